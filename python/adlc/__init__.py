@@ -1,0 +1,104 @@
+"""Judge a tool call by what it really changed."""
+
+from __future__ import annotations
+
+# Names load on first use, so a script that only takes a snapshot starts almost as fast as Python.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from adlc.arena.arena import Arena
+    from adlc.generate.base import CaseGenerator, GenerationContext
+    from adlc.generate.model import ModelGenerator
+    from adlc.generate.rules import RuleBasedGenerator
+    from adlc.harness import Harness, Plan, expect
+    from adlc.model.diff import Diff, diff
+    from adlc.model.errors import AdlcError, InputError, LimitExceeded, ProbeError, SnapshotError
+    from adlc.model.expectation import (
+        Changes,
+        Creates,
+        Deletes,
+        Modifies,
+        NoChange,
+        NoChangeOutside,
+    )
+    from adlc.model.snapshot import Limits, Snapshot, snapshot
+    from adlc.model.spec import Case, ToolCallSpec
+    from adlc.model.verdict import Change, Completion, Verdict
+    from adlc.probes.base import StateProbe
+    from adlc.probes.filesystem import FilesystemProbe
+    from adlc.probes.http import HttpProbe
+    from adlc.probes.postgres import PostgresProbe
+    from adlc.probes.sqlite import SqliteProbe
+    from adlc.report.log import ReportLog
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AdlcError",
+    "Arena",
+    "Case",
+    "CaseGenerator",
+    "Change",
+    "Changes",
+    "Completion",
+    "Creates",
+    "Deletes",
+    "Diff",
+    "FilesystemProbe",
+    "GenerationContext",
+    "Harness",
+    "HttpProbe",
+    "InputError",
+    "LimitExceeded",
+    "Limits",
+    "ModelGenerator",
+    "Modifies",
+    "NoChange",
+    "NoChangeOutside",
+    "Plan",
+    "PostgresProbe",
+    "ProbeError",
+    "ReportLog",
+    "RuleBasedGenerator",
+    "Snapshot",
+    "SnapshotError",
+    "SqliteProbe",
+    "StateProbe",
+    "ToolCallSpec",
+    "Verdict",
+    "diff",
+    "expect",
+    "snapshot",
+]
+
+_HOMES = {
+    "arena.arena": "Arena",
+    "generate.base": "CaseGenerator GenerationContext",
+    "generate.model": "ModelGenerator",
+    "generate.rules": "RuleBasedGenerator",
+    "harness": "Harness Plan expect",
+    "model.diff": "Diff diff",
+    "model.errors": "AdlcError InputError LimitExceeded ProbeError SnapshotError",
+    "model.expectation": "Changes Creates Deletes Modifies NoChange NoChangeOutside",
+    "model.snapshot": "Limits Snapshot snapshot",
+    "model.spec": "Case ToolCallSpec",
+    "model.verdict": "Change Completion Verdict",
+    "probes.base": "StateProbe",
+    "probes.filesystem": "FilesystemProbe",
+    "probes.http": "HttpProbe",
+    "probes.postgres": "PostgresProbe",
+    "probes.sqlite": "SqliteProbe",
+    "report.log": "ReportLog",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names.split():
+                value = getattr(__import__(f"adlc.{module}", fromlist=[name]), name)
+                globals()[name] = value
+                return value
+        raise AttributeError(f"module 'adlc' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

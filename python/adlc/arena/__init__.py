@@ -1,0 +1,1 @@
+"""The disposable tree, and the confined server that works in it."""

@@ -1,0 +1,67 @@
+"""The entry point: signals, errors and exit codes for every command."""
+
+import os
+import signal
+import sys
+import traceback
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from adlc import __version__
+from adlc.cli.exits import Exit
+from adlc.cli.lazy import LazyGroup
+from adlc.model.errors import AdlcError, InputError
+from adlc.model.text import printable
+
+_COMMANDS = "test replay demo init merge gauntlet generate run report snapshot diff"
+
+
+@click.group(
+    cls=LazyGroup,
+    modules={name: name for name in _COMMANDS.split()},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit codes: 0 passed, 1 failed or found something, 2 wrong usage, 3 could not judge.",
+)
+@click.version_option(__version__, prog_name="adlc")
+def adlc() -> None:
+    """Test MCP tools by what their calls really change."""
+
+
+def main() -> NoReturn:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, _unwind)
+    try:
+        with adlc.make_context("adlc", sys.argv[1:]) as context:
+            adlc.invoke(context)
+        sys.exit(Exit.PASSED)
+    except click.exceptions.Exit as done:
+        sys.exit(done.exit_code)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(Exit.USAGE)
+    except InputError as error:
+        _stop(str(error), Exit.USAGE)
+    except BrokenPipeError:
+        # Python would complain again when it flushes stdout at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except (AdlcError, OSError) as error:
+        _stop(str(error), Exit.INCONCLUSIVE)
+    except KeyboardInterrupt:
+        _stop("interrupted", 128 + signal.SIGINT)
+    except Exception:
+        # Python's own status for a crash is 1, which would read as a finding.
+        _stop(f"internal error\n{traceback.format_exc()}", Exit.INCONCLUSIVE)
+
+
+def _unwind(number: int, frame: FrameType | None) -> None:
+    """Leave through every `finally`, so that servers stop and arenas go."""
+    sys.exit(128 + number)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    click.echo("adlc: " + printable(message, keep="\n"), err=True)
+    sys.exit(code)

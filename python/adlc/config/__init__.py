@@ -1,0 +1,1 @@
+"""Settings files and MCP clients' config files."""

@@ -1,0 +1,1 @@
+"""The sample server of `adlc demo`."""

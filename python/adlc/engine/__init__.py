@@ -1,0 +1,1 @@
+"""`adlc test`: seeds, trials, checks and findings."""

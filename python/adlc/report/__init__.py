@@ -1,0 +1,1 @@
+"""Reporters: they present results and compute nothing."""
