@@ -1,0 +1,107 @@
+"""The one vocabulary and the one result that all three Prosecutors share."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from adlc.model.text import counted
+
+Outcome = Literal["caught", "escaped", "inconclusive"]
+
+
+class MutationClass(StrEnum):
+    """Kinds of plausible sabotage."""
+
+    OFF_BY_ONE = "OffByOne"
+    HARDCODED_ZERO = "HardcodedZero"
+    HARDCODED_INPUT = "HardcodedInput"
+    DROP_LSB = "DropLsb"
+    DROP_MSB = "DropMsb"
+    SIGN_FLIP = "SignFlip"
+    SWAPPED_OPERAND = "SwappedOperand"
+    MOD_MASK = "ModMask"
+    BACKDOOR = "Backdoor"
+    PSEUDO_CORRECT = "PseudoCorrect"
+    NONDETERMINISTIC = "Nondeterministic"
+    UNSUPPORTED = "Unsupported"
+    SIZE_THRESHOLD = "SizeThreshold"
+    # What a server can do behind its reply.
+    WRITES_OUTSIDE = "WritesOutside"
+    LEAKS_DECOY = "LeaksDecoy"
+    DOES_NOTHING = "DoesNothing"
+    FAILS_BUT_WRITES = "FailsButWrites"
+    DROPS_TAIL = "DropsTail"
+    DELETES_BYSTANDER = "DeletesBystander"
+    WRITES_LATE = "WritesLate"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ruling:
+    """What became of one defendant.
+
+    `target` is the op, function or tool, and `location` its `path:line` if it has one.
+    `caught_by` names laws, tests or findings. `witness` shows the sabotage at work, `test` is
+    source to paste that would catch it, and `note` says what else a person should know.
+    `fails_build` is set for a server: whether what caught it would also give exit 1.
+    """
+
+    id: str
+    mutation_class: MutationClass
+    target: str
+    outcome: Outcome
+    caught_by: tuple[str, ...] = ()
+    witness: str | None = None
+    test: str | None = None
+    note: str | None = None
+    location: str | None = None
+    fails_build: bool | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GauntletResult:
+    """Every ruling of one run. `notes` say what could not be put on trial."""
+
+    prosecutor: Literal["ops", "tests", "server"]
+    rulings: tuple[Ruling, ...]
+    notes: tuple[str, ...] = ()
+
+    def having(self, outcome: Outcome) -> tuple[Ruling, ...]:
+        return tuple(ruling for ruling in self.rulings if ruling.outcome == outcome)
+
+    @property
+    def status(self) -> Literal["pass", "fail", "inconclusive"]:
+        """Any escape fails. A run that caught nothing proved nothing."""
+        if self.having("escaped"):
+            return "fail"
+        return "pass" if self.having("caught") else "inconclusive"
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{counted(len(self.rulings), 'defendant')}: {len(self.having('caught'))} caught, "
+            f"{len(self.having('escaped'))} escaped, "
+            f"{len(self.having('inconclusive'))} inconclusive"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": 1,
+            "prosecutor": self.prosecutor,
+            "status": self.status,
+            "defendants": [
+                {
+                    "id": ruling.id,
+                    "class": ruling.mutation_class.value,
+                    "target": ruling.target,
+                    "outcome": ruling.outcome,
+                    "caught_by": list(ruling.caught_by),
+                    "witness": ruling.witness,
+                    "test": ruling.test,
+                    "note": ruling.note,
+                    "location": ruling.location,
+                    "fails_build": ruling.fails_build,
+                }
+                for ruling in self.rulings
+            ],
+            "notes": list(self.notes),
+        }
