@@ -1,0 +1,159 @@
+"""Pinned third-party MCP servers, installed on demand, each version in a folder of its own.
+
+    python -m benches.servers [NAME[@VERSION] ...]
+
+installs them (all, by default) and prints the words that follow `adlc test` for each.
+"""
+
+import fcntl
+import hashlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+CACHE = Path(__file__).resolve().parent.parent / ".cache" / "servers"
+
+Registry = Literal["npm", "pypi"]
+
+
+@dataclass(frozen=True)
+class Server:
+    registry: Registry
+    package: str
+    program: str  # a script in the npm package, or the PyPI package's executable
+    arguments: str
+    versions: Mapping[str, Sequence[str]]  # oldest first, each with what it needs beside it
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+_OLD_GIT = ("mcp<2", "gitpython==3.1.45")
+
+SERVERS = {
+    "filesystem": Server(
+        "npm",
+        "@modelcontextprotocol/server-filesystem",
+        "dist/index.js",
+        "{workspace}",
+        {
+            **dict.fromkeys(["2025.3.28", "2025.7.1"], ("zod@3",)),
+            **dict.fromkeys(["2026.1.14", "2026.7.10", "2026.8.31", "2.0.1", "2.3.0"], ()),
+        },
+    ),
+    "git": Server(
+        "pypi",
+        "mcp-server-git",
+        "mcp-server-git",
+        "-r {workspace}",
+        {
+            **dict.fromkeys(
+                ["2025.7.1", "2025.9.25", "2025.11.25", "2025.12.18", "2026.1.14"], _OLD_GIT
+            ),
+            "2026.10.19": (),
+        },
+    ),
+    "memory": Server(
+        "npm",
+        "@modelcontextprotocol/server-memory",
+        "dist/index.js",
+        "",
+        {"2026.8.31": ()},
+        {"MEMORY_FILE_PATH": "{workspace}/memory.jsonl"},
+    ),
+    "sqlite": Server(
+        "pypi",
+        "mcp-server-sqlite",
+        "mcp-server-sqlite",
+        "--db-path {workspace}/data.db",
+        {"2025.4.25": ("mcp<2",)},
+    ),
+    "excel": Server(
+        "pypi",
+        "excel-mcp-server",
+        "excel-mcp-server",
+        "stdio --allow-dir {workspace}",
+        {"2.2.2": ()},
+    ),
+    "postgres": Server(
+        "npm", "@modelcontextprotocol/server-postgres", "dist/index.js", "{postgres}", {"0.6.2": ()}
+    ),
+    "postgres-zed": Server(
+        "npm",
+        "@zeddotdev/postgres-context-server",
+        "index.mjs",
+        "",
+        {"0.1.7": ()},
+        {"DATABASE_URL": "{postgres}"},
+    ),
+}
+
+
+def command(name: str, version: str | None = None) -> list[str]:
+    """The words that follow `adlc test` for a server, by default its latest pinned version."""
+    server = SERVERS[name]
+    version = version or list(server.versions)[-1]
+    beside = server.versions.get(version, ())
+    if server.registry == "npm":
+        folder = install("npm", f"{server.package}@{version}", *beside)
+        program = ["node", str(folder / "node_modules" / server.package / server.program)]
+    else:
+        folder = install("pypi", f"{server.package}=={version}", *beside)
+        program = [str(folder / "bin" / server.program)]
+    options = [word for key, value in server.env.items() for word in ("--env", f"{key}={value}")]
+    return [*options, "--", *program, *server.arguments.split()]
+
+
+def install(registry: Registry, *requirements: str) -> Path:
+    """The folder that holds these packages: an npm prefix, or a virtual environment."""
+    digest = hashlib.sha256(" ".join((registry, *requirements)).encode()).hexdigest()[:8]
+    name = re.sub(r"[^\w.]+", "-", requirements[0].rpartition("/")[2])
+    folder = CACHE / f"{name}-{digest}"
+    # A virtual environment cannot be moved into place, so a mark written last says it is whole.
+    whole = folder / ".installed"
+    if whole.exists():
+        return folder
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not whole.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            for step in _steps(registry, str(folder), requirements):
+                done = subprocess.run(step, cwd=folder, capture_output=True, text=True)
+                if done.returncode:
+                    raise RuntimeError(f"{shlex.join(step)} failed:\n{done.stderr[-2000:]}")
+            whole.touch()
+    return folder
+
+
+def _steps(registry: Registry, folder: str, requirements: Sequence[str]) -> list[list[str]]:
+    if registry == "npm":
+        quiet = ["--no-audit", "--no-fund", "--ignore-scripts"]
+        return [["npm", "install", "--prefix", folder, *quiet, *requirements]]
+    python = f"{folder}/bin/python"
+    uv = shutil.which("uv", path=Path(sys.executable).parent) or shutil.which("uv")
+    if uv:
+        # A confined server cannot write its bytecode, and would compile at every start.
+        return [
+            [uv, "venv", "--no-project", "--python", sys.executable, folder],
+            [uv, "pip", "install", "--compile-bytecode", "--python", python, *requirements],
+        ]
+    return [[sys.executable, "-m", "venv", folder], [python, "-m", "pip", "install", *requirements]]
+
+
+def main(wanted: Sequence[str]) -> None:
+    every = [f"{name}@{version}" for name in SERVERS for version in SERVERS[name].versions]
+    for entry in wanted or every:
+        name, _, version = entry.partition("@")
+        if name not in SERVERS:
+            sys.exit(f"no server {name!r}; there are {', '.join(SERVERS)}")
+        print(f"{entry}: {shlex.join(command(name, version or None))}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
