@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from adlc import _native
+from adlc.model.errors import InputError
+from adlc.model.snapshot import Snapshot
+
 
 @dataclass(frozen=True, slots=True)
 class Diff:
@@ -17,3 +21,20 @@ class Diff:
 
     def __bool__(self) -> bool:
         return bool(self.created or self.modified or self.deleted)
+
+
+_NOTHING = Diff()
+
+
+def diff(before: Snapshot, after: Snapshot) -> Diff:
+    """Compare two snapshots of the same algorithm.
+
+    Modified means content, kind, permission bits or link target. Times alone are no change.
+    """
+    if not (isinstance(before, Snapshot) and isinstance(after, Snapshot)):
+        raise InputError("diff compares two snapshots; take one with adlc.snapshot(root)")
+    try:
+        groups = before._tree.diff(after._tree)
+    except _native.Failure as failure:
+        raise InputError(failure.args[1]) from None
+    return Diff(*(tuple(sorted(paths)) for paths in groups)) if any(groups) else _NOTHING

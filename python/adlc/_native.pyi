@@ -1,0 +1,52 @@
+import os
+from collections.abc import Sequence
+from typing import ClassVar, Literal, final
+
+class Failure(Exception):
+    """Its arguments are a cause ("limit", "entry" or "input"), a detail and a relative path."""
+
+@final
+class Entry:
+    """What a snapshot knows about one path."""
+
+    @property
+    def kind(self) -> Literal["file", "dir", "symlink", "other"]: ...
+    @property
+    def size(self) -> int:
+        """The length of a file or of a link's target, else 0."""
+    @property
+    def mode(self) -> int:
+        """The permission bits."""
+    @property
+    def digest(self) -> str | None:
+        """A file's digest in hex."""
+    @property
+    def target(self) -> str | None:
+        """A link's target, as it is written."""
+
+@final
+class Tree:
+    HEADER_LEN: ClassVar[int]
+    @staticmethod
+    def check_header(bytes: bytes) -> None: ...
+    @staticmethod
+    def from_bytes(bytes: bytes) -> Tree: ...
+    def to_bytes(self) -> bytes: ...
+    @property
+    def algorithm(self) -> Literal["sha256", "blake3"]: ...
+    @property
+    def digest(self) -> str: ...
+    def __len__(self) -> int: ...
+    def get(self, path: bytes) -> Entry | None: ...
+    def paths(self) -> list[str]: ...
+    def rows(self) -> bytes: ...
+    def diff(self, after: Tree) -> list[list[str]]: ...
+
+def walk(
+    root: bytes, limits: tuple[int, int, int], algorithm: str, threads: int | None
+) -> Tree: ...
+def landlock_abi() -> int:
+    """The version of Landlock that the kernel offers, or 0."""
+
+def landlock_restrict(writable: Sequence[str | os.PathLike[str]]) -> None:
+    """Let this thread and its children write only beneath `writable`, or raise OSError."""

@@ -1,0 +1,178 @@
+//! The snapshot file, as docs/snapshots.md specifies it. A tree has exactly one encoding.
+
+use crate::tree::{Listing, Node};
+use crate::{Algorithm, Digest, Error, Kind, Snapshot};
+
+const MAGIC: &[u8; 8] = b"ADLCSNAP";
+const FORMAT: u16 = 1;
+
+impl Snapshot {
+    /// How many bytes `check_header` needs.
+    pub const HEADER_LEN: usize = MAGIC.len() + 3;
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        encode(self, |part| bytes.extend_from_slice(part));
+        bytes.extend_from_slice(self.digest());
+        bytes
+    }
+
+    /// Refuses a file of another kind by its first bytes, before the rest is read.
+    pub fn check_header(bytes: &[u8]) -> Result<(), Error> {
+        Reader(bytes).header().map(drop)
+    }
+
+    /// Takes time and memory in proportion to `bytes`, whatever they claim.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let mut reader = Reader(bytes);
+        let algorithm = reader.header()?;
+        let (body, digest) = reader.0.split_last_chunk::<32>().ok_or_else(cut_short)?;
+        if blake3::hash(&bytes[..bytes.len() - digest.len()]) != *digest {
+            return Err(damaged("its checksum does not match"));
+        }
+        Ok(Self::new(algorithm, Reader(body).listings()?))
+    }
+}
+
+/// The tree's digest is the file's checksum, computed without making the file.
+pub(crate) fn digest(snapshot: &Snapshot) -> Digest {
+    let mut hasher = blake3::Hasher::new();
+    encode(snapshot, |part| {
+        hasher.update(part);
+    });
+    hasher.finalize().into()
+}
+
+fn encode(snapshot: &Snapshot, mut emit: impl FnMut(&[u8])) {
+    const PART: usize = 16 << 10;
+    let count = |listing: &Listing| (listing.nodes.len() as u32).to_le_bytes();
+    let root = &snapshot.listings[0];
+    let mut out = Vec::with_capacity(PART + 512);
+    out.extend(MAGIC);
+    out.extend(FORMAT.to_le_bytes());
+    out.push(snapshot.algorithm() as u8);
+    out.extend(count(root));
+    snapshot.descend(root, &mut Vec::new(), |_, listing, node| {
+        out.push(node.kind as u8);
+        out.extend(node.mode.to_le_bytes());
+        out.extend(node.name_len.to_le_bytes());
+        out.extend_from_slice(listing.name(node));
+        match node.kind {
+            Kind::File => {
+                out.extend(node.size.to_le_bytes());
+                out.extend_from_slice(&node.digest);
+            }
+            Kind::Dir => out.extend(count(&snapshot.listings[node.link as usize])),
+            Kind::Symlink => {
+                out.extend((node.size as u32).to_le_bytes());
+                out.extend_from_slice(listing.entry(node).target.unwrap_or_default());
+            }
+            Kind::Other => out.push(node.special),
+        }
+        // Whole powers of two let BLAKE3 use all of its SIMD lanes.
+        if out.len() >= PART {
+            emit(&out[..PART]);
+            out.drain(..PART);
+        }
+    });
+    emit(&out);
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn header(&mut self) -> Result<Algorithm, Error> {
+        if self.take(MAGIC.len()).ok() != Some(MAGIC) {
+            return Err(Error::Format("it is not an adlc snapshot".into()));
+        }
+        let format = u16::from_le_bytes(self.array()?);
+        if format != FORMAT {
+            return Err(Error::Format(format!(
+                "it has format {format} and this adlc reads format {FORMAT}; upgrade adlc"
+            )));
+        }
+        self.one_of(&Algorithm::ALL, "an unknown algorithm")
+    }
+
+    fn listings(&mut self) -> Result<Vec<Listing>, Error> {
+        let mut listings = vec![Listing::default()];
+        // Each open directory, with the number of its entries that are still to come.
+        let mut open = vec![(0, self.count()?)];
+        while let Some((index, left)) = open.last_mut() {
+            let Some(fewer) = left.checked_sub(1) else {
+                listings[*index].nodes.shrink_to_fit();
+                open.pop();
+                continue;
+            };
+            *left = fewer;
+            let next = listings.len();
+            let node = self.node(&mut listings[*index])?;
+            if node.kind == Kind::Dir {
+                node.link = next.try_into().map_err(|_| too_large())?;
+                listings.push(Listing::default());
+                open.push((next, self.count()?));
+            }
+        }
+        if self.0.is_empty() { Ok(listings) } else { Err(damaged("bytes follow its last entry")) }
+    }
+
+    fn node<'l>(&mut self, listing: &'l mut Listing) -> Result<&'l mut Node, Error> {
+        let kind = self.one_of(&Kind::ALL, "an unknown kind of entry")?;
+        let mode = u16::from_le_bytes(self.array()?);
+        let length = u16::from_le_bytes(self.array()?);
+        let name = self.take(length.into())?;
+        if matches!(name, b"" | b"." | b"..") || name.iter().any(|byte| b"/\0".contains(byte)) {
+            return Err(damaged("it holds an impossible name"));
+        }
+        if listing.nodes.last().is_some_and(|last| listing.name(last) >= name) {
+            return Err(damaged("its names are out of order"));
+        }
+        if mode > 0o7777 {
+            return Err(damaged("it holds an impossible mode"));
+        }
+        let (mut size, mut digest, mut link, mut special) = Default::default();
+        match kind {
+            Kind::File => (size, digest) = (u64::from_le_bytes(self.array()?), self.array()?),
+            Kind::Dir => {}
+            Kind::Symlink => {
+                let length = self.count()?;
+                link = listing.store(self.take(length as usize)?).ok_or_else(too_large)?;
+                size = length.into();
+            }
+            Kind::Other => [special] = self.array()?,
+        }
+        let node = listing.push(name, kind).ok_or_else(too_large)?;
+        *node = Node { digest, size, link, mode, special, ..*node };
+        Ok(node)
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[T], otherwise: &str) -> Result<T, Error> {
+        let [code] = self.array()?;
+        let choice = choices.get(usize::from(code)).copied();
+        choice.ok_or_else(|| damaged(&format!("it holds {otherwise}")))
+    }
+
+    fn count(&mut self) -> Result<u32, Error> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    fn array<const N: usize>(&mut self) -> Result<[u8; N], Error> {
+        self.take(N)?.try_into().map_err(|_| cut_short())
+    }
+
+    fn take(&mut self, length: usize) -> Result<&'a [u8], Error> {
+        self.0.split_off(..length).ok_or_else(cut_short)
+    }
+}
+
+fn damaged(why: &str) -> Error {
+    Error::Format(format!("it is damaged: {why}"))
+}
+
+fn cut_short() -> Error {
+    damaged("it ends too soon")
+}
+
+fn too_large() -> Error {
+    Error::Format("a folder in it has more than 4 GiB of names".into())
+}

@@ -1,0 +1,29 @@
+//! `adlc._native`: a thin binding. Docstrings and messages live on the Python side.
+
+mod entry;
+mod tree;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use std::path::PathBuf;
+
+    use adlc_core::os;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::entry::Entry;
+    #[pymodule_export]
+    use crate::tree::{Failure, Tree, walk};
+
+    #[pyfunction]
+    fn landlock_abi() -> u32 {
+        os::landlock_abi()
+    }
+
+    #[pyfunction]
+    fn landlock_restrict(writable: Vec<PathBuf>) -> PyResult<()> {
+        Ok(os::landlock_restrict(&writable)?)
+    }
+}
