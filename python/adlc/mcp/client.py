@@ -1,0 +1,186 @@
+"""An MCP client that sends whatever it is given, and survives whatever comes back."""
+
+import time
+from typing import Any
+
+from adlc.mcp import revisions
+from adlc.mcp.drops import was_dropped
+from adlc.mcp.exchange import RESULTS, Exchange
+from adlc.mcp.messages import Outcome, Reply, ServerInfo, Tool, error_text, read_reply
+from adlc.mcp.transport import Closed, Message, Oversized, Transport
+from adlc.mcp.wire import is_ordinary, member
+from adlc.model.errors import ServerError
+from adlc.model.text import printable
+
+MAX_PAGES = 1_000
+MAX_TOOLS = 10_000
+MAX_ROUNDS = 10
+
+
+class _Unanswered(Exception):
+    def __init__(self, outcome: Outcome, why: str) -> None:
+        super().__init__(why)
+        self.outcome = outcome
+
+
+class Client:
+    """One conversation with a server. `timeout` bounds each call and each page of tools.
+
+    `notes` gathers what was odd about the server, in sentences that are safe to show.
+    """
+
+    def __init__(self, transport: Transport, *, timeout: float) -> None:
+        self.timeout = timeout
+        self.notes: list[str] = []
+        self._exchange = Exchange(transport)
+        self._envelope: dict[str, Any] = {}
+
+    def connect(self, timeout: float, *, protocol: str | None = None) -> ServerInfo:
+        """Agree on a revision, or offer only `protocol`. After `Unreachable`, call it again."""
+        deadline = time.monotonic() + timeout
+        # `initialize` goes first: a stateless server refuses it at once, whereas an old one may
+        # ignore `server/discover` or die of it.
+        offers = [protocol] if protocol else [*revisions.HANDSHAKE, *revisions.STATELESS]
+        refusals = []
+        while offers:
+            offer = offers.pop(0)
+            self._envelope = revisions.envelope(offer)
+            opening = ("initialize", revisions.greeting(offer))
+            method, params = ("server/discover", {}) if self._envelope else opening
+            answer = self._request(method, params, deadline, timeout)
+            if isinstance(result := answer.get("result"), dict):
+                return self._accept(offer, result)
+            refusals.append(_refusal(method, answer))
+            if isinstance(supported := member(answer, "error", "data", "supported"), list):
+                offers = [offer for offer in offers if offer in supported]
+        raise ServerError("; ".join(dict.fromkeys(refusals)))
+
+    def _accept(self, offer: str, result: dict[str, Any]) -> ServerInfo:
+        protocol = offer
+        if not self._envelope:
+            protocol = _string(result.get("protocolVersion")) or offer
+            if protocol not in revisions.HANDSHAKE:
+                self._note(f"the server chose the unknown protocol revision {_quoted(protocol)}")
+            self._exchange.notify("notifications/initialized")
+        info = member(result, "_meta", revisions.SERVER_INFO_KEY) or result.get("serverInfo")
+        return ServerInfo(_string(member(info, "name")), _string(member(info, "version")), protocol)
+
+    def list_tools(self) -> list[Tool]:
+        """Every tool, in the server's order. Raises `ServerError` if a page cannot be had."""
+        tools: dict[str, Tool] = {}
+        cursors: list[object] = []
+        while len(cursors) < MAX_PAGES and len(tools) <= MAX_TOOLS:
+            params = {"cursor": cursors[-1]} if cursors else {}
+            deadline = time.monotonic() + self.timeout
+            answer = self._request("tools/list", params, deadline, self.timeout)
+            if not isinstance(entries := member(answer, "result", "tools"), list):
+                raise ServerError(_refusal("tools/list", answer))
+            for entry in entries[: MAX_TOOLS + 1]:
+                tool = self._read_tool(entry)
+                if tool and tools.setdefault(tool.name, tool) is not tool:
+                    self._note(f"{_quoted(tool.name)} is listed more than once; the first is used")
+            cursor = answer["result"].get("nextCursor")
+            # Before the stateless revision, servers also ended the list with an empty cursor.
+            if cursor is None or (cursor == "" and not self._envelope):
+                break
+            if cursor in cursors:
+                self._note("the tool list repeats a cursor, so it was read no further")
+                break
+            cursors.append(cursor)
+        if len(cursors) >= MAX_PAGES or len(tools) > MAX_TOOLS:
+            self._note(f"the tool list was cut at {MAX_PAGES:,} pages or {MAX_TOOLS:,} tools")
+        return list(tools.values())[:MAX_TOOLS]
+
+    def _read_tool(self, entry: Any) -> Tool | None:
+        if not (name := _string(member(entry, "name"))):
+            self._note("an entry of the tool list has no name, and was left out")
+            return None
+        schema, annotations = entry.get("inputSchema"), entry.get("annotations")
+        if not isinstance(schema, dict):
+            self._note(f"{_quoted(name)} has no input schema")
+            schema = {}
+        annotations = annotations if isinstance(annotations, dict) else {}
+        return Tool(name, _string(entry.get("description")), schema, annotations)
+
+    def call(self, name: str, arguments: object) -> Reply:
+        """Call a tool. Whatever the server does is a `Reply`, never an exception.
+
+        After "hang", "crash" or "oversized" the server's state is unknown: start a new one.
+        """
+        started = time.monotonic()
+        try:
+            answer = self._call(name, arguments, started + self.timeout)
+        except _Unanswered as failure:
+            return Reply(failure.outcome, str(failure), None, time.monotonic() - started)
+        except (Closed, Oversized) as error:
+            outcome: Outcome = "crash" if isinstance(error, Closed) else "oversized"
+            return Reply(outcome, str(error), None, time.monotonic() - started)
+        return read_reply(answer, time.monotonic() - started)
+
+    def _call(self, name: str, arguments: object, deadline: float) -> Message:
+        exchange = self._exchange
+        params = {"name": name, "arguments": arguments, **self._envelope}
+        inputs: dict[str, Any] = {}
+        for attempt in range(MAX_ROUNDS):
+            call = exchange.begin("tools/call", params | inputs)
+            if not is_ordinary(arguments) and was_dropped(
+                exchange, call, arguments, self._envelope, deadline
+            ):
+                raise _Unanswered("dropped", "the server discarded the message without a reply")
+            if not exchange.wait([call], deadline):
+                raise _Unanswered("hang", f"no reply within {self.timeout:g} s")
+            answer = exchange.answers[call]
+            if member(answer, "result", "resultType") != "input_required":
+                return answer
+            inputs = _declined(answer["result"])
+            if "inputResponses" not in inputs:
+                # The server only asks to be called again later.
+                time.sleep(max(0, min(0.02 * 2**attempt, deadline - time.monotonic())))
+                if time.monotonic() >= deadline:
+                    raise _Unanswered("hang", f"no result within {self.timeout:g} s")
+        raise _Unanswered("rejected", f"the server still asked for input after {MAX_ROUNDS} rounds")
+
+    def _request(
+        self, method: str, params: dict[str, Any], deadline: float, limit: float
+    ) -> Message:
+        try:
+            request = self._exchange.begin(method, params | self._envelope)
+            answered = self._exchange.wait([request], deadline)
+        except (Closed, Oversized) as error:
+            raise type(error)(f"no answer to {method}: {error}") from None
+        if not answered:
+            raise ServerError(f"the server did not answer {method} within {limit:g} s")
+        return self._exchange.answers[request]
+
+    def _note(self, sentence: str) -> None:
+        if len(self.notes) < 100 and sentence not in self.notes:
+            self.notes.append(sentence)
+
+
+def _declined(result: dict[str, Any]) -> dict[str, Any]:
+    """What to add to a stateless call, to make it again with the server's requests declined."""
+    inputs = {}
+    if result.get("requestState") is not None:
+        inputs["requestState"] = result["requestState"]
+    requests = result.get("inputRequests")
+    for key, request in requests.items() if isinstance(requests, dict) else ():
+        if (method := _string(member(request, "method"))) not in RESULTS:
+            # This revision has no way to refuse sampling but to give up the call.
+            raise _Unanswered("rejected", f"the tool needs {_quoted(method)}, which adlc declines")
+        inputs.setdefault("inputResponses", {})[key] = RESULTS[method]
+    return inputs
+
+
+def _refusal(method: str, answer: Message) -> str:
+    if answer.get("error") is None:
+        return f"the server's answer to {method} is malformed"
+    reason = " ".join(error_text(answer).split())
+    return f"the server refused {method}: {printable(reason, 300)}"
+
+
+def _string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _quoted(text: str) -> str:
+    return f"`{printable(text, 80)}`"

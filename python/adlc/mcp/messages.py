@@ -1,0 +1,87 @@
+"""What a server says, as typed values."""
+
+import binascii
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from adlc.mcp.transport import Message
+from adlc.mcp.wire import encode, levels, member
+
+Outcome = Literal["ok", "error", "rejected", "dropped", "hang", "crash", "oversized"]
+
+_BASE64 = re.compile(rb"[\w+/-]{8,}+(?:\r?\n[\w+/-]++)*+")
+_STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
+
+
+@dataclass(frozen=True)
+class ServerInfo:
+    name: str
+    version: str
+    protocol: str
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str = ""
+    schema: dict[str, Any] = field(default_factory=dict)
+    annotations: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """How a call ended. Where the server gave no answer, `text` says what happened instead."""
+
+    outcome: Outcome
+    text: str = ""
+    structured: Any = None
+    seconds: float = 0.0
+    message: Message | None = field(default=None, repr=False, compare=False)
+
+    def contains(self, token: str) -> bool:
+        """Whether `token` is anywhere in the reply, plainly or inside base64."""
+        wanted = token.encode(errors="surrogatepass")
+        return any(wanted in part for part in self._searchable)
+
+    @cached_property
+    def _searchable(self) -> list[bytes]:
+        whole = self.message or [self.text, self.structured]
+        strings = {item for level in levels(whole) for item in level if isinstance(item, str)}
+        plain = "\0".join(strings).encode(errors="surrogatepass")
+        return [plain, *_decoded(plain)]
+
+
+def _decoded(text: bytes) -> Iterator[bytes]:
+    runs = b"AAAA".join(_BASE64.findall(text)).translate(_STANDARD_ALPHABET, b"\r\n")
+    # Words run into the base64 that follows them, so it may start at any of four places.
+    for start in range(4):
+        aligned = runs[start:]
+        yield binascii.a2b_base64(aligned + b"A" * (-len(aligned) % 4))
+
+
+def read_reply(message: Message, seconds: float) -> Reply:
+    """The reply that a JSON-RPC response to `tools/call` stands for."""
+    if message.get("error") is not None:
+        return Reply("rejected", error_text(message), None, seconds, message)
+    result = message.get("result")
+    outcome: Outcome = "error" if member(result, "isError") else "ok"
+    content = member(result, "content") if isinstance(result, dict) else result
+    texts = map(_block_text, content if isinstance(content, list) else [content])
+    text = "\n".join(text for text in texts if isinstance(text, str))
+    return Reply(outcome, text, member(result, "structuredContent"), seconds, message)
+
+
+def _block_text(block: object) -> object:
+    if not isinstance(block, dict):
+        return block
+    return block.get("text", member(block, "resource", "text") or block.get("uri"))
+
+
+def error_text(message: Message) -> str:
+    """The message and the data of a JSON-RPC error."""
+    error = message.get("error")
+    parts = [part for key in ("message", "data") if (part := member(error, key))] or [error]
+    return "\n".join(part if isinstance(part, str) else encode(part).decode() for part in parts)
