@@ -1,0 +1,61 @@
+"""Everything that shapes a run of `adlc test`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from adlc.model.probe_spec import ProbeSpec
+from adlc.model.snapshot import Limits
+from adlc.model.spec import ToolCallSpec
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelSettings:
+    """An OpenAI-compatible endpoint that proposes calls, and the file that keeps them."""
+
+    url: str | None = None
+    name: str | None = None
+    saved: Path = Path(".adlc/proposals.json")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """The command line's options and a settings file, merged.
+
+    `project` is the caller's folder, against which the command is resolved. `ignore` holds globs
+    relative to the workspace, or `PROBE:glob`. `accept` maps a finding's id to the reason for
+    living with it. `findings` is where they are saved for replay, or None for nowhere. `notes`
+    say how the settings were arrived at, for the report.
+    """
+
+    command: tuple[str, ...] = ()
+    project: Path = field(default_factory=Path.cwd)
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: str | None = None
+    url: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    seeds: tuple[ToolCallSpec, ...] = ()
+    tools: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    fixture: Path | None = None
+    postgres: str | None = None
+    probes: tuple[ProbeSpec, ...] = ()
+    model: ModelSettings | None = None
+
+    ignore: tuple[str, ...] = ()
+    accept: Mapping[str, str] = field(default_factory=dict)
+    strict: bool = False
+    read_only: bool = False
+    contained: bool = False
+    unconfined: bool = False
+
+    limits: Limits = field(default_factory=Limits)
+    timeout: float = 10.0
+    start_timeout: float = 120.0
+    settle: float = 0.25
+
+    jobs: int = 1
+    shard: tuple[int, int] | None = None
+    findings: Path | None = None
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,138 @@
+"""JSON files: read as people save them, written strictly."""
+
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from adlc.model.errors import InputError
+
+MAX_BYTES = 64 * 2**20
+MAX_NESTING = 100
+
+# Strings come first in both patterns, so that nothing inside one is taken for syntax.
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_NOISE = re.compile(rf"{_STRING}|(//[^\n]*+|#[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|[\xa0\ufeff\x1a])")
+_TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])")
+_FLOATS = {"nan": math.nan, "inf": math.inf, "-inf": -math.inf}
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """An object as it was written, repeated keys and all."""
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The text of a UTF-8, UTF-16 or UTF-32 file, with plain line ends. `-` is standard input."""
+    try:
+        if os.fspath(path) == "-":
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        else:
+            with open(path, "rb") as file:
+                data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line}: not UTF-8 or UTF-16; save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """The value in a JSON file, which may have comments and trailing commas."""
+    return parse_json(read_text(path), os.fspath(path))
+
+
+def parse_json(text: str, source: str) -> Any:
+    text = _TRAILING_COMMA.sub(_blank, _NOISE.sub(_blank, text))
+    if not text.strip():
+        raise InputError(f"{source}: the file is empty")
+    try:
+        written = json.loads(text, object_pairs_hook=_Pairs)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{source}: line {error.lineno}, column {error.colno}: not JSON: {error.msg}"
+        ) from None
+    except RecursionError:
+        raise _too_deep(source) from None
+    except ValueError:
+        raise InputError(f"{source}: a number has too many digits") from None
+    return _untagged(written, source, ())
+
+
+def format_json(value: Any, *, indent: int | None = 2) -> str:
+    """Strict ASCII JSON. NaN and the infinities become `{"$float": "nan"}` and so on."""
+    return json.dumps(tagged(value), indent=indent, allow_nan=False)
+
+
+def write_json(path: str | os.PathLike[str], value: Any) -> None:
+    write_text(path, format_json(value) + "\n")
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Replace a file in one step, so that a failure leaves the old one whole."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        target.write_text(text, encoding="utf-8")
+        return
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".adlc-{os.getpid()}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def tagged(value: Any) -> Any:
+    """`value` with nothing in it that strict JSON lacks."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$float": str(value)}
+    if isinstance(value, Mapping):
+        fields = {key: tagged(item) for key, item in value.items()}
+        looks_tagged = len(fields) == 1 and ("$float" in fields or "$object" in fields)
+        return {"$object": fields} if looks_tagged else fields
+    if isinstance(value, list | tuple):
+        return [tagged(item) for item in value]
+    return value
+
+
+def _untagged(value: Any, source: str, trail: tuple[str, ...]) -> Any:
+    if not isinstance(value, list):
+        return value
+    if len(trail) >= MAX_NESTING:
+        raise _too_deep(source)
+    if not isinstance(value, _Pairs):
+        return [_untagged(item, source, (*trail, f"[{n}]")) for n, item in enumerate(value)]
+    match value:
+        case [("$float", str(name))] if name in _FLOATS:
+            return _FLOATS[name]
+        case [("$object", _Pairs() as inner)]:
+            value = inner
+    fields: dict[str, Any] = {}
+    for key, item in value:
+        here = (*trail, f".{key}")
+        if key in fields:
+            raise InputError(f"{source}: {''.join(here).lstrip('.')}: duplicate key")
+        fields[key] = _untagged(item, source, here)
+    return fields
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Spaces in place of noise, so that errors keep their line and column."""
+    noise = match[1]
+    if noise is None or (noise.startswith("/*") and not noise.endswith("*/")):
+        return match[0]
+    return re.sub(r"[^\n]", " ", noise)
+
+
+def _too_deep(source: str) -> InputError:
+    return InputError(f"{source}: nested deeper than the limit of {MAX_NESTING} levels")

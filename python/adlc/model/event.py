@@ -1,0 +1,50 @@
+"""What the engine tells reporters while it runs."""
+
+from dataclasses import dataclass
+
+from adlc.model.finding import Finding
+from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.verdict import Completion
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """The server is up. `tools` are those that this run will report on."""
+
+    server: ServerIdentity
+    confinement: str
+    tools: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Working:
+    """What the engine is busy with, such as "finding a working call"."""
+
+    activity: str
+    tool: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CaseJudged:
+    tool: str
+    completion: Completion
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    finding: Finding
+
+
+@dataclass(frozen=True, slots=True)
+class ToolFinished:
+    result: ToolResult
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """Always the last event."""
+
+    result: RunResult
+
+
+Event = Started | Working | CaseJudged | Found | ToolFinished | Finished

@@ -1,0 +1,158 @@
+"""What a call is expected to change."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar
+
+from adlc.model.content import content_checks
+from adlc.model.errors import InputError
+from adlc.model.fields import Fields, Place, spelled
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
+
+def clean_paths(paths: Paths) -> tuple[str, ...]:
+    """Each path once and in one spelling: `./a` and `a/` are both `a`."""
+    cleaned: dict[str, None] = {}
+    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        text = os.fspath(path) if isinstance(path, os.PathLike) else path
+        if not isinstance(text, str) or not text or "\0" in text:
+            raise InputError(f"{path!r} is not a path")
+        cleaned[posixpath.normpath(text)] = None
+    return tuple(cleaned)
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The base of all expectations. `content` maps paths to what they must hold afterwards."""
+
+    kind: ClassVar[str]
+    path_fields: ClassVar[tuple[str, ...]] = ()
+
+    _: KW_ONLY
+    probe: str = "fs"
+    content: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        for name in self.path_fields:
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, clean_paths(getattr(self, name)))
+        content: dict[str, dict[str, Any]] = {}
+        for check in content_checks(self.content or {}):
+            content.setdefault(clean_paths(check.path)[0], {})[check.test] = check.value
+        object.__setattr__(self, "content", content)
+
+    def wanted(self) -> dict[str, tuple[str, ...]]:
+        """The paths that must be "created", "modified" and "deleted"."""
+        return {}
+
+    def to_json(self) -> dict[str, Any]:
+        written: dict[str, Any] = {"kind": self.kind}
+        for name in self.path_fields:
+            if getattr(self, name) is not None:
+                written[name] = list(getattr(self, name))
+        if self.probe != "fs":
+            written["probe"] = self.probe
+        if self.content:
+            written["content"] = self.content
+        return written
+
+
+@dataclass(frozen=True)
+class NoChange(Expectation):
+    """Nothing changes."""
+
+    kind = "no_change"
+
+
+@dataclass(frozen=True)
+class _OneKindOfChange(Expectation):
+    path_fields = ("paths",)
+    change: ClassVar[str]
+
+    paths: Paths
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.paths:
+            raise InputError(f"{self.kind!r} needs at least one path; for none, use no_change")
+
+    def wanted(self) -> dict[str, tuple[str, ...]]:
+        return {self.change: clean_paths(self.paths)}
+
+
+class Creates(_OneKindOfChange):
+    """Exactly these paths appear, with any folders that they need, and nothing else changes."""
+
+    kind = "creates"
+    change = "created"
+
+
+class Modifies(_OneKindOfChange):
+    """Exactly these paths get new content or a new link target, and nothing else changes."""
+
+    kind = "modifies"
+    change = "modified"
+
+
+class Deletes(_OneKindOfChange):
+    """Exactly these paths go, with all that they hold, and nothing else changes."""
+
+    kind = "deletes"
+    change = "deleted"
+
+
+@dataclass(frozen=True)
+class Changes(Expectation):
+    """`Creates`, `Modifies` and `Deletes` at once, as for a move."""
+
+    kind = "changes"
+    path_fields = ("creates", "modifies", "deletes")
+
+    creates: Paths = ()
+    modifies: Paths = ()
+    deletes: Paths = ()
+
+    def wanted(self) -> dict[str, tuple[str, ...]]:
+        return {
+            "created": clean_paths(self.creates),
+            "modified": clean_paths(self.modifies),
+            "deleted": clean_paths(self.deletes),
+        }
+
+
+@dataclass(frozen=True)
+class NoChangeOutside(Expectation):
+    """Every change lies inside `allowed`, which by default is the workspace."""
+
+    kind = "no_change_outside"
+    path_fields = ("allowed",)
+
+    allowed: Paths | None = None
+
+
+_KINDS: dict[str, type[Expectation]] = {
+    cls.kind: cls for cls in (NoChange, Creates, Modifies, Deletes, Changes, NoChangeOutside)
+}
+
+
+def expectation_from_json(value: object, place: Place) -> Expectation:
+    common = ("kind", "probe", "content")
+    if isinstance(value, str):
+        value = {"kind": value}
+    any_kind = dict.fromkeys(name for cls in _KINDS.values() for name in cls.path_fields)
+    kind = Fields(value, place, (*common, *any_kind)).get("kind", str)
+    with (place / "kind").blamed():
+        cls = _KINDS[spelled(kind, _KINDS, "kind")]
+    fields = Fields(value, place, (*common, *cls.path_fields))
+    given = {
+        name: fields.get(name, str | list[str])
+        for name in cls.path_fields
+        if name in fields or name == "paths"
+    }
+    probe, content = fields.get("probe", str, "fs"), fields.get("content", dict[str, Any], {})
+    with place.blamed():
+        return cls(**given, probe=probe, content=content)
