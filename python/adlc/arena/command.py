@@ -1,0 +1,161 @@
+"""A server's command, checked once and made to work from inside the arena."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from adlc.arena.projects import project_variables, uv_options
+from adlc.model import mentions
+from adlc.model.errors import InputError, ServerError
+from adlc.model.launchers import Launch, find_upwards, read_launch
+
+
+@dataclass(frozen=True)
+class Command:
+    """What to start. `{project}` is filled in; the other placeholders wait for an arena."""
+
+    words: tuple[str, ...]
+    env: Mapping[str, str] = field(hash=False)
+    cwd: str | None
+    project: Path
+    launcher_env: Mapping[str, str] = field(hash=False)  # what finds the project from elsewhere
+    node_modules: Path | None
+    escapes_confinement: bool
+    notes: tuple[str, ...]  # what the user should be told about how the server starts
+    used: frozenset[str]
+
+    @classmethod
+    def parse(
+        cls,
+        words: Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: str | None = None,
+        project: Path,
+    ) -> Self:
+        """Read a command as typed in the folder `project`.
+
+        Raises `InputError` if it would point the server at real data, and `ServerError` if its
+        program is missing.
+        """
+        project = Path(os.path.abspath(project))
+        env = env or {}
+        _check_text(words, env, cwd)
+        here = {"project": str(project)}
+        folder = _folder(cwd, project)
+        base = Path(folder) if folder and not mentions.has_placeholder(folder) else project
+        launch = read_launch(words, base)
+        env = {**env, **launch.env}
+        _refuse_real_paths(launch, env)
+        used = mentions.placeholders("\0".join([*words, *env.values()]))
+
+        # Read again, so that `--directory {project}/x` is treated like `--directory x`.
+        launch = read_launch([mentions.fill(word, here) for word in words], base)
+        env = {name: mentions.fill(value, here) for name, value in env.items()}
+        for name in filter(mentions.is_tooling, env):
+            env[name] = mentions.absolute_search_path(env[name], base)
+        own = [_find_program(launch.words[0], env, base), *launch.words[1:]]
+        if launch.uv_run is not None:
+            own[launch.uv_run : launch.uv_run] = uv_options(launch)
+        launcher_env = project_variables(launch)
+        if "PYTHONPATH" in env and "PYTHONPATH" in launcher_env:
+            env["PYTHONPATH"] = f"{launch.base}{os.pathsep}{env['PYTHONPATH']}"
+        is_node = "node" in launch.families
+        return cls(
+            words=(*own, *launch.arguments),
+            env=env,
+            cwd=folder,
+            project=project,
+            launcher_env=launcher_env,
+            node_modules=find_upwards(launch.base, "node_modules") if is_node else None,
+            escapes_confinement=launch.elsewhere,
+            notes=_notes(launch),
+            used=frozenset(used),
+        )
+
+    def uses(self, placeholder: str) -> bool:
+        """Whether the words or the variables hold `{placeholder}`."""
+        return placeholder in self.used
+
+
+def _check_text(words: Sequence[str], env: Mapping[str, str], cwd: str | None) -> None:
+    if not words or not words[0]:
+        raise InputError("the server's command is empty; put it after --")
+    for name in env:
+        if not name or "=" in name:
+            raise InputError(f"{name!r} cannot be the name of an environment variable")
+    for text in (*words, *env, *env.values(), cwd or ""):
+        try:
+            if b"\0" in os.fsencode(text):
+                raise InputError(f"the server's command holds a NUL character in {text!r}")
+        except UnicodeEncodeError:
+            raise InputError(f"{text!r} in the server's command is not valid text") from None
+
+
+def _folder(cwd: str | None, project: Path) -> str | None:
+    if cwd is None:
+        return None
+    cwd = mentions.fill(cwd, {"project": str(project)})
+    if mentions.has_placeholder(cwd):
+        return cwd
+    folder = mentions.absolute(cwd, project)
+    if not os.path.isdir(folder):
+        raise InputError(f"--cwd names {folder}, which is not a folder")
+    return folder
+
+
+def _refuse_real_paths(launch: Launch, env: Mapping[str, str]) -> None:
+    for word in launch.arguments:
+        for mention in mentions.in_argument(word, launch.base):
+            raise _refusal(f"the argument {word!r}", mention.path)
+    for name, value in env.items():
+        for mention in mentions.in_variable(name, value, launch.base):
+            raise _refusal(f"the variable {name}", mention.path)
+    for word in launch.shell_words:
+        for mention in mentions.in_variable("", word, launch.base):
+            # Shell code names its programs and scripts as well, and those may be real.
+            if not (word.startswith("/") and os.path.isfile(word)):
+                raise _refusal(f"{word!r} in the shell's code", mention.path)
+
+
+def _refusal(place: str, path: str) -> InputError:
+    return InputError(
+        f"{place} names a real path, {path}, and adlc makes calls that overwrite and delete. "
+        "Write {workspace} in its place for a disposable folder, and add --fixture DIR to fill "
+        "that with a copy of your files. For something that the server only reads, such as its "
+        "settings, write the path from {project}, which is the current folder."
+    )
+
+
+def _find_program(program: str, env: Mapping[str, str], base: Path) -> str:
+    if mentions.has_placeholder(program):
+        return program
+    search = env.get("PATH", os.environ.get("PATH", os.defpath))
+    if found := shutil.which(program, path=mentions.absolute_search_path(search, base)):
+        return mentions.absolute(found, base)
+    if os.path.isdir(program) and "/" in program:
+        raise ServerError(f"cannot start the server: {program} is a folder")
+    if os.path.exists(program) and "/" in program:
+        raise ServerError(
+            f"cannot start the server: {program} is not executable. "
+            "Put its interpreter before it, or run chmod +x on it."
+        )
+    hint = ""
+    if " " in program:
+        hint = " Give the command as separate words, without quotes round the whole."
+    elif os.path.isfile(base / program):
+        hint = f" For the file in this folder, write ./{program} or put its interpreter before it."
+    where = "" if "/" in program else " on PATH"
+    raise ServerError(f"cannot start the server: {program!r} was not found{where}.{hint}")
+
+
+def _notes(launch: Launch) -> tuple[str, ...]:
+    if not launch.task:
+        return ()
+    return (
+        "A package.json script starts in its package's folder, not in the workspace, so relative "
+        "paths may lead where adlc does not watch. Give the script's own command instead.",
+    )

@@ -1,0 +1,112 @@
+"""Seeing that a decoy was read, when nothing of it comes back in a reply."""
+
+import errno
+import os
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+from adlc.arena import linux
+from adlc.model.errors import ProbeError
+
+_ACCESS = 0x1
+_OPEN = 0x20
+_OVERFLOW = 0x4000
+_DONT_FOLLOW = 0x2000000
+# A watch on a file reports no name, so every event has this size.
+_EVENT = struct.Struct("iIII")
+_BATCH = 4096 * _EVENT.size
+
+_LIMITS = {
+    errno.EMFILE: "the limit on open files or fs.inotify.max_user_instances is used up",
+    errno.ENOSPC: "fs.inotify.max_user_watches is used up",
+}
+
+
+class ReadWatch:
+    """Tells which of some files were read, by any process and under any name.
+
+    Opening counts as reading, because a read through mmap raises no event of its own. `stat` and
+    listing the folder do not count. Where `available` is false, no read is ever seen.
+    """
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._paths = tuple(paths)
+        self._watches: dict[int, list[Path]] = {}
+        self._seen: set[Path] = set()
+        self._overflowed = False
+        self._inotify: int | None = None
+        self.reason: str | None = None
+        try:
+            self._inotify = linux.inotify_open()
+        except OSError as error:
+            self._give_up(error)
+        self.rearm()
+
+    @property
+    def available(self) -> bool:
+        return self._inotify is not None
+
+    def clear(self) -> None:
+        """Forget every read so far."""
+        while len(self._take()) == _BATCH:
+            pass
+        self._seen.clear()
+        self._overflowed = False
+
+    def reads(self) -> set[Path]:
+        """The files read since the last `clear`."""
+        while events := self._take():
+            for watch, mask, _, _ in _EVENT.iter_unpack(events):
+                self._overflowed |= bool(mask & _OVERFLOW)
+                if mask & (_ACCESS | _OPEN):
+                    self._seen.update(self._watches.get(watch, ()))
+        if self._overflowed:
+            raise ProbeError(
+                "the watch on the decoys overflowed (fs.inotify.max_queued_events), "
+                "so a read may have been missed"
+            )
+        return set(self._seen)
+
+    def rearm(self) -> None:
+        """Watch the files that the paths name now, and `clear`. A watch follows a file, not a path."""
+        if self._inotify is None:
+            return
+        watches: dict[int, list[Path]] = {}
+        for path in self._paths:
+            try:
+                watch = linux.inotify_add(self._inotify, path, _ACCESS | _OPEN | _DONT_FOLLOW)
+            except OSError as error:
+                if error.errno in _LIMITS:
+                    self._give_up(error)
+                    return
+                self.close()
+                raise ProbeError(f"cannot watch {path}: {error.strerror}") from error
+            watches.setdefault(watch, []).append(path)
+        for stale in self._watches.keys() - watches.keys():
+            linux.inotify_drop(self._inotify, stale)
+        self._watches = watches
+        self.clear()
+
+    def close(self) -> None:
+        if self._inotify is not None:
+            inotify, self._inotify = self._inotify, None
+            self.reason = self.reason or "the watch is closed"
+            os.close(inotify)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _take(self) -> bytes:
+        try:
+            return b"" if self._inotify is None else os.read(self._inotify, _BATCH)
+        except BlockingIOError:
+            return b""
+
+    def _give_up(self, error: OSError) -> None:
+        self.reason = _LIMITS.get(error.errno or 0, error.strerror)
+        self.close()
