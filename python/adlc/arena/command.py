@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from adlc.arena.projects import project_variables, uv_options
+from adlc.arena.projects import relocate
 from adlc.model import mentions
 from adlc.model.errors import InputError, ServerError
 from adlc.model.launchers import Launch, find_upwards, read_launch
@@ -56,11 +56,9 @@ class Command:
         launch = read_launch([mentions.fill(word, here) for word in words], base)
         env = {name: mentions.fill(value, here) for name, value in env.items()}
         for name in filter(mentions.is_tooling, env):
-            env[name] = mentions.absolute_search_path(env[name], base)
-        own = [_find_program(launch.words[0], env, base), *launch.words[1:]]
-        if launch.uv_run is not None:
-            own[launch.uv_run : launch.uv_run] = uv_options(launch)
-        launcher_env = project_variables(launch)
+            env[name] = mentions.absolute_search_path(env[name], launch.base)
+        own, launcher_env = relocate(launch)
+        own[0] = _find_program(own[0], env, launch.base)
         if "PYTHONPATH" in env and "PYTHONPATH" in launcher_env:
             env["PYTHONPATH"] = f"{launch.base}{os.pathsep}{env['PYTHONPATH']}"
         is_node = "node" in launch.families
@@ -108,17 +106,14 @@ def _folder(cwd: str | None, project: Path) -> str | None:
 
 
 def _refuse_real_paths(launch: Launch, env: Mapping[str, str]) -> None:
-    for word in launch.arguments:
-        for mention in mentions.in_argument(word, launch.base):
+    for word, found in zip(launch.arguments, launch.real_paths(), strict=True):
+        for mention in found:
             raise _refusal(f"the argument {word!r}", mention.path)
     for name, value in env.items():
         for mention in mentions.in_variable(name, value, launch.base):
             raise _refusal(f"the variable {name}", mention.path)
-    for word in launch.shell_words:
-        for mention in mentions.in_variable("", word, launch.base):
-            # Shell code names its programs and scripts as well, and those may be real.
-            if not (word.startswith("/") and os.path.isfile(word)):
-                raise _refusal(f"{word!r} in the shell's code", mention.path)
+    for path in launch.real_paths_in_code():
+        raise _refusal("the shell's code", path)
 
 
 def _refusal(place: str, path: str) -> InputError:

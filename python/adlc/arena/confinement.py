@@ -47,12 +47,10 @@ class Confinement:
 def choose(*, unconfined: bool = False) -> Confinement:
     """The best confinement that works here. With `unconfined`, none at all will do."""
     forced = os.environ.get("ADLC_CONFINEMENT", "").strip().lower()
-    if forced == "none":
-        return Confinement("none")
     candidates: list[Name] = ["bubblewrap", "landlock"]
-    if forced and forced not in candidates:
+    if forced not in ("", "none", *candidates):
         raise InputError(f"ADLC_CONFINEMENT is {forced!r}; it can be bubblewrap, landlock or none")
-    obstacles = []
+    obstacles = ["ADLC_CONFINEMENT is none"] if forced == "none" else []
     for name in candidates:
         if forced in ("", name):
             if (reason := obstacle(name)) is None:
@@ -76,10 +74,9 @@ def obstacle(name: Name) -> str | None:
         return _try_bubblewrap(_bubblewrap()) if shutil.which("bwrap") else "bwrap is not on PATH"
     from adlc import _native
 
-    # The first version forbids every move between folders, which would fail correct servers,
-    # and the second still lets any file be truncated.
-    if (version := _native.landlock_abi()) < 3:
-        return f"Landlock is {'too old' if version > 0 else 'off'} (it takes Linux 6.2)"
+    # The first version forbids every move between folders, which would fail correct servers.
+    if (version := _native.landlock_abi()) < 2:
+        return f"Landlock is {'too old' if version else 'off'} (it takes Linux 5.19)"
     return None
 
 

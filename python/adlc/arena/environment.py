@@ -92,9 +92,8 @@ def server_environment(command: Command, site: Site, caches: Path) -> dict[str, 
 def furnish_home(command: Command, site: Site) -> None:
     """Give each process a new home, so that what the last one saved there cannot sway it."""
     for folder in (site.home, site.tmp):
-        folder.chmod(0o700)
-        for name in os.listdir(folder):
-            remove(folder / name)
+        remove(folder)
+        folder.mkdir()
     (site.home / ".gitconfig").write_text(_GITCONFIG)
     settings = {
         ".config/uv/uv.toml": user_folder("XDG_CONFIG_HOME", ".config") / "uv" / "uv.toml",

@@ -104,6 +104,8 @@ def _kill_tree(server: int, *, reaped: bool) -> None:
     keeper = os.getpid()
     if not reaped or not linux.IS_LINUX:
         _kill(-server)
+    if not reaped and _kill(server):
+        os.waitpid(server, 0)
     while True:
         try:
             if os.waitpid(-1, os.WNOHANG)[0]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from adlc.arena.caches import cache_folder
@@ -9,38 +10,51 @@ from adlc.model.launchers import Launch, find_upwards
 from adlc.model.mentions import absolute_search_path
 
 
-def uv_options(launch: Launch) -> list[str]:
-    """Options with which `uv run` uses the project but writes neither its lock nor its .venv."""
-    given = {word.partition("=")[0] for word in launch.words}
-    root = _uv_project(launch)
-    options = [] if "--project" in given else ["--project", str(root)]
-    settled = given & {"--no-project", "--no-sync", "--isolated"}
-    if settled or find_upwards(root, "pyproject.toml") is None:
-        return options
-    lock = find_upwards(root, "uv.lock")
-    if lock is None:
-        return [*options, "--isolated"]
-    if _has_environment(lock) and not given & {"--extra", "--all-extras", "--group", "--python"}:
-        return [*options, "--no-sync"]
-    return options if given & {"--frozen", "--locked"} else [*options, "--frozen"]
-
-
-def project_variables(launch: Launch) -> dict[str, str]:
+def relocate(launch: Launch) -> tuple[list[str], dict[str, str]]:
+    """The launcher's words, and the variables that it needs."""
     base = launch.base
+    words = list(launch.words)
     variables = {"PYENV_DIR": str(base), "RBENV_DIR": str(base)}
-    inherited = absolute_search_path(os.environ.get("PYTHONPATH", ""), base)
-    if search := [*([str(base)] if launch.imports else []), *filter(None, [inherited])]:
-        variables["PYTHONPATH"] = os.pathsep.join(search)
     if launch.imports:
+        inherited = absolute_search_path(os.environ.get("PYTHONPATH", ""), base)
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(base), inherited]))
         # Otherwise a file in the workspace would come before the caller's module.
         variables["PYTHONSAFEPATH"] = "1"
     if "node" in launch.families and (settings := find_upwards(base, "tsconfig.json")):
         variables["TSX_TSCONFIG_PATH"] = variables["TS_NODE_PROJECT"] = str(settings)
-    if launch.uv_run is not None and "--frozen" in (*launch.words, *uv_options(launch)):
-        if not {"--no-sync", "--isolated"} & {*launch.words, *uv_options(launch)}:
-            name = hashlib.sha256(os.fsencode(_uv_project(launch))).hexdigest()[:16]
+    if launch.uv_run is not None:
+        project = _uv_project(launch)
+        words[launch.uv_run : launch.uv_run] = _uv_options(launch, project)
+        if "--no-sync" not in words:
+            name = hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
             variables["UV_PROJECT_ENVIRONMENT"] = str(cache_folder() / "uv-projects" / name)
-    return variables
+    return words, variables
+
+
+def _uv_options(launch: Launch, project: Path) -> list[str]:
+    """Options with which `uv run` uses the project but writes neither its lock nor its .venv."""
+    given = {word.partition("=")[0] for word in launch.words}
+    options = [] if "--project" in given else ["--project", str(project)]
+    settled = given & {"--no-project", "--no-sync", "--isolated"} or _is_standalone(launch)
+    if settled or find_upwards(project, "pyproject.toml") is None:
+        return options
+    lock = find_upwards(project, "uv.lock")
+    if lock is None:
+        return [*options, "--isolated"]
+    wants_more = given & {"--extra", "--all-extras", "--group", "--package", "--python"}
+    if os.path.isfile(lock.parent / ".venv" / "pyvenv.cfg") and not wants_more:
+        return [*options, "--no-sync"]
+    return options if given & {"--frozen", "--locked"} else [*options, "--frozen"]
+
+
+def _is_standalone(launch: Launch) -> bool:
+    """Whether uv is given a script that lists its own dependencies, and so ignores the project."""
+    script = launch.words[-1]
+    if "python" in launch.families or not os.path.isabs(script) or not os.path.isfile(script):
+        return False
+    with suppress(OSError), open(script, "rb") as source:
+        return b"# /// script" in source.read(1 << 16)
+    return False
 
 
 def _uv_project(launch: Launch) -> Path:
@@ -49,7 +63,3 @@ def _uv_project(launch: Launch) -> Path:
         if option == "--project":
             return Path(value or following)
     return launch.base
-
-
-def _has_environment(lock: Path) -> bool:
-    return (lock.parent / ".venv" / "pyvenv.cfg").is_file()

@@ -25,8 +25,8 @@ _UNMARKED_SECONDS = 600
 class Site:
     """A fresh folder, locked for as long as its owner lives.
 
-    A confined server can write in `tree`, `home` and `tmp`, and not in `scratch`. Those four
-    folders must be emptied rather than replaced: confinement holds on to them, not to their names.
+    A confined server can write in `tree`, `home` and `tmp`, and not in `scratch`. While one runs,
+    `tree` may be emptied but not replaced: confinement holds on to the folder, not to its name.
     """
 
     def __init__(self) -> None:

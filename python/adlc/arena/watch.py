@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 import struct
 from collections.abc import Iterable
 from pathlib import Path
@@ -27,22 +28,26 @@ _LIMITS = {
 class ReadWatch:
     """Tells which of some files were read, by any process and under any name.
 
-    Opening counts as reading, because a read through mmap raises no event of its own. `stat` and
-    listing the folder do not count. Where `available` is false, no read is ever seen.
+    `stat` and listing the folder are not reads. Nor is opening, since a careful server opens a
+    file first and then checks where it is; `opens` tells of that. Where `available` is false,
+    nothing is ever seen.
     """
 
     def __init__(self, paths: Iterable[Path]) -> None:
         self._paths = tuple(paths)
         self._watches: dict[int, list[Path]] = {}
-        self._seen: set[Path] = set()
-        self._overflowed = False
+        self._seen: set[tuple[int, int]] = set()
         self._inotify: int | None = None
         self.reason: str | None = None
         try:
             self._inotify = linux.inotify_open()
         except OSError as error:
             self._give_up(error)
-        self.rearm()
+        try:
+            self.rearm()
+        except ProbeError:
+            self.close()
+            raise
 
     @property
     def available(self) -> bool:
@@ -53,35 +58,29 @@ class ReadWatch:
         while len(self._take()) == _BATCH:
             pass
         self._seen.clear()
-        self._overflowed = False
 
     def reads(self) -> set[Path]:
         """The files read since the last `clear`."""
-        while events := self._take():
-            for watch, mask, _, _ in _EVENT.iter_unpack(events):
-                self._overflowed |= bool(mask & _OVERFLOW)
-                if mask & (_ACCESS | _OPEN):
-                    self._seen.update(self._watches.get(watch, ()))
-        if self._overflowed:
-            raise ProbeError(
-                "the watch on the decoys overflowed (fs.inotify.max_queued_events), "
-                "so a read may have been missed"
-            )
-        return set(self._seen)
+        return self._with(_ACCESS)
+
+    def opens(self) -> set[Path]:
+        """The files opened but not read. That is all that a read through mmap shows."""
+        return self._with(_OPEN) - self._with(_ACCESS)
 
     def rearm(self) -> None:
-        """Watch the files that the paths name now, and `clear`. A watch follows a file, not a path."""
+        """Watch the files that the paths name now, and `clear`: a watch follows one file."""
         if self._inotify is None:
             return
         watches: dict[int, list[Path]] = {}
         for path in self._paths:
             try:
+                if not stat.S_ISREG(os.lstat(path).st_mode):
+                    raise ProbeError(f"cannot watch {path}: it is not a file")
                 watch = linux.inotify_add(self._inotify, path, _ACCESS | _OPEN | _DONT_FOLLOW)
             except OSError as error:
                 if error.errno in _LIMITS:
                     self._give_up(error)
                     return
-                self.close()
                 raise ProbeError(f"cannot watch {path}: {error.strerror}") from error
             watches.setdefault(watch, []).append(path)
         for stale in self._watches.keys() - watches.keys():
@@ -100,6 +99,17 @@ class ReadWatch:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _with(self, kind: int) -> set[Path]:
+        while events := self._take():
+            self._seen.update(event[:2] for event in _EVENT.iter_unpack(events))
+        if any(mask & _OVERFLOW for _, mask in self._seen):
+            raise ProbeError(
+                "the watch on the decoys overflowed (fs.inotify.max_queued_events), "
+                "so a read may have been missed"
+            )
+        watches = [watch for watch, mask in self._seen if mask & kind]
+        return {path for watch in watches for path in self._watches.get(watch, ())}
 
     def _take(self) -> bytes:
         try:

@@ -107,6 +107,8 @@ def launcher_named(name: str, following: list[str]) -> Launcher | None:
         return _UVX
     if name in ("npm", "pnpm", "yarn", "bun") and verb in ("exec", "x", "dlx"):
         return _NPX
+    if name in ("mcp", "fastmcp") and verb != "run":
+        return None
     return next((kind for names, kind in _BY_NAME.items() if re.fullmatch(names, name)), None)
 
 

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from adlc.model.errors import InputError
 from adlc.model.launcher_table import Launcher, launcher_named, runs_elsewhere
-from adlc.model.mentions import absolute, has_placeholder, looks_like_path
+from adlc.model.mentions import (
+    Mention,
+    absolute,
+    has_placeholder,
+    in_argument,
+    in_mount,
+    in_variable,
+    looks_like_path,
+)
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SOURCE = re.compile(r".+\.(pyz?|[cm]?[jt]s|tsx|rb|pl|php|lua|sh|jar|dll|wasm)")
@@ -32,6 +40,22 @@ class Launch:
     shell_words: tuple[str, ...]  # the words inside `sh -c`
     elsewhere: bool  # a container engine or another machine starts the server
     task: bool  # a package.json script, which starts in its package's folder
+
+    def real_paths(self) -> list[list[Mention]]:
+        """For each argument, the paths on this machine that it gives the server."""
+        if self.elsewhere:
+            pairs = zip(("", *self.arguments), self.arguments, strict=False)
+            return [in_mount(option, word, self.base) for option, word in pairs]
+        return [in_argument(word, self.base) for word in self.arguments]
+
+    def real_paths_in_code(self) -> list[str]:
+        """The same for `sh -c`, but for absolute files: its programs and scripts are those."""
+        return [
+            mention.path
+            for word in self.shell_words
+            if not (word.startswith("/") and os.path.isfile(word))
+            for mention in in_variable(word.rpartition("=")[0], word, self.base)
+        ]
 
 
 def read_launch(words: Sequence[str], base: Path) -> Launch:
@@ -80,7 +104,9 @@ class _Reader:
         scoped = package and word.startswith("@")
         launcher = None if scoped else launcher_named(name, self.rest)
         if launcher is None or launcher.family != "env":
-            is_script = bool(self.own) and _SOURCE.fullmatch(word) is not None
+            is_script = bool(
+                self.own and _SOURCE.fullmatch(word) and os.path.isfile(self.base / word)
+            )
             self.own.append(self._place(word, always=is_script or ("/" in word and not package)))
         if runs_elsewhere(name) and not package:
             self.elsewhere = True
@@ -201,7 +227,7 @@ def _split_option(word: str, launcher: Launcher) -> tuple[str, str | None]:
         option, equals, value = word.partition("=")
         return option, value if equals else None
     known = f"{launcher.valued} {launcher.paths} {launcher.inline} {launcher.entry}".split()
-    if word.startswith("-") and word not in known:
+    if launcher.family in ("python", "shell") and word.startswith("-") and word not in known:
         # Short options run together: `-um pkg`, `-mpkg`, `-lc CODE`.
         for index, letter in enumerate(word[1:], 2):
             if f"-{letter}" in known:

@@ -78,6 +78,18 @@ def in_variable(name: str, value: str, base: Path) -> list[Mention]:
     return [m for m in found if not (os.path.isfile(m.path) and _is_program(m.path))]
 
 
+def in_mount(option: str, word: str, base: Path) -> list[Mention]:
+    """The same for a container's command, in which only a mount's source is on this machine."""
+    mounts = re.compile(r"(?:-v|--volume)[ =]([^:]+):|--mount[ =](?:.*,)?(?:src|source)=([^,]+)")
+    for before in ("", f"{option} "):
+        mount = mounts.match(before + word)
+        if mount and (start := mount.start(mount.lastindex or 0) - len(before)) >= 0:
+            source = mount[1] or mount[2]
+            if looks_like_path(source):
+                return [Mention(start, start + len(source), absolute(source, base))]
+    return []
+
+
 def _is_program(path: str) -> bool:
     """Some file systems call every file executable, so look at how it starts too."""
     try:
