@@ -2,11 +2,13 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from adlc.mcp import revisions
 from adlc.mcp.transport import Message
 from adlc.mcp.wire import encode, member
+from adlc.model.errors import InputError
+from adlc.model.text import printable
 
 _PLAIN = re.compile(r"(?!=\?base64\?.*\?=$)(?! )[ -~]*(?<! )")
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -48,6 +50,16 @@ class Headers:
             for name, value in values.items()
             if isinstance(value, str | int | float)
         }
+
+
+def checked(headers: Mapping[str, str]) -> dict[str, str]:
+    """The user's own headers. An error never shows a value, which may be a secret."""
+    for name, value in headers.items():
+        if not (_TOKEN.fullmatch(name) and value.isascii() and value.strip().isprintable()):
+            raise InputError(
+                f"the header {printable(name, 80)} holds a character that HTTP forbids"
+            )
+    return {name: value.strip() for name, value in headers.items()}
 
 
 def _mirrors(schema: object, path: tuple[str, ...]) -> Iterator[_Mirror]:

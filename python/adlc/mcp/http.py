@@ -2,6 +2,7 @@
 
 import ipaddress
 import queue
+import re
 import socket
 import threading
 import time
@@ -13,7 +14,7 @@ from typing import Any
 import httpx
 
 from adlc.mcp import wire
-from adlc.mcp.headers import Headers
+from adlc.mcp.headers import Headers, checked
 from adlc.mcp.sse import EventReader
 from adlc.mcp.transport import Closed, Message, Oversized, Unreachable
 from adlc.model.errors import InputError, ServerError
@@ -21,7 +22,8 @@ from adlc.model.text import printable
 
 _BRIEFLY = 1.0  # for what no caller's time limit covers: notifications, and ending the session
 _MAX_REDIRECTS = 5
-_DEFAULTS = {"Accept": "application/json, text/event-stream", "Accept-Encoding": "identity"}
+_HOST = re.compile(r"[\w.:-]+")
+_ACCEPTED = {"Accept": "application/json, text/event-stream", "Accept-Encoding": "identity"}
 
 
 class HttpTransport:
@@ -30,7 +32,7 @@ class HttpTransport:
     def __init__(self, url: str, headers: Mapping[str, str] | None = None) -> None:
         try:
             self._url = httpx.URL(url)
-            if self._url.scheme not in ("http", "https") or not self._url.host:
+            if self._url.scheme not in ("http", "https") or not _HOST.fullmatch(self._url.host):
                 raise ValueError("it must start with http:// or https:// and name a host")
             if not 0 < (self._url.port or 80) < 2**16:
                 raise ValueError("its port is out of range")
@@ -38,7 +40,7 @@ class HttpTransport:
             raise InputError(f"{printable(url, 200)} is no server's URL: {error}") from None
         local = _is_loopback(self._url.host)
         self._http = httpx.Client(
-            headers=_DEFAULTS,
+            headers=checked(headers or {}),
             trust_env=not local,
             # Loading certificates is slow, and a plain URL is never redirected to one with TLS.
             verify=self._url.scheme == "https" or not local,
@@ -46,7 +48,7 @@ class HttpTransport:
             # A kept connection that the server closes just then would look like a failed call.
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=0 if local else 4),
         )
-        self._http.headers.update(headers)
+        self._http.headers.update(_ACCEPTED)
         self._headers = Headers()
         self._inbox: queue.Queue[tuple[Any, Message | ServerError]] = queue.Queue(maxsize=16)
         self._sockets: weakref.WeakSet[socket.socket] = weakref.WeakSet()
