@@ -1,0 +1,153 @@
+"""How a command ends: what it prints, the reports that it writes, and its exit code."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn, TextIO
+
+import click
+
+from adlc.cli.exits import Exit
+from adlc.model.documents import format_json, write_text
+from adlc.model.errors import AdlcError, InputError
+from adlc.model.event import CaseJudged, Event, Finished
+from adlc.model.gauntlet import GauntletResult
+from adlc.model.result import RunResult, ServerIdentity
+from adlc.report.layout import Line
+from adlc.report.log import ReportLog
+from adlc.report.progress import progress
+from adlc.report.screen import show, width_of
+from adlc.report.terminal import gauntlet_lines, run_lines
+
+FORMATS = {"json": "JSON", "junit": "JUnit XML", "sarif": "SARIF 2.1.0", "html": "one HTML page"}
+_STDOUT = "-"
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs:
+    """The file for each format that was asked for. Making one checks that all can be written."""
+
+    targets: Mapping[str, str]
+
+    def __post_init__(self) -> None:
+        taken: dict[str, str] = {}
+        for name, target in self.targets.items():
+            if cause := _obstacle(target):
+                raise InputError(f"--{name} {target}: {cause}")
+            other = taken.setdefault(os.path.realpath(target), name)
+            if other != name and target != os.devnull:
+                raise InputError(f"--{other} and --{name} both write to {target}")
+
+    @property
+    def stream(self) -> TextIO:
+        """Where text for people goes."""
+        return sys.stderr if {_STDOUT, "/dev/stdout"} & {*self.targets.values()} else sys.stdout
+
+    def write(self, result: RunResult | GauntletResult) -> None:
+        """Write every report. One that fails does not cost the others."""
+        failures = []
+        for name, target in self.targets.items():
+            text = _rendered(name, result)
+            if target == _STDOUT:
+                click.echo(text.encode(), nl=False)
+                continue
+            try:
+                write_text(target, text)
+            except OSError as error:
+                failures.append(f"cannot write {target}: {error.strerror}")
+        if failures:
+            raise AdlcError("; ".join(failures))
+
+
+def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --json, --junit, --sarif and --html, and pass them as `outputs`."""
+
+    @functools.wraps(command)
+    def with_outputs(*arguments: Any, **options: Any) -> Any:
+        given = {name: options.pop(f"{name}_target") for name in FORMATS}
+        targets = {name: target for name, target in given.items() if target is not None}
+        return command(*arguments, outputs=Outputs(targets), **options)
+
+    for name, title in reversed(FORMATS.items()):
+        text = f"Write the result as {title}{'; - is standard output' * (name == 'json')}."
+        click.option(f"--{name}", f"{name}_target", metavar="FILE", help=text)(with_outputs)
+    return with_outputs
+
+
+def follow(events: Iterable[Event], log: ReportLog | None = None) -> RunResult:
+    """Run the engine to its end, with progress on standard error, and close it."""
+    result = None
+    try:
+        with progress(sys.stderr) as tell:
+            for event in events:
+                if log is not None and isinstance(event, CaseJudged):
+                    log.append(event.completion)
+                elif isinstance(event, Finished):
+                    result = event.result
+                tell(event)
+    finally:
+        getattr(events, "close", lambda: None)()
+    if result is None:
+        raise AdlcError("the run ended without a result")
+    return result
+
+
+def stopped_run(cause: str) -> RunResult:
+    """The result of a run that could not go on, so that no older report stands in for it."""
+    server = ServerIdentity("", "", "")
+    return RunResult(server=server, confinement="unknown", tools=(), doubts=(cause,))
+
+
+def finish_run(result: RunResult, outputs: Outputs) -> NoReturn:
+    _finish(result, run_lines(result, width_of(outputs.stream)), outputs)
+
+
+def finish_gauntlet(result: GauntletResult, outputs: Outputs) -> NoReturn:
+    _finish(result, gauntlet_lines(result, width_of(outputs.stream)), outputs)
+
+
+def _finish(result: RunResult | GauntletResult, lines: list[Line], outputs: Outputs) -> NoReturn:
+    try:
+        show(lines, outputs.stream)
+    finally:
+        # Even if nobody reads the output any more, as after `| head`.
+        outputs.write(result)
+    sys.exit(Exit.of(result.status))
+
+
+def _rendered(name: str, result: RunResult | GauntletResult) -> str:
+    if name == "json":
+        return format_json(result.to_json()) + "\n"
+    text: str = import_module(f"adlc.report.{name}").render(result)
+    return text
+
+
+def _obstacle(target: str) -> str | None:
+    """Why a file could not be written there."""
+    if target == _STDOUT:
+        return None
+    if not target or "\0" in target or target.startswith("--"):
+        return "expected the name of a file, or - for standard output"
+    if target.endswith("/") or os.path.isdir(target):
+        return "that is a folder; name a file"
+    if os.path.exists(target):
+        if not os.access(target, os.W_OK):
+            return "permission denied"
+        if not os.path.isfile(target):
+            return None
+    path = Path(os.path.realpath(target))
+    if any(len(os.fsencode(part)) > 255 for part in path.parts):
+        return "the name is too long"
+    folder = next(parent for parent in path.parents if os.path.exists(parent))
+    try:
+        # Only trying tells: root passes every permission check, even in /proc.
+        trial = folder / f".adlc-{os.urandom(8).hex()}.tmp"
+        trial.touch(exist_ok=False)
+        trial.unlink()
+    except OSError as error:
+        return f"cannot write in {folder}: {error.strerror}"
+    return None

@@ -1,0 +1,108 @@
+"""Finding and reading adlc.toml, or `[tool.adlc]` in pyproject.toml."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from adlc.config import values
+from adlc.config.choices import Choices
+from adlc.config.keys import KEYS, LIMITS
+from adlc.model.documents import read_text
+from adlc.model.errors import InputError
+from adlc.model.fields import Fields, Place
+from adlc.model.probe_spec import ProbeSpec
+from adlc.model.spec import ToolCallSpec
+
+NAME = "adlc.toml"
+MAX_CHARACTERS = 2**20
+
+_SHARED = "pyproject.toml"
+_SINGULARS = {k.singular: k.name for k in KEYS.values() if k.singular and k.singular != k.name}
+_TABLES = ("limits", "seeds", "probes", "accept")
+
+
+def find_choices(start: Path) -> Choices:
+    """From the nearest settings file in `start` or above it. With none, nothing is chosen."""
+    start = Path(os.path.abspath(start))
+    for folder in (start, *start.parents):
+        if os.path.lexists(folder / NAME):
+            return read_choices(folder / NAME)
+        shared = folder / _SHARED
+        # Another project's file may be broken; that matters only if it speaks of adlc.
+        if os.path.isfile(shared) and "adlc" in (text := read_text(shared)).lower():
+            table, place = _own_table(_parsed(text, shared), shared)
+            if table is not None:
+                return _choices(table, place, shared)
+    return Choices(start)
+
+
+def read_choices(path: Path) -> Choices:
+    table, place = _own_table(_parsed(read_text(path), path), path)
+    if table is None:
+        raise InputError(f"{path}: there is no [tool.adlc] table")
+    return _choices(table, place, path)
+
+
+def _parsed(text: str, path: Path) -> dict[str, Any]:
+    import tomllib
+
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{path}: longer than the limit of {MAX_CHARACTERS:,} characters")
+    # The parser's time and memory are quadratic in the length of a dotted key.
+    if re.search(r"""(?m)^[ \t\[]*+(?:(?:[\w -]++|"[^"\n]*+"|'[^'\n]*+')++\.){100}""", text):
+        raise InputError(f"{path}: nested deeper than the limit of 100 levels")
+    try:
+        return tomllib.loads(text.rstrip("\x1a"))
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{path}: not TOML: {error}") from None
+
+
+def _own_table(document: dict[str, Any], path: Path) -> tuple[object, Place]:
+    place = Place(os.fspath(path))
+    tool = document.get("tool")
+    names = [name for name in tool if name.lower() == "adlc"] if isinstance(tool, dict) else []
+    if names and (path.name != NAME or len(document) == 1):
+        return document["tool"][names[0]], place / "tool" / names[0]
+    return (None if path.name == _SHARED else document), place
+
+
+def _choices(table: object, place: Place, path: Path) -> Choices:
+    file = Path(os.path.abspath(path))
+    fields = Fields(table, place, ("format", *KEYS, *_SINGULARS, *_TABLES))
+    fields.check_format(1)
+    limits = Fields(fields.get("limits", Any, {}), place / "limits", LIMITS)
+    choices = Choices(file.parent, file=file)
+    for source, names in ((fields, (*KEYS, *_SINGULARS)), (limits, LIMITS)):
+        for name in filter(source.__contains__, names):
+            key = KEYS[_SINGULARS.get(name, name)]
+            if key.name in choices.values:
+                raise (source.place / name).error(f"{key.name} is already set")
+            choices = choices.with_written(key, source.get(name, Any), source.place / name)
+    tables = {
+        "seeds": tuple(ToolCallSpec.from_json(*it, as_seed=True) for it in fields.each("seeds")),
+        "probes": tuple(ProbeSpec.from_json(*item) for item in fields.each("probes")),
+        "accept": _accepted(fields),
+    }
+    for name, value in tables.items():
+        choices = choices.with_value(name, value, place / name)
+    return choices
+
+
+def _accepted(fields: Fields) -> dict[str, str]:
+    reasons: dict[str, str] = {}
+    for item, place in fields.each("accept"):
+        if not isinstance(item, dict):
+            raise place.error('expected a table such as {id = "...", reason = "..."}')
+        entry = Fields(item, place, ("id", "reason"))
+        written, reason = entry.get("id", str), entry.get("reason", str, "").strip()
+        with (place / "id").blamed():
+            finding = values.text(written).strip().lower()
+        if not reason:
+            raise (place / "reason").error("missing; say why this finding can be lived with")
+        if finding in reasons:
+            raise (place / "id").error(f"{finding} is already accepted")
+        reasons[finding] = reason
+    return reasons

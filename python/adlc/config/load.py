@@ -1,0 +1,101 @@
+"""From what was chosen to the `Settings` of a run."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from adlc.config.choices import Choices
+from adlc.config.file import find_choices, read_choices
+from adlc.config.keys import LIMITS
+from adlc.config.settings import ModelSettings, Settings
+from adlc.config.values import expanded
+from adlc.model.documents import read_json
+from adlc.model.fields import Place
+from adlc.model.snapshot import Limits
+from adlc.model.spec import ToolCallSpec
+
+_AS_CHOSEN = (
+    *("command", "cwd", "tools", "skip", "fixture", "probes", "ignore", "accept", "strict"),
+    *("read_only", "contained", "unconfined", "timeout", "start_timeout", "settle", "jobs"),
+    "shard",
+)
+_FROM_ENVIRONMENT = ("env", "headers", "url", "postgres")
+
+
+def load_settings(source: str | os.PathLike[str] = ".") -> Settings:
+    """The settings in a file, or in the one nearest to a folder. With none, the defaults."""
+    path = Path(source)
+    return settings_of(find_choices(path) if path.is_dir() else read_choices(path))
+
+
+def settings_of(choices: Choices) -> Settings:
+    chosen, places = choices.values, choices.places
+    if "fixture" in chosen and not os.path.isdir(chosen["fixture"]):
+        raise places["fixture"].error(f"{chosen['fixture']} is not a folder")
+    if "findings" in chosen and os.path.isfile(chosen["findings"]):
+        raise places["findings"].error(f"{chosen['findings']} is not a folder")
+    own = (choices.file.parent if choices.file else choices.folder) / ".adlc"
+    settings = Settings(
+        **{name: chosen[name] for name in _AS_CHOSEN if name in chosen},
+        **{name: _expanded(choices, name) for name in _FROM_ENVIRONMENT if name in chosen},
+        project=choices.folder,
+        seeds=(
+            *chosen.get("seeds", ()),
+            *(seed for path in chosen.get("specs", ()) for seed in read_seeds(path)),
+        ),
+        limits=Limits(**{name: chosen[name] for name in LIMITS if name in chosen}),
+        model=_model(choices, own),
+        findings=chosen.get("findings", own / "findings"),
+    )
+    if "config" in chosen:
+        return _with_client_entry(settings, choices)
+    if "server" in chosen:
+        raise places["server"].error("this picks an entry of a client's file; add --config FILE")
+    return settings
+
+
+def read_seeds(path: Path) -> list[ToolCallSpec]:
+    """The one spec, or the array of specs, in a JSON file."""
+    written, place = read_json(path), Place(os.fspath(path))
+    if not isinstance(written, list):
+        return [ToolCallSpec.from_json(written, place, as_seed=True)]
+    if not written:
+        raise place.error("the array holds no spec")
+    return [ToolCallSpec.from_json(it, place / n, as_seed=True) for n, it in enumerate(written)]
+
+
+def _expanded(choices: Choices, name: str) -> Any:
+    value = choices.values[name]
+    with choices.places[name].blamed():
+        if isinstance(value, dict):
+            return {key: expanded(item) for key, item in value.items()}
+        return expanded(value)
+
+
+def _model(choices: Choices, own: Path) -> ModelSettings | None:
+    chosen = choices.values
+    if not chosen.keys() & {"model_url", "model", "proposals"}:
+        return None
+    return ModelSettings(
+        url=_expanded(choices, "model_url") if "model_url" in chosen else None,
+        name=chosen.get("model"),
+        saved=chosen.get("proposals", own / "proposals.json"),
+    )
+
+
+def _with_client_entry(settings: Settings, choices: Choices) -> Settings:
+    from adlc.config.clients import load_server
+
+    if settings.command:
+        raise choices.places["config"].error("give either this or a command, not both")
+    entry = load_server(choices.values["config"], choices.values.get("server"))
+    return replace(
+        settings,
+        command=tuple(entry.words),
+        env={**entry.env, **settings.env},
+        cwd=settings.cwd or entry.cwd,
+        url=settings.url or entry.url,
+        headers={**entry.headers, **settings.headers},
+        notes=tuple(entry.notes),
+    )

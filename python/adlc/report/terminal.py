@@ -1,0 +1,180 @@
+"""Findings and results as a person reads them on a terminal."""
+
+from collections.abc import Sequence
+
+from adlc.model.finding import Finding
+from adlc.model.gauntlet import GauntletResult, Ruling
+from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.text import printable
+from adlc.model.verdict import Change
+from adlc.report import excerpts
+from adlc.report.layout import (
+    BLANK,
+    COLOURS,
+    WIDTH,
+    Line,
+    bullets,
+    heading,
+    outcome,
+    plain,
+    prose,
+    row,
+)
+
+_NOTES = 30
+
+
+def describe_finding(finding: Finding) -> str:
+    return plain(finding_lines(finding))
+
+
+def describe_run(result: RunResult) -> str:
+    return plain(run_lines(result))
+
+
+def describe_tool(tool: ToolResult) -> str:
+    """Why a tool was not exercised, and the spec to paste."""
+    return plain(_tool_lines(tool, WIDTH))
+
+
+def describe_ruling(ruling: Ruling) -> str:
+    return plain(_ruling_lines(ruling, WIDTH))
+
+
+def describe_server(server: ServerIdentity) -> str:
+    title = " ".join(excerpts.name(part) for part in (server.name, server.version) if part)
+    return title or "the server"
+
+
+def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
+    trial = finding.trial
+    title: Line = (
+        (finding.severity, f"bold {COLOURS[finding.severity]}"),
+        (f" {finding.check}", "bold"),
+        (f": {finding.meaning}", ""),
+    )
+    where: Line = (
+        (excerpts.subject(finding), "bold"),
+        (f", by {excerpts.name(trial.strategy)}", ""),
+    )
+    return [
+        title,
+        *row("tool", [where]),
+        *row("setup", excerpts.some([excerpts.call(call) for call in trial.setup])),
+        *row("planted", excerpts.some(trial.plants)),
+        *row("call", [excerpts.call(trial.call)], "cyan"),
+        *row("reply", excerpts.lines(finding.reply, 4, 300) if finding.reply else ["(none)"]),
+        *row("seen", excerpts.lines(finding.detail) if finding.detail else []),
+        *row("changed", _change_lines(finding.changes)),
+        *row("cause", prose([finding.advice], width)),
+        *row("accepted", prose(excerpts.lines(finding.accepted or ""), width)),
+        *row("id", [finding.id]),
+        *row("replay", [printable(finding.replay)] if finding.replay else [], "bold"),
+    ]
+
+
+def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
+    lines: list[Line] = []
+    for first, *others in result.groups():
+        lines += [*finding_lines(first, width), *row("also in", _brief_lines(others)), BLANK]
+    for tool in result.having("inconclusive") + result.having("untested"):
+        lines += [*_tool_lines(tool, width), BLANK]
+    if any(tool.spec for tool in result.having("untested")):
+        hint = "To test such a tool, correct its spec, save it as FILE and add --spec FILE."
+        lines += [((hint, "dim"),), BLANK]
+
+    accepted = [
+        f"{finding.id} in {excerpts.subject(finding)}: {finding.accepted}"
+        for finding in result.findings
+        if finding.accepted is not None
+    ]
+    lines += _notes("Accepted", accepted, width)
+    lines += _notes("Skipped", _by_reason(result.having("skipped")), width)
+    lines += _notes("Ignored", result.ignored, width)
+    lines += _notes("Not seen", result.unseen, width)
+    lines += _notes("Could not judge", result.doubts, width)
+
+    facts = [describe_server(result.server), f"{result.cases:,} cases"]
+    if result.shard:
+        facts.append("shard {}/{}".format(*result.shard))
+    facts.append(f"confinement: {printable(result.confinement, 300)}")
+    if result.status == "pass" and result.groups():
+        lines.append((("Warnings fail the run only under --strict.", "dim"),))
+    return [*lines, ((", ".join(facts), "dim"),), outcome(result.status, result.summary)]
+
+
+def gauntlet_lines(result: GauntletResult, width: int = WIDTH) -> list[Line]:
+    lines: list[Line] = []
+    for ruling in result.having("escaped"):
+        lines += [*_ruling_lines(ruling, width), BLANK]
+    undecided = [
+        f"{ruling.id}: {ruling.note}" if ruling.note else ruling.id
+        for ruling in result.having("inconclusive")
+    ]
+    caught = result.having("caught")
+    remarks = [f"{ruling.id}: {ruling.note}" for ruling in caught if ruling.note]
+    lenient = [ruling.id for ruling in caught if ruling.fails_build is False]
+    lines += _notes("Inconclusive", undecided, width)
+    lines += _notes("Caught, with a remark", remarks, width)
+    lines += _notes("Caught, but would not fail the build", [", ".join(lenient)], width)
+    lines += _notes("Notes", result.notes, width)
+    return [*lines, outcome(result.status, result.summary)]
+
+
+def _change_lines(changes: Sequence[Change]) -> list[Line]:
+    rows = (text.partition(" ") for text in excerpts.some(changes))
+    return [((kind, COLOURS.get(kind, "")), (gap + path, "")) for kind, gap, path in rows]
+
+
+def _brief_lines(findings: Sequence[Finding]) -> list[Line]:
+    subjects = [excerpts.subject(finding) for finding in findings]
+    column = max(map(len, subjects), default=0) + 2
+    return [
+        ((subject.ljust(column), ""), (finding.id, "dim"))
+        for subject, finding in zip(subjects, findings, strict=True)
+    ]
+
+
+def _tool_lines(tool: ToolResult, width: int) -> list[Line]:
+    return [
+        ((tool.status, "bold magenta"), (f" {excerpts.name(tool.name)}", "bold")),
+        *row("reason", prose(excerpts.lines(tool.reason or "", 8), width)),
+        *row("spec", [excerpts.spec(tool.spec)] if tool.spec else [], "cyan"),
+    ]
+
+
+def _ruling_lines(ruling: Ruling, width: int) -> list[Line]:
+    title: Line = (
+        (ruling.outcome, f"bold {COLOURS[ruling.outcome]}"),
+        *heading(f" {printable(ruling.id, 200)}", ruling.mutation_class.value),
+    )
+    target = ruling.target + (f" at {ruling.location}" if ruling.location else "")
+    lines = [
+        title,
+        *row("target", [printable(target, 500)]),
+        *row("by", excerpts.some(ruling.caught_by)),
+        *row("witness", excerpts.lines(ruling.witness) if ruling.witness else []),
+        *row("note", prose(excerpts.lines(ruling.note or ""), width)),
+    ]
+    if ruling.test:
+        # Source is there to be pasted, so it is neither indented nor cut at any likely size.
+        source = excerpts.lines(ruling.test, 200, 20_000)
+        lines += [*row("test", ["this would catch it:"]), BLANK, *(((s, "cyan"),) for s in source)]
+    return lines
+
+
+def _by_reason(tools: Sequence[ToolResult]) -> list[str]:
+    names: dict[str | None, list[str]] = {}
+    for tool in tools:
+        names.setdefault(tool.reason, []).append(excerpts.name(tool.name))
+    return [
+        ", ".join(excerpts.some(group)) + (f": {reason}" if reason else "")
+        for reason, group in names.items()
+    ]
+
+
+def _notes(title: str, notes: Sequence[str], width: int) -> list[Line]:
+    items = [prose(excerpts.lines(note, 24, 1_000), width + 7) for note in notes[:_NOTES]]
+    if len(notes) > _NOTES:
+        items.append([f"... and {len(notes) - _NOTES:,} more, which --json lists"])
+    return bullets(title, items)
