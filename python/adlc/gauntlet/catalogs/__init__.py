@@ -1,0 +1,1 @@
+"""The built-in ops and their laws. Any file put here is found."""

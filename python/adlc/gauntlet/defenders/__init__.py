@@ -1,0 +1,1 @@
+"""Sabotage of the built-in ops. Any file put here is found."""

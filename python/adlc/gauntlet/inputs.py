@@ -1,0 +1,65 @@
+"""The tuples on which a law is checked."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+from random import Random
+
+import numpy as np
+
+from adlc.gauntlet.arrays import Array, column, dtype_of
+from adlc.gauntlet.domains import Domain
+
+EXHAUSTIVE = 65_536
+SAMPLED = 16_384
+RANDOM = 2_048
+
+Columns = tuple[Array, ...]
+
+
+@lru_cache(maxsize=32)
+def tuples_of(domains: tuple[Domain, ...], seed: int) -> Columns:
+    """One array for each domain, simplest rows first. Empty if there is nothing to check."""
+    whole = [domain.every(EXHAUSTIVE) for domain in domains]
+    if not domains or any(values is not None and not values for values in whole):
+        return ()
+    picker = np.random.default_rng(seed)
+    if prod(EXHAUSTIVE + 1 if values is None else len(values) for values in whole) <= EXHAUSTIVE:
+        pools = [column(v or (), dtype_of(d)) for v, d in zip(whole, domains, strict=True)]
+        return _combine(pools, EXHAUSTIVE, 0, picker)
+
+    small, edges, drawn = zip(*(_pools(d, seed, i) for i, d in enumerate(domains)), strict=True)
+    stages = [_combine(small, EXHAUSTIVE, SAMPLED, picker), drawn]
+    if any(domain.bulky for domain in domains):
+        stages.append(_combine(edges, max(map(len, edges)), 2 * max(map(len, edges)), picker))
+    else:
+        stages.append(_combine(edges, EXHAUSTIVE, SAMPLED, picker))
+        if len(domains) > 1:
+            # Chance alone never pairs a random word with a boundary, or with itself.
+            mixed = [np.concatenate(p) for p in zip(drawn, _resized(edges), strict=True)]
+            stages.append(_combine(mixed, 0, 2 * RANDOM, picker))
+            stages.append(tuple(drawn[domains.index(domain)] for domain in domains))
+    return tuple(np.concatenate(parts) for parts in zip(*stages, strict=True))
+
+
+def _resized(pools: Sequence[Array]) -> list[Array]:
+    return [np.resize(pool, RANDOM) for pool in pools]
+
+
+@lru_cache(maxsize=64)
+def _pools(domain: Domain, seed: int, position: int) -> tuple[Array, Array, Array]:
+    random, dtype = Random(f"{seed}:{position}"), dtype_of(domain)
+    drawn = [domain.draw(random) for _ in range(RANDOM)]
+    return column(domain.small(), dtype), column(domain.boundaries(), dtype), column(drawn, dtype)
+
+
+def _combine(
+    pools: Sequence[Array], limit: int, sample: int, picker: np.random.Generator
+) -> Columns:
+    """Every combination if at most `limit`, else a sample in which every value appears."""
+    sizes = [len(pool) for pool in pools]
+    if prod(sizes) <= limit:
+        grid = np.indices(sizes).reshape(len(sizes), -1)
+        return tuple(pool[picks] for pool, picks in zip(pools, grid, strict=True))
+    rows = max(sample, *sizes)
+    return tuple(pool[picker.permutation(rows) % len(pool)] for pool in pools)
