@@ -14,7 +14,7 @@ from adlc.model.errors import InputError, ServerError
 
 Name = Literal["bubblewrap", "landlock", "none"]
 
-_DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/ptmx")
+_DEVICES = [f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "ptmx", "pts")]
 _SHARED_MEMORY = Path("/dev/shm")
 
 

@@ -75,9 +75,9 @@ def server_environment(command: Command, site: Site, caches: Path) -> dict[str, 
         elif _INHERITED.fullmatch(name):
             env[name] = value
     for name, default in _UNDER_HOME.items():
-        value = os.environ.get(name) or os.environ.get(name.lower())
-        if os.path.exists(value := value or os.path.expanduser(f"~/{default}")):
-            env[name] = os.path.abspath(value)
+        given = os.environ.get(name) or os.environ.get(name.lower())
+        if os.path.exists(path := given or os.path.expanduser(f"~/{default}")):
+            env[name] = os.path.abspath(path)
     env |= {
         "HOME": str(site.home),
         "TMPDIR": str(site.tmp),

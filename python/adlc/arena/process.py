@@ -59,9 +59,9 @@ class ServerProcess:
         self._family: dict[int, tuple[int, bool]] = {}
         self._stopped = False
         try:
-            plan = _plan(command, site, confinement, values)
             with ExitStack() as resources:
-                self._start(plan, resources, stdio)
+                caches = resources.enter_context(open_caches(fallback=site.path / "caches"))
+                self._start(_plan(command, site, confinement, values, caches), resources, stdio)
                 self._resources = resources.pop_all()
         except OSError as error:
             raise ServerError(f"cannot start {command.words[0]}: {error}") from error
@@ -109,9 +109,8 @@ class ServerProcess:
             self._line, line = socket.socketpair()
             resources.enter_context(self._line)
             theirs.enter_context(line)
-            keeper = [sys.executable, "-I", "-S", _KEEPER, str(line.fileno()), str(os.getpid())]
             self._keeper = subprocess.Popen(
-                keeper,
+                [sys.executable, "-I", "-S", _KEEPER, str(line.fileno()), str(os.getpid())],
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -193,10 +192,9 @@ def _pipe(writer: ExitStack, reader: ExitStack | None) -> tuple[int, int]:
 
 
 def _plan(
-    command: Command, site: Site, confinement: Confinement, values: Mapping[str, str]
+    command: Command, site: Site, confinement: Confinement, values: Mapping[str, str], caches: Path
 ) -> dict[str, object]:
     furnish_home(command, site)
-    caches = open_caches(fallback=site.path / "caches")
     writable = [site.tree, site.home, site.tmp, caches]
     cwd = fill(command.cwd or "{workspace}", values)
     env = server_environment(command, site, caches) | {"PWD": cwd}

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from adlc.arena.caches import cache_folder
+from adlc.model.documents import read_json
 from adlc.model.launchers import Launch, find_upwards
 from adlc.model.mentions import absolute_search_path
 
@@ -13,7 +14,7 @@ from adlc.model.mentions import absolute_search_path
 def relocate(launch: Launch) -> tuple[list[str], dict[str, str]]:
     """The launcher's words, and the variables that it needs."""
     base = launch.base
-    words = list(launch.words)
+    words = _local_npx_package(launch) or list(launch.words)
     variables = {"PYENV_DIR": str(base), "RBENV_DIR": str(base)}
     if launch.imports:
         inherited = absolute_search_path(os.environ.get("PYTHONPATH", ""), base)
@@ -29,6 +30,21 @@ def relocate(launch: Launch) -> tuple[list[str], dict[str, str]]:
             name = hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
             variables["UV_PROJECT_ENVIRONMENT"] = str(cache_folder() / "uv-projects" / name)
     return words, variables
+
+
+def _local_npx_package(launch: Launch) -> list[str] | None:
+    """`npx ./folder` as the script that it would run, since npx sets modes in that folder."""
+    folder = Path(launch.words[-1])
+    if Path(launch.words[0]).name != "npx" or not os.path.isabs(folder):
+        return None
+    if not os.path.isfile(folder / "package.json"):
+        return None
+    match read_json(folder / "package.json"):
+        case {"bin": str(script)}:
+            return ["node", str(folder / script)]
+        case {"bin": dict(scripts)} if len(scripts) == 1:
+            return ["node", str(folder / str(*scripts.values()))]
+    return None
 
 
 def _uv_options(launch: Launch, project: Path) -> list[str]:

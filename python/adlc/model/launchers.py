@@ -214,7 +214,7 @@ class _Reader:
             return word
         path = absolute(parts[1], self.base)
         if always:
-            is_path = os.path.exists(path) or "/" in word or _SOURCE.fullmatch(parts[1])
+            is_path = os.path.exists(path) or "/" in word or bool(_SOURCE.fullmatch(parts[1]))
         else:
             archive = parts[1].endswith((".whl", ".tgz", ".tar.gz")) and os.path.isfile(path)
             is_path = archive or looks_like_path(parts[1])
