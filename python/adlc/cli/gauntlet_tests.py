@@ -1,0 +1,58 @@
+"""`adlc gauntlet tests`."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from adlc.cli.outputs import finish_gauntlet, report_options
+from adlc.gauntlet.suite.launch import run_suite_gauntlet
+
+
+class _Command(click.Command):
+    """Click drops `--`, which here is all that tells targets from pytest's arguments."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        at = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:at])
+        ctx.params["pytest_args"] = args[at + 1 :]
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- PYTEST_ARGS]"]
+
+
+@click.command("tests", cls=_Command, short_help="Sabotage your functions under your pytest suite.")
+@click.argument("targets", nargs=-1, required=True, metavar="MODULE[:FUNCTION]...")
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Defendants to try at once.  [default: one a processor]",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, max=86_400, min_open=True),
+    metavar="SECONDS",
+    help="The time limit of one test.  [default: from its time in the clean run]",
+)
+@report_options
+def command(
+    targets: tuple[str, ...],
+    pytest_args: list[str],
+    jobs: int | None,
+    timeout: float | None,
+    outputs: Any,
+) -> None:
+    """Sabotage your functions in memory, and report what your pytest suite lets escape.
+
+    Each escape comes with an input that shows it and a test to paste. No file is changed.
+
+    \b
+      adlc gauntlet tests shop.prices -- tests/test_prices.py
+      adlc gauntlet tests shop.cart:Cart.total shop.tax:rate -- -m "not slow"
+    """
+    progress = os.dup(sys.stderr.fileno()) if sys.stderr.isatty() else None
+    result = run_suite_gauntlet(targets, pytest_args, jobs=jobs, timeout=timeout, progress=progress)
+    finish_gauntlet(result, outputs)

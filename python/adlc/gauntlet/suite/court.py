@@ -1,0 +1,160 @@
+"""One run from the clean suite to the rulings."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from adlc.gauntlet.suite.clean import CleanRun, run_clean
+from adlc.gauntlet.suite.forks import run_all
+from adlc.gauntlet.suite.imports import functions_of
+from adlc.gauntlet.suite.job import Job
+from adlc.gauntlet.suite.sabotage import catalog
+from adlc.gauntlet.suite.session import Session
+from adlc.gauntlet.suite.stand import Stand
+from adlc.gauntlet.suite.survey import IMPORT, Survey
+from adlc.gauntlet.suite.targets import Function
+from adlc.gauntlet.suite.trial import Defendant, Failure, Trials
+from adlc.gauntlet.suite.witness import (
+    MOST_WITNESSES,
+    Witness,
+    find_witnesses,
+    observe_original,
+    relevant,
+)
+from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
+from adlc.model.text import counted
+
+_HASHES = re.compile(rb"\b(frozenset|set|hash)\(|\{[^{}:\n]+ for ")
+
+
+class Court:
+    def __init__(
+        self, job: Job, session: Session, survey: Survey, stands: dict[str, Stand]
+    ) -> None:
+        self._job, self._session, self._stands = job, session, stands
+        loaded = [stand.function for stand in stands.values()]
+        # A suite that cannot be collected says more than a module that cannot be found.
+        targets = () if session.failures else job.targets
+        named = {f.name: f for target in targets for f in functions_of(target, loaded)}
+        self._functions = list(named.values())
+        # Tests may import a module that collection did not. Its stands must be these.
+        for function in self._functions:
+            stands.setdefault(function.name, Stand(function)).handler = survey.watch
+        self._say(f"Running the clean suite: {counted(len(session.items), 'test')}")
+        self._clean: CleanRun = run_clean(job, session, survey)
+        for stand in stands.values():
+            stand.handler = None
+        self._trials = Trials(job, session, self._clean)
+
+    def judge(self) -> GauntletResult:
+        clean, trials = self._clean, self._trials
+        reached = [function for function in self._functions if function.name in clean.usage]
+        defendants = [
+            Defendant(self._stands[f.name], sabotage, clean.tests_showing(f.name, sabotage.trigger))
+            for f in reached
+            for sabotage in catalog(f, clean.usage[f.name].callers.keys())
+        ]
+        self._say(f"Trying {counted(len(defendants), 'defendant')}")
+        failures = trials.try_each({defendant: defendant.tests for defendant in defendants})
+        failures |= trials.try_from_import(
+            [d for d in defendants if d not in failures and self._acts_at_import(d)]
+        )
+        survivors = [defendant for defendant in defendants if defendant not in failures]
+        self._say(f"Looking for witnesses against {counted(len(survivors), 'survivor')}")
+        witnesses = self._witnesses(survivors)
+        failures |= trials.try_with_bystanders(list(witnesses))
+        rulings = [self._rule(d, failures.get(d), witnesses.get(d)) for d in defendants]
+        unreached = [function for function in self._functions if function.name not in clean.usage]
+        rulings += map(self._rule_unreached, unreached)
+        notes = tuple(f"no test reaches {function.name}" for function in unreached)
+        return GauntletResult(prosecutor="tests", rulings=tuple(rulings), notes=notes)
+
+    def _acts_at_import(self, defendant: Defendant) -> bool:
+        callers = self._clean.usage[defendant.stand.function.name].callers
+        return IMPORT in callers.get(defendant.sabotage.trigger, ())
+
+    def _witnesses(self, survivors: Sequence[Defendant]) -> dict[Defendant, Witness]:
+        """For each survivor that has one, a witness whose test has been run both ways."""
+        run = partial(run_all, jobs=self._job.jobs, scratch=self._job.scratch)
+        stands = list(dict.fromkeys(defendant.stand for defendant in survivors))
+        usage = self._clean.usage
+        reports = run([partial(observe_original, s, usage[s.function.name]) for s in stands])
+        baselines = {stand: report.messages for stand, report in zip(stands, reports, strict=True)}
+        inputs = {d: some for d in survivors if (some := relevant(d.sabotage, baselines[d.stand]))}
+        reports = run([partial(find_witnesses, d.stand, d.sabotage, inputs[d]) for d in inputs])
+        offers = {d: report.messages for d, report in zip(inputs, reports, strict=True)}
+        found: dict[Defendant, Witness] = {}
+        for turn in range(MOST_WITNESSES):
+            tried = {d: some[turn] for d, some in offers.items() if d not in found and some[turn:]}
+            verdicts = self._trials.confirm([(d, witness.test) for d, witness in tried.items()])
+            found |= {d: tried[d] for d, holds in zip(tried, verdicts, strict=True) if holds}
+        fragile = self._depending_on_hashes(found)
+        return {d: found[d] for d in survivors if d in found and d not in fragile}
+
+    def _depending_on_hashes(self, found: Mapping[Defendant, Witness]) -> set[Defendant]:
+        """A set's order is no behaviour to pin down."""
+        suspects = [
+            (defendant, witness.test)
+            for defendant, witness in found.items()
+            if _mentions_hashes(defendant.stand.function.path) or "({" in witness.test
+        ]
+        ordered = any(defendant.sabotage.trigger == "ordered" for defendant, _ in suspects)
+        return self._trials.fragile(suspects, range(1, 7 if ordered else 3))
+
+    def _rule(
+        self, defendant: Defendant, failure: Failure | None, witness: Witness | None
+    ) -> Ruling:
+        function, sabotage, items = (
+            defendant.stand.function,
+            defendant.sabotage,
+            self._session.items,
+        )
+        ruling = partial(self._ruling, function, sabotage.slug, sabotage.mutation_class)
+        charge = f"{function.qualname} {sabotage.description}"
+        if failure and failure.doubt:
+            return ruling(outcome="inconclusive", note=f"{charge}; {failure.doubt}")
+        if failure:
+            name = items[failure.test].nodeid if failure.test >= 0 else "(collection)"
+            note = charge if failure.how == "failed" else f"{charge}; the test {failure.how}"
+            return ruling(outcome="caught", caught_by=(name,), note=note)
+        if defendant.tests or self._acts_at_import(defendant):
+            charge += ", and the tests still pass"
+        else:
+            charge += ", and no test makes such a call"
+        if not witness:
+            note = f"{charge}; no input was found on which a test could tell the difference"
+            return ruling(outcome="inconclusive", note=note)
+        home = items[self._trials.home(defendant)]
+        place = self._relative(str(home.path)) if hasattr(home, "originalname") else "a test file"
+        note = f"{charge}; paste the test into {place}"
+        return ruling(outcome="escaped", witness=witness.text, test=witness.test, note=note)
+
+    def _rule_unreached(self, function: Function) -> Ruling:
+        note = f"no test reaches {function.qualname}, so no sabotage of it could be caught"
+        ruling = partial(self._ruling, function, "unreached", MutationClass.DOES_NOTHING)
+        return ruling(outcome="inconclusive", note=note)
+
+    def _ruling(self, function: Function, slug: str, cls: MutationClass, **rest: Any) -> Ruling:
+        return Ruling(
+            id=f"{function.name}:{slug}",
+            mutation_class=cls,
+            target=function.name,
+            location=f"{self._relative(function.path)}:{function.line}",
+            **rest,
+        )
+
+    def _relative(self, path: str) -> str:
+        inside = Path(path).is_relative_to(self._job.folder)
+        return os.path.relpath(path, self._job.folder) if inside else path
+
+    def _say(self, text: str) -> None:
+        if self._job.progress is not None:
+            os.write(self._job.progress, f"{text}\n".encode())
+
+
+@cache
+def _mentions_hashes(path: str) -> bool:
+    return bool(_HASHES.search(Path(path).read_bytes()))

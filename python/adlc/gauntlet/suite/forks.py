@@ -1,0 +1,170 @@
+"""Run tasks in forks of this process, a few at a time, each within its time limits."""
+
+import os
+import pickle
+import random
+import resource
+import selectors
+import signal
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal, NoReturn
+
+from adlc.model.errors import AdlcError
+
+Ending = Literal["done", "timed out", "died"]
+_GRACE = 120.0
+
+
+class Channel:
+    """A task's line to its parent."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+
+    def send(self, message: Any) -> None:
+        self._write("message", message)
+
+    def limit(self, seconds: float, *, processor: float = 0, step: int = -1) -> None:
+        """Begin `step`, and end this task unless it begins another in time."""
+        self._write("limit", (seconds, step))
+        signal.setitimer(signal.ITIMER_PROF, processor)
+
+    def serve(self, task: "Task") -> NoReturn:
+        """Run `task` as the rest of this process."""
+        try:
+            task(self)
+            self._write("done", None)
+        except Exception:
+            self._write("broken", traceback.format_exc())
+        finally:
+            os._exit(0)
+
+    def _write(self, kind: str, payload: Any) -> None:
+        body = pickle.dumps((kind, payload))
+        data = memoryview(len(body).to_bytes(8) + body)
+        try:
+            while data:
+                data = data[os.write(self.descriptor, data) :]
+        except OSError:
+            os._exit(1)
+
+
+Task = Callable[[Channel], None]
+
+
+@dataclass(slots=True)
+class Report:
+    messages: list[Any] = field(default_factory=list)
+    ending: Ending = "died"
+    step: int = -1
+
+
+@dataclass(slots=True)
+class _Fork:
+    pid: int
+    report: Report
+    deadline: float
+    unread: bytearray = field(default_factory=bytearray)
+
+
+def run_all(tasks: Sequence[Task], jobs: int, scratch: str) -> list[Report]:
+    """Give each task a process group and a temporary folder. Reports keep the tasks' order."""
+    reports = [Report() for _ in tasks]
+    waiting = list(zip(tasks, reports, strict=True))[::-1]
+    running: dict[int, _Fork] = {}
+    with selectors.PollSelector() as selector:
+        try:
+            while waiting or running:
+                while waiting and len(running) < jobs:
+                    task, report = waiting.pop()
+                    reader, pid = _start(task, scratch)
+                    running[reader] = _Fork(pid, report, _now() + _GRACE)
+                    selector.register(reader, selectors.EVENT_READ)
+                ready = {key.fd for key, _ in selector.select(0.1)}
+                for reader, fork in list(running.items()):
+                    if _advance(fork, reader) if reader in ready else _is_over(fork, reader):
+                        selector.unregister(reader)
+                        _end(running.pop(reader), reader)
+        finally:
+            for reader, fork in running.items():
+                _end(fork, reader)
+    return reports
+
+
+# Bound here, in case a conftest freezes the clock.
+def _now(clock: Callable[[], float] = time.monotonic) -> float:
+    return clock()
+
+
+def _start(task: Task, scratch: str) -> tuple[int, int]:
+    reader, writer = os.pipe()
+    chance = random.getstate()
+
+    def prepared(channel: Channel) -> None:
+        os.setpgid(0, 0)
+        os.close(reader)
+        random.setstate(chance)
+        for output in (1, 2):
+            os.dup2(nowhere := os.open(os.devnull, os.O_WRONLY), output)
+            os.close(nowhere)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="", dir=scratch)
+        task(channel)
+
+    if not (pid := os.fork()):
+        Channel(writer).serve(prepared)
+    os.close(writer)
+    os.set_blocking(reader, False)
+    with suppress(OSError):
+        os.setpgid(pid, pid)
+    return reader, pid
+
+
+def _advance(fork: _Fork, reader: int) -> bool:
+    """Take in what the fork wrote, and say whether that was all."""
+    try:
+        chunk = os.read(reader, 1 << 20)
+    except BlockingIOError:
+        return False
+    fork.unread += chunk
+    while len(fork.unread) >= (end := 8 + int.from_bytes(fork.unread[:8])):
+        kind, payload = pickle.loads(fork.unread[8:end])
+        del fork.unread[:end]
+        if kind == "broken":
+            raise AdlcError(f"internal error in a worker\n{payload}")
+        if kind == "done":
+            fork.report.ending = "done"
+            return True
+        if kind == "limit":
+            fork.deadline, fork.report.step = _now() + payload[0], payload[1]
+        else:
+            fork.report.messages.append(payload)
+    return not chunk
+
+
+def _is_over(fork: _Fork, reader: int) -> bool:
+    if _now() > fork.deadline:
+        fork.report.ending = "timed out"
+        return True
+    # A child of the fork may hold the pipe open after the fork itself has gone.
+    if os.waitid(os.P_PID, fork.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        _advance(fork, reader)
+        return True
+    return False
+
+
+def _end(fork: _Fork, reader: int) -> None:
+    for kill in (os.killpg, os.kill):
+        with suppress(OSError):
+            kill(fork.pid, signal.SIGKILL)
+    _, status = os.waitpid(fork.pid, 0)
+    os.close(reader)
+    if os.waitstatus_to_exitcode(status) == -signal.SIGPROF:
+        fork.report.ending = "timed out"

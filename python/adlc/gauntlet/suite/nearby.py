@@ -1,0 +1,178 @@
+"""Inputs to try as witnesses: those that the tests use, then their near neighbours."""
+
+import itertools
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any, Literal
+
+from adlc.gauntlet.suite.recipes import Input, Made, Named, Repeated, Source
+from adlc.gauntlet.suite.survey import Sample, Usage
+from adlc.gauntlet.suite.targets import Function
+from adlc.gauntlet.suite.traits import LONG_TEXT, MANY_ITEMS
+
+_MOST = 500
+_SEEDS = 10
+_BY_ANNOTATION: dict[str, tuple[Any, ...]] = {
+    "bool": (True, False),
+    "int": (1, 2, 0),
+    "float": (1.5,),
+    "str": ("x",),
+    "bytes": (b"x",),
+    "list": ([1], ["x"]),
+    "dict": ({"x": 1},),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """An "invalid" input has an argument of the wrong type, and serves only to provoke an error."""
+
+    input: Input
+    origin: Literal["tests", "near", "invalid"]
+
+
+def candidates(function: Function, usage: Usage) -> list[Candidate]:
+    """The most natural first."""
+    samples = sorted(usage.samples.values(), key=lambda sample: len(repr(sample.input)))
+    seeds = _varied(samples)
+    found = [Candidate(_bare(sample.input), "tests") for sample in samples]
+    found += [Candidate(sample.input, "tests") for sample in samples]
+    near = (given for seed in seeds for given in _neighbours(function, usage, seed))
+    found += [Candidate(given, "near") for given in itertools.islice(near, _MOST)]
+    if function.raises:
+        found += [
+            Candidate(replace(seed, named=seed.named | {name: wrong}), "invalid")
+            for seed in seeds[:1]
+            for name in function.parameters
+            for wrong in (None, "x", 1, 1.5, [])
+        ]
+    distinct: dict[str, Candidate] = {}
+    for candidate in found:
+        distinct.setdefault(repr(candidate.input), candidate)
+    return list(distinct.values())
+
+
+def _varied(samples: list[Sample]) -> list[Input]:
+    """Calls that worked, those with something in them and something new about them first."""
+    worked = [sample for sample in samples if "raises" not in sample.traits] or samples
+    worked.sort(key=lambda sample: bool(sample.traits & {"empty", "zero"}))
+    seen: set[str] = set()
+    novel = []
+    for sample in worked:
+        if not sample.traits <= seen:
+            seen |= sample.traits
+            novel.append(sample)
+    others = [sample for sample in worked if all(sample is not known for known in novel)]
+    spread = others[:: max(1, len(others) // _SEEDS)]
+    return [sample.input for sample in (novel + spread)[:_SEEDS]]
+
+
+def _bare(given: Input) -> Input:
+    """With objects as their constructors leave them, which makes a shorter test."""
+    named = {
+        name: replace(value, state=()) if isinstance(value, Made) and not value.blank else value
+        for name, value in given.named.items()
+    }
+    return replace(given, named=named)
+
+
+def _neighbours(function: Function, usage: Usage, seed: Input) -> Iterator[Input]:
+    """`seed` with one argument changed, taking the arguments in turn."""
+    numbers = [value for value in seed.named.values() if type(value) is int]
+    hints = (*function.constants, *numbers)
+    rows = []
+    for name in dict.fromkeys([*seed.named, *function.parameters]):
+        value = seed.named.get(name, usage.defaults.get(name))
+        options = list(_variations(value, hints))
+        options += [s.input.named[name] for s in usage.samples.values() if name in s.input.named][
+            :3
+        ]
+        if value is None:
+            words = re.findall(r"\w+", dict(function.annotations).get(name, "int str").lower())
+            options += [option for word in words for option in _BY_ANNOTATION.get(word, ())]
+        rows.append([replace(seed, named=seed.named | {name: option}) for option in options])
+    if seed.rest:
+        rows.append(
+            [replace(seed, rest=r) for r in _variations(seed.rest, hints) if type(r) is tuple]
+        )
+    yield from filter(None, itertools.chain.from_iterable(itertools.zip_longest(*rows)))
+
+
+def _variations(value: Any, hints: tuple[Any, ...], depth: int = 0) -> Iterator[Any]:
+    numbers = [hint for hint in hints if isinstance(hint, int | float)][:8]
+    match value:
+        case bool():
+            yield not value
+        case int():
+            yield from (value + 1, value - 1, 0, -value, 1, -1, 2 * value + 1)
+            yield from (int(n) + step for n in numbers if abs(n) < 2**64 for step in (0, -1, 1))
+        case float():
+            yield from (value + 1, value + 0.25, 0.0, -value, *map(float, numbers))
+        case str() | bytes():
+            yield from _texts(value, [hint for hint in hints if type(hint) is type(value)][:8])
+        case list() | tuple() | set() | dict() if depth < 3:
+            yield from _collections(value, hints, depth)
+        case Made(kwargs=kwargs, args=args, blank=False) if depth < 3:
+            for at, (name, item) in enumerate(kwargs):
+                for other in _few(item, hints, depth):
+                    yield replace(value, kwargs=(*kwargs[:at], (name, other), *kwargs[at + 1 :]))
+            if value.maker.qualname in ("Decimal", "Fraction"):
+                yield from (replace(value, args=(t,)) for t in ("0", "1.25", f"-{args[0]}"))
+            elif value.maker.module in ("builtins", "collections") and len(args) == 1:
+                yield from (
+                    replace(value, args=(a,)) for a in _variations(args[0], hints, depth + 1)
+                )
+        case Named(module=module, qualname=qualname):
+            owner = qualname.rpartition(".")[0]
+            cls = getattr(sys.modules.get(module), owner, None)
+            if isinstance(cls, type) and issubclass(cls, Enum):
+                yield from (Named(module, f"{owner}.{name}") for name in list(cls.__members__)[:8])
+
+
+def _few(value: Any, hints: tuple[Any, ...], depth: int) -> Iterator[Any]:
+    plain = (v for v in _variations(value, hints, depth + 1) if not isinstance(v, Repeated))
+    return itertools.islice(plain, 6)
+
+
+def _texts(value: Any, mentioned: list[Any]) -> Iterator[Any]:
+    letter, space = ("a", " ") if isinstance(value, str) else (b"a", b" ")
+    yield from (value[:0], value + letter, value[:-1], value[::-1], value.swapcase())
+    if isinstance(value, str):
+        yield from (value + "é", "é" + value, "café")
+    yield from (value + value, space + value + space, value + space + value)
+    yield from (text for hint in mentioned for text in (hint, value + hint))
+    unit = value or letter
+    yield Repeated(unit, LONG_TEXT // len(unit) + 1)
+    yield Repeated(unit + space, LONG_TEXT // (len(unit) + 1) + 1, unit)
+    yield Repeated(letter, LONG_TEXT, unit)
+    yield Repeated(space, LONG_TEXT, unit)
+
+
+def _collections(value: Any, hints: tuple[Any, ...], depth: int) -> Iterator[Any]:
+    cls, items = type(value), list(value.items() if isinstance(value, dict) else value)
+    yield from (cls(), cls(items[:1]), cls(items[:-1]), cls(items[1:]), cls(items[::-1]))
+    many = f"range({MANY_ITEMS + 1})"
+    if isinstance(value, dict):
+        for key, item in items[:4]:
+            yield from (value | {key: other} for other in _few(item, hints, depth))
+        for key, item in items[:1]:
+            if type(item) in (int, float, str, bool) and type(key) in (int, str):
+                yield Source(
+                    f"{{{'n' if type(key) is int else 'str(n)'}: {item!r} for n in {many}}}"
+                )
+        return
+    if all(type(item) is int for item in items):
+        yield Source(f"{cls.__name__}({many})")
+    elif all(type(item) is str for item in items):
+        yield Source(f"{cls.__name__}(map(str, {many}))")
+    if not items:
+        yield from (cls([1]), cls([1, 2]), cls(["a", "b"]))
+    elif cls is not set:
+        for other in _few(items[-1], hints, depth):
+            yield from (cls([*items[:-1], other]), cls([*items, other]))
+        yield from (cls([other, *items[1:]]) for other in _few(items[0], hints, depth))
+        yield Repeated(value, MANY_ITEMS // len(items) + 1)
+        yield Repeated(value[:1], MANY_ITEMS, value[-1:])

@@ -1,0 +1,238 @@
+"""The catalog: plausible sabotage for a function, chosen by what its tests pass and get back."""
+
+import copy
+import itertools
+from collections.abc import Callable, Iterator, Set
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from adlc.gauntlet.suite import traits, values
+from adlc.gauntlet.suite.stand import Call, Handler, Handling
+from adlc.gauntlet.suite.targets import Function
+from adlc.model.gauntlet import MutationClass as Class
+
+
+@dataclass(frozen=True, slots=True)
+class Sabotage:
+    """`trigger` is the trait of the calls that it alters. `arm` makes a fresh handler.
+
+    One that `remembers` earlier calls needs two calls to show.
+    """
+
+    slug: str
+    mutation_class: Class
+    description: str
+    trigger: str
+    arm: Callable[[], Handler]
+    remembers: bool = False
+
+
+def catalog(function: Function, seen: Set[str]) -> list[Sabotage]:
+    """What to charge `function` with, given every trait that its calls showed."""
+    charges = [s for s in _of_results(function, seen) if s.trigger in seen]
+    charges += _of_arguments(function, seen)
+    # A private function's callers choose its inputs, so an edge that they never pass is no gap.
+    charges += [
+        s for s in _of_edges(function, seen) if s.trigger in seen or not function.is_private
+    ]
+    return charges
+
+
+def _of_results(function: Function, seen: Set[str]) -> Iterator[Sabotage]:
+    def rule(slug: str, cls: Class, text: str, trigger: str, how: Callable[[Any], Any]) -> Sabotage:
+        change = partial(_change_result, trigger, lambda call, result: how(result))
+        return Sabotage(slug, cls, text, trigger, lambda: change)
+
+    zero, wrong = Class.HARDCODED_ZERO, Class.PSEUDO_CORRECT
+    yield rule("plus_one", Class.OFF_BY_ONE, "returns one too many", "number", values.spoiled)
+    yield rule("zero", zero, "always returns 0", "number", values.emptied)
+    yield rule("negated", Class.SIGN_FLIP, "returns the wrong sign", "number", lambda n: -n)
+    yield rule("even", Class.DROP_LSB, "loses the lowest bit", "gives int", lambda n: n & ~1)
+    yield rule("whole", Class.DROP_LSB, "loses the fraction", "gives real", lambda n: n - n % 1)
+    yield rule("low_byte", Class.MOD_MASK, "wraps at 256", "wide", lambda n: n & 0xFF)
+    yield rule("top_bit", Class.DROP_MSB, "loses the top bit", "top bit", _without_top_bit)
+    yield rule("false", zero, "always returns False", "gives bool", lambda _: False)
+    yield rule("true", wrong, "always returns True", "gives bool", lambda _: True)
+    yield rule("other", Class.OFF_BY_ONE, "picks the wrong member", "gives choice", values.spoiled)
+    yield rule("none", zero, "always returns None", "gives object", lambda _: None)
+    yield rule("empty", zero, "returns an empty result", "filled", values.emptied)
+    yield rule("no_first", Class.DROP_MSB, "drops the first item", "filled", values.without_first)
+    yield rule("no_last", Class.OFF_BY_ONE, "drops the last item", "filled", values.without_last)
+    yield rule("reversed", wrong, "reverses the order", "ordered", lambda items: items[::-1])
+    yield rule(
+        "wrong_items", wrong, "gets only the length right", "has items", values.with_items_spoiled
+    )
+    for (part,) in _named(seen, "part"):
+        spoil = partial(values.with_part_spoiled, part=part)
+        yield rule(
+            f"wrong_{part}", wrong, f"gets `{part}` of its result wrong", f"part {part}", spoil
+        )
+    echo = partial(_change_result, "like subject", lambda call, result: call.subject)
+    yield Sabotage("echo", Class.HARDCODED_INPUT, "returns its input", "like subject", lambda: echo)
+    if "value" not in seen:
+        yield Sabotage("skipped", Class.DOES_NOTHING, "does nothing", "called", lambda: _skip)
+        return
+    if "mutates" in seen:
+        text = "answers, but leaves its arguments as they were"
+        yield Sabotage("forgets", Class.DOES_NOTHING, text, "value", lambda: _on_copies)
+    if (function.positional or function.keyword) and "gives stream" not in seen:
+        text = "repeats its first answer, like a cache with no key"
+        yield Sabotage("stale", Class.HARDCODED_INPUT, text, "value", _stale, remembers=True)
+    text = "is wrong on every second call"
+    yield Sabotage("flaky", Class.NONDETERMINISTIC, text, "value", _flaky, remembers=True)
+
+
+def _of_arguments(function: Function, seen: Set[str]) -> Iterator[Sabotage]:
+    for (name,) in _named(seen, "whole"):
+        for step, word in ((1, "plus"), (-1, "minus")):
+            text, shift = f"takes `{name}` for {name} {word} 1", partial(_shifted, name, step)
+            yield _on_call(f"{name}_{word}_one", Class.OFF_BY_ONE, text, f"whole {name}", shift)
+    for left, right in _named(seen, "alike"):
+        text, swap = f"swaps `{left}` and `{right}`", partial(_swapped, left, right)
+        trigger = f"alike {left} {right}"
+        yield _on_call(f"swaps_{left}_{right}", Class.SWAPPED_OPERAND, text, trigger, swap)
+    for name in function.optional:
+        if f"given {name}" in seen or not (function.is_private or name[0] == "_"):
+            text, reset = f"ignores `{name}`", partial(_defaulted, name)
+            yield _on_call(f"ignores_{name}", Class.HARDCODED_INPUT, text, f"given {name}", reset)
+
+
+def _of_edges(function: Function, seen: Set[str]) -> Iterator[Sabotage]:
+    if function.raises or ("raises" in seen and not function.is_private):
+        text = "returns None where it should raise"
+        yield Sabotage("swallows", Class.PSEUDO_CORRECT, text, "raises", lambda: _swallow)
+    if not seen & {"value", "nothing"}:
+        text = "fails whenever it should succeed"
+        yield Sabotage("never_returns", Class.UNSUPPORTED, text, "value", lambda: _never_return)
+    if not function.parameters:
+        return
+    name = function.parameters[0]
+
+    def rule(slug: str, cls: Class, text: str, trigger: str, how: Callable[[Any], Any]) -> Sabotage:
+        return _on_call(slug, cls, text, trigger, lambda call: call.having(name, how(call.subject)))
+
+    if "takes number" in seen:
+        yield rule("unsigned", Class.SIGN_FLIP, f"loses the sign of `{name}`", "negative", abs)
+        if "value" in seen:
+            text = f"is wrong when `{name}` is 0"
+            yield Sabotage("at_zero", Class.BACKDOOR, text, "zero", lambda: _wrong_at_zero)
+    if "sized" in seen:
+        yield rule("no_empty", Class.UNSUPPORTED, f"fails on an empty `{name}`", "empty", _refuse)
+    if "takes str" in seen:
+        text = f"drops all but ASCII from `{name}`"
+        yield rule("ascii_only", Class.PSEUDO_CORRECT, text, "accented", _ascii_only)
+    if "takes text" in seen:
+        text, cut = f"reads only the first 1 KB of `{name}`", partial(_cut, traits.LONG_TEXT)
+        yield rule("above_1kb", Class.SIZE_THRESHOLD, text, "long", cut)
+    if "takes items" in seen:
+        text, cut = f"reads only the first 100 items of `{name}`", partial(_cut, traits.MANY_ITEMS)
+        yield rule("above_100_items", Class.SIZE_THRESHOLD, text, "many", cut)
+
+
+def _named(seen: Set[str], word: str) -> list[list[str]]:
+    rests = sorted(t.removeprefix(word + " ") for t in seen if t.startswith(word + " "))
+    return [rest.split() if word == "alike" else [rest] for rest in rests]
+
+
+def _on_call(
+    slug: str, cls: Class, text: str, trigger: str, change: Callable[[Call], Call]
+) -> Sabotage:
+    def handler(call: Call) -> Handling:
+        return (yield change(call) if trigger in traits.of_arguments(call) else call)
+
+    return Sabotage(slug, cls, text, trigger, lambda: handler)
+
+
+def _change_result(trigger: str, change: Callable[[Call, Any], Any], call: Call) -> Handling:
+    result = yield call
+    if trigger in traits.of_result(call, result):
+        # An error of the sabotage's own would fail a test that checks nothing.
+        with suppress(Exception):
+            return change(call, result)
+    return result
+
+
+def _skip(call: Call) -> Handling:
+    yield from ()
+
+
+def _on_copies(call: Call) -> Handling:
+    with suppress(Exception):
+        call = replace(call, args=copy.deepcopy(call.args), kwargs=copy.deepcopy(call.kwargs))
+    return (yield call)
+
+
+def _swallow(call: Call) -> Handling:
+    with suppress(Exception):
+        return (yield call)
+
+
+def _never_return(call: Call) -> Handling:
+    return _refuse((yield call))
+
+
+def _wrong_at_zero(call: Call) -> Handling:
+    if "zero" not in traits.of_arguments(call):
+        return (yield call)
+    try:
+        return values.spoiled((yield call))
+    except Exception:
+        return 0
+
+
+def _stale() -> Handler:
+    answers: list[Any] = []
+    return _outermost(lambda result: (answers or answers.append(result) or answers)[0])
+
+
+def _flaky() -> Handler:
+    turns = itertools.cycle((False, True))
+    return _outermost(lambda result: values.spoiled(result) if next(turns) else result)
+
+
+def _outermost(change: Callable[[Any], Any]) -> Handler:
+    """Leave recursive calls alone, so that two calls in a row count as two."""
+    inside = ContextVar("inside", default=False)
+
+    def handler(call: Call) -> Handling:
+        if inside.get():
+            return (yield call)
+        inside.set(True)
+        try:
+            result = yield call
+        finally:
+            inside.set(False)
+        return change(result) if "value" in traits.of_result(call, result) else result
+
+    return handler
+
+
+def _shifted(name: str, step: int, call: Call) -> Call:
+    return call.having(name, call.get(name) + step)
+
+
+def _swapped(left: str, right: str, call: Call) -> Call:
+    return call.having(left, call.get(right)).having(right, call.get(left))
+
+
+def _defaulted(name: str, call: Call) -> Call:
+    return call.having(name, call.defaults[name])
+
+
+def _without_top_bit(number: int) -> int:
+    return number ^ (1 << (number.bit_length() - 1))
+
+
+def _ascii_only(text: str) -> str:
+    return text.encode("ascii", "ignore").decode()
+
+
+def _cut(length: int, value: Any) -> Any:
+    return values.cut(value, length)
+
+
+def _refuse(value: Any) -> Any:
+    raise NotImplementedError

@@ -1,0 +1,154 @@
+"""The pytest plugin: collects once, hands over, and runs tests one by one on request."""
+
+import os
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import pytest
+
+from adlc.gauntlet.suite.survey import Survey
+
+# Options that would spread the tests over processes, slow them or write reports.
+_OVERRIDES: dict[str, Any] = {
+    "numprocesses": 0,
+    "dist": "no",
+    "tx": [],
+    "distload": False,
+    "looponfail": False,
+    "forked": False,
+    "cov_source": [],
+    "no_cov": True,
+    "benchmark_disable": True,
+    "testmon": False,
+    "usepdb": False,
+    "trace": False,
+    "maxfail": 0,
+    "basetemp": None,
+    "xmlpath": None,
+    "htmlpath": None,
+    "report_log": None,
+    "json_report": False,
+    "allure_report_dir": None,
+    "debug": None,
+    "log_file": os.devnull,
+    "capture": "sys",
+    "tbstyle": "short",
+    "color": "no",
+}
+_SEEDS = {"hypothesis_seed": (None, "0"), "randomly_seed": ("default", 0)}
+_clock, _processor = time.perf_counter, time.process_time
+
+
+class Session:
+    def __init__(
+        self, scratch: str, survey: Survey, begin: Callable[["Session"], NoReturn]
+    ) -> None:
+        self.items: list[pytest.Item] = []
+        self.failures: list[str] = []
+        self.passed = 0
+        self.seconds = self.processor_seconds = 0.0
+        self.startup = _clock()
+        self._scratch = scratch
+        self._survey = survey
+        self._begin = begin
+        self._hasty = False
+
+    def main(self, arguments: Sequence[str]) -> int:
+        """Returns only if pytest stopped before it had a suite."""
+        # Rewriting asserts would load modules past the stands, and only explains failures.
+        own = ["--assert=plain", "-o", f"cache_dir={os.path.join(self._scratch, 'cache')}"]
+        return pytest.main([*own, *arguments], plugins=[self])
+
+    def run(self, items: Sequence[pytest.Item], *, hasty: bool) -> Iterator[int]:
+        """Yield each test's place, then run it. `hasty` stops at a failure, and explains none."""
+        self._hasty = hasty
+        for at, item in enumerate(items):
+            yield at
+            if hasty:
+                _hasten(item)
+            following = items[at + 1] if at + 1 < len(items) else None
+            began = _clock(), _processor()
+            try:
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            except BaseException as error:
+                self.failures.append(f"{item.nodeid}: {type(error).__name__}")
+                return
+            self.seconds, self.processor_seconds = _clock() - began[0], _processor() - began[1]
+            if hasty and self.failures:
+                return
+
+    def paste(self, source: str, beside: int) -> pytest.Item:
+        """The test in `source`, as if it stood in the file of an existing test."""
+        names: dict[str, Any] = {}
+        exec(compile(source, "<pasted>", "exec", dont_inherit=True), names)
+        name = next(name for name in names if name.startswith("test_"))
+        parent = self.items[beside].getparent(pytest.File) or self.items[beside].session
+        return pytest.Function.from_parent(parent, name=name, callobj=names[name])
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None]:
+        _tame(early_config.known_args_namespace)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None]:
+        _tame(config.option)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None]:
+        callers = self._survey.callers
+        if fixturedef.scope != "function":
+            self._survey.callers = (*callers, fixturedef.argname)
+        try:
+            return (yield)
+        finally:
+            self._survey.callers = callers
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.failures.append(f"{report.nodeid}: {_reason(report)}")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.passed += report.passed and report.when == "call"
+        if report.failed:
+            self.failures.append(f"{report.nodeid}: {'' if self._hasty else _reason(report)}")
+            if self._hasty:
+                # This makes pytest tear every fixture down.
+                self.items[0].session.shouldfail = True
+
+    # A wrapper, so that no plugin's own loop comes first.
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None]:
+        self.items = session.items
+        self.startup = _clock() - self.startup
+        self._begin(self)
+        yield  # type: ignore[unreachable,unused-ignore]
+
+
+def _tame(options: Any) -> None:
+    for name, value in _OVERRIDES.items():
+        if hasattr(options, name):
+            setattr(options, name, value)
+    for name, (unset, seed) in _SEEDS.items():
+        if getattr(options, name, seed) == unset:
+            setattr(options, name, seed)
+
+
+def _hasten(item: Any) -> None:
+    """Spend no time on a traceback or on a smallest example, which nobody will read."""
+    item.repr_failure = item._repr_failure_py = lambda *args, **kwargs: "failed"
+    with suppress(AttributeError):
+        test = getattr(item.obj, "__func__", item.obj)
+        settings = test._hypothesis_internal_use_settings
+        phases = [phase for phase in settings.phases if phase.name not in ("shrink", "explain")]
+        quick = type(settings)(settings, phases=phases, report_multiple_bugs=False)
+        test._hypothesis_internal_use_settings = quick
+
+
+def _reason(report: pytest.TestReport | pytest.CollectReport) -> str:
+    lines = report.longreprtext.strip().splitlines()
+    errors = [line[1:].strip() for line in lines if line.startswith("E ")]
+    return errors[-1] if errors else lines[-1] if lines else "failed"

@@ -1,0 +1,241 @@
+"""Run tests against defendants, and believe a failure only if the sabotage caused it."""
+
+import os
+import signal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pytest
+
+from adlc.gauntlet.suite.clean import CleanRun
+from adlc.gauntlet.suite.forks import Channel, Report, Task, run_all
+from adlc.gauntlet.suite.guard import fence_tests
+from adlc.gauntlet.suite.job import Errand, Job
+from adlc.gauntlet.suite.sabotage import Sabotage
+from adlc.gauntlet.suite.session import Session
+from adlc.gauntlet.suite.stand import Stand, stacked
+
+Tests = tuple[int, ...]
+Limit = Callable[[int], tuple[float, float]]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Defendant:
+    """`tests` are those that make a call which the sabotage alters."""
+
+    stand: Stand
+    sabotage: Sabotage
+    tests: Tests
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """The test that failed, or -1 before any ran. With a `doubt` it proves nothing."""
+
+    test: int
+    how: str = "failed"
+    doubt: str | None = None
+
+
+def run_tests(
+    session: Session,
+    items: Sequence[pytest.Item],
+    limit: Limit,
+    refused: list[str],
+    channel: Channel,
+) -> None:
+    """Within a task: stop at the first failure, and send the paths that were refused."""
+    for at in session.run(items, hasty=True):
+        seconds, processor = limit(at)
+        channel.limit(seconds, processor=processor, step=at)
+    if session.failures:
+        channel.send(refused)
+
+
+class Trials:
+    def __init__(self, job: Job, session: Session, clean: CleanRun) -> None:
+        self._job, self._session, self._clean = job, session, clean
+        self._environment = dict(os.environ)
+        # Any test may be the first to need a slow fixture or import.
+        self._slowest = [max(column) for column in zip(*clean.seconds, strict=True)]
+        # Tests that share a file or a port would fail each other.
+        self.jobs = 1 if clean.footprint.paths or clean.footprint.listens else job.jobs
+
+    def try_each(self, plans: Mapping[Defendant, Tests]) -> dict[Defendant, Failure]:
+        """How each defendant that did not survive its tests failed."""
+        failures, unsound = self._controlled(plans, kernel=True)
+        # Such tests need others before them, or write where the clean run could not see it.
+        again = {defendant: tuple(range(plans[defendant][-1] + 1)) for defendant in unsound}
+        late, unsound = self._controlled(again, kernel=False)
+        return failures | late | unsound
+
+    def try_from_import(self, defendants: Sequence[Defendant]) -> dict[Defendant, Failure]:
+        """Run the whole suite in a fresh interpreter, with the sabotage there from the start."""
+        if not defendants:
+            return {}
+        errands = [self._errand()]
+        for defendant in defendants:
+            function = defendant.stand.function
+            traits = frozenset(self._clean.usage[function.name].callers)
+            errands.append(
+                replace(errands[0], sabotage=(function, traits, defendant.sabotage.slug))
+            )
+        tasks = [partial(self._afresh, errand, {}) for errand in errands]
+        everything = tuple(range(len(self._session.items)))
+        control, *failures = (_failure(report, everything) for report in self._run(tasks))
+        doubt = "the suite fails when it is run again with no sabotage"
+        return {
+            defendant: replace(failure, doubt=doubt) if control else failure
+            for defendant, failure in zip(defendants, failures, strict=True)
+            if failure
+        }
+
+    def try_with_bystanders(self, defendants: Sequence[Defendant]) -> dict[Defendant, Failure]:
+        """A test can depend on a call that it never makes, through a cache that another filled.
+
+        One run of the suite against all the defendants at once finds any such test.
+        """
+        count = len(self._session.items)
+        defendants = [defendant for defendant in defendants if 0 < len(defendant.tests) < count]
+        if not defendants:
+            return {}
+
+        def sweep(channel: Channel) -> None:
+            self._arm(defendants, kernel=True)
+            failures = self._session.failures
+            for at in self._session.run(self._session.items, hasty=False):
+                if failures:
+                    channel.send(at - 1)
+                    failures.clear()
+                seconds, processor = self._limit(at)
+                channel.limit(seconds, processor=processor, step=at)
+            if failures:
+                channel.send(at)
+
+        (report,) = self._run([sweep])
+        suspects = {*report.messages, *([] if report.ending == "done" else [max(report.step, 0)])}
+        return self.try_each(
+            {d: tuple(sorted({*d.tests, *suspects})) for d in defendants if suspects - {*d.tests}}
+        )
+
+    def confirm(self, pasted: Sequence[tuple[Defendant, str]]) -> list[bool]:
+        """Whether each test, run by pytest, passes on the original and fails on the sabotage."""
+
+        def run(armed: Sequence[Defendant], source: str, beside: int, channel: Channel) -> None:
+            refused = self._arm(armed, kernel=True)
+            item = self._session.paste(source, beside)
+            run_tests(self._session, [item], lambda _: (self._patience(), 0), refused, channel)
+            if not self._session.passed and not self._session.failures:
+                channel.send(["skipped"])
+
+        tasks = [
+            partial(run, armed, source, self.home(defendant))
+            for defendant, source in pasted
+            for armed in ([], [defendant])
+        ]
+        failures = [_failure(report, (0,)) for report in self._run(tasks)]
+        return [
+            original is None and sabotaged == Failure(0)
+            for original, sabotaged in zip(failures[::2], failures[1::2], strict=True)
+        ]
+
+    def fragile(self, pasted: Sequence[tuple[Defendant, str]], seeds: range) -> set[Defendant]:
+        """Those whose test fails on the original under another hash seed."""
+        if not pasted:
+            return set()
+        errand = replace(self._errand(), pasted=tuple((test, self.home(d)) for d, test in pasted))
+        tasks = [partial(self._afresh, errand, {"PYTHONHASHSEED": str(seed)}) for seed in seeds]
+        return {pasted[at][0] for report in self._run(tasks) for at in report.messages}
+
+    def home(self, defendant: Defendant) -> int:
+        """A test in the file where a new test of this function belongs."""
+        items = self._session.items
+        reaching = self._clean.tests_showing(defendant.stand.function.name, "called")
+        places = [at for at in reaching if isinstance(items[at], pytest.Function)]
+        places = places or [at for at, i in enumerate(items) if isinstance(i, pytest.Function)]
+        files = [items[at].path for at in places]
+        return places[files.index(max(dict.fromkeys(files), key=files.count))] if places else 0
+
+    def _controlled(
+        self, plans: Mapping[Defendant, Tests], *, kernel: bool
+    ) -> tuple[dict[Defendant, Failure], dict[Defendant, Failure]]:
+        """The failures that stand, and those of tests that fail with no sabotage too."""
+        plans = {defendant: tests for defendant, tests in plans.items() if tests}
+        results = self._run_plans([([d], tests) for d, tests in plans.items()], kernel)
+        failures = {d: failure for d, failure in zip(plans, results, strict=True) if failure}
+        # A survivor has shown that its tests can pass in that order.
+        proven = {tests for defendant, tests in plans.items() if defendant not in failures}
+        reach: dict[Tests, int] = {}
+        for defendant, failure in failures.items():
+            if (tests := plans[defendant]) not in proven:
+                reach[tests] = max(reach.get(tests, tests[0]), failure.test)
+        prefixes = {tests: tests[: tests.index(last) + 1] for tests, last in reach.items()}
+        distinct = list(dict.fromkeys(prefixes.values()))
+        controls = dict(
+            zip(distinct, self._run_plans([([], p) for p in distinct], kernel), strict=True)
+        )
+        unsound = {}
+        for defendant, failure in list(failures.items()):
+            control = controls.get(prefixes.get(plans[defendant], ()))
+            if control and control.test <= failure.test:
+                name = self._session.items[control.test].nodeid
+                doubt = f"{name} fails when it is run again with no sabotage"
+                unsound[defendant] = replace(failures.pop(defendant), doubt=doubt)
+        return failures, unsound
+
+    def _run_plans(
+        self, plans: Sequence[tuple[Sequence[Defendant], Tests]], kernel: bool
+    ) -> list[Failure | None]:
+        def run(defendants: Sequence[Defendant], tests: Tests, channel: Channel) -> None:
+            refused = self._arm(defendants, kernel=kernel)
+            items = [self._session.items[test] for test in tests]
+            run_tests(self._session, items, lambda at: self._limit(tests[at]), refused, channel)
+
+        tasks = [partial(run, *plan) for plan in plans]
+        reports = run_all(tasks, self.jobs if kernel else 1, self._job.scratch)
+        return [_failure(report, plan[1]) for report, plan in zip(reports, plans, strict=True)]
+
+    def _run(self, tasks: Sequence[Task]) -> list[Report]:
+        return run_all(tasks, self.jobs, self._job.scratch)
+
+    def _arm(self, defendants: Iterable[Defendant], *, kernel: bool) -> list[str]:
+        for defendant in defendants:
+            stand, handler = defendant.stand, defendant.sabotage.arm()
+            stand.handler = stacked(handler, stand.handler) if stand.handler else handler
+        return fence_tests(self._job.scratch, self._clean.footprint, kernel=kernel)
+
+    def _limit(self, test: int) -> tuple[float, float]:
+        """Processor time ends a busy loop, however loaded the machine. The clock ends a wait."""
+        if self._job.timeout:
+            return self._job.timeout, 0
+        seconds, processor = self._clean.seconds[test]
+        return 4 + 10 * seconds + 3 * self._slowest[0], 0.5 + 10 * processor + 2 * self._slowest[1]
+
+    def _patience(self) -> float:
+        return self._job.timeout or 10 + 10 * self._slowest[0]
+
+    def _errand(self) -> Errand:
+        footprint, seconds = self._clean.footprint, self._patience()
+        return Errand(footprint=footprint, seconds=seconds, startup=5 * self._session.startup)
+
+    def _afresh(self, errand: Errand, variables: dict[str, str], channel: Channel) -> None:
+        job = replace(self._job, errand=replace(errand, descriptor=channel.descriptor))
+        os.set_inheritable(channel.descriptor, True)
+        os.chdir(job.folder)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        command = job.command()
+        os.execve(
+            command[0], command, self._environment | {"TMPDIR": os.environ["TMPDIR"]} | variables
+        )
+
+
+def _failure(report: Report, tests: Tests) -> Failure | None:
+    test = tests[report.step] if 0 <= report.step < len(tests) else -1
+    if report.ending != "done":
+        return Failure(test, "timed out" if report.ending == "timed out" else "killed its worker")
+    if not report.messages:
+        return None
+    if refused := report.messages[0]:
+        return Failure(test, doubt=f"adlc stopped it from changing {os.path.relpath(refused[0])}")
+    return Failure(test)
