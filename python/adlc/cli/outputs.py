@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -27,11 +28,19 @@ FORMATS = {"json": "JSON", "junit": "JUnit XML", "sarif": "SARIF 2.1.0", "html":
 _STDOUT = "-"
 
 
+class _Unwritten(AdlcError):
+    """The run ended, but a report could not be written."""
+
+
 @dataclass(frozen=True, slots=True)
 class Outputs:
-    """The file for each format that was asked for. Making one checks that all can be written."""
+    """The file for each format that was asked for. Making one checks that all can be written.
+
+    `sources` are files that may define the server's tools, for SARIF to point at.
+    """
 
     targets: Mapping[str, str]
+    sources: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         taken: dict[str, str] = {}
@@ -51,7 +60,7 @@ class Outputs:
         """Write every report. One that fails does not cost the others."""
         failures = []
         for name, target in self.targets.items():
-            text = _rendered(name, result)
+            text = self._rendered(name, result)
             if target == _STDOUT:
                 click.echo(text.encode(), nl=False)
                 continue
@@ -60,7 +69,14 @@ class Outputs:
             except OSError as error:
                 failures.append(f"cannot write {target}: {error.strerror}")
         if failures:
-            raise AdlcError("; ".join(failures))
+            raise _Unwritten("; ".join(failures))
+
+    def _rendered(self, name: str, result: RunResult | GauntletResult) -> str:
+        if name == "json":
+            return format_json(result.to_json()) + "\n"
+        render = import_module(f"adlc.report.{name}").render
+        text: str = render(result, self.sources) if name == "sarif" else render(result)
+        return text
 
 
 def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -70,7 +86,12 @@ def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_outputs(*arguments: Any, **options: Any) -> Any:
         given = {name: options.pop(f"{name}_target") for name in FORMATS}
         targets = {name: target for name, target in given.items() if target is not None}
-        return command(*arguments, outputs=Outputs(targets), **options)
+        outputs = Outputs(targets)
+        try:
+            return command(*arguments, outputs=outputs, **options)
+        except AdlcError as error:
+            _report_stopped_gauntlet(error, outputs)
+            raise
 
     for name, title in reversed(FORMATS.items()):
         text = f"Write the result as {title}{'; - is standard output' * (name == 'json')}."
@@ -119,11 +140,12 @@ def _finish(result: RunResult | GauntletResult, lines: list[Line], outputs: Outp
     sys.exit(Exit.of(result.status))
 
 
-def _rendered(name: str, result: RunResult | GauntletResult) -> str:
-    if name == "json":
-        return format_json(result.to_json()) + "\n"
-    text: str = import_module(f"adlc.report.{name}").render(result)
-    return text
+def _report_stopped_gauntlet(error: AdlcError, outputs: Outputs) -> None:
+    """As `stopped_run` does for a test, leave no older report to stand in for this run."""
+    name: Any = click.get_current_context().command.name
+    if name in ("ops", "tests", "server") and not isinstance(error, InputError | _Unwritten):
+        with suppress(_Unwritten):
+            outputs.write(GauntletResult(prosecutor=name, rulings=(), notes=(str(error),)))
 
 
 def _obstacle(target: str) -> str | None:

@@ -1,6 +1,7 @@
 """`adlc test`."""
 
 import os
+from contextlib import suppress
 
 import click
 
@@ -34,7 +35,8 @@ def command(settings: Settings, outputs: Outputs, report: str | None) -> None:
 
     choices = current_choices()
     in_file = {name: str(choices.values[name]) for name in FORMATS if name in choices.values}
-    outputs = Outputs({**in_file, **outputs.targets})
+    scripts = tuple(settings.project / word for word in reversed(settings.command))
+    outputs = Outputs({**in_file, **outputs.targets}, scripts)
     if report is None:
         log_path = choices.values.get("report")
     else:
@@ -46,7 +48,8 @@ def command(settings: Settings, outputs: Outputs, report: str | None) -> None:
         result = follow(run(settings), log)
     except AdlcError as error:
         if not isinstance(error, InputError):
-            outputs.write(stopped_run(str(error)))
+            with suppress(AdlcError):
+                outputs.write(stopped_run(str(error)))
         raise
     finish_run(result, outputs)
 

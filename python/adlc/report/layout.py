@@ -21,6 +21,7 @@ COLOURS = {
     "modified": "yellow",
     "deleted": "red",
 }
+OUTCOMES = {"pass": "PASSED", "fail": "FAILED", "inconclusive": "INCONCLUSIVE"}
 _LABEL = 9
 
 
@@ -64,5 +65,4 @@ def bullets(title: str, items: Iterable[list[str]]) -> list[Line]:
 
 
 def outcome(status: str, summary: str) -> Line:
-    word = {"pass": "PASSED", "fail": "FAILED", "inconclusive": "INCONCLUSIVE"}[status]
-    return ((word, f"bold {COLOURS[status]}"), ("  " + summary, "bold"))
+    return ((OUTCOMES[status], f"bold {COLOURS[status]}"), ("  " + summary, "bold"))

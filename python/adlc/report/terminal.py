@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult, Ruling
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
-from adlc.model.text import printable
+from adlc.model.text import counted, printable
 from adlc.model.verdict import Change
 from adlc.report import excerpts
 from adlc.report.layout import (
@@ -44,6 +44,20 @@ def describe_ruling(ruling: Ruling) -> str:
 def describe_server(server: ServerIdentity) -> str:
     title = " ".join(excerpts.name(part) for part in (server.name, server.version) if part)
     return title or "the server"
+
+
+def doubts_of(result: RunResult | GauntletResult) -> list[str]:
+    """What could not be judged. An inconclusive result always has something here."""
+    if isinstance(result, GauntletResult):
+        return ["No defendant was caught, so nothing was proved."] * (
+            result.status == "inconclusive"
+        )
+    doubts = ["\n".join(excerpts.lines(doubt, 24, 1_000)) for doubt in result.doubts]
+    if undecided := [excerpts.name(tool.name) for tool in result.having("inconclusive")]:
+        doubts.append(f"The cases of {', '.join(excerpts.some(undecided))} were inconclusive.")
+    if result.status == "inconclusive" and not doubts:
+        doubts.append("No tool was exercised, so nothing was proved.")
+    return doubts
 
 
 def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
@@ -92,9 +106,9 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
     lines += _notes("Skipped", _by_reason(result.having("skipped")), width)
     lines += _notes("Ignored", result.ignored, width)
     lines += _notes("Not seen", result.unseen, width)
-    lines += _notes("Could not judge", result.doubts, width)
+    lines += _notes("Could not judge", doubts_of(result), width)
 
-    facts = [describe_server(result.server), f"{result.cases:,} cases"]
+    facts = [describe_server(result.server), counted(result.cases, "case")]
     if result.shard:
         facts.append("shard {}/{}".format(*result.shard))
     facts.append(f"confinement: {printable(result.confinement, 300)}")
@@ -118,6 +132,7 @@ def gauntlet_lines(result: GauntletResult, width: int = WIDTH) -> list[Line]:
     lines += _notes("Caught, with a remark", remarks, width)
     lines += _notes("Caught, but would not fail the build", [", ".join(lenient)], width)
     lines += _notes("Notes", result.notes, width)
+    lines += _notes("Could not judge", doubts_of(result), width)
     return [*lines, outcome(result.status, result.summary)]
 
 

@@ -1,0 +1,94 @@
+"""The commented adlc.toml that `adlc init` writes."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from adlc.config import secrets
+from adlc.config.choices import Choices
+from adlc.config.keys import KEYS, LIMITS
+from adlc.model.errors import InputError
+
+_HEAD = """\
+# Settings for `adlc test`. Every option has a key here; `adlc test --help` lists them.
+# Paths are relative to this file. {workspace} is the throw-away folder that the server may use.
+"""
+_EXAMPLES = {
+    "env": {"ROOT": "{workspace}", "API_TOKEN": "${API_TOKEN}"},
+    "fixture": "tests/fixture",
+    "skip": ["send_email"],
+    "ignore": ["*.log"],
+    "strict": True,
+}
+_TABLES = """
+# A call that works, for a tool that adlc reports as untested.
+# [[seeds]]
+# tool = "write_file"
+# arguments = { path = "notes.txt", content = "hello" }
+# expectation = { kind = "creates", paths = ["notes.txt"] }
+
+# A finding to live with. It is still reported, but fails nothing.
+# [[accept]]
+# id = "collateral_change-0123456789"
+# reason = "move_file is documented to overwrite."
+"""
+
+
+def starter_text(choices: Choices) -> str:
+    """A settings file for `choices.folder` that repeats `choices`, but for their secrets."""
+    chosen = {name: _hidden(name, value) for name, value in choices.values.items()}
+    if "shard" in chosen:
+        chosen["shard"] = "{}/{}".format(*chosen["shard"])
+    names = [name for name in KEYS if name in chosen and name not in LIMITS]
+    entries = [_entry(name, chosen[name], choices.folder) for name in names]
+    entries += [
+        _entry(name, example, choices.folder, "# ")
+        for name, example in _EXAMPLES.items()
+        if name not in chosen
+    ]
+    if limits := [f"{name} = {chosen[name]}\n" for name in LIMITS if name in chosen]:
+        entries.append("".join(["\n[limits]\n", *limits]))
+    return "".join([_HEAD, *entries, _TABLES])
+
+
+def _hidden(name: str, value: Any) -> Any:
+    if name == "env":
+        return {k: v if "${" in v else secrets.hide_variable(k, v) for k, v in value.items()}
+    if name == "headers":
+        return {
+            k: secrets.hide_header(k, v) if "${" not in v and secrets.is_secret(k, v) else v
+            for k, v in value.items()
+        }
+    if name in ("url", "model_url", "postgres") and "${" not in value:
+        variable = "PGPASSWORD" if name == "postgres" else f"ADLC_{name.upper()}_SECRET"
+        return secrets.hide_within(value, variable)
+    return value
+
+
+def _entry(name: str, value: Any, folder: Path, prefix: str = "") -> str:
+    return f"\n# {KEYS[name].help}\n{prefix}{name} = {_toml(value, folder)}\n"
+
+
+def _toml(value: Any, folder: Path) -> str:
+    if isinstance(value, Path):
+        return _string(os.path.relpath(value, folder))
+    if isinstance(value, str):
+        return _string(value)
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(_toml(item, folder) for item in value) + "]"
+    if isinstance(value, dict):
+        pairs = (f"{_key(key)} = {_toml(item, folder)}" for key, item in value.items())
+        return "{ " + ", ".join(pairs) + " }"
+    return str(value).lower()
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[\w-]+", name, re.A) else _string(name)
+
+
+def _string(text: str) -> str:
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(f"{text!r} is not valid text, which a TOML file cannot hold")
+    quoted = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in quoted) + '"'

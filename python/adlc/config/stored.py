@@ -1,0 +1,93 @@
+"""The settings inside a saved finding: enough to start the same server again, and no secrets."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from adlc.config import secrets
+from adlc.config.keys import KEYS, LIMITS
+from adlc.config.settings import Settings
+from adlc.config.values import expanded
+from adlc.model.errors import InputError
+from adlc.model.fields import Fields, Place
+from adlc.model.probe_spec import ProbeSpec
+from adlc.model.snapshot import Limits
+
+_PLAIN = ("timeout", "start_timeout", "settle", "read_only", "contained", "unconfined")
+_WITH_SECRETS = {
+    "command": tuple[str, ...],
+    "env": dict[str, str],
+    "url": str,
+    "headers": dict[str, str],
+    "postgres": str,
+}
+_KEYS = (*_WITH_SECRETS, *_PLAIN, "project", "cwd", "fixture", "probes", "ignore", "limits")
+
+
+def settings_to_json(settings: Settings) -> dict[str, Any]:
+    """Each secret is replaced by a `${NAME}`, to be taken from the environment at replay."""
+    project = Path(os.path.abspath(settings.project))
+    fixture = settings.fixture and Path(os.path.abspath(settings.fixture))
+    if fixture and fixture.is_relative_to(project):
+        fixture = fixture.relative_to(project)
+    return {
+        "command": secrets.hide_in_command(settings.command),
+        "project": str(project),
+        "env": {name: secrets.hide_variable(name, value) for name, value in settings.env.items()},
+        "cwd": settings.cwd,
+        "url": settings.url and secrets.hide_within(settings.url, "ADLC_URL_SECRET"),
+        "headers": _hidden(settings.headers, "headers"),
+        "fixture": fixture and str(fixture),
+        "postgres": settings.postgres and secrets.hide_within(settings.postgres, "PGPASSWORD"),
+        "probes": [_hidden(probe.declaration, "") for probe in settings.probes],
+        "ignore": list(settings.ignore),
+        "limits": {name: getattr(settings.limits, name) for name in LIMITS},
+        **{name: getattr(settings, name) for name in _PLAIN},
+    }
+
+
+def settings_from_json(value: object, place: Place) -> Settings:
+    """If the project's folder is gone, as on another machine, the current one stands in."""
+    fields = Fields(value, place, _KEYS)
+    project = Path(os.path.abspath(fields.get("project", str, ".")))
+    if not os.path.isdir(project):
+        project = Path.cwd()
+    given: dict[str, Any] = {}
+    for name, kind in _WITH_SECRETS.items():
+        if name in fields:
+            given[name] = _revealed(fields.get(name, kind), place / name)
+    for name in filter(fields.__contains__, (*_PLAIN, "cwd", "ignore", "fixture")):
+        with (place / name).blamed():
+            given[name] = KEYS[name].read(fields.get(name, Any))
+    if not given.get("command") and not given.get("url"):
+        raise place.error("there is neither a command nor a url")
+    if "fixture" in given:
+        given["fixture"] = project / given["fixture"]
+    limits = Fields(fields.get("limits", Any, {}), place / "limits", LIMITS)
+    bounds = {name: limits.get(name, int) for name in LIMITS if name in limits}
+    with limits.place.blamed():
+        given["limits"] = Limits(**bounds)
+    probes = (ProbeSpec.from_json(_revealed(item, at), at) for item, at in fields.each("probes"))
+    return Settings(project=project, probes=tuple(probes), **given)
+
+
+def _hidden(value: Any, key: str) -> Any:
+    if isinstance(value, Mapping) and key.lower() == "headers":
+        return {name: secrets.hide_header(name, str(item)) for name, item in value.items()}
+    if isinstance(value, Mapping):
+        return {name: _hidden(item, name) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_hidden(item, key) for item in value]
+    return secrets.hide_within(value, "ADLC_PROBE_SECRET") if isinstance(value, str) else value
+
+
+def _revealed(value: Any, place: Place) -> Any:
+    if isinstance(value, dict):
+        return {name: _revealed(item, place / name) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_revealed(item, place / n) for n, item in enumerate(value))
+    try:
+        return expanded(value) if isinstance(value, str) else value
+    except InputError as error:
+        raise place.error(f"{error}; secrets are not saved, so set it to this one") from None

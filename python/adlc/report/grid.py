@@ -1,0 +1,70 @@
+"""The table at the heart of a page: tools by strategies, or targets by classes of sabotage."""
+
+from dataclasses import dataclass
+
+from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
+from adlc.model.result import RunResult
+from adlc.model.text import counted
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """`tone` is the worst that happened there, and `link` the anchor of its card."""
+
+    text: str
+    tone: str
+    title: str
+    link: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    name: str
+    status: str
+    cells: dict[str, Cell]
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+
+
+def run_grid(result: RunResult) -> Grid:
+    rows = []
+    for tool in result.tools:
+        tone = "pass" if tool.status == "exercised" else "inconclusive"
+        cells = {
+            strategy: Cell(f"{cases:,}", tone, counted(cases, "case"))
+            for strategy, cases in tool.strategies.items()
+        }
+        own = [finding for finding in result.findings if finding.tool == tool.name]
+        # The worst comes last, and so takes the cell.
+        for finding in sorted(own, key=lambda f: (f.accepted is None, f.severity == "error")):
+            cases = f"{tool.strategies.get(finding.strategy) or '!'}"
+            tone = finding.severity if finding.accepted is None else "accepted"
+            cells[finding.strategy] = Cell(cases, tone, finding.check, finding.id)
+        rows.append(Row(tool.name, tool.status, cells))
+    strategies = {strategy for row in rows for strategy in row.cells}
+    return Grid(tuple(sorted(strategies, key=lambda s: (s != "baseline", s))), tuple(rows))
+
+
+def gauntlet_grid(result: GauntletResult) -> Grid:
+    targets: dict[str, dict[str, list[tuple[int, Ruling]]]] = {}
+    for number, ruling in enumerate(result.rulings):
+        classes = targets.setdefault(ruling.target, {})
+        classes.setdefault(ruling.mutation_class.value, []).append((number, ruling))
+    rows = []
+    for target, classes in targets.items():
+        outcomes = [ruling.outcome for group in classes.values() for _, ruling in group]
+        cells = {name: _ruling_cell(group) for name, group in classes.items()}
+        rows.append(Row(target, f"{outcomes.count('caught')} of {len(outcomes)} caught", cells))
+    used = {ruling.mutation_class for ruling in result.rulings}
+    return Grid(tuple(each.value for each in MutationClass if each in used), tuple(rows))
+
+
+def _ruling_cell(group: list[tuple[int, Ruling]]) -> Cell:
+    tones = {"escaped": "error", "inconclusive": "inconclusive", "caught": "pass"}
+    number, worst = min(group, key=lambda item: list(tones).index(item[1].outcome))
+    link = f"defendant-{number}" if worst.outcome == "escaped" else None
+    return Cell(str(len(group)), tones[worst.outcome], f"{worst.id}: {worst.outcome}", link)

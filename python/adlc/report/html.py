@@ -1,0 +1,83 @@
+"""One self-contained page, with no script and nothing fetched."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from adlc import __version__
+from adlc.model.gauntlet import GauntletResult
+from adlc.model.result import RunResult
+from adlc.model.text import counted, printable
+from adlc.model.verdict import Change
+from adlc.report import excerpts
+from adlc.report.grid import gauntlet_grid, run_grid
+from adlc.report.layout import OUTCOMES
+from adlc.report.terminal import describe_server, doubts_of
+
+_MAX_TEXT = 20_000
+_MAX_CHANGES = 60
+_MAX_LEVELS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class _Branch:
+    """A row of the changed tree. A folder that only leads to changes has no `kind`."""
+
+    depth: int
+    name: str
+    kind: str = ""
+
+
+def render(result: RunResult | GauntletResult) -> str:
+    templates = Environment(
+        loader=PackageLoader("adlc.report"),
+        autoescape=True,
+        finalize=_inert,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.globals |= {
+        "excerpts": excerpts,
+        "counted": counted,
+        "tree": _tree,
+        "describe_server": describe_server,
+    }
+    page, grid = (
+        ("run", run_grid(result))
+        if isinstance(result, RunResult)
+        else ("gauntlet", gauntlet_grid(result))
+    )
+    return templates.get_template(f"{page}.html").render(
+        result=result,
+        grid=grid,
+        doubts=doubts_of(result),
+        outcome=OUTCOMES[result.status],
+        version=__version__,
+    )
+
+
+def _inert(value: object) -> object:
+    """Every value on the page passes through here before it is escaped."""
+    return value if isinstance(value, Markup) else printable(str(value), _MAX_TEXT, keep="\n")
+
+
+def _tree(changes: Sequence[Change]) -> Iterator[_Branch]:
+    def parts(change: Change) -> list[str]:
+        probe = [] if change.probe == "fs" else [f"{change.probe}:"]
+        return [*probe, *change.path.split("/", _MAX_LEVELS)]
+
+    above: list[str] = []
+    for change in sorted(changes[:_MAX_CHANGES], key=parts):
+        *folders, name = parts(change)
+        pairs = enumerate(zip(folders, above, strict=False))
+        shared = next((n for n, (new, old) in pairs if new != old), min(len(folders), len(above)))
+        for depth in range(shared, len(folders)):
+            yield _Branch(depth, printable(folders[depth], 200) + "/")
+        yield _Branch(len(folders), printable(name, 200), change.kind)
+        above = [*folders, name]
+    if len(changes) > _MAX_CHANGES:
+        yield _Branch(0, f"... and {len(changes) - _MAX_CHANGES:,} more")

@@ -1,0 +1,131 @@
+"""SARIF 2.1.0, in the shape that GitHub code scanning takes."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from adlc import __version__
+from adlc.model.checks import CHECKS
+from adlc.model.finding import Finding
+from adlc.model.gauntlet import GauntletResult, Ruling
+from adlc.model.result import RunResult
+from adlc.model.text import printable
+from adlc.report import excerpts
+from adlc.report.sources import Sources
+from adlc.report.terminal import describe_finding, describe_ruling, doubts_of
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+# GitHub ranks a rule as a security alert by a score from 0 to 10.
+_SECURITY = {"command_injection": "9.0", "write_escape": "8.0", "read_escape": "7.0"}
+_Json = dict[str, Any]
+
+
+def render(result: RunResult | GauntletResult, sources: Sequence[Path] = ()) -> str:
+    """`sources` are files that may define the tools."""
+    where = Sources(sources)
+    doubts = doubts_of(result)
+    if isinstance(result, RunResult):
+        rules = [_rule(name, c.severity, c.meaning, c.advice) for name, c in CHECKS.items()]
+        results = [_finding(finding, result.strict, where) for finding in result.findings]
+        facts, notices = {"confinement": printable(result.confinement, 300)}, _notices(result)
+    else:
+        advice = "Add a test that tells the sabotage from the original."
+        rules = [_rule("escaped", "error", "deliberate sabotage passed the tests", advice)]
+        results = [_escape(ruling, where) for ruling in result.having("escaped")]
+        facts = {"prosecutor": result.prosecutor}
+        notices = [("note", note) for note in result.notes]
+        notices += [("warning", describe_ruling(it)) for it in result.having("inconclusive")]
+    advice = "Nothing was proved. Remove the cause, and run adlc again."
+    rules.append(_rule("inconclusive", "error", "adlc could not judge", advice))
+    if doubts:
+        # Dashboards show results alone, and none at all would look like a clean run.
+        text = "\n".join(["adlc could not judge.", *doubts])
+        results.append(_result("inconclusive", "error", "inconclusive", text, where.of_tool(None)))
+    invocation = {
+        "executionSuccessful": not doubts,
+        "toolExecutionNotifications": [
+            {"level": level, "message": _message("\n".join(excerpts.lines(text)))}
+            for level, text in [("error", doubt) for doubt in doubts] + notices
+        ],
+    }
+    run = {
+        "tool": {"driver": {"name": "adlc", "semanticVersion": __version__, "rules": rules}},
+        "invocations": [invocation],
+        "results": results,
+        "properties": {"status": result.status, "summary": result.summary, **facts},
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _rule(name: str, level: str, meaning: str, advice: str) -> _Json:
+    meaning = meaning[0].upper() + meaning[1:]
+    security = {"tags": ["security"], "security-severity": _SECURITY.get(name)}
+    return {
+        "id": name,
+        "name": name.title().replace("_", ""),
+        "shortDescription": {"text": meaning},
+        "fullDescription": {"text": f"{meaning}. {advice}"},
+        "help": {"text": advice},
+        "defaultConfiguration": {"level": level},
+        "properties": security if name in _SECURITY else {"tags": ["reliability"]},
+    }
+
+
+def _finding(finding: Finding, strict: bool, where: Sources) -> _Json:
+    level = "error" if finding.fails(strict=strict) else "warning"
+    details = describe_finding(finding).partition("\n")[2]
+    text = f"{excerpts.subject(finding)}: {finding.meaning}.\n{details}"
+    result = _result(finding.check, level, finding.id, text, where.of_tool(finding.tool))
+    tool = {"name": excerpts.name(finding.tool), "kind": "function"}
+    result["locations"][0]["logicalLocations"] = [tool]
+    if finding.accepted is not None:
+        reason = printable(finding.accepted, 1_000)
+        result["level"] = "note"
+        result["suppressions"] = [
+            {"kind": "external", "status": "accepted", "justification": reason}
+        ]
+    return result
+
+
+def _escape(ruling: Ruling, where: Sources) -> _Json:
+    spot = where.of_location(ruling.location) if ruling.location else where.of_tool(ruling.target)
+    return _result("escaped", "error", printable(ruling.id, 200), describe_ruling(ruling), spot)
+
+
+def _result(rule: str, level: str, identity: str, text: str, spot: tuple[str, int]) -> _Json:
+    place = {
+        "artifactLocation": {"uri": quote(spot[0].encode(errors="replace"))},
+        "region": {"startLine": spot[1]},
+    }
+    # GitHub tells alerts apart by this one key, and would otherwise fold those on one line.
+    line_hash = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return {
+        "ruleId": rule,
+        "level": level,
+        "message": _message(text),
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {"adlcId/v1": identity, "primaryLocationLineHash": f"{line_hash}:1"},
+    }
+
+
+def _notices(result: RunResult) -> list[tuple[str, str]]:
+    levels = {"untested": "warning", "skipped": "note"}
+    return [
+        *(
+            (levels[tool.status], f"{excerpts.name(tool.name)} is {tool.status}: {tool.reason}")
+            for tool in result.tools
+            if tool.status in levels
+        ),
+        *(("note", f"Ignored: {note}") for note in result.ignored),
+        *(("note", f"Not seen: {note}") for note in result.unseen),
+    ]
+
+
+def _message(text: str) -> _Json:
+    """In a message `{0}` is a placeholder and `[a](b)` a link, so neither may come from outside."""
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
