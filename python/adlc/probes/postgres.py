@@ -1,0 +1,124 @@
+"""A PostgreSQL database, judged by its schema and rows."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from adlc.probes.database import MAX_BYTES, MAX_ROWS, TIMEOUT, DatabaseProbe, DatabaseState, Table
+from adlc.probes.postgres_catalog import read_catalog
+from adlc.probes.postgres_connection import cause_of, connect, describe, parse_url
+from adlc.probes.postgres_rows import row_json, scan
+
+if TYPE_CHECKING:
+    from psycopg import Connection
+
+# Whatever the database or the role sets, values must print in full and always alike, names must
+# mean the system's objects, and a policy that would hide rows must raise an error instead.
+_SETTINGS = {
+    "search_path": "pg_catalog",
+    "row_security": "off",
+    "extra_float_digits": "3",
+    "TimeZone": "'UTC'",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "bytea_output": "hex",
+    "lc_monetary": "'C'",
+    "quote_all_identifiers": "off",
+    "standard_conforming_strings": "on",
+    "synchronize_seqscans": "off",
+    "statement_timeout": "'10min'",
+    "jit": "off",
+}
+
+
+class PostgresProbe(DatabaseProbe):
+    """Watches one PostgreSQL database, in all its schemas. A row's path is `table/key`.
+
+    It only reads, and waits up to `timeout` seconds for a lock. `roles=False` leaves out the roles,
+    which all the server's databases share. With `keep_open` it holds its connection until `close`.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        name: str = "db",
+        max_rows: int = MAX_ROWS,
+        max_bytes: int = MAX_BYTES,
+        timeout: float = TIMEOUT,
+        roles: bool = True,
+        keep_open: bool = False,
+    ) -> None:
+        self._parameters = parse_url(url)
+        super().__init__(describe(self._parameters), name, max_rows, max_bytes, timeout)
+        self._roles = bool(roles)
+        self._keep_open = keep_open
+        self._connection: Connection[Any] | None = None
+        self._turn = threading.RLock()
+        settings = {**_SETTINGS, "lock_timeout": math.ceil(timeout * 1000)}
+        self._begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" + "".join(
+            f"; SET LOCAL {key} = {value}" for key, value in settings.items()
+        )
+
+    def capture(self) -> DatabaseState:
+        budget = self._budget.fresh()
+        tables, unread = {}, {}
+        with self._transaction() as connection:
+            objects, entries = read_catalog(connection, budget, roles=self._roles)
+            for path, entry in entries.items():
+                about = entry.more
+                if about["partition"]:
+                    unread[path] = "a partition, whose rows go by the name of its parent"
+                elif about["kind"] == "f":
+                    unread[path] = "a foreign table, whose rows are not in this database"
+                elif about["filled"]:
+                    source = entry.sql_name if about["kind"] == "p" else f"ONLY {entry.sql_name}"
+                    key = [about["columns"].index(number) for number in about["key"] or ()]
+                    tables[path] = Table(scan(connection, source, key, budget), source)
+        return DatabaseState(objects, tables, unread)
+
+    def close(self) -> None:
+        """Let go of the connection. The next capture makes a new one."""
+        with self._turn:
+            if self._connection is not None:
+                self._connection.close()
+                self._connection = None
+
+    def _row_json(self, table: Table, digest: bytes) -> str | None:
+        with self._transaction() as connection:
+            return row_json(connection, table.source, digest)
+
+    @contextmanager
+    def _transaction(self) -> Iterator["Connection[Any]"]:
+        from psycopg import Error
+
+        with self._turn:
+            keep = False
+            try:
+                connection = self._begun()
+                yield connection
+                connection.execute("COMMIT", prepare=False)
+                keep = self._keep_open
+            except Error as error:
+                raise self._failure(cause_of(error)) from None
+            finally:
+                if not keep:
+                    self.close()
+
+    def _begun(self) -> "Connection[Any]":
+        from psycopg import OperationalError
+
+        if self._connection is not None:
+            try:
+                self._connection.execute(self._begin.encode(), prepare=False)
+                return self._connection
+            except OperationalError:
+                self.close()  # It was cut while it lay idle.
+        self._connection = connect(self._parameters, self._timeout)
+        if self._keep_open:
+            # Planning the catalog query takes several times as long as running it.
+            self._connection.prepare_threshold = 0
+        self._connection.execute(self._begin.encode(), prepare=False)
+        return self._connection
