@@ -121,6 +121,7 @@ def test_stop_ends_orphans_and_leaks_nothing(start, confinement):
     first_line(server)
     running = eventually(lambda: len(found := processes_with(marker)) >= 2 and found)
     server.stop()
+    assert running
     assert [pid for pid in running if os.path.exists(f"/proc/{pid}")] == []
     assert (processes_with(marker), held()) == ([], before)
 
@@ -169,7 +170,9 @@ def test_no_server_outlives_an_owner_killed_at_a_random_moment(confinement, tmp_
             time.sleep(moments.uniform(0, 0.2))
             (os.kill, os.killpg)[run % 2](owner.pid, signal.SIGKILL)
         assert eventually(lambda: not processes_with(marker))
-        assert len(list(tmp_path.glob("adlc-*/.adlc-site"))) <= 2
+    sweep = [sys.executable, "-c", "from adlc.arena.site import Site; Site().close()"]
+    subprocess.run(sweep, env={**os.environ, "TMPDIR": str(tmp_path)}, check=True)
+    assert list(tmp_path.glob("adlc-*/tree")) == []
 
 
 def test_no_server_outlives_an_owner_whose_fork_lives_on(confinement, tmp_path):

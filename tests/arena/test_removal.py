@@ -36,16 +36,18 @@ def test_a_path_that_ends_in_dots_is_refused(tmp_path, ending):
     assert (tmp_path / "in/a.txt").exists()
 
 
-def test_depth_and_path_length_are_no_limit(tmp_path):
-    here = os.open(tmp_path, os.O_RDONLY)
+def test_depth_and_path_length_are_no_limit():
+    # Some disks take seconds to delete this many folders.
+    root = Path(tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None))
+    here = os.open(root, os.O_RDONLY)
     for _ in range(10_000):
         os.mkdir("deep", dir_fd=here)
         here, above = os.open("deep", os.O_RDONLY, dir_fd=here), here
         os.close(above)
     os.close(os.open(b"not-utf8-\xff", os.O_CREAT, dir_fd=here))
     os.close(here)
-    remove(tmp_path / "deep")
-    assert os.listdir(tmp_path) == []
+    remove(root)
+    assert not root.exists()
 
 
 def remove_locked_tree():
