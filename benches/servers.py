@@ -69,7 +69,7 @@ SERVERS = {
         "pypi",
         "mcp-server-sqlite",
         "mcp-server-sqlite",
-        "--db-path {workspace}/data.db",
+        "--db-path {workspace}/sample.db",
         {"2025.4.25": ("mcp<2",)},
     ),
     "excel": Server(

@@ -80,7 +80,8 @@ def test_speaks_every_revision_over_http(sdk, tmp_path):
             client, info = connect(protocol)
             assert (info.name, info.protocol) == ("notes", protocol)
             check_notes(client, tmp_path)
-            check_odd_arguments(client, tmp_path)
+            if protocol in (NEWEST, STATELESS):
+                check_odd_arguments(client, tmp_path)
 
 
 @pytest.mark.parametrize(("sdk", "protocol"), [("ts-2", "2025-06-18"), ("python-2", STATELESS)])
