@@ -3,11 +3,10 @@
 import sys
 from contextlib import redirect_stdout
 from functools import partial
-from typing import Any
 
 import click
 
-from adlc.cli.outputs import finish_gauntlet, report_options
+from adlc.cli.outputs import Outputs, finish_gauntlet, report_options
 from adlc.model.text import counted, printable
 
 
@@ -31,7 +30,7 @@ from adlc.model.text import counted, printable
 )
 @report_options
 def command(
-    words: tuple[str, ...], list_only: bool, seed: int, timeout: float, outputs: Any
+    words: tuple[str, ...], list_only: bool, seed: int, timeout: float, outputs: Outputs
 ) -> None:
     """Check that ops' laws reject every sabotaged reference.
 

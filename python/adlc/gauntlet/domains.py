@@ -24,13 +24,14 @@ class Domain(ABC):
     @abstractmethod
     def __contains__(self, value: object) -> bool: ...
 
-    def every(self, limit: int) -> Sequence[Any] | None:
-        """All values, simplest first, if there are at most `limit`."""
-        return None
+    @property
+    @abstractmethod
+    def size(self) -> int | None:
+        """How many values there are, or None if too many to count."""
 
     @abstractmethod
-    def small(self) -> Sequence[Any]:
-        """The 256 or fewer simplest values, simplest first."""
+    def simplest(self, count: int) -> Sequence[Any]:
+        """Up to `count` of the simplest values, simplest first."""
 
     @abstractmethod
     def boundaries(self) -> Sequence[Any]:
@@ -74,35 +75,30 @@ class Integers(Domain):
     def _origin(self) -> int:
         return min(max(0, self.low), self.high)
 
-    def _rank(self, value: int) -> tuple[int, bool]:
-        return abs(value - self._origin), value < 0
+    @property
+    def size(self) -> int:
+        return max(0, self.high - self.low + 1)
 
-    def _ordered(self, values: Iterable[int]) -> list[int]:
-        return sorted((value for value in values if value in self), key=self._rank)
-
-    def every(self, limit: int) -> Sequence[int] | None:
-        if self.high - self.low >= limit:
-            return None
-        return self._ordered(range(self.low, self.high + 1))
-
-    def small(self) -> Sequence[int]:
-        start = max(self.low, min(self._origin - 128, self.high - 255))
-        return self._ordered(range(start, start + 256))
+    def simplest(self, count: int) -> Sequence[int]:
+        start = max(self.low, min(self._origin - count // 2, self.high + 1 - count))
+        return sorted(range(min(start + count - 1, self.high), start - 1, -1), key=abs)
 
     def boundaries(self) -> Sequence[int]:
         reach = max(abs(self.low), abs(self.high))
         ones = 2 ** reach.bit_length() - 1
         values = _around_powers(reach) | {ones // 3, ones - ones // 3, ones // 17}
         ends = {self.low, self.low + 1, self.high - 1, self.high}
-        return self._ordered(values | {-value for value in values} | ends)
+        values |= {-value for value in values} | ends
+        return sorted((value for value in values if value in self), key=lambda v: (abs(v), -v))
 
     def draw(self, random: Random) -> int:
-        if random.random() < 0.5:
-            return random.randint(self.low, self.high)
-        # Uniform words are nearly all huge, so half the draws pick a width first.
-        reach = 2 ** random.randint(0, (self.high - self.low).bit_length())
-        origin = self._origin
-        return random.randint(max(self.low, origin - reach), min(self.high, origin + reach))
+        low, high = self.low, self.high
+        width = (high - low).bit_length()
+        if random.getrandbits(1):
+            # Uniform words are nearly all huge, so half the draws pick a width first.
+            origin, reach = self._origin, 2 << int(random.random() * width)
+            low, high = max(low, origin - reach), min(high, origin + reach)
+        return low + random.getrandbits(width + 16) % (high - low + 1)
 
     def simpler(self, value: int) -> Iterator[int]:
         origin, sign = self._origin, -1 if value < self._origin else 1
@@ -116,9 +112,9 @@ class Integers(Domain):
             *(distance - cut for cut in _halves(distance)),
             distance - 2,
         ]
-        for candidate in dict.fromkeys([-value, *(origin + sign * d for d in distances)]):
-            if candidate in self and self._rank(candidate) < self._rank(value):
-                yield candidate
+        if value < 0 and -value in self:
+            yield -value
+        yield from (origin + sign * d for d in dict.fromkeys(distances) if 0 <= d < distance)
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,8 +134,12 @@ class _Strings(Domain):
     def __contains__(self, value: Any) -> bool:
         return isinstance(value, type(self._spell(b""))) and len(value) <= self.max_size
 
-    def small(self) -> Sequence[Any]:
-        return [self._spell(bytes([byte])[: self.max_size]) for byte in range(256)]
+    @property
+    def size(self) -> None:
+        return None
+
+    def simplest(self, count: int) -> Sequence[Any]:
+        return [self._spell(bytes([byte])[: self.max_size]) for byte in range(min(count, 256))]
 
     def boundaries(self) -> Sequence[Any]:
         random = Random(0)
@@ -201,11 +201,12 @@ class Listed(Domain):
     def __str__(self) -> str:
         return "the listed values"
 
-    def every(self, limit: int) -> Sequence[Any] | None:
-        return self.values if len(self.values) <= limit else None
+    @property
+    def size(self) -> int:
+        return len(self.values)
 
-    def small(self) -> Sequence[Any]:
-        return self.values[:256]
+    def simplest(self, count: int) -> Sequence[Any]:
+        return self.values[:count]
 
     def boundaries(self) -> Sequence[Any]:
         return self.values
@@ -214,7 +215,8 @@ class Listed(Domain):
         return random.choice(self.values)
 
     def simpler(self, value: Any) -> Iterator[Any]:
-        place = self.values.index(value)
+        # By identity: `==` confuses 1 with True, and for arrays gives no answer.
+        place = next(i for i, listed in enumerate(self.values) if listed is value)
         return (self.values[place - cut] for cut in _halves(place))
 
 

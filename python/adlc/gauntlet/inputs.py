@@ -20,12 +20,12 @@ Columns = tuple[Array, ...]
 @lru_cache(maxsize=32)
 def tuples_of(domains: tuple[Domain, ...], seed: int) -> Columns:
     """One array for each domain, simplest rows first. Empty if there is nothing to check."""
-    whole = [domain.every(EXHAUSTIVE) for domain in domains]
-    if not domains or any(values is not None and not values for values in whole):
+    sizes = [domain.size for domain in domains]
+    if not domains or 0 in sizes:
         return ()
     picker = np.random.default_rng(seed)
-    if prod(EXHAUSTIVE + 1 if values is None else len(values) for values in whole) <= EXHAUSTIVE:
-        pools = [column(v or (), dtype_of(d)) for v, d in zip(whole, domains, strict=True)]
+    if prod(EXHAUSTIVE + 1 if size is None else size for size in sizes) <= EXHAUSTIVE:
+        pools = [column(domain.simplest(EXHAUSTIVE), dtype_of(domain)) for domain in domains]
         return _combine(pools, EXHAUSTIVE, 0, picker)
 
     small, edges, drawn = zip(*(_pools(d, seed, i) for i, d in enumerate(domains)), strict=True)
@@ -50,7 +50,8 @@ def _resized(pools: Sequence[Array]) -> list[Array]:
 def _pools(domain: Domain, seed: int, position: int) -> tuple[Array, Array, Array]:
     random, dtype = Random(f"{seed}:{position}"), dtype_of(domain)
     drawn = [domain.draw(random) for _ in range(RANDOM)]
-    return column(domain.small(), dtype), column(domain.boundaries(), dtype), column(drawn, dtype)
+    small, edges = domain.simplest(256), domain.boundaries()
+    return column(small, dtype), column(edges, dtype), column(drawn, dtype)
 
 
 def _combine(

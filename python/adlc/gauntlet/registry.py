@@ -63,8 +63,12 @@ def defendant(
 
 def op(name: str) -> OpSpec:
     """The op with this id or short name: a built-in one, or else one declared beside defendants."""
-    built_in = Declarations.built_in().ops()
-    return find_op(name, built_in) or require_op(name, Declarations.users().ops(), built_in)
+    built_in, users = Declarations.built_in().ops(), Declarations.users()
+    found = find_op(name, built_in)
+    # An op whose whole id is `and` comes before the built-in one that is merely called so.
+    if found and (found.id == name or all(spec.id != name for spec in users.declared())):
+        return found
+    return require_op(name, users.ops(), built_in)
 
 
 def full_catalog(*sources: Source) -> list[DefendantCatalog]:
@@ -74,7 +78,7 @@ def full_catalog(*sources: Source) -> list[DefendantCatalog]:
     """
     built_in, users = Declarations.built_in(), Declarations.users(sources)
     catalogs = [*built_in.catalogs(), *users.catalogs()]
-    return list(merged(catalogs, built_in.ops(), users.ops()).values())
+    return list(merged(catalogs, users.ops(), built_in.ops()).values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,11 +101,14 @@ class Declarations:
         registered = [r for r in _registered.values() if not r.is_built_in]
         return cls(list(_imported.values()), registered)
 
-    def ops(self) -> list[OpSpec]:
+    def declared(self) -> list[OpSpec]:
         beside = {id(r.namespace): r.namespace for r in self.registered}.values()
         targets = [r.target for r in self.registered if isinstance(r.target, OpSpec)]
+        return [*_top_level([*self.namespaces, *beside], OpSpec), *targets]
+
+    def ops(self) -> list[OpSpec]:
         found: dict[str, OpSpec] = {}
-        for spec in [*_top_level([*self.namespaces, *beside], OpSpec), *targets]:
+        for spec in self.declared():
             if not _same_op(found.setdefault(spec.id, spec), spec):
                 raise InputError(f"there are two ops with the id {spec.id!r}")
         return list(found.values())

@@ -18,8 +18,15 @@ def shrink(
 ) -> tuple[Values, Failure]:
     """Take simpler values for as long as `attempt` still gives a failure."""
     attempts = 0
+    # Each round offers much the same integers again. Other values may be large or unhashable.
+    remembers = all(isinstance(domain, Integers) for domain in domains)
+    tried: set[Values] = set()
     while True:
         for candidate in _simpler(domains, values):
+            if remembers:
+                if candidate in tried:
+                    continue
+                tried.add(candidate)
             attempts += 1
             if attempts > MAX_ATTEMPTS:
                 return values, failure

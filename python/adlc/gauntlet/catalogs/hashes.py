@@ -7,6 +7,7 @@ from adlc.gauntlet.words import MAX
 
 BASIS = 0x811C9DC5
 PRIME = 0x01000193
+_DATA = Bytes(max_size=2**14 + 1)
 
 
 def fnv1a(data: bytes, state: int = BASIS) -> int:
@@ -22,10 +23,10 @@ def _last_byte_applies_one_step(f: Function, data: bytes) -> bool:
 FNV1A = OpSpec(
     "spec:primitive:hash:fnv1a",
     fnv1a,
-    [Bytes()],
+    [_DATA],
     [
         Law("law:fnv1a:empty", [[b""]], lambda f, data: f(data) == BASIS),
-        Law("law:fnv1a:append", [Bytes()], _last_byte_applies_one_step),
+        Law("law:fnv1a:append", [_DATA], _last_byte_applies_one_step),
     ],
     output=U32,
 )

@@ -1,0 +1,64 @@
+import json
+import subprocess
+import sys
+
+from tests.support import ROOT, run_adlc, write_tree
+
+EXAMPLE = (ROOT / "examples/ops/saturating.py").read_text()
+LONELY = """
+from adlc.gauntlet import OpSpec, laws
+TOP = OpSpec("my:top", max, [range(9)] * 2, [laws.identity(0)])
+"""
+
+
+def gauntlet(folder, *words):
+    done = run_adlc("gauntlet", "ops", *words, "--json", "out.json", cwd=folder)
+    report = folder / "out.json"
+    rows = json.loads(report.read_text())["defendants"] if done.returncode != 2 else []
+    return done, {row["id"]: row for row in rows}
+
+
+def test_every_built_in_defendant_is_caught(tmp_path):
+    done, rows = gauntlet(tmp_path)
+    assert done.returncode == 0
+    assert len({row["target"] for row in rows.values()}) == 32
+    assert {(row["outcome"], row["note"]) for row in rows.values()} == {("caught", None)}
+
+
+def test_taking_away_the_identity_law_lets_its_defendant_escape(tmp_path):
+    weakened = EXAMPLE.replace("        laws.identity(0),\n", "")
+    write_tree(tmp_path, {"whole.py": EXAMPLE, "weak.py": weakened})
+    done, rows = gauntlet(tmp_path, "whole.py")
+    assert (done.returncode, rows["always_full"]["caught_by"]) == (0, ["law:sat_add:identity"])
+    done, rows = gauntlet(tmp_path, "weak")
+    assert done.returncode == 1
+    assert [name for name, row in rows.items() if row["outcome"] == "escaped"] == ["always_full"]
+    assert "f(0, 0) = 255, where the reference gives 0" in done.stdout
+
+
+def test_an_op_without_defendants_spoils_the_pass_of_the_others(tmp_path):
+    done, rows = gauntlet(write_tree(tmp_path, {"mine.py": LONELY}), "mine.py", "top", "not")
+    assert done.returncode == 3
+    assert {row["outcome"] for row in rows.values()} == {"caught"}
+    assert "my:top: it has no defendants" in done.stdout + done.stderr
+    assert json.loads((tmp_path / "out.json").read_text())["status"] == "inconclusive"
+
+
+def test_list_shows_laws_and_counts():
+    lines = run_adlc("gauntlet", "ops", "--list", "fnv1a").stdout.splitlines()
+    assert lines == [
+        "spec:primitive:hash:fnv1a (5 defendants)",
+        "  law:fnv1a:empty",
+        "  law:fnv1a:append",
+    ]
+
+
+def test_importing_the_package_does_not_load_numpy():
+    code = "import sys; from adlc.gauntlet import MutationClass; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_wrong_name_exits_2_with_a_suggestion():
+    done = run_adlc("gauntlet", "ops", "rotll")
+    assert done.returncode == 2
+    assert "Did you mean spec:primitive:bitwise:rotl?" in done.stderr
