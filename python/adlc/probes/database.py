@@ -114,7 +114,7 @@ class DatabaseProbe(ABC):
         """Refuse a row of a table whose rows are out of sight."""
         table, _, key = path.partition("/")
         if table in state.unread and key and not key.startswith("@"):
-            raise InputError(printable(f"cannot see {path}: {table} is {state.unread[table]}"))
+            raise InputError(printable(f"{table} is {state.unread[table]}"))
 
     def _failure(self, cause: object) -> ProbeError:
         return ProbeError(f"cannot read {self._subject}: {printable(str(cause), 500)}")

@@ -4,10 +4,10 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from adlc.probes.database import MAX_BYTES, MAX_ROWS, TIMEOUT, DatabaseProbe, DatabaseState, Table
-from adlc.probes.postgres_catalog import read_catalog
+from adlc.probes.postgres_catalog import Entry, objects_in, read_catalog, tables_in
 from adlc.probes.postgres_connection import cause_of, connect, describe, parse_url
 from adlc.probes.postgres_rows import row_json, scan
 
@@ -31,6 +31,17 @@ _SETTINGS = {
     "statement_timeout": "'10min'",
     "jit": "off",
 }
+# A standby does not list the transactions in progress, so its snapshots cannot be compared.
+_MOMENT = "SELECT CASE WHEN NOT pg_is_in_recovery() THEN pg_current_snapshot()::text END"
+
+
+class _Committed(NamedTuple):
+    """All that only a committed transaction can change, as of the snapshot `moment`."""
+
+    moment: str | None
+    entries: list[Entry]
+    tables: dict[str, Table]
+    unread: dict[str, str]
 
 
 class PostgresProbe(DatabaseProbe):
@@ -56,6 +67,7 @@ class PostgresProbe(DatabaseProbe):
         self._roles = bool(roles)
         self._keep_open = keep_open
         self._connection: Connection[Any] | None = None
+        self._last: _Committed | None = None
         self._turn = threading.RLock()
         settings = {**_SETTINGS, "lock_timeout": math.ceil(timeout * 1000)}
         self._begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" + "".join(
@@ -63,28 +75,35 @@ class PostgresProbe(DatabaseProbe):
         )
 
     def capture(self) -> DatabaseState:
-        budget = self._budget.fresh()
-        tables, unread = {}, {}
         with self._transaction() as connection:
-            objects, entries = read_catalog(connection, budget, roles=self._roles)
-            for path, entry in entries.items():
-                about = entry.more
-                if about["partition"]:
-                    unread[path] = "a partition, whose rows go by the name of its parent"
-                elif about["kind"] == "f":
-                    unread[path] = "a foreign table, whose rows are not in this database"
-                elif about["filled"]:
-                    source = entry.sql_name if about["kind"] == "p" else f"ONLY {entry.sql_name}"
-                    key = [about["columns"].index(number) for number in about["key"] or ()]
-                    tables[path] = Table(scan(connection, source, key, budget), source)
-        return DatabaseState(objects, tables, unread)
+            [(moment,)] = connection.execute(_MOMENT)
+            # If no transaction has ended on the whole server, only a sequence can have moved.
+            if moment is None or self._last is None or self._last.moment != moment:
+                self._last = self._committed(connection, moment)
+            _, entries, tables, unread = self._last
+            return DatabaseState(objects_in(connection, entries), tables, unread)
+
+    def _committed(self, connection: "Connection[Any]", moment: str | None) -> _Committed:
+        budget = self._budget.fresh()
+        found = _Committed(moment, read_catalog(connection, budget, roles=self._roles), {}, {})
+        for path, entry in tables_in(found.entries).items():
+            about = entry.more
+            if about["partition"]:
+                found.unread[path] = "a partition, whose rows go by the name of its parent"
+            elif about["kind"] == "f":
+                found.unread[path] = "a foreign table, whose rows are not in this database"
+            elif about["filled"]:
+                source = entry.sql_name if about["kind"] == "p" else f"ONLY {entry.sql_name}"
+                key = [about["columns"].index(number) for number in about["key"] or ()]
+                found.tables[path] = Table(scan(connection, source, key, budget), source)
+        return found
 
     def close(self) -> None:
         """Let go of the connection. The next capture makes a new one."""
         with self._turn:
             if self._connection is not None:
                 self._connection.close()
-                self._connection = None
+            self._connection = self._last = None
 
     def _row_json(self, table: Table, digest: bytes) -> str | None:
         with self._transaction() as connection:

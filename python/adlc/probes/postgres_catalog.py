@@ -20,6 +20,8 @@ _RARE = (
 )
 _GRANT = re.compile(r'("(?:[^"]|"")*"|[^=]*)=(.*)', re.DOTALL)
 _SEQUENCES_A_QUERY = 100
+# Objects are bounded apart from rows, with room to spare so that a small `max_rows` works.
+_SPARE_ENTRIES = 10_000
 
 
 class Entry(NamedTuple):
@@ -44,21 +46,22 @@ class Entry(NamedTuple):
         return f"{quoted(self.schema or '')}.{quoted(self.name or '')}"
 
 
-def read_catalog(
-    connection: "Connection[Any]", budget: Budget, *, roles: bool
-) -> tuple[dict[str, SchemaObject], dict[str, Entry]]:
-    """Every object, and the entries of those that are tables."""
-    query = f"{_query(roles)} LIMIT {min(budget.left('max_rows'), 2**62) + _USUAL_ENTRIES + 1}"
-    entries = [Entry(*row) for row in connection.execute(query.encode())]
-    budget.fresh().spend("max_rows", len(entries) - _USUAL_ENTRIES)
-    homes = {e.id: _path(e, "") for e in entries if e.kind in ("table", "view")}
+def read_catalog(connection: "Connection[Any]", budget: Budget, *, roles: bool) -> list[Entry]:
+    limit = min(budget.left("max_rows"), 2**62) + _SPARE_ENTRIES + 1
+    entries = [Entry(*row) for row in connection.execute(f"{_query(roles)} LIMIT {limit}".encode())]
+    budget.fresh().spend("max_rows", len(entries) - _SPARE_ENTRIES)
+    homes = {None, *(entry.id for entry in entries if entry.kind in ("table", "view"))}
     # What belongs to a temporary table or schema is one session's own.
-    entries = [
-        entry
-        for entry in entries
-        if (entry.home is None or entry.home in homes)
-        and not (entry.schema or "").startswith("pg_temp_")
-    ]
+    return [e for e in entries if e.home in homes and not (e.schema or "").startswith("pg_temp_")]
+
+
+def tables_in(entries: Sequence[Entry]) -> dict[str, Entry]:
+    return {_path(entry, ""): entry for entry in entries if entry.kind == "table"}
+
+
+def objects_in(connection: "Connection[Any]", entries: Sequence[Entry]) -> dict[str, SchemaObject]:
+    """Every object by its path, with each sequence's value as it is now."""
+    homes = {e.id: _path(e, "") for e in entries if e.kind in ("table", "view")}
     paths = {(e.catalog, e.id, e.part): _path(e, homes.get(e.home or 0, "")) for e in entries}
     values = _last_values(connection, [entry for entry in entries if entry.kind == "sequence"])
     objects: dict[str, SchemaObject] = {}
@@ -74,11 +77,7 @@ def read_catalog(
         if entry.definition is not None:
             objects[path] = SchemaObject(entry.definition, maker, counter)
         objects.update(_attachments(entry, path, maker))
-    return objects, {homes[entry.id]: entry for entry in entries if entry.kind == "table"}
-
-
-# Objects are bounded apart from rows, with room to spare so that a small `max_rows` works.
-_USUAL_ENTRIES = 10_000
+    return objects
 
 
 @cache

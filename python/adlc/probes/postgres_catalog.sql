@@ -1,7 +1,7 @@
 -- Every object that a user can make in one database, for PostgreSQL 13 and later.
 -- Object ids below 16384 are the system's own. A NULL definition marks a mere place for
 -- grants and comments. `home` is the relation that an object belongs to.
-WITH relation AS NOT MATERIALIZED (
+WITH relation AS (
   SELECT c.*, n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE c.oid >= 16384 AND c.relpersistence <> 't'
 ), object (class, id, part, kind, schema, name, home, definition, acl, usual_acl, more) AS (
@@ -68,7 +68,7 @@ UNION ALL
       WHERE conrelid = indrelid AND conindid = c.oid AND contype IN ('p', 'u', 'x'))
     THEN concat_ws(' ', pg_get_indexdef(c.oid), CASE WHEN NOT indisvalid THEN 'INVALID' END) END,
     NULL, NULL, NULL
-  FROM relation c JOIN pg_index ON indexrelid = c.oid WHERE indexrelid >= 16384
+  FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indexrelid >= 16384
 UNION ALL
   SELECT tableoid, oid, 0, 'trigger', NULL, tgname, tgrelid,
     concat_ws(' ', pg_get_triggerdef(oid), 'ENABLED ' || nullif(tgenabled::text, 'O')),
@@ -126,7 +126,8 @@ UNION ALL
 UNION ALL
   SELECT tableoid, oid, 0, 'database', NULL, NULL, NULL,
     concat_ws(E'\n', 'OWNER ' || datdba::regrole, 'CONNECTION LIMIT ' || datconnlimit,
-      'IS_TEMPLATE ' || datistemplate, shobj_description(oid, 'pg_database'),
+      'IS_TEMPLATE ' || datistemplate,
+      (SELECT description FROM pg_shdescription WHERE objoid = d.oid AND classoid = d.tableoid),
       (SELECT string_agg(concat_ws(' ', nullif(setrole, 0)::regrole, setconfig), E'\n'
          ORDER BY setrole) FROM pg_db_role_setting WHERE setdatabase = d.oid)),
     datacl, acldefault('d', datdba), NULL

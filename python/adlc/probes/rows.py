@@ -6,7 +6,7 @@ digest does. A path is only spelt for a row that changed.
 
 import marshal
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ class Page(NamedTuple):
     digests: bytes
 
     @classmethod
-    def pack(cls, keys: Sequence[Any], digests: bytes) -> "Page":
+    def pack(cls, keys: list[Any], digests: bytes) -> "Page":
         # Version 2 writes no back-references, so equal values give equal bytes.
         return cls(marshal.dumps(keys, 2), digests)
 

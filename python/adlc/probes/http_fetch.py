@@ -1,0 +1,153 @@
+"""GET requests to one origin, whose secrets reach no message."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import httpx
+
+from adlc.model.errors import InputError, ProbeError
+from adlc.model.text import printable
+from adlc.probes.budget import Budget
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_REDIRECTS = 5
+# A shorter value, such as an account's number, would turn up in data by chance.
+_SECRET_LENGTH = 6
+
+
+class Reply(NamedTuple):
+    url: httpx.URL
+    body: Any
+    headers: httpx.Headers
+    next_link: str | None
+
+
+class NotFound(ProbeError):
+    """The server answered 404."""
+
+
+class Origin:
+    """A scheme, host and port, and the headers that go to it and nowhere else."""
+
+    def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
+        try:
+            self.url = httpx.URL(url.strip())
+        except (httpx.InvalidURL, ValueError):
+            self.url = httpx.URL()
+        # An `@` further on is most likely the end of a password that held a `/`.
+        is_garbled = re.search(rb"[^/]@", self.url.raw_path.partition(b"?")[0])
+        if self.url.scheme not in ("http", "https") or not self.url.host or is_garbled:
+            raise InputError("url must be like https://host/path, with any password or @ escaped")
+        self._timeout = timeout
+        self._secrets: dict[str, str] = {}
+        self._headers = httpx.Headers({"Accept": "application/json", "Cache-Control": "no-cache"})
+        self._headers.update({name: self._filled(name, value) for name, value in headers.items()})
+
+    def client(self) -> httpx.Client:
+        url = self.url
+        is_local = url.host in ("localhost", "::1") or url.host.startswith("127.")
+        return httpx.Client(
+            headers=self._headers,
+            auth=(url.username, url.password) if url.userinfo else None,
+            timeout=self._timeout,
+            trust_env=not is_local,
+            # Loading the certificates takes longer than a capture, and plain HTTP needs none.
+            verify=url.scheme == "https" or not is_local,
+        )
+
+    def holds(self, url: httpx.URL) -> bool:
+        return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
+
+    def get(self, client: httpx.Client, url: httpx.URL, budget: Budget) -> Reply:
+        """The JSON at `url`, whole."""
+        deadline = time.monotonic() + self._timeout
+        for _ in range(_REDIRECTS + 1):
+            try:
+                with client.stream("GET", url.copy_with(userinfo=b"")) as response:
+                    if response.has_redirect_location:
+                        url = self.follow(url, response.headers["Location"])
+                        continue
+                    if response.status_code != httpx.codes.OK:
+                        error = self.failure(url, f"the status is {response.status_code}, not 200")
+                        raise NotFound(str(error)) if response.status_code == 404 else error
+                    data = bytearray()
+                    for chunk in response.iter_bytes():
+                        budget.spend("max_bytes", len(chunk))
+                        data += chunk
+                        if time.monotonic() > deadline:
+                            raise httpx.ReadTimeout("")
+            except httpx.TimeoutException:
+                raise self.failure(url, f"no whole answer within {self._timeout:g} s") from None
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                raise self.failure(url, str(error) or type(error).__name__) from None
+            try:
+                body = json.loads(data, parse_float=_exact)
+            except (ValueError, ArithmeticError, RecursionError):
+                raise self.failure(url, "the answer is not JSON, or is cut short") from None
+            return Reply(url, body, response.headers, _next_link(response.headers.get("Link", "")))
+        raise self.failure(url, f"more than {_REDIRECTS} redirects")
+
+    def follow(self, url: httpx.URL, link: str) -> httpx.URL:
+        try:
+            target = url.join(link)
+        except (httpx.InvalidURL, ValueError):
+            raise self.failure(url, "it links to something that is not a URL") from None
+        if not self.holds(target):
+            raise self.failure(url, f"it leads to another origin, {self.shown(target)}")
+        return target
+
+    def failure(self, url: httpx.URL, cause: str) -> ProbeError:
+        return ProbeError(f"cannot read {self.shown(url)}: {printable(self.redacted(cause), 300)}")
+
+    def shown(self, url: httpx.URL) -> str:
+        """Without the user, password and query, where keys are kept."""
+        return printable(self.redacted(f"{url.scheme}://{url.netloc.decode()}{url.path}"), 300)
+
+    def redacted(self, text: str) -> str:
+        """`text` with `${NAME}` in place of each secret, in case the server repeats one."""
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            text = text.replace(secret, self._secrets[secret])
+        return text
+
+    def _filled(self, name: str, template: str) -> str:
+        def lookup(match: re.Match[str]) -> str:
+            value = os.environ.get(match[1], "").strip()
+            if not value:
+                raise InputError(f"header {name}: the environment variable {match[1]} is not set")
+            # A variable may hold the whole of `Bearer TOKEN`.
+            for secret in (value, value.split()[-1]):
+                if len(secret) >= _SECRET_LENGTH and secret.isascii():
+                    forms = (secret, json.dumps(secret)[1:-1], quote(secret, safe=""))
+                    self._secrets |= dict.fromkeys(forms, f"${{{match[1]}}}")
+            return value
+
+        if not _HEADER_NAME.fullmatch(name):
+            raise InputError("headers takes names such as Authorization, each with its value")
+        value = _VARIABLE.sub(lookup, template).strip()
+        if not (value.isascii() and value.isprintable()):
+            raise InputError(f"header {name}: its value must be one line of ASCII")
+        return value
+
+
+def _next_link(header: str) -> str | None:
+    """httpx's own parser misses `rel="next last"` and `REL=Next`, and cuts a URL at a `;`."""
+    for target, parameters in re.findall(r'<([^<>]*)>((?:"[^"]*"|[^<"])*)', header):
+        for name, value in re.findall(r';\s*([\w*-]+)\s*=\s*("[^"]*"|[^\s;,]*)', parameters):
+            if name.lower() == "rel" and "next" in value.strip("\"'").lower().split():
+                return str(target)
+    return None
+
+
+def _exact(text: str) -> float | dict[str, str]:
+    """A number with more digits than a float keeps must not pass for its neighbour."""
+    value = float(text)
+    return (
+        value if repr(value) == text or Decimal(repr(value)) == Decimal(text) else {"$number": text}
+    )
