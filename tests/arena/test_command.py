@@ -182,6 +182,8 @@ def test_a_package_script_comes_with_a_warning(parse):
     command = parse("npm run test")
     assert parse.shown(command) == "npm --prefix @ run test"
     assert "not in the workspace" in command.notes[0]
+    assert not command.starts_in_workspace
+    assert parse("node dist").starts_in_workspace
 
 
 def test_a_very_long_word_is_no_path(parse):

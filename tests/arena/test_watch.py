@@ -73,6 +73,13 @@ def test_rearming_follows_the_path_to_its_new_file(watch, decoys, tmp_path):
     assert watch.reads() == {decoys[1]}
 
 
+def test_rearming_with_other_paths_drops_the_old(watch, decoys):
+    watch.rearm(decoys[:1])
+    for path in decoys:
+        path.read_text()
+    assert watch.reads() == {decoys[0]}
+
+
 def test_an_overflow_is_an_error_until_cleared(watch, decoys):
     queue = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
     with decoys[0].open() as one, decoys[1].open() as other:

@@ -24,6 +24,7 @@ class Command:
     launcher_env: Mapping[str, str] = field(hash=False)  # what finds the project from elsewhere
     node_modules: Path | None
     escapes_confinement: bool
+    starts_in_workspace: bool
     notes: tuple[str, ...]  # what the user should be told about how the server starts
     used: frozenset[str]
 
@@ -70,6 +71,8 @@ class Command:
             launcher_env=launcher_env,
             node_modules=find_upwards(launch.base, "node_modules") if is_node else None,
             escapes_confinement=launch.elsewhere,
+            starts_in_workspace=not (launch.task or launch.elsewhere)
+            and folder in (None, "{workspace}"),
             notes=_notes(launch),
             used=frozenset(used),
         )

@@ -67,8 +67,10 @@ class ReadWatch:
         """The files opened but not read. That is all that a read through mmap shows."""
         return self._with(_OPEN) - self._with(_ACCESS)
 
-    def rearm(self) -> None:
-        """Watch the files that the paths name now, and `clear`: a watch follows one file."""
+    def rearm(self, paths: Iterable[Path] | None = None) -> None:
+        """Watch the files that these paths, or else the same ones, name now. Then `clear`."""
+        if paths is not None:
+            self._paths = tuple(paths)
         if self._inotify is None:
             return
         watches: dict[int, list[Path]] = {}
