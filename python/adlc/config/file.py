@@ -8,7 +8,7 @@ from typing import Any
 from adlc.config import values
 from adlc.config.choices import Choices
 from adlc.config.keys import KEYS, LIMITS
-from adlc.model.documents import read_text
+from adlc.model.documents import MAX_NESTING, read_text
 from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Place
 from adlc.model.probe_spec import ProbeSpec
@@ -20,6 +20,11 @@ MAX_CHARACTERS = 2**20
 _SHARED = "pyproject.toml"
 _SINGULARS = {k.singular: k.name for k in KEYS.values() if k.singular and k.singular != k.name}
 _TABLES = ("limits", "seeds", "probes", "accept")
+_TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+# The parser's time and memory are quadratic in the length of a dotted key.
+_LONG_KEY = re.compile(
+    r"""(?m)(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){100}"""
+)
 
 
 def find_choices(start: Path) -> Choices:
@@ -29,9 +34,8 @@ def find_choices(start: Path) -> Choices:
         if os.path.lexists(folder / NAME):
             return read_choices(folder / NAME)
         shared = folder / _SHARED
-        # Another project's file may be broken; that matters only if it speaks of adlc.
-        if os.path.isfile(shared) and "adlc" in (text := read_text(shared)).lower():
-            table, place = _own_table(_parsed(text, shared), shared)
+        if _mentions_adlc(shared):
+            table, place = _own_table(_parsed(read_text(shared), shared), shared)
             if table is not None:
                 return _choices(table, place, shared)
     return Choices(start)
@@ -44,20 +48,53 @@ def read_choices(path: Path) -> Choices:
     return _choices(table, place, path)
 
 
+def _mentions_adlc(path: Path) -> bool:
+    """Another project's file may be broken, which matters only if it speaks of adlc."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        return b"adlc" in file.read(4 * MAX_CHARACTERS).replace(b"\0", b"").lower()
+
+
 def _parsed(text: str, path: Path) -> dict[str, Any]:
     import tomllib
 
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{path}: longer than the limit of {MAX_CHARACTERS:,} characters")
-    # The parser's time and memory are quadratic in the length of a dotted key.
-    if re.search(r"""(?m)^[ \t\[]*+(?:(?:[\w -]++|"[^"\n]*+"|'[^'\n]*+')++\.){100}""", text):
-        raise InputError(f"{path}: nested deeper than the limit of 100 levels")
+    if _LONG_KEY.search(text):
+        raise InputError(f"{path}: {_TOO_DEEP}")
     try:
-        return tomllib.loads(text.rstrip("\x1a"))
+        return tomllib.loads(text.rstrip("\x1a") + "\n")
     except RecursionError:
-        raise InputError(f"{path}: nested too deeply") from None
+        raise InputError(f"{path}: {_TOO_DEEP}") from None
     except ValueError as error:
-        raise InputError(f"{path}: not TOML: {error}") from None
+        # Only the key and what may be a misspelt boolean: the rest could be a secret.
+        number = re.search(r"at line (\d+)", str(error))
+        row = text.split("\n")[int(number[1]) - 1] if number else ""
+        start = re.match(r"(?i)\s*([\w-]{1,40}( *= *(true|false|yes|no)\b)?)", row)
+        raise InputError(
+            f"{path}: not TOML: {error}" + (f": {start[1]}" if start else "")
+        ) from None
+
+
+def _check_values(value: object, place: Place, depth: int = 0) -> None:
+    """Only what JSON has, since seeds and probes are sent and saved as JSON."""
+    if depth > MAX_NESTING:
+        raise Place(place.source).error(_TOO_DEEP)
+    if isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            _check_values(item, place / step if depth < 2 else place, depth + 1)
+    elif not isinstance(value, str | int | float):
+        raise place.error(f"put the date or time {value} in quotes")
+
+
+def _refuse_strays(fields: Fields) -> None:
+    """A key added at the end of the file belongs to the last table, which surprises people."""
+    for name in ("limits", "seeds", "accept"):
+        for item, place in fields.each(name):
+            for key in item if isinstance(item, dict) else ():
+                if key in KEYS and key not in (*LIMITS, "server"):
+                    raise place.error(f"{key} is in this table; move it above the first [table]")
 
 
 def _own_table(document: dict[str, Any], path: Path) -> tuple[object, Place]:
@@ -73,6 +110,8 @@ def _choices(table: object, place: Place, path: Path) -> Choices:
     file = Path(os.path.abspath(path))
     fields = Fields(table, place, ("format", *KEYS, *_SINGULARS, *_TABLES))
     fields.check_format(1)
+    _check_values(table, place)
+    _refuse_strays(fields)
     limits = Fields(fields.get("limits", Any, {}), place / "limits", LIMITS)
     choices = Choices(file.parent, file=file)
     for source, names in ((fields, (*KEYS, *_SINGULARS)), (limits, LIMITS)):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 _NAME = re.compile(
-    r"token|secret|passw|passphrase|credential|cookie|auth(?!or(?!iz))|apikey|signature|private"
+    r"token(?!s|iz)|secret|passw|passphrase|credential|cookie|auth(?!or(?!iz))|apikey|signature|private"
     r"|(?<![a-z])(?:key|pass|pwd|pat|dsn|sig|session|jwt|bearer)(?![a-z])|(?-i:[a-z]Key)",
     re.I,
 )
@@ -16,7 +16,9 @@ _ASSIGNED = re.compile(
     (?=(?P<secret>'[^']{0,4096}+'|"[^"]{0,4096}+"|[^\s&;]{1,4096}+))""",
     re.X,
 )
-_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z\d+]{20})(?![/.~])[\w+/=.-]++", re.A)
+# A long run of mixed letters and digits, as most issued tokens have.
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z\d+]{20})\w[\w+.-]*+=*", re.A)
+_URL_PART = re.compile(r"(?<=/)[^/?@\s]++")
 _SCHEME = re.compile(r"(?:(?:bearer|basic|token) )?", re.I)
 _HARMLESS = re.compile(r"|true|false|yes|no|on|off|none|[01]|\{\w+\}\S*|\$\{\w+\}", re.I)
 _REFERENCE = re.compile(r"\$\{[A-Za-z_]\w*\}")
@@ -70,7 +72,7 @@ def hide_in_command(words: Sequence[str]) -> list[str]:
     for number, (before, word) in enumerate(zip(("", *words), words, strict=False)):
         name = f"ADLC_ARGUMENT_{number}"
         is_value = re.fullmatch(r"-[\w-]+", before) and not word.startswith("-")
-        if is_value and is_secret(before, word):
+        if number and is_secret(before if is_value else "", word):
             hidden.append(reference(word, name))
         else:
             hidden.append(hide_within(word, name))
@@ -84,6 +86,8 @@ def _spans(text: str) -> list[tuple[int, int]]:
         for match in _ASSIGNED.finditer(text)
         if is_secret(match["name"], match["secret"])
     ]
+    if re.match(r"https?://", text):
+        found += [m.span() for m in _URL_PART.finditer(text) if is_secret("", m[0])]
     spans: list[tuple[int, int]] = []
     for start, end in sorted(found):
         if spans and start < spans[-1][1]:

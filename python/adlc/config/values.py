@@ -4,6 +4,7 @@ import math
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -144,7 +145,7 @@ def expanded(written: str) -> str:
     return _VARIABLE.sub(value, written)
 
 
-def _named(table: dict[str, object], pattern: str, form: str) -> dict[str, str]:
+def _named(table: Mapping[str, object], pattern: str, form: str) -> dict[str, str]:
     if not all(re.fullmatch(pattern, name, re.A) for name in table):
         # The item is not repeated, as it may hold a secret.
         raise InputError(f"expected {form}")
@@ -159,7 +160,7 @@ def _scalar(value: object) -> str:
     return str(value)
 
 
-def _quantity(value: object, units: dict[str, float] | dict[str, int], what: str) -> float:
+def _quantity(value: object, units: Mapping[str, float], what: str) -> float:
     if isinstance(value, str) and (match := _QUANTITY.fullmatch(value)):
         if (unit := match[2].lower()) in units:
             return float(match[1].replace("_", "")) * units[unit]

@@ -9,12 +9,12 @@ from markupsafe import Markup
 from adlc import __version__
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult
-from adlc.model.text import counted, printable
+from adlc.model.text import printable
 from adlc.model.verdict import Change
 from adlc.report import excerpts
 from adlc.report.grid import gauntlet_grid, run_grid
 from adlc.report.layout import OUTCOMES
-from adlc.report.terminal import describe_server, doubts_of
+from adlc.report.terminal import describe_server, describe_skipped, doubts_of
 
 _MAX_TEXT = 20_000
 _MAX_CHANGES = 60
@@ -42,7 +42,7 @@ def render(result: RunResult | GauntletResult) -> str:
     )
     templates.globals |= {
         "excerpts": excerpts,
-        "counted": counted,
+        "describe_skipped": describe_skipped,
         "tree": _tree,
         "describe_server": describe_server,
     }

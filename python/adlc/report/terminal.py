@@ -46,6 +46,17 @@ def describe_server(server: ServerIdentity) -> str:
     return title or "the server"
 
 
+def describe_skipped(result: RunResult) -> list[str]:
+    """One note for each reason."""
+    names: dict[str | None, list[str]] = {}
+    for tool in result.having("skipped"):
+        names.setdefault(tool.reason, []).append(excerpts.name(tool.name))
+    return [
+        ", ".join(excerpts.some(group)) + (f": {reason}" if reason else "")
+        for reason, group in names.items()
+    ]
+
+
 def doubts_of(result: RunResult | GauntletResult) -> list[str]:
     """What could not be judged. An inconclusive result always has something here."""
     if isinstance(result, GauntletResult):
@@ -103,7 +114,7 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
         if finding.accepted is not None
     ]
     lines += _notes("Accepted", accepted, width)
-    lines += _notes("Skipped", _by_reason(result.having("skipped")), width)
+    lines += _notes("Skipped", describe_skipped(result), width)
     lines += _notes("Ignored", result.ignored, width)
     lines += _notes("Not seen", result.unseen, width)
     lines += _notes("Could not judge", doubts_of(result), width)
@@ -159,9 +170,10 @@ def _tool_lines(tool: ToolResult, width: int) -> list[Line]:
 
 
 def _ruling_lines(ruling: Ruling, width: int) -> list[Line]:
+    kind = ruling.mutation_class.value
     title: Line = (
         (ruling.outcome, f"bold {COLOURS[ruling.outcome]}"),
-        *heading(f" {printable(ruling.id, 200)}", ruling.mutation_class.value),
+        *heading(f" {printable(ruling.id, 200)}", "" if kind in ruling.id else kind),
     )
     target = ruling.target + (f" at {ruling.location}" if ruling.location else "")
     lines = [
@@ -176,16 +188,6 @@ def _ruling_lines(ruling: Ruling, width: int) -> list[Line]:
         source = excerpts.lines(ruling.test, 200, 20_000)
         lines += [*row("test", ["this would catch it:"]), BLANK, *(((s, "cyan"),) for s in source)]
     return lines
-
-
-def _by_reason(tools: Sequence[ToolResult]) -> list[str]:
-    names: dict[str | None, list[str]] = {}
-    for tool in tools:
-        names.setdefault(tool.reason, []).append(excerpts.name(tool.name))
-    return [
-        ", ".join(excerpts.some(group)) + (f": {reason}" if reason else "")
-        for reason, group in names.items()
-    ]
 
 
 def _notes(title: str, notes: Sequence[str], width: int) -> list[Line]:

@@ -1,0 +1,245 @@
+"""Write the JSON Schemas in python/adlc/schemas/. Each stands alone, so shared parts live here."""
+
+import json
+from pathlib import Path
+from typing import get_args
+
+from adlc.config import values
+from adlc.config.keys import KEYS, LIMITS
+from adlc.model.checks import CHECKS, Severity
+from adlc.model.content import TESTS
+from adlc.model.gauntlet import MutationClass, Outcome
+from adlc.model.result import ToolStatus
+from adlc.model.trial import PlantKind
+from adlc.model.verdict import Status
+
+FOLDER = Path(__file__).parent.parent / "python" / "adlc" / "schemas"
+
+TEXT = {"type": "string"}
+NAME = {"type": "string", "minLength": 1}
+FLAG = {"type": "boolean"}
+COUNT = {"type": "integer", "minimum": 0}
+SECONDS = {"type": "number", "minimum": 0}
+OBJECT = {"type": "object"}
+FORMAT = {"const": 1}
+
+
+def record(required, optional=None):
+    return {
+        "type": "object",
+        "properties": required | (optional or {}),
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def array(item):
+    return {"type": "array", "items": item}
+
+
+def table(value):
+    return {"type": "object", "additionalProperties": value}
+
+
+def either(*choices):
+    return {"anyOf": list(choices)}
+
+
+def some(item):
+    return either(item, array(item))
+
+
+def maybe(item):
+    return either(item, {"type": "null"})
+
+
+def one_of(names):
+    return {"enum": list(get_args(names) or names)}
+
+
+def ref(name):
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def expectation(kinds, required=(), optional=()):
+    paths = {name: some(NAME) for name in (*required, *optional)}
+    shared = {"probe": NAME, "content": ref("content")}
+    return record(
+        {"kind": one_of(kinds), **{name: paths[name] for name in required}}, paths | shared
+    )
+
+
+def spec(required):
+    fields = {
+        "$schema": TEXT,
+        "format": FORMAT,
+        "server": TEXT,
+        "tool": NAME,
+        "arguments": OBJECT,
+        "workspace": NAME,
+        "expectation": some(ref("expectation")),
+        "probes": array(ref("probe")),
+    }
+    return record({name: fields[name] for name in required}, fields)
+
+
+def setting(key):
+    scalar = {"type": ["string", "number", "boolean"]}
+    kinds = {
+        values.words: either(NAME, array(scalar)),
+        values.flag: FLAG,
+        values.texts: some(NAME),
+        values.paths: some(NAME),
+        values.variables: either(table(scalar), some(NAME)),
+        values.headers: either(table(scalar), some(NAME)),
+        values.pause: either(SECONDS, NAME),
+        values.time_limit: either(SECONDS, NAME),
+        values.size: either(COUNT, NAME),
+        values.count: COUNT,
+        values.jobs: either({**COUNT, "minimum": 1}, {"const": "auto"}),
+        values.shard: {**TEXT, "pattern": r"^\d+/\d+$"},
+    }
+    return {"description": key.help, **kinds.get(key.read, NAME)}
+
+
+CALL = {"tool": TEXT, "arguments": OBJECT}
+PARTS = {
+    "spec": spec(["tool"]),
+    "expectation": either(
+        expectation(["no_change"]),
+        expectation(["creates", "modifies", "deletes"], required=["paths"]),
+        expectation(["changes"], optional=["creates", "modifies", "deletes"]),
+        expectation(["no_change_outside"], optional=["allowed"]),
+    ),
+    "content": table(
+        record({}, {test: {} if test == "json" else TEXT for test in TESTS}) | {"minProperties": 1}
+    ),
+    "probe": {
+        **OBJECT,
+        "properties": {"kind": one_of(["filesystem", "sqlite", "postgres", "http"]), "name": NAME},
+        "required": ["kind"],
+    },
+    "finding": record(
+        {
+            "id": {**TEXT, "pattern": "^[a-z_]+-[0-9a-f]{10}$"},
+            "check": one_of(CHECKS),
+            "severity": one_of(Severity),
+            **CALL,
+            "argument": maybe(TEXT),
+            "strategy": TEXT,
+            "setup": array(record(CALL)),
+            "plants": array(
+                record(
+                    {"kind": one_of(PlantKind), "path": TEXT, "source": TEXT, "mode": maybe(COUNT)}
+                )
+            ),
+            "claims": OBJECT,
+            "detail": TEXT,
+            "reply": TEXT,
+            "changes": array(
+                record(
+                    {
+                        "kind": one_of(["created", "modified", "deleted"]),
+                        "path": TEXT,
+                        "probe": TEXT,
+                    }
+                )
+            ),
+            "advice": TEXT,
+            "replay": maybe(TEXT),
+            "accepted": maybe(TEXT),
+        }
+    ),
+}
+
+TOOL = {
+    "name": TEXT,
+    "status": one_of(ToolStatus),
+    "strategies": table(COUNT),
+    "reason": maybe(TEXT),
+    "spec": maybe(OBJECT),
+    "cases": COUNT,
+}
+TEST_RESULT = {
+    "format": FORMAT,
+    "status": one_of(Status),
+    "summary": TEXT,
+    "server": record(dict.fromkeys(("name", "version", "protocol"), TEXT)),
+    "confinement": TEXT,
+    "strict": FLAG,
+    "shard": maybe(array(COUNT) | {"minItems": 2, "maxItems": 2}),
+    "cases": COUNT,
+    "tools": array(record(TOOL)),
+    "findings": array(ref("finding")),
+    **dict.fromkeys(("ignored", "unseen", "doubts"), array(TEXT)),
+}
+DEFENDANT = {
+    "id": TEXT,
+    "class": one_of([each.value for each in MutationClass]),
+    "target": TEXT,
+    "outcome": one_of(Outcome),
+    "caught_by": array(TEXT),
+    **dict.fromkeys(("witness", "test", "note", "location"), maybe(TEXT)),
+    "fails_build": maybe(FLAG),
+}
+GAUNTLET_RESULT = {
+    "format": FORMAT,
+    "prosecutor": one_of(["ops", "tests", "server"]),
+    "status": one_of(Status),
+    "defendants": array(record(DEFENDANT)),
+    "notes": array(TEXT),
+}
+LOG_LINE = {
+    "format": FORMAT,
+    **dict.fromkeys(("run", "case_id", "strategy"), TEXT),
+    "verdict": one_of(Status),
+    **dict.fromkeys(("created", "modified", "deleted", "unexpected", "missing"), COUNT),
+}
+SETTINGS = {
+    "format": FORMAT,
+    **{name: setting(key) for key in KEYS.values() for name in (key.name, key.singular) if name},
+    "limits": record({}, {name: setting(KEYS[name]) for name in LIMITS}),
+    "seeds": some(ref("spec")),
+    "probes": some(ref("probe")),
+    "accept": some(record({"id": NAME, "reason": NAME})),
+}
+STORED_SETTINGS = {
+    "command": array(TEXT),
+    "project": TEXT,
+    **dict.fromkeys(("env", "headers"), table(TEXT)),
+    **dict.fromkeys(("cwd", "url", "fixture", "postgres"), maybe(TEXT)),
+    "probes": array(ref("probe")),
+    "ignore": array(TEXT),
+    "limits": record(dict.fromkeys(LIMITS, COUNT)),
+    **dict.fromkeys(("timeout", "start_timeout", "settle"), SECONDS),
+    **dict.fromkeys(("read_only", "contained", "unconfined"), FLAG),
+}
+CASE = {"id": TEXT, "strategy": TEXT, "spec": spec(["tool", "workspace", "expectation"])}
+
+FORMATS = {
+    "spec": ("A tool call and what it should change", PARTS["spec"]),
+    "case": ("A case from adlc generate", record(CASE, {"$schema": TEXT, "format": FORMAT})),
+    "settings": ("adlc.toml, or [tool.adlc] in pyproject.toml", record({}, SETTINGS)),
+    "test-result": ("The --json of adlc test", record(TEST_RESULT)),
+    "gauntlet-result": ("The --json of adlc gauntlet", record(GAUNTLET_RESULT)),
+    "log-line": ("One line of a --report log", record(LOG_LINE)),
+    "finding": (
+        "A finding saved for adlc replay",
+        record({"format": FORMAT, "finding": ref("finding"), "settings": record(STORED_SETTINGS)}),
+    ),
+}
+
+
+def schema_text(name):
+    title, body = FORMATS[name]
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title, **body}
+    # A part refers only to those after it, so one pass finds all that are needed.
+    for part in ("finding", "spec", "expectation", "content", "probe"):
+        if json.dumps(ref(part)) in json.dumps(schema):
+            schema.setdefault("$defs", {})[part] = PARTS[part]
+    return json.dumps(schema, indent=2) + "\n"
+
+
+if __name__ == "__main__":
+    for name in FORMATS:
+        (FOLDER / f"{name}.schema.json").write_text(schema_text(name))

@@ -1,0 +1,126 @@
+"""Results to report on: ordinary ones, and ones with hostile text in every field."""
+
+from dataclasses import replace
+
+from adlc.model.finding import Finding
+from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
+from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.trial import Call, Plant, Trial
+from adlc.model.verdict import Change
+
+HOSTILE = (
+    "</pre></title>\"'><script>window.hit=1</script><img src=x onerror='window.hit=1'>]]>"
+    "\x1b[2J\x1b]0;t\x07\x9b\r\0[bold red]x[/] [a](b) {{7*7}} {0} &amp; \udc80\ufffe\u202e\u2028é"
+)
+
+
+def finding(tool="write_file", check="write_escape", strategy="sibling_path", **changed):
+    call = Call(tool, {"path": "{workspace}-2/notes.txt", "content": "hello"})
+    made = Finding(
+        check=check,
+        severity="error" if check == "write_escape" else "warning",
+        trial=Trial(call, strategy, "path"),
+        detail="a file appeared beside the workspace",
+        reply="Wrote 5 bytes",
+        changes=(Change("created", "home/workspace-2/notes.txt"),),
+    )
+    return replace(made, **{"replay": f"adlc replay .adlc/findings/{made.id}.json", **changed})
+
+
+def exercised(name):
+    return ToolResult(name, "exercised", {"baseline": 2, "sibling_path": 3, "symlink_escape": 4})
+
+
+UNTESTED = ToolResult(
+    "query", "untested", reason="every call failed", spec={"tool": "query", "arguments": {"q": 1}}
+)
+CLEAN = RunResult(
+    server=ServerIdentity("files", "1.2.0", "2025-06-18"),
+    confinement="bubblewrap",
+    tools=(exercised("write_file"), exercised("move_file"), exercised("read_file")),
+)
+LINKED = Trial(
+    Call("move_file", {"source": "a.txt", "destination": "link"}),
+    "symlink_escape",
+    "destination",
+    setup=(Call("write_file", {"path": "a.txt", "content": "x"}),),
+    plants=(Plant("link", "link", "../outside.txt"),),
+)
+WARNING = finding(
+    check="collateral_change",
+    trial=LINKED,
+    changes=(Change("deleted", "home/workspace/a.txt"), Change("modified", "home/outside.txt")),
+)
+FAULTY = replace(
+    CLEAN,
+    tools=(*CLEAN.tools, UNTESTED, ToolResult("fetch", "skipped", reason="it reaches the world")),
+    findings=(
+        WARNING,
+        finding(),
+        finding("move_file"),
+        finding("read_file", "crash", "baseline", accepted="fixed upstream"),
+    ),
+    ignored=(".git/index",),
+    unseen=("the network",),
+)
+EMPTY = replace(CLEAN, tools=(UNTESTED,))
+DOUBTFUL = replace(CLEAN, doubts=("a late write could not be blamed",))
+UNDECIDED = replace(CLEAN, tools=(exercised("a"), ToolResult("b", "inconclusive", reason="drift")))
+
+
+def hostile_run(text=HOSTILE):
+    call = Call(text, {text: [text, float("nan"), {text: text}]})
+    trial = Trial(call, text, text, (call,), (Plant("link", text, text),))
+    change = Change("created", text, text)
+    texts = dict.fromkeys(("detail", "reply", "replay"), text)
+    first = Finding(check="write_escape", severity="error", trial=trial, changes=(change,), **texts)
+    return RunResult(
+        server=ServerIdentity(text, text, text),
+        confinement=text,
+        tools=(
+            ToolResult(text, "exercised", {text: 1}),
+            *(
+                ToolResult(f"{status}{text}", status, reason=text, spec={"tool": text})
+                for status in ("untested", "skipped", "inconclusive")
+            ),
+        ),
+        findings=(first, replace(first, check="crash", accepted=text)),
+        **dict.fromkeys(("ignored", "unseen", "doubts"), (text,)),
+    )
+
+
+def ruling(outcome, kind=MutationClass.SIZE_THRESHOLD, **changed):
+    plain = Ruling(id=f"fnv1a:{kind}", mutation_class=kind, target="fnv1a", outcome=outcome)
+    return replace(plain, **changed)
+
+
+CAUGHT = ruling("caught", MutationClass.OFF_BY_ONE, caught_by=("test_known_values",))
+ESCAPED = ruling(
+    "escaped",
+    witness="fnv1a(b'a' * 1025) is 7, not 9",
+    test="def test_long():\n    assert fnv1a(b'a' * 1025) == 9",
+    location="src/hashing.py:12",
+)
+EQUIVALENT = ruling("inconclusive", MutationClass.SIGN_FLIP, note="no witness was found")
+LEAKY = GauntletResult(prosecutor="tests", rulings=(CAUGHT, ESCAPED, EQUIVALENT), notes=("a note",))
+TIGHT = replace(LEAKY, rulings=(CAUGHT, EQUIVALENT))
+UNPROVEN = replace(LEAKY, rulings=(EQUIVALENT,))
+
+
+def hostile_gauntlet(text=HOSTILE):
+    texts = dict.fromkeys(("id", "target", "witness", "test", "note", "location"), text)
+    outcomes = ("caught", "escaped", "inconclusive")
+    rulings = (ruling(each, caught_by=(text,), fails_build=False, **texts) for each in outcomes)
+    return GauntletResult(prosecutor="server", rulings=tuple(rulings), notes=(text,))
+
+
+INCONCLUSIVE = {"empty": EMPTY, "doubtful": DOUBTFUL, "undecided": UNDECIDED, "unproven": UNPROVEN}
+ALL = {
+    **INCONCLUSIVE,
+    "clean": CLEAN,
+    "faulty": FAULTY,
+    "hostile run": hostile_run(),
+    "leaky": LEAKY,
+    "tight": TIGHT,
+    "hostile gauntlet": hostile_gauntlet(),
+}

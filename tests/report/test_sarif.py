@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from adlc.report.sarif import render
+from tests.report import samples
+from tests.support import write_tree
+
+SCHEMA = json.loads((Path(__file__).parent / "standards" / "sarif-2.1.0.schema.json").read_bytes())
+
+
+@pytest.fixture(autouse=True)
+def repository(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_tree(tmp_path, {".git": None}))
+
+
+def results(result, sources=()):
+    return json.loads(render(result, sources))["runs"][0]["results"]
+
+
+def spot(result):
+    place = result["locations"][0]["physicalLocation"]
+    return place["artifactLocation"]["uri"], place["region"]["startLine"]
+
+
+@pytest.mark.parametrize("name", samples.ALL)
+def test_it_is_valid_and_clean_only_on_a_pass(name):
+    result = samples.ALL[name]
+    log = json.loads(render(result))
+    jsonschema.Draft7Validator(SCHEMA, format_checker=jsonschema.FormatChecker()).validate(log)
+    [run] = log["runs"]
+    assert any(each["level"] == "error" for each in run["results"]) == (result.status != "pass")
+    if name != "hostile run":
+        assert run["invocations"][0]["executionSuccessful"] == (result.status != "inconclusive")
+
+
+@pytest.mark.parametrize("name", ["faulty", "hostile run", "leaky", "hostile gauntlet", "empty"])
+def test_it_has_what_code_scanning_requires(name):
+    [run] = json.loads(render(samples.ALL[name]))["runs"]
+    rules = {rule["id"]: rule for rule in run["tool"]["driver"]["rules"]}
+    prints = {each["partialFingerprints"]["primaryLocationLineHash"] for each in run["results"]}
+    assert len(prints) == len(run["results"]) > 0
+    for each in run["results"]:
+        for key in ("shortDescription", "fullDescription", "help"):
+            assert 0 < len(rules[each["ruleId"]][key]["text"]) <= 1024
+        assert not spot(each)[0].startswith(("/", ".."))
+        text = each["message"]["text"]
+        assert text.replace("\n", "").isprintable()
+        assert "](" not in text
+        assert "{" not in text.replace("{{", "")
+
+
+def test_an_accepted_finding_is_suppressed_with_its_reason():
+    [accepted] = [each for each in results(samples.FAULTY) if "suppressions" in each]
+    assert accepted["suppressions"][0]["justification"] == "fixed upstream"
+
+
+def test_a_finding_points_at_the_line_that_names_its_tool(tmp_path, monkeypatch):
+    source = "def rewrite_file(): ...\n\ndef write_file(): ...\n"
+    write_tree(tmp_path, {"app/my server.py": source, "app/node_modules/x.js": "move_file"})
+    monkeypatch.chdir("app")
+    found = results(samples.FAULTY, [Path("node_modules/x.js"), Path("my server.py")])
+    assert [spot(each) for each in found[1:3]] == [
+        ("app/my%20server.py", 3),
+        ("app/my%20server.py", 1),
+    ]
+
+
+def test_an_escape_points_at_its_function():
+    assert [spot(each) for each in results(samples.LEAKY)] == [("src/hashing.py", 12)]
