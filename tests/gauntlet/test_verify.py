@@ -219,3 +219,7 @@ def test_a_function_wrongly_declared_vectorised_is_not_convicted_for_it():
     with pytest.raises(LawError, match="not on arrays") as caught:
         verify_laws(MAXIMUM, vectorised(lambda a, b: a if a > b else b))
     assert caught.value.violations == []
+
+
+def test_three_words_are_tried_in_every_4_bit_combination():
+    assert set(seen(U32, U32, U32)) >= set(itertools.product(range(16), repeat=3))

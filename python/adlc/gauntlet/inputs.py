@@ -12,6 +12,7 @@ from adlc.gauntlet.domains import Domain
 
 EXHAUSTIVE = 65_536
 SAMPLED = 16_384
+TINY = 4_096
 RANDOM = 2_048
 
 Columns = tuple[Array, ...]
@@ -30,6 +31,10 @@ def tuples_of(domains: tuple[Domain, ...], seed: int) -> Columns:
 
     small, edges, drawn = zip(*(_pools(d, seed, i) for i, d in enumerate(domains)), strict=True)
     stages = [_combine(small, EXHAUSTIVE, SAMPLED, picker), drawn]
+    if prod(map(len, small)) > EXHAUSTIVE:
+        # A sample seldom holds three neighbours, which is what transitivity turns on.
+        few = round(TINY ** (1 / len(domains)))
+        stages.insert(0, _combine([pool[:few] for pool in small], EXHAUSTIVE, 0, picker))
     if any(domain.bulky for domain in domains):
         stages.append(_combine(edges, max(map(len, edges)), 2 * max(map(len, edges)), picker))
     else:
