@@ -85,7 +85,7 @@ def _is_in_wal_mode(path: str) -> bool:
 
 
 def _stamps(path: str) -> dict[str, tuple[int, ...]]:
-    """The size, identity and times of each of the database's files, by suffix."""
+    """The size, inode and mtime of each file, by suffix. As root, merely reading moves a ctime."""
     stamps: dict[str, tuple[int, ...]] = {}
     for suffix in SUFFIXES:
         try:
@@ -94,5 +94,5 @@ def _stamps(path: str) -> dict[str, tuple[int, ...]]:
             continue
         if not stat.S_ISREG(found.st_mode):
             raise OSError(f"{os.path.basename(path)}{suffix} is not a regular file")
-        stamps[suffix] = (found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
+        stamps[suffix] = (found.st_size, found.st_ino, found.st_mtime_ns)
     return stamps
