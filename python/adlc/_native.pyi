@@ -45,6 +45,9 @@ class Tree:
 def walk(
     root: bytes, limits: tuple[int, int, int], algorithm: str, threads: int | None
 ) -> Tree: ...
+def kernels() -> list[str]:
+    """The SHA-256 kernels that this CPU can run, quickest first."""
+
 def landlock_abi() -> int:
     """The version of Landlock that the kernel offers, or 0."""
 

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 __all__ = ["ALGORITHMS", "Entry", "Limits", "Snapshot", "snapshot"]
 
 ALGORITHMS = ("sha256", "blake3")
-MAX_FILE_BYTES = 2**30
 _MAX_THREADS = 256
 
 
@@ -120,31 +119,16 @@ class Snapshot(Mapping[str, Entry]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the snapshot to a file. An older file is replaced whole or not at all."""
-        data = self._tree.to_bytes()
-        if len(data) > MAX_FILE_BYTES:
-            raise InputError(f"cannot save {_shown(path)}: {_TOO_LARGE}")
-        try:
-            _replace(path, data)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        from adlc.model import snapshot_file
+
+        snapshot_file.save(self._tree, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Snapshot:
         """Read a file that `save` wrote. Any other file raises `InputError`."""
-        try:
-            with open(path, "rb") as file:
-                data = file.read(_native.Tree.HEADER_LEN)
-                _native.Tree.check_header(data)
-                if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES:
-                    data += file.read(MAX_FILE_BYTES + 1 - len(data))
-                    if len(data) <= MAX_FILE_BYTES:
-                        return cls(_native.Tree.from_bytes(data))
-            cause = _TOO_LARGE
-        except OSError as error:
-            cause = error.strerror or str(error)
-        except _native.Failure as failure:
-            cause = failure.args[1]
-        raise InputError(f"cannot load {_shown(path)}: {cause}")
+        from adlc.model import snapshot_file
+
+        return cls(snapshot_file.load(path))
 
     def to_numpy(self) -> NDArray[Any]:
         """A structured array with a row for each path, in sorted order.
@@ -164,7 +148,6 @@ class Snapshot(Mapping[str, Entry]):
         return table[np.argsort(table["path"], kind="stable")]
 
 
-_TOO_LARGE = f"a snapshot file may hold at most {MAX_FILE_BYTES:,} bytes"
 _DEFAULT_LIMITS = Limits()
 
 
@@ -209,26 +192,9 @@ def _explain(root: str, limits: Limits, cause: str, detail: str, relative: str) 
     )
 
 
-def _shown(path: str | os.PathLike[str]) -> str:
-    return printable(os.fsdecode(path), 500)
+def _shown(path: str) -> str:
+    return printable(path, 500)
 
 
 def _unpickle(data: bytes) -> Snapshot:
     return Snapshot(_native.Tree.from_bytes(data))
-
-
-def _replace(path: str | os.PathLike[str], data: bytes) -> None:
-    if os.path.exists(path) and not os.path.isfile(path):
-        # A pipe or a device, such as /dev/stdout, must be written to and not renamed over.
-        with open(path, "wb") as file:
-            file.write(data)
-        return
-    target = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(target), f".adlc-{os.urandom(8).hex()}")
-    try:
-        with open(draft, "xb") as file:
-            file.write(data)
-        os.replace(draft, target)
-    finally:
-        if os.path.lexists(draft):
-            os.unlink(draft)

@@ -11,7 +11,15 @@ mod walk;
 
 pub use diff::{Diff, diff};
 pub use error::Error;
-pub use hash::{Algorithm, Digest};
+pub use hash::{Algorithm, Digest, Kernel};
 pub use limits::{Limit, Limits};
 pub use tree::{Entry, Kind, Snapshot};
 pub use walk::{Options, snapshot};
+
+/// Property tests see the same cases on every run, unless `PROPTEST_CASES` asks for a long search.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

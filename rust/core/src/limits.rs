@@ -31,7 +31,9 @@ impl Limit {
     }
 }
 
-/// What all the threads of one walk have used so far.
+/// What all the threads of one walk have used so far. It changes with every file, so it has a
+/// cache line to itself.
+#[repr(align(128))]
 pub(crate) struct Budget {
     limits: Limits,
     used: [AtomicU64; 3],
@@ -53,6 +55,10 @@ impl Budget {
             Some(total) if total <= bound => Ok(()),
             _ => Err(limit),
         }
+    }
+
+    pub fn used(&self, limit: Limit) -> u64 {
+        self.used[limit as usize].load(Relaxed)
     }
 
     fn add(&self, limit: Limit, amount: u64) -> u64 {

@@ -1,5 +1,6 @@
 //! A snapshot in memory: one sorted listing for each directory, so no path is stored whole.
 
+use std::ffi::CStr;
 use std::sync::OnceLock;
 
 use crate::{Algorithm, Digest, format};
@@ -91,6 +92,10 @@ impl Listing {
 }
 
 impl Node {
+    pub fn c_name<'a>(&self, text: &'a [u8]) -> &'a CStr {
+        CStr::from_bytes_until_nul(&text[self.name_at as usize..]).expect("a NUL follows a name")
+    }
+
     pub fn name<'a>(&self, text: &'a [u8]) -> &'a [u8] {
         &text[self.name_at as usize..][..self.name_len.into()]
     }

@@ -15,7 +15,7 @@ mod _native {
     #[pymodule_export]
     use crate::entry::Entry;
     #[pymodule_export]
-    use crate::tree::{Failure, Tree, walk};
+    use crate::tree::{Failure, Tree, kernels, walk};
 
     #[pyfunction]
     fn landlock_abi() -> u32 {

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
-use adlc_core::{Algorithm, Error, Limits, Options, Snapshot};
+use adlc_core::{Algorithm, Error, Kernel, Limits, Options, Snapshot};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
@@ -24,6 +24,24 @@ fn failure(error: Error) -> PyErr {
     Failure::new_err((cause, detail, OsString::from_vec(path)))
 }
 
+/// The names of the SHA-256 kernels that this CPU can run, quickest first.
+#[pyfunction]
+pub fn kernels() -> Vec<&'static str> {
+    Kernel::NAMES.into_iter().filter_map(Kernel::named).map(Kernel::name).collect()
+}
+
+/// Chosen under the GIL, which keeps out both a fork and a change to the environment.
+fn kernel() -> PyResult<&'static Kernel> {
+    const VARIABLE: &str = "ADLC_SHA256_KERNEL";
+    let Some(name) = std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) else {
+        return Ok(Kernel::best());
+    };
+    Kernel::named(&name.to_string_lossy().to_lowercase()).ok_or_else(|| {
+        let detail = format!("{VARIABLE} is {name:?}, but this CPU runs: {}", kernels().join(", "));
+        Failure::new_err(("input", detail, ""))
+    })
+}
+
 #[pyfunction]
 pub fn walk(
     py: Python<'_>,
@@ -37,6 +55,7 @@ pub fn walk(
     let options = Options {
         limits: Limits { max_files, max_bytes, max_depth },
         algorithm: algorithm.ok_or_else(|| PyValueError::new_err("unknown algorithm"))?,
+        kernel: kernel()?,
         threads,
     };
     let mut signalled = None;
@@ -70,8 +89,8 @@ impl Tree {
         py.detach(|| Snapshot::from_bytes(bytes)).map(Self).map_err(failure)
     }
 
-    fn to_bytes(&self, py: Python<'_>) -> Vec<u8> {
-        self.long(py, || self.0.to_bytes())
+    fn to_bytes(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        self.long(py, || self.0.to_bytes()).map_err(failure)
     }
 
     #[getter]

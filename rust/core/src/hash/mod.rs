@@ -1,4 +1,23 @@
-//! Content hashes.
+//! Content hashes. Nothing outside this module knows about CPU features.
+//!
+//! One SHA-256 stream is bound by latency, so a `Pool` hashes several files at once.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod kernel;
+mod lanes;
+mod pool;
+#[cfg(target_arch = "x86_64")]
+mod rounds;
+#[cfg(target_arch = "x86_64")]
+mod sha_ni;
+#[cfg(test)]
+mod tests;
+
+pub use kernel::Kernel;
+pub(crate) use pool::{Feed, Filled, Pool};
 
 pub type Digest = [u8; 32];
 

@@ -1,6 +1,15 @@
 //! The one seam between this crate and what only Linux offers.
+//!
+//! `--cfg adlc_posix` builds the other side on Linux too, so that it can be tested there.
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(adlc_posix)))]
 mod landlock;
-#[cfg(target_os = "linux")]
-pub use landlock::{landlock_abi, landlock_restrict};
+#[cfg(all(target_os = "linux", not(adlc_posix)))]
+#[path = "linux.rs"]
+mod platform;
+#[cfg(not(all(target_os = "linux", not(adlc_posix))))]
+#[path = "posix.rs"]
+mod platform;
+
+pub(crate) use platform::{Lister, close_all, open_beneath, own_descriptor_table};
+pub use platform::{landlock_abi, landlock_restrict};

@@ -1,112 +1,71 @@
-use crate::limits::Budget;
-use crate::tree::{Listing, join};
-use crate::{Algorithm, Error, Kind, Limit, Limits, Snapshot};
-use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
-use sha2::Digest as _;
-use std::io::Read;
-use std::os::fd::OwnedFd;
+//! The parallel, bounded walk. It gives a whole snapshot or an error.
+//!
+//! The calling thread starts alone and recruits scoped threads only once the tree proves large.
+//! No thread outlives a call, so a forked child finds nothing half-done.
+
+mod crew;
+mod descriptors;
+mod files;
+mod parts;
+mod place;
+mod queue;
+mod worker;
+
+use std::num::NonZeroUsize;
+use std::os::fd::AsFd;
 use std::path::Path;
+use std::time::Duration;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+
+use crate::{Algorithm, Error, Kernel, Limits, Snapshot};
+
+/// The pauses before each new attempt, in milliseconds.
+const PAUSES: [u64; 4] = [1, 5, 25, 100];
 
 pub struct Options {
     pub limits: Limits,
     pub algorithm: Algorithm,
-    pub threads: Option<std::num::NonZeroUsize>,
+    pub kernel: &'static Kernel,
+    /// At most this many, counting the caller. By default, as many as there are CPUs.
+    pub threads: Option<NonZeroUsize>,
 }
 
+/// Records everything beneath `root`, which alone may be a link.
+///
+/// `interrupted` is asked on the calling thread, many times a second, whether to give up.
 pub fn snapshot(
     root: &Path,
-    o: &Options,
-    _stop: &mut dyn FnMut() -> bool,
+    options: &Options,
+    interrupted: &mut dyn FnMut() -> bool,
 ) -> Result<Snapshot, Error> {
-    let mut tries = 0;
+    let mut pauses = PAUSES.into_iter();
+    let mut frugal = false;
     loop {
-        let fd = fs::open(root, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
-            .map_err(|e| Error::Unreadable { path: vec![], source: e.into() })?;
-        let mut all = vec![];
-        match visit(fd, &[], 1, o, &Budget::new(o.limits), &mut all) {
-            Err(Error::Unstable { .. }) if tries < 3 => tries += 1,
-            r => return r.map(|_| Snapshot::new(o.algorithm, all)),
+        let error = match attempt(root, options, frugal, interrupted) {
+            Ok(snapshot) => return Ok(snapshot),
+            Err(error) => error,
+        };
+        let starved = matches!(&error, Error::Unreadable { source, .. }
+            if matches!(Errno::from_io_error(source), Some(Errno::MFILE | Errno::NFILE)));
+        frugal |= starved;
+        match pauses.next().filter(|_| starved || matches!(error, Error::Unstable { .. })) {
+            Some(_) if interrupted() => return Err(Error::Interrupted),
+            Some(pause) => std::thread::sleep(Duration::from_millis(pause)),
+            None => return Err(error),
         }
     }
 }
 
-fn visit(
-    fd: OwnedFd,
-    at: &[u8],
-    depth: u64,
-    o: &Options,
-    b: &Budget,
-    all: &mut Vec<Listing>,
-) -> Result<u32, Error> {
-    let id = all.len();
-    all.push(Listing::default());
-    let mut l = Listing::default();
-    let bad = |p: &[u8], e: rustix::io::Errno| {
-        if e == rustix::io::Errno::NOENT {
-            Error::Unstable { path: p.to_vec() }
-        } else {
-            Error::Unreadable { path: p.to_vec(), source: e.into() }
-        }
-    };
-    let mut names = vec![];
-    for e in fs::Dir::read_from(&fd).map_err(|e| bad(at, e))? {
-        let n = e.map_err(|e| bad(at, e))?.file_name().to_bytes().to_vec();
-        if n != b"." && n != b".." {
-            names.push(n)
-        }
-    }
-    names.sort();
-    for n in names {
-        let mut p = at.to_vec();
-        join(&mut p, &n);
-        let charge = |k, a| b.charge(k, a).map_err(|limit| Error::Limit { limit, path: p.clone() });
-        charge(Limit::Depth, depth)?;
-        let st = fs::statat(&fd, &n[..], AtFlags::SYMLINK_NOFOLLOW).map_err(|e| bad(&p, e))?;
-        let kind = match FileType::from_raw_mode(st.st_mode) {
-            FileType::RegularFile => Kind::File,
-            FileType::Directory => Kind::Dir,
-            FileType::Symlink => Kind::Symlink,
-            _ => Kind::Other,
-        };
-        charge(if kind == Kind::Dir { Limit::Folders } else { Limit::Files }, 1)?;
-        let mut node = *l.push(&n, kind).unwrap();
-        node.mode = st.st_mode as u16 & 0o7777;
-        let open = || {
-            fs::openat(
-                &fd,
-                &n[..],
-                OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC,
-                Mode::empty(),
-            )
-            .map_err(|e| bad(&p, e))
-        };
-        match kind {
-            Kind::Dir => node.link = visit(open()?, &p, depth + 1, o, b, all)?,
-            Kind::Other => node.special = (st.st_mode >> 12) as u8,
-            Kind::Symlink => {
-                let t = fs::readlinkat(&fd, &n[..], vec![]).map_err(|e| bad(&p, e))?;
-                node.size = t.as_bytes().len() as u64;
-                node.link = l.store(t.as_bytes()).unwrap();
-            }
-            Kind::File => {
-                node.size = st.st_size as u64;
-                charge(Limit::Bytes, node.size)?;
-                let mut data = Vec::with_capacity(node.size as usize + 1);
-                std::fs::File::from(open()?)
-                    .take(node.size + 1)
-                    .read_to_end(&mut data)
-                    .map_err(|source| Error::Unreadable { path: p.clone(), source })?;
-                if data.len() as u64 != node.size {
-                    return Err(Error::Unstable { path: p });
-                }
-                node.digest = match o.algorithm {
-                    Algorithm::Sha256 => sha2::Sha256::digest(&data).into(),
-                    Algorithm::Blake3 => blake3::hash(&data).into(),
-                };
-            }
-        }
-        *l.nodes.last_mut().unwrap() = node;
-    }
-    all[id] = l;
-    Ok(id as u32)
+fn attempt(
+    root: &Path,
+    options: &Options,
+    frugal: bool,
+    interrupted: &mut dyn FnMut() -> bool,
+) -> Result<Snapshot, Error> {
+    let root = rustix::fs::open(root, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
+        .map_err(|errno| Error::Unreadable { path: Vec::new(), source: errno.into() })?;
+    let harvests = crew::Walk::run(root.as_fd(), options, frugal, interrupted)?;
+    Ok(Snapshot::new(options.algorithm, parts::assemble(harvests)?))
 }

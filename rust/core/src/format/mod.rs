@@ -5,16 +5,19 @@ use crate::{Algorithm, Digest, Error, Kind, Snapshot};
 
 const MAGIC: &[u8; 8] = b"ADLCSNAP";
 const FORMAT: u16 = 1;
+/// Names are stored once, so a small file of very deep folders could stand for terabytes of paths.
+const MAX_PATH_BYTES: u64 = 2 << 30;
 
 impl Snapshot {
     /// How many bytes `check_header` needs.
     pub const HEADER_LEN: usize = MAGIC.len() + 3;
 
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+        self.check_paths()?;
         let mut bytes = Vec::new();
         encode(self, |part| bytes.extend_from_slice(part));
         bytes.extend_from_slice(self.digest());
-        bytes
+        Ok(bytes)
     }
 
     /// Refuses a file of another kind by its first bytes, before the rest is read.
@@ -30,7 +33,17 @@ impl Snapshot {
         if blake3::hash(&bytes[..bytes.len() - digest.len()]) != *digest {
             return Err(damaged("its checksum does not match"));
         }
-        Ok(Self::new(algorithm, Reader(body).listings()?))
+        let snapshot = Self::new(algorithm, Reader(body).listings()?);
+        snapshot.check_paths().map(|()| snapshot)
+    }
+
+    fn check_paths(&self) -> Result<(), Error> {
+        let mut total = 0u64;
+        self.for_each(|path, _| total = total.saturating_add(path.len() as u64));
+        if total > MAX_PATH_BYTES {
+            return Err(Error::Format("its paths add up to more than 2 GiB".into()));
+        }
+        Ok(())
     }
 }
 
@@ -176,3 +189,6 @@ fn cut_short() -> Error {
 fn too_large() -> Error {
     Error::Format("a folder in it has more than 4 GiB of names".into())
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,76 @@
+"""The options that `adlc snapshot` and `adlc diff` share for reading a directory."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import click
+
+from adlc.model.errors import LimitExceeded
+from adlc.model.snapshot import ALGORITHMS, Limits, Snapshot, snapshot
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_DEFAULTS = Limits()
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,20}) ?([kmgt]?)(?:i?b)?", str(text).lower())
+    if not match:
+        raise ValueError(f"{text!r} is not a size such as 1000000, 512M or 2G")
+    return int(match[1]) << 10 * " kmgt".index(match[2] or " ")
+
+
+def walk_options(command: _Command) -> _Command:
+    """Add the options that `take` accepts."""
+    options = [
+        click.option(
+            "--algorithm",
+            type=click.Choice(ALGORITHMS, case_sensitive=False),
+            help="The hash for files' contents.  [default: sha256]",
+        ),
+        click.option(
+            "--max-files",
+            type=click.IntRange(0),
+            default=_DEFAULTS.max_files,
+            show_default=True,
+            metavar="N",
+            help="The most files, and separately the most folders.",
+        ),
+        click.option(
+            "--max-bytes",
+            type=_size,
+            default=f"{_DEFAULTS.max_bytes >> 20}M",
+            show_default=True,
+            metavar="SIZE",
+            help="The most bytes in all files; K, M, G and T are powers of 1024.",
+        ),
+        click.option(
+            "--max-depth",
+            type=click.IntRange(0),
+            default=_DEFAULTS.max_depth,
+            show_default=True,
+            metavar="N",
+            help="The most components in a path.",
+        ),
+        click.option(
+            "--threads",
+            type=click.IntRange(1),
+            metavar="N",
+            help="The most threads.  [default: one for each CPU]",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def take(
+    root: Path, *, algorithm: Literal["sha256", "blake3"] | None, threads: int | None, **bounds: int
+) -> Snapshot:
+    try:
+        return snapshot(root, Limits(**bounds), algorithm=algorithm or "sha256", threads=threads)
+    except LimitExceeded as error:
+        problem = str(error).rpartition(" raise ")[0]
+        option = f"--{error.limit}".replace("_", "-")
+        raise LimitExceeded(f"{problem} raise {option}", error.limit) from None

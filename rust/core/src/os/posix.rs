@@ -1,0 +1,50 @@
+//! The plain ways, for systems other than Linux.
+
+use std::ffi::CStr;
+use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::PathBuf;
+
+use rustix::fs::{Dir, FileType};
+use rustix::io::Errno;
+
+pub fn landlock_abi() -> u32 {
+    0
+}
+
+pub fn landlock_restrict(_writable: &[PathBuf]) -> io::Result<()> {
+    Err(io::Error::new(io::ErrorKind::Unsupported, "Landlock needs Linux"))
+}
+
+#[derive(Default)]
+pub struct Lister {}
+
+impl Lister {
+    pub fn list<E>(
+        &mut self,
+        folder: BorrowedFd<'_>,
+        failed: impl Fn(Errno) -> E,
+        mut visit: impl FnMut(&CStr, FileType) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for entry in Dir::read_from(folder).map_err(&failed)? {
+            let entry = entry.map_err(&failed)?;
+            visit(entry.file_name(), entry.file_type())?;
+        }
+        Ok(())
+    }
+}
+
+pub fn open_beneath(_base: BorrowedFd<'_>, _names: &[&[u8]]) -> Option<OwnedFd> {
+    None
+}
+
+pub fn close_all(descriptors: &mut Vec<OwnedFd>) {
+    descriptors.clear();
+}
+
+/// # Safety
+///
+/// As on Linux, though here it does nothing.
+pub unsafe fn own_descriptor_table(_keep: BorrowedFd<'_>) -> bool {
+    false
+}
