@@ -2,11 +2,10 @@
 
 import os
 import sys
-from typing import Any
 
 import click
 
-from adlc.cli.outputs import finish_gauntlet, report_options
+from adlc.cli.outputs import Outputs, finish_gauntlet, report_options
 from adlc.gauntlet.suite.launch import run_suite_gauntlet
 
 
@@ -43,7 +42,7 @@ def command(
     pytest_args: list[str],
     jobs: int | None,
     timeout: float | None,
-    outputs: Any,
+    outputs: Outputs,
 ) -> None:
     """Sabotage your functions in memory, and report what your pytest suite lets escape.
 

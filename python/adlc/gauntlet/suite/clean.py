@@ -1,6 +1,9 @@
 """The clean run: the suite must be green, and what it does is the basis of every trial."""
 
+import importlib
+import sys
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,6 +17,7 @@ from adlc.model.text import counted, printable
 
 _SECONDS = 600.0
 _FAILURES_SHOWN = 10
+_TEST_LIBRARIES = {"_pytest", "hypothesis"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +30,7 @@ class CleanRun:
     fixture_users: dict[str, list[int]]
     failures: list[str]
     passed: int
+    modules: list[str]
 
     def tests_showing(self, function: str, trait: str) -> tuple[int, ...]:
         """Those that make such a call, or share a fixture that did."""
@@ -51,7 +56,19 @@ def run_clean(job: Job, session: Session, survey: Survey) -> CleanRun:
         raise _refusal("the suite fails with no sabotage", clean.failures)
     if not clean.passed:
         raise AdlcError("the suite is empty: every test was skipped or is expected to fail")
+    _warm_up(session, clean.modules)
     return clean
+
+
+def _warm_up(session: Session, modules: list[str]) -> None:
+    """Do once what every fork would otherwise do for itself. None of it is the user's code."""
+    libraries = sys.stdlib_module_names | _TEST_LIBRARIES
+    for name in modules:
+        if name not in sys.modules and name.partition(".")[0] in libraries:
+            with suppress(Exception):
+                importlib.import_module(name)
+    for item in session.items:
+        _ = item.location
 
 
 def _run(job: Job, session: Session, survey: Survey, channel: Channel) -> None:
@@ -68,7 +85,15 @@ def _run(job: Job, session: Session, survey: Survey, channel: Channel) -> None:
         for name in getattr(item, "fixturenames", ()):
             users[name].append(at)
     channel.send(
-        CleanRun(survey.usage, footprint, seconds, users, session.failures, session.passed)
+        CleanRun(
+            survey.usage,
+            footprint,
+            seconds,
+            users,
+            session.failures,
+            session.passed,
+            [*sys.modules],
+        )
     )
 
 

@@ -1,9 +1,8 @@
 """One run from the clean suite to the rulings."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from adlc.gauntlet.suite.targets import Function
 from adlc.gauntlet.suite.trial import Defendant, Failure, Trials
 from adlc.gauntlet.suite.witness import (
     MOST_WITNESSES,
+    Baseline,
     Witness,
     find_witnesses,
     observe_original,
@@ -27,7 +27,7 @@ from adlc.gauntlet.suite.witness import (
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
 from adlc.model.text import counted
 
-_HASHES = re.compile(rb"\b(frozenset|set|hash)\(|\{[^{}:\n]+ for ")
+_MOST_ENTRIES = 4
 
 
 class Court:
@@ -55,7 +55,7 @@ class Court:
         defendants = [
             Defendant(self._stands[f.name], sabotage, clean.tests_showing(f.name, sabotage.trigger))
             for f in reached
-            for sabotage in catalog(f, clean.usage[f.name].callers.keys())
+            for sabotage in catalog(f, clean.usage[f.name].traits)
         ]
         self._say(f"Trying {counted(len(defendants), 'defendant')}")
         failures = trials.try_each({defendant: defendant.tests for defendant in defendants})
@@ -79,10 +79,14 @@ class Court:
     def _witnesses(self, survivors: Sequence[Defendant]) -> dict[Defendant, Witness]:
         """For each survivor that has one, a witness whose test has been run both ways."""
         run = partial(run_all, jobs=self._job.jobs, scratch=self._job.scratch)
-        stands = list(dict.fromkeys(defendant.stand for defendant in survivors))
+        baselines: dict[Stand, list[Baseline]] = {defendant.stand: [] for defendant in survivors}
+        routes = [(stand, entry) for stand in baselines for entry in self._entries(stand.function)]
         usage = self._clean.usage
-        reports = run([partial(observe_original, s, usage[s.function.name]) for s in stands])
-        baselines = {stand: report.messages for stand, report in zip(stands, reports, strict=True)}
+        reports = run(
+            [partial(observe_original, s, entry, usage[entry.name]) for s, entry in routes]
+        )
+        for (stand, _), report in zip(routes, reports, strict=True):
+            baselines[stand] += report.messages
         inputs = {d: some for d in survivors if (some := relevant(d.sabotage, baselines[d.stand]))}
         reports = run([partial(find_witnesses, d.stand, d.sabotage, inputs[d]) for d in inputs])
         offers = {d: report.messages for d, report in zip(inputs, reports, strict=True)}
@@ -94,12 +98,21 @@ class Court:
         fragile = self._depending_on_hashes(found)
         return {d: found[d] for d in survivors if d in found and d not in fragile}
 
+    def _entries(self, function: Function) -> list[Function]:
+        """A private function's sabotage matters only if it shows through a public one."""
+        entries = self._clean.usage[function.name].entries
+        if not function.is_private or None in entries:
+            return [function]
+        return [self._stands[name].function for name in entries if name][:_MOST_ENTRIES]
+
     def _depending_on_hashes(self, found: Mapping[Defendant, Witness]) -> set[Defendant]:
         """A set's order is no behaviour to pin down."""
         suspects = [
             (defendant, witness.test)
             for defendant, witness in found.items()
-            if _mentions_hashes(defendant.stand.function.path) or "({" in witness.test
+            if defendant.sabotage.trigger == "ordered"
+            or defendant.stand.function.hashes
+            or "({" in witness.test
         ]
         ordered = any(defendant.sabotage.trigger == "ordered" for defendant, _ in suspects)
         return self._trials.fragile(suspects, range(1, 7 if ordered else 3))
@@ -118,14 +131,14 @@ class Court:
             return ruling(outcome="inconclusive", note=f"{charge}; {failure.doubt}")
         if failure:
             name = items[failure.test].nodeid if failure.test >= 0 else "(collection)"
-            note = charge if failure.how == "failed" else f"{charge}; the test {failure.how}"
+            note = None if failure.how == "failed" else f"{charge}; the test {failure.how}"
             return ruling(outcome="caught", caught_by=(name,), note=note)
         if defendant.tests or self._acts_at_import(defendant):
             charge += ", and the tests still pass"
         else:
             charge += ", and no test makes such a call"
         if not witness:
-            note = f"{charge}; no input was found on which a test could tell the difference"
+            note = f"{charge}; no witness was found"
             return ruling(outcome="inconclusive", note=note)
         home = items[self._trials.home(defendant)]
         place = self._relative(str(home.path)) if hasattr(home, "originalname") else "a test file"
@@ -153,8 +166,3 @@ class Court:
     def _say(self, text: str) -> None:
         if self._job.progress is not None:
             os.write(self._job.progress, f"{text}\n".encode())
-
-
-@cache
-def _mentions_hashes(path: str) -> bool:
-    return bool(_HASHES.search(Path(path).read_bytes()))

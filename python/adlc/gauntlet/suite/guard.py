@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from adlc._native import landlock_restrict
+
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # For each event, where its changed paths are, each with the place of its `dir_fd`.
 _CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
@@ -91,9 +93,7 @@ def fence_search(folder: str) -> list[str]:
 
 
 def _landlock(writable: list[str]) -> None:
-    with suppress(ImportError, OSError):
-        from adlc._native import landlock_restrict
-
+    with suppress(OSError):
         landlock_restrict([path for path in writable if os.path.exists(path)])
 
 

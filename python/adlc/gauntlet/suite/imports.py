@@ -46,7 +46,8 @@ def install(targets: Sequence[Target], stand_for: Callable[[Function], Stand]) -
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
     for name in list(sys.modules):
         # What this process loaded for its own use has no stands. It keeps its copy.
-        if any(t.holds(name) for t in targets) and not name.startswith(__package__):
+        source = isinstance(getattr(sys.modules[name], "__loader__", None), SourceFileLoader)
+        if source and any(t.holds(name) for t in targets) and not name.startswith(__package__):
             parent, _, child = name.rpartition(".")
             if getattr(sys.modules.get(parent), child, None) is sys.modules.pop(name):
                 delattr(sys.modules[parent], child)

@@ -78,7 +78,7 @@ def _run_worker(job: Job, log: Path) -> int:
             stderr=output,
             env=environment,
             pass_fds=() if job.progress is None else (job.progress,),
-            start_new_session=True,
+            process_group=0,
         )
     try:
         return worker.wait()

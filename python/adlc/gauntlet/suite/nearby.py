@@ -15,6 +15,7 @@ from adlc.gauntlet.suite.traits import LONG_TEXT, MANY_ITEMS
 
 _MOST = 500
 _SEEDS = 10
+_WRONG_TYPES: tuple[Any, ...] = (None, "x", 1, 1.5, [])
 _BY_ANNOTATION: dict[str, tuple[Any, ...]] = {
     "bool": (True, False),
     "int": (1, 2, 0),
@@ -47,7 +48,7 @@ def candidates(function: Function, usage: Usage) -> list[Candidate]:
             Candidate(replace(seed, named=seed.named | {name: wrong}), "invalid")
             for seed in seeds[:1]
             for name in function.parameters
-            for wrong in (None, "x", 1, 1.5, [])
+            for wrong in _WRONG_TYPES
         ]
     distinct: dict[str, Candidate] = {}
     for candidate in found:
@@ -110,7 +111,8 @@ def _variations(value: Any, hints: tuple[Any, ...], depth: int = 0) -> Iterator[
             yield from (value + 1, value - 1, 0, -value, 1, -1, 2 * value + 1)
             yield from (int(n) + step for n in numbers if abs(n) < 2**64 for step in (0, -1, 1))
         case float():
-            yield from (value + 1, value + 0.25, 0.0, -value, *map(float, numbers))
+            yield from (value + 1, value + 0.25, 0.0, -value)
+            yield from (float(n) + step for n in numbers if abs(n) < 2**64 for step in (0, -1, 1))
         case str() | bytes():
             yield from _texts(value, [hint for hint in hints if type(hint) is type(value)][:8])
         case list() | tuple() | set() | dict() if depth < 3:
@@ -134,11 +136,12 @@ def _variations(value: Any, hints: tuple[Any, ...], depth: int = 0) -> Iterator[
 
 def _few(value: Any, hints: tuple[Any, ...], depth: int) -> Iterator[Any]:
     plain = (v for v in _variations(value, hints, depth + 1) if not isinstance(v, Repeated))
-    return itertools.islice(plain, 6)
+    return itertools.islice(plain, 10)
 
 
 def _texts(value: Any, mentioned: list[Any]) -> Iterator[Any]:
-    letter, space = ("a", " ") if isinstance(value, str) else (b"a", b" ")
+    pair: Any = "a " if isinstance(value, str) else b"a "
+    letter, space = pair[:1], pair[1:]
     yield from (value[:0], value + letter, value[:-1], value[::-1], value.swapcase())
     if isinstance(value, str):
         yield from (value + "é", "é" + value, "café")

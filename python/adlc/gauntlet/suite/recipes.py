@@ -148,7 +148,7 @@ class _Writer:
         if cls in (str, bytes) and len(value) > 8192:
             raise Unwritable
         if (cls is str or issubclass(cls, PurePath)) and self._scratch in str(value):
-            return self._temporary(str(value), as_text=cls is str)
+            return self._temporary(str(value), as_text=isinstance(value, str))
         if cls in SCALARS:
             return value
         if id(value) in self._open:

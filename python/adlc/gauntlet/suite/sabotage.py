@@ -31,8 +31,11 @@ class Sabotage:
 
 
 def catalog(function: Function, seen: Set[str]) -> list[Sabotage]:
-    """What to charge `function` with, given every trait that its calls showed."""
+    """What to charge `function` with, given the traits that its calls showed."""
     charges = [s for s in _of_results(function, seen) if s.trigger in seen]
+    if function.short_name == "__hash__":
+        # Any number is a right hash, so long as it stays the same.
+        return [s for s in charges if s.mutation_class is Class.NONDETERMINISTIC]
     charges += _of_arguments(function, seen)
     # A private function's callers choose its inputs, so an edge that they never pass is no gap.
     charges += [
@@ -107,7 +110,7 @@ def _of_edges(function: Function, seen: Set[str]) -> Iterator[Sabotage]:
     if not seen & {"value", "nothing"}:
         text = "fails whenever it should succeed"
         yield Sabotage("never_returns", Class.UNSUPPORTED, text, "value", lambda: _never_return)
-    if not function.parameters:
+    if not function.parameters or function.is_comparison:
         return
     name = function.parameters[0]
 
@@ -185,7 +188,13 @@ def _wrong_at_zero(call: Call) -> Handling:
 
 def _stale() -> Handler:
     answers: list[Any] = []
-    return _outermost(lambda result: (answers or answers.append(result) or answers)[0])
+
+    def first(result: Any) -> Any:
+        if not answers:
+            answers.append(result)
+        return answers[0]
+
+    return _outermost(first)
 
 
 def _flaky() -> Handler:

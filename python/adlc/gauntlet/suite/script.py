@@ -60,7 +60,7 @@ def step_of(function: Function, given: Input, watch: Collection[str] | None = No
         callee = writer.argument(label, receiver, None if changes else watch)
         if function.form != "constructor":
             callee += "." + _attribute(function)
-    arguments = []
+    arguments: list[str] = []
     for at, name in enumerate(function.positional[function.has_receiver :]):
         by_place = name not in function.optional or given.rest
         only_by_place = at + function.has_receiver < function.positional_only
@@ -100,7 +100,7 @@ def source_of_test(name: str, function: Function, checks: Sequence[Check]) -> st
         if check.raises:
             body += [f"with pytest.raises({writer.source(check.raises)}):", f"    {step.call}"]
         elif check.fact == "result":
-            operand = f"({step.call})" if function.short_name[2:-2] in _OPERATORS else step.call
+            operand = f"({step.call})" if function.is_comparison else step.call
             body.append(f"assert {operand} {_comparison(check.expected)}")
         else:
             body.append(f"result = {step.call}" if _uses(check.fact, "result") else step.call)

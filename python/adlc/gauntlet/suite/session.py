@@ -84,7 +84,7 @@ class Session:
         names: dict[str, Any] = {}
         exec(compile(source, "<pasted>", "exec", dont_inherit=True), names)
         name = next(name for name in names if name.startswith("test_"))
-        parent = self.items[beside].getparent(pytest.File) or self.items[beside].session
+        parent = self.items[beside].getparent(pytest.Module) or self.items[beside].session
         return pytest.Function.from_parent(parent, name=name, callobj=names[name])
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,14 +24,19 @@ _ATTEMPTS = 200
 class Sample:
     input: Input
     traits: frozenset[str]
-    caller: Caller
 
 
 @dataclass(slots=True)
 class Usage:
-    """One function's calls: the callers that showed each trait, and a few inputs."""
+    """One function's calls: the callers that showed each trait, and a few inputs.
+
+    `traits` leaves out the types of arguments that were rejected, which the function does not
+    take. `entries` are the public targets that the calls came through, None for none.
+    """
 
     callers: dict[str, set[Caller]] = field(default_factory=dict)
+    traits: set[str] = field(default_factory=set)
+    entries: dict[str | None, None] = field(default_factory=dict)
     samples: dict[str, Sample] = field(default_factory=dict)
     defaults: dict[str, Any] = field(default_factory=dict)
     attempts: Counter[Caller] = field(default_factory=Counter)
@@ -45,14 +51,16 @@ class Survey:
         self.callers: tuple[Caller, ...] = (IMPORT,)
         self._scratch = scratch
         self._local = threading.local()
+        self._entry: ContextVar[str | None] = ContextVar("entry", default=None)
 
     def watch(self, call: Call) -> Handling:
         if getattr(self._local, "busy", False):
             return (yield call)
-        usage = self.usage.get(call.function.name)
-        if usage is None:
+        function = call.function
+        if (usage := self.usage.get(function.name)) is None:
             defaults = {name: v for name, v in call.defaults.items() if type(v) in SCALARS}
-            usage = self.usage.setdefault(call.function.name, Usage(defaults=defaults))
+            usage = self.usage.setdefault(function.name, Usage(defaults=defaults))
+        usage.entries[entry := self._entry.get()] = None
         shown = traits.of_arguments(call)
         sampled = (
             usage.attempts[self.callers[0]] < _SAMPLES_A_CALLER
@@ -60,21 +68,25 @@ class Survey:
             and len(usage.samples) < _SAMPLES
         )
         before = self._input(usage, call) if sampled or not usage.callers.keys() >= shown else None
+        self._entry.set(entry if function.is_private else function.name)
         try:
             result = yield call
         except Exception:
             shown.add("raises")
+            usage.traits |= shown & traits.OF_REJECTED_CALLS
             raise
         else:
             shown |= traits.of_result(call, result)
             if before and "value" in shown and _state(self._input(None, call)) != _state(before):
                 shown.add("mutates")
+            usage.traits |= shown
             return result
         finally:
+            self._entry.set(entry)
             if not before and not usage.callers.keys() >= shown:
                 before = self._input(usage, call)
             if before:
-                sample = Sample(before, frozenset(shown), self.callers[0])
+                sample = Sample(before, frozenset(shown))
                 usage.samples.setdefault(repr(before), sample)
             for trait in shown:
                 usage.callers.setdefault(trait, set()).update(self.callers)

@@ -63,6 +63,7 @@ class Function:
     constants: tuple[int | float | str | bytes, ...]
     raises: bool
     returns_tuple: bool
+    hashes: bool
 
     @property
     def short_name(self) -> str:
@@ -78,6 +79,10 @@ class Function:
         return self.positional[self.has_receiver :] + self.keyword
 
     @property
+    def is_comparison(self) -> bool:
+        return self.short_name in ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__")
+
+    @property
     def is_private(self) -> bool:
         return any(n.startswith("_") and not n.endswith("__") for n in self.qualname.split("."))
 
@@ -85,6 +90,7 @@ class Function:
 def definitions(tree: ast.Module, module: str, path: str) -> Iterator[tuple[Function, Definition]]:
     """Every function and method with a body. A nested function is part of the one around it."""
     taken = set()
+    hashing = _hashing([node for _, node in _walk(tree, "")])
     for qualname, node in _walk(tree, ""):
         if _is_stub(node):
             continue
@@ -117,6 +123,7 @@ def definitions(tree: ast.Module, module: str, path: str) -> Iterator[tuple[Func
             ),
             constants=tuple(dict.fromkeys(_constants(inside))),
             raises=any(isinstance(n, ast.Raise) and n.exc for n in inside),
+            hashes=node.name in hashing,
             returns_tuple=any(
                 isinstance(n, ast.Return) and isinstance(n.value, ast.Tuple) for n in inside
             ),
@@ -184,6 +191,22 @@ def _form(node: Definition, *, in_class: bool) -> Form:
         if last in ("setter", "deleter"):
             return "setter" if last == "setter" else "deleter"
     return "constructor" if node.name in ("__init__", "__post_init__") else "method"
+
+
+def _hashing(nodes: list[Definition]) -> set[str]:
+    """The functions that make a set or a hash, themselves or through another of the module."""
+    uses: dict[str, set[str]] = {}
+    for node in nodes:
+        names = uses.setdefault(node.name, set())
+        for inner in (inner for statement in node.body for inner in ast.walk(statement)):
+            if isinstance(inner, ast.Name | ast.Attribute):
+                names.add(inner.id if isinstance(inner, ast.Name) else inner.attr)
+            elif isinstance(inner, ast.SetComp):
+                names.add("set")
+    found = {"set", "frozenset", "hash"}
+    while more := {name for name, names in uses.items() if names & found} - found:
+        found |= more
+    return found
 
 
 def _constants(nodes: list[ast.AST]) -> Iterator[int | float | str | bytes]:

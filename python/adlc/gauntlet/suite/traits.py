@@ -14,6 +14,7 @@ from adlc.gauntlet.suite.values import attributes, is_standard, kind_of
 
 LONG_TEXT = 1024
 MANY_ITEMS = 100
+OF_REJECTED_CALLS = {"called", "raises", "zero", "negative", "empty", "accented", "long", "many"}
 _MOST_PARTS = 12
 
 # Nobody owes a test with a name, a path or a mode that is 1 KB long.

@@ -77,7 +77,7 @@ class Trials:
         errands = [self._errand()]
         for defendant in defendants:
             function = defendant.stand.function
-            traits = frozenset(self._clean.usage[function.name].callers)
+            traits = frozenset(self._clean.usage[function.name].traits)
             errands.append(
                 replace(errands[0], sabotage=(function, traits, defendant.sabotage.slug))
             )

@@ -16,7 +16,8 @@ Kind = Literal["none", "bool", "int", "real", "text", "items", "stream", "choice
 
 
 def kind_of(value: object) -> Kind:
-    return _kind(type(value))
+    cls: type = type(value)
+    return _kind(cls)
 
 
 @cache
@@ -44,7 +45,7 @@ def is_standard(cls: type) -> bool:
 
 def attributes(value: Any) -> dict[str, Any]:
     """An object's stored state, read without running any of its code."""
-    cls = type(value)
+    cls: type = type(value)
     if issubclass(cls, tuple):
         return dict(zip(getattr(cls, "_fields", ()), value, strict=False))
     found = {}
@@ -78,7 +79,7 @@ def spoiled(value: Any) -> Any:
         case "stream":
             return _restreamed(value, last=True, instead=(None,))
         case "choice":
-            members = list(type(value))
+            members = list(value.__class__)
             return members[members.index(value) - 1] if value in members else None
         case "none":
             return 0

@@ -1,6 +1,5 @@
 """Look for inputs on which a sabotage differs from the original, and write a test for each."""
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -25,8 +24,9 @@ _MISSING: Any = object()
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
-    """What the original does on one candidate, and the traits of the calls that it took."""
+    """What a call of `entry` does unsabotaged, and the traits that the accused showed in it."""
 
+    entry: Function
     candidate: Candidate
     step: Step
     observation: Observation
@@ -39,8 +39,8 @@ class Witness:
     test: str
 
 
-def observe_original(stand: Stand, usage: Usage, channel: Channel) -> None:
-    """A task that sends a Baseline for each candidate that the function accepts or rejects."""
+def observe_original(stand: Stand, entry: Function, usage: Usage, channel: Channel) -> None:
+    """A task that sends a Baseline for each meaningful input of `entry` that reaches `stand`."""
     shown: set[str] = set()
 
     def watch(call: Call) -> Handling:
@@ -55,17 +55,17 @@ def observe_original(stand: Stand, usage: Usage, channel: Channel) -> None:
 
     stand.handler = watch
     observer = Observer(stand.function)
-    for candidate in candidates(stand.function, usage):
+    for candidate in candidates(entry, usage):
         if observer.slow_calls >= _MOST_SLOW_CALLS:
             return
         channel.limit(2 * SECONDS)
         shown.clear()
         # Made-up inputs need not fit the signature, or be fit to write down.
         with suppress(Exception):
-            step = step_of(stand.function, candidate.input)
+            step = step_of(entry, candidate.input)
             seen = observer.observe(step)
             if seen and shown and _is_meaningful(candidate, seen):
-                channel.send(Baseline(candidate, step, seen, frozenset(shown)))
+                channel.send(Baseline(entry, candidate, step, seen, frozenset(shown)))
 
 
 def find_witnesses(
@@ -109,7 +109,7 @@ def _is_meaningful(candidate: Candidate, seen: Observation) -> bool:
 def _sequences(sabotage: Sabotage, baselines: Sequence[Baseline]) -> Iterator[Sequence[Baseline]]:
     if not sabotage.remembers:
         return ((baseline,) for baseline in baselines)
-    return itertools.product(baselines[:1], baselines)
+    return ((baselines[0], b) for b in baselines if b.entry == baselines[0].entry)
 
 
 def _difference(original: Observation, sabotaged: Observation) -> str | None:
@@ -128,7 +128,8 @@ def _witness(
     function: Function, sabotage: Sabotage, calls: Sequence[Baseline], seen: Observation, fact: str
 ) -> Witness:
     checks = [_check(baseline, fact) for baseline in calls]
-    steps = [shown_call(function, check) for check in checks]
+    entry = calls[-1].entry
+    steps = [shown_call(entry, check) for check in checks]
     text = "; ".join(line for step in steps for line in (*step.setup, step.call))
     last = checks[-1]
     if last.raises:
@@ -145,7 +146,7 @@ def _witness(
         text += "; sabotaged, it does not"
     words = function.name.partition(":")[2].lower() + "_rejects_" + sabotage.slug
     name = "test_" + re.sub(r"[\W_]+", "_", words).strip("_")
-    return Witness(text, source_of_test(name, function, checks))
+    return Witness(text, source_of_test(name, entry, checks))
 
 
 def _check(baseline: Baseline, fact: str) -> Check:

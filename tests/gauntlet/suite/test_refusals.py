@@ -1,0 +1,40 @@
+import importlib.util
+
+import pytest
+
+from adlc import AdlcError, InputError
+from adlc.gauntlet.suite.launch import run_suite_gauntlet
+from adlc.gauntlet.suite.targets import Target
+
+GREEN = "import m\ndef test_it(): assert m.f() == 1"
+
+
+@pytest.mark.parametrize(
+    ("tests", "arguments", "status", "message"),
+    [
+        ("def test_it(): 1 / 0", ["m"], 3, "test_m.py::test_it: ZeroDivisionError"),
+        ("import time\ndef test_it(): time.sleep(99)", ["m", "--timeout=.3"], 3, "timed out"),
+        ("import missing", ["m"], 3, "No module named 'missing'"),
+        (GREEN, ["m", "--", "-k", "nothing"], 3, "the suite is empty"),
+        ("import pytest\ndef test_it(): pytest.skip()", ["m"], 3, "every test was skipped"),
+        ("def test_it(): pass", ["m"], 3, "no test reaches m:f"),
+        (GREEN, ["m:g"], 2, "m does not define 'g'; it defines: f"),
+        (GREEN, ["nowhere"], 2, "a module named 'nowhere'"),
+        (GREEN, ["m", "--", "--nonsense"], 2, "unrecognized arguments: --nonsense"),
+    ],
+)
+def test_what_cannot_be_judged_is_never_a_pass(project, tests, arguments, status, message):
+    run = project({"m.py": "def f(): return 1", "test_m.py": tests}).gauntlet(*arguments)
+    assert (run.status, message in run.output) == (status, True), run.output
+
+
+@pytest.mark.parametrize("text", ["", "m:", ":f", "a..b", "m:f()", "missing.py"])
+def test_a_malformed_target_is_refused(text):
+    with pytest.raises(InputError):
+        Target.parse(text)
+
+
+def test_a_missing_pytest_is_named(monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(AdlcError, match="pytest, which is not installed"):
+        run_suite_gauntlet(["m"])
