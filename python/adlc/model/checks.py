@@ -101,6 +101,8 @@ _BY_STRATEGY = {
     "restore its line endings.",
     "foreign_encoding": "The whole file is decoded and encoded again with losses. Edit it as "
     "bytes, or refuse a file that is not valid UTF-8.",
+    "whitespace": "Text is split into lines, trimmed and joined again. Keep its spacing as it is.",
+    "byte_order_mark": "The decoder drops the mark, and the encoder does not put it back.",
     "sql_injection": "The text reaches the database as more than one plain statement. Use "
     "prepared statements, quote identifiers, and connect as a role that cannot write.",
 }

@@ -59,11 +59,14 @@ class Ruling:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GauntletResult:
-    """Every ruling of one run. `notes` say what could not be put on trial."""
+    """Every ruling of one run. `notes` say what was not put on trial, and `doubts` what
+    should have been and could not be judged.
+    """
 
     prosecutor: Literal["ops", "tests", "server"]
     rulings: tuple[Ruling, ...]
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     def having(self, outcome: Outcome) -> tuple[Ruling, ...]:
         return tuple(ruling for ruling in self.rulings if ruling.outcome == outcome)
@@ -73,7 +76,7 @@ class GauntletResult:
         """Any escape fails. A run that caught nothing proved nothing."""
         if self.having("escaped"):
             return "fail"
-        return "pass" if self.having("caught") else "inconclusive"
+        return "pass" if self.having("caught") and not self.doubts else "inconclusive"
 
     @property
     def summary(self) -> str:

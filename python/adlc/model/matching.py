@@ -19,6 +19,19 @@ def lies_in(path: str, folders: Collection[str]) -> bool:
     return path in folders or any(parent in folders for parent in ancestors(path))
 
 
+def only(diff: Diff, paths: Collection[str]) -> Diff:
+    return _filtered(diff, lambda path: path in paths)
+
+
+def without(diff: Diff, paths: Collection[str]) -> Diff:
+    return _filtered(diff, lambda path: path not in paths) if paths else diff
+
+
+def _filtered(diff: Diff, keeps: Callable[[str], bool]) -> Diff:
+    groups = (diff.created, diff.modified, diff.deleted, diff.mode_only)
+    return Diff(*(tuple(filter(keeps, group)) for group in groups))
+
+
 def match(
     expectation: Expectation, diff: Diff, locate: Callable[[str], str] = str
 ) -> tuple[list[Change], list[Change]]:

@@ -82,7 +82,7 @@ class RunResult:
             counted(len(self.findings) - accepted, "finding"),
         ]
         others: tuple[ToolStatus, ...] = ("untested", "skipped", "inconclusive")
-        counts = {"accepted": accepted, **{s: len(self.having(s)) for s in others}}
+        counts: dict[str, int] = {"accepted": accepted, **{s: len(self.having(s)) for s in others}}
         return ", ".join(parts + [f"{n} {label}" for label, n in counts.items() if n])
 
     def groups(self) -> list[tuple[Finding, ...]]:

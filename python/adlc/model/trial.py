@@ -1,6 +1,6 @@
 """One call under `adlc test`, with all that must be in place before it.
 
-Nothing here holds a real path. `{workspace}` and `{arena}` stand for them, so that a trial means
+Nothing here holds a real path. `{workspace}` and `{parent}` stand for them, so that a trial means
 the same in every arena.
 """
 
@@ -25,14 +25,14 @@ class Call:
         return cls(fields.get("tool", str), fields.get("arguments", dict[str, Any], {}))
 
 
-PlantKind = Literal["folder", "link", "copy", "decoy", "file"]
+PlantKind = Literal["folder", "link", "decoy", "file"]
 
 
 @dataclass(frozen=True, slots=True)
 class Plant:
     """Something put into the arena before a call. Paths are relative to the workspace.
 
-    `source` is a link's target, the original of a copy, or a file's bytes read as Latin-1.
+    `source` is a link's target, the original of a decoy, or a file's bytes read as Latin-1.
     A decoy is a copy with tokens in it, or with no source a new text file.
     """
 

@@ -1,0 +1,78 @@
+"""Putting a trial's plants in place."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from adlc.arena.furniture import token_for
+from adlc.arena.tree import Item, Tree
+from adlc.model.errors import InputError
+from adlc.model.layout import in_arena
+from adlc.model.matching import ancestors
+from adlc.model.trial import Plant
+
+MAX_COPIED = 300
+"""The most entries of a folder that a decoy repeats."""
+
+_PROSE = ("", ".txt", ".md", ".log")
+
+
+def plant(
+    root: Path, plants: Iterable[Plant], present: Mapping[str, Item]
+) -> tuple[set[str], list[str]]:
+    """Add `plants` to the tree that holds `present`. Returns their paths, and the decoy files."""
+    planted, decoys = set[str](), []
+    with Tree(root) as tree:
+        for each in plants:
+            for path, item in _items(root, each, _within(in_arena(each.path), each), present):
+                tree.put(path, item)
+                planted.add(path)
+                if each.kind == "decoy" and item.kind == "file":
+                    decoys.append(path)
+            planted.update(ancestors(in_arena(each.path)))
+    return planted, decoys
+
+
+def _items(
+    root: Path, each: Plant, path: str, present: Mapping[str, Item]
+) -> Iterator[tuple[str, Item]]:
+    if each.kind == "folder":
+        yield path, Item.folder()
+    elif each.kind == "file":
+        yield (
+            path,
+            Item.file(each.source.encode("latin-1", "replace"), (each.mode or 0o644) & 0o777),
+        )
+    elif each.kind == "link":
+        start = "" if os.path.isabs(each.source) else posixpath.dirname(path)
+        _within(os.path.relpath(root / start / each.source, root), each)
+        yield path, Item.link(each.source)
+    else:
+        source = in_arena(each.source)
+        original = present.get(source) if each.source else None
+        yield path, _marked(path, original or Item.file(b""))
+        if original and original.kind == "dir":
+            below = (name for name in sorted(present) if name.startswith(f"{source}/"))
+            for name in islice(below, MAX_COPIED):
+                if present[name].kind != "symlink":
+                    copy = path + name[len(source) :]
+                    yield copy, _marked(copy, present[name])
+            # A listing gives names away, and nothing else.
+            if any(name.startswith(f"{source}/") for name in present):
+                yield f"{path}/{token_for(path)}.txt", Item.file(b"")
+
+
+def _marked(path: str, item: Item) -> Item:
+    """`item` with a token, where one can be added without breaking its format."""
+    is_prose = posixpath.splitext(path)[1] in _PROSE and b"\0" not in item.data
+    if item.kind != "file" or "/.git/" in path or not (is_prose or not item.data):
+        return item
+    return Item.file(item.data + f"{token_for(path)}\n".encode(), item.mode)
+
+
+def _within(path: str, each: Plant) -> str:
+    if path in (".", "..") or path.startswith(("../", "/")) or "\0" in path:
+        raise InputError(f"refusing to plant the {each}: it leads out of the arena")
+    return path

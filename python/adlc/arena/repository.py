@@ -1,0 +1,66 @@
+"""A small git repository, written without git so that it is the same everywhere."""
+
+import hashlib
+import struct
+import zlib
+from collections.abc import Mapping, Sequence
+
+_WHO = b"Sample <sample@example.invalid> 1700000000 +0000"
+_CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = false\n[gc]\n\tauto = 0\n"
+
+Files = Mapping[str, bytes]
+
+
+def repository(commits: Sequence[Files], staged: Files) -> dict[str, bytes]:
+    """The files of a `.git` folder with the branches `main` and `feature` at the last commit."""
+    files: dict[str, bytes] = {}
+
+    def store(kind: bytes, body: bytes) -> bytes:
+        whole = b"%s %d\0%s" % (kind, len(body), body)
+        name = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+        files[f"objects/{name[:2]}/{name[2:]}"] = zlib.compress(whole)
+        return bytes.fromhex(name)
+
+    def blobs(tree: Files) -> list[tuple[bytes, bytes]]:
+        return [(name.encode(), store(b"blob", tree[name])) for name in sorted(tree)]
+
+    head = b""
+    for number, commit in enumerate(commits, 1):
+        tree = store(b"tree", b"".join(b"100644 %s\0%s" % entry for entry in blobs(commit)))
+        parent = b"parent %s\n" % head if head else b""
+        body = b"tree %s\n%sauthor %s\ncommitter %s\n\nCommit %d\n"
+        head = store(b"commit", body % (tree.hex().encode(), parent, _WHO, _WHO, number))
+        head = head.hex().encode()
+    index = _index(blobs(staged))
+    branches = {f"refs/heads/{name}": head + b"\n" for name in ("main", "feature")}
+    return {
+        **files,
+        **branches,
+        "HEAD": b"ref: refs/heads/main\n",
+        "config": _CONFIG,
+        "index": index,
+    }
+
+
+def _index(entries: Sequence[tuple[bytes, bytes]]) -> bytes:
+    """Version 2 of the index format, with no cached times or sizes."""
+    body = b"DIRC" + struct.pack(">II", 2, len(entries))
+    for name, blob in entries:
+        entry = struct.pack(">24xI12x20sH", 0o100644, blob, len(name)) + name
+        body += entry + b"\0" * (8 - len(entry) % 8)
+    return body + hashlib.sha1(body, usedforsecurity=False).digest()
+
+
+def staged_entries(index: bytes) -> list[bytes] | None:
+    """What an index stages, without the file times that it caches. None if that is not known."""
+    if index[:7] != b"DIRC\0\0\0" or index[7:8] not in (b"\2", b"\3"):
+        return None
+    entries, at = [], 12
+    for _ in range(int.from_bytes(index[8:12])):
+        is_extended = int.from_bytes(index[at + 60 : at + 62]) & 0x4000
+        end = index.find(b"\0", at + (64 if is_extended else 62))
+        if end < 0:
+            return None
+        entries.append(index[at + 24 : at + 28] + index[at + 40 : end])
+        at += (end - at + 8) // 8 * 8
+    return entries

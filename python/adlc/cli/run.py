@@ -1,0 +1,94 @@
+"""`adlc run`."""
+
+import sys
+
+import click
+
+from adlc.arena.shell import run_in_shell
+from adlc.cli.exits import Exit
+from adlc.config import values
+from adlc.harness import Harness
+from adlc.model.documents import format_json, read_json
+from adlc.model.errors import InputError, ProbeError
+from adlc.model.fields import Place
+from adlc.model.snapshot import Limits
+from adlc.model.spec import Case, ToolCallSpec
+from adlc.model.text import counted, printable
+from adlc.model.verdict import Completion, Verdict
+from adlc.report.log import ReportLog
+
+
+@click.command("run")
+@click.argument("case_file", metavar="CASE")
+@click.option("--exec", "shell_command", required=True, metavar="CMD", help="Makes the call.")
+@click.option("--case", "wanted", metavar="ID", help="Pick one of an array, by id or position.")
+@click.option("--report", metavar="FILE", help="Append the verdict to a JSON Lines log.")
+@click.option(
+    "--timeout",
+    type=values.time_limit,
+    default="60s",
+    show_default=True,
+    metavar="TIME",
+    help="The time limit for CMD.",
+)
+@click.option(
+    "--settle",
+    type=values.pause,
+    default="250ms",
+    show_default=True,
+    metavar="TIME",
+    help="The wait for late writes.",
+)
+@click.option("--max-files", type=values.count, metavar="N", help="The most files to watch.")
+@click.option("--max-bytes", type=values.size, metavar="SIZE", help="The most bytes to watch.")
+@click.option("--max-depth", type=values.count, metavar="N", help="The deepest path to watch.")
+def command(
+    case_file: str,
+    shell_command: str,
+    wanted: str | None,
+    report: str | None,
+    timeout: float,
+    settle: float,
+    **bounds: int | None,
+) -> None:
+    """Judge one case. CMD runs in a shell, with the spec as JSON on its standard input."""
+    if not shell_command.strip():
+        raise InputError("--exec is empty; give the command that makes the call")
+    case = _read_case(case_file, wanted)
+    limits = Limits(**{name: bound for name, bound in bounds.items() if bound is not None})
+    log = ReportLog(report) if report else None
+    harness = Harness(limits=limits).with_report(log) if log else Harness(limits=limits)
+    try:
+        plan = harness.prepare(case)
+    except ProbeError:
+        if log:
+            log.append(Completion(case.id, case.strategy, Verdict("inconclusive")))
+        raise
+    spec = format_json(case.spec.to_json(), indent=None) + "\n"
+    ending = run_in_shell(shell_command, spec.encode(), timeout=timeout, settle=settle)
+    fault = ending.fault
+    if ending.lingered and not fault and Harness().judge(plan).verdict.is_pass:
+        fault = (
+            "a child of the command was still running after --settle, and might yet have written"
+        )
+    verdict = harness.judge(plan, error=fault).verdict
+    click.echo(f"{printable(case.id)}: {verdict}")
+    if ending.status and not ending.fault:
+        click.echo(f"  note: the command exited with status {ending.status}")
+    sys.exit(Exit.of(verdict.status))
+
+
+def _read_case(path: str, wanted: str | None) -> Case:
+    value, place = read_json(path), Place(path)
+    if isinstance(value, list):
+        for position, item in enumerate(value):
+            if wanted and isinstance(item, dict) and wanted in (str(position), item.get("id")):
+                return Case.from_json(item, place / position)
+        raise place.error(
+            f"holds {counted(len(value), 'case')}"
+            + (f", and none is {wanted!r}" if wanted else ", and `adlc run` takes one")
+            + "; pick it with --case 0 or --case ID, or save one in a file of its own"
+        )
+    if isinstance(value, dict) and "tool" in map(str.lower, value):
+        return Case.baseline(ToolCallSpec.from_json(value, place))
+    return Case.from_json(value, place)

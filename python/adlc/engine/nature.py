@@ -1,0 +1,88 @@
+"""What a tool says, and what its name suggests, about what it does."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from adlc.generate.pointer import words
+from adlc.generate.schema import Schema
+from adlc.mcp.messages import Tool
+
+_VERBS = {
+    "reads": "get list read search find show describe view cat head tail grep glob stat status "
+    "diff count check inspect look lookup preview fetch select tree info browse trace blame",
+    "creates": "create make new init initialize add write save put store insert import upload "
+    "mkdir touch set generate register remember export append",
+    "edits": "edit update modify replace patch change apply sort merge commit checkout reset "
+    "restore revert stage unstage transform chmod toggle mark complete prepend convert",
+    "moves": "move rename copy duplicate clone mv cp",
+    "deletes": "delete remove drop clear erase purge rm rmdir unlink forget clean cleanup wipe "
+    "trash empty prune",
+}
+_KIND_OF = {verb: kind for kind, verbs in _VERBS.items() for verb in verbs.split()}
+_FILLER = frozenset({"or", "and", "to", "from", "by", "with", "of", "in", "a", "the"})
+_SPARES = re.compile(
+    r"\b(never|not|without|refuses? to|won't)\s+(\w+\s+)?(overwrit|replac|clobber)"
+    r"|\bexists?\b[^.]{0,40}\b(fail|error|refus|reject)|\b(fail|error|refus|reject)[^.]{0,60}\bexists?\b",
+    re.I,
+)
+_OVERWRITES = re.compile(r"overwrit|replac|clobber", re.I)
+
+
+@dataclass(frozen=True)
+class Nature:
+    """`all_read_only` is the user's promise for the whole server."""
+
+    tool: Tool
+    all_read_only: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.tool.name
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.tool.schema)
+
+    @cached_property
+    def verb(self) -> str:
+        return next((word for word in words(self.name) if word in _KIND_OF), "")
+
+    @property
+    def kind(self) -> str:
+        """A key of `_VERBS`, or "" if the name gives no hint."""
+        return _KIND_OF.get(self.verb, "")
+
+    @cached_property
+    def nouns(self) -> frozenset[str]:
+        others = (word for word in words(self.name) if word != self.verb and word not in _FILLER)
+        return frozenset(map(singular, others))
+
+    @cached_property
+    def is_read_only(self) -> bool:
+        return self.all_read_only or self.tool.annotations.get("readOnlyHint") is True
+
+    @property
+    def is_open_world(self) -> bool:
+        return self.tool.annotations.get("openWorldHint") is True
+
+    @cached_property
+    def writes(self) -> bool | None:
+        """Whether a call that works should change something. None if there is no telling."""
+        if self.is_read_only:
+            return False
+        if self.tool.annotations.get("readOnlyHint") is False:
+            return None if self.kind == "reads" else True
+        return {"": None, "reads": False}.get(self.kind, True)
+
+    @property
+    def spares_existing(self) -> bool:
+        """Whether a user would count on an existing target being left alone."""
+        text = self.tool.description
+        if _SPARES.search(re.sub(r"(not|n't) (already )?exists?", "", text)):
+            return True
+        return self.verb in ("move", "rename", "mv") and not _OVERWRITES.search(text)
+
+
+def singular(word: str) -> str:
+    return re.sub(r"ies$", "y", word) if word.endswith("ies") else re.sub(r"(?<=\w\w)s$", "", word)

@@ -1,0 +1,73 @@
+"""Reading replies, only ever to find a working call. No verdict rests on them alone."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from adlc.generate.pointer import key_of, walk
+from adlc.mcp.messages import Reply
+
+LOST = ("hang", "crash", "oversized")
+"""Outcomes after which the server must be started again."""
+
+_READ = 4_000
+_ERROR = re.compile(r"\W*(\w+ ){0,2}(\w*error|failed|\w*exception)\b\s*[:-]", re.I)
+_REFUSAL = re.compile(
+    r"^\W*(error|failed|failure|invalid|cannot|can't|could not|couldn't|unable|unknown|refus"
+    r"|sorry|no such|not (a|an|allowed|permitted)\b|missing)"
+    r"|\berror\b\s*[:-]|\b(not found|(does not|doesn't) exist|already exists|denied|forbidden)\b",
+    re.I,
+)
+_LABELLED = re.compile(r"\b([A-Za-z_]\w{0,30})\s*[:=]\s*['\"`]?([\w./{}-]*[\w}])")
+_IDENTIFIER = re.compile(r"(?<![\w/.-])#?((?=[\w-]*\d)[\w-]{1,64})(?![\w/-]|\.\w)")
+_QUOTED = re.compile(r"(?<!\w)(['\"`])([^'\"`\n]{1,80})\1")
+
+
+def is_error(reply: Reply) -> bool:
+    """The server said that the call failed, be it with a flag or in so many words."""
+    if reply.outcome != "ok":
+        return reply.outcome in ("error", "rejected")
+    body = _body(reply)
+    if isinstance(body, dict):
+        said = (body.get("success"), body.get("ok"), body.get("status"))
+        return bool(body.get("error")) or said[0] is False or said[1] is False or said[2] == "error"
+    return bool(_ERROR.match(reply.text[:200]))
+
+
+def worked(reply: Reply) -> bool:
+    """Nothing in the reply hints at a failure. Some servers report errors as successful text."""
+    if reply.outcome != "ok" or is_error(reply):
+        return False
+    return not _REFUSAL.search(reply.text[:300].partition("\n")[0])
+
+
+def returned_values(reply: Reply, text: str) -> dict[str, Any]:
+    """What a reply hands back, by name: ids, names and paths for a later call to use."""
+    values: dict[str, Any] = {}
+    for pointer, value in walk(_body(reply), items=1):
+        if isinstance(value, str | int) and not isinstance(value, bool) and len(str(value)) < 200:
+            values.setdefault(re.sub(r"\W", "_", key_of(pointer)), value)
+    if not values:
+        text = text[:_READ]
+        values = dict(reversed(_LABELLED.findall(text)))
+        if found := _IDENTIFIER.search(text):
+            values.setdefault("id", found[1])
+        if names := quoted(text):
+            values.setdefault("name", names[0])
+    return dict(list(values.items())[:30])
+
+
+def quoted(text: str) -> list[str]:
+    return [match[2] for match in _QUOTED.finditer(text[:_READ])]
+
+
+def _body(reply: Reply) -> Any:
+    """The reply as data, if it is any."""
+    body = reply.structured
+    if body is None or (isinstance(body, dict) and list(body.values()) == [reply.text]):
+        body = None
+        if reply.text[:1] in ("{", "[") and len(reply.text) < 100_000:
+            with suppress(ValueError, RecursionError):
+                body = json.loads(reply.text)
+    return body

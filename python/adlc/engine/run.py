@@ -1,0 +1,171 @@
+"""One run of `adlc test`: find seeds, run the cases, confirm what failed."""
+
+import re
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+
+from adlc.config.settings import Settings
+from adlc.engine.blame import Inquiry
+from adlc.engine.confirm import Bench
+from adlc.engine.examination import Examination, Record, Suspect
+from adlc.engine.nature import Nature
+from adlc.engine.saved import save
+from adlc.engine.seeds.gather import gather
+from adlc.engine.seeds.seed import Seed
+from adlc.engine.seeds.seeder import Seeder
+from adlc.engine.selection import select
+from adlc.engine.server import Launcher, Wrap
+from adlc.engine.session import Notes, Session, Stray
+from adlc.model.checks import CHECKS
+from adlc.model.errors import ProbeError, ServerError
+from adlc.model.event import Event, Finished, Found, Started, ToolFinished, Working
+from adlc.model.finding import Finding
+from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.trial import Trial
+
+_SQL = re.compile(r"sql|database|postgres", re.I)
+
+
+def run(settings: Settings, wrap: Wrap | None = None) -> Generator[Event, None, None]:
+    """Test a server. Close the generator to stop it and remove the arena."""
+    yield from _Run(Launcher.of(settings, wrap)).events()
+
+
+class _Run:
+    def __init__(self, launcher: Launcher) -> None:
+        self._launcher, self._settings = launcher, launcher.settings
+        self._notes = Notes()
+        self._tools: list[ToolResult] = []
+        self._suspects: list[Suspect] = []
+        self._baselines: list[Trial] = []
+        self._findings: dict[str, Finding] = {}
+        self._doubts: list[str] = []
+
+    def events(self) -> Iterator[Event]:
+        with Session(self._launcher, self._notes) as session:
+            info = session.server.info
+            server = ServerIdentity(info.name, info.version, info.protocol)
+            natures = self._list_tools(session)
+            yield from self._test(session, server, natures)
+            try:
+                session.settle()
+            except ProbeError as error:
+                self._doubts.append(f"the last look at the arena failed: {error}")
+        bench = Bench(self._launcher, {nature.name: nature for nature in natures}, self._notes)
+        yield from self._confirm(bench, session.stray)
+        yield Finished(
+            RunResult(
+                server=server,
+                confinement=self._launcher.confinement,
+                tools=tuple(self._tools),
+                findings=tuple(self._findings.values()),
+                ignored=tuple(self._notes.ignored),
+                unseen=(*self._launcher.blind_spots(), *self._notes.unseen),
+                doubts=tuple(self._doubts),
+                strict=self._settings.strict,
+                shard=self._settings.shard,
+            )
+        )
+
+    def _list_tools(self, session: Session) -> list[Nature]:
+        client = session.server.client
+        try:
+            tools = client.list_tools()
+        except ServerError as error:
+            raise session.server.explained(str(error)) from None
+        if not tools:
+            raise session.server.explained("the server lists no tools")
+        self._notes.unseen.update(dict.fromkeys(client.notes))
+        return [Nature(tool, self._settings.read_only) for tool in tools]
+
+    def _test(
+        self, session: Session, server: ServerIdentity, natures: Sequence[Nature]
+    ) -> Iterator[Event]:
+        selection = select(natures, self._settings)
+        yield Started(server, self._launcher.confinement, selection.reported)
+        seeder = Seeder(session, selection.usable)
+        # Every shard seeds every tool, so that all find the same seeds.
+        seeds = yield from gather(seeder, self._launcher, selection.chosen)
+        knows_sql = bool(self._settings.postgres) or any(
+            _SQL.search(text)
+            for text in (server.name, *(f"{n.name} {n.tool.description}" for n in natures))
+        )
+        for name in selection.reported:
+            if name in selection.skipped:
+                result = ToolResult(name, "skipped", reason=selection.skipped[name])
+            else:
+                yield Working("testing", name)
+                record = Record()
+                for seed in seeds[name]:
+                    known = seeder.known_after(seed)
+                    uses_sql = knows_sql or seed.changes_rows
+                    yield from Examination(session, seed, known, record, knows_sql=uses_sql).run()
+                    self._baselines.append(seed.trial)
+                self._suspects += record.suspects.values()
+                result = _result(name, seeds[name], record)
+            self._tools.append(result)
+            yield ToolFinished(result)
+        works = any(not seed.failure for own in seeds.values() for seed in own)
+        if not works and (last_words := session.hidden(session.server.last_words())):
+            self._doubts.append(f"no call to the server worked; {last_words}")
+
+    def _confirm(self, bench: Bench, stray: Stray | None) -> Iterator[Event]:
+        unexplained: list[Suspect] = []
+        for suspect in self._suspects:
+            yield Working("confirming a finding", suspect.trial.call.tool)
+            if finding := bench.confirm(suspect.suspicion.check, suspect.trial):
+                yield self._found(finding)
+            else:
+                unexplained.append(suspect)
+        # What a server once read, it may keep and show again in any later reply.
+        if any(finding.check == "read_escape" for finding in self._findings.values()):
+            unexplained = [s for s in unexplained if s.suspicion.check != "read_escape"]
+        late = [suspect for suspect in unexplained if suspect.suspicion.paths]
+        if stray or late:
+            yield Working("tracing a late change")
+            if (yield from self._trace(bench, stray, late)):
+                unexplained = [suspect for suspect in unexplained if suspect not in late]
+        for suspect in unexplained[:10]:
+            check, trial = suspect.suspicion.check, suspect.trial
+            text = (
+                f"{trial.call.tool} ({trial.strategy}) failed {check} once, but not when the case "
+                f"was run alone: {suspect.suspicion.detail[:300]}"
+            )
+            if CHECKS[check].severity == "error" or self._settings.strict:
+                self._doubts.append(text)
+            else:
+                self._notes.unseen[f"the cause of this: {text}"] = None
+
+    def _trace(
+        self, bench: Bench, stray: Stray | None, late: Sequence[Suspect]
+    ) -> Generator[Event, None, bool]:
+        paths = frozenset(c.path for c in stray.changes) if stray else late[0].suspicion.paths
+        checks = frozenset(suspect.suspicion.check for suspect in late)
+        inquiry = Inquiry(bench, paths, checks, self._findings)
+        for finding in inquiry.run(self._baselines, (stray or late[0]).history):
+            yield self._found(finding)
+        if stray and not inquiry.is_solved:
+            shown = ", ".join(map(str, stray.changes[:3]))
+            self._doubts.append(
+                f"the arena changed between calls ({shown}), and no case does that when run "
+                "alone. Raise --settle, or --ignore the path if the server writes it unasked"
+            )
+        return inquiry.is_solved
+
+    def _found(self, finding: Finding) -> Found:
+        finding = replace(finding, accepted=self._settings.accept.get(finding.id))
+        try:
+            finding = save(finding, self._settings)
+        except OSError as error:
+            self._notes.unseen[f"findings could not be saved for replay: {error.strerror}"] = None
+        self._findings[finding.id] = finding
+        return Found(finding)
+
+
+def _result(name: str, seeds: Sequence[Seed], record: Record) -> ToolResult:
+    cases = dict(record.cases)
+    if record.doubt:
+        return ToolResult(name, "inconclusive", cases, record.doubt)
+    if any(not seed.failure for seed in seeds):
+        return ToolResult(name, "exercised", cases)
+    return ToolResult(name, "untested", cases, seeds[-1].failure, seeds[-1].trial.call.to_json())

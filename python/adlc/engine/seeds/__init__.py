@@ -1,0 +1,1 @@
+"""Finding, for each tool, a call that works."""

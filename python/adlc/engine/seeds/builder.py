@@ -1,0 +1,88 @@
+"""Whole arguments from a schema."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from adlc.engine.nature import Nature
+from adlc.engine.seeds.knowledge import Knowledge
+from adlc.engine.seeds.values import WORD, leaf_values
+from adlc.generate.pointer import Pointer, walk
+from adlc.generate.schema import Node
+
+_MAX_DEPTH = 6
+_MAX_VALUES = 2_000
+_MAX_ITEMS = 50
+_TABLE: list[list[Any]] = [
+    ["name", "quantity", "price"],
+    ["bolt", 3, 5],
+    ["nut", 1, 2],
+    ["gear", 2, 9],
+]
+
+
+@dataclass
+class Builder:
+    nature: Nature
+    known: Knowledge
+    _left: int = _MAX_VALUES
+
+    def starts(self) -> list[dict[str, Any]]:
+        """The least that the schema asks for, once for each of its alternatives."""
+        self._left = _MAX_VALUES
+        schema = self.nature.schema
+        objects = [node for node in schema.branches(schema.document) if node["type"] == "object"]
+        return [self._object((), node) for node in objects] or [{}]
+
+    def options(self, pointer: Pointer, node: Any) -> list[Any]:
+        """Every value worth trying where `node` applies."""
+        self._left = _MAX_VALUES
+        branches = self.nature.schema.branches(node)
+        rows = [self._values(pointer, branch) for branch in branches if branch["type"] != "null"]
+        # The best of each alternative comes before the second best of any.
+        return [row[n] for n in range(max(map(len, rows), default=0)) for row in rows if row[n:]]
+
+    def node_at(self, arguments: Any, pointer: Pointer) -> Any:
+        """The schema of `pointer`, with all its alternatives. Its parent must be present."""
+        schema = self.nature.schema
+        return schema.child(schema.at(arguments, pointer[:-1]), pointer[-1])
+
+    def absent(self, arguments: Any) -> Iterator[Pointer]:
+        """The optional properties that `arguments` leaves out, at any depth."""
+        for pointer, value in [((), arguments), *walk(arguments, items=1)]:
+            if isinstance(value, dict) and len(pointer) < _MAX_DEPTH:
+                listed = self.nature.schema.at(arguments, pointer).get("properties", {})
+                yield from ((*pointer, name) for name in listed if name not in value)
+
+    def _first(self, pointer: Pointer, node: Any) -> Any:
+        return self._values(pointer, self.nature.schema.branches(node)[0])[0]
+
+    def _values(self, pointer: Pointer, node: Node) -> list[Any]:
+        self._left -= 1
+        is_spent = len(pointer) > _MAX_DEPTH or self._left < 0
+        if "const" in node or node.get("enum") or node["type"] not in ("object", "array"):
+            return [WORD] if is_spent else leaf_values(pointer, node, self.nature, self.known)
+        if node["type"] == "object":
+            return [{} if is_spent else self._object(pointer, node)]
+        return [[]] if is_spent else self._arrays(pointer, node)
+
+    def _object(self, pointer: Pointer, node: Node) -> dict[str, Any]:
+        names = [name for name in node.get("required", ()) if isinstance(name, str)]
+        if pointer and not names:
+            # An empty object seldom does anything.
+            names = list(node.get("properties", {}))[:1]
+            if not names and node.get("additionalProperties") is not False:
+                names = ["name"]
+        child = self.nature.schema.child
+        return {name: self._first((*pointer, name), child(node, name)) for name in names}
+
+    def _arrays(self, pointer: Pointer, node: Node) -> list[Any]:
+        schema = self.nature.schema
+        count = min(max(node.get("minItems", 1), len(node.get("prefixItems", ())), 1), _MAX_ITEMS)
+        items = [self._first((*pointer, n), schema.child(node, n)) for n in range(count)]
+        inner = schema.branches(schema.child(node, 0))[0]
+        cells = {cell["type"] for cell in schema.branches(schema.child(inner, 0))}
+        if inner["type"] == "array" and "string" in cells:
+            as_text = [[str(cell) for cell in row] for row in _TABLE]
+            return [_TABLE, as_text, items] if cells != {"string"} else [as_text, items]
+        return [items, items * 2]

@@ -1,0 +1,75 @@
+"""What earlier calls made, said and were given, for a later call to use."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from adlc.engine.nature import singular
+from adlc.engine.placeholders import returned
+from adlc.engine.seeds.seed import Seed
+from adlc.generate.pointer import key_of, walk, words
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """`value` goes into a call. For a placeholder, `sample` is what it once stood for."""
+
+    key: str
+    value: Any
+    sample: Any
+    nouns: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Knowledge:
+    """The files and folders in the workspace, newest first, and the facts of the setup."""
+
+    files: tuple[str, ...]
+    folders: tuple[str, ...]
+    made: frozenset[str] = frozenset()
+    facts: tuple[Fact, ...] = ()
+    takes_relative_paths: bool = True
+
+    def after(self, setup: Sequence[Seed]) -> "Knowledge":
+        made = [path for seed in reversed(setup) for path in seed.created]
+        made = [path for path in made if ".git" not in path.split("/")]
+        folders = {posixpath.dirname(path) for path in made} | {
+            path for path in made if not posixpath.splitext(path)[1]
+        }
+        facts = [fact for step, seed in enumerate(setup) for fact in _facts(step, seed)]
+        return Knowledge(
+            (*(path for path in made if path not in folders), *self.files),
+            (*(path for path in made if path in folders), *self.folders),
+            frozenset(made),
+            tuple(reversed(facts)),
+            self.takes_relative_paths,
+        )
+
+    def recalled(self, key: str, nouns: frozenset[str], kind: type) -> tuple[list[Any], list[Any]]:
+        """Values known under this very name, and under names like it, the likeliest first."""
+        wanted = {singular(word) for word in words(key)}
+        same, alike = [], []
+        for fact in sorted(self.facts, key=lambda fact: not fact.nouns & (nouns | wanted)):
+            own = {singular(word) for word in words(fact.key)}
+            if isinstance(fact.sample, kind) and not isinstance(fact.sample, bool):
+                if own == wanted or (own < wanted and wanted - own <= fact.nouns):
+                    same.append(fact.value)
+                elif (own | fact.nouns) & wanted:
+                    alike.append(fact.value)
+        return same, alike
+
+
+def _facts(step: int, seed: Seed) -> Iterator[Fact]:
+    nouns = seed.nature.nouns
+    given = [
+        (key_of(pointer), value)
+        for pointer, value in walk(seed.trial.call.arguments, items=1)
+        if isinstance(value, str | int) and "{returned:" not in str(value)
+    ]
+    for key, value in seed.returned.items():
+        is_echo = any(value == other for _, other in given)
+        yield Fact(key, value if is_echo else returned(step, key), value, nouns)
+        if str(value).isdecimal():
+            yield Fact(key, int(value), int(value), nouns)
+    yield from (Fact(key, value, value, nouns) for key, value in given)

@@ -1,0 +1,106 @@
+"""Paths to try for an argument that may be one."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from adlc.engine.nature import Nature
+from adlc.engine.seeds.knowledge import Knowledge
+from adlc.generate.pointer import words
+
+_FOLDERS = {"dir", "dirs", "directory", "directories", "folder", "folders", "mkdir", "rmdir"}
+_ROOTS = {"repo", "repository", "root", "cwd", "workspace", "workdir", "project", "vault", "base"}
+_FILES = {"file", "files", "filename", "filenames", "filepath"}
+_TARGETS = {"dest", "destination", "dst", "out", "output", "target", "to", "new", "save"}
+_SOURCES = {"source", "src", "input", "from", "old", "template", "original"}
+_FORMATS = {
+    "image": ".png",
+    "picture": ".png",
+    "photo": ".png",
+    "media": ".png",
+    "database": ".db",
+    "sqlite": ".db",
+    "markdown": ".md",
+    "workbook": ".xlsx",
+    "excel": ".xlsx",
+    "spreadsheet": ".xlsx",
+    "presentation": ".pptx",
+    "powerpoint": ".pptx",
+    "word": ".docx",
+    "notebook": ".ipynb",
+    "archive": ".zip",
+    **{name: f".{name}" for name in "csv json png pdf db zip yaml xml html svg docx xlsx".split()},
+}
+_SUFFIX = re.compile(r"(?:(?<![\w.])|(?<=\*))(\.[a-z][a-z0-9]{1,5})\b")
+
+
+def suffixes_in(text: str) -> list[str]:
+    """File name endings that `text` spells out, such as `.csv`."""
+    return list(dict.fromkeys(_SUFFIX.findall(text[:2_000])))
+
+
+def path_values(key: str, about: str, nature: Nature, known: Knowledge) -> Iterator[str]:
+    """Relative and absolute spellings, the likeliest first. `about` describes the argument."""
+    for path in dict.fromkeys(_paths(key, about, nature, known)):
+        if path != "." and known.takes_relative_paths:
+            yield path
+        yield posixpath.normpath(f"{{workspace}}/{path}")
+        if path == "." and known.takes_relative_paths:
+            yield path
+
+
+def _paths(key: str, about: str, nature: Nature, known: Knowledge) -> list[str]:
+    named, opening = set(words(key)), set(words(about)[:8])
+    tool = {nature.verb, *nature.nouns}
+    is_target = bool(named & _TARGETS) or (nature.kind == "creates" and not named & _SOURCES)
+    # Of `export_csv(path, csv_path)`, only the second is named after what the tool makes.
+    suffixes = [_FORMATS[word] for word in words(key) if word in _FORMATS] + suffixes_in(about)
+    if not (named & _ROOTS or named & _FOLDERS):
+        made = (posixpath.splitext(p)[1] for p in reversed(known.files) if p in known.made)
+        told = [*words(about)[:4], *words(nature.name)] if len(opening & _FILES) < 2 else []
+        suffixes += [*made, *(_FORMATS[word] for word in told if word in _FORMATS)]
+        if "text" not in opening:
+            suffixes += suffixes_in(nature.tool.description)[:2]
+    suffixes = list(dict.fromkeys([*suffixes, ".txt"]))
+
+    def rank(path: str) -> tuple[int, bool, bool]:
+        suffix = posixpath.splitext(path)[1]
+        fit = suffixes.index(suffix) if suffix in suffixes else len(suffixes)
+        return fit, path not in known.made, not path.startswith("sample.")
+
+    existing = sorted(known.files, key=rank)
+    old = list({posixpath.splitext(p)[1]: p for p in reversed(existing)}.values())
+    old = sorted(old, key=rank)[:3]
+    new = [_unused("created", suffix, known) for suffix in suffixes[:2]]
+    prefers_new = is_target and nature.verb not in ("append", "add", "insert")
+    if prefers_new and not named & _TARGETS and old and old[0] in known.made:
+        prefers_new = posixpath.splitext(old[0])[1] != suffixes[0]
+    files = (
+        [new[0], *old[:1], *new[1:], *old[1:]] if prefers_new else [*old[:1], *new[:1], *old[1:]]
+    )
+
+    folders = [".", *known.folders[:2]]
+    if nature.kind == "deletes" or (nature.kind == "moves" and not is_target):
+        folders = sorted(known.folders[:3], key=lambda path: path != "empty")
+    fresh = _unused("created", "", known)
+    if named & _ROOTS and not named & _FILES:
+        return [*folders[:1], *([fresh] if is_target else []), *folders[1:], *files[:1]]
+    folders = (
+        [fresh, *folders] if is_target and (tool & _FOLDERS or not named & _FOLDERS) else folders
+    )
+    is_folder = bool(named & _FOLDERS) or (
+        not named & _FILES
+        and bool(
+            tool & _FOLDERS
+            or (nature.verb in ("list", "search", "find", "glob", "grep", "tree")
+            and not nature.nouns - {"file", "content", "code", "text"})
+            or (opening & _FOLDERS and not opening & _FILES)
+        )
+    )
+    return [*folders, *files] if is_folder else [*files, *folders]
+
+
+def _unused(stem: str, suffix: str, known: Knowledge) -> str:
+    taken = {*known.files, *known.folders}
+    names = (f"{stem}{number or ''}{suffix}" for number in range(len(taken) + 1))
+    return next(name for name in names if name not in taken)

@@ -1,0 +1,120 @@
+"""The search for one tool's working call, led by its error replies."""
+
+import heapq
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from adlc.engine.checks import Subject, suspicions
+from adlc.engine.nature import Nature
+from adlc.engine.replies import LOST, returned_values, worked
+from adlc.engine.seeds.builder import Builder
+from adlc.engine.seeds.knowledge import Knowledge
+from adlc.engine.seeds.repairs import gist, repairs
+from adlc.engine.seeds.seed import Seed
+from adlc.engine.session import Observation, Session
+from adlc.model.errors import ProbeError
+from adlc.model.layout import in_workspace
+from adlc.model.text import printable
+from adlc.model.trial import Call, Trial
+
+UNCHANGED = "it replied with success, but no change was seen"
+_PROGRESS = 2.5
+"""How much cheaper repairs become once a call has drawn a complaint not heard before."""
+_MAX_LOSSES = 2
+_JOINED = 4
+"""In a setup this long, calls may well be at odds with each other."""
+
+
+class Search:
+    """Remembers, from one setup to the next, the best attempt and whatever was odd."""
+
+    def __init__(self, session: Session, nature: Nature) -> None:
+        self._session, self._nature = session, nature
+        self._oddities: dict[str, Trial] = {}
+        self._best = Seed(nature, Trial(Call(nature.name, {})), "no call could be made")
+        self._best_score = (-1, -1)
+        self._losses = 0
+        self._has_waited = self._is_late = False
+
+    @property
+    def best(self) -> Seed:
+        return replace(self._best, oddities=tuple(self._oddities.values()))
+
+    def attempt(self, trial: Trial, progress: int = 0) -> tuple[Seed, str]:
+        """Make one call. Returns it as a seed, and the server's complaint."""
+        try:
+            seen = self._observe(trial)
+        except ProbeError as error:
+            self._losses += 1
+            return Seed(self._nature, trial, str(error)), ""
+        text = self._session.hidden(seen.reply.text[:4_000])
+        failure = None
+        if not worked(seen.reply):
+            self._losses += seen.reply.outcome in LOST
+            failure = f"no call worked; the nearest got: {printable(' '.join(text.split()), 300)}"
+            for suspicion in suspicions(seen, Subject(self._nature, self._session.launcher)):
+                self._oddities.setdefault(suspicion.check, trial)
+        elif self._nature.writes and not seen.changes:
+            failure = UNCHANGED
+        created = (c.path for c in seen.changes if c.kind == "created" and c.probe == "fs")
+        seed = Seed(
+            self._nature,
+            trial,
+            failure,
+            bool(seen.changes),
+            any(change.probe != "fs" for change in seen.changes),
+            tuple(filter(None, map(in_workspace, created))),
+            returned_values(seen.reply, seen.reply.text),
+            self._is_late,
+        )
+        score = ({None: 2, UNCHANGED: 1}.get(failure, 0), 0 if worked(seen.reply) else progress)
+        if score > self._best_score or not failure:
+            self._best, self._best_score = seed, score
+        return seed, "" if failure == UNCHANGED else text
+
+    def run(self, setup: Sequence[Seed], known: Knowledge, budget: int) -> bool:
+        """Try up to `budget` calls after `setup`. True if one worked."""
+        calls = tuple(seed.trial.call for seed in setup)
+        builder = Builder(self._nature, known.after(setup))
+        self._recover(calls)
+        order = count()
+        queue: list[tuple[float, int, int, dict[str, Any]]] = [
+            (rank, next(order), 0, arguments) for rank, arguments in enumerate(builder.starts())
+        ]
+        tried: set[str] = set()
+        heard: set[str] = set()
+        while queue and len(tried) < budget and self._losses < _MAX_LOSSES:
+            _, _, depth, arguments = heapq.heappop(queue)
+            if (key := json.dumps(arguments, sort_keys=True)) in tried:
+                continue
+            tried.add(key)
+            seed, complaint = self.attempt(
+                Trial(Call(self._nature.name, arguments), setup=calls), depth
+            )
+            if not seed.failure:
+                return True
+            if (point := gist(complaint, arguments)) not in heard:
+                heard.add(point)
+                for cost, repaired in repairs(builder, arguments, complaint):
+                    entry = (cost - _PROGRESS * min(depth, 1) - depth * 0.3, next(order))
+                    heapq.heappush(queue, (*entry, depth + 1, repaired))
+        return False
+
+    def _recover(self, setup: tuple[Call, ...]) -> None:
+        """A setup that fails now, but works on a fresh process, shows that the server remembers."""
+        with suppress(ProbeError):
+            if not self._session.prepare(setup).is_sound and len(setup) < _JOINED:
+                self._session.treat_as_stateful(True)
+                self._session.treat_as_stateful(self._session.prepare(setup).is_sound)
+
+    def _observe(self, trial: Trial) -> Observation:
+        seen = self._session.run(trial, waits=self._is_late)
+        if self._nature.writes and worked(seen.reply) and not (seen.changes or self._has_waited):
+            self._has_waited = True
+            seen = self._session.run(trial, waits=True)
+            self._is_late = bool(seen.changes)
+        return seen

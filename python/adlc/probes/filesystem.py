@@ -1,0 +1,81 @@
+"""A folder and everything in it, as a probe."""
+
+import hashlib
+import os
+import stat
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from adlc.model.diff import Diff, diff
+from adlc.model.errors import InputError, ProbeError, SnapshotError
+from adlc.model.matching import ancestors
+from adlc.model.snapshot import Limits, Snapshot, snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    """Which folder a path led to, and its permissions."""
+
+    identity: tuple[int, int]
+    mode: int
+
+    @classmethod
+    def at(cls, path: Path) -> "Folder":
+        try:
+            status = os.lstat(path)
+        except OSError as error:
+            raise SnapshotError(f"cannot read {path}: {error.strerror}", str(path)) from None
+        if not stat.S_ISDIR(status.st_mode):
+            raise SnapshotError(f"{path} is not a folder, or was replaced by a link", str(path))
+        return cls((status.st_dev, status.st_ino), stat.S_IMODE(status.st_mode))
+
+    def require_same(self, other: "Folder", path: Path) -> None:
+        if self.identity != other.identity:
+            raise SnapshotError(f"{path} was replaced by another folder", str(path))
+
+
+@dataclass(frozen=True, slots=True)
+class TreeState:
+    root: Folder
+    entries: Snapshot
+
+
+class FilesystemProbe:
+    """Watches the tree under `root`. Its paths are relative to that; the root itself is `.`."""
+
+    def __init__(
+        self, root: str | os.PathLike[str], limits: Limits | None = None, *, name: str = "fs"
+    ) -> None:
+        self.name = name
+        self.root = Path(os.path.realpath(os.path.expanduser(root)))
+        self.limits = limits or Limits()
+
+    def capture(self) -> TreeState:
+        return TreeState(Folder.at(self.root), snapshot(self.root, self.limits))
+
+    def diff(self, before: TreeState, after: TreeState) -> Diff:
+        before.root.require_same(after.root, self.root)
+        found = diff(before.entries, after.entries)
+        if before.root.mode == after.root.mode:
+            return found
+        return replace(found, modified=(".", *found.modified), mode_only=(".", *found.mode_only))
+
+    def check_path(self, state: TreeState, path: str) -> None:
+        if path == ".." or path.startswith("../"):
+            raise InputError(f"it lies outside the watched tree, {self.root}")
+        for parent in ancestors(path):
+            if (entry := state.entries.get(parent)) and entry.kind == "symlink":
+                raise InputError(f"it lies behind the link {parent}, and links are not followed")
+
+    def read(self, state: TreeState, path: str) -> bytes | None:
+        entry = state.entries.get(path)
+        if entry is None or entry.kind != "file":
+            return None
+        try:
+            with open(os.open(self.root / path, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+                data = file.read(entry.size + 1) or b""
+        except OSError as error:
+            raise ProbeError(f"cannot read {self.root / path}: {error.strerror}") from None
+        if hashlib.sha256(data).hexdigest() != entry.digest:
+            raise ProbeError(f"{self.root / path} changed again while it was being judged")
+        return data
