@@ -1,0 +1,124 @@
+"""Measures snapshots, then rewrites the figures in docs/performance.md and its chart.
+
+python -m benches.publish [PYTEST_OPTIONS]     run the benchmarks first
+python -m benches.publish RESULTS.json         use the results of an earlier run
+"""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from benches.chart import draw, milliseconds
+from benches.trees import SHAPES
+
+ROOT = Path(__file__).parent.parent
+PAGE = ROOT / "docs/performance.md"
+BASELINE = "C + OpenSSL"
+# For each benchmark: how its row is named, and the peer that it is held against.
+ROWS = {
+    "test_sha256": ("`{name}`, `{kernel}` kernel (the default here)", BASELINE),
+    "test_forced_kernel": ("`{name}`, `{kernel}` kernel", BASELINE),
+    "test_other_shapes": ("`{name}`", BASELINE),
+    "test_cold": ("`{name}`, cold", BASELINE),
+    "test_blake3": ("`{name}`, BLAKE3", "xargs b3sum"),
+}
+
+
+def main(arguments):
+    if len(arguments) == 1 and re.fullmatch(r"[^-].*\.json", arguments[0]):
+        saved = Path(arguments[0])
+    else:
+        saved = ROOT / ".benchmarks/snapshot.json"
+        saved.parent.mkdir(exist_ok=True)
+        command = ["pytest", ROOT / "benches/test_snapshot.py", f"--benchmark-json={saved}"]
+        subprocess.run([sys.executable, "-m", *command, *arguments], check=True)
+    results = json.loads(saved.read_text())
+    runs = [
+        {"test": run["name"].partition("[")[0], "seconds": run["stats"]["median"]}
+        | (run["params"] or {})
+        | run["extra_info"]
+        for run in results["benchmarks"]
+        if "test_snapshot.py" in run["fullname"]
+    ]
+    sections = {"machine": machine(results), "speed": speed(runs), "costs": costs(runs)}
+    page = PAGE.read_text()
+    for name, text in sections.items():
+        head, marker, rest = page.partition(f"<!-- {name} -->\n")
+        page = f"{head}{marker}{text}\n{rest[rest.index('<!-- end -->') :]}"
+    PAGE.write_text(page)
+    PAGE.with_suffix(".svg").write_text(draw(charted(runs), highlight="adlc"))
+    print(*sections.values(), sep="\n\n")
+
+
+def machine(results):
+    info = results["machine_info"]
+    cpu = info["cpu"]
+    features = {"avx2": "AVX2", "avx512f": "AVX-512", "sha_ni": "SHA-NI"}
+    has = [f"{'' if flag in cpu['flags'] else 'no '}{name}" for flag, name in features.items()]
+    return (
+        f"{cpu['brand_raw']}, {cpu['count']} cores ({', '.join(has)}); {info['system']} "
+        f"{info['release'].partition('-')[0]}; Python {info['python_version']}."
+    )
+
+
+def speed(runs):
+    rows = []
+    for test, (label, peer) in ROWS.items():
+        for run in (run for run in runs if run["test"] == test):
+            theirs, floor = run["peers"][peer], run["peers"].get("read only")
+            ratio = round(theirs / run["seconds"], 2)
+            rows.append(
+                [
+                    label.format(**run),
+                    milliseconds(run["seconds"]),
+                    peer,
+                    milliseconds(theirs),
+                    f"{ratio:.2f}" if ratio >= 1 else f"**{ratio:.2f}, slower**",
+                    milliseconds(floor) if floor else "",
+                ]
+            )
+    return table(["work", "adlc", "peer", "peer's time", "times as fast", "read only"], rows)
+
+
+def costs(runs):
+    rows = []
+    for run in runs:
+        if run["test"] == "test_diff":
+            work = "diff of two snapshots of `many`"
+            ratio = f"{run['seconds'] / run['peers']['snapshot']:.2%} of taking one"
+        elif run["test"] == "test_million":
+            work = "snapshot of `million`"
+            ratio = (
+                f"{run['seconds'] / run['peers']['a tenth']:.1f} times `many`; at its peak, "
+                f"{run['bytes_per_entry']:.0f} bytes of memory an entry"
+            )
+        elif run["test"] == "test_start":
+            work = "a script that imports adlc and snapshots `small`"
+            ratio = (
+                f"{run['seconds'] / run['peers']['bare Python']:.2f} times a bare Python's start"
+            )
+        else:
+            continue
+        rows.append([work, milliseconds(run["seconds"]), ratio])
+    return table(["work", "time", "in proportion"], rows)
+
+
+def charted(runs):
+    return {
+        f"{run['name']}: {SHAPES[run['name']].files:,} files, SHA-256 (shorter is better)": {
+            "adlc": run["seconds"],
+            **{name: seconds for name, seconds in run["peers"].items() if name != "read only"},
+        }
+        for run in runs
+        if run["test"] == "test_sha256"
+    }
+
+
+def table(header, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
