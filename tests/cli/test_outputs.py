@@ -65,7 +65,8 @@ def test_the_exit_code_follows_the_result(name, code):
 def test_a_pipe_gets_plain_lines_and_loads_neither_rich_nor_jinja():
     done = report("faulty")
     assert "\x1b" not in done.stdout + done.stderr
-    assert "[2/5] move_file: exercised, 9 cases, 2 findings\n" in done.stderr
+    assert "[2/5] move_file: exercised, 9 cases\n" in done.stderr
+    assert "Found write_escape in move_file(path)\n" in done.stderr
     assert done.stderr.endswith("[]\n")
 
 

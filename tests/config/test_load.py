@@ -46,6 +46,7 @@ FORMS = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "end-of-file mark": CLEAN + "\x1a",
+    "no-break spaces": CLEAN.replace(" = ", "\xa0=\xa0"),
     "dashes": CLEAN.replace("read_only", "read-only").replace("max_bytes", "maxBytes"),
     "letter case": CLEAN.replace("[[seeds]]", "[[Seeds]]").replace("creates", "Creates"),
     "singular": CLEAN.replace('specs = ["specs/a.json"]', 'spec = "./specs/a.json"'),
@@ -73,6 +74,11 @@ def test_a_file_gives_settings_with_paths_relative_to_it(tmp_path):
 @pytest.mark.parametrize("form", FORMS)
 def test_it_reads_the_same_however_it_was_saved(tmp_path, form):
     assert loaded(tmp_path, FORMS[form]) == loaded(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize("quote", ['"', "'", '"""', "'''"])
+def test_a_no_break_space_inside_a_string_is_kept(tmp_path, quote):
+    assert loaded(tmp_path, f"# it's\ncwd\xa0= {quote}a\xa0b{quote}").cwd == "a\xa0b"
 
 
 def test_the_nearest_file_with_settings_wins(tmp_path):

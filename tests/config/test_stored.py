@@ -61,7 +61,16 @@ def test_all_that_starts_the_server_comes_back(tmp_path):
         url="http://127.0.0.1:{port}/mcp",
         fixture=tmp_path / "fixture",
         postgres="postgresql://me@localhost/db",
-        probes=(ProbeSpec({"kind": "http", "url": "http://localhost", "key": ["id"]}),),
+        probes=(
+            ProbeSpec(
+                {
+                    "kind": "http",
+                    "url": "http://localhost",
+                    "key": ["id"],
+                    "headers": {"A": "Bearer ${T}"},
+                }
+            ),
+        ),
         ignore=("*.log",),
         limits=Limits(1, 2, 3),
         timeout=1.5,

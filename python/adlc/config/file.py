@@ -26,6 +26,11 @@ _LONG_KEY = re.compile(
     r"""(?m)(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){100}"""
 )
 
+_STRING_OR_NO_BREAK = re.compile(
+    r"""(?s)(#[^\n]*+|"{3}(?:[^"\\]|\\.?|"(?!"{2}))*+"{0,5}|'{3}.*?(?:'{3,5}|\Z)"""
+    r"""|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?)|\xa0"""
+)
+
 
 def find_choices(start: Path) -> Choices:
     """From the nearest settings file in `start` or above it. With none, nothing is chosen."""
@@ -61,6 +66,9 @@ def _parsed(text: str, path: Path) -> dict[str, Any]:
 
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{path}: longer than the limit of {MAX_CHARACTERS:,} characters")
+    if "\xa0" in text:
+        # Text copied from a web page has no-break spaces, which TOML allows only inside strings.
+        text = _STRING_OR_NO_BREAK.sub(lambda match: match[1] or " ", text)
     if _LONG_KEY.search(text):
         raise InputError(f"{path}: {_TOO_DEEP}")
     try:

@@ -28,7 +28,7 @@ class Key:
 # fmt: off
 OPTIONS = (
     Key("env", values.variables, "NAME[=VALUE]",
-        "Set a variable for the server, or pass on your own.", "env"),
+        "Variables for the server. A bare name passes on your own.", "env"),
     Key("cwd", values.text, "DIR", "Start the server here, not in the workspace."),
     Key("url", values.url, "URL", "Speak Streamable HTTP to this URL. It may hold {port}."),
     Key("headers", values.headers, "'NAME: VALUE'", "Send this HTTP header.", "header"),
@@ -36,8 +36,8 @@ OPTIONS = (
     Key("server", values.text, "NAME", "The entry of --config to test."),
 
     Key("specs", values.paths, "FILE", "Calls that work: one spec, or an array of them.", "spec"),
-    Key("tools", values.texts, "NAME", "Test only this tool.", "tool"),
-    Key("skip", values.texts, "NAME", "Never call this tool.", "skip"),
+    Key("tools", values.texts, "NAME", "Test only the tools named.", "tool"),
+    Key("skip", values.texts, "NAME", "Never call the tools named.", "skip"),
     Key("fixture", values.path, "DIR", "Furnish the workspace with a copy of this folder."),
     Key("postgres", values.text, "URL", "Make and watch a throw-away database on this server."),
     Key("model_url", values.url, "URL", "An OpenAI-compatible endpoint that proposes calls."),

@@ -48,6 +48,8 @@ def reference(secret: str, name: str) -> str:
 def hide_header(name: str, value: str) -> str:
     scheme = _SCHEME.match(value)
     start = scheme.end() if scheme else 0
+    if re.fullmatch(r"\$\{[\w:]+\}", value[start:]):
+        return literal(value)
     return value[:start] + reference(value[start:], f"ADLC_HEADER_{name.upper()}")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from adlc.model.documents import format_json
 from adlc.model.finding import Finding
-from adlc.model.text import printable
+from adlc.model.text import counted, printable
 from adlc.model.trial import Call
 
 _NAME = 80
@@ -43,7 +43,7 @@ def lines(text: str, most: int = 16, width: int = 400) -> list[str]:
     shown = [printable(row, width) for row in rows[:most]]
     if len(rows) > most:
         rest = rows[most].count("\n") + 1
-        shown.append(f"... and {rest:,} more")
+        shown.append(f"... and {counted(rest, 'more line')}")
     return shown
 
 

@@ -1,5 +1,6 @@
 """The table at the heart of a page: tools by strategies, or targets by classes of sabotage."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
@@ -45,8 +46,8 @@ def run_grid(result: RunResult) -> Grid:
             tone = finding.severity if finding.accepted is None else "accepted"
             cells[finding.strategy] = Cell(cases, tone, finding.check, finding.id)
         rows.append(Row(tool.name, tool.status, cells))
-    strategies = {strategy for row in rows for strategy in row.cells}
-    return Grid(tuple(sorted(strategies, key=lambda s: (s != "baseline", s))), tuple(rows))
+    uses = Counter(strategy for row in rows for strategy in row.cells)
+    return Grid(tuple(sorted(uses, key=lambda s: (s != "baseline", -uses[s], s))), tuple(rows))
 
 
 def gauntlet_grid(result: GauntletResult) -> Grid:

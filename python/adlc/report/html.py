@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -70,12 +71,14 @@ def _tree(changes: Sequence[Change]) -> Iterator[_Branch]:
         probe = [] if change.probe == "fs" else [f"{change.probe}:"]
         return [*probe, *change.path.split("/", _MAX_LEVELS)]
 
-    above: list[str] = []
-    for change in sorted(changes[:_MAX_CHANGES], key=parts):
+    shown = sorted(changes[:_MAX_CHANGES], key=parts)
+    # The folders that lead to every change take one row.
+    stem = len(commonprefix([parts(change)[:-2] for change in shown]))
+    above: Sequence[str] = []
+    for change in shown:
         *folders, name = parts(change)
-        pairs = enumerate(zip(folders, above, strict=False))
-        shared = next((n for n, (new, old) in pairs if new != old), min(len(folders), len(above)))
-        for depth in range(shared, len(folders)):
+        folders[:stem] = ["/".join(folders[:stem])] if stem else []
+        for depth in range(len(commonprefix([folders, above])), len(folders)):
             yield _Branch(depth, printable(folders[depth], 200) + "/")
         yield _Branch(len(folders), printable(name, 200), change.kind)
         above = [*folders, name]

@@ -1,6 +1,5 @@
 """What a run is doing: one moving line on a terminal, a line for each tool anywhere else."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
@@ -16,8 +15,7 @@ from adlc.report.terminal import describe_server
 
 class _Tally:
     def __init__(self) -> None:
-        self.tools = self.finished = self.cases = 0
-        self.findings: Counter[str] = Counter()
+        self.tools = self.finished = self.cases = self.findings = 0
         self.doing = Working("starting the server")
 
     def take(self, event: Event) -> Line | None:
@@ -26,8 +24,9 @@ class _Tally:
             self.cases += 1
         elif isinstance(event, Working):
             self.doing = event
-        elif isinstance(event, Found):
-            self.findings[event.finding.tool] += event.finding.accepted is None
+        elif isinstance(event, Found) and event.finding.accepted is None:
+            self.findings += 1
+            return ((f"Found {event.finding.check} in {excerpts.subject(event.finding)}", ""),)
         elif isinstance(event, Started):
             self.tools, self.doing = len(event.tools), Working("testing")
             return (
@@ -43,17 +42,15 @@ class _Tally:
         doing = (tool + printable(self.doing.activity, 80), "dim")
         if not self.tools:
             return (doing,)
-        found = sum(list(self.findings.values()))
         return (
             (f"{self.finished}/{counted(self.tools, 'tool')}", "bold"),
             (f"  {counted(self.cases, 'case')}  ", ""),
-            (f"{counted(found, 'finding')}  ", "red" if found else ""),
+            (f"{counted(self.findings, 'finding')}  ", "red" if self.findings else ""),
             doing,
         )
 
     def _tool_line(self, tool: ToolResult) -> Line:
-        counts = {"case": tool.cases, "finding": self.findings[tool.name]}
-        facts = [tool.status, *(counted(number, noun) for noun, number in counts.items() if number)]
+        facts = [tool.status, counted(tool.cases, "case")] if tool.cases else [tool.status]
         place = f"[{self.finished}/{self.tools}]".rjust(2 * len(str(self.tools)) + 3)
         return ((f"{place} {excerpts.name(tool.name)}: {', '.join(facts)}", ""),)
 

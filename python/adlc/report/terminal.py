@@ -88,7 +88,7 @@ def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
         *row("setup", excerpts.some([excerpts.call(call) for call in trial.setup])),
         *row("planted", excerpts.some(trial.plants)),
         *row("call", [excerpts.call(trial.call)], "cyan"),
-        *row("reply", excerpts.lines(finding.reply, 4, 300) if finding.reply else ["(none)"]),
+        *row("reply", excerpts.lines(finding.reply, 3, 300) if finding.reply else ["(none)"]),
         *row("seen", excerpts.lines(finding.detail) if finding.detail else []),
         *row("changed", _change_lines(finding.changes)),
         *row("cause", prose([finding.advice], width)),
