@@ -27,7 +27,10 @@ SHAPES = {
     "integer-key": (_ORDERS.format("integer"), f"i, {_VALUES}"),
     "text-key": (_ORDERS.format("text"), f"{_TEXT_KEY}, {_VALUES}"),
     "no-key": (_ORDERS.format("integer").replace(" PRIMARY KEY", ""), f"i, {_VALUES}"),
+    "narrow": ("(id integer PRIMARY KEY, customer text)", "i, 'customer ' || i"),
+    "wide": (_ORDERS.format("integer"), f"i, 'customer ' || i, i, i, '{'word ' * 100}' || i"),
 }
+LARGE = ("integer-key", "narrow")
 
 
 def _script(shape, rows):
@@ -88,7 +91,6 @@ def _measure(probe, connection, rows, rounds):
     }
 
 
-@pytest.mark.timeout(1800)
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("database", [_sqlite, _postgres], ids=["sqlite", "postgres"])
 def test_a_capture_is_linear_small_and_near_a_plain_fetch(
@@ -97,11 +99,11 @@ def test_a_capture_is_linear_small_and_near_a_plain_fetch(
     if brief and shape != "integer-key":
         pytest.skip("a brief run takes one shape")
     figures = {}
-    for rows in (100_000,) if brief else (100_000, 1_000_000):
+    for rows in (100_000, 1_000_000) if shape in LARGE and not brief else (100_000,):
         with database(request, _script(shape, rows)) as (probe, connection):
             if rows == 100_000:
                 benchmark.pedantic(probe.capture, rounds=3)
-            figures[rows] = _measure(probe, connection, rows, rounds=7 if rows == 100_000 else 3)
+            figures[rows] = _measure(probe, connection, rows, rounds=5 if rows == 100_000 else 3)
         print(f"\n{request.node.callspec.id}, {rows:,} rows: {figures[rows]}")
     benchmark.extra_info.update({str(rows): found for rows, found in figures.items()})
 

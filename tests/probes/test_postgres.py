@@ -18,7 +18,7 @@ INSERT INTO users (name) VALUES ('ann'), ('bob');
 """
 ADD = "INSERT INTO users (name) VALUES ('cy');"
 SEQUENCE = "users/@sequence/users_id_seq"
-MANY = "CREATE TABLE t AS SELECT k, 0 v FROM generate_series(1, 5000) k; ALTER TABLE t ADD PRIMARY KEY (k)"
+MANY = "CREATE TABLE t (k int PRIMARY KEY, v int); INSERT INTO t SELECT generate_series(1, 5000)"
 FUNCTION = "CREATE OR REPLACE FUNCTION {} LANGUAGE plpgsql AS 'BEGIN RETURN {}; END'"
 
 

@@ -3,65 +3,53 @@
 import re
 import selectors
 from collections.abc import Iterator, Sequence
-from hashlib import blake2b
-from itertools import islice
+from itertools import chain
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from adlc.probes.addresses import NULL, escape
 from adlc.probes.budget import Budget
-from adlc.probes.rows import DIGEST_BYTES, PAGE_ROWS, SHORT_ROW_BYTES, Page, Rows
+from adlc.probes.rows import PAGE_ROWS, SHORT_ROW_BYTES, Page, Rows, digest_of
 
 if TYPE_CHECKING:
     from psycopg import Connection
 
-_HASH = blake2b(digest_size=DIGEST_BYTES)
 _ESCAPES = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 _SILENCE = 120
+_PAGE_BYTES = 2**22
 
 
 def scan(connection: "Connection[Any]", source: str, key: Sequence[int], budget: Budget) -> Rows:
     """The rows of `source`. `key` holds the positions of the key's columns, if there is one."""
-    lines = _lines(connection, f"SELECT * FROM {source}")
     key_of = itemgetter(*key) if key else None
     cuts = max(key, default=0) + 1
-    fresh_hash = _HASH.copy
     pages = []
-    while True:
-        keys, digests = [], []
-        size, room = 0, budget.left("max_bytes")
-        for line in islice(lines, PAGE_ROWS):
-            size += len(line)
-            if size > room:
-                break
-            hasher = fresh_hash()
-            hasher.update(line)
-            digests.append(hasher.digest())
-            if key_of:
-                keys.append(key_of(line.split(b"\t", cuts)))
-            else:
-                keys.append(line if len(line) <= SHORT_ROW_BYTES else None)
-        budget.spend("max_bytes", size)
-        budget.spend("max_rows", len(keys))
-        pages.append(Page.pack(keys, b"".join(digests)))
-        if len(keys) < PAGE_ROWS:
-            return Rows(tuple(pages), _spell, may_repeat=not key)
+    for lines in _batches(connection, f"SELECT * FROM {source}"):
+        budget.spend("max_rows", len(lines))
+        budget.spend("max_bytes", sum(map(len, lines)))
+        if key_of:
+            keys = [key_of(line.split(b"\t", cuts)) for line in lines]
+        else:
+            keys = [line if len(line) <= SHORT_ROW_BYTES else None for line in lines]
+        pages.append(Page.pack(keys, b"".join(map(digest_of, lines))))
+    return Rows(tuple(pages), _spell, may_repeat=not key)
 
 
 def row_json(connection: "Connection[Any]", source: str, digest: bytes) -> str | None:
     """The row of `source` that has this digest."""
     found = None
-    for line in _lines(connection, f"SELECT row_to_json(r.*), r.* FROM {source} r"):
+    query = f"SELECT row_to_json(r.*), r.* FROM {source} r"
+    for line in chain.from_iterable(_batches(connection, query)):
         document, tab, row = line.partition(b"\t")
         # With nothing after the JSON, the row is all NULL or has no columns.
         for candidate in (row,) if tab else (b"\\N", b""):
-            if blake2b(candidate, digest_size=DIGEST_BYTES).digest() == digest:
+            if digest_of(candidate) == digest:
                 found = _text(document)
     return found
 
 
-def _lines(connection: "Connection[Any]", query: str) -> Iterator[bytes]:
-    """Each row in COPY's text form, less trailing NULLs, so a new empty column changes no row.
+def _batches(connection: "Connection[Any]", query: str) -> Iterator[list[bytes]]:
+    """The rows in COPY's text form, a page at a time.
 
     This drives libpq itself: `Cursor.copy` costs more a row than digesting it does.
     """
@@ -92,24 +80,29 @@ def _lines(connection: "Connection[Any]", query: str) -> Iterator[bytes]:
             pass
         result()
         take = link.get_copy_data
-        while True:
-            size, data = take(1)
-            if size > 0:
-                line = data.tobytes()[:-1]
-                yield _without_nulls(line) if line[-2:] == b"\\N" else line
-            elif size == 0:
-                receive()
-            else:
-                break
+        size = 0
+        while size >= 0:
+            block = bytearray()
+            for _ in range(PAGE_ROWS):
+                size, data = take(1)
+                while not size:
+                    receive()
+                    size, data = take(1)
+                block += data
+                if size < 0 or len(block) > _PAGE_BYTES:
+                    break
+            yield _without_trailing_nulls(bytes(block)).split(b"\n")[:-1]
         while result():
             pass
 
 
-def _without_nulls(line: bytes) -> bytes:
-    end = len(line)
-    while line.endswith(b"\t\\N", 0, end):
-        end -= 3
-    return line[:end]
+def _without_trailing_nulls(block: bytes) -> bytes:
+    """So that a new empty column changes no row. Long runs go first, to keep the passes few."""
+    for run in (32, 4, 1) if b"N\n" in block else ():
+        ending = b"\t\\N" * run + b"\n"
+        while ending in block:
+            block = block.replace(ending, b"\n")
+    return block
 
 
 def _spell(key: bytes | tuple[bytes, ...]) -> str:

@@ -5,14 +5,19 @@ digest does. A path is only spelt for a row that changed.
 """
 
 import marshal
+import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from xxhash import xxh3_128_digest
+
 from adlc.model.diff import Diff
 
+# With hashlib's functions a capture took twice as long, and more with wide rows.
+digest_of = xxh3_128_digest
 DIGEST_BYTES = 16
 PAGE_ROWS = 2048
 # A row without a key is named by its values only if they are this short, to bound memory.
@@ -28,9 +33,12 @@ class Page(NamedTuple):
         # Version 2 writes no back-references, so equal values give equal bytes.
         return cls(marshal.dumps(keys, 2), digests)
 
+    def split(self) -> tuple[bytes, ...]:
+        layout = f"{DIGEST_BYTES}s" * (len(self.digests) // DIGEST_BYTES)
+        return struct.unpack(layout, self.digests)
+
     def rows(self) -> Iterator[tuple[bytes, Any]]:
-        for n, key in enumerate(marshal.loads(self.keys)):
-            yield self.digests[n * DIGEST_BYTES : (n + 1) * DIGEST_BYTES], key
+        return zip(self.split(), marshal.loads(self.keys), strict=True)
 
 
 _NO_PAGE = Page.pack([], b"")
@@ -68,7 +76,8 @@ def diff_rows(table: str, before: Rows, after: Rows) -> Diff:
     surplus = _surplus(before, after)
     held: Counter[bytes] = Counter()
     if surplus and before.may_repeat:
-        held.update(digest for digest, _ in before if digest in surplus)
+        for page in before.pages:
+            held.update(filter(surplus.__contains__, page.split()))
     gone: set[str] = set()
     come: set[str] = set()
     for digest, (change, key) in surplus.items():
@@ -88,8 +97,13 @@ def _surplus(before: Rows, after: Rows) -> dict[bytes, tuple[int, Any]]:
     for old, new in zip_longest(before.pages, after.pages, fillvalue=_NO_PAGE):
         if old.digests == new.digests:
             continue
+        was, now = set(old.split()), set(new.split())
+        has_copies = (len(was) + len(now)) * DIGEST_BYTES < len(old.digests) + len(new.digests)
+        shared = set() if has_copies else was & now
         for page, sign in ((old, -1), (new, 1)):
             for digest, key in page.rows():
+                if digest in shared:
+                    continue
                 seen = surplus.pop(digest, None)
                 if seen is None:
                     surplus[digest] = (sign, key)

@@ -22,8 +22,9 @@ from adlc.probes.database import (
     Table,
     quoted,
 )
+from adlc.probes.rows import digest_of
 from adlc.probes.sqlite_file import SUFFIXES, error_code, read_database
-from adlc.probes.sqlite_rows import any_text, digest_of, scan
+from adlc.probes.sqlite_rows import any_text, encoded, scan
 
 T = TypeVar("T")
 
@@ -54,7 +55,7 @@ class SqliteProbe(DatabaseProbe):
         max_bytes: int = MAX_BYTES,
         timeout: float = TIMEOUT,
     ) -> None:
-        self.path = Path(path).absolute()
+        self.path = Path(os.path.expanduser(path)).absolute()
         super().__init__(str(self.path), name, max_rows, max_bytes, timeout)
 
     @property
@@ -69,7 +70,7 @@ class SqliteProbe(DatabaseProbe):
         def find(connection: sqlite3.Connection) -> str | None:
             connection.text_factory = any_text
             for row in connection.execute(table.source):
-                if digest_of(row) == digest:
+                if digest_of(encoded(row)) == digest:
                     values = zip(table.columns, map(_json_value, row), strict=True)
                     return json.dumps(dict(values), ensure_ascii=False)
             return None

@@ -5,17 +5,15 @@ import re
 import sqlite3
 from collections.abc import Sequence
 from functools import partial
-from hashlib import blake2b
 from itertools import islice
 from operator import itemgetter
 from typing import Any
 
 from adlc.probes.addresses import NULL, escape, percent
 from adlc.probes.budget import Budget
-from adlc.probes.rows import DIGEST_BYTES, PAGE_ROWS, SHORT_ROW_BYTES, Page, Rows
+from adlc.probes.rows import PAGE_ROWS, SHORT_ROW_BYTES, Page, Rows, digest_of
 
 _NUMBER = re.compile(r"-?(?:inf|\d+(?:\.\d+)?(?:e[+-]\d+)?)")
-_HASH = blake2b(digest_size=DIGEST_BYTES)
 
 
 def any_text(data: bytes) -> str:
@@ -52,11 +50,7 @@ def scan(
     return Rows(pages, partial(_spell_key, [only_text[n] for n in key]), may_repeat=nullable)
 
 
-def digest_of(row: tuple[Any, ...]) -> bytes:
-    return blake2b(_encoded(row), digest_size=DIGEST_BYTES).digest()
-
-
-def _encoded(row: tuple[Any, ...]) -> bytes:
+def encoded(row: tuple[Any, ...]) -> bytes:
     """Each value with its type and length, so 1, 1.0, '1' and x'31' all differ.
 
     The count of values and the trailing NULLs are left off, so a new empty column changes no row.
@@ -66,19 +60,16 @@ def _encoded(row: tuple[Any, ...]) -> bytes:
 
 def _pages(cursor: sqlite3.Cursor, key: Sequence[int], budget: Budget) -> tuple[Page, ...]:
     key_of = itemgetter(*key) if key else None
-    fresh_hash = _HASH.copy
     pages = []
     while True:
         keys, digests = [], []
         size, room = 0, budget.left("max_bytes")
         for row in islice(cursor, PAGE_ROWS):
-            data = _encoded(row)
+            data = encoded(row)
             size += len(data)
             if size > room:
                 break
-            hasher = fresh_hash()
-            hasher.update(data)
-            digests.append(hasher.digest())
+            digests.append(digest_of(data))
             keys.append(key_of(row) if key_of else row if len(data) <= SHORT_ROW_BYTES else None)
         budget.spend("max_bytes", size)
         budget.spend("max_rows", len(keys))
