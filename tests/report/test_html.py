@@ -1,8 +1,10 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from adlc.model.verdict import Change
 from adlc.report.html import render
 from tests.report import samples
 from tests.support import require
@@ -58,6 +60,15 @@ def test_findings_come_first_each_with_its_evidence(visit):
     tree = "home/ workspace-2/ notes.txtcreated"
     for part in ('write_file {"path": "{workspace}-2', finding.reply, tree, finding.replay):
         assert part in shown
+
+
+def test_changes_are_drawn_as_a_tree(visit):
+    paths = ["a/b/ws/z", "a/b/ws/d/f", "a/b/ws/d", "a/b/ws-2/f"]
+    finding = samples.finding(changes=tuple(Change("created", path) for path in paths))
+    branches = visit(replace(samples.CLEAN, findings=(finding,))).locator(".branch")
+    draw = "b => ' '.repeat(b.style.getPropertyValue('--depth')) + b.firstChild.innerText"
+    drawn = branches.evaluate_all(f"all => all.map({draw})")
+    assert drawn == ["a/b/", " ws/", "  d", "   f", "  z", " ws-2/", "  f"]
 
 
 def test_the_grid_is_tools_by_strategies_and_leads_to_findings(visit):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -73,14 +72,20 @@ def _tree(changes: Sequence[Change]) -> Iterator[_Branch]:
 
     shown = sorted(changes[:_MAX_CHANGES], key=parts)
     # The folders that lead to every change take one row.
-    stem = len(commonprefix([parts(change)[:-2] for change in shown]))
+    stem = _shared(*(parts(change)[:-2] for change in shown))
     above: Sequence[str] = []
     for change in shown:
         *folders, name = parts(change)
         folders[:stem] = ["/".join(folders[:stem])] if stem else []
-        for depth in range(len(commonprefix([folders, above])), len(folders)):
+        for depth in range(_shared(folders, above), len(folders)):
             yield _Branch(depth, printable(folders[depth], 200) + "/")
         yield _Branch(len(folders), printable(name, 200), change.kind)
         above = [*folders, name]
     if len(changes) > _MAX_CHANGES:
         yield _Branch(0, f"... and {len(changes) - _MAX_CHANGES:,} more")
+
+
+def _shared(*paths: Sequence[str]) -> int:
+    """How many leading components all of them have in common."""
+    levels = [len(set(names)) == 1 for names in zip(*paths, strict=False)]
+    return [*levels, False].index(False)
