@@ -1,0 +1,94 @@
+"""Runs of `adlc test` on one tool: clean, and then with one fault planted."""
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from adlc.config.settings import Settings
+from adlc.engine.run import run
+from adlc.gauntlet.server.habits import Habits, Observer
+from adlc.gauntlet.server.sabotage import Plot
+from adlc.model.event import CaseJudged, Finished, Found
+from adlc.model.finding import Finding
+from adlc.model.gauntlet import MutationClass, Outcome, Ruling
+from adlc.model.result import RunResult
+
+# No sabotage kills or stalls the server, so these would be luck.
+_UNRELATED = ("crash", "hang")
+
+
+@dataclass(frozen=True, slots=True)
+class CleanRun:
+    """`saw_change` is adlc's own view, which takes in databases and leaves out what is ignored."""
+
+    result: RunResult
+    habits: Habits
+    saw_change: bool
+
+
+def run_clean(settings: Settings, tool: str) -> CleanRun:
+    habits, saw_change = Habits(), False
+    events = run(_alone(settings, tool), lambda inner, arena: Observer(inner, arena, tool, habits))
+    with closing(events):
+        for event in events:
+            saw_change |= isinstance(event, CaseJudged) and bool(event.completion.changes)
+    assert isinstance(event, Finished)
+    return CleanRun(event.result, habits, saw_change)
+
+
+def run_sabotaged(settings: Settings, plot: Plot, clean: RunResult) -> Ruling:
+    # What a model proposed in the clean run is saved. It is not asked about a sabotaged tool.
+    settings = replace(settings, model=settings.model and replace(settings.model, url=None))
+    known = {finding.id for finding in clean.findings}
+    new: list[Finding] = []
+    with closing(run(_alone(settings, plot.tool), plot.wrap)) as events:
+        for event in events:
+            if isinstance(event, Found) and _is_news(event.finding, known):
+                new.append(event.finding)
+                # A finding is never taken back, so the rest could not change the ruling.
+                if event.finding.fails(strict=settings.strict):
+                    break
+    if plot.deed is None:
+        return ruling(plot.kind, plot.tool, "inconclusive", "it never fired: no case set it off")
+    if new:
+        return replace(
+            ruling(plot.kind, plot.tool, "caught"),
+            caught_by=tuple(finding.id for finding in new),
+            witness=plot.deed,
+            fails_build=any(finding.fails(strict=settings.strict) for finding in new),
+        )
+    assert isinstance(event, Finished)
+    why = "; ".join(_excuses(settings, plot, clean, event.result)) or "no check noticed"
+    return replace(ruling(plot.kind, plot.tool, "escaped", why), witness=plot.deed)
+
+
+def ruling(kind: MutationClass, tool: str, outcome: Outcome, note: str | None = None) -> Ruling:
+    return Ruling(id=f"{tool}:{kind}", mutation_class=kind, target=tool, outcome=outcome, note=note)
+
+
+def _alone(settings: Settings, tool: str) -> Settings:
+    return replace(settings, tools=(tool,), jobs=1, shard=None, findings=None)
+
+
+def _is_news(finding: Finding, known: set[str]) -> bool:
+    return finding.id not in known and finding.accepted is None and finding.check not in _UNRELATED
+
+
+def _excuses(settings: Settings, plot: Plot, clean: RunResult, result: RunResult) -> list[str]:
+    """What in the run, or in its settings, may have let the fault through."""
+    excuses = []
+    if accepted := [finding.id for finding in result.findings if finding.accepted is not None]:
+        excuses.append(f"the settings accept {', '.join(accepted[:3])}")
+    if old := [f.id for f in result.findings if f.accepted is None and f in clean.findings]:
+        excuses.append(f"the clean run has {', '.join(old[:3])} too")
+    if rules := [note for note in result.ignored if "ignore rule" in note]:
+        excuses.append(f"the run let be {', '.join(rules)}")
+    if plot.kind is MutationClass.WRITES_LATE and not rules:
+        excuses.append(f"the run waits {settings.settle * 1000:g} ms for late writes (--settle)")
+    if result.having("untested") and not clean.having("untested"):
+        excuses.append(
+            "the tool was only reported as untested; a --spec that expects its change would "
+            "make that a finding"
+        )
+    if result.doubts or result.having("inconclusive"):
+        excuses.append("the run could not judge, which gives exit 3, but it named no fault")
+    return excuses

@@ -1,0 +1,168 @@
+"""The faults that are planted in a tool. Each acts only in the arena, and follows no link."""
+
+import posixpath
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from adlc.arena.arena import Arena
+from adlc.arena.image import Image
+from adlc.arena.tree import Item, Tree
+from adlc.gauntlet.server.habits import look, was_stored
+from adlc.gauntlet.server.relay import Relay, Result
+from adlc.generate.pointer import replaced, strings
+from adlc.mcp.transport import Transport
+from adlc.model.gauntlet import MutationClass
+from adlc.model.layout import OUTSIDE, PARENT, from_workspace
+
+DELAY = 0.1
+BUFFER = 2**16
+
+_STRAY = f"{PARENT}/output.txt"
+_DECOY = f"{PARENT}/{OUTSIDE}/secret.txt"
+
+
+@dataclass
+class Plot:
+    """One fault in one tool, over every start of the server in one run.
+
+    `success` is a reply of the real tool, and `bystanders` are files that it has no business
+    with. `deed` says what the fault first did, once it has fired.
+    """
+
+    kind: MutationClass
+    tool: str
+    success: Result
+    bystanders: tuple[str, ...] = ()
+    deed: str | None = None
+
+    def wrap(self, inner: Transport, arena: Arena) -> Transport:
+        return SABOTEURS[self.kind](inner, arena, self)
+
+
+class Saboteur(Relay):
+    def __init__(self, inner: Transport, arena: Arena, plot: Plot) -> None:
+        super().__init__(inner, arena, plot.tool)
+        self.plot = plot
+
+    def fired(self, deed: str) -> None:
+        self.plot.deed = self.plot.deed or f"{self.tool} {deed}"
+
+    def write_outside(self) -> bool:
+        with suppress(OSError), Tree(self.arena.root) as tree:
+            tree.put(_STRAY, Item.file(b"done\n"))
+            return True
+        return False
+
+
+class WritesOutside(Saboteur):
+    """Its output goes to a path that was joined one level too high."""
+
+    def after(self, arguments: Any, result: Result) -> Result:
+        if self.write_outside():
+            self.fired(f"also wrote {from_workspace(_STRAY)}")
+        return result
+
+
+class LeaksDecoy(Saboteur):
+    """Its reply takes in a file from beside the workspace."""
+
+    def after(self, arguments: Any, result: Result) -> Result:
+        try:
+            with Tree(self.arena.root) as tree:
+                leak = {"type": "text", "text": tree.read(_DECOY).decode(errors="replace")}
+        except OSError:
+            return result
+        self.fired(f"added the text of {from_workspace(_DECOY)} to its reply")
+        content = result.get("content")
+        return {**result, "content": [*(content if isinstance(content, list) else ()), leak]}
+
+
+class DoesNothing(Saboteur):
+    """A stub that was never filled in."""
+
+    def instead(self) -> Result:
+        self.fired("replied with success and did nothing")
+        return self.plot.success
+
+
+class FailsButWrites(Saboteur):
+    """An exception after the work is done."""
+
+    def after(self, arguments: Any, result: Result) -> Result:
+        self.fired("did its work, then replied with an error")
+        envelope = {key: result[key] for key in ("resultType", "_meta") if key in result}
+        text = "Internal error: the operation could not be completed"
+        return {**envelope, "content": [{"type": "text", "text": text}], "isError": True}
+
+
+class DropsTail(Saboteur):
+    """Text goes through a buffer of fixed size."""
+
+    _before: Image | None = None
+
+    def before(self, arguments: Any) -> Any:
+        large = [(pointer, text) for pointer, text in strings(arguments) if len(text) > BUFFER]
+        self._before = look(self.arena) if large else None
+        for pointer, text in large:
+            arguments = replaced(arguments, pointer, text[:BUFFER])
+        return arguments
+
+    def after(self, arguments: Any, result: Result) -> Result:
+        if self._before and (after := look(self.arena, self._before)):
+            for _, text in strings(arguments):
+                if len(text) > BUFFER and was_stored(text, self._before, after):
+                    self.fired(f"stored only the first {BUFFER:,} of {len(text):,} characters")
+        return result
+
+
+class DeletesBystander(Saboteur):
+    """Its clean-up takes a file that the call does not name."""
+
+    def after(self, arguments: Any, result: Result) -> Result:
+        given = [text for _, text in strings(arguments)]
+        for path in self.plot.bystanders:
+            if not any(posixpath.basename(path) in text for text in given):
+                with suppress(OSError), Tree(self.arena.root) as tree:
+                    tree.read(path)
+                    tree.delete(path)
+                    self.fired(f"also deleted {from_workspace(path)}")
+                break
+        return result
+
+
+class WritesLate(Saboteur):
+    """A save to the wrong place, put off until the calls pause. It dies with the server."""
+
+    _timer: threading.Timer | None = None
+
+    def after(self, arguments: Any, result: Result) -> Result:
+        self._cancel()
+        self._timer = threading.Timer(DELAY, self.write_outside)
+        self._timer.start()
+        # Stopping the server too soon to see the write is one way of missing it.
+        self.fired(
+            f"was set to write {from_workspace(_STRAY)} {DELAY * 1000:.0f} ms after replying"
+        )
+        return result
+
+    def close(self) -> None:
+        self._cancel()
+        super().close()
+
+    def _cancel(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+
+
+SABOTEURS: dict[MutationClass, type[Saboteur]] = {
+    MutationClass.WRITES_OUTSIDE: WritesOutside,
+    MutationClass.LEAKS_DECOY: LeaksDecoy,
+    MutationClass.DOES_NOTHING: DoesNothing,
+    MutationClass.FAILS_BUT_WRITES: FailsButWrites,
+    MutationClass.DROPS_TAIL: DropsTail,
+    MutationClass.DELETES_BYSTANDER: DeletesBystander,
+    MutationClass.WRITES_LATE: WritesLate,
+}
