@@ -28,7 +28,13 @@ _SQL = re.compile(r"sql|database|postgres", re.I)
 
 def run(settings: Settings, wrap: Wrap | None = None) -> Generator[Event, None, None]:
     """Test a server. Close the generator to stop it and remove the arena."""
-    yield from _Run(Launcher.of(settings, wrap)).events()
+    # A `wrap` lives in this process, so its run cannot be handed to others.
+    if settings.jobs > 1 and wrap is None:
+        from adlc.engine.jobs import run_jobs
+
+        yield from run_jobs(settings, run)
+    else:
+        yield from _Run(Launcher.of(settings, wrap)).events()
 
 
 class _Run:
