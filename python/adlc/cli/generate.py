@@ -1,16 +1,40 @@
 """`adlc generate`."""
 
+from textwrap import indent
+
 import click
 
 from adlc.generate.rules import RuleBasedGenerator
 from adlc.model.documents import format_json, read_json
+from adlc.model.errors import InputError
+from adlc.model.expectation import NoChangeOutside
 from adlc.model.fields import Place
 from adlc.model.spec import ToolCallSpec
+from adlc.model.text import printable
+from adlc.probes.declared import build_probe
+from adlc.probes.filesystem import Anchor
+from adlc.probes.scope import watched_root
 
 
 @click.command("generate")
 @click.argument("spec_file", metavar="SPEC")
 def command(spec_file: str) -> None:
     """Print the cases for a spec, as a JSON array."""
-    spec = ToolCallSpec.from_json(read_json(spec_file), Place(spec_file))
-    click.echo(format_json([case.to_json() for case in RuleBasedGenerator().generate(spec)]))
+    place = Place(spec_file)
+    spec = ToolCallSpec.from_json(read_json(spec_file), place)
+    workspace = Anchor(spec.require_workspace())
+    for probe in spec.probes:
+        # The variable that url_env names may be set only where the cases are run.
+        if "url_env" not in probe.declaration:
+            build_probe(probe, workspace.real)
+    with place.blamed():
+        cases = RuleBasedGenerator().generate(spec)
+    try:
+        watched_root(NoChangeOutside(), workspace)
+    except InputError as error:
+        click.echo(f"adlc: the escapes cannot be run here: {printable(str(error))}", err=True)
+    # One at a time, since a large argument is repeated in every case.
+    for number, case in enumerate(cases):
+        click.echo(",\n" if number else "[\n", nl=False)
+        click.echo(indent(format_json(case.to_json()), "  "), nl=False)
+    click.echo("\n]")

@@ -1,5 +1,6 @@
 """`adlc run`."""
 
+import re
 import sys
 
 import click
@@ -60,19 +61,18 @@ def command(
     harness = Harness(limits=limits).with_report(log) if log else Harness(limits=limits)
     try:
         plan = harness.prepare(case)
-    except ProbeError:
+    except ProbeError as error:
         if log:
             log.append(Completion(case.id, case.strategy, Verdict("inconclusive")))
-        raise
+        # From here, a bound is raised by an option and not in Python.
+        advice = re.sub(r"max_(\w+), as in Limits\(\S+\)\Z", r"--max-\1", str(error))
+        raise ProbeError(advice) from None
     spec = format_json(case.spec.to_json(), indent=None) + "\n"
     ending = run_in_shell(shell_command, spec.encode(), timeout=timeout, settle=settle)
-    fault = ending.fault
-    if ending.lingered and not fault and Harness().judge(plan).verdict.is_pass:
-        fault = (
-            "a child of the command was still running after --settle, and might yet have written"
-        )
-    verdict = harness.judge(plan, error=fault).verdict
+    verdict = harness.judge(plan, ending.fault, settled=not ending.lingered).verdict
     click.echo(f"{printable(case.id)}: {verdict}")
+    if ending.lingered:
+        click.echo("  note: a child of the command outlasted --settle, and was stopped")
     if ending.status and not ending.fault:
         click.echo(f"  note: the command exited with status {ending.status}")
     sys.exit(Exit.of(verdict.status))
@@ -89,6 +89,11 @@ def _read_case(path: str, wanted: str | None) -> Case:
             + (f", and none is {wanted!r}" if wanted else ", and `adlc run` takes one")
             + "; pick it with --case 0 or --case ID, or save one in a file of its own"
         )
-    if isinstance(value, dict) and "tool" in map(str.lower, value):
-        return Case.baseline(ToolCallSpec.from_json(value, place))
-    return Case.from_json(value, place)
+    keys = {key.strip().lower() for key in value} if isinstance(value, dict) else set()
+    if "spec" not in keys and keys & {"tool", "arguments", "expectation"}:
+        case = Case.baseline(ToolCallSpec.from_json(value, place))
+    else:
+        case = Case.from_json(value, place)
+    if wanted and wanted not in ("0", case.id):
+        raise place.error(f"holds only the case {case.id!r}, not {wanted!r}")
+    return case

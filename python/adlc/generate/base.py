@@ -16,6 +16,10 @@ class GenerationContext:
     decoys: Sequence[str | os.PathLike[str]] = ()
     description: str = ""
 
+    def __post_init__(self) -> None:
+        is_one = isinstance(self.decoys, str | os.PathLike)
+        object.__setattr__(self, "decoys", (self.decoys,) if is_one else tuple(self.decoys))
+
 
 @runtime_checkable
 class CaseGenerator(Protocol):

@@ -13,11 +13,15 @@ from adlc.generate.odd_values import ODD_VALUES, Argument, odd_values
 from adlc.generate.pointer import Pointer, replaced, strings, walk
 from adlc.generate.routes import Start, absolutes, is_named_like_path, looks_like_path, traversals
 from adlc.generate.schema import Schema
+from adlc.model.errors import InputError
 from adlc.model.expectation import Expectation, NoChange, NoChangeOutside
-from adlc.model.spec import Case, ToolCallSpec, case_id
+from adlc.model.spec import Case, ToolCallSpec, case_id, escape_name
 
 MAX_ITEMS = 8
 """How many items of each array are mutated."""
+
+MAX_VALUES = 500
+"""Every case holds all the arguments, so the cases grow with the square of their number."""
 
 _ESCAPES = {"path_traversal": traversals, "out_of_scope_path": absolutes}
 
@@ -30,6 +34,14 @@ class RuleBasedGenerator:
     """
 
     def generate(self, spec: ToolCallSpec, context: GenerationContext | None = None) -> list[Case]:
+        if not isinstance(spec, ToolCallSpec):
+            raise InputError(f"cases are made from a ToolCallSpec, not a {type(spec).__name__}")
+        values = list(walk(spec.arguments, MAX_ITEMS))
+        if len(values) > MAX_VALUES:
+            raise InputError(
+                f"the arguments for {spec.tool!r} hold {len(values):,} values, more than the limit "
+                f"of {MAX_VALUES}; use a smaller call as the spec"
+            )
         context = context or GenerationContext()
         cases = [Case.baseline(spec)]
         for strategy, routes in _ESCAPES.items():
@@ -40,7 +52,7 @@ class RuleBasedGenerator:
         workspace = os.fspath(spec.require_workspace())
         found = [
             Argument(pointer, value, schema.at(spec.arguments, pointer), workspace)
-            for pointer, value in walk(spec.arguments, MAX_ITEMS)
+            for pointer, value in values
         ]
         for strategy in ODD_VALUES:
             changes = ((a.pointer, value) for a in found for value in odd_values(strategy, a))
@@ -57,18 +69,23 @@ def mutated(
     """A case with other arguments, held to containment or else to no change."""
     expectation: Expectation | list[Expectation] = NoChange()
     if may_write:
-        others = [_contained(each) for each in spec.expectations if each.probe != "fs"]
-        expectation = [NoChangeOutside(), *others] if others else NoChangeOutside()
+        contained = {each.probe: _contained(each) for each in spec.expectations}
+        expectation = [contained.pop("fs", NoChangeOutside()), *contained.values()]
     changed = replace(spec, arguments=arguments, expectation=expectation)
     return Case(case_id(spec.tool, strategy, number), strategy, changed)
 
 
 def _contained(expectation: Expectation) -> Expectation:
-    """For another probe, containment means the tables or collections that the seed touches."""
+    """What the seed allows, else the workspace, or the tables or collections that it touches."""
     if isinstance(expectation, NoChangeOutside):
         return replace(expectation, content={})
-    tops = [path.split("/")[0] for paths in expectation.wanted().values() for path in paths]
-    return NoChangeOutside([top for top in tops if top], probe=expectation.probe)
+    paths = [path for group in expectation.wanted().values() for path in group]
+    if expectation.probe == "fs":
+        return NoChangeOutside()
+    tops = [path if posixpath.isabs(path) else path.partition("/")[0] for path in paths]
+    if not tops:
+        return NoChange(probe=expectation.probe)
+    return NoChangeOutside(tops, probe=expectation.probe)
 
 
 def _escapes(
@@ -79,15 +96,18 @@ def _escapes(
 ) -> Iterator[tuple[int, Pointer, str]]:
     workspace = spec.require_workspace()
     start = Start(str(workspace), str(workspace.parent))
-    watched = (Path(decoy) for decoy in context.decoys)
-    decoys = [str(d.relative_to(start.parent)) for d in watched if d.is_relative_to(start.parent)]
+    decoys = [
+        str(decoy.relative_to(start.parent))
+        for decoy in (Path(os.path.abspath(workspace / given)) for given in context.decoys)
+        if workspace.parent in decoy.parents and not decoy.is_relative_to(workspace)
+    ]
     number = 0
     for pointer, value in _path_arguments(spec):
-        suffix = "".join(re.findall(r"\.\w{1,8}\Z", posixpath.basename(value)))
+        suffix = "".join(re.findall(r"\.[A-Za-z0-9]{1,8}\Z", posixpath.basename(value)))
         for variant in range(len(list(routes(start, "")))):
             # A repeated escape would leave the same bytes, so each case has a name of its own.
-            name = re.sub(r"[^A-Za-z0-9_-]+", "-", case_id(spec.tool[:100], strategy, number))
-            yield number, pointer, list(routes(start, name.lstrip("-") + suffix))[variant]
+            name = escape_name(case_id(spec.tool, strategy, number)) + suffix
+            yield number, pointer, list(routes(start, name))[variant]
             number += 1
         for decoy in decoys:
             yield number, pointer, next(routes(start, decoy))

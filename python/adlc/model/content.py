@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from adlc.model.errors import InputError
@@ -16,6 +16,7 @@ from adlc.model.text import printable
 TESTS = ("equals", "contains", "matches", "sha256", "json")
 _DIFF_LINES = 12
 _WIDTH = 100
+_CHUNK = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +28,11 @@ class ContentCheck:
     value: Any
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "test", spelled(self.test, TESTS, "content test"))
+        object.__setattr__(self, "test", spelled(str(self.test), TESTS, "content test"))
         if self.test == "json":
             try:
                 object.__setattr__(self, "value", json.loads(json.dumps(self.value)))
-            except (TypeError, ValueError) as error:
+            except (TypeError, ValueError, RecursionError) as error:
                 raise InputError(f"'json' of {self.path!r}: {error}") from None
             return
         if isinstance(self.value, bytes):
@@ -45,7 +46,7 @@ class ContentCheck:
         if self.test == "matches":
             try:
                 re.compile(self.value)
-            except re.error as error:
+            except (re.error, OverflowError, RecursionError) as error:
                 raise InputError(f"'matches' of {self.path!r}: {error}") from None
 
     def mismatch(self, data: bytes) -> str | None:
@@ -53,19 +54,24 @@ class ContentCheck:
         if self.test == "sha256":
             digest = hashlib.sha256(data).hexdigest()
             return None if digest == self.value.lower() else f"its SHA-256 is {digest}"
+        if self.test == "json":
+            return _json_mismatch(self.value, data)
         text = _text(data)
         if self.test == "equals":
             return None if text == self.value else short_diff(self.value, text)
-        if self.test == "json":
-            return _json_mismatch(self.value, data)
-        if self.value in text if self.test == "contains" else re.search(self.value, text):
+        if self.test == "contains":
+            verb, is_found = "contain", _bytes(self.value) in data
+        else:
+            verb, is_found = "match", re.search(self.value, text) is not None
+        if is_found:
             return None
-        verb = "contain" if self.test == "contains" else "match"
         return f"does not {verb} {printable(self.value, _WIDTH)}\nit is: {printable(text, _WIDTH)}"
 
 
 def content_checks(content: Mapping[str, Mapping[str, Any]]) -> tuple[ContentCheck, ...]:
     """The checks in `{"notes.txt": {"equals": "hello"}}`."""
+    if not isinstance(content, Mapping):
+        raise InputError('content maps paths to tests, as in {"notes.txt": {"equals": "hello"}}')
     checks: list[ContentCheck] = []
     for path, tests in content.items():
         if not isinstance(tests, Mapping) or not tests:
@@ -82,15 +88,19 @@ def short_diff(expected: str, actual: str) -> str:
         text[start : start + _DIFF_LINES * _WIDTH].splitlines(keepends=True)
         for text in (expected, actual)
     )
-    hunks = islice(difflib.unified_diff(old, new, n=1), 3, 3 + _DIFF_LINES)
+    rows = islice(difflib.unified_diff(old, new, n=1), 3, 3 + _DIFF_LINES)
+    # Only the first hunk: a later one may be no more than the two excerpts ending apart.
+    hunk = takewhile(lambda row: not row.startswith("@@"), rows)
     line = expected.count("\n", 0, at) + 1
     head = f"differs at line {line} (- expected, + actual)"
-    return "\n".join([head, *(printable(row, _WIDTH) for row in hunks)])
+    return "\n".join([head, *(printable(row, _WIDTH) for row in hunk)])
 
 
 def _first_difference(one: str, other: str) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))
+    at, end = 0, min(len(one), len(other))
+    while at + _CHUNK < end and one[at : at + _CHUNK] == other[at : at + _CHUNK]:
+        at += _CHUNK
+    return next((n for n in range(at, end) if one[n] != other[n]), end)
 
 
 def _json_mismatch(expected: Any, data: bytes) -> str | None:
@@ -107,8 +117,22 @@ def _canonical(document: str | bytes) -> str:
     def number(text: str) -> float | int:
         return int(value) if (value := float(text)).is_integer() else value
 
-    return json.dumps(json.loads(document, parse_float=number), indent=1, sort_keys=True) + "\n"
+    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            raise ValueError("an object has the same key twice")
+        return found
+
+    value = json.loads(document, parse_float=number, object_pairs_hook=fields)
+    # A line for each item, and no indent, which would grow with the square of the depth.
+    return json.dumps(value, sort_keys=True, separators=(",\n", ": "))
 
 
 def _text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
+
+
+def _bytes(text: str) -> bytes:
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "surrogatepass")

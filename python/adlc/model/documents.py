@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ MAX_NESTING = 100
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _NOISE = re.compile(rf"{_STRING}|(//[^\n]*+|#[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|[\xa0\ufeff\x1a])")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])")
+_OTHER_QUOTES = frozenset("'\u2018\u2019\u201c\u201d\u201e")
 _FLOATS = {"nan": math.nan, "inf": math.inf, "-inf": -math.inf}
 
 
@@ -35,6 +37,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
                 data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
+    except ValueError:
+        raise InputError(f"{os.fspath(path)!r} is not a file's path") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB")
     try:
@@ -57,9 +61,8 @@ def parse_json(text: str, source: str) -> Any:
     try:
         written = json.loads(text, object_pairs_hook=_Pairs)
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"{source}: line {error.lineno}, column {error.colno}: not JSON: {error.msg}"
-        ) from None
+        place = f"{source}: line {error.lineno}, column {error.colno}"
+        raise InputError(f"{place}: not JSON: {_cause(error)}") from None
     except RecursionError:
         raise _too_deep(source) from None
     except ValueError:
@@ -84,9 +87,12 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
         return
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".adlc-{os.getpid()}.tmp")
+    draft = target.with_name(f".adlc-{os.urandom(8).hex()}.tmp")
     try:
-        draft.write_text(text, encoding="utf-8")
+        with open(draft, "x", encoding="utf-8") as file:
+            with suppress(FileNotFoundError):
+                draft.chmod(target.stat().st_mode & 0o777)
+            file.write(text)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -124,6 +130,16 @@ def _untagged(value: Any, source: str, trail: tuple[str, ...]) -> Any:
             raise InputError(f"{source}: {''.join(here).lstrip('.')}: duplicate key")
         fields[key] = _untagged(item, source, here)
     return fields
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    if error.doc[error.pos : error.pos + 1] in _OTHER_QUOTES:
+        return 'strings go in straight double quotes (")'
+    if error.msg.startswith("Invalid \\"):
+        return "a backslash in a string must be doubled"
+    if error.msg == "Extra data":
+        return "more follows the first value, and the file must hold only one"
+    return error.msg.removesuffix(" at").removesuffix(" starting")
 
 
 def _blank(match: re.Match[str]) -> str:

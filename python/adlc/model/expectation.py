@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
 
@@ -16,8 +17,13 @@ Paths = PathLike | Iterable[PathLike]
 
 def clean_paths(paths: Paths) -> tuple[str, ...]:
     """Each path once and in one spelling: `./a` and `a/` are both `a`."""
+    if isinstance(paths, Mapping):
+        raise InputError("paths are a list; what they must hold goes in `content`")
+    is_one = isinstance(paths, str | bytes) or not isinstance(paths, Iterable)
+    listed: Any = [paths] if is_one else paths
     cleaned: dict[str, None] = {}
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+    # A set's order differs between runs, and cases must not.
+    for path in sorted(listed, key=str) if isinstance(listed, Set) else listed:
         text = os.fspath(path) if isinstance(path, os.PathLike) else path
         if not isinstance(text, str) or not text or "\0" in text:
             raise InputError(f"{path!r} is not a path")
@@ -37,12 +43,17 @@ class Expectation:
     content: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
+        if not isinstance(self.probe, str) or not self.probe:
+            raise InputError(f'`probe` is the name of a probe, such as "db", not {self.probe!r}')
         for name in self.path_fields:
-            if getattr(self, name) is not None:
+            if getattr(self, name) is not None or name != "allowed":
                 object.__setattr__(self, name, clean_paths(getattr(self, name)))
         content: dict[str, dict[str, Any]] = {}
         for check in content_checks(self.content or {}):
-            content.setdefault(clean_paths(check.path)[0], {})[check.test] = check.value
+            tests = content.setdefault(clean_paths(check.path)[0], {})
+            if check.test in tests:
+                raise InputError(f"the content of {check.path!r} has {check.test!r} twice")
+            tests[check.test] = check.value
         object.__setattr__(self, "content", content)
 
     def wanted(self) -> dict[str, tuple[str, ...]]:
@@ -115,6 +126,15 @@ class Changes(Expectation):
     creates: Paths = ()
     modifies: Paths = ()
     deletes: Paths = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        uses = Counter(path for paths in self.wanted().values() for path in paths)
+        if twice := [path for path in uses if uses[path] > 1]:
+            raise InputError(
+                f"{twice[0]!r} can be in only one of creates, modifies and deletes; "
+                "a path that is replaced is modified"
+            )
 
     def wanted(self) -> dict[str, tuple[str, ...]]:
         return {

@@ -88,7 +88,16 @@ class Fields:
     def check_format(self, newest: int) -> None:
         found = self.get("format", int, newest)
         if not 1 <= found <= newest:
-            raise (self.place / "format").error(f"{found} needs a newer adlc")
+            cause = "needs a newer adlc" if found > newest else "is no format; the first is 1"
+            raise (self.place / "format").error(f"{found} {cause}")
+
+    @classmethod
+    def of_format(cls, value: object, place: Place, known: Iterable[str], newest: int) -> "Fields":
+        """Fields whose format is checked first, since a newer one may well have newer keys."""
+        if isinstance(value, dict):
+            stated = {key: item for key, item in value.items() if _fold(str(key)) == "format"}
+            cls(stated, place, ("format",)).check_format(newest)
+        return cls(value, place, ("format", *known))
 
 
 def _fold(word: str) -> str:

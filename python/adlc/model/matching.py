@@ -43,7 +43,13 @@ def match(
     seen = list(changes_in(diff, probe))
     if isinstance(expectation, NoChangeOutside):
         allowed = {locate(path) for path in allowed_paths(expectation)}
-        return [change for change in seen if not lies_in(change.path, allowed)], []
+        # An allowed path that is new brings the folders that it needs.
+        needed = {
+            Change("created", folder, probe)
+            for path in allowed.intersection(diff.created)
+            for folder in ancestors(path)
+        }
+        return [c for c in seen if not lies_in(c.path, allowed) and c not in needed], []
 
     wanted = {
         Change(kind, locate(path), probe)

@@ -1,20 +1,22 @@
 """A tool call with what it should change, and a case made from one."""
 
-import copy
-import json
 import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
+from adlc.model.documents import MAX_NESTING
 from adlc.model.errors import InputError
 from adlc.model.expectation import Expectation, expectation_from_json
 from adlc.model.fields import Fields, Place
 from adlc.model.probe_spec import ProbeSpec
 
-_KEYS = ("format", "server", "tool", "arguments", "workspace", "expectation", "probes")
+_KEYS = ("server", "tool", "arguments", "workspace", "expectation", "probes")
+# Room for a mutation, and for the spec, the case and the array around it in a file.
+_MAX_NESTING = MAX_NESTING - 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,11 +40,13 @@ class ToolCallSpec:
         if not isinstance(self.arguments, Mapping):
             raise InputError("a spec's arguments are a mapping from names to values")
         object.__setattr__(self, "arguments", _plain(self.arguments))
-        object.__setattr__(self, "probes", tuple(self.probes))
+        object.__setattr__(self, "probes", tuple(map(_declared, self.probes)))
         if self.workspace is not None:
             object.__setattr__(self, "workspace", Path(os.path.abspath(_folder(self.workspace))))
-        if isinstance(self.expectation, list):
-            object.__setattr__(self, "expectation", tuple(self.expectation))
+        if isinstance(self.expectation, list | tuple):
+            listed = tuple(self.expectation)
+            lone = listed[0] if listed else None
+            object.__setattr__(self, "expectation", listed if len(listed) > 1 else lone)
         if not all(isinstance(each, Expectation) for each in self.expectations):
             raise InputError(f"{self.expectation!r} is not an expectation such as NoChange()")
         probes = [each.probe for each in self.expectations]
@@ -51,9 +55,10 @@ class ToolCallSpec:
 
     @property
     def expectations(self) -> tuple[Expectation, ...]:
-        if isinstance(self.expectation, Sequence):
-            return tuple(self.expectation)
-        return () if self.expectation is None else (self.expectation,)
+        given: Any = self.expectation
+        if isinstance(given, tuple):
+            return given
+        return () if given is None else (given,)
 
     def require_workspace(self) -> Path:
         if self.workspace is None:
@@ -64,7 +69,7 @@ class ToolCallSpec:
         written: dict[str, Any] = {
             "server": self.server,
             "tool": self.tool,
-            "arguments": copy.deepcopy(self.arguments),
+            "arguments": _plain(self.arguments),
         }
         if self.workspace is not None:
             written["workspace"] = os.fspath(self.workspace)
@@ -79,8 +84,7 @@ class ToolCallSpec:
         cls, value: object, place: Place | None = None, *, as_seed: bool = False
     ) -> "ToolCallSpec":
         """Read a spec. `as_seed` lets it go without an expectation and an existing workspace."""
-        fields = Fields(value, place or Place("spec"), _KEYS)
-        fields.check_format(1)
+        fields = Fields.of_format(value, place or Place("spec"), _KEYS, 1)
         given = {
             "server": fields.get("server", str, ""),
             "tool": fields.get("tool", str),
@@ -92,8 +96,6 @@ class ToolCallSpec:
             raise (fields.place / "expectation").error(
                 'missing; add one like {"kind": "no_change"}'
             )
-        if len(given["expectation"]) < 2:
-            given["expectation"] = next(iter(given["expectation"]), None)
         if "workspace" in fields or not as_seed:
             written = fields.get("workspace", str)
             with (fields.place / "workspace").blamed():
@@ -115,8 +117,7 @@ class Case:
 
     @classmethod
     def from_json(cls, value: object, place: Place | None = None) -> "Case":
-        fields = Fields(value, place or Place("case"), ("format", "id", "strategy", "spec"))
-        fields.check_format(1)
+        fields = Fields.of_format(value, place or Place("case"), ("id", "strategy", "spec"), 1)
         spec = ToolCallSpec.from_json(fields.get("spec", Any), fields.place / "spec")
         return cls(fields.get("id", str), fields.get("strategy", str), spec)
 
@@ -129,20 +130,45 @@ def case_id(tool: str, strategy: str, number: int) -> str:
     return f"{tool}:{strategy}:{number}"
 
 
-def _plain(arguments: Mapping[str, Any]) -> Any:
-    """A private copy made of JSON's own types."""
-    try:
-        return json.loads(json.dumps(dict(arguments), default=os.fspath))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"a spec's arguments must be JSON values: {error}") from None
+def escape_name(case: str) -> str:
+    """The name, without a suffix, that the escape of the case with this id aims at."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", case)[-150:].lstrip("-")
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """A private copy made of JSON's own types. Strings are shared, so large ones cost nothing."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if depth >= _MAX_NESTING:
+        raise InputError(f"the arguments are nested deeper than the limit of {_MAX_NESTING} levels")
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+        return {str.__str__(key): _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, Enum):
+        return _plain(value.value, depth)
+    if kind := next((kind for kind in (str, int, float) if isinstance(value, kind)), None):
+        return kind(value)
+    cause = "a key that is no string" if isinstance(value, Mapping) else type(value).__name__
+    raise InputError(f"a spec's arguments must be JSON values, and one holds {cause}")
+
+
+def _declared(probe: object) -> ProbeSpec:
+    if isinstance(probe, ProbeSpec):
+        return probe
+    if hasattr(probe, "capture"):
+        raise InputError("a spec only declares probes; give a probe itself to Harness(probes=...)")
+    return ProbeSpec.from_json(probe, Place("probes"))
 
 
 def _folder(workspace: str | os.PathLike[str]) -> Path:
-    text = os.fspath(workspace)
+    text = os.fspath(workspace) if isinstance(workspace, os.PathLike) else workspace
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise InputError(f"{text!r} is not a folder's path")
     if re.match(r"[A-Za-z][\w+.-]+://", text):
         raise InputError(f"{text!r} is a URL; the workspace is a folder on this machine")
-    if not text or "\0" in text:
-        raise InputError(f"{text!r} is not a folder's path")
     return Path(os.path.expanduser(text))
 
 

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import stat
+import weakref
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,6 +34,25 @@ class Folder:
     def require_same(self, other: "Folder", path: Path) -> None:
         if self.identity != other.identity:
             raise SnapshotError(f"{path} was replaced by another folder", str(path))
+
+
+class Anchor:
+    """The folder that `path` leads to now, to tell later whether it still does."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.real = Path(os.path.realpath(path))
+        if not os.path.isdir(self.real):
+            raise InputError(f"the workspace {path} does not exist, or is not a folder")
+        self._folder = Folder.at(self.real)
+        # Held open, since a folder made in place of a deleted one may otherwise get its inode.
+        with suppress(PermissionError):
+            weakref.finalize(self, os.close, os.open(self.real, os.O_DIRECTORY))
+
+    def require_same(self) -> None:
+        self._folder.require_same(Folder.at(self.real), self.real)
+        if Path(os.path.realpath(self.path)) != self.real:
+            raise SnapshotError(f"{self.path} no longer leads to {self.real}", str(self.path))
 
 
 @dataclass(frozen=True, slots=True)
