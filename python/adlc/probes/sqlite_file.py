@@ -10,8 +10,10 @@ import shutil
 import sqlite3
 import stat
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import closing
+from itertools import count
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -20,7 +22,7 @@ from adlc.probes.budget import Budget
 T = TypeVar("T")
 
 SUFFIXES = ("", "-wal", "-shm", "-journal")
-_ATTEMPTS = 5
+_ATTEMPTS = 3
 
 
 def read_database(
@@ -33,7 +35,10 @@ def read_database(
             connection.execute("BEGIN")
             return reader(connection)
 
-    for _ in range(_ATTEMPTS):
+    deadline = time.monotonic() + timeout
+    for attempt in count():
+        if attempt >= _ATTEMPTS and time.monotonic() > deadline:
+            break
         stamps = _stamps(path)
         if "" not in stamps or not stamps[""][0]:
             return None
