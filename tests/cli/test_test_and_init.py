@@ -58,6 +58,13 @@ def test_init_then_accepting_every_finding_passes(flawed, tmp_path):
     assert f"{len(findings)} accepted" in json.loads((tmp_path / "r.json").read_text())["summary"]
 
 
+def test_an_accepted_id_that_matches_nothing_is_named(tmp_path):
+    text = 'skip = ["write_file", "read_file"]\naccept = {id = "crash-0", reason = "known"}'
+    write_tree(tmp_path, {"adlc.toml": text})
+    done = run_adlc("test", "--unconfined", "--", *SERVER, cwd=tmp_path)
+    assert (done.returncode, "crash-0 matches no finding" in done.stderr) == (0, True)
+
+
 @pytest.mark.parametrize("name", ["adlc.toml", "pyproject.toml"])
 def test_init_leaves_existing_settings_alone(tmp_path, name):
     write_tree(tmp_path, {name: "[tool.adlc]\nstrict = true\n"})

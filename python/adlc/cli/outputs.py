@@ -54,7 +54,7 @@ class Outputs:
     @property
     def stream(self) -> TextIO:
         """Where text for people goes."""
-        return sys.stderr if {_STDOUT, "/dev/stdout"} & {*self.targets.values()} else sys.stdout
+        return sys.stderr if _STDOUT in self.targets.values() else sys.stdout
 
     def write(self, result: RunResult | GauntletResult) -> None:
         """Write every report. One that fails does not cost the others."""
@@ -85,7 +85,7 @@ def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def with_outputs(*arguments: Any, **options: Any) -> Any:
         given = {name: options.pop(f"{name}_target") for name in FORMATS}
-        targets = {name: target for name, target in given.items() if target is not None}
+        targets = {name: _target(text) for name, text in given.items() if text is not None}
         outputs = Outputs(targets)
         try:
             return command(*arguments, outputs=outputs, **options)
@@ -146,6 +146,10 @@ def _report_stopped_gauntlet(error: AdlcError, outputs: Outputs) -> None:
     if name in ("ops", "tests", "server") and not isinstance(error, InputError | _Unwritten):
         with suppress(_Unwritten):
             outputs.write(GauntletResult(prosecutor=name, rulings=(), notes=(str(error),)))
+
+
+def _target(typed: str) -> str:
+    return _STDOUT if typed == "/dev/stdout" else os.path.expanduser(typed)
 
 
 def _obstacle(target: str) -> str | None:

@@ -12,6 +12,8 @@ from adlc.config.keys import KEYS
 from adlc.config.settings import Settings
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.fields import Place
+from adlc.model.result import RunResult
+from adlc.model.text import printable
 from adlc.report.log import ReportLog
 
 
@@ -51,12 +53,21 @@ def command(settings: Settings, outputs: Outputs, report: str | None) -> None:
             with suppress(AdlcError):
                 outputs.write(stopped_run(str(error)))
         raise
+    _mention_stale_accepts(settings, result)
     finish_run(result, outputs)
+
+
+def _mention_stale_accepts(settings: Settings, result: RunResult) -> None:
+    """One that is left behind would hide the fault if it came back."""
+    if settings.tools or settings.shard or result.status == "inconclusive":
+        return
+    for stale in sorted(settings.accept.keys() - {finding.id for finding in result.findings}):
+        click.echo(f"[[accept]] {printable(stale, 80)} matches no finding; remove it?", err=True)
 
 
 def _refuse_overwriting(choices: Choices, outputs: Outputs, log: str | None) -> None:
     if log == "-":
-        raise InputError("--report appends to a file; name one, or /dev/stdout")
+        raise InputError("--report appends to a file; name one")
     read = [choices.file, choices.values.get("config"), *choices.values.get("specs", ())]
     inputs = {os.path.realpath(path) for path in read if path and os.path.isfile(path)}
     for name, target in {"report": log, **outputs.targets}.items():
