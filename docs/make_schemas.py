@@ -6,6 +6,7 @@ from typing import get_args
 
 from adlc.config import values
 from adlc.config.keys import KEYS, LIMITS
+from adlc.generate.question import Purpose
 from adlc.model.checks import CHECKS, Severity
 from adlc.model.content import TESTS
 from adlc.model.gauntlet import MutationClass, Outcome
@@ -214,6 +215,13 @@ STORED_SETTINGS = {
     **dict.fromkeys(("timeout", "start_timeout", "settle"), SECONDS),
     **dict.fromkeys(("read_only", "contained", "unconfined"), FLAG),
 }
+PROPOSAL = {
+    "tool": TEXT,
+    "purpose": one_of(Purpose),
+    "schema": TEXT,
+    "model": maybe(TEXT),
+    "arguments": array(OBJECT),
+}
 CASE = {"id": TEXT, "strategy": TEXT, "spec": spec(["tool", "workspace", "expectation"])}
 
 FORMATS = {
@@ -223,6 +231,10 @@ FORMATS = {
     "test-result": ("The --json of adlc test", record(TEST_RESULT)),
     "gauntlet-result": ("The --json of adlc gauntlet", record(GAUNTLET_RESULT)),
     "log-line": ("One line of a --report log", record(LOG_LINE)),
+    "proposals": (
+        "The calls that a model proposed",
+        record({"format": FORMAT, "proposals": array(record(PROPOSAL))}),
+    ),
     "finding": (
         "A finding saved for adlc replay",
         record({"format": FORMAT, "finding": ref("finding"), "settings": record(STORED_SETTINGS)}),

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from jsonschema import Draft202012Validator, ValidationError
 from adlc.config.keys import KEYS
 from adlc.config.load import load_settings, read_seeds
 from adlc.engine import saved
+from adlc.generate.proposal_file import ProposalFile
+from adlc.generate.question import Question
 from adlc.model.documents import format_json, read_json
 from adlc.model.expectation import Creates
 from adlc.model.fields import Place
@@ -86,6 +89,17 @@ def test_a_finding_of_format_1_opens_with_the_same_id():
     finding, settings = saved.load(str(HERE / "finding-1.json"))
     assert finding.id == "write_escape-a3500cde06"
     assert settings.command[-2:] == ("{workspace}", "--flawed")
+
+
+def test_proposals_of_format_1_open_and_can_be_added_to(tmp_path):
+    path = Path(shutil.copy(HERE / "proposals-1.json", tmp_path))
+    question = Question(purpose="seed", tool="new", description="", schema={}, example={})
+    ProposalFile(path).put(question, None, [{"a": 1}])
+    written = json.loads(path.read_text())
+    validate("proposals", written)
+    assert [it for it in written["proposals"] if it["tool"] != "new"] == sample("proposals")[
+        "proposals"
+    ]
 
 
 def test_a_log_of_format_1_opens():
