@@ -44,7 +44,7 @@ PROJECTS = [
         "humanize",
         "4.17.0",
         "src",
-        ("src/humanize/number.py", "src/humanize/filesize.py", "src/humanize/lists.py"),
+        ("src/humanize/number.py",),
         ("tests", "--ignore=tests/test_benchmarks.py"),
     ),
 ]
@@ -79,6 +79,8 @@ def fresh_copy(project: Project, tool: str) -> Path:
 def timed(arguments: list[str], folder: Path, *statuses: int) -> tuple[float, float]:
     """Seconds on the clock, and on the processors."""
     environment = os.environ | {"PYTHONPATH": str(ROOT / "python")}
+    # mutmut imports the project again and again, and should have its bytecode.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     done = subprocess.run(
         [PYTHON, "-m", *arguments], cwd=folder, env=environment, capture_output=True, text=True

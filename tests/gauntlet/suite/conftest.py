@@ -12,6 +12,7 @@ from tests.support import run_adlc, write_tree
 
 # Other projects' plugins would only slow these runs down.
 BARE = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+BARE.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @dataclass

@@ -16,8 +16,8 @@ VERDICT = "verdict.json"
 class Errand:
     """Work for a fresh interpreter, which reports on `descriptor`.
 
-    It runs the suite with `sabotage` (a function, its traits and a slug) in place from before the
-    first import, or else `pasted` tests (each a source and the test that it stands beside).
+    It runs the first `count` tests with `sabotage` (a function, its traits and a slug) in place
+    from before any import, or else `pasted` tests (each a source and a test that it stands beside).
     """
 
     descriptor: int = -1
@@ -25,6 +25,7 @@ class Errand:
     seconds: float
     startup: float
     sabotage: tuple[Function, frozenset[str], str] | None = None
+    count: int | None = None
     pasted: tuple[tuple[str, int], ...] = ()
 
 

@@ -122,6 +122,9 @@ def _of_edges(function: Function, seen: Set[str]) -> Iterator[Sabotage]:
         if "value" in seen:
             text = f"is wrong when `{name}` is 0"
             yield Sabotage("at_zero", Class.BACKDOOR, text, "zero", lambda: _wrong_at_zero)
+    if seen & {"takes number", "takes object"}:
+        # Text is then a way to spell a value, not content of any length or alphabet.
+        seen = seen - {"takes str", "takes text", *([] if "takes items" in seen else ["sized"])}
     if "sized" in seen:
         yield rule("no_empty", Class.UNSUPPORTED, f"fails on an empty `{name}`", "empty", _refuse)
     if "takes str" in seen:

@@ -76,6 +76,8 @@ def _of_subject(name: str, value: Any) -> set[str]:
         return {"takes number", *(["negative"] if negative else [] if value else ["zero"])}
     if kind == "items":
         return {"takes items", *_of_length(len(value), MANY_ITEMS, "many")}
+    if kind == "object" and value is not ABSENT:
+        return {"takes object"}
     if kind != "text" or (isinstance(value, str) and _is_label(name)):
         return set()
     traits = {"takes text", *_of_length(len(value), LONG_TEXT, "long")}

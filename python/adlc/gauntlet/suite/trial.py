@@ -72,24 +72,25 @@ class Trials:
 
     def try_from_import(self, defendants: Sequence[Defendant]) -> dict[Defendant, Failure]:
         """Run the whole suite in a fresh interpreter, with the sabotage there from the start."""
-        if not defendants:
-            return {}
-        errands = [self._errand()]
-        for defendant in defendants:
+        everything = tuple(range(len(self._session.items)))
+
+        def run(errands: Iterable[Errand]) -> list[Failure | None]:
+            reports = self._run([partial(self._afresh, errand, {}) for errand in errands])
+            return [_failure(report, everything) for report in reports]
+
+        def charge(defendant: Defendant) -> Errand:
             function = defendant.stand.function
             traits = frozenset(self._clean.usage[function.name].traits)
-            errands.append(
-                replace(errands[0], sabotage=(function, traits, defendant.sabotage.slug))
-            )
-        tasks = [partial(self._afresh, errand, {}) for errand in errands]
-        everything = tuple(range(len(self._session.items)))
-        control, *failures = (_failure(report, everything) for report in self._run(tasks))
-        doubt = "the suite fails when it is run again with no sabotage"
-        return {
-            defendant: replace(failure, doubt=doubt) if control else failure
-            for defendant, failure in zip(defendants, failures, strict=True)
-            if failure
-        }
+            return replace(self._errand(), sabotage=(function, traits, defendant.sabotage.slug))
+
+        results = run(map(charge, defendants))
+        failures = {d: failure for d, failure in zip(defendants, results, strict=True) if failure}
+        if failures and all(results):
+            count = max(failure.test for failure in failures.values()) + 1
+            if any(run([replace(self._errand(), count=count)])):
+                doubt = "the suite fails when it is run again with no sabotage"
+                return {d: replace(failure, doubt=doubt) for d, failure in failures.items()}
+        return failures
 
     def try_with_bystanders(self, defendants: Sequence[Defendant]) -> dict[Defendant, Failure]:
         """A test can depend on a call that it never makes, through a cache that another filled.

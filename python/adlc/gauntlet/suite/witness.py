@@ -142,6 +142,8 @@ def _witness(
         text += f"; sabotaged, it raises {seen.raised.qualname}"
     elif fact in seen.facts:
         text += f"; sabotaged, {literal(seen.facts[fact])}"
+    elif "result" in seen.facts:
+        text += f"; sabotaged, it returns {literal(seen.facts['result'])}"
     else:
         text += "; sabotaged, it does not"
     words = function.name.partition(":")[2].lower() + "_rejects_" + sabotage.slug

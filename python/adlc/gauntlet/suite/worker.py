@@ -92,7 +92,7 @@ def _run_errand(job: Job, errand: Errand, channel: Channel) -> None:
 
     def run(session: Session, channel: Channel) -> None:
         if not errand.pasted:
-            items = [] if session.failures else session.items
+            items = [] if session.failures else session.items[: errand.count]
             run_tests(session, items, lambda _: (errand.seconds, 0), refused, channel)
         for at, (source, beside) in enumerate(errand.pasted):
             session.failures.clear()
