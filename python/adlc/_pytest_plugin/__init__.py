@@ -1,0 +1,1 @@
+"""What `adlc.pytest_plugin` loads once it is used."""
