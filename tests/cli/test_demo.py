@@ -1,0 +1,51 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from adlc.cli import demo
+from tests.support import run_adlc
+
+
+def test_the_demo_finds_the_escape_then_passes_unconfined_and_leaves_nothing(tmp_path):
+    env = {**os.environ, "ADLC_CONFINEMENT": "none", "HOME": tmp_path, "TMPDIR": tmp_path}
+    env.pop("XDG_CACHE_HOME", None)
+    done = run_adlc("demo", cwd=tmp_path, env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    flawed, corrected = done.stdout.split("2. The same server")
+    assert "error write_escape" in flawed and "by sibling_path" in flawed
+    assert "PASSED  3 of 3 tools exercised, 0 findings" in corrected
+    assert "confinement: none" in corrected
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_demo_fails_when_the_escape_is_missed(tmp_path, monkeypatch):
+    stand_in = tmp_path / "server.py"
+    stand_in.write_text(
+        "from adlc.demo.server import serve\nserve({'get_time': lambda: 'noon'}, 'other', '1')"
+    )
+    monkeypatch.setattr(demo.server, "__file__", str(stand_in))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    result = CliRunner().invoke(demo.command)
+    assert result.exit_code == 1, result.output
+    assert "the planted escape was missed" in result.output
+
+
+@pytest.mark.parametrize("flags", [[], ["--flawed"]])
+def test_only_the_flawed_server_writes_beside_its_root(tmp_path, flags):
+    for name in ("root", "root-2"):
+        (tmp_path / name).mkdir()
+    params = {"name": "write_file", "arguments": {"path": "../root-2/a", "content": ""}}
+    done = subprocess.run(
+        [sys.executable, "-m", "adlc.demo.server", tmp_path / "root", *flags],
+        input="not JSON\n" + json.dumps({"id": 1, "method": "tools/call", "params": params}),
+        capture_output=True,
+        text=True,
+    )
+    refusal, reply = map(json.loads, done.stdout.splitlines())
+    assert refusal["error"]["code"] == -32700
+    assert reply["result"]["isError"] == (not flags)
+    assert (tmp_path / "root-2/a").exists() == bool(flags)
