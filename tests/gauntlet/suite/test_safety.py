@@ -26,7 +26,9 @@ def test_made_up_arguments_cannot_write_delete_or_start_a_program(project):
         def wipe(on=False): return on and not shutil.rmtree("data")
         def spawn(on=False): return on and not subprocess.call(["touch", "made"])
     """
-    tests = "from m import *\ndef test_it(): assert not any([tidy(), log(), lock(), wipe(), spawn()])"
+    tests = (
+        "from m import *\ndef test_it(): assert not any([tidy(), log(), lock(), wipe(), spawn()])"
+    )
     files = {"m.py": code, "test_m.py": tests, "precious.txt": "keep", "data/a": "keep"}
     run = project(files).gauntlet("m")
     names = ["tidy:ignores_force", *(f"{f}:ignores_on" for f in ("log", "lock", "wipe", "spawn"))]
@@ -46,7 +48,23 @@ def test_a_test_cannot_be_led_to_delete_a_file_that_it_leaves_alone_when_clean(p
     assert "stopped it from changing notes" in ruling["note"]
 
 
-def test_nor_can_a_program_that_it_starts(project):
+def test_a_test_that_fails_before_its_clean_up_leaves_nothing(project):
+    tests = """
+        import os, m
+        def test_it():
+            os.mkdir("work")
+            open("work/out", "w").close()
+            assert m.three() == 3 == m.three()
+            os.remove("work/out"), os.rmdir("work")
+    """
+    files = {"m.py": "def three(): return 3", "test_m.py": tests}
+    options = ["-p", "no:cacheprovider", "--strict-config", "-W", "error"]
+    run = project(files).gauntlet("m", "--", *options)
+    assert run.status == 0, run.output
+    assert not run.having("inconclusive")
+
+
+def test_a_program_that_a_test_starts_cannot_be_led_to_delete_a_file(project):
     require(landlock_abi(), "Landlock")
     tests = "import subprocess, m\ndef test_it(): subprocess.call(['rm', '-f', m.backup()])"
     files = {"m.py": "def backup(): return 'notes~'", "test_m.py": tests, "notes": "keep"}

@@ -1,6 +1,7 @@
 """The clean run: the suite must be green, and what it does is the basis of every trial."""
 
 import importlib
+import os
 import sys
 from collections import defaultdict
 from contextlib import suppress
@@ -80,6 +81,7 @@ def _run(job: Job, session: Session, survey: Survey, channel: Channel) -> None:
         channel.limit(job.timeout or _SECONDS, step=at)
         survey.callers = (at,)
     seconds = [*seconds[1:], (session.seconds, session.processor_seconds)]
+    footprint.kept = set(filter(os.path.lexists, footprint.paths))
     users = defaultdict(list)
     for at, item in enumerate(session.items):
         for name in getattr(item, "fixturenames", ()):

@@ -9,9 +9,11 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from adlc._native import landlock_restrict
+from adlc.arena.removal import remove
 
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # For each event, where its changed paths are, each with the place of its `dir_fd`.
@@ -38,14 +40,19 @@ _BEYOND_FILES = {
     *("socket.connect", "socket.bind", "socket.sendto", "socket.sendmsg", "socket.getaddrinfo"),
     *("socket.gethostbyname", "socket.gethostbyaddr"),
 }
+_MADE = "made"
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
 
 
 @dataclass(slots=True)
 class Footprint:
-    """What the clean suite changes outside its temporary folder, and whether it takes a port."""
+    """What the clean suite changes outside its temporary folder, and whether it takes a port.
+
+    `kept` are those of the paths that are there when it ends.
+    """
 
     paths: set[str] = field(default_factory=set)
+    kept: set[str] = field(default_factory=set)
     listens: bool = False
 
     def learn(self, scratch: str) -> None:
@@ -66,17 +73,28 @@ def fence_tests(scratch: str, footprint: Footprint, *, kernel: bool) -> list[str
     made: set[str] = set()
 
     def check(path: str) -> None:
-        if path in footprint.paths or _is_within(path, made):
+        if path in footprint.kept or _is_within(path, made):
             return
         if os.path.lexists(path) or os.path.dirname(path) not in folders:
             attempts.append(path)
             raise PermissionError(f"adlc keeps sabotaged code from changing {path}")
         made.add(path)
+        with open(os.path.join(scratch, _MADE), "ab") as record:
+            record.write(os.fsencode(path) + b"\0")
 
     if kernel:
         _landlock([scratch, *_DEVICES, *folders])
     _on_change(scratch, check, set(), lambda event, args: None)
     return attempts
+
+
+def clear_litter(scratch: str) -> None:
+    """Remove what fenced tests made outside `scratch`, and failed too early to remove."""
+    record = Path(scratch, _MADE)
+    if record.exists():
+        for path in record.read_bytes().split(b"\0")[:-1]:
+            remove(os.fsdecode(path))
+        record.unlink()
 
 
 def fence_search(folder: str) -> list[str]:

@@ -87,6 +87,10 @@ class Session:
         parent = self.items[beside].getparent(pytest.Module) or self.items[beside].session
         return pytest.Function.from_parent(parent, name=name, callobj=names[name])
 
+    def pytest_addoption(self, parser: pytest.Parser) -> None:
+        # `main` sets this, which would be an error under `-p no:cacheprovider --strict-config`.
+        parser.addini("cache_dir", "Cache directory path")
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None]:
         _tame(early_config.known_args_namespace)

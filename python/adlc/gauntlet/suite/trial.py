@@ -10,7 +10,7 @@ import pytest
 
 from adlc.gauntlet.suite.clean import CleanRun
 from adlc.gauntlet.suite.forks import Channel, Report, Task, run_all
-from adlc.gauntlet.suite.guard import fence_tests
+from adlc.gauntlet.suite.guard import clear_litter, fence_tests
 from adlc.gauntlet.suite.job import Errand, Job
 from adlc.gauntlet.suite.sabotage import Sabotage
 from adlc.gauntlet.suite.session import Session
@@ -59,8 +59,6 @@ class Trials:
         self._environment = dict(os.environ)
         # Any test may be the first to need a slow fixture or import.
         self._slowest = [max(column) for column in zip(*clean.seconds, strict=True)]
-        # Tests that share a file or a port would fail each other.
-        self.jobs = 1 if clean.footprint.paths or clean.footprint.listens else job.jobs
 
     def try_each(self, plans: Mapping[Defendant, Tests]) -> dict[Defendant, Failure]:
         """How each defendant that did not survive its tests failed."""
@@ -194,11 +192,21 @@ class Trials:
             run_tests(self._session, items, lambda at: self._limit(tests[at]), refused, channel)
 
         tasks = [partial(run, *plan) for plan in plans]
-        reports = run_all(tasks, self.jobs if kernel else 1, self._job.scratch)
+        reports = self._run(tasks, alone=not kernel)
         return [_failure(report, plan[1]) for report, plan in zip(reports, plans, strict=True)]
 
-    def _run(self, tasks: Sequence[Task]) -> list[Report]:
-        return run_all(tasks, self.jobs, self._job.scratch)
+    def _run(self, tasks: Sequence[Task], *, alone: bool = False) -> list[Report]:
+        footprint, scratch = self._clean.footprint, self._job.scratch
+        # Tests that share a file or a port would fail each other.
+        if not (alone or footprint.paths or footprint.listens):
+            return run_all(tasks, self._job.jobs, scratch)
+        reports = []
+        for task in tasks:
+            try:
+                reports += run_all([task], 1, scratch)
+            finally:
+                clear_litter(scratch)
+        return reports
 
     def _arm(self, defendants: Iterable[Defendant], *, kernel: bool) -> list[str]:
         for defendant in defendants:
