@@ -46,6 +46,11 @@ class _Run:
         self._baselines: list[Trial] = []
         self._findings: dict[str, Finding] = {}
         self._doubts: list[str] = []
+        self._proposals = None
+        if self._settings.model:
+            from adlc.engine.proposals import Proposals
+
+            self._proposals = Proposals(launcher, self._notes, self._doubts)
 
     def events(self) -> Iterator[Event]:
         with Session(self._launcher, self._notes) as session:
@@ -100,12 +105,17 @@ class _Run:
             if name in selection.skipped:
                 result = ToolResult(name, "skipped", reason=selection.skipped[name])
             else:
+                if self._proposals:
+                    yield from self._proposals.seed(seeder, seeds[name])
                 yield Working("testing", name)
                 record = Record()
                 for seed in seeds[name]:
                     known = seeder.known_after(seed)
                     uses_sql = knows_sql or seed.changes_rows
-                    yield from Examination(session, seed, known, record, knows_sql=uses_sql).run()
+                    examination = Examination(session, seed, known, record, knows_sql=uses_sql)
+                    yield from examination.run()
+                    if self._proposals:
+                        yield from self._proposals.cases(seeder, session, examination, seed)
                     self._baselines.append(seed.trial)
                 self._suspects += record.suspects.values()
                 result = _result(name, seeds[name], record)
