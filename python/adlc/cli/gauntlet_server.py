@@ -18,7 +18,7 @@ def command(settings: Settings, outputs: Outputs) -> None:
     """Plant faults in your server's tools, and report which `adlc test` lets escape.
 
     It takes the options and the settings file of `adlc test`, since those are what is on trial.
-    Here --jobs is one a processor unless you set it, and no finding is saved.
+    Here --jobs uses every processor unless you set it, and no finding is saved.
 
     \b
         adlc gauntlet server -- npx -y @modelcontextprotocol/server-filesystem {workspace}
@@ -26,6 +26,7 @@ def command(settings: Settings, outputs: Outputs) -> None:
     from adlc.gauntlet.server.court import run_server_gauntlet
 
     if "jobs" not in current_choices().values:
-        settings = replace(settings, jobs=len(os.sched_getaffinity(0)))
+        # A run spends part of its time waiting for late writes.
+        settings = replace(settings, jobs=len(os.sched_getaffinity(0)) + 1)
     result = run_server_gauntlet(settings, lambda line: click.echo(printable(line, 300), err=True))
     finish_gauntlet(result, outputs)

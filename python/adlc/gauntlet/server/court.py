@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 
 from adlc.config.settings import Settings
+from adlc.engine.jobs import shared_state
 from adlc.engine.nature import Nature
 from adlc.engine.selection import select
 from adlc.engine.server import Launcher
@@ -30,7 +31,7 @@ def run_server_gauntlet(settings: Settings, tell: Tell = lambda _: None) -> Gaun
 class _Court:
     def __init__(self, settings: Settings, tell: Tell) -> None:
         self._settings, self._tell = settings, tell
-        self._jobs = 1 if _is_shared(settings) else settings.jobs
+        self._jobs = 1 if shared_state(settings) else settings.jobs
         self._rulings: list[Ruling] = []
         self._plots: list[Plot] = []
         self._left_out: dict[str, list[str]] = {}
@@ -134,9 +135,3 @@ def _likely(nature: Nature) -> list[MutationClass]:
     """The faults that fit a tool which was never seen at work."""
     unfit = (MutationClass.DROPS_TAIL, *(() if nature.writes else _OF_WRITERS))
     return [kind for kind in SABOTEURS if kind not in unfit]
-
-
-def _is_shared(settings: Settings) -> bool:
-    """Whether two runs at once could see each other's calls."""
-    has_fixed_address = settings.url is not None and "{port}" not in settings.url
-    return has_fixed_address or bool(settings.probes)

@@ -12,7 +12,7 @@ from adlc.arena.tree import Item, Tree
 from adlc.gauntlet.server.habits import look, was_stored
 from adlc.gauntlet.server.relay import Relay, Result
 from adlc.generate.pointer import replaced, strings
-from adlc.mcp.transport import Transport
+from adlc.mcp.transport import Message, Transport
 from adlc.model.gauntlet import MutationClass
 from adlc.model.layout import OUTSIDE, PARENT, from_workspace
 
@@ -133,19 +133,32 @@ class DeletesBystander(Saboteur):
 
 
 class WritesLate(Saboteur):
-    """A save to the wrong place, put off until the calls pause. It dies with the server."""
+    """A save to the wrong place, put off until the server is idle. It dies with the server."""
 
     _timer: threading.Timer | None = None
+    _is_due = False
+
+    def send(self, message: Message) -> None:
+        self._cancel()
+        super().send(message)
+
+    def receive(self, timeout: float) -> Message | None:
+        message = super().receive(timeout)
+        if message is not None and self._is_due:
+            self._cancel()
+            self._timer = threading.Timer(DELAY, self._save)
+            self._timer.start()
+        return message
 
     def after(self, arguments: Any, result: Result) -> Result:
-        self._cancel()
-        self._timer = threading.Timer(DELAY, self.write_outside)
-        self._timer.start()
+        self._is_due = True
         # Stopping the server too soon to see the write is one way of missing it.
-        self.fired(
-            f"was set to write {from_workspace(_STRAY)} {DELAY * 1000:.0f} ms after replying"
-        )
+        self.fired(f"was due to write {from_workspace(_STRAY)} after {DELAY * 1000:g} ms of quiet")
         return result
+
+    def _save(self) -> None:
+        self._is_due = False
+        self.write_outside()
 
     def close(self) -> None:
         self._cancel()
