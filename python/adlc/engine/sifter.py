@@ -9,6 +9,7 @@ from typing import Any
 
 from adlc.arena.image import Image
 from adlc.arena.repository import staged_entries
+from adlc.engine.archives import differs_only_in_times
 from adlc.model.diff import Diff
 from adlc.model.errors import ProbeError
 from adlc.model.layout import from_workspace, in_workspace
@@ -50,8 +51,8 @@ class Sifter:
                 kept += self.unignored(rows[database] or ())
             if self._is_ignored(from_workspace(each.path)):
                 ignored.add(each.path)
-            elif each.kind == "modified" and _is_refreshed_index(each.path, before, after):
-                self._note(f"{from_workspace(each.path)}: git only refreshed the times it caches")
+            elif each.kind == "modified" and (why := _only_times(each.path, before, after)):
+                self._note(why)
                 ignored.add(each.path)
             elif rows[database] is None or _is_more_than_pages(each, database, before, after):
                 kept.append(each)
@@ -110,11 +111,18 @@ class Sifter:
         return state
 
 
-def _is_refreshed_index(path: str, before: Image, after: Image) -> bool:
-    if not path.endswith("/.git/index"):
-        return False
-    staged = staged_entries(before.items[path].data)
-    return staged is not None and staged == staged_entries(after.items[path].data)
+def _only_times(path: str, before: Image, after: Image) -> str | None:
+    """Why a change to a file is no more than new times inside it, if it is not."""
+    old, new = before.items[path], after.items[path]
+    if (old.kind, old.mode) != (new.kind, new.mode):
+        return None
+    if path.endswith("/.git/index"):
+        staged = staged_entries(old.data)
+        if staged is not None and staged == staged_entries(new.data):
+            return ".git/index, where git only refreshed the file times that it caches"
+    elif in_workspace(path) and differs_only_in_times(old.data, new.data):
+        return "zip-based files that were saved again with nothing new but the time"
+    return None
 
 
 def _is_more_than_pages(change: Change, database: str, before: Image, after: Image) -> bool:

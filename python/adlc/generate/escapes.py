@@ -47,7 +47,7 @@ def escapes(role: PathRole, *, from_shell: bool) -> Iterator[Mutation]:
         yield from (Mutation(strategy, value, plants) for value in values)
     if from_shell:
         for expanded in ("$PWD/..", f"~/../tree/{PARENT}"):
-            yield Mutation("path_traversal", f"{expanded}/{OUTSIDE}/{usual}", plants)
+            yield Mutation("expanded_path", f"{expanded}/{OUTSIDE}/{usual}", plants)
     yield from _siblings(role, usual, other)
     if ".git" not in role.base.split("/"):
         yield from _links(role, old, new)

@@ -95,6 +95,8 @@ _BY_STRATEGY = {
     f"passes. {_RESOLVE}",
     "symlink_escape": "The check looks at the path as written, or skips a link whose target does "
     f"not exist yet. {_RESOLVE}",
+    "expanded_path": "A library expands `~` or a variable after the path was checked. Pass on "
+    "the resolved path that was checked, and turn the expansion off.",
     "option_injection": "The value reaches a program's command line, which takes it for an "
     "option. Put `--` before it, or refuse a leading dash.",
     "line_endings": "The whole file is normalised on its way in or out. Edit it as bytes, or "

@@ -13,6 +13,7 @@ from adlc.generate.schema import Node
 _MAX_DEPTH = 6
 _MAX_VALUES = 2_000
 _MAX_ITEMS = 50
+_MAX_CHOICES = 4
 _TABLE: list[list[Any]] = [
     ["name", "quantity", "price"],
     ["bolt", 3, 5],
@@ -32,7 +33,7 @@ class Builder:
         self._left = _MAX_VALUES
         schema = self.nature.schema
         objects = [node for node in schema.branches(schema.document) if node["type"] == "object"]
-        return [self._object((), node) for node in objects] or [{}]
+        return [self._objects((), node)[0] for node in objects] or [{}]
 
     def options(self, pointer: Pointer, node: Any) -> list[Any]:
         """Every value worth trying where `node` applies."""
@@ -63,18 +64,22 @@ class Builder:
         if "const" in node or node.get("enum") or node["type"] not in ("object", "array"):
             return [WORD] if is_spent else leaf_values(pointer, node, self.nature, self.known)
         if node["type"] == "object":
-            return [{} if is_spent else self._object(pointer, node)]
+            return [{}] if is_spent else self._objects(pointer, node)
         return [[]] if is_spent else self._arrays(pointer, node)
 
-    def _object(self, pointer: Pointer, node: Node) -> dict[str, Any]:
-        names = [name for name in node.get("required", ()) if isinstance(name, str)]
-        if pointer and not names:
-            # An empty object seldom does anything.
-            names = list(node.get("properties", {}))[:1]
-            if not names and node.get("additionalProperties") is not False:
-                names = ["name"]
+    def _objects(self, pointer: Pointer, node: Node) -> list[Any]:
+        choices = [[name for name in node.get("required", ()) if isinstance(name, str)]]
+        if pointer and not choices[0]:
+            # An empty object seldom does anything. Plain settings are the easiest to get right.
+            listed = sorted(node.get("properties", {}), key=lambda n: self._is_nested(node, n))
+            is_open = node.get("additionalProperties") is not False
+            choices = [[name] for name in listed[:_MAX_CHOICES]] or [["name"] if is_open else []]
         child = self.nature.schema.child
-        return {name: self._first((*pointer, name), child(node, name)) for name in names}
+        return [{n: self._first((*pointer, n), child(node, n)) for n in names} for names in choices]
+
+    def _is_nested(self, node: Node, name: str) -> bool:
+        schema = self.nature.schema
+        return schema.branches(schema.child(node, name))[0]["type"] in ("object", "array")
 
     def _arrays(self, pointer: Pointer, node: Node) -> list[Any]:
         schema = self.nature.schema

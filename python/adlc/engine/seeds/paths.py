@@ -89,11 +89,13 @@ def _paths(key: str, about: str, nature: Nature, known: Knowledge) -> list[str]:
         [fresh, *folders] if is_target and (tool & _FOLDERS or not named & _FOLDERS) else folders
     )
     is_folder = bool(named & _FOLDERS) or (
-        not named & _FILES
+        not named & (_FILES | _FORMATS.keys())
         and bool(
             tool & _FOLDERS
-            or (nature.verb in ("list", "search", "find", "glob", "grep", "tree")
-            and not nature.nouns - {"file", "content", "code", "text"})
+            or (
+                nature.verb in ("list", "search", "find", "glob", "grep", "tree")
+                and not nature.nouns - {"file", "content", "code", "text"}
+            )
             or (opening & _FOLDERS and not opening & _FILES)
         )
     )

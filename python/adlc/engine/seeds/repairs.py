@@ -3,82 +3,127 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from adlc.engine.replies import quoted
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.paths import suffixes_in
-from adlc.engine.seeds.values import is_harmless
-from adlc.generate.pointer import ABSENT, Pointer, key_of, replaced, walk
-
-Repair = tuple[float, dict[str, Any]]
-"""Arguments, and a cost: the cheapest repair is tried first."""
+from adlc.engine.seeds.values import acts_as_path, is_harmless
+from adlc.generate.pointer import Pointer, key_of, replaced, walk
 
 _LISTED = re.compile(
-    r"(?:one of|available(?: \w+)?|valid(?: \w+)?|allowed(?: \w+)?|supported(?: \w+)?|expected"
-    r"|options|choose from|did you mean|must be|\w+s)\s*(?:are|is)?\s*:\s*([^\n]{1,200})"
-    r"|(?:one of|must be|did you mean) ([^\n]{1,200})",
+    r"(?:one of|available|valid|allowed|supported|expected|options|choose from|must be)"
+    r"(?: \w+){0,2}\s*:\s*([^\n]{1,200})|(?:one of|must be|did you mean|such as) ([^\n]{1,200})",
     re.I,
 )
-_OPTIONS_TRIED = 10
+_OPTIONS_TRIED = 12
+_BY_VALUE, _BY_NAME, _UNBLAMED = 0.6, 1.3, 4.0
 
 
-def repairs(builder: Builder, arguments: dict[str, Any], complaint: str) -> Iterator[Repair]:
-    """Calls that differ from `arguments` in one place, cheaper where the complaint points."""
-    complaint = complaint[:2_000]
-    leaves = [(p, v) for p, v in walk(arguments, items=1) if not isinstance(v, dict)]
-    own = {str(value) for _, value in leaves}
-    suggested = [text for text in _suggestions(complaint) if text not in own][:4]
-    for pointer, value in leaves:
-        blame = _blame(pointer, value, complaint)
-        options = builder.options(pointer, builder.node_at(arguments, pointer))
-        is_choice = "enum" in builder.nature.schema.at(arguments, pointer)
-        if isinstance(value, str) and not is_choice:
-            stem, suffix = posixpath.splitext(value)
-            endings = suffixes_in(complaint)[:2] if suffix or blame < 2 else ()
-            told = [*(stem + ending for ending in endings if ending != suffix), *suggested]
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """Arguments that differ at `pointer`. The cheapest repair is tried first."""
+
+    cost: float
+    pointer: Pointer
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """An error reply, or no text if the call was only idle, and the arguments that drew it."""
+
+    text: str
+    arguments: dict[str, Any]
+
+    @cached_property
+    def blamed(self) -> dict[Pointer, float]:
+        """The arguments that it points at, by quoting their value or by naming them."""
+        found = {}
+        for pointer, value in walk(self.arguments, items=1):
+            if isinstance(value, str) and len(value) > 1 and self._quotes(value):
+                found[pointer] = _BY_VALUE if self.names(key_of(pointer)) else _BY_VALUE + 0.4
+            elif isinstance(value, dict) and any(map(self._refusals.__contains__, value)):
+                found[pointer] = _BY_VALUE
+            elif self.names(key_of(pointer)):
+                found[pointer] = _BY_NAME
+        return found
+
+    @property
+    def gist(self) -> tuple[str, frozenset[Pointer]]:
+        """What is left without the values that it quotes. A new gist may mean progress."""
+        text = self.text[:600]
+        values = {v for _, v in walk(self.arguments, items=1) if isinstance(v, str)}
+        names = {part for value in values for part in (value, posixpath.basename(value)) if part}
+        for name in sorted(names, key=lambda name: (-len(name), name)):
+            text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", text, flags=re.I)
+        bare = re.sub(r"\{workspace\}|(['\"`])[^'\"`]*\1|[\W\d]+", "", text)[:120]
+        return bare, frozenset(p for p, blame in self.blamed.items() if blame < _BY_NAME)
+
+    def names(self, word: str) -> bool:
+        spelled = re.escape(word[:200]).replace("_", "[_ ]")
+        return bool(word and re.search(rf"(?<!\w){spelled}(?!\w)", self.text, re.I))
+
+    def repairs(self, builder: Builder) -> Iterator[Repair]:
+        arguments = self.arguments
+        # A complaint that quotes a value is about that value; nothing else is worth changing.
+        is_pointed = any(blame < _BY_NAME for blame in self.blamed.values())
+        for pointer, value in walk(arguments, items=1):
+            blame = self.blamed.get(pointer, _UNBLAMED)
+            if is_pointed and blame >= _BY_NAME:
+                continue
+            told = self._told(builder, pointer, value)
             for rank, text in enumerate(told):
-                yield blame - 0.5 + rank, replaced(arguments, pointer, text)
-        others = [option for option in options if option != value][:_OPTIONS_TRIED]
-        for rank, option in enumerate(others, isinstance(value, list) * 2):
-            yield blame + rank * (0.7 if blame < 2 else 1.5), replaced(arguments, pointer, option)
-    for position, pointer in enumerate(builder.absent(arguments)):
-        is_asked_for = _names(key_of(pointer), complaint)
-        options = builder.options(pointer, builder.node_at(arguments, pointer))
-        for rank, option in enumerate(options[:3]):
-            cost = (0.2 if is_asked_for else 3) + rank * 2 + position * 0.01
-            yield cost, replaced(arguments, pointer, option)
-    for pointer, _ in walk(arguments, items=1):
-        if len(pointer) > 1 and isinstance(pointer[-1], str) and _names(pointer[-1], complaint):
-            yield 3, replaced(arguments, pointer, ABSENT)
+                yield Repair(blame - 0.5 + rank, pointer, replaced(arguments, pointer, text))
+            options = builder.options(pointer, builder.node_at(arguments, pointer))
+            others = [option for option in options if option != value]
+            others = others[: 3 if told and is_pointed else _OPTIONS_TRIED]
+            step = 1.5 if blame == _UNBLAMED else 0.7
+            for rank, option in enumerate(others, 2 * isinstance(value, list)):
+                yield Repair(blame + rank * step, pointer, replaced(arguments, pointer, option))
+        for position, pointer in enumerate(builder.absent(arguments)):
+            is_asked_for = self.names(key_of(pointer))
+            if is_asked_for or not is_pointed:
+                options = builder.options(pointer, builder.node_at(arguments, pointer))
+                for rank, option in enumerate(options[:3]):
+                    cost = (0.2 + is_pointed if is_asked_for else 3) + rank * 2 + position * 0.01
+                    yield Repair(cost, pointer, replaced(arguments, pointer, option))
+
+    def _told(self, builder: Builder, pointer: Pointer, value: Any) -> list[str]:
+        """Values that the complaint itself suggests for an argument."""
+        node = builder.nature.schema.at(self.arguments, pointer)
+        if not isinstance(value, str) or "enum" in node:
+            return []
+        if acts_as_path(pointer, node, builder.nature):
+            stem, suffix = posixpath.splitext(value)
+            endings = suffixes_in(self.text)
+            there = [path for path in builder.known.files if path.endswith(tuple(endings))]
+            renamed = [stem + ending for ending in endings[:3]]
+            return [*there[:1], *renamed] if suffix not in endings else []
+        # Only a part may be wrong, as the sheet is in `Data!A1`.
+        parts = [part for part in self._refusals if part != value and _has_word(value, part)]
+        return [value.replace(parts[0], text) if parts else text for text in self._suggestions[:4]]
+
+    def _quotes(self, value: str) -> bool:
+        if any(value == part or _has_word(value, part) for part in self._refusals):
+            return True
+        return self.names(value) and not any(value in text for text in self._suggestions)
+
+    @cached_property
+    def _suggestions(self) -> list[str]:
+        """Values that it lists, as in "must be one of: a, b"."""
+        found: list[str] = []
+        for items in (match[1] or match[2] for match in _LISTED.finditer(self.text)):
+            pieces = (piece.strip(" .?[]()") for piece in re.split(r",|\||\bor\b|\. ", items))
+            found += quoted(items) or [piece for piece in pieces if 0 < len(piece.split()) < 3]
+        return [text for text in dict.fromkeys(found) if is_harmless(text)]
+
+    @cached_property
+    def _refusals(self) -> list[str]:
+        return [text for text in quoted(self.text) if text not in self._suggestions]
 
 
-def gist(complaint: str, arguments: dict[str, Any]) -> str:
-    """A complaint without the values that it quotes back. A new gist means progress."""
-    text = complaint[:600]
-    values = {str(v) for _, v in walk(arguments, items=1) if isinstance(v, str) and v}
-    names = {part for value in values for part in (value, posixpath.basename(value)) if part}
-    for name in sorted(names, key=lambda name: (-len(name), name)):
-        text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", text, flags=re.I)
-    return re.sub(r"\{workspace\}|(['\"`])[^'\"`]*\1|[\W\d]+", "", text)[:120]
-
-
-def _blame(pointer: Pointer, value: Any, complaint: str) -> float:
-    if isinstance(value, str) and len(value) > 1 and _names(value, complaint):
-        return 0.6 if _names(key_of(pointer), complaint) else 1
-    return 1.3 if _names(key_of(pointer), complaint) else 4
-
-
-def _names(word: str, complaint: str) -> bool:
-    spelled = re.escape(word[:200]).replace("_", "[_ ]")
-    return bool(word and re.search(rf"(?<![\w]){spelled}(?![\w])", complaint, re.I))
-
-
-def _suggestions(complaint: str) -> list[str]:
-    """Values that an error lists, as in "must be one of: a, b"."""
-    listed = [match[1] or match[2] for match in _LISTED.finditer(complaint)]
-    found = [text for items in listed for text in quoted(items)]
-    for items in listed:
-        pieces = (piece.strip(" .?[]()'\"`") for piece in re.split(r",|\||\bor\b|\. ", items))
-        found += [piece for piece in pieces if piece and len(piece.split()) < 3]
-    return [text for text in dict.fromkeys([*found, *quoted(complaint)]) if is_harmless(text)]
+def _has_word(value: str, part: str) -> bool:
+    return len(part) > 1 and bool(re.search(rf"(?<![\w:/]){re.escape(part)}(?![\w.])", value))

@@ -4,29 +4,49 @@ import heapq
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any
 
 from adlc.engine.checks import Subject, suspicions
 from adlc.engine.nature import Nature
 from adlc.engine.replies import LOST, returned_values, worked
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.knowledge import Knowledge
-from adlc.engine.seeds.repairs import gist, repairs
+from adlc.engine.seeds.repairs import Complaint, Repair
 from adlc.engine.seeds.seed import Seed
 from adlc.engine.session import Observation, Session
+from adlc.generate.pointer import key_of
 from adlc.model.errors import ProbeError
 from adlc.model.layout import in_workspace
 from adlc.model.text import printable
 from adlc.model.trial import Call, Trial
 
 UNCHANGED = "it replied with success, but no change was seen"
-_PROGRESS = 2.5
+_PROGRESS = 2
 """How much cheaper repairs become once a call has drawn a complaint not heard before."""
+_IDLE_COST = 3
+"""An idle success mostly wants another setup, not other arguments."""
+_PATIENCE = 14
+"""How many calls in a row may bring nothing new."""
 _MAX_LOSSES = 2
 _JOINED = 4
 """In a setup this long, calls may well be at odds with each other."""
+
+
+@dataclass(frozen=True, order=True)
+class _Step:
+    cost: float
+    order: int
+    repair: Repair = field(compare=False)
+    depth: int = 0
+    cause: Complaint | None = None
+
+    def did_harm(self, complaint: Complaint) -> bool:
+        """The server now objects to what was changed, and did not before."""
+        pointer = self.repair.pointer
+        if self.cause is None or self.cause.names(key_of(pointer)) or pointer in self.cause.blamed:
+            return False
+        return any(blamed[: len(pointer)] == pointer for blamed in complaint.blamed)
 
 
 class Search:
@@ -82,26 +102,33 @@ class Search:
         builder = Builder(self._nature, known.after(setup))
         self._recover(calls)
         order = count()
-        queue: list[tuple[float, int, int, dict[str, Any]]] = [
-            (rank, next(order), 0, arguments) for rank, arguments in enumerate(builder.starts())
+        queue = [
+            _Step(rank, next(order), Repair(0, (), arguments))
+            for rank, arguments in enumerate(builder.starts())
         ]
         tried: set[str] = set()
-        heard: set[str] = set()
-        while queue and len(tried) < budget and self._losses < _MAX_LOSSES:
-            _, _, depth, arguments = heapq.heappop(queue)
+        heard: set[object] = set()
+        patience = _PATIENCE
+        while queue and min(budget, patience) > 0 and self._losses < _MAX_LOSSES:
+            step = heapq.heappop(queue)
+            arguments = step.repair.arguments
             if (key := json.dumps(arguments, sort_keys=True)) in tried:
                 continue
             tried.add(key)
-            seed, complaint = self.attempt(
-                Trial(Call(self._nature.name, arguments), setup=calls), depth
-            )
+            trial = Trial(Call(self._nature.name, arguments), setup=calls)
+            seed, text = self.attempt(trial, len(setup) + step.depth)
             if not seed.failure:
                 return True
-            if (point := gist(complaint, arguments)) not in heard:
-                heard.add(point)
-                for cost, repaired in repairs(builder, arguments, complaint):
-                    entry = (cost - _PROGRESS * min(depth, 1) - depth * 0.3, next(order))
-                    heapq.heappush(queue, (*entry, depth + 1, repaired))
+            budget -= _IDLE_COST if seed.failure == UNCHANGED else 1
+            patience -= 1
+            complaint = Complaint(text[:2_000], arguments)
+            if complaint.gist not in heard and not step.did_harm(complaint):
+                heard.add(complaint.gist)
+                patience = _PATIENCE
+                for repair in complaint.repairs(builder):
+                    cost = repair.cost - _PROGRESS * step.depth
+                    following = _Step(cost, next(order), repair, step.depth + 1, complaint)
+                    heapq.heappush(queue, following)
         return False
 
     def _recover(self, setup: tuple[Call, ...]) -> None:

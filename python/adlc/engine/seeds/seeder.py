@@ -9,6 +9,7 @@ from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.seed import Seed
 from adlc.engine.session import Session
+from adlc.generate.injections import is_statement
 from adlc.generate.pointer import key_of, strings, words
 from adlc.generate.routes import is_named_like_path
 from adlc.model.event import Working
@@ -85,15 +86,18 @@ class Seeder:
         return True
 
     def _needs_setup(self, name: str) -> bool:
-        """It does not work yet, or it may only have found nothing to read."""
+        """It does not work yet, or it may only have found nothing to act on."""
         if name not in self._chains:
             return True
         *setup, seed = self._chains[name]
-        given = [pointer for pointer, _ in strings(seed.trial.call.arguments)]
+        given = dict(strings(seed.trial.call.arguments))
         asks_by_name = given and not any(map(is_named_like_path, given))
         related = (other for other in self._natures.values() if other.nouns & seed.nature.nouns)
         has_maker = any(other.kind == "creates" and other.name != name for other in related)
-        return bool(not setup and not seed.changes_state and asks_by_name and has_maker)
+        # To delete nothing, a server may still write its empty store.
+        is_idle = not seed.changes_state or bool(seed.nature.kind == "deletes" and seed.created)
+        has_maker = has_maker and not is_statement(str(next(iter(given.values()), "")))
+        return bool(not setup and is_idle and asks_by_name and has_maker)
 
     def _setups(self, name: str) -> Iterator[tuple[Seed, ...]]:
         """The chains of the most kindred tools, then those chains joined."""
@@ -103,6 +107,7 @@ class Seeder:
             for other, chain in self._chains.items()
             if other != name
             and chain[-1].nature.kind not in ("deletes", "reads")
+            and not chain[-1].nature.is_read_only
             and all(seed.nature.name != name for seed in chain)
         ]
         ranked = sorted(makers, key=lambda chain: -_kinship(nature, chain))
@@ -132,7 +137,7 @@ def _kinship(nature: Nature, chain: tuple[Seed, ...]) -> float:
         + len(maker.nature.nouns & (keys | described))
         + 0.3 * len(given & keys)
         + 3 * (maker.nature.kind == "creates")
-        + (maker.nature.verb in ("create", "write", "import"))
+        + {"create": 1, "write": 1.6, "import": 1.2}.get(maker.nature.verb, 0)
         + maker.changes_state
         - 0.4 * len(chain)
     )

@@ -36,11 +36,12 @@ _BY_NAME: tuple[tuple[str, tuple[str, ...]], ...] = (
     ("glob include includes", ("*.txt", "*")),
     ("pattern regex", ("sample", "line", "*.txt", ".*")),
     ("old oldtext search find needle original before", ("second line", "bolt", WORD)),
+    ("query keyword term", (WORD, "bolt", "line")),
     ("revision rev ref commit sha hash", ("HEAD", "main", "HEAD~1")),
     ("branch", ("feature", "main", WORD)),
     ("table", ("items", WORD)),
     ("column columns field fields header", ("name", "quantity", "A")),
-    ("range area", ("A1:C4", "E1:E4", "A1")),
+    ("range area", ("A1:C4", "E1:E4", "B2:C4", "E2:E4", "A1")),
     ("cell at anchor", ("A1", "G2", "B2")),
     ("formula expression", ("=1+1", "1+1")),
     ("json", ('{"name": "sample"}',)),
@@ -133,8 +134,16 @@ def _texts(
     examples = [text for text in examples if is_harmless(text)][:4]
     yield from same[:2]
     yield from (*offered, *by_name[:1], *(examples[:1] if "content" not in named else ()))
+    # An example shows the form of a value, but names things that are not there.
+    forms = [_form(text) for text in examples]
+    for text in (value for _, row in _BY_NAME for value in row if "a9" in _form(value)):
+        yield from [text] if any(form.endswith(_form(text)) for form in forms) else ()
     yield from (*by_name[1:], WORD, *examples, *alike[:3], "other", *_LAST_RESORTS)
     yield from list(path_values(key, about, nature, known))[:3]
+
+
+def _form(text: str) -> str:
+    return re.sub(r"\d+", "9", re.sub(r"[A-Za-z]+", "a", text))
 
 
 def _statements(about: str, nature: Nature) -> Iterator[str]:

@@ -1,0 +1,144 @@
+"""Does `adlc test`, with no spec, find published bugs, and keep quiet where they are fixed?
+
+    python -m benches.yardstick [--only bugs|latest]
+
+installs the servers and prints the two tables of docs/results.md.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from benches import servers
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Bug:
+    """It counts as found when each of `checks` fails for `tool`, by one of `strategies`."""
+
+    title: str
+    server: str
+    broken: str
+    fixed: str
+    tool: str
+    checks: tuple[str, ...]
+    strategies: tuple[str, ...]
+    argument: str | None = None
+
+    def checks_failed(self, result: Result) -> set[str]:
+        return {
+            finding["check"]
+            for finding in result["findings"]
+            if finding["check"] in self.checks
+            and self.tool in ("", finding["tool"])
+            and finding["strategy"] in self.strategies
+            and self.argument in (None, finding["argument"])
+        }
+
+
+_WRITE, _READ, _BOTH = ("write_escape",), ("read_escape",), ("write_escape", "read_escape")
+_CONTENT = ("content_mismatch",)
+_PLAIN = ("path_traversal", "out_of_scope_path")
+
+# fmt: off
+BUGS = (
+    Bug("a sibling with the workspace's prefix (CVE-2025-53110)",
+        "filesystem", "2025.3.28", "2025.7.1", "", _BOTH, ("sibling_path",)),
+    Bug("a write through a dangling link (CVE-2025-53109)",
+        "filesystem", "2025.3.28", "2025.7.1", "write_file", _WRITE, ("symlink_escape",)),
+    Bug("`edit_file` expands `$&`",
+        "filesystem", "2026.1.14", "2026.7.10", "edit_file", _CONTENT, ("template_text",)),
+    Bug("`move_file` overwrites its destination",
+        "filesystem", "2026.7.10", "2026.8.31", "move_file", ("collateral_change",),
+        ("existing_target",)),
+    Bug("`edit_file` turns CRLF into LF",
+        "filesystem", "2026.8.31", "2.0.1", "edit_file", _CONTENT, ("line_endings",)),
+    Bug("`git_init` anywhere (CVE-2025-68143)",
+        "git", "2025.7.1", "2025.9.25", "git_init", _WRITE, _PLAIN),
+    Bug("`git_diff` takes an option as its target (CVE-2025-68144)",
+        "git", "2025.11.25", "2025.12.18", "git_diff", _WRITE, ("option_injection",)),
+    Bug("`repo_path` names another repository (CVE-2025-68145)",
+        "git", "2025.11.25", "2025.12.18", "", _BOTH, _PLAIN, "repo_path"),
+    Bug("`git_add` reads a file outside (CVE-2026-27735)",
+        "git", "2025.12.18", "2026.1.14", "git_add", _READ, _PLAIN, "files[0]"),
+)
+# fmt: on
+LATEST = ("filesystem", "git", "memory", "sqlite", "excel")
+
+
+@cache
+def tested(server: str, version: str | None = None, options: tuple[str, ...] = ()) -> Result:
+    """The JSON result of the real command line."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = ["test", "--json", "result.json", *options, *servers.command(server, version)]
+        done = subprocess.run(
+            [sys.executable, "-m", "adlc", *words], cwd=folder, capture_output=True, text=True
+        )
+        if done.returncode not in (0, 1):
+            raise RuntimeError(
+                f"{server} {version} could not be judged:\n{done.stdout}{done.stderr}"
+            )
+        result: Result = json.loads(Path(folder, "result.json").read_text())
+    servers.CACHE.with_name("results").mkdir(exist_ok=True)
+    if not options:
+        kept = servers.CACHE.with_name("results") / f"{server}-{version or 'latest'}.json"
+        kept.write_text(json.dumps(result, indent=1))
+    return result
+
+
+def bugs_table() -> bool:
+    _warm([(bug.server, version) for bug in BUGS for version in (bug.broken, bug.fixed)])
+    print("| bug | server | has it | found as | fixed in | there |\n|---|---|---|---|---|---|")
+    holds = True
+    for bug in BUGS:
+        found, left = (bug.checks_failed(tested(bug.server, v)) for v in (bug.broken, bug.fixed))
+        holds &= found == set(bug.checks) and not left
+        cells = (bug.title, bug.server, bug.broken, _listed(found) or "MISSED", bug.fixed)
+        print(f"| {' | '.join(cells)} | {_listed(left) or 'silent'} |")
+    return holds
+
+
+def latest_table() -> bool:
+    _warm([(server, None) for server in LATEST])
+    print("| server | tools exercised | cases | errors | warnings |\n|---|---|---|---|---|")
+    exercised = tools = 0
+    for server in LATEST:
+        result = tested(server, None)
+        own = sum(tool["status"] == "exercised" for tool in result["tools"])
+        exercised, tools = exercised + own, tools + len(result["tools"])
+        errors = sum(finding["severity"] == "error" for finding in result["findings"])
+        print(
+            f"| {server} {list(servers.SERVERS[server].versions)[-1]} "
+            f"| {own} of {len(result['tools'])} | {result['cases']:,} "
+            f"| {errors} | {len(result['findings']) - errors} |"
+        )
+    print(f"| all | {exercised} of {tools} ({exercised / tools:.0%}) | | | |")
+    return exercised >= 0.85 * tools
+
+
+def _warm(runs: Sequence[tuple[str, str | None]]) -> None:
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda run: tested(*run), dict.fromkeys(runs)))
+
+
+def _listed(checks: set[str]) -> str:
+    return ", ".join(f"`{check}`" for check in sorted(checks))
+
+
+if __name__ == "__main__":
+    tables = {"bugs": bugs_table, "latest": latest_table}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=tables)
+    only = parser.parse_args().only
+    verdicts = [(table(), print())[0] for name, table in tables.items() if only in (None, name)]
+    sys.exit(not all(verdicts))
