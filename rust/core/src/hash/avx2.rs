@@ -41,13 +41,27 @@ pub fn eight_streams(columns: &mut Columns, streams: &[&[Block]]) {
     }
 }
 
-/// A block's schedule does not depend on the blocks before it, so only the rounds are scalar.
 #[target_feature(enable = "avx2,bmi1,bmi2")]
 pub fn one_stream(columns: &mut Columns, streams: &[&[Block]]) {
     let mut state = column(columns, 0);
+    // SAFETY: this function has AVX2.
+    unsafe { absorb(&mut state, streams[0]) };
+    set_column(columns, 0, state);
+}
+
+/// Hashes one stream. A block's schedule does not depend on the blocks before it, so eight are
+/// made at once and only the rounds are serial.
+///
+/// # Safety
+///
+/// The caller must be compiled with AVX2.
+#[inline(always)]
+pub unsafe fn absorb<W: Word>(state: &mut [W; 8], stream: &[Block]) {
     let mut inputs = [[[0u32; 8]; 16]; 4];
-    for blocks in streams[0].chunks(8) {
-        let mut window = words(std::array::from_fn(|lane| blocks.get(lane).unwrap_or(&blocks[0])));
+    for blocks in stream.chunks(8) {
+        let lanes = std::array::from_fn(|lane| blocks.get(lane).unwrap_or(&blocks[0]));
+        // SAFETY: the caller has AVX2.
+        let mut window = unsafe { words(lanes) };
         for (pass, (inputs, constants)) in inputs.iter_mut().zip(K.as_chunks::<16>().0).enumerate()
         {
             if pass > 0 {
@@ -56,14 +70,13 @@ pub fn one_stream(columns: &mut Columns, streams: &[&[Block]]) {
             sixteen!(i => inputs[i] = cast(window[i].add(X8::splat(constants[i])).0));
         }
         for lane in 0..blocks.len() {
-            let mut worked = state;
+            let mut worked = *state;
             for inputs in &inputs {
-                sixteen!(i => worked = round(worked, inputs[i][lane]));
+                sixteen!(i => worked = round(worked, W::splat(inputs[i][lane])));
             }
-            accumulate(&mut state, worked);
+            accumulate(state, worked);
         }
     }
-    set_column(columns, 0, state);
 }
 
 /// Turns a block for each lane into 16 big-endian words across the lanes.

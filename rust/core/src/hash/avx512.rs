@@ -1,14 +1,18 @@
-//! Sixteen SHA-256 streams in the lanes of AVX-512.
+//! SHA-256 with AVX-512: sixteen streams at once, or one for CPUs without SHA-NI.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::kernel::{Block, Columns, widen};
-use super::rounds::{compress, vector_word};
+use super::avx2;
+use super::kernel::{Block, Columns, column, set_column, widen};
+use super::rounds::{Word, compress, vector_word};
 
 pub fn detected() -> bool {
-    is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
+    is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512vl")
 }
 
 #[derive(Clone, Copy)]
@@ -36,6 +40,34 @@ pub fn sixteen_streams(columns: &mut Columns, streams: &[&[Block]]) {
         compress(&mut state, words(rows));
     }
     *columns = state.map(|row| cast(row.0));
+}
+
+/// One word, kept in a vector register for the sake of three-way logic.
+#[derive(Clone, Copy)]
+struct X1(__m128i);
+
+vector_word! { X1;
+    fn splat(value: u32) => _mm_set1_epi32(value as i32);
+    fn add(self, other: Self) => _mm_add_epi32(self.0, other.0);
+    fn shift(self, bits: u32) => _mm_srlv_epi32(self.0, Self::splat(bits).0);
+    fn rotate(self, bits: u32) => _mm_rorv_epi32(self.0, Self::splat(bits).0);
+    fn xor3(a: Self, b: Self, c: Self) => _mm_ternarylogic_epi32::<0x96>(a.0, b.0, c.0);
+    fn choose(e: Self, f: Self, g: Self) => _mm_ternarylogic_epi32::<0xca>(e.0, f.0, g.0);
+    fn majority(a: Self, b: Self, c: Self) => _mm_ternarylogic_epi32::<0xe8>(a.0, b.0, c.0);
+    fn settled(self) => {
+        let mut word = self.0;
+        asm!("/* {} */", inout(xmm_reg) word, options(pure, nomem, nostack, preserves_flags));
+        word
+    };
+}
+
+/// A round takes 16 instructions this way, and 24 in the general registers.
+#[target_feature(enable = "avx512f,avx512bw,avx512vl")]
+pub fn one_stream(columns: &mut Columns, streams: &[&[Block]]) {
+    let mut state = column(columns, 0).map(|word| X1::splat(word));
+    // SAFETY: AVX-512 includes AVX2.
+    unsafe { avx2::absorb(&mut state, streams[0]) };
+    set_column(columns, 0, state.map(|word| cast::<_, [u32; 4]>(word.0)[0]));
 }
 
 /// Turns a block for each lane into 16 big-endian words across the lanes.

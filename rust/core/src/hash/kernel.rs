@@ -94,7 +94,7 @@ fn tiers(name: &str) -> Option<Vec<Tier>> {
             // Part-empty lanes cost as much as full ones, so the rival decides when they pay.
             let (least, mut rest) = match tiers("sha-ni") {
                 Some(rest) => (11, rest),
-                None => (3, tiers("avx2")?.split_off(1)),
+                None => (3, vec![Tier { least: 1, width: 1, code: avx512::one_stream }]),
             };
             rest.insert(0, Tier { least, width: 16, code: avx512::sixteen_streams });
             Some(rest)

@@ -20,6 +20,13 @@ pub trait Word: Copy {
     fn xor3(a: Self, b: Self, c: Self) -> Self;
     fn choose(e: Self, f: Self, g: Self) -> Self;
     fn majority(a: Self, b: Self, c: Self) -> Self;
+
+    /// Stops the compiler from regrouping a sum. A lone stream is bound by its longest chain of
+    /// additions, which regrouping lengthens.
+    #[inline(always)]
+    fn settled(self) -> Self {
+        self
+    }
 }
 
 /// Unrolls a loop of 16 steps, so that every index is a constant and words stay in registers.
@@ -47,8 +54,8 @@ pub fn extend<W: Word>(window: &mut [W; 16], i: usize) {
 pub fn round<W: Word>([a, b, c, d, e, f, g, h]: [W; 8], input: W) -> [W; 8] {
     let sum_e = W::xor3(e.rotate(6), e.rotate(11), e.rotate(25));
     let sum_a = W::xor3(a.rotate(2), a.rotate(13), a.rotate(22));
-    let t = h.add(input).add(W::choose(e, f, g)).add(sum_e);
-    [t.add(W::majority(a, b, c)).add(sum_a), a, b, c, d.add(t), e, f, g]
+    let t = h.add(input).settled().add(W::choose(e, f, g)).settled().add(sum_e);
+    [t.add(W::majority(a, b, c).add(sum_a).settled()), a, b, c, d.add(t), e, f, g]
 }
 
 #[inline(always)]
