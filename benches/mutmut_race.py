@@ -45,7 +45,8 @@ PROJECTS = [
         "4.17.0",
         "src",
         ("src/humanize/number.py",),
-        ("tests", "--ignore=tests/test_benchmarks.py"),
+        # That one test runs a shell script, and no code of the module.
+        ("tests/test_number.py", "tests/test_i18n.py", "-k", "not update_translations"),
     ),
 ]
 

@@ -97,7 +97,7 @@ def test_xdist_coverage_and_reports_in_addopts_are_set_aside(project):
     files = {
         "pytest.ini": f"[pytest]\naddopts = {options} --import-mode=importlib\nlog_file = run.log",
         "m.py": "def even(n): return n % 2 == 0",
-        "test_m.py": "import m\ndef test_it(): assert [*map(m.even, (-1, 0, 1, 2))] == [0, 1, 0, 1]",
+        "test_m.py": "import m\ndef test(): assert [*map(m.even, (-1, 0, 1, 2))] == [0, 1, 0, 1]",
     }
     run = project(files).gauntlet("m")
     assert run.status == 0, run.output

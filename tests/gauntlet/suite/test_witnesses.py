@@ -97,7 +97,7 @@ def test_each_escape_has_a_test_that_passes_and_then_catches_it(project):
 def test_an_untested_boundary_is_found_from_the_constants_of_the_function(project):
     files = {
         "m.py": "def adult(age): return age >= 18",
-        "test_m.py": "from m import *\ndef test_it(): assert [*map(adult, (-40, 0, 40))] == [0, 0, 1]",
+        "test_m.py": "from m import *\ndef test(): assert [*map(adult, (-40, 0, 40))] == [0, 0, 1]",
     }
     run = project(files).gauntlet("m")
     assert run.having("escaped") == {"m:adult:age_plus_one", "m:adult:age_minus_one"}

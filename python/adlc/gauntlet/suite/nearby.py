@@ -151,7 +151,6 @@ def _texts(value: Any, mentioned: list[Any]) -> Iterator[Any]:
     yield Repeated(unit, LONG_TEXT // len(unit) + 1)
     yield Repeated(unit + space, LONG_TEXT // (len(unit) + 1) + 1, unit)
     yield Repeated(letter, LONG_TEXT, unit)
-    yield Repeated(space, LONG_TEXT, unit)
 
 
 def _collections(value: Any, hints: tuple[Any, ...], depth: int) -> Iterator[Any]:

@@ -46,7 +46,7 @@ def is_standard(cls: type) -> bool:
 def attributes(value: Any) -> dict[str, Any]:
     """An object's stored state, read without running any of its code."""
     cls: type = type(value)
-    if issubclass(cls, tuple):
+    if isinstance(value, tuple):
         return dict(zip(getattr(cls, "_fields", ()), value, strict=False))
     found = {}
     for name, slot in _slots(cls):
