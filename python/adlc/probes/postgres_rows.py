@@ -3,6 +3,7 @@
 import re
 import selectors
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
@@ -17,22 +18,27 @@ if TYPE_CHECKING:
 _ESCAPES = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 _SILENCE = 120
 _PAGE_BYTES = 2**22
+# Keeping such a row whole is quicker than picking out its key.
+_NARROW_ROW_BYTES = 64
 
 
 def scan(connection: "Connection[Any]", source: str, key: Sequence[int], budget: Budget) -> Rows:
     """The rows of `source`. `key` holds the positions of the key's columns, if there is one."""
-    key_of = itemgetter(*key) if key else None
-    cuts = max(key, default=0) + 1
     pages = []
     for lines in _batches(connection, f"SELECT * FROM {source}"):
         budget.spend("max_rows", len(lines))
-        budget.spend("max_bytes", sum(map(len, lines)))
-        if key_of:
-            keys = [key_of(line.split(b"\t", cuts)) for line in lines]
-        else:
+        budget.spend("max_bytes", size := sum(map(len, lines)))
+        keys: list[Any]
+        if not key:
             keys = [line if len(line) <= SHORT_ROW_BYTES else None for line in lines]
+        elif size <= _NARROW_ROW_BYTES * len(lines):
+            keys = lines
+        else:
+            key_of = itemgetter(*key) if len(key) > 1 else itemgetter(slice(key[0], key[0] + 1))
+            cuts = max(key) + 1
+            keys = [key_of(line.split(b"\t", cuts)) for line in lines]
         pages.append(Page.pack(keys, b"".join(map(digest_of, lines))))
-    return Rows(tuple(pages), _spell, may_repeat=not key)
+    return Rows(tuple(pages), partial(_spell, key), may_repeat=not key)
 
 
 def row_json(connection: "Connection[Any]", source: str, digest: bytes) -> str | None:
@@ -105,9 +111,12 @@ def _without_trailing_nulls(block: bytes) -> bytes:
     return block
 
 
-def _spell(key: bytes | tuple[bytes, ...]) -> str:
-    fields = key.split(b"\t") if isinstance(key, bytes) else key
-    return ",".join(NULL if field == b"\\N" else escape(_text(field)) for field in fields)
+def _spell(key: Sequence[int], kept: bytes | Sequence[bytes]) -> str:
+    """`kept` is the whole line, or just the fields of its key."""
+    if isinstance(kept, bytes):
+        fields = kept.split(b"\t")
+        kept = [fields[n] for n in key] or fields
+    return ",".join(NULL if field == b"\\N" else escape(_text(field)) for field in kept)
 
 
 def _text(field: bytes) -> str:
