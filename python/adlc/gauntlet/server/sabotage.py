@@ -92,7 +92,7 @@ class FailsButWrites(Saboteur):
 
     def after(self, arguments: Any, result: Result) -> Result:
         self.fired("did its work, then replied with an error")
-        envelope = {key: result[key] for key in ("resultType", "_meta") if key in result}
+        envelope: Result = {key: result[key] for key in ("resultType", "_meta") if key in result}
         text = "Internal error: the operation could not be completed"
         return {**envelope, "content": [{"type": "text", "text": text}], "isError": True}
 
