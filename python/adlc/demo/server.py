@@ -13,11 +13,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 _REVISION = "2025-06-18"
+_TYPES = {str: "string", int: "integer"}
 _USAGE = "usage: python -m adlc.demo.server ROOT [--flawed]"
 
 
 class Files:
-    """The tools. Every argument is a required string, and a docstring is the description."""
+    """The tools. Every argument is required, and a docstring is the description."""
 
     def __init__(self, root: str, *, is_flawed: bool) -> None:
         self._root, self._is_flawed = os.path.realpath(root), is_flawed
@@ -83,12 +84,12 @@ def _answer(methods: Mapping[str, Callable[[Any], object]], line: bytes) -> dict
     return {"id": request["id"], "result": method(request.get("params"))}
 
 
-def _parameters(tool: Callable[..., str]) -> list[str]:
-    return [name for name in tool.__annotations__ if name != "return"]
+def _parameters(tool: Callable[..., str]) -> dict[str, type]:
+    return {name: kind for name, kind in tool.__annotations__.items() if name != "return"}
 
 
 def _declared(name: str, tool: Callable[..., str]) -> dict[str, Any]:
-    properties = {key: {"type": "string"} for key in _parameters(tool)}
+    properties = {key: {"type": _TYPES[kind]} for key, kind in _parameters(tool).items()}
     return {
         "name": name,
         "description": tool.__doc__ or "",
@@ -99,9 +100,9 @@ def _declared(name: str, tool: Callable[..., str]) -> dict[str, Any]:
 def _called(tools: Tools, params: Any) -> dict[str, Any]:
     try:
         tool, given = tools[params["name"]], params.get("arguments") or {}
-        for key in _parameters(tool):
-            if not isinstance(given.get(key), str):
-                raise TypeError(f"{key} must be a string")
+        for key, kind in _parameters(tool).items():
+            if type(given.get(key)) is not kind:
+                raise TypeError(f"{key} must be of type {_TYPES[kind]}")
         text, is_error = tool(*(given[key] for key in _parameters(tool))), False
     except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
         text, is_error = getattr(error, "strerror", None) or str(error), True
