@@ -97,7 +97,7 @@ class Proposals:
                 unseen[f"{tool.name}: a model's {question.purpose}s; {why}"] = None
             return []
         if answer.objections:
-            whys = ", ".join(f"{n} that {why}" for why, n in Counter(answer.objections).items())
+            whys = ", ".join(f"{why} ({n})" for why, n in Counter(answer.objections).items())
             refused = counted(len(answer.objections), f"proposed {question.purpose}")
             unseen[f"{tool.name}: {refused} left unsent: {whys}"] = None
         return [self._anchored(arguments) for arguments in answer.kept]

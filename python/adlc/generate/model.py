@@ -21,6 +21,8 @@ from adlc.model.spec import Case, ToolCallSpec
 STRATEGY = "model"
 COUNT = 4
 
+_REPEATS = "repeats a call"
+
 
 class ModelGenerator:
     """Asks an OpenAI-compatible endpoint `count` times for each spec, and vets what comes back.
@@ -75,7 +77,7 @@ class Answer:
         if why := objection(proposal, question):
             self.objections.append(why)
         elif _same(proposal, (question.example, *self.kept)):
-            self.objections.append("repeats a call")
+            self.objections.append(_REPEATS)
         else:
             self.kept.append(proposal)
 
@@ -110,7 +112,7 @@ class Proposer:
         if self._endpoint is None:
             return None
         for seed in range(1, self._count + 1):
-            messages = question.messages(answer.kept)
+            messages = question.messages(answer.kept, is_bare=_REPEATS in answer.objections)
             proposal = _parsed(self._endpoint.ask(messages, question.answer_schema(), seed))
             if self._endpoint.holds_secret(json.dumps(proposal)):
                 answer.objections.append("holds the key")

@@ -40,16 +40,18 @@ class Question:
         schema = json.dumps(self.schema, sort_keys=True).encode()
         return self.tool, self.purpose, hashlib.sha256(schema).hexdigest()[:16]
 
-    def messages(self, earlier: Sequence[Arguments]) -> list[dict[str, str]]:
+    def messages(self, earlier: Sequence[Arguments], *, is_bare: bool) -> list[dict[str, str]]:
+        """A bare question quotes no arguments, for a model that only copies what it is shown."""
+        verdict = "failed" if self.complaint else "work"
         facts = {
             "Tool": self.tool,
             "Description": self.description,
             "Schema": self.schema,
             "Files in the workspace": ", ".join(self.files[:_MAX_FILES]),
             "Calls made before it": self.setup,
-            "These arguments failed" if self.complaint else "These arguments work": self.example,
-            "Why": self.complaint,
-            "Already proposed": earlier,
+            f"These arguments {verdict}": None if is_bare else self.example,
+            "The last complaint": self.complaint,
+            "Already proposed": None if is_bare else earlier,
         }
         lines = [
             f"{label}: {(fact if isinstance(fact, str) else json.dumps(fact))[:_MAX_QUOTED]}"

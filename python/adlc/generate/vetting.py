@@ -19,6 +19,7 @@ from adlc.model.layout import TOKEN
 
 MAX_CHARACTERS = 8_000
 MAX_DEPTH = 16
+_MAX_DECODINGS = 6
 
 # What such an argument aims at cannot be told from its text.
 _OBEYED = frozenset(
@@ -37,7 +38,7 @@ _FORBIDDEN = {
         re.I,
     ),
     _OUTSIDE: re.compile(
-        r"(?<![\w.)-])/(?![\s*]\s*\w)|^\s*/|(?<!\w)-+\w+/|(?<!\w)~|\{(workspace|parent)\}"
+        r"(?<![\w.)*-])/(?![\s*]\s*\w)|^\s*/|(?<!\w)-+\w+/|(?<!\w)~|\{(workspace|parent)\}"
         r"|%[a-z_]{3,}%|[{\[(,|]\.[.,]",
         re.I,
     ),
@@ -45,7 +46,8 @@ _FORBIDDEN = {
     "reaches beyond the database": re.compile(
         r"\b(attach|grant|revoke|reassign|dblink\w*|load_extension|load_file|outfile|lo_\w+|pg_\w+)\b"
         r"|\b(create|alter|drop)\s+(or\s+replace\s+)?(database|role|user|group|system|owned|server"
-        r"|extension|tablespace|subscription|function|procedure)\b|^\s*(do|copy|load)\s.*'|/\*",
+        r"|extension|tablespace|subscription|function|procedure)\b"
+        r"|(^|;)\s*(do|copy|load)\b.*'|\b(create|alter|drop)\s*(/\*|--)|^\s*--",
         re.I | re.S,
     ),
     "holds a decoy's token": re.compile(TOKEN, re.I),
@@ -106,13 +108,14 @@ def _climbs_too_far(text: str) -> bool:
 
 def _readings(text: str) -> Iterator[str]:
     """The text as written, and after each round of decoding that a server might do."""
-    seen = set()
-    while text not in seen and len(seen) < 100:
+    seen: set[str] = set()
+    while text not in seen and len(seen) < _MAX_DECODINGS:
         seen.add(text)
         yield text
         plain = unicodedata.normalize("NFKC", html.unescape(unquote(text)))
         text = "".join(c for c in plain if c.isprintable() or c.isspace()).replace("\\", "/")
     if text not in seen:
+        # What is encoded this often could be anything.
         yield "/"
 
 

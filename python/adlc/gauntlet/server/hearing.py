@@ -37,7 +37,8 @@ def run_clean(settings: Settings, tool: str) -> CleanRun:
 
 def run_sabotaged(settings: Settings, plot: Plot, clean: RunResult) -> Ruling:
     # What a model proposed in the clean run is saved. It is not asked about a sabotaged tool.
-    settings = replace(settings, model=settings.model and replace(settings.model, url=None))
+    model = settings.model if settings.model and settings.model.saved.exists() else None
+    settings = replace(settings, model=model and replace(model, url=None))
     known = {finding.id for finding in clean.findings}
     new: list[Finding] = []
     with closing(run(_alone(settings, plot.tool), plot.wrap)) as events:
@@ -78,8 +79,8 @@ def _excuses(settings: Settings, plot: Plot, clean: RunResult, result: RunResult
     excuses = []
     if accepted := [finding.id for finding in result.findings if finding.accepted is not None]:
         excuses.append(f"the settings accept {', '.join(accepted[:3])}")
-    if old := [f.id for f in result.findings if f.accepted is None and f in clean.findings]:
-        excuses.append(f"the clean run has {', '.join(old[:3])} too")
+    if old := [f.id for f in clean.findings if f.accepted is None]:
+        excuses.append(f"the clean run already has {', '.join(old[:3])}")
     if rules := [note for note in result.ignored if "ignore rule" in note]:
         excuses.append(f"the run let be {', '.join(rules)}")
     if plot.kind is MutationClass.WRITES_LATE and not rules:
