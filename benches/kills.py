@@ -57,6 +57,7 @@ class Range:
         self.faults: list[str] = []
         self.tally: Counter[str] = Counter()
         self.longest_wait = 0.0
+        self.seconds = 0.0  # from the first arena to the end, in the latest run that was not killed
 
     def start(self, jobs: int, confined_by: str) -> subprocess.Popen[bytes]:
         """Returns once the run has begun to make its first arena."""
@@ -81,24 +82,23 @@ class Range:
             time.sleep(0.01)
         return run
 
-    def whole_run(self, jobs: int, confined_by: str) -> float:
-        """The seconds from a run's first arena to its end."""
+    def whole_run(self, jobs: int, confined_by: str) -> None:
         run, started = self.start(jobs, confined_by), time.monotonic()
         if (status := run.wait()) != 1:
             sys.exit(f"adlc test exited {status}, not 1:\n{(self.folder / 'output').read_text()}")
-        seconds = time.monotonic() - started
+        self.seconds = time.monotonic() - started
         self.inspect("a whole run", None, set())
-        return seconds
 
     def killed_run(
         self, jobs: int, confined_by: str, number: signal.Signals, delay: float, to_group: bool
     ) -> bool:
         """False if the run ended by itself first."""
         older = set(os.listdir(self.arenas))
-        run = self.start(jobs, confined_by)
+        run, started = self.start(jobs, confined_by), time.monotonic()
         label = f"{number.name} after {delay:.2f} s, --jobs {jobs}, {confined_by}"
         with suppress(subprocess.TimeoutExpired):
             run.wait(delay)
+            self.seconds = time.monotonic() - started
             self.inspect("a whole run", None, set())
             return False
         (os.killpg if to_group else os.kill)(run.pid, number)
@@ -170,15 +170,17 @@ def main() -> None:
     chance = random.Random(options.seed)
     with tempfile.TemporaryDirectory() as folder, memory_folder(2**26) as arenas:
         site = Range(Path(folder), arenas)
-        seconds = site.whole_run(1, usable[0])
+        site.whole_run(1, usable[0])
         turns = zip(itertools.cycle(SIGNALS), itertools.cycle((1, 2, 1, 1)))
         for number, jobs in itertools.islice(turns, options.runs):
             confined_by, to_group = chance.choice(usable), chance.random() < 0.5
-            while not site.killed_run(
-                jobs, confined_by, number, delay := chance.uniform(0, seconds), to_group
-            ):
-                seconds = max(delay, 0.8 * seconds)
+            is_killed = False
+            while not is_killed:
+                delay = chance.uniform(0, site.seconds)
+                is_killed = site.killed_run(jobs, confined_by, number, delay, to_group)
+            print("!" if site.faults else ".", end="", file=sys.stderr, flush=True)
         site.whole_run(1, usable[0])
+    print(file=sys.stderr)
     for name, count in sorted(site.tally.items()):
         print(f"{count:>8,}  {name}")
     print(f"the last process went at most {site.longest_wait:.2f} s after adlc")

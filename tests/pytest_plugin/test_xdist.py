@@ -57,3 +57,11 @@ def test_workers_give_the_outcomes_of_one_process(suite, workers, tmp_path):
     assert "error write_escape" in session.texts["test_server[write_loosely]"]
     assert "UntestedWarning: untested get_refusal" in session.output
     assert (tmp_path / "tests/a").read_text() != (tmp_path / "tests/b").read_text()
+
+
+def test_workers_refuse_to_share_what_a_probe_watches(suite, tmp_path):
+    (tmp_path / "common").mkdir()
+    probe = f"[[probes]]\nkind = 'filesystem'\nname = 'common'\npath = '{tmp_path}/common'"
+    session = suite('test_server = server_tests(*SERVER, "get_time")', "-n", "2", settings=probe)
+    assert session.outcomes == {"test_server[get_time]": "failure"}
+    assert "workers would share the state that the probe common" in session.output
