@@ -67,7 +67,7 @@ class Range:
             *("--fixture", "files", "--settle", "20ms", "--timeout", "60s", "--unconfined"),
             *("--", sys.executable, "server.py", "{workspace}"),
         ]
-        older = set(os.listdir(self.arenas))
+        older = self._sites()
         with open(self.folder / "output", "wb") as output:
             run = subprocess.Popen(
                 words,
@@ -78,7 +78,7 @@ class Range:
                 process_group=0,
             )
         # A kill while Python is still importing would prove little.
-        while run.poll() is None and older.issuperset(os.listdir(self.arenas)):
+        while run.poll() is None and older.issuperself._sites():
             time.sleep(0.01)
         return run
 
@@ -93,7 +93,7 @@ class Range:
         self, jobs: int, confined_by: str, number: signal.Signals, delay: float, to_group: bool
     ) -> bool:
         """False if the run ended by itself first."""
-        older = set(os.listdir(self.arenas))
+        older = self._sites()
         run, started = self.start(jobs, confined_by), time.monotonic()
         label = f"{number.name} after {delay:.2f} s, --jobs {jobs}, {confined_by}"
         with suppress(subprocess.TimeoutExpired):
@@ -124,7 +124,7 @@ class Range:
         self.tally["cut last lines"] += bool(cut)
         if broken := [line for line in lines if not parses(line)]:
             self.faults.append(f"{label}: a finished log line does not parse: {broken[0]!r}")
-        left = set(os.listdir(self.arenas))
+        left = self._sites()
         if lines and left & older:
             self.faults.append(f"{label}: older arenas were not cleared: {sorted(left & older)}")
         if number == signal.SIGKILL:
@@ -133,6 +133,10 @@ class Range:
             held = {name: os.listdir(self.arenas / name) for name in left - older}
             self.faults.append(f"{label}: arenas were left: {held}")
         return len(lines)
+
+    def _sites(self) -> set[str]:
+        """By name, since Python's `tempfile` tries the folder with a file of its own."""
+        return {name for name in os.listdir(self.arenas) if name.startswith("adlc-")}
 
     def _survivors(self) -> list[str]:
         """This process adopts orphans, so whatever a run leaves is among its children."""

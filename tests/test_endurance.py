@@ -36,9 +36,9 @@ def test_the_kills_notice_what_a_run_left(tmp_path, monkeypatch):
     site = kills.Range(tmp_path, tmp_path / "arenas")
     monkeypatch.setattr(site, "_survivors", lambda: ["python"])
     site.log.write_bytes(b'{"verdict": "pass"}\n{"verd\n{"cut')
-    for name in ("old", "new"):
+    for name in ("adlc-old", "adlc-new"):
         (site.arenas / name).mkdir()
-    assert site.inspect("run", kills.signal.SIGTERM, {"old"}) == 2
+    assert site.inspect("run", kills.signal.SIGTERM, {"adlc-old"}) == 2
     assert [fault.split(": ")[1] for fault in site.faults] == [
         "still running after adlc",
         "a finished log line does not parse",
