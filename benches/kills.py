@@ -78,7 +78,7 @@ class Range:
                 process_group=0,
             )
         # A kill while Python is still importing would prove little.
-        while run.poll() is None and older.issuperself._sites():
+        while run.poll() is None and self._sites() <= older:
             time.sleep(0.01)
         return run
 
