@@ -44,6 +44,8 @@ def main() -> None:
 def _work(line: Connection) -> None:
     with suppress(EOFError, OSError):  # adlc is gone, so there is nobody to tell.
         settings = line.recv()
+        if line.poll():
+            return  # Stopped while starting: better to make nothing than be cut short making it.
         threading.Thread(target=_watch, args=(line, os.getppid()), daemon=True).start()
         try:
             with closing(run(settings)) as events:
