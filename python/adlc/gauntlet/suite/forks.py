@@ -69,6 +69,7 @@ class _Fork:
     pid: int
     report: Report
     deadline: float
+    queued: float = 0
     unread: bytearray = field(default_factory=bytearray)
 
 
@@ -151,6 +152,10 @@ def _advance(fork: _Fork, reader: int) -> bool:
 
 def _is_over(fork: _Fork, reader: int) -> bool:
     if _now() > fork.deadline:
+        # A busy machine is no hang, and must not pass for a catch.
+        queued, fork.queued = fork.queued, _seconds_queued(fork.pid)
+        fork.deadline += max(fork.queued - queued, 0)
+    if _now() > fork.deadline:
         fork.report.ending = "timed out"
         return True
     # A child of the fork may hold the pipe open after the fork itself has gone.
@@ -158,6 +163,13 @@ def _is_over(fork: _Fork, reader: int) -> bool:
         _advance(fork, reader)
         return True
     return False
+
+
+def _seconds_queued(pid: int) -> float:
+    """How long the process has waited for a processor, where the kernel says."""
+    with suppress(OSError), open(f"/proc/{pid}/schedstat") as figures:
+        return int(figures.read().split()[1]) / 1e9
+    return 0
 
 
 def _end(fork: _Fork, reader: int) -> None:
