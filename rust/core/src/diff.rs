@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::tree::{Listing, Node, join};
-use crate::{Entry, Error, Snapshot};
+use crate::{Entry, Error, Kind, Snapshot};
 
 /// Relative paths, a directory before its contents.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -50,7 +50,10 @@ pub fn diff(before: &Snapshot, after: &Snapshot) -> Result<Diff, Error> {
                     diff.mode_only.extend(same_but_mode.then(|| path.clone()));
                 }
                 if let (Some(old), Some(new)) = (before.inside(was), after.inside(is)) {
-                    open.push((Cursor::at(old), Cursor::at(new), path.len()));
+                    // Most folders hold only files, and are stored exactly as they were before.
+                    if old != new || old.nodes.iter().any(|node| node.kind == Kind::Dir) {
+                        open.push((Cursor::at(old), Cursor::at(new), path.len()));
+                    }
                     continue;
                 }
             }

@@ -35,7 +35,7 @@ pub struct Entry<'a> {
 }
 
 /// An entry as it is stored. Its name and link target lie in its listing's text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Node {
     /// All zero unless it is a file.
     pub digest: Digest,
@@ -51,7 +51,7 @@ pub(crate) struct Node {
 }
 
 /// The entries of one directory, in the byte order of their names.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Listing {
     pub nodes: Vec<Node>,
     pub text: Vec<u8>,

@@ -64,7 +64,7 @@ vector_word! { X1;
 /// A round takes 16 instructions this way, and 24 in the general registers.
 #[target_feature(enable = "avx512f,avx512bw,avx512vl")]
 pub fn one_stream(columns: &mut Columns, streams: &[&[Block]]) {
-    let mut state = column(columns, 0).map(|word| X1::splat(word));
+    let mut state = column(columns, 0).map(X1::splat);
     // SAFETY: AVX-512 includes AVX2.
     unsafe { avx2::absorb(&mut state, streams[0]) };
     set_column(columns, 0, state.map(|word| cast::<_, [u32; 4]>(word.0)[0]));
