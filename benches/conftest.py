@@ -18,6 +18,7 @@ from tests.support import require
 
 def pytest_addoption(parser):
     parser.addoption("--brief", action="store_true", help="small inputs and few rounds, for CI")
+    parser.addoption("--rounds", type=int, help="the most rounds for a slow race")
     parser.addoption("--trees", type=Path, help="keep the generated trees in this folder")
     parser.addoption(
         "--million", action="store_true", help="also write 1,000,000 files (5 GB in /dev/shm)"
@@ -79,7 +80,7 @@ def baseline(tmp_path_factory):
 
 
 @pytest.fixture
-def race(benchmark, brief):
+def race(benchmark, brief, request):
     """`race(subject, {name: peer})` benchmarks `subject`, and times each peer between its rounds.
 
     Taking turns gives them all the same noise. The peers' median seconds go to the JSON as
@@ -98,7 +99,10 @@ def race(benchmark, brief):
             prepare()
 
         subject()
-        rounds = max(2, rounds // 5) if brief else rounds
+        if brief:
+            rounds = max(2, rounds // 5)
+        elif rounds < 10:
+            rounds = min(rounds, request.config.getoption("--rounds") or rounds)
         result = benchmark.pedantic(subject, setup=time_peers, rounds=rounds)
         benchmark.extra_info["peers"] = {name: statistics.median(s) for name, s in seconds.items()}
         return result

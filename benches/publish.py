@@ -1,7 +1,7 @@
 """Measures snapshots, then rewrites the figures in docs/performance.md and its chart.
 
 python -m benches.publish [PYTEST_OPTIONS]     run the benchmarks first
-python -m benches.publish RESULTS.json         use the results of an earlier run
+python -m benches.publish RESULTS.json...      use the results of earlier runs
 """
 
 import json
@@ -27,22 +27,20 @@ ROWS = {
 
 
 def main(arguments):
-    if len(arguments) == 1 and re.fullmatch(r"[^-].*\.json", arguments[0]):
-        saved = Path(arguments[0])
-    else:
-        saved = ROOT / ".benchmarks/snapshot.json"
-        saved.parent.mkdir(exist_ok=True)
-        command = ["pytest", ROOT / "benches/test_snapshot.py", f"--benchmark-json={saved}"]
-        subprocess.run([sys.executable, "-m", *command, *arguments], check=True)
-    results = json.loads(saved.read_text())
+    given = arguments and all(re.fullmatch(r"[^-].*\.json", word) for word in arguments)
+    results = [
+        json.loads(Path(path).read_text())
+        for path in (arguments if given else [measure(arguments)])
+    ]
     runs = [
         {"test": run["name"].partition("[")[0], "seconds": run["stats"]["median"]}
         | (run["params"] or {})
         | run["extra_info"]
-        for run in results["benchmarks"]
+        for result in results
+        for run in result["benchmarks"]
         if "test_snapshot.py" in run["fullname"]
     ]
-    sections = {"machine": machine(results), "speed": speed(runs), "costs": costs(runs)}
+    sections = {"machine": machine(results[0]), "speed": speed(runs), "costs": costs(runs)}
     page = PAGE.read_text()
     for name, text in sections.items():
         head, marker, rest = page.partition(f"<!-- {name} -->\n")
@@ -50,6 +48,14 @@ def main(arguments):
     PAGE.write_text(page)
     PAGE.with_suffix(".svg").write_text(draw(charted(runs), highlight="adlc"))
     print(*sections.values(), sep="\n\n")
+
+
+def measure(options):
+    saved = ROOT / ".benchmarks/snapshot.json"
+    saved.parent.mkdir(exist_ok=True)
+    command = ["pytest", ROOT / "benches/test_snapshot.py", f"--benchmark-json={saved}"]
+    subprocess.run([sys.executable, "-m", *command, *options], check=True)
+    return saved
 
 
 def machine(results):
@@ -91,7 +97,7 @@ def costs(runs):
         elif run["test"] == "test_million":
             work = "snapshot of `million`"
             ratio = (
-                f"{run['seconds'] / run['peers']['a tenth']:.1f} times `many`; at its peak, "
+                f"{10 * run['seconds'] / run['peers']['ten tenths']:.1f} times `many`; at its peak, "
                 f"{run['bytes_per_entry']:.0f} bytes of memory an entry"
             )
         elif run["test"] == "test_start":

@@ -142,7 +142,9 @@ def test_million(race, benchmark, baseline, tree, brief, request):
     if not (brief or request.config.getoption("--million")):
         pytest.skip("needs --million")
     root, tenth = tree("million", in_memory=True), tree("many", in_memory=True)
-    taken = race(partial(take, root), {"a tenth": partial(take, tenth)}, rounds=3)
+    # Ten in a row meet as much noise as the one long run does.
+    peers = {"ten tenths": lambda: [len(take(tenth)) for _ in range(10)]}
+    taken = race(partial(take, root), peers, rounds=3)
     peak = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, root])
     benchmark.extra_info["bytes_per_entry"] = float(peak)
     assert bytes_in(taken) == baseline(root, THREADS, hash=False)
