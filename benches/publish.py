@@ -102,9 +102,7 @@ def costs(runs):
             )
         elif run["test"] == "test_start":
             work = "a script that imports adlc and snapshots `small`"
-            ratio = (
-                f"{run['seconds'] / run['peers']['bare Python']:.2f} times a bare Python's start"
-            )
+            ratio = f"{run['seconds'] / run['peers']['bare Python']:.2f} times a bare Python"
         else:
             continue
         rows.append([work, milliseconds(run["seconds"]), ratio])
