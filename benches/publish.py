@@ -97,7 +97,7 @@ def costs(runs):
         elif run["test"] == "test_million":
             work = "snapshot of `million`"
             ratio = (
-                f"{10 * run['seconds'] / run['peers']['ten tenths']:.1f} times `many`; at its peak, "
+                f"{10 * run['seconds'] / run['peers']['ten tenths']:.1f} times `many`; at most "
                 f"{run['bytes_per_entry']:.0f} bytes of memory an entry"
             )
         elif run["test"] == "test_start":
