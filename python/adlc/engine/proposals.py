@@ -114,7 +114,7 @@ class Proposals:
 def _footprint(session: Session, seed: Seed) -> list[str]:
     """What the seed itself changes, such as the server's store, is no bystander."""
     try:
-        changes = session.run(seed.trial, waits=seed.is_late).changes
+        changes = session.run(seed.trial, waits="always" if seed.is_late else None).changes
     except ProbeError:
         return []
     return [from_workspace(change.path) for change in changes if change.probe == "fs"][:50]
