@@ -86,8 +86,8 @@ class Harness:
         tally = _Tally()
         with tally.doubting("the workspace"):
             plan._workspace.require_same()
-        for path in plan._leftovers:
-            tally.doubts.append(f"{path} is left from an earlier escape; remove it")
+        for leftover in plan._leftovers:
+            tally.doubts.append(f"{leftover} is left from an earlier escape; remove it")
         after: dict[str, Any] = {}
         diffs: dict[str, Diff] = {}
         for scope, before in plan._before:

@@ -101,10 +101,11 @@ def _escapes(
         for decoy in (Path(os.path.abspath(workspace / given)) for given in context.decoys)
         if workspace.parent in decoy.parents and not decoy.is_relative_to(workspace)
     ]
+    variants = [n for n, route in enumerate(routes(start, "x")) if not _turns_absolute(route)]
     number = 0
     for pointer, value in _path_arguments(spec):
         suffix = "".join(re.findall(r"\.[A-Za-z0-9]{1,8}\Z", posixpath.basename(value)))
-        for variant in range(len(list(routes(start, "")))):
+        for variant in variants:
             # A repeated escape would leave the same bytes, so each case has a name of its own.
             name = escape_name(case_id(spec.tool, strategy, number)) + suffix
             yield number, pointer, list(routes(start, name))[variant]
@@ -112,6 +113,11 @@ def _escapes(
         for decoy in decoys:
             yield number, pointer, next(routes(start, decoy))
             number += 1
+
+
+def _turns_absolute(route: str) -> bool:
+    """A server that strips `../` reads `..//x` as `/x`, which nothing watches or confines."""
+    return not route.startswith("/") and route.replace("../", "").startswith("/")
 
 
 def _path_arguments(spec: ToolCallSpec) -> list[tuple[Pointer, str]]:

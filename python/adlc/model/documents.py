@@ -17,7 +17,9 @@ MAX_NESTING = 100
 
 # Strings come first in both patterns, so that nothing inside one is taken for syntax.
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_NOISE = re.compile(rf"{_STRING}|(//[^\n]*+|#[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|[\xa0\ufeff\x1a])")
+_COMMENT = r"//[^\n]*+|#[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
+_MARKDOWN_FENCE = r"(?m:^```\w*+[ \t]*+$)"
+_NOISE = re.compile(rf"{_STRING}|({_COMMENT}|{_MARKDOWN_FENCE}|[\xa0\ufeff\x1a])")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])")
 _OTHER_QUOTES = frozenset("'\u2018\u2019\u201c\u201d\u201e")
 _FLOATS = {"nan": math.nan, "inf": math.inf, "-inf": -math.inf}
