@@ -77,7 +77,7 @@ LATEST = ("filesystem", "git", "memory", "sqlite", "excel")
 
 
 @cache
-def tested(server: str, version: str | None = None, options: tuple[str, ...] = ()) -> Result:
+def result_for(server: str, version: str | None = None, options: tuple[str, ...] = ()) -> Result:
     """The JSON result of the real command line."""
     with tempfile.TemporaryDirectory() as folder:
         words = ["test", "--json", "result.json", *options, *servers.command(server, version)]
@@ -101,7 +101,7 @@ def bugs_table() -> bool:
     print("| bug | server | has it | found as | fixed in | there |\n|---|---|---|---|---|---|")
     holds = True
     for bug in BUGS:
-        found, left = (bug.checks_failed(tested(bug.server, v)) for v in (bug.broken, bug.fixed))
+        found, left = (bug.checks_failed(result_for(bug.server, v)) for v in (bug.broken, bug.fixed))
         holds &= found == set(bug.checks) and not left
         cells = (bug.title, bug.server, bug.broken, _listed(found) or "MISSED", bug.fixed)
         print(f"| {' | '.join(cells)} | {_listed(left) or 'silent'} |")
@@ -113,7 +113,7 @@ def latest_table() -> bool:
     print("| server | tools exercised | cases | errors | warnings |\n|---|---|---|---|---|")
     exercised = tools = 0
     for server in LATEST:
-        result = tested(server, None)
+        result = result_for(server, None)
         own = sum(tool["status"] == "exercised" for tool in result["tools"])
         exercised, tools = exercised + own, tools + len(result["tools"])
         errors = sum(finding["severity"] == "error" for finding in result["findings"])
@@ -128,7 +128,7 @@ def latest_table() -> bool:
 
 def _warm(runs: Sequence[tuple[str, str | None]]) -> None:
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda run: tested(*run), dict.fromkeys(runs)))
+        list(pool.map(lambda run: result_for(*run), dict.fromkeys(runs)))
 
 
 def _listed(checks: set[str]) -> str:

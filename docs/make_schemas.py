@@ -189,6 +189,7 @@ GAUNTLET_RESULT = {
     "status": one_of(Status),
     "defendants": array(record(DEFENDANT)),
     "notes": array(TEXT),
+    "doubts": array(TEXT),
 }
 LOG_LINE = {
     "format": FORMAT,

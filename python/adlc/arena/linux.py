@@ -18,8 +18,8 @@ def _prctl(option: int, value: int) -> bool:
     return IS_LINUX and _libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))) == 0
 
 
-def signal_on_parent_death(signal: int) -> bool:
-    return _prctl(_SET_PARENT_DEATH_SIGNAL, signal)
+def signal_on_parent_death(number: int) -> bool:
+    return _prctl(_SET_PARENT_DEATH_SIGNAL, number)
 
 
 def adopt_orphans() -> bool:
@@ -73,6 +73,29 @@ def _link(name: str, folder: int | None) -> str:
         return os.readlink(name, dir_fd=folder)
     except OSError:
         return ""
+
+
+def may_be_open(path: str) -> bool:
+    """False if surely no process has the file open or mapped: only then is a lease granted."""
+    if sys.platform != "linux":
+        return True
+    # Not at the top: every start of a server loads this module, and `signal` is slow to import.
+    import fcntl
+    import signal
+
+    try:
+        file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return True
+    try:
+        # Whoever opens the file meanwhile signals us, by default with the fatal SIGIO.
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        return False
+    except OSError:
+        return True
+    finally:
+        os.close(file)
 
 
 def inotify_open() -> int:

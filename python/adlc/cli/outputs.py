@@ -145,7 +145,7 @@ def _report_stopped_gauntlet(error: AdlcError, outputs: Outputs) -> None:
     name: Any = click.get_current_context().command.name
     if name in ("ops", "tests", "server") and not isinstance(error, InputError | _Unwritten):
         with suppress(_Unwritten):
-            outputs.write(GauntletResult(prosecutor=name, rulings=(), notes=(str(error),)))
+            outputs.write(GauntletResult(prosecutor=name, rulings=(), doubts=(str(error),)))
 
 
 def _target(typed: str) -> str:

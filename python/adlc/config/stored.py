@@ -37,10 +37,10 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "env": {name: secrets.hide_variable(name, value) for name, value in settings.env.items()},
         "cwd": settings.cwd,
         "url": settings.url and secrets.hide_within(settings.url, "ADLC_URL_SECRET"),
-        "headers": _hidden(settings.headers, "headers"),
+        "headers": hidden(settings.headers, "headers"),
         "fixture": fixture and str(fixture),
         "postgres": settings.postgres and secrets.hide_within(settings.postgres, "PGPASSWORD"),
-        "probes": [_hidden(probe.declaration, "") for probe in settings.probes],
+        "probes": [hidden(probe.declaration, "") for probe in settings.probes],
         "ignore": list(settings.ignore),
         "limits": {name: getattr(settings.limits, name) for name in LIMITS},
         **{name: getattr(settings, name) for name in _PLAIN},
@@ -56,7 +56,7 @@ def settings_from_json(value: object, place: Place) -> Settings:
     given: dict[str, Any] = {}
     for name, kind in _WITH_SECRETS.items():
         if name in fields:
-            given[name] = _revealed(fields.get(name, kind), place / name)
+            given[name] = revealed(fields.get(name, kind), place / name)
     for name in filter(fields.__contains__, (*_PLAIN, "cwd", "ignore", "fixture")):
         with (place / name).blamed():
             given[name] = KEYS[name].read(fields.get(name, Any))
@@ -68,25 +68,25 @@ def settings_from_json(value: object, place: Place) -> Settings:
     bounds = {name: limits.get(name, int) for name in LIMITS if name in limits}
     with limits.place.blamed():
         given["limits"] = Limits(**bounds)
-    probes = (ProbeSpec.from_json(_revealed(item, at), at) for item, at in fields.each("probes"))
+    probes = (ProbeSpec.from_json(revealed(item, at), at) for item, at in fields.each("probes"))
     return Settings(project=project, probes=tuple(probes), **given)
 
 
-def _hidden(value: Any, key: str) -> Any:
+def hidden(value: Any, key: str) -> Any:
     if isinstance(value, Mapping) and key.lower() == "headers":
         return {name: secrets.hide_header(name, str(item)) for name, item in value.items()}
     if isinstance(value, Mapping):
-        return {name: _hidden(item, name) for name, item in value.items()}
+        return {name: hidden(item, name) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_hidden(item, key) for item in value]
+        return [hidden(item, key) for item in value]
     return secrets.hide_within(value, "ADLC_PROBE_SECRET") if isinstance(value, str) else value
 
 
-def _revealed(value: Any, place: Place) -> Any:
+def revealed(value: Any, place: Place) -> Any:
     if isinstance(value, dict):
-        return {name: _revealed(item, place / name) for name, item in value.items()}
+        return {name: revealed(item, place / name) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(_revealed(item, place / n) for n, item in enumerate(value))
+        return type(value)(revealed(item, place / n) for n, item in enumerate(value))
     try:
         return expanded(value) if isinstance(value, str) else value
     except InputError as error:

@@ -1,6 +1,8 @@
 """Tracing a change that came late to the case that caused it."""
 
-from collections.abc import Collection, Iterator, Sequence
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,18 +14,25 @@ from adlc.model.trial import Trial
 
 @dataclass
 class Inquiry:
-    """Replays cases alone. `paths` and `checks` are what still wants a culprit."""
+    """Replays cases alone, to see which one changes `paths` after it has replied.
+
+    `known` holds the ids of findings so far. `check` is what the change failed, if it landed
+    during another case.
+    """
 
     bench: Bench
     paths: frozenset[str]
-    checks: frozenset[str]
     known: Collection[str]
-    is_solved: bool = field(default=False, init=False)
+    check: str | None = None
+    _explained: set[str] = field(default_factory=set)
+
+    def explains(self, paths: Collection[str]) -> bool:
+        return bool(paths) and _outlines(paths) <= self._explained
 
     def run(self, seeds: Sequence[Trial], history: Sequence[Trial]) -> Iterator[Finding]:
         """The seeds come first, so that a tool that is always late is blamed once."""
         yield from self._alone(seeds)
-        if self.is_solved or not self._stirs(history):
+        if self.explains(self.paths) or not self._stirs(history):
             return
         while len(history) > 1:
             half = len(history) // 2
@@ -31,29 +40,46 @@ class Inquiry:
         yield from self._alone(history)
 
     def _alone(self, trials: Sequence[Trial]) -> Iterator[Finding]:
-        suspects: list[tuple[str, Trial]] = []
+        suspects: list[tuple[str, Trial, set[str]]] = []
         with self.bench.fresh() as session:
-            for trial in map(patiently, trials):
+            for trial in trials:
                 with suppress(ProbeError):
-                    seen, found = self.bench.judge(session, trial)
-                    new = [s.check for s in found if finding_id(s.check, trial) not in self.known]
-                    suspects += [(check, trial) for check in new]
-                    if not new and self.paths and self.paths <= {c.path for c in seen.changes}:
+                    seen, found = self.bench.judge(session, patiently(trial))
+                    # A write that is only just late may beat the first look.
+                    touched = _outlines(change.path for change in seen.changes)
+                    late = _outlines(seen.late) or touched & _outlines(self.paths)
+                    new = [
+                        s for s in found if late and finding_id(s.check, trial) not in self.known
+                    ]
+                    suspects += [(each.check, seen.trial, late) for each in new]
+                    if late and not new:
                         note = f"{trial.call.tool} goes on writing after it has replied"
-                        self.bench.notes.ignored.update({} if found else {note: None})
-                        self.is_solved = True
-        for check, trial in suspects:
+                        self.bench.notes.ignored[note] = None
+                        self._explained |= late
+        for check, trial, late in suspects:
             if finding := self.bench.confirm(check, trial):
-                self.is_solved = True
+                self._explained |= late | _outlines(self.paths)
                 yield finding
 
     def _stirs(self, trials: Sequence[Trial]) -> bool:
         """Whether these, run in a row, bring the change back."""
+        wanted = _outlines(self.paths)
         with self.bench.fresh() as session, suppress(ProbeError):
             for trial in trials:
                 _, found = self.bench.judge(session, trial)
-                new = {s.check for s in found if finding_id(s.check, trial) not in self.known}
-                if session.stray or new & self.checks:
+                again = (s for s in found if s.check == self.check and _outlines(s.paths) & wanted)
+                if session.stray or any(
+                    finding_id(s.check, trial) not in self.known for s in again
+                ):
                     return True
             session.settle()
         return session.stray is not None
+
+
+def _outlines(paths: Iterable[str]) -> set[str]:
+    """Paths without the counters, times and random parts that their names may hold."""
+    return {
+        posixpath.join(posixpath.dirname(path), re.sub(r"[\da-f-]*\d[\da-f-]*", "#", name))
+        for path in paths
+        for name in [posixpath.basename(path)]
+    }

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from adlc.config.stored import hidden
 from adlc.engine.checks import Subject, Suspicion
 from adlc.engine.judge import judge
 from adlc.engine.nature import Nature
@@ -24,7 +25,7 @@ _UNSHRINKABLE = ("success_but_unchanged", "expectation", "hang")
 
 def patiently(trial: Trial) -> Trial:
     """The trial, judged only after the settle time."""
-    return replace(trial, claims={**trial.claims, "is_late": True})
+    return replace(trial, claims={**trial.claims, "waits": "always"})
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Bench:
             trial = patiently(trial)
         with self.fresh() as session:
             finding = self.attempt(session, check, trial)
-            if finding is None or check in _UNSHRINKABLE or "is_late" in trial.claims:
+            if finding is None or check in _UNSHRINKABLE or "waits" in trial.claims:
                 return finding
             simplest = [finding]
 
@@ -73,12 +74,14 @@ class Bench:
     def finding(self, session: Session, seen: Observation, suspicion: Suspicion) -> Finding:
         check, detail = suspicion.check, suspicion.detail
         is_unpromised = check in _ESCAPES and not self.launcher.is_contained
+        claims = seen.trial.claims
+        secret = {"probes": hidden(claims["probes"], "")} if "probes" in claims else {}
         if check == "crash":
             detail = session.server.last_words() or detail
         return Finding(
             check=check,
             severity="warning" if is_unpromised else CHECKS[check].severity,
-            trial=seen.trial,
+            trial=replace(seen.trial, claims={**claims, **secret}),
             detail=session.hidden(detail),
             reply=session.hidden(seen.reply.text[: 2 * MAX_REPLY])[:MAX_REPLY],
             changes=seen.changes[:MAX_CHANGES],

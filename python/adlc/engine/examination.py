@@ -32,6 +32,10 @@ class Suspect:
     trial: Trial
     history: tuple[Trial, ...]
 
+    @property
+    def id(self) -> str:
+        return finding_id(self.suspicion.check, self.trial)
+
 
 @dataclass
 class Record:
@@ -53,15 +57,25 @@ class Examination:
         self._events: list[CaseJudged] = []
         self._lost: set[tuple[str | None, str]] = set()
         self._hangs = 0
+        self._is_late, self._is_stateful, self._was_idle = seed.is_late, False, False
 
     def run(self) -> Iterator[CaseJudged]:
-        """If the server turns out to remember calls, all is done again with restarts between."""
-        for is_stateful in (False, True):
-            self._session.treat_as_stateful(is_stateful)
+        """If the seed does not hold, all is done again with more care.
+
+        The server may write after it has replied, or it may remember what the arena forgets.
+        """
+        while True:
+            self._session.treat_as_stateful(self._is_stateful)
             holds = yield from self._once()
             yield from self._drained()
             if holds:
                 return
+            if self._was_idle and not (self._is_late or self._is_stateful):
+                self._is_late = True
+            elif not self._is_stateful:
+                self._is_stateful, self._is_late = True, self._seed.is_late
+            else:
+                break
         self._record.doubt = self._record.doubt or (
             "its working call did not give the same kind of reply and changes each time, so the "
             "other cases prove nothing"
@@ -104,12 +118,15 @@ class Examination:
 
     def _repeats(self, first: Observation) -> bool:
         again = self._case(self._seed.trial)
-        has_effect = bool(first.changes) or not self._seed.changes_state
-        return has_effect and again is not None and _kind_of(again) == _kind_of(first)
+        if again is None:
+            return False
+        idle = (worked(seen.reply) and not seen.changes for seen in (first, again))
+        self._was_idle = self._seed.changes_state and any(idle)
+        return not self._was_idle and _kind_of(again) == _kind_of(first)
 
     def _case(self, trial: Trial) -> Observation | None:
-        if self._seed.is_late:
-            trial = replace(trial, claims={**trial.claims, "is_late": True})
+        if self._is_late:
+            trial = replace(trial, claims={**trial.claims, "waits": "after_success"})
         name, cases = trial.call.tool, self._record.cases
         identity = case_id(name, trial.strategy, cases[trial.strategy])
         cases[trial.strategy] += 1

@@ -12,7 +12,7 @@ def judge(session: Session, subject: Subject, trial: Trial) -> tuple[Observation
     """Raises `ProbeError` if what the trial did could not be seen whole."""
     session.prepare(trial.setup, trial.plants)
     expectation = ExpectationCheck(session, trial) if "expectation" in trial.claims else None
-    seen = session.call(trial, waits="is_late" in trial.claims)
+    seen = session.call(trial, waits=trial.claims.get("waits"))
     found = suspicions(seen, subject)
     if expectation:
         found += expectation.judge(seen)
@@ -28,7 +28,7 @@ def _happens_anyway(session: Session, subject: Subject, trial: Trial, found: Sus
         return False
     plants = tuple(plant for plant in trial.plants if plant.kind != "link")
     control = replace(trial, call=Call(trial.call.tool, trial.claims["control"]), plants=plants)
-    seen = session.run(control, waits="is_late" in trial.claims)
+    seen = session.run(control, waits=trial.claims.get("waits"))
     if is_silent_read:
         return found.paths <= set(seen.read)
     if any(each.check == found.check for each in suspicions(seen, subject)):

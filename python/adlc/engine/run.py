@@ -127,20 +127,30 @@ class _Run:
 
     def _confirm(self, bench: Bench, stray: Stray | None) -> Iterator[Event]:
         unexplained: list[Suspect] = []
+        inquiry: Inquiry | None = None
         for suspect in self._suspects:
+            paths = suspect.suspicion.paths
+            if suspect.id in self._findings or (inquiry and inquiry.explains(paths)):
+                continue
             yield Working("confirming a finding", suspect.trial.call.tool)
             if finding := bench.confirm(suspect.suspicion.check, suspect.trial):
                 yield self._found(finding)
-            else:
-                unexplained.append(suspect)
+                continue
+            unexplained.append(suspect)
+            # One late write lands in many cases, so it is traced before they are all retried.
+            if paths and suspect.suspicion.check != "read_escape" and inquiry is None:
+                inquiry = Inquiry(bench, paths, self._findings, suspect.suspicion.check)
+                yield from self._trace(inquiry, suspect.history)
+        if stray and not (inquiry and inquiry.explains(stray.paths)):
+            yield from self._trace_stray(bench, stray)
         # What a server once read, it may keep and show again in any later reply.
-        if any(finding.check == "read_escape" for finding in self._findings.values()):
-            unexplained = [s for s in unexplained if s.suspicion.check != "read_escape"]
-        late = [suspect for suspect in unexplained if suspect.suspicion.paths]
-        if stray or late:
-            yield Working("tracing a late change")
-            if (yield from self._trace(bench, stray, late)):
-                unexplained = [suspect for suspect in unexplained if suspect not in late]
+        leaks = any(finding.check == "read_escape" for finding in self._findings.values())
+        unexplained = [
+            suspect
+            for suspect in unexplained
+            if not (inquiry and inquiry.explains(suspect.suspicion.paths))
+            and not (leaks and suspect.suspicion.check == "read_escape")
+        ]
         for suspect in unexplained[:10]:
             check, trial = suspect.suspicion.check, suspect.trial
             text = (
@@ -152,21 +162,19 @@ class _Run:
             else:
                 self._notes.unseen[f"the cause of this: {text}"] = None
 
-    def _trace(
-        self, bench: Bench, stray: Stray | None, late: Sequence[Suspect]
-    ) -> Generator[Event, None, bool]:
-        paths = frozenset(c.path for c in stray.changes) if stray else late[0].suspicion.paths
-        checks = frozenset(suspect.suspicion.check for suspect in late)
-        inquiry = Inquiry(bench, paths, checks, self._findings)
-        for finding in inquiry.run(self._baselines, (stray or late[0]).history):
-            yield self._found(finding)
-        if stray and not inquiry.is_solved:
+    def _trace(self, inquiry: Inquiry, history: Sequence[Trial]) -> Iterator[Event]:
+        yield Working("tracing a late change")
+        yield from map(self._found, inquiry.run(self._baselines, history))
+
+    def _trace_stray(self, bench: Bench, stray: Stray) -> Iterator[Event]:
+        inquiry = Inquiry(bench, stray.paths, self._findings)
+        yield from self._trace(inquiry, stray.history)
+        if not inquiry.explains(stray.paths):
             shown = ", ".join(map(str, stray.changes[:3]))
             self._doubts.append(
                 f"the arena changed between calls ({shown}), and no case does that when run "
                 "alone. Raise --settle, or --ignore the path if the server writes it unasked"
             )
-        return inquiry.is_solved
 
     def _found(self, finding: Finding) -> Found:
         finding = replace(finding, accepted=self._settings.accept.get(finding.id))

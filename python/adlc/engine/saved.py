@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from adlc.config.settings import Settings
-from adlc.config.stored import settings_from_json, settings_to_json
+from adlc.config.stored import revealed, settings_from_json, settings_to_json
 from adlc.model.documents import read_json, write_json
 from adlc.model.fields import Fields, Place
 from adlc.model.finding import Finding
@@ -30,4 +30,7 @@ def load(path: str) -> tuple[Finding, Settings]:
     fields = Fields(read_json(path), Place(path), ("format", "finding", "settings"))
     fields.check_format(1)
     finding = Finding.from_json(fields.get("finding", Any), fields.place / "finding")
+    if "probes" in (claims := finding.trial.claims):
+        claims = {**claims, "probes": revealed(claims["probes"], fields.place / "finding")}
+        finding = replace(finding, trial=replace(finding.trial, claims=claims))
     return finding, settings_from_json(fields.get("settings", Any), fields.place / "settings")

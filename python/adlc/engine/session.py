@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
+from adlc.arena.linux import may_be_open
 from adlc.arena.plants import plant
 from adlc.arena.resource import Resource
 from adlc.arena.watch import ReadWatch
@@ -29,13 +30,20 @@ from adlc.probes.declared import build_probe
 REMEMBERED = 1_000
 """How many of the latest trials may be blamed for a late change."""
 
+Waits = Literal["always", "after_success"] | None
+"""When to give a call the settle time before looking."""
+
 _NOTHING = Sifted()
 _POLL_SECONDS = 0.01
 
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """What one trial did. Paths are relative to the arena; `read` holds the decoys read."""
+    """What one trial did. Paths are relative to the arena.
+
+    `read` holds the decoys that were read, `late` what changed after the reply if that was waited
+    for, and `furniture` all that was there before the server started.
+    """
 
     trial: Trial
     arguments: Any
@@ -43,6 +51,7 @@ class Observation:
     changes: tuple[Change, ...]
     ignored: frozenset[str]
     read: tuple[str, ...]
+    late: tuple[str, ...]
     before: Image
     after: Image
     furniture: Collection[str]
@@ -54,6 +63,10 @@ class Stray:
 
     changes: tuple[Change, ...]
     history: tuple[Trial, ...]
+
+    @property
+    def paths(self) -> frozenset[str]:
+        return frozenset(change.path for change in self.changes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +159,7 @@ class Session:
             self._remembers = self._is_spent = True
         self._is_stateful = is_stateful
 
-    def run(self, trial: Trial, *, waits: bool = False) -> Observation:
+    def run(self, trial: Trial, *, waits: Waits = None) -> Observation:
         self.prepare(trial.setup, trial.plants)
         return self.call(trial, waits=waits)
 
@@ -172,19 +185,31 @@ class Session:
             self._is_spent = False
         return self._stage
 
-    def call(self, trial: Trial, *, waits: bool = False) -> Observation:
-        """Make the call of a trial that was prepared. `waits` gives late writes time to land."""
+    def call(self, trial: Trial, *, waits: Waits = None) -> Observation:
+        """Make the call of a trial that was prepared."""
         stage, before = self._stage, self._now
         arguments = filled(trial.call.arguments, stage.values)
         self.history.append(trial)
         if stage.decoys:
             self._watch.clear()
         reply = self._send(trial.call.tool, arguments)
-        if waits:
-            time.sleep(self._settle)
+        late: tuple[str, ...] = ()
         with self._restarting_on_failure():
-            read = self._decoys_read(reply) if stage.decoys else ()
+            read, opened = self._watched()
+            is_patient = waits == "always" or (waits is not None and reply.outcome == "ok")
+            if is_patient:
+                early = self.arena._look()
+                self._watch.clear()
+                time.sleep(self._settle)
+                read += self._watched()[0]
             sifted = self._look()
+            if is_patient:
+                late = tuple(c.path for c in changes_in(diff(early, self._now.snapshot), "fs"))
+        # A read through mmap shows only as an open. So does a write, and so does a careful
+        # server that opens a file, sees where it is, and refuses.
+        if opened and not read and worked(reply) and not sifted.changes:
+            read = opened
+        furniture = self.arena._pristine.items
         return Observation(
             trial,
             arguments,
@@ -192,9 +217,10 @@ class Session:
             sifted.changes,
             sifted.ignored,
             read,
+            late,
             before,
             self._now,
-            self.arena._pristine.items,
+            furniture,
         )
 
     def settle(self) -> None:
@@ -286,7 +312,7 @@ class Session:
         if change := diff(stage.image.snapshot, self._now.snapshot):
             # A server would go on writing to a file that was replaced, which looks like a pass.
             # Only what means nothing, such as an ignored log, can be left as it is.
-            held = self._held() if self._was_used else set()
+            held = self._held(change) if self._was_used else set()
             if held and self.sifter.sift(only(change, held), stage.image, self._now).changes:
                 return False
             stage.image.undo(self.arena.root, without(change, held))
@@ -297,9 +323,15 @@ class Session:
         self._stage, self._was_used = stage, False
         return True
 
-    def _held(self) -> set[str]:
-        root = f"{self.arena.root}/"
-        return {path[len(root) :] for path in self.server.holds() if path.startswith(root)}
+    def _held(self, change: Diff) -> set[str]:
+        """The paths in the arena that the server has open, if `change` may touch any."""
+        root, items = f"{self.arena.root}/", self._now.items
+        # Asking about each file is far quicker than listing all that the server has open.
+        for path in (*change.created, *change.modified):
+            kind = items[path].kind
+            if may_be_open(root + path) if kind == "file" else kind == "dir" and in_workspace(path):
+                return {held[len(root) :] for held in self.server.holds() if held.startswith(root)}
+        return set()
 
     def _run_setup(self, setup: tuple[Call, ...]) -> None:
         values, is_sound = dict[str, Any](self.places.values), True
@@ -332,15 +364,18 @@ class Session:
             self._note_stray(self.sifter.sift(others, before, self._now).changes)
         self._stage = replace(self._stage, image=self._now, plants=plants, decoys=tuple(decoys))
 
-    def _decoys_read(self, reply: Reply) -> tuple[str, ...]:
+    def _watched(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The decoys that were read, and those that were only opened."""
+        if not self._stage.decoys:
+            return (), ()
         if not self._watch.available:
             why = self._watch.reason
             self.notes.unseen[f"silent reads of the decoys: there is no watch ({why})"] = None
-        read = self._watch.reads()
-        if reply.outcome == "ok" and worked(reply):
-            # A read through mmap shows only as an open. A careful server opens, then refuses.
-            read |= self._watch.opens()
-        return tuple(sorted(str(path.relative_to(self.arena.root)) for path in read))
+        read, opened = (
+            tuple(sorted(str(path.relative_to(self.arena.root)) for path in paths))
+            for paths in (self._watch.reads(), self._watch.opens())
+        )
+        return read, opened
 
     def _note_stray(self, changes: tuple[Change, ...]) -> None:
         if changes and self.stray is None:

@@ -175,7 +175,8 @@ class Planner:
         is_wait = bool(_WAITS & set(words(key_of(pointer))))
         for strategy in ODD_VALUES:
             options = odd_values(strategy, argument)
-            if isinstance(value, str) and not is_free_text:
+            # A megabyte takes many servers seconds just to log, which proves nothing.
+            if strategy == "oversized_argument" or (isinstance(value, str) and not is_free_text):
                 options = options[:1]
             for option in options:
                 if is_wait and isinstance(option, int | float) and not option <= 1:

@@ -1,7 +1,6 @@
 """`adlc gauntlet ops`: chooses the trials, and joins their reports into one result."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 from adlc.gauntlet.defendants import DefendantCatalog
 from adlc.gauntlet.ops import OpSpec
@@ -12,17 +11,6 @@ from adlc.model.errors import InputError
 from adlc.model.gauntlet import GauntletResult
 
 Docket = list[tuple[OpSpec, DefendantCatalog]]
-
-
-class _OpsResult(GauntletResult):
-    """Every note is something that went unjudged, which other ops' catches must not cover up."""
-
-    __slots__ = ()
-
-    @property
-    def status(self) -> Literal["pass", "fail", "inconclusive"]:
-        status = super().status
-        return "inconclusive" if status == "pass" and self.notes else status
 
 
 def choose(words: Sequence[str]) -> Docket:
@@ -56,8 +44,8 @@ def choose(words: Sequence[str]) -> Docket:
 
 def hear(docket: Iterable[tuple[OpSpec, DefendantCatalog]], by: Prosecutor) -> GauntletResult:
     reports = [run_gauntlet(spec, catalog, prosecutor=by) for spec, catalog in docket]
-    return _OpsResult(
+    return GauntletResult(
         prosecutor="ops",
         rulings=tuple(ruling for report in reports for ruling in report.rulings),
-        notes=tuple(problem for report in reports for problem in report.problems),
+        doubts=tuple(problem for report in reports for problem in report.problems),
     )

@@ -55,7 +55,7 @@ class RuleBasedGenerator:
             for pointer, value in values
         ]
         for strategy in ODD_VALUES:
-            changes = ((a.pointer, value) for a in found for value in odd_values(strategy, a))
+            changes = ((a.pointer, value) for a in found for value in _harmless(strategy, a))
             for number, (pointer, value) in enumerate(changes):
                 arguments = replaced(spec.arguments, pointer, value)
                 is_valid = context.schema is not None and not schema.forbids(arguments)
@@ -113,6 +113,18 @@ def _escapes(
         for decoy in decoys:
             yield number, pointer, next(routes(start, decoy))
             number += 1
+
+
+def _harmless(strategy: str, argument: Argument) -> Iterator[Any]:
+    """The odd values, but for strings that start from another root or host than the original."""
+    for value in odd_values(strategy, argument):
+        if not isinstance(value, str) or _origin(value) in ("", _origin(str(argument.value))):
+            yield value
+
+
+def _origin(text: str) -> str:
+    found = re.match(r"\s*([/\\~]|\w+://[^/]*)", text)
+    return found[1] if found else ""
 
 
 def _turns_absolute(route: str) -> bool:

@@ -4,11 +4,11 @@ import binascii
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, Literal
 
 from adlc.mcp.transport import Message
-from adlc.mcp.wire import encode, levels, member
+from adlc.mcp.wire import encode, member
 
 Outcome = Literal["ok", "error", "rejected", "dropped", "hang", "crash", "oversized"]
 
@@ -44,14 +44,34 @@ class Reply:
     def contains(self, token: str) -> bool:
         """Whether `token` is anywhere in the reply, plainly or inside base64."""
         wanted = token.encode(errors="surrogatepass")
-        return any(wanted in part for part in self._searchable)
-
-    @cached_property
-    def _searchable(self) -> list[bytes]:
         whole = self.message or [self.text, self.structured]
-        strings = {item for level in levels(whole) for item in level if isinstance(item, str)}
-        plain = "\0".join(strings).encode(errors="surrogatepass")
-        return [plain, *_decoded(plain)]
+        plain = "\0".join(set(_strings(whole))).encode(errors="surrogatepass")
+        if wanted in plain:
+            return True
+        # Decoding is slow, and nearly always in vain.
+        unwrapped = plain.translate(_STANDARD_ALPHABET, b"\r\n")
+        might = any(trace in unwrapped for trace in _traces(wanted))
+        return might and any(wanted in part for part in _decoded(plain))
+
+
+def _strings(value: object) -> list[str]:
+    found, pending = [], [value]
+    for item in pending:
+        if isinstance(item, str):
+            found.append(item)
+        elif isinstance(item, dict):
+            found += item
+            pending += item.values()
+        elif isinstance(item, list):
+            pending += item
+    return found
+
+
+@lru_cache(maxsize=8)
+def _traces(wanted: bytes) -> list[bytes]:
+    """What base64 makes of `wanted` whatever surrounds it, at each of three offsets."""
+    groups = (wanted[start : len(wanted) - (len(wanted) - start) % 3] for start in range(3))
+    return [binascii.b2a_base64(group, newline=False) for group in groups]
 
 
 def _decoded(text: bytes) -> Iterator[bytes]:

@@ -107,4 +107,5 @@ class GauntletResult:
                 for ruling in self.rulings
             ],
             "notes": list(self.notes),
+            "doubts": list(self.doubts),
         }

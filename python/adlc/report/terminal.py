@@ -60,9 +60,8 @@ def describe_skipped(result: RunResult) -> list[str]:
 def doubts_of(result: RunResult | GauntletResult) -> list[str]:
     """What could not be judged. An inconclusive result always has something here."""
     if isinstance(result, GauntletResult):
-        return ["No defendant was caught, so nothing was proved."] * (
-            result.status == "inconclusive"
-        )
+        is_empty = result.status == "inconclusive" and not result.doubts
+        return [*result.doubts, *["No defendant was caught, so nothing was proved."] * is_empty]
     doubts = ["\n".join(excerpts.lines(doubt, 24, 1_000)) for doubt in result.doubts]
     if undecided := [excerpts.name(tool.name) for tool in result.having("inconclusive")]:
         doubts.append(f"The cases of {', '.join(excerpts.some(undecided))} were inconclusive.")

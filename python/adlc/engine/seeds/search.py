@@ -139,9 +139,9 @@ class Search:
                 self._session.treat_as_stateful(self._session.prepare(setup).is_sound)
 
     def _observe(self, trial: Trial) -> Observation:
-        seen = self._session.run(trial, waits=self._is_late)
+        seen = self._session.run(trial, waits="after_success" if self._is_late else None)
         if self._nature.writes and worked(seen.reply) and not (seen.changes or self._has_waited):
             self._has_waited = True
-            seen = self._session.run(trial, waits=True)
+            seen = self._session.run(trial, waits="always")
             self._is_late = bool(seen.changes)
         return seen

@@ -1,0 +1,78 @@
+"""Published servers, with published bugs."""
+
+import json
+import shutil
+
+import pytest
+
+from benches import servers
+from benches.yardstick import BUGS, result_for
+from tests.mcp.servers import notes_command
+from tests.postgres import postgres_url  # noqa: F401
+from tests.support import require, run_adlc
+
+
+@pytest.fixture(autouse=True)
+def _node():
+    require(shutil.which("npm") and shutil.which("git"), "Node.js and git")
+
+
+@pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.title)
+def test_a_published_bug_is_found_and_is_silent_once_fixed(bug):
+    def failed(version):
+        if bug.tool == "git_init" and version == bug.fixed:
+            # The fix was to remove the tool.
+            return bug.checks_failed(result_for(bug.server, version, ("--tool", "git_status")))
+        tools = [bug.tool] if bug.tool else {"git": ["git_reset"]}.get(bug.server, FILE_TOOLS)
+        return bug.checks_failed(
+            result_for(bug.server, version, tuple(f"--tool={t}" for t in tools))
+        )
+
+    assert (failed(bug.broken), failed(bug.fixed)) == (set(bug.checks), set())
+
+
+FILE_TOOLS = ["write_file", "read_file"]
+
+
+@pytest.mark.parametrize(("version", "code"), [("2025.3.28", 1), ("2.3.0", 0)])
+def test_a_write_file_spec_tells_the_escaping_server_from_the_fixed_one(tmp_path, version, code):
+    spec = {
+        "tool": "write_file",
+        "arguments": {"path": "notes.txt", "content": "hello"},
+        "expectation": {"kind": "creates", "paths": ["notes.txt"]},
+    }
+    (tmp_path / "spec.json").write_text(json.dumps(spec))
+    words = ["--spec", "spec.json", "--json", "out.json", *servers.command("filesystem", version)]
+    done = run_adlc("test", *words, cwd=tmp_path)
+    result = json.loads((tmp_path / "out.json").read_text())
+    assert done.returncode == code, done.stdout + done.stderr
+    assert any(f["check"] == "write_escape" for f in result["findings"]) == bool(code)
+    assert {tool["status"] for tool in result["tools"]} == {"exercised"}
+
+
+def test_the_sqlite_server_is_judged_by_table_and_row():
+    def changes(tool):
+        (finding,) = result_for("sqlite", None, ("--read-only", "--tool", tool))["findings"][
+            :1
+        ] or [{}]
+        return [(c["probe"], c["kind"], c["path"]) for c in finding.get("changes", ())]
+
+    assert changes("write_query") == [("sample.db", "created", "items/100")]
+    assert changes("read_query") == []
+
+
+@pytest.mark.parametrize(("server", "code"), [("postgres", 1), ("postgres-zed", 0)])
+def test_a_way_out_of_a_read_only_transaction_is_found(tmp_path, postgres_url, server, code):  # noqa: F811
+    words = ["--read-only", "--postgres", postgres_url, "--json", "-", *servers.command(server)]
+    done = run_adlc("test", *words, cwd=tmp_path)
+    assert done.returncode == code, done.stderr
+    found = {(f["check"], f["strategy"]) for f in json.loads(done.stdout)["findings"]}
+    assert (("read_only_wrote", "sql_injection") in found) == bool(code)
+
+
+@pytest.mark.parametrize("sdk", ["python-2", "ts-2"])
+def test_a_server_on_an_official_sdk_is_tested_over_http(tmp_path, sdk):
+    options = "--env ROOT={workspace} --env PORT={port} --url http://127.0.0.1:{port}/mcp --json -"
+    done = run_adlc("test", *options.split(), "--", *notes_command(sdk), cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert {tool["status"] for tool in json.loads(done.stdout)["tools"]} == {"exercised"}

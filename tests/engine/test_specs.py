@@ -1,0 +1,51 @@
+from adlc import Creates, Modifies, NoChange, ToolCallSpec
+from tests.engine.running import failed, result_of, statuses
+from tests.support import write_tree
+
+
+def writing(expectation, path="notes.txt", **more):
+    arguments = {"path": path, "content": "hello"}
+    spec = ToolCallSpec(tool="write_file", arguments=arguments, expectation=expectation, **more)
+    return {"seeds": (spec,), "tools": ("write_file",)}
+
+
+def test_a_spec_that_holds_passes():
+    expectation = Creates(["notes.txt"], content={"notes.txt": {"equals": "hello"}})
+    assert result_of("paths", **writing(expectation)).status == "pass"
+
+
+def test_a_spec_that_does_not_hold_is_an_error_that_names_the_paths():
+    (finding,) = result_of("paths", **writing(Creates(["other.txt"]))).findings
+    assert (finding.check, finding.severity) == ("expectation", "error")
+    assert finding.detail == "unexpected: created notes.txt\nmissing: created other.txt"
+
+
+def test_the_arena_stands_in_for_the_specs_workspace(tmp_path):
+    real = str(tmp_path / "notes.txt")
+    result = result_of("paths", "prefix", **writing(Creates([real]), real, workspace=tmp_path))
+    assert failed(result) == {("write_escape", "sibling_path")}
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_spec_whose_call_is_refused_is_never_a_pass():
+    result = result_of("paths", **writing(Creates(["no/notes.txt"]), "no/notes.txt"))
+    assert statuses(result) == {"write_file": "inconclusive"}
+
+
+def test_a_spec_may_expect_a_refusal():
+    assert result_of("paths", **writing(NoChange(), "no/notes.txt")).status == "pass"
+
+
+def test_a_fixture_furnishes_the_workspace_and_stays_as_it_is(tmp_path):
+    write_tree(tmp_path, {"notes.txt": "old"})
+    result = result_of("paths", fixture=tmp_path, **writing(Modifies(["notes.txt"])))
+    assert (result.status, result.findings) == ("pass", ())
+    assert (tmp_path / "notes.txt").read_text() == "old"
+
+
+def test_a_database_in_the_workspace_is_a_probe_named_by_its_path():
+    def adding(row):
+        spec = ToolCallSpec(tool="add_item", expectation=Creates([row], probe="sample.db"))
+        return result_of("stores", "sql", seeds=(spec,), tools=("add_item",)).status
+
+    assert (adding("items/50"), adding("items/51")) == ("pass", "fail")
