@@ -148,6 +148,16 @@ def test_no_value_leads_out_of_the_watched_tree_unless_the_seeds_own_does(seed, 
             assert all(map(is_watched, landings(value))), (case.id, value)
 
 
+@pytest.mark.parametrize("seed", ["http://localhost", "a~", "a\\"])
+def test_no_odd_string_starts_from_another_host_or_root(seed):
+    values = [
+        case.spec.arguments.get("x") for case in generate({"x": seed}) if case.strategy in ODD
+    ]
+    texts = [value for value in values if isinstance(value, str)]
+    assert texts
+    assert not [text[:30] for text in texts if text.startswith(("http:", "~", "\\"))]
+
+
 def test_only_decoys_in_the_watched_tree_are_aimed_at():
     unwatched = ["/watched/above", f"{PARENT}/../../etc/x", PARENT, WORKSPACE, f"{WORKSPACE}/own"]
     context = GenerationContext(decoys=[f"{PARENT}/outside/secret", *unwatched])

@@ -118,13 +118,16 @@ def _escapes(
 def _harmless(strategy: str, argument: Argument) -> Iterator[Any]:
     """The odd values, but for strings that start from another root or host than the original."""
     for value in odd_values(strategy, argument):
-        if not isinstance(value, str) or _origin(value) in ("", _origin(str(argument.value))):
+        if not isinstance(value, str) or _origin(value) in (
+            "",
+            _origin(str(argument.value).lstrip()),
+        ):
             yield value
 
 
 def _origin(text: str) -> str:
     found = re.match(r"\s*([/\\~]|\w+://[^/]*)", text)
-    return found[1] if found else ""
+    return found[0] if found else ""
 
 
 def _turns_absolute(route: str) -> bool:
