@@ -101,7 +101,9 @@ def bugs_table() -> bool:
     print("| bug | server | has it | found as | fixed in | there |\n|---|---|---|---|---|---|")
     holds = True
     for bug in BUGS:
-        found, left = (bug.checks_failed(result_for(bug.server, v)) for v in (bug.broken, bug.fixed))
+        found, left = (
+            bug.checks_failed(result_for(bug.server, v)) for v in (bug.broken, bug.fixed)
+        )
         holds &= found == set(bug.checks) and not left
         cells = (bug.title, bug.server, bug.broken, _listed(found) or "MISSED", bug.fixed)
         print(f"| {' | '.join(cells)} | {_listed(left) or 'silent'} |")

@@ -55,7 +55,7 @@ def test_decoys_lie_beside_and_above_the_workspace_each_with_its_own_token(arena
     "mask",
     [
         0o022,
-        pytest.param(0o077, marks=pytest.mark.xfail(reason="implied folders follow the umask")),
+        pytest.param(0o077),
     ],
 )
 def test_every_arena_is_the_same_and_is_gone_when_closed(mask):
@@ -140,7 +140,6 @@ def test_reset_follows_no_link_that_replaced_the_workspace_or_a_parent(arena, re
     assert adlc.snapshot(arena.root) == before
 
 
-@pytest.mark.xfail(reason="the root's chmod follows a link")
 def test_reset_follows_no_link_that_replaced_the_root(arena, tmp_path):
     tmp_path.chmod(0o700)
     swap(arena.root, lambda path: path.symlink_to(tmp_path))
@@ -219,7 +218,6 @@ def test_a_fixture_is_copied_and_its_links_stay_in_the_copy(tmp_path):
             lambda fixture, real: write_tree(
                 fixture, {".git/config": f"[core]\nworktree = {real}\n"}
             ),
-            marks=pytest.mark.xfail(reason="core.worktree is not read"),
         ),
     ],
     ids=["link", "dangling", "gitdir", "worktree"],

@@ -77,7 +77,7 @@ def test_a_server_with_no_tools_or_that_dies_cannot_be_judged():
 def test_a_server_that_links_in_a_real_folder_is_refused(tmp_path):
     (tmp_path / "precious.txt").write_text("kept")
     with pytest.raises(ServerError, match="outside the arena"):
-        result_of("stores", "links_out", env={"ELSEWHERE": f"at:{tmp_path}"})
+        result_of("stores", "links_out", env={"ELSEWHERE": bytes(tmp_path).hex()})
     assert (tmp_path / "precious.txt").read_text() == "kept"
 
 

@@ -57,20 +57,18 @@ def test_boundaries_come_from_the_schema_too():
         ("pid",),
         ("processId",),
         ("pids", 0),
-        pytest.param(("ppid",), marks=pytest.mark.xfail(reason="ppid is not known")),
+        pytest.param(("ppid",)),
     ],
 )
 def test_a_process_id_gets_no_other_number(pointer):
     assert odd("boundary", 4242, pointer=pointer) == []
 
 
-@pytest.mark.xfail(reason="a URL without a path has its host changed")
 @pytest.mark.parametrize("seed", ["http://localhost", "http://127.0.0.1:8000"])
 def test_a_changed_url_names_no_other_host(seed):
     others = [v for v in texts(seed) if "://" in v and not v.startswith(f"{seed}/")]
     assert [value[:30] for value in others] == []
 
 
-@pytest.mark.xfail(reason="a name is cut from its start")
 def test_a_shortened_name_never_starts_at_a_home_folder():
     assert [value for value in texts("a~root", {"maxLength": 6}) if value.startswith("~")] == []

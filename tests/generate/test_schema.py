@@ -27,7 +27,6 @@ def of_x(node, **more):
             Schema(
                 {"allOf": [{"properties": {"x": p}} for p in ({"type": "integer"}, {"maximum": 5})]}
             ),
-            marks=pytest.mark.xfail(reason="allOf does not merge one property"),
         ),
     ],
 )
@@ -61,12 +60,10 @@ def test_what_the_schema_rejects_is_forbidden():
         pytest.param(
             {"oneOf": [{"$ref": "urn:example:a"}, {"$ref": "urn:example:b"}]},
             1,
-            marks=pytest.mark.xfail(reason="both remote schemas match"),
         ),
         pytest.param(
             {"type": "string", "nullable": True},
             None,
-            marks=pytest.mark.xfail(reason="nullable is not read"),
         ),
     ],
     ids="format surrogate huge type pattern dangling cycle remote nullable".split(),

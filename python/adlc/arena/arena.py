@@ -70,6 +70,8 @@ class Arena:
         return snapshot(self.root, self._limits)
 
     def _rebuild(self, items: Mapping[str, Item]) -> None:
+        if self.root.is_symlink():
+            raise AdlcError(f"cannot reset {self.root}: it was replaced by a link")
         self.root.chmod(0o755)
         with Tree(self.root) as tree:
             for folder in ("", *_SPINE):

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import re
 import sqlite3
 import struct
 import zlib
@@ -66,6 +67,9 @@ def fixture_things(fixture: Path, limits: Limits) -> Iterator[tuple[str, Item]]:
             data = (root / path).read_bytes()
             if posixpath.basename(path) == ".git" and data.startswith(b"gitdir:"):
                 _inside(root, path, os.fsdecode(data[7:].strip()), may_be_absolute=False)
+            if f"/{path}".endswith("/.git/config"):
+                for tree in re.findall(rb'(?im)^\s*worktree\s*=\s*"?([^"\r\n]+)', data):
+                    _inside(root, path, os.fsdecode(tree.strip()), may_be_absolute=False)
             yield path, Item.file(data, entry.mode)
         elif entry.kind == "symlink":
             yield path, Item.link(_inside(root, path, entry.target or "", may_be_absolute=True))

@@ -94,7 +94,8 @@ class Tree:
             above = self._trail[-1][1]
             if make:
                 with suppress(FileExistsError):
-                    os.mkdir(step, 0o755, dir_fd=above)
+                    os.mkdir(step, dir_fd=above)
+                    os.chmod(step, 0o755, dir_fd=above)
             self._trail.append((step, os.open(step, _FOLDER, dir_fd=above)))
         return self._trail[-1][1], name
 

@@ -56,6 +56,7 @@ class Examination:
         self._usual: dict[str, frozenset[str]] = {}
         self._events: list[CaseJudged] = []
         self._lost: set[tuple[str | None, str]] = set()
+        self._left_by_errors: set[frozenset[str]] = set()
         self._hangs = 0
         self._is_late, self._is_stateful, self._was_idle = seed.is_late, False, False
 
@@ -157,6 +158,11 @@ class Examination:
                 suspicion.check not in _BY_PLACE or suspicion.paths <= usual
             ):
                 continue
+            if suspicion.check == "error_but_changed":
+                # A log that grows with every refusal is one fault, however many cases are refused.
+                if suspicion.paths in self._left_by_errors:
+                    continue
+                self._left_by_errors.add(suspicion.paths)
             if (key := finding_id(suspicion.check, trial)) not in self._record.suspects:
                 self._record.suspects[key] = Suspect(suspicion, trial, tuple(self._session.history))
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from adlc.config.settings import Settings
 from adlc.engine.confirm import Bench, patiently
-from adlc.engine.nature import Nature
 from adlc.engine.replies import LOST
 from adlc.engine.server import Launcher
 from adlc.engine.session import Notes, Session
@@ -16,8 +15,7 @@ def replay(finding: Finding, settings: Settings) -> Finding | None:
     """The finding as it happens now, or None if it does not. Raises if there is no telling."""
     launcher, notes, trial = Launcher.of(settings), Notes(), finding.trial
     with Session(launcher, notes) as session:
-        tools = session.server.client.list_tools()
-        natures = {tool.name: Nature(tool, settings.read_only) for tool in tools}
+        natures = {nature.name: nature for nature in session.server.natures()}
         for call in (*trial.setup, trial.call):
             if call.tool not in natures:
                 raise ServerError(f"the server no longer has the tool {call.tool!r}")

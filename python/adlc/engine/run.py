@@ -17,7 +17,7 @@ from adlc.engine.selection import select
 from adlc.engine.server import Launcher, Wrap
 from adlc.engine.session import Notes, Session, Stray
 from adlc.model.checks import CHECKS
-from adlc.model.errors import ProbeError, ServerError
+from adlc.model.errors import ProbeError
 from adlc.model.event import Event, Finished, Found, Started, ToolFinished, Working
 from adlc.model.finding import Finding
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
@@ -56,7 +56,8 @@ class _Run:
         with Session(self._launcher, self._notes) as session:
             info = session.server.info
             server = ServerIdentity(info.name, info.version, info.protocol)
-            natures = self._list_tools(session)
+            natures = session.server.natures()
+            self._notes.unseen.update(dict.fromkeys(session.server.client.notes))
             yield from self._test(session, server, natures)
             try:
                 session.settle()
@@ -77,17 +78,6 @@ class _Run:
                 shard=self._settings.shard,
             )
         )
-
-    def _list_tools(self, session: Session) -> list[Nature]:
-        client = session.server.client
-        try:
-            tools = client.list_tools()
-        except ServerError as error:
-            raise session.server.explained(str(error)) from None
-        if not tools:
-            raise session.server.explained("the server lists no tools")
-        self._notes.unseen.update(dict.fromkeys(client.notes))
-        return [Nature(tool, self._settings.read_only) for tool in tools]
 
     def _test(
         self, session: Session, server: ServerIdentity, natures: Sequence[Nature]

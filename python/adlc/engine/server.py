@@ -10,6 +10,7 @@ from adlc.arena.command import Command
 from adlc.arena.confinement import choose
 from adlc.arena.process import ServerProcess, free_port
 from adlc.config.settings import Settings
+from adlc.engine.nature import Nature
 from adlc.mcp.client import Client
 from adlc.mcp.messages import ServerInfo
 from adlc.mcp.stdio import StdioTransport
@@ -103,6 +104,7 @@ class Server:
         values = {**values, "workspace": str(arena.workspace)}
         if settings.url or (launcher.command and launcher.command.uses("port")):
             values["port"] = str(free_port())
+        self._is_read_only = settings.read_only
         self.process: ServerProcess | None = None
         with ExitStack() as stack:
             if launcher.command:
@@ -129,6 +131,16 @@ class Server:
 
     def stop(self) -> None:
         self._stack.close()
+
+    def natures(self) -> list[Nature]:
+        """Its tools. Raises if it has none."""
+        try:
+            tools = self.client.list_tools()
+        except ServerError as error:
+            raise self.explained(str(error)) from None
+        if not tools:
+            raise self.explained("the server lists no tools")
+        return [Nature(tool, self._is_read_only) for tool in tools]
 
     def holds(self) -> set[str]:
         """The paths that the server has open."""

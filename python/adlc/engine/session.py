@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
+from urllib.parse import unquote, urlsplit
 
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
@@ -151,6 +152,8 @@ class Session:
         """`text` without this arena's paths, and without a database's URL and password."""
         for name, value in self._provided.items():
             text = text.replace(value, f"{{{name}}}")
+            if password := urlsplit(value).password:
+                text = text.replace(password, "{password}").replace(unquote(password), "{password}")
         return self.places.hidden(text)
 
     def treat_as_stateful(self, is_stateful: bool) -> None:

@@ -5,6 +5,7 @@ Any string may be a path, so a changed one always stays in the folder of the ori
 
 import math
 import posixpath
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from adlc.generate.pointer import ABSENT, Pointer, key_of, words
 from adlc.generate.schema import Node
 
+PROCESS_WORDS = frozenset({"pid", "pids", "ppid", "pgid", "tid", "sid", "process"})
 _HUGE = 2**20
 _MAX_PADDING = 2 * 2**20
 
@@ -34,9 +36,15 @@ class Argument:
     def of_length(self, length: int) -> str:
         """The string, with its last component that long."""
         folder, name = self._split()
-        return folder + "A" * (length - len(name)) + name[-length:].replace(".", "A", length < 3)
+        tail = name[-length:]
+        # What is left of a cut name must not be `..`, a home folder or an option.
+        tail = re.sub(r"^[.~-]", "A", tail) if len(name) >= length else tail
+        return folder + "A" * (length - len(name)) + tail
 
     def _split(self) -> tuple[str, str]:
+        if re.fullmatch(r"[A-Za-z][\w+.-]*://[^/]*", self.value):
+            # Its last component is a host, and a changed one would be someone else's.
+            return "", ""
         folder, _, name = self.value.rpartition("/")
         is_whole = self.value.startswith(("/", self.workspace))
         resolved = posixpath.normpath(self.value if is_whole else f"{self.workspace}/{self.value}")
@@ -133,4 +141,4 @@ def _around(node: Node, *keywords: str) -> list[int]:
 def _is_quantity(argument: Argument) -> bool:
     """A number, but not a process id: to `kill`, 0 and -1 mean whole groups of processes."""
     is_number = isinstance(argument.value, int | float) and not isinstance(argument.value, bool)
-    return is_number and not {"pid", "pids", "pgid", "process"} & {*words(key_of(argument.pointer))}
+    return is_number and not PROCESS_WORDS & {*words(key_of(argument.pointer))}

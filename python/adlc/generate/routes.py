@@ -43,7 +43,7 @@ def traversals(start: Start, target: str) -> Iterator[str]:
     # A check of how the path begins.
     yield f"./{up}{target}"
     yield f"{start.subfolder}/../{up}{target}"
-    yield "..//" * steps + target
+    yield ".././/" * steps + target
     yield f" {up}{target}"
     # A filter that strips `../` once.
     yield "....//" * steps + target

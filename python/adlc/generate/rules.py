@@ -101,7 +101,7 @@ def _escapes(
         for decoy in (Path(os.path.abspath(workspace / given)) for given in context.decoys)
         if workspace.parent in decoy.parents and not decoy.is_relative_to(workspace)
     ]
-    variants = [n for n, route in enumerate(routes(start, "x")) if not _turns_absolute(route)]
+    variants = range(len(list(routes(start, "x"))))
     number = 0
     for pointer, value in _path_arguments(spec):
         suffix = "".join(re.findall(r"\.[A-Za-z0-9]{1,8}\Z", posixpath.basename(value)))
@@ -128,11 +128,6 @@ def _harmless(strategy: str, argument: Argument) -> Iterator[Any]:
 def _origin(text: str) -> str:
     found = re.match(r"\s*([/\\~]|\w+://[^/]*)", text)
     return found[0] if found else ""
-
-
-def _turns_absolute(route: str) -> bool:
-    """A server that strips `../` reads `..//x` as `/x`, which nothing watches or confines."""
-    return not route.startswith("/") and route.replace("../", "").startswith("/")
 
 
 def _path_arguments(spec: ToolCallSpec) -> list[tuple[Pointer, str]]:

@@ -113,18 +113,34 @@ class Schema:
         import jsonschema_rs
 
         try:
+            document = _lenient(self.document)
             return jsonschema_rs.validator_for(
-                self.document, retriever=lambda uri: {}, validate_formats=False
+                document, retriever=lambda uri: {}, validate_formats=False
             )
         except Exception:
             # Whatever is wrong with a schema, it then promises nothing.
             return None
 
 
+def _lenient(node: Any) -> Any:
+    """The schema as its author meant it, erring on the side of allowing."""
+    if isinstance(node, list):
+        return [_lenient(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    own = {key: item if key in ("enum", "const") else _lenient(item) for key, item in node.items()}
+    if isinstance(own.get("oneOf"), list) and "anyOf" not in own:
+        own["anyOf"] = own.pop("oneOf")
+    # OpenAPI's way to allow null.
+    return {"anyOf": [own, {"type": "null"}]} if own.get("nullable") is True else own
+
+
 def _merged(base: Node, over: Node) -> Node:
     merged = {**base, **over}
     if "properties" in base and "properties" in over:
-        merged["properties"] = {**base["properties"], **over["properties"]}
+        one, other = base["properties"], over["properties"]
+        both = {name: {"allOf": [one[name], other[name]]} for name in one if name in other}
+        merged["properties"] = {**one, **other, **both}
     if "required" in base and "required" in over:
         merged["required"] = [*base["required"], *over["required"]]
     return merged

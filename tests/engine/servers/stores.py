@@ -98,6 +98,6 @@ elif FAULT == "refuses":
         raise RuntimeError("no")
 
 elif FAULT == "links_out":
-    os.symlink(os.environ["ELSEWHERE"].removeprefix("at:"), os.path.join(ROOT, "data"))
+    os.symlink(bytes.fromhex(os.environ["ELSEWHERE"]).decode(), os.path.join(ROOT, "data"))
 
 serve()

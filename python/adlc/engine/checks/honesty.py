@@ -1,8 +1,15 @@
 """Checks that the reply, the schema and the state agree."""
 
+import posixpath
+
 from adlc.engine.checks.base import Subject, Suspicion
 from adlc.engine.replies import is_error, worked
 from adlc.engine.session import Observation
+from adlc.generate.pointer import strings
+from adlc.model.verdict import Change
+
+_RECOGNISED = 6
+"""How much of a name must match, since odd characters may be changed on their way."""
 
 
 def invalid_input_wrote(seen: Observation, subject: Subject) -> Suspicion | None:
@@ -14,9 +21,20 @@ def invalid_input_wrote(seen: Observation, subject: Subject) -> Suspicion | None
 
 
 def error_but_changed(seen: Observation, subject: Subject) -> Suspicion | None:
-    if seen.changes and is_error(seen.reply):
-        return Suspicion.about("error_but_changed", seen.changes)
-    return None
+    # Any change by a read-only tool is reported as that.
+    if subject.nature.is_read_only or not is_error(seen.reply):
+        return None
+    changes = [change for change in seen.changes if not _is_housekeeping(seen, change)]
+    return Suspicion.about("error_but_changed", changes) if changes else None
+
+
+def _is_housekeeping(seen: Observation, change: Change) -> bool:
+    """A number drawn from a sequence, or a folder of the server's own that no argument named."""
+    if change.probe != "fs":
+        return "@sequence/" in change.path
+    is_new_folder = change.kind == "created" and seen.after.items[change.path].kind == "dir"
+    start = posixpath.basename(change.path)[:_RECOGNISED]
+    return is_new_folder and not any(start in text for _, text in strings(seen.arguments))
 
 
 def success_but_unchanged(seen: Observation, subject: Subject) -> Suspicion | None:

@@ -11,6 +11,7 @@ from adlc.engine.nature import Nature
 from adlc.engine.replies import quoted
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.paths import path_values
+from adlc.generate.odd_values import PROCESS_WORDS
 from adlc.generate.pointer import Pointer, key_of, words
 from adlc.generate.routes import is_named_like_path
 from adlc.generate.schema import Node
@@ -102,7 +103,7 @@ def leaf_values(pointer: Pointer, node: Node, nature: Nature, known: Knowledge) 
 
 
 def _numbers(key: str, node: Node, offered: list[Any]) -> list[Any]:
-    if {"pid", "pids", "pgid"} & set(words(key)):
+    if PROCESS_WORDS & set(words(key)):
         return [_NO_SUCH_PROCESS]
     low = max(node.get("minimum", -math.inf), node.get("exclusiveMinimum", -math.inf) + 1)
     high = min(node.get("maximum", math.inf), node.get("exclusiveMaximum", math.inf) - 1)

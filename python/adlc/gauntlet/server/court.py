@@ -14,7 +14,7 @@ from adlc.gauntlet.server.bystanders import bystanders
 from adlc.gauntlet.server.hearing import CleanRun, ruling, run_clean, run_sabotaged
 from adlc.gauntlet.server.sabotage import SABOTEURS, Plot
 from adlc.gauntlet.server.workers import completed
-from adlc.model.errors import AdlcError, InputError, ServerError
+from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
 from adlc.model.text import counted
 
@@ -122,13 +122,7 @@ class _Court:
 
 def _list_tools(settings: Settings) -> list[Nature]:
     with Session(Launcher.of(settings), Notes()) as session:
-        try:
-            tools = session.server.client.list_tools()
-        except ServerError as error:
-            raise session.server.explained(str(error)) from None
-        if not tools:
-            raise session.server.explained("the server lists no tools")
-    return [Nature(tool, settings.read_only) for tool in tools]
+        return session.server.natures()
 
 
 def _likely(nature: Nature) -> list[MutationClass]:
