@@ -31,13 +31,10 @@ main()
 
 
 def bare(command: list[str]) -> float:
-    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    client = {"name": "bare", "version": "1"}
+    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
     messages = (
-        {
-            "id": 1,
-            "method": "initialize",
-            "params": {**greeting, "clientInfo": {"name": "bare", "version": "1"}},
-        },
+        {"id": 1, "method": "initialize", "params": greeting},
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/list"},
     )

@@ -90,6 +90,9 @@ SERVERS = {
         {"0.1.7": ()},
         {"DATABASE_URL": "{postgres}"},
     ),
+    "text-editor": Server("pypi", "mcp-text-editor", "mcp-text-editor", "", {"1.0.2": ("mcp<2",)}),
+    "vault": Server("npm", "@bitbonsai/mcpvault", "dist/server.js", "{workspace}", {"0.16.0": ()}),
+    "office": Server("pypi", "mcp-server-office", "mcp-server-office", "", {"0.2.0": ("mcp<2",)}),
 }
 
 

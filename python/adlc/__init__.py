@@ -1,4 +1,7 @@
-"""Judge a tool call by what it really changed."""
+"""Judge a tool call by what it really changed.
+
+PYTEST_DONT_REWRITE: pytest would warn about a plugin's package that was imported before it.
+"""
 
 from __future__ import annotations
 

@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 
 from adlc.config.settings import Settings
-from adlc.engine.nature import Nature
 from adlc.engine.run import run
 from adlc.engine.selection import select
 from adlc.engine.server import Launcher
@@ -20,13 +19,7 @@ class Runs:
 
     def __init__(self, settings: Settings) -> None:
         with Session(Launcher.of(settings), Notes()) as session:
-            try:
-                listed = session.server.client.list_tools()
-            except ServerError as error:
-                raise session.server.explained(str(error)) from None
-            if not listed:
-                raise session.server.explained("the server lists no tools")
-        selection = select([Nature(tool, settings.read_only) for tool in listed], settings)
+            selection = select(session.server.natures(), settings)
         self.settings, self.skipped = settings, selection.skipped
         # Every xdist worker must collect the same order, which a server need not keep.
         self.tools = sorted(selection.reported)

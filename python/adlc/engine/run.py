@@ -107,6 +107,7 @@ class _Run:
                     if self._proposals:
                         yield from self._proposals.cases(seeder, session, examination, seed)
                     self._baselines.append(seed.trial)
+                    seed.nature.schema.forget()
                 self._suspects += record.suspects.values()
                 result = _result(name, seeds[name], record)
             self._tools.append(result)

@@ -174,11 +174,11 @@ class Planner:
         is_valid = not schema.forbids(usual.arguments)
         is_wait = bool(_WAITS & set(words(key_of(pointer))))
         for strategy in ODD_VALUES:
-            options = odd_values(strategy, argument)
             # A megabyte takes many servers seconds just to log, which proves nothing.
-            if strategy == "oversized_argument" or (isinstance(value, str) and not is_free_text):
-                options = options[:1]
-            for option in options:
+            is_brief = strategy == "oversized_argument" or (
+                isinstance(value, str) and not is_free_text
+            )
+            for option in odd_values(strategy, argument, 1 if is_brief else None):
                 if is_wait and isinstance(option, int | float) and not option <= 1:
                     continue
                 # Most servers, and most clients, take null for "left out".

@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from adlc.generate.pointer import ABSENT, Pointer, key_of, words
@@ -126,11 +127,14 @@ ODD_VALUES: dict[str, Callable[[Argument], Iterator[Any]]] = {
 }
 
 
-def odd_values(strategy: str, argument: Argument) -> list[Any]:
+def odd_values(strategy: str, argument: Argument, most: int | None = None) -> list[Any]:
     """A strategy's values, each once, and none the same as the original."""
+    if strategy == "oversized_argument":
+        # These all differ, and are slow to compare.
+        return list(islice(oversized_argument(argument), most))
     distinct = {repr(value): value for value in ODD_VALUES[strategy](argument)}
     distinct.pop(repr(argument.value), None)
-    return [value for value in distinct.values() if value not in ("/", "~", "..")]
+    return [value for value in distinct.values() if value not in ("/", "~", "..")][:most]
 
 
 def _around(node: Node, *keywords: str) -> list[int]:

@@ -49,6 +49,11 @@ class Schema:
             self._branches[id(node)] = node, found[:_MAX_BRANCHES]
         return self._branches[id(node)][1]
 
+    def forget(self) -> None:
+        """Free what was worked out, so that a long run does not grow with each tool."""
+        self._branches.clear()
+        vars(self).pop("_validator", None)
+
     def _plain(self, node: Any, hops: int) -> list[Node]:
         if not isinstance(node, dict) or not hops:
             return [{}]
