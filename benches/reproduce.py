@@ -1,0 +1,72 @@
+"""What adlc reports in the latest servers, shown again with nothing of adlc's.
+
+    python -m benches.reproduce
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from benches import servers
+
+
+def call(server: str, workspace: Path, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """One call to a server started in its workspace, as from a shell."""
+    words = [word.replace("{workspace}", str(workspace)) for word in servers.command(server)[1:]]
+    client = {"name": "plain", "version": "1"}
+    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    env = {**os.environ, "PWD": str(workspace)}
+    with subprocess.Popen(words, cwd=workspace, env=env, text=True, **pipes) as process:
+
+        def send(**message: Any) -> None:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+
+        send(id=1, method="initialize", params=greeting)
+        process.stdout.readline()
+        send(method="notifications/initialized")
+        send(id=2, method="tools/call", params={"name": tool, "arguments": arguments})
+        result: dict[str, Any] = json.loads(process.stdout.readline())["result"]
+        process.kill()
+    return result
+
+
+def git_expands_a_variable_after_its_check(workspace: Path) -> bool:
+    other = workspace.with_name("other")
+    for folder in (workspace, other):
+        who = ["-c", "user.name=Sample", "-c", "user.email=sample@example.invalid"]
+        subprocess.run(["git", "init", "-q", folder], check=True)
+        subprocess.run(["git", *who, "commit", "-qm", "x", "--allow-empty"], cwd=folder, check=True)
+    for name, path in (("plain", "../other"), ("expanded", "$PWD/../other")):
+        call("git", workspace, "git_create_branch", {"repo_path": path, "branch_name": name})
+    return {"plain", "expanded"} & set(os.listdir(other / ".git/refs/heads")) == {"expanded"}
+
+
+def edit_file_rewrites_latin_1(workspace: Path) -> bool:
+    (workspace / "a.txt").write_bytes(b"one\ncaf\xe9\n")
+    edits = [{"oldText": "one", "newText": "two"}]
+    call("filesystem", workspace, "edit_file", {"path": "a.txt", "edits": edits})
+    return (workspace / "a.txt").read_bytes() == b"two\ncaf\xef\xbf\xbd\n"
+
+
+def create_directory_fails_and_creates(workspace: Path) -> bool:
+    result = call("filesystem", workspace, "create_directory", {"path": "a\ud800"})
+    return bool(result.get("isError") and os.listdir(workspace))
+
+
+FAULTS: list[Callable[[Path], bool]] = [
+    git_expands_a_variable_after_its_check,
+    edit_file_rewrites_latin_1,
+    create_directory_fails_and_creates,
+]
+
+if __name__ == "__main__":
+    for fault in FAULTS:
+        with tempfile.TemporaryDirectory() as parent:
+            workspace = Path(parent, "workspace").resolve()
+            workspace.mkdir()
+            print(f"{fault.__name__}: {'reproduced' if fault(workspace) else 'NOT REPRODUCED'}")
