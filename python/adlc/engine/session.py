@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
-from adlc.arena.linux import may_be_open
+from adlc.arena.linux import IS_LINUX, may_be_open
 from adlc.arena.plants import plant
 from adlc.arena.resource import Resource
 from adlc.arena.watch import ReadWatch
@@ -329,12 +329,20 @@ class Session:
     def _held(self, change: Diff) -> set[str]:
         """The paths in the arena that the server has open, if `change` may touch any."""
         root, items = f"{self.arena.root}/", self._now.items
-        # Asking about each file is far quicker than listing all that the server has open.
-        for path in (*change.created, *change.modified):
-            kind = items[path].kind
-            if may_be_open(root + path) if kind == "file" else kind == "dir" and in_workspace(path):
-                return {held[len(root) :] for held in self.server.holds() if held.startswith(root)}
-        return set()
+        if not IS_LINUX:
+            return {*change.created, *change.modified, *change.deleted}
+
+        def is_suspect(path: str) -> bool:
+            kind = (items.get(path) or self._stage.image.items[path]).kind
+            if kind == "dir":
+                return in_workspace(path) is not None
+            # Asking about one file is far quicker than listing all that the server has open.
+            return kind == "file" and path in items and may_be_open(root + path)
+
+        touched = (*change.created, *change.modified, *change.deleted)
+        if not any(is_suspect(p) for p in touched if p in items or p in self._stage.image.items):
+            return set()
+        return {held[len(root) :] for held in self.server.holds() if held.startswith(root)}
 
     def _run_setup(self, setup: tuple[Call, ...]) -> None:
         values, is_sound = dict[str, Any](self.places.values), True
