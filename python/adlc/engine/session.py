@@ -6,18 +6,17 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
-from urllib.parse import unquote, urlsplit
 
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
 from adlc.arena.linux import IS_LINUX, may_be_open
 from adlc.arena.plants import plant
-from adlc.arena.resource import Resource
 from adlc.arena.watch import ReadWatch
 from adlc.engine.placeholders import Places, filled, returned
 from adlc.engine.replies import LOST, returned_values, worked
 from adlc.engine.server import Launcher, Server
 from adlc.engine.sifter import Sifted, Sifter
+from adlc.engine.stores import Stores
 from adlc.mcp.messages import Reply
 from adlc.model.diff import Diff, diff
 from adlc.model.errors import ProbeError, ServerError
@@ -25,8 +24,6 @@ from adlc.model.layout import WORKSPACE, from_workspace, in_workspace
 from adlc.model.matching import only, without
 from adlc.model.trial import Call, Plant, Trial
 from adlc.model.verdict import Change, changes_in
-from adlc.probes.base import StateProbe
-from adlc.probes.declared import build_probe
 
 REMEMBERED = 1_000
 """How many of the latest trials may be blamed for a late change."""
@@ -112,7 +109,6 @@ class Session:
         self._is_stateful = False
         self.stray: Stray | None = None
         self.history: deque[Trial] = deque(maxlen=REMEMBERED)
-        self.server_seconds = 0.0
         self._settle = launcher.settings.settle
         self._last_call = -self._settle
         with ExitStack() as stack:
@@ -125,17 +121,7 @@ class Session:
         self.places = Places(self.arena.workspace, self.arena._site)
         self.sifter = Sifter(settings.ignore, self.arena._site.scratch, self.notes.ignored)
         self._watch = stack.enter_context(ReadWatch(()))
-        self._resources: list[Resource] = []
-        if settings.postgres:
-            from adlc.arena.postgres import ThrowawayDatabase
-
-            self._resources.append(ThrowawayDatabase(settings.postgres))
-        self._provided: dict[str, str] = {}
-        for resource in self._resources:
-            stack.callback(resource.drop)
-            self._provided[resource.name] = resource.provision()
-        self.probes: list[StateProbe] = [resource.probe for resource in self._resources]
-        self.probes += [build_probe(each, self.arena.workspace) for each in settings.probes]
+        self.stores = Stores(settings, self.arena.workspace, stack)
         self._start()
         stack.callback(lambda: self.server.stop())
 
@@ -150,11 +136,7 @@ class Session:
 
     def hidden(self, text: str) -> str:
         """`text` without this arena's paths, and without a database's URL and password."""
-        for name, value in self._provided.items():
-            text = text.replace(value, f"{{{name}}}")
-            if password := urlsplit(value).password:
-                text = text.replace(password, "{password}").replace(unquote(password), "{password}")
-        return self.places.hidden(text)
+        return self.places.hidden(self.stores.hidden(text))
 
     def treat_as_stateful(self, is_stateful: bool) -> None:
         """Whether to start the server again after each call that it may remember."""
@@ -238,17 +220,16 @@ class Session:
             self.settle()
         self.server.stop()
         self.arena.reset()
-        for resource in self._resources:
-            resource.reset()
+        self.stores.reset()
         self._start()
 
     def _start(self) -> None:
-        self.server = Server(self.launcher, self.arena, self._provided)
+        self.server = Server(self.launcher, self.arena, self.stores.values)
         try:
             pristine = self.arena._pristine
             self._now = Image.of(self.arena.root, self.arena._look(), pristine)
             self._check_start(diff(pristine.snapshot, self._now.snapshot))
-            self._states = [probe.capture() for probe in self.probes]
+            self.stores.mark()
         except BaseException:
             self.server.stop()
             raise
@@ -276,7 +257,6 @@ class Session:
     def _send(self, tool: str, arguments: Any) -> Reply:
         reply = self.server.client.call(tool, arguments)
         self._last_call = time.monotonic()
-        self.server_seconds += reply.seconds
         if reply.outcome in LOST:
             self._needs_restart = self._is_spent = True
         elif reply.outcome == "ok":
@@ -294,12 +274,9 @@ class Session:
             if WORKSPACE in change.modified and now[WORKSPACE].kind == "symlink":
                 self._refuse_link(WORKSPACE)
             sifted = self.sifter.sift(change, before, self._now)
-        for number, probe in enumerate(self.probes):
-            earlier, self._states[number] = self._states[number], probe.capture()
-            if change := probe.diff(earlier, self._states[number]):
-                self._is_spent = self._rows_changed = True
-                rows = self.sifter.unignored(changes_in(change, probe.name))
-                sifted = replace(sifted, changes=(*sifted.changes, *rows))
+        if self.stores.probes and (rows := self.stores.changes()):
+            self._is_spent = self._rows_changed = True
+            sifted = replace(sifted, changes=(*sifted.changes, *self.sifter.unignored(rows)))
         return sifted
 
     def _restore(self, stage: Stage) -> bool:
@@ -307,10 +284,9 @@ class Session:
         if self._is_stateful and self._remembers:
             return False
         if self._rows_changed:
-            cut_off = [resource.reset() for resource in self._resources]
-            if any(cut_off):
+            if self.stores.reset():
                 return False
-            self._states = [probe.capture() for probe in self.probes]
+            self.stores.mark()
             self._rows_changed = False
         if change := diff(stage.image.snapshot, self._now.snapshot):
             # A server would go on writing to a file that was replaced, which looks like a pass.

@@ -43,7 +43,7 @@ class ExpectationCheck:
         spec = ToolCallSpec.from_json(
             {**written, "tool": trial.call.tool, "workspace": str(workspace)}, Place("spec")
         )
-        probes = list(session.probes)
+        probes = list(session.stores.probes)
         declared = {probe.declaration.get("name") for probe in spec.probes}
         # A database in the workspace goes by its path, as it does in findings.
         for name in {each.probe for each in spec.expectations} - declared:
