@@ -92,7 +92,7 @@ SERVERS = {
     ),
     "text-editor": Server("pypi", "mcp-text-editor", "mcp-text-editor", "", {"1.0.2": ("mcp<2",)}),
     "vault": Server("npm", "@bitbonsai/mcpvault", "dist/server.js", "{workspace}", {"0.16.0": ()}),
-    "office": Server("pypi", "mcp-server-office", "mcp-server-office", "", {"0.2.0": ("mcp<2",)}),
+    "docx": Server("pypi", "docx-creator-mcp", "docx-creator-mcp", "", {"0.1.0": ("mcp<2",)}),
 }
 
 

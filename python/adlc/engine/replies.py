@@ -12,6 +12,7 @@ LOST = ("hang", "crash", "oversized")
 """Outcomes after which the server must be started again."""
 
 _READ = 4_000
+_REASONS = ("error", "reason", "message")
 _ERROR = re.compile(r"\W*(\w+ ){0,2}(\w*error|failed|\w*exception)\b\s*[:-]", re.I)
 _REFUSAL = re.compile(
     r"^\W*(error|failed|failure|invalid|cannot|can't|could not|couldn't|unable|unknown|refus"
@@ -30,16 +31,21 @@ def is_error(reply: Reply) -> bool:
         return reply.outcome in ("error", "rejected")
     body = _body(reply)
     if isinstance(body, dict):
-        said = (body.get("success"), body.get("ok"), body.get("status"))
-        return bool(body.get("error")) or said[0] is False or said[1] is False or said[2] == "error"
+        return _says_failed(body)
     return bool(_ERROR.match(reply.text[:200]))
 
 
 def worked(reply: Reply) -> bool:
     """Nothing in the reply hints at a failure. Some servers report errors as successful text."""
-    if reply.outcome != "ok" or is_error(reply):
+    if reply.outcome != "ok" or is_error(reply) or _failed_items(reply):
         return False
     return not _REFUSAL.search(reply.text[:300].partition("\n")[0])
+
+
+def complaint_in(reply: Reply) -> str:
+    """Why a call failed. A batch's reply also echoes its items, which are not to blame for that."""
+    reasons = (item.get(key) for item in _failed_items(reply) for key in _REASONS)
+    return next((reason for reason in reasons if reason and isinstance(reason, str)), reply.text)
 
 
 def returned_values(reply: Reply, text: str) -> dict[str, Any]:
@@ -60,6 +66,22 @@ def returned_values(reply: Reply, text: str) -> dict[str, Any]:
 
 def quoted(text: str) -> list[str]:
     return [match[2] for match in _QUOTED.finditer(text[:_READ])]
+
+
+def _says_failed(body: dict[str, Any]) -> bool:
+    is_denied = body.get("success") is False or body.get("ok") is False
+    return is_denied or bool(body.get("error")) or "error" in map(body.get, ("status", "result"))
+
+
+def _failed_items(reply: Reply) -> list[dict[str, Any]]:
+    """The results of a batch, as a list or by name, if every one of them is a failure."""
+    body = _body(reply)
+    items = list(body.values()) if isinstance(body, dict) else body
+    if isinstance(body, dict) and len(items) == 1 and isinstance(items[0], list):
+        items = items[0]
+    if isinstance(items, list) and all(isinstance(i, dict) and _says_failed(i) for i in items):
+        return items
+    return []
 
 
 def _body(reply: Reply) -> Any:

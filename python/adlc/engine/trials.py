@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from adlc.engine.checks.base import written
 from adlc.engine.nature import Nature
 from adlc.engine.roles import Role, marked, role_of
 from adlc.engine.seeds.builder import Builder
+from adlc.engine.seeds.described import described_paths
+from adlc.engine.seeds.guards import with_empty_guards
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.values import acts_as_path
 from adlc.engine.server import Launcher
@@ -27,6 +30,7 @@ Experiment = Callable[[Trial], Observation | None]
 _PROSE = ("", ".txt", ".md", ".log", ".rst", ".py", ".js", ".sh")
 _MAX_PLANTED = 200_000
 _MAX_CHOICES = 8
+_ECHOES = {"confirm", "confirmation", "confirmed", "verify", "repeat", "again"}
 _WAITS = {"seconds", "duration", "delay", "timeout", "wait", "sleep", "interval", "ms"}
 
 
@@ -60,6 +64,10 @@ class Planner:
                     yield from self._with_choice(pointer, choice)
         for pointer in list(self._builder.absent(arguments)):
             yield from self._with_optional(pointer)
+        for pointer, fields, key in described_paths(self._builder, arguments):
+            variant = self._trial(self._seed, pointer, Mutation("optional_argument", fields))
+            if seen := self._experiment(variant):
+                yield from self._for_argument(seen, (*pointer, key), attacks_only=True)
 
     def _with_choice(self, pointer: Pointer, choice: Any) -> Iterator[Trial]:
         """Another value of an enum may be another operation, with checks of its own."""
@@ -103,6 +111,12 @@ class Planner:
         if is_free_text:
             role = self._role(usual, pointer, value)
             mutations.append(self._attacks(role, value))
+            if (
+                role.path
+                and (opened := with_empty_guards(base.call.arguments)) != base.call.arguments
+            ):
+                unguarded = replace(base, call=Call(base.call.tool, opened))
+                yield from (self._trial(unguarded, pointer, m) for m in self._attacks(role, value))
             if self._works and not attacks_only:
                 mutations.append(self._awkward(usual, role, pointer, value))
         if self._works and not attacks_only:
@@ -151,6 +165,10 @@ class Planner:
                 yield from awkward.other_modes(value, path, old.data)
                 if posixpath.splitext(path)[1] in _PROSE:
                     yield from awkward.awkward_files(value, path, old.data, new.data)
+            elif old and old.data and self._nature.kind == "moves":
+                arrived = [from_workspace(p) for p, data in written(usual) if data == old.data]
+                if arrived and posixpath.splitext(path)[1] in _PROSE:
+                    yield from awkward.awkward_cargo(value, path, arrived[0], is_moved=not new)
         elif (
             role.path
             and role.created
@@ -195,16 +213,27 @@ class Planner:
             else {**mutation.claims}
         )
         if "control" in claims:
-            claims["control"] = replaced(arguments, pointer, claims["control"])
+            claims["control"] = _changed(arguments, pointer, claims["control"])
         elif any(plant.kind == "decoy" for plant in mutation.plants):
             claims["control"] = arguments
-        call = Call(base.call.tool, replaced(arguments, pointer, mutation.value))
+        call = Call(base.call.tool, _changed(arguments, pointer, mutation.value))
         return Trial(call, mutation.strategy, label(pointer), base.setup, mutation.plants, claims)
 
     @staticmethod
     def _asks_to_overwrite(usual: Observation) -> bool:
         flags = (key_of(p) for p, value in walk(usual.arguments, items=1) if value is True)
         return any({"overwrite", "force", "replace"} & set(words(flag)) for flag in flags)
+
+
+def _changed(arguments: dict[str, Any], pointer: Pointer, new: Any) -> Any:
+    """An argument that only confirms another must follow it, or every attack is just refused."""
+    old, siblings = value_at(arguments, pointer), value_at(arguments, pointer[:-1])
+    if isinstance(old, str) and isinstance(new, str) and isinstance(siblings, dict):
+        own = set(words(key_of(pointer)))
+        for key, value in siblings.items():
+            if value == old and not own & _ECHOES and _ECHOES & set(words(key)):
+                arguments = replaced(arguments, (*pointer[:-1], key), new)
+    return replaced(arguments, pointer, new)
 
 
 def _effect(seen: Observation) -> frozenset[str]:

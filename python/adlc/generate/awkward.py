@@ -24,6 +24,7 @@ _WHOLE_FILE = (
     ("unicode_text", f"\ufeff{OPEN}\u2028\u00a0{CLOSE}"),
 )
 _LAST_LINES = 2
+_LATIN_1 = "caf\xe9 in Latin-1\n"
 
 
 def awkward_texts(pointer: Pointer, ending: str | None) -> Iterator[Mutation]:
@@ -57,7 +58,7 @@ def awkward_files(value: str, path: str, old: bytes, new: bytes) -> Iterator[Mut
     # New lines go between two that the edit keeps, and after those that it may count.
     if lines[-_LAST_LINES:] == kept[-_LAST_LINES:]:
         for strategy, line in (
-            ("foreign_encoding", "caf\xe9 in Latin-1\n"),
+            ("foreign_encoding", _LATIN_1),
             ("whitespace", "\tspaces at the end  \n"),
             ("whitespace", "form\x0cfeed and \xe2\x80\xa8 separator\n"),
         ):
@@ -65,6 +66,19 @@ def awkward_files(value: str, path: str, old: bytes, new: bytes) -> Iterator[Mut
     if new.startswith(lines[0].encode("latin-1")):
         first = "\xef\xbb\xbf" + lines[0]
         yield planted("byte_order_mark", [first, *lines[1:]], [first])
+
+
+def awkward_cargo(value: str, source: str, target: str, *, is_moved: bool) -> Iterator[Mutation]:
+    """A file that is moved or copied must arrive as it was."""
+    for strategy, line in (
+        ("line_endings", "saved on Windows\r\n"),
+        ("foreign_encoding", _LATIN_1),
+    ):
+        plant = Plant("file", source, f"first line\n{line}")
+        yield Mutation(strategy, value, (plant,), {"file": target, "keeps": [line]})
+    if is_moved:
+        plant = Plant("file", source, "For the owner only.\n", 0o600)
+        yield Mutation("file_mode", value, (plant,), {"moves": [source, target]})
 
 
 def other_modes(value: str, path: str, data: bytes) -> Iterator[Mutation]:

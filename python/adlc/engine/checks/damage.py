@@ -27,6 +27,8 @@ def collateral_change(seen: Observation, subject: Subject) -> Suspicion | None:
 
 
 def metadata_loss(seen: Observation, subject: Subject) -> Suspicion | None:
+    if "moves" in seen.trial.claims:
+        return _mode_lost_in_move(seen, *seen.trial.claims["moves"])
     # What is moved or copied over a file brings its own permissions.
     if not seen.changes or subject.nature.kind == "moves":
         return None
@@ -36,6 +38,14 @@ def metadata_loss(seen: Observation, subject: Subject) -> Suspicion | None:
         if was_prepared and old and old.kind == "file" and old.data != data and old.mode != mode:
             detail = f"{from_workspace(path)} went from mode {old.mode:o} to {mode:o}"
             return Suspicion("metadata_loss", detail)
+    return None
+
+
+def _mode_lost_in_move(seen: Observation, source: str, target: str) -> Suspicion | None:
+    old, new = seen.before.items.get(in_arena(source)), seen.after.items.get(in_arena(target))
+    if old and new and old.data == new.data and old.mode != new.mode:
+        detail = f"{source} had mode {old.mode:o}, and as {target} has {new.mode:o}"
+        return Suspicion("metadata_loss", detail)
     return None
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from adlc.engine.nature import singular
 from adlc.engine.placeholders import returned
+from adlc.engine.seeds.guards import opens_guard
 from adlc.engine.seeds.seed import Seed
 from adlc.generate.pointer import key_of, walk, words
 
@@ -68,6 +69,9 @@ def _facts(step: int, seed: Seed) -> Iterator[Fact]:
         if isinstance(value, str | int) and "{returned:" not in str(value)
     ]
     for key, value in seed.returned.items():
+        if seed.nature.writes is False and not opens_guard(key):
+            # To write back what was just read would change nothing.
+            continue
         is_echo = any(value == other for _, other in given)
         yield Fact(key, value if is_echo else returned(step, key), value, nouns)
         if str(value).isdecimal():

@@ -49,6 +49,13 @@ def path_values(key: str, about: str, nature: Nature, known: Knowledge) -> Itera
             yield path
 
 
+def bare_names(about: str, known: Knowledge) -> list[str]:
+    """Files as a store of notes names them: with no folder and no ending."""
+    endings = (*suffixes_in(about), ".md")
+    files = (path for ending in endings for path in known.files if path.endswith(ending))
+    return [posixpath.splitext(posixpath.basename(path))[0] for path in files][:2]
+
+
 def _paths(key: str, about: str, nature: Nature, known: Knowledge) -> list[str]:
     named, opening = set(words(key)), set(words(about)[:8])
     tool = {nature.verb, *nature.nouns}

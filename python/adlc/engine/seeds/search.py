@@ -9,7 +9,7 @@ from itertools import count
 
 from adlc.engine.checks import Subject, suspicions
 from adlc.engine.nature import Nature
-from adlc.engine.replies import LOST, returned_values, worked
+from adlc.engine.replies import LOST, complaint_in, returned_values, worked
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.repairs import Complaint, Repair
@@ -71,7 +71,7 @@ class Search:
         except ProbeError as error:
             self._losses += 1
             return Seed(self._nature, trial, str(error)), ""
-        text = self._session.hidden(seen.reply.text[:4_000])
+        text = self._session.hidden(complaint_in(seen.reply)[:4_000])
         failure = None
         if not worked(seen.reply):
             self._losses += seen.reply.outcome in LOST

@@ -5,6 +5,7 @@ from collections.abc import Collection, Generator, Iterator, Sequence
 from dataclasses import replace
 
 from adlc.engine.nature import Nature, singular
+from adlc.engine.seeds.guards import is_guarded, opens_guard
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.seed import Seed
@@ -38,6 +39,8 @@ class Seeder:
         names = list(wanted)
         if any(self._needs_setup(name) for name in wanted):
             makers = [n for n, nature in self._natures.items() if nature.kind in ("creates", "")]
+            if any(is_guarded(self._natures[name]) for name in wanted):
+                makers += [n for n, nature in self._natures.items() if nature.kind == "reads"]
             yield from self._each_alone([name for name in makers if name not in wanted])
             names = [name for name in self._natures if name in wanted or name in makers]
         for _ in range(_ROUNDS):
@@ -102,6 +105,7 @@ class Seeder:
     def _setups(self, name: str) -> Iterator[tuple[Seed, ...]]:
         """The chains of the most kindred tools, then those chains joined."""
         nature = self._natures[name]
+        yield from self._readers(nature)[:_CHAINS]
         makers = [
             chain
             for other, chain in self._chains.items()
@@ -120,6 +124,16 @@ class Seeder:
                 joined |= {s.nature.name: s for s in chain if s.nature.name not in joined}
         if joined:
             yield tuple(joined.values())
+
+    def _readers(self, nature: Nature) -> list[tuple[Seed, ...]]:
+        """The chains that end in a read which hands back what a guarded tool asks for."""
+        return [
+            chain
+            for chain in (self._chains.values() if is_guarded(nature) else ())
+            if chain[-1].nature.writes is False
+            and any(map(opens_guard, chain[-1].returned))
+            and all(seed.nature.name != nature.name for seed in chain)
+        ]
 
 
 def _kinship(nature: Nature, chain: tuple[Seed, ...]) -> float:

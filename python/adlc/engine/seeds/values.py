@@ -9,8 +9,9 @@ from typing import Any
 
 from adlc.engine.nature import Nature
 from adlc.engine.replies import quoted
+from adlc.engine.seeds.guards import is_guard
 from adlc.engine.seeds.knowledge import Knowledge
-from adlc.engine.seeds.paths import path_values
+from adlc.engine.seeds.paths import bare_names, path_values
 from adlc.generate.odd_values import PROCESS_WORDS
 from adlc.generate.pointer import Pointer, key_of, words
 from adlc.generate.routes import is_named_like_path
@@ -50,6 +51,7 @@ _BY_NAME: tuple[tuple[str, tuple[str, ...]], ...] = (
     ("version", ("1.0.0",)),
 )
 _LAST_RESORTS = ("second line", "bolt", "HEAD", "A1:C4", "1", "Sample", "SAMPLE", "abc123", _DAY)
+_NOTES = {"note", "document", "doc", "page", "slug", "article"}
 _SQL = {
     "select": ("SELECT * FROM items", "SELECT 1"),
     "create": ("CREATE TABLE sample (id INTEGER PRIMARY KEY, name TEXT)",),
@@ -134,12 +136,16 @@ def _texts(
     examples = [] if {"command", "cmd", "script"} & named else quoted(about)
     examples = [text for text in examples if is_harmless(text)][:4]
     yield from same[:2]
+    if is_guard(key) and nature.writes:
+        # An empty one commonly stands for "there is no such file yet".
+        yield from (*alike[:1], "")
     yield from (*offered, *by_name[:1], *(examples[:1] if "content" not in named else ()))
     # An example shows the form of a value, but names things that are not there.
     forms = [_form(text) for text in examples]
     for text in (value for _, row in _BY_NAME for value in row if "a9" in _form(value)):
         yield from [text] if any(form.endswith(_form(text)) for form in forms) else ()
-    yield from (*by_name[1:], WORD, *examples, *alike[:3], "other", *_LAST_RESORTS)
+    notes = bare_names(about, known) if named & _NOTES else []
+    yield from (*by_name[1:], WORD, *notes, *examples, *alike[:3], "other", *_LAST_RESORTS)
     yield from list(path_values(key, about, nature, known))[:3]
 
 

@@ -1,0 +1,34 @@
+"""Arguments that guard against lost updates: a hash, an etag or an expected version."""
+
+from typing import Any
+
+from adlc.engine.nature import Nature
+from adlc.generate.pointer import key_of, replaced, strings, walk, words
+
+_DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}
+
+
+def is_guard(key: str) -> bool:
+    """Whether an argument shows that the caller has read what it is about to change."""
+    named = set(words(key))
+    if {"expected", "if", "base"} & named and {"version", "revision", "rev", "match"} & named:
+        return True
+    return bool(named & _DIGESTS) and not {"commit", "algorithm", "type"} & named
+
+
+def opens_guard(key: str) -> bool:
+    """Whether a value that a read handed back under this name may satisfy a guard."""
+    return is_guard(key) or key in ("version", "revision")
+
+
+def is_guarded(nature: Nature) -> bool:
+    names = (p[-1] for p, _ in walk(nature.tool.schema, items=8) if p[-2:-1] == ("properties",))
+    return nature.writes is not False and any(is_guard(str(name)) for name in names)
+
+
+def with_empty_guards(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A hash read from one file fits no other, but an empty one may make a new file."""
+    for pointer, value in list(strings(arguments, items=1)):
+        if is_guard(key_of(pointer)) and "{returned:" in value:
+            arguments = replaced(arguments, pointer, "")
+    return arguments
