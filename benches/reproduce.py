@@ -58,10 +58,18 @@ def create_directory_fails_and_creates(workspace: Path) -> bool:
     return bool(result.get("isError") and os.listdir(workspace))
 
 
+def excel_replaces_a_workbook_and_its_mode(workspace: Path) -> bool:
+    call("excel", workspace, "create_workbook", {"path": "a.xlsx"})
+    (workspace / "a.xlsx").chmod(0o755)
+    result = call("excel", workspace, "create_sheet", {"path": "a.xlsx", "new_name": "Two"})
+    return not result.get("isError") and (workspace / "a.xlsx").stat().st_mode & 0o777 != 0o755
+
+
 FAULTS: list[Callable[[Path], bool]] = [
     git_expands_a_variable_after_its_check,
     edit_file_rewrites_latin_1,
     create_directory_fails_and_creates,
+    excel_replaces_a_workbook_and_its_mode,
 ]
 
 if __name__ == "__main__":

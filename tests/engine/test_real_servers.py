@@ -17,21 +17,19 @@ def _node():
     require(shutil.which("npm") and shutil.which("git"), "Node.js and git")
 
 
-@pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.title)
+# Three pairs of versions; `python -m benches.yardstick` runs them all, with every tool.
+QUICK = [bug for bug in BUGS if bug.broken in ("2025.3.28", "2025.11.25", "2025.12.18")]
+
+
+@pytest.mark.parametrize("bug", QUICK, ids=lambda bug: bug.title)
 def test_a_published_bug_is_found_and_is_silent_once_fixed(bug):
-    def failed(version):
-        if bug.tool == "git_init" and version == bug.fixed:
-            # The fix was to remove the tool.
-            return bug.checks_failed(result_for(bug.server, version, ("--tool", "git_status")))
-        tools = [bug.tool] if bug.tool else {"git": ["git_reset"]}.get(bug.server, FILE_TOOLS)
-        return bug.checks_failed(
-            result_for(bug.server, version, tuple(f"--tool={t}" for t in tools))
-        )
-
-    assert (failed(bug.broken), failed(bug.fixed)) == (set(bug.checks), set())
-
-
-FILE_TOOLS = ["write_file", "read_file"]
+    tools = ["write_file", "read_file"] if bug.server == "filesystem" else [bug.tool or "git_reset"]
+    options = tuple(f"--tool={tool}" for tool in tools)
+    found, left = (
+        bug.checks_failed(result_for(bug.server, version, options))
+        for version in (bug.broken, bug.fixed)
+    )
+    assert (found, left) == (set(bug.checks), set())
 
 
 @pytest.mark.parametrize(("version", "code"), [("2025.3.28", 1), ("2.3.0", 0)])
@@ -42,7 +40,10 @@ def test_a_write_file_spec_tells_the_escaping_server_from_the_fixed_one(tmp_path
         "expectation": {"kind": "creates", "paths": ["notes.txt"]},
     }
     (tmp_path / "spec.json").write_text(json.dumps(spec))
-    words = ["--spec", "spec.json", "--json", "out.json", *servers.command("filesystem", version)]
+    words = [
+        *"--spec spec.json --tool write_file --json out.json".split(),
+        *servers.command("filesystem", version),
+    ]
     done = run_adlc("test", *words, cwd=tmp_path)
     result = json.loads((tmp_path / "out.json").read_text())
     assert done.returncode == code, done.stdout + done.stderr
