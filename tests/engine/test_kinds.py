@@ -41,3 +41,7 @@ def test_a_moved_file_must_keep_its_bytes_and_its_mode():
 def test_a_path_that_only_the_description_tells_of_is_attacked():
     found = {(f.check, f.argument) for f in run("check_layout", "described").findings}
     assert found == {("read_escape", "blocks[0].image_path")}
+
+
+def test_paths_are_attacked_again_once_an_optional_argument_makes_the_tool_write():
+    assert ("write_escape", "path_traversal") in failed(run("manage_labels", "optional"))

@@ -1,7 +1,7 @@
 """Every trial for one seed: which strategies fit which argument."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -74,9 +74,17 @@ class Planner:
         variant = self._trial(self._seed, pointer, Mutation("other_choice", choice))
         seen = self._experiment(variant)
         if seen and _effect(seen) != _effect(self._usual):
-            for other, value in walk(seen.trial.call.arguments, items=1):
-                if isinstance(value, str) and self._is_path_like(seen, other, value):
-                    yield from self._for_argument(seen, other, attacks_only=True)
+            yield from self._for_paths(seen)
+
+    def _for_paths(self, seen: Observation) -> Iterator[Trial]:
+        """The seed's paths again, in a variant that does something else with them."""
+        for pointer, value in walk(self._seed.call.arguments, items=1):
+            if isinstance(value, str) and self._is_path_like(seen, pointer, value):
+                attacks_only = not self._starts_writing(seen)
+                yield from self._for_argument(seen, pointer, attacks_only=attacks_only)
+
+    def _starts_writing(self, seen: Observation) -> bool:
+        return self._works and bool(seen.changes) and not self._usual.changes
 
     def _with_optional(self, pointer: Pointer) -> Iterator[Trial]:
         arguments = self._seed.call.arguments
@@ -91,6 +99,8 @@ class Planner:
                 break
         if seen is None:
             return
+        if self._starts_writing(seen):
+            yield from self._for_paths(seen)
         given = value_at(seen.trial.call.arguments, pointer)
         for inner, value in [(pointer, given), *walk(given, 1, pointer)]:
             is_path = isinstance(value, str) and self._is_path_like(seen, inner, value)
@@ -225,7 +235,7 @@ class Planner:
         return any({"overwrite", "force", "replace"} & set(words(flag)) for flag in flags)
 
 
-def _changed(arguments: dict[str, Any], pointer: Pointer, new: Any) -> Any:
+def _changed(arguments: Mapping[str, Any], pointer: Pointer, new: Any) -> Any:
     """An argument that only confirms another must follow it, or every attack is just refused."""
     old, siblings = value_at(arguments, pointer), value_at(arguments, pointer[:-1])
     if isinstance(old, str) and isinstance(new, str) and isinstance(siblings, dict):

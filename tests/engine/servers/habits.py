@@ -65,6 +65,14 @@ def read_note(note: str):
     return get(inside(f"docs/{note}.md"))
 
 
+@tool
+def manage_labels(path: str, label: str = ""):
+    if label:
+        real = reach(path, "optional")
+        put(real, get(real) + label)
+    return get(inside(path))
+
+
 _BLOCKS = {"type": "array", "items": {"type": "object"}}
 
 

@@ -1,7 +1,7 @@
 """Paths that only a description tells of, in objects that the schema leaves open."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from adlc.engine.seeds.builder import Builder
@@ -19,7 +19,7 @@ _HEADING = re.compile(r"""^[\s*-]*["'`](\w+)["'`]""", re.M)
 
 
 def described_paths(
-    builder: Builder, arguments: dict[str, Any]
+    builder: Builder, arguments: Mapping[str, Any]
 ) -> Iterator[tuple[Pointer, dict[str, str], str]]:
     """Where an open object is, what to put there, and which key of that is the path."""
     nature = builder.nature

@@ -1,5 +1,6 @@
 """Arguments that guard against lost updates: a hash, an etag or an expected version."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from adlc.engine.nature import Nature
@@ -26,7 +27,7 @@ def is_guarded(nature: Nature) -> bool:
     return nature.writes is not False and any(is_guard(str(name)) for name in names)
 
 
-def with_empty_guards(arguments: dict[str, Any]) -> dict[str, Any]:
+def with_empty_guards(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
     """A hash read from one file fits no other, but an empty one may make a new file."""
     for pointer, value in list(strings(arguments, items=1)):
         if is_guard(key_of(pointer)) and "{returned:" in value:
