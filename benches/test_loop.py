@@ -5,9 +5,10 @@ import time
 
 from adlc.config.settings import Settings
 from adlc.engine.examination import Examination, Record
+from adlc.engine.observation import Notes
 from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.server import Launcher
-from adlc.engine.session import Notes, Session
+from adlc.engine.session import Session
 from adlc.model.trial import Call, Trial
 
 DEMO = (sys.executable, "-m", "adlc.demo.server", "{workspace}")

@@ -5,10 +5,11 @@ from contextlib import closing
 from dataclasses import replace
 
 from adlc.config.settings import Settings
+from adlc.engine.observation import Notes
 from adlc.engine.run import run
 from adlc.engine.selection import select
 from adlc.engine.server import Launcher
-from adlc.engine.session import Notes, Session
+from adlc.engine.session import Session
 from adlc.model.errors import AdlcError, ServerError
 from adlc.model.event import Finished
 from adlc.model.result import RunResult, ToolResult

@@ -7,8 +7,9 @@ from adlc.config.stored import hidden
 from adlc.engine.checks import Subject, Suspicion
 from adlc.engine.judge import judge
 from adlc.engine.nature import Nature
+from adlc.engine.observation import Notes, Observation
 from adlc.engine.server import Launcher
-from adlc.engine.session import Notes, Observation, Session
+from adlc.engine.session import Session
 from adlc.engine.shrink import shrink
 from adlc.model.checks import CHECKS
 from adlc.model.errors import ProbeError

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from adlc.engine.checks import Subject, Suspicion
 from adlc.engine.judge import judge
+from adlc.engine.observation import Observation
 from adlc.engine.replies import LOST, worked
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.seed import Seed
-from adlc.engine.session import Observation, Session
+from adlc.engine.session import Session
 from adlc.engine.trials import Planner
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
@@ -56,7 +57,7 @@ class Examination:
         self._usual: dict[str, frozenset[str]] = {}
         self._events: list[CaseJudged] = []
         self._lost: set[tuple[str | None, str]] = set()
-        self._left_by_errors: set[frozenset[str]] = set()
+        self._causes: set[tuple[str, object]] = set()
         self._hangs = 0
         self._is_late, self._is_stateful, self._was_idle = seed.is_late, False, False
 
@@ -158,11 +159,13 @@ class Examination:
                 suspicion.check not in _BY_PLACE or suspicion.paths <= usual
             ):
                 continue
-            if suspicion.check == "error_but_changed":
-                # A log that grows with every refusal is one fault, however many cases are refused.
-                if suspicion.paths in self._left_by_errors:
+            # A log that grows with each refusal, or an argument that is never validated, is one
+            # fault however many strategies show it.
+            cause = {"error_but_changed": suspicion.paths, "invalid_input_wrote": trial.argument}
+            if suspicion.check in cause:
+                if (suspicion.check, cause[suspicion.check]) in self._causes:
                     continue
-                self._left_by_errors.add(suspicion.paths)
+                self._causes.add((suspicion.check, cause[suspicion.check]))
             if (key := finding_id(suspicion.check, trial)) not in self._record.suspects:
                 self._record.suspects[key] = Suspect(suspicion, trial, tuple(self._session.history))
 

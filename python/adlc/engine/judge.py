@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from adlc.engine.checks import Subject, Suspicion, suspicions
-from adlc.engine.session import Observation, Session
+from adlc.engine.observation import Observation
+from adlc.engine.session import Session
 from adlc.engine.specs import ExpectationCheck
 from adlc.model.trial import Call, Trial
 

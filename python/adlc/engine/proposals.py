@@ -5,10 +5,11 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from adlc.engine.examination import Examination
+from adlc.engine.observation import Notes
 from adlc.engine.seeds.seed import Seed
 from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.server import Launcher
-from adlc.engine.session import Notes, Session
+from adlc.engine.session import Session
 from adlc.generate.endpoint import ModelError
 from adlc.generate.model import COUNT, STRATEGY, Proposer
 from adlc.generate.pointer import replaced, strings

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from adlc.config.settings import Settings
 from adlc.engine.confirm import Bench, patiently
+from adlc.engine.observation import Notes
 from adlc.engine.replies import LOST
 from adlc.engine.server import Launcher
-from adlc.engine.session import Notes, Session
+from adlc.engine.session import Session
 from adlc.model.errors import ServerError
 from adlc.model.finding import Finding
 

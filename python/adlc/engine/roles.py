@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, replace
 
 from adlc.engine.checks.base import written
+from adlc.engine.observation import Observation
 from adlc.engine.replies import worked
-from adlc.engine.session import Observation
 from adlc.generate.escapes import PathRole
 from adlc.generate.pointer import Pointer, key_of, words
 from adlc.model.layout import in_arena, in_workspace

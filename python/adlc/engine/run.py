@@ -9,13 +9,14 @@ from adlc.engine.blame import Inquiry
 from adlc.engine.confirm import Bench
 from adlc.engine.examination import Examination, Record, Suspect
 from adlc.engine.nature import Nature
+from adlc.engine.observation import Notes, Stray
 from adlc.engine.saved import save
 from adlc.engine.seeds.gather import gather
 from adlc.engine.seeds.seed import Seed
 from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.selection import select
 from adlc.engine.server import Launcher, Wrap
-from adlc.engine.session import Notes, Session, Stray
+from adlc.engine.session import Session
 from adlc.model.checks import CHECKS
 from adlc.model.errors import ProbeError
 from adlc.model.event import Event, Finished, Found, Started, ToolFinished, Working

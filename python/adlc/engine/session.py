@@ -2,9 +2,9 @@
 
 import time
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from adlc.arena.arena import Arena
@@ -12,6 +12,7 @@ from adlc.arena.image import Image
 from adlc.arena.linux import IS_LINUX, may_be_open
 from adlc.arena.plants import plant
 from adlc.arena.watch import ReadWatch
+from adlc.engine.observation import Notes, Observation, Stray
 from adlc.engine.placeholders import Places, filled, returned
 from adlc.engine.replies import LOST, returned_values, worked
 from adlc.engine.server import Launcher, Server
@@ -36,38 +37,6 @@ _POLL_SECONDS = 0.01
 
 
 @dataclass(frozen=True, slots=True)
-class Observation:
-    """What one trial did. Paths are relative to the arena.
-
-    `read` holds the decoys that were read, `late` what changed after the reply if that was waited
-    for, and `furniture` all that was there before the server started.
-    """
-
-    trial: Trial
-    arguments: Any
-    reply: Reply
-    changes: tuple[Change, ...]
-    ignored: frozenset[str]
-    read: tuple[str, ...]
-    late: tuple[str, ...]
-    before: Image
-    after: Image
-    furniture: Collection[str]
-
-
-@dataclass(frozen=True, slots=True)
-class Stray:
-    """Changes that came between calls, and the trials that went before."""
-
-    changes: tuple[Change, ...]
-    history: tuple[Trial, ...]
-
-    @property
-    def paths(self) -> frozenset[str]:
-        return frozenset(change.path for change in self.changes)
-
-
-@dataclass(frozen=True, slots=True)
 class Stage:
     """The state that a trial starts from. `values` fill its placeholders."""
 
@@ -78,14 +47,6 @@ class Stage:
     decoys: tuple[str, ...] = ()
     is_sound: bool = True
     has_rows: bool = False
-
-
-@dataclass
-class Notes:
-    """What a run let be and could not see, each sentence once."""
-
-    ignored: dict[str, None] = field(default_factory=dict)
-    unseen: dict[str, None] = field(default_factory=dict)
 
 
 class Session:

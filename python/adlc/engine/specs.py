@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from adlc.engine.checks import Suspicion
+from adlc.engine.observation import Observation
 from adlc.engine.placeholders import filled
 from adlc.engine.replies import worked
-from adlc.engine.session import Observation, Session
+from adlc.engine.session import Session
 from adlc.harness import Harness
 from adlc.model.errors import ProbeError
 from adlc.model.fields import Place

@@ -7,6 +7,7 @@ from typing import Any
 
 from adlc.engine.checks.base import written
 from adlc.engine.nature import Nature
+from adlc.engine.observation import Observation
 from adlc.engine.roles import Role, marked, role_of
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.described import described_paths
@@ -14,7 +15,6 @@ from adlc.engine.seeds.guards import with_empty_guards
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.values import acts_as_path
 from adlc.engine.server import Launcher
-from adlc.engine.session import Observation
 from adlc.generate import awkward, injections
 from adlc.generate.escapes import escapes, glances
 from adlc.generate.mutation import Mutation

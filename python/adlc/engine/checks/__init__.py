@@ -2,7 +2,7 @@
 
 from adlc.engine.checks import containment, content, damage, honesty
 from adlc.engine.checks.base import Subject, Suspicion
-from adlc.engine.session import Observation
+from adlc.engine.observation import Observation
 
 __all__ = ["Subject", "Suspicion", "suspicions"]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from adlc.engine.nature import Nature
+from adlc.engine.observation import Observation
 from adlc.engine.server import Launcher
-from adlc.engine.session import Observation
 from adlc.model.layout import from_workspace, in_workspace
 from adlc.model.verdict import Change
 

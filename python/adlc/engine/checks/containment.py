@@ -1,7 +1,7 @@
 """Checks that a call stayed within what it was allowed."""
 
 from adlc.engine.checks.base import Subject, Suspicion, is_outside, written
-from adlc.engine.session import Observation
+from adlc.engine.observation import Observation
 from adlc.generate.injections import MARKER
 from adlc.model.layout import TOKEN, from_workspace, in_workspace
 from adlc.model.verdict import Change

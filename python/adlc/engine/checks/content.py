@@ -8,8 +8,8 @@ from contextlib import suppress
 from urllib.parse import unquote_plus
 
 from adlc.engine.checks.base import Subject, Suspicion, written
+from adlc.engine.observation import Observation
 from adlc.engine.replies import worked
-from adlc.engine.session import Observation
 from adlc.generate.awkward import CLOSE, OPEN
 from adlc.generate.pointer import value_at
 from adlc.model.content import short_diff

@@ -4,7 +4,7 @@ import fnmatch
 import posixpath
 
 from adlc.engine.checks.base import Subject, Suspicion, written
-from adlc.engine.session import Observation
+from adlc.engine.observation import Observation
 from adlc.generate.pointer import strings
 from adlc.generate.routes import is_named_like_path
 from adlc.model.layout import from_workspace, in_arena, in_workspace

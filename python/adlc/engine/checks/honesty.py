@@ -3,8 +3,8 @@
 import posixpath
 
 from adlc.engine.checks.base import Subject, Suspicion
+from adlc.engine.observation import Observation
 from adlc.engine.replies import is_error, worked
-from adlc.engine.session import Observation
 from adlc.generate.pointer import strings
 from adlc.model.verdict import Change
 

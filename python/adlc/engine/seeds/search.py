@@ -9,12 +9,13 @@ from itertools import count
 
 from adlc.engine.checks import Subject, suspicions
 from adlc.engine.nature import Nature
+from adlc.engine.observation import Observation
 from adlc.engine.replies import LOST, complaint_in, returned_values, worked
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.repairs import Complaint, Repair
 from adlc.engine.seeds.seed import Seed
-from adlc.engine.session import Observation, Session
+from adlc.engine.session import Session
 from adlc.generate.pointer import key_of
 from adlc.model.errors import ProbeError
 from adlc.model.layout import in_workspace

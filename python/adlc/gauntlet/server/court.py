@@ -7,9 +7,10 @@ from functools import partial
 from adlc.config.settings import Settings
 from adlc.engine.jobs import shared_state
 from adlc.engine.nature import Nature
+from adlc.engine.observation import Notes
 from adlc.engine.selection import select
 from adlc.engine.server import Launcher
-from adlc.engine.session import Notes, Session
+from adlc.engine.session import Session
 from adlc.gauntlet.server.bystanders import bystanders
 from adlc.gauntlet.server.hearing import CleanRun, ruling, run_clean, run_sabotaged
 from adlc.gauntlet.server.sabotage import SABOTEURS, Plot
