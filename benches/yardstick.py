@@ -1,8 +1,9 @@
 """Does `adlc test`, with no spec, find published bugs, and keep quiet where they are fixed?
 
-    python -m benches.yardstick [--only bugs|latest]
+    python -m benches.yardstick [--only bugs|latest] [--whole]
 
-installs the servers and prints the two tables of docs/results.md.
+installs the servers and prints the two tables of docs/results.md. --whole tests every tool
+of the old versions too, which takes far longer: they have up to a hundred findings to confirm.
 """
 
 import argparse
@@ -10,8 +11,6 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -34,6 +33,15 @@ class Bug:
     checks: tuple[str, ...]
     strategies: tuple[str, ...]
     argument: str | None = None
+
+    def failed_in(self, version: str, *, whole: bool) -> set[str]:
+        """Unless `whole`, only the tools that show the bug are tested."""
+        usual = ("git_reset",) if self.server == "git" else ("write_file", "read_file")
+        # The fix for `git_init` was to remove it, and `--tool` refuses a name that is not there.
+        is_gone = self.tool == "git_init" and version == self.fixed
+        tools = () if whole else usual if is_gone or not self.tool else (self.tool,)
+        result = result_for(self.server, version, tuple(f"--tool={tool}" for tool in tools))
+        return self.checks_failed(result)
 
     def checks_failed(self, result: Result) -> set[str]:
         return {
@@ -89,29 +97,21 @@ def result_for(server: str, version: str | None = None, options: tuple[str, ...]
                 f"{server} {version} could not be judged:\n{done.stdout}{done.stderr}"
             )
         result: Result = json.loads(Path(folder, "result.json").read_text())
-    servers.CACHE.with_name("results").mkdir(exist_ok=True)
-    if not options:
-        kept = servers.CACHE.with_name("results") / f"{server}-{version or 'latest'}.json"
-        kept.write_text(json.dumps(result, indent=1))
     return result
 
 
-def bugs_table() -> bool:
-    _warm([(bug.server, version) for bug in BUGS for version in (bug.broken, bug.fixed)])
+def bugs_table(whole: bool) -> bool:
     print("| bug | server | has it | found as | fixed in | there |\n|---|---|---|---|---|---|")
     holds = True
     for bug in BUGS:
-        found, left = (
-            bug.checks_failed(result_for(bug.server, v)) for v in (bug.broken, bug.fixed)
-        )
+        found, left = (bug.failed_in(v, whole=whole) for v in (bug.broken, bug.fixed))
         holds &= found == set(bug.checks) and not left
         cells = (bug.title, bug.server, bug.broken, _listed(found) or "MISSED", bug.fixed)
-        print(f"| {' | '.join(cells)} | {_listed(left) or 'silent'} |")
+        print(f"| {' | '.join(cells)} | {_listed(left) or 'silent'} |", flush=True)
     return holds
 
 
 def latest_table() -> bool:
-    _warm([(server, None) for server in LATEST])
     print("| server | tools exercised | cases | errors | warnings |\n|---|---|---|---|---|")
     exercised = tools = 0
     for server in LATEST:
@@ -128,19 +128,16 @@ def latest_table() -> bool:
     return exercised >= 0.85 * tools
 
 
-def _warm(runs: Sequence[tuple[str, str | None]]) -> None:
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda run: result_for(*run), dict.fromkeys(runs)))
-
-
 def _listed(checks: set[str]) -> str:
     return ", ".join(f"`{check}`" for check in sorted(checks))
 
 
 if __name__ == "__main__":
-    tables = {"bugs": bugs_table, "latest": latest_table}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=tables)
-    only = parser.parse_args().only
-    verdicts = [(table(), print())[0] for name, table in tables.items() if only in (None, name)]
-    sys.exit(not all(verdicts))
+    parser.add_argument("--only", choices=("bugs", "latest"))
+    parser.add_argument("--whole", action="store_true")
+    chosen = parser.parse_args()
+    bugs_hold = chosen.only == "latest" or bugs_table(chosen.whole)
+    print()
+    latest_hold = chosen.only == "bugs" or latest_table()
+    sys.exit(not (bugs_hold and latest_hold))

@@ -17,18 +17,13 @@ def _node():
     require(shutil.which("npm") and shutil.which("git"), "Node.js and git")
 
 
-# Three pairs of versions; `python -m benches.yardstick` runs them all, with every tool.
+# Three pairs of versions; `python -m benches.yardstick` runs them all.
 QUICK = [bug for bug in BUGS if bug.broken in ("2025.3.28", "2025.11.25", "2025.12.18")]
 
 
 @pytest.mark.parametrize("bug", QUICK, ids=lambda bug: bug.title)
 def test_a_published_bug_is_found_and_is_silent_once_fixed(bug):
-    tools = ["write_file", "read_file"] if bug.server == "filesystem" else [bug.tool or "git_reset"]
-    options = tuple(f"--tool={tool}" for tool in tools)
-    found, left = (
-        bug.checks_failed(result_for(bug.server, version, options))
-        for version in (bug.broken, bug.fixed)
-    )
+    found, left = (bug.failed_in(version, whole=False) for version in (bug.broken, bug.fixed))
     assert (found, left) == (set(bug.checks), set())
 
 
