@@ -1,6 +1,8 @@
 # `make demo` and `make test` do their own set-up, in .venv. They need Python 3.11+ and Rust 1.89+.
 
 PYTHON ?= python3
+# Many tests wait on a server, so one more worker than cores keeps them busy.
+JOBS ?= $(shell expr `getconf _NPROCESSORS_ONLN` + 1)
 BIN := $(CURDIR)/.venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
@@ -12,7 +14,7 @@ demo: .venv/.adlc
 
 test: .venv/.tools
 	cargo test --quiet --locked -p adlc-core
-	$(BIN)/pytest -q -n auto --dist worksteal $(PYTEST_ARGS)
+	$(BIN)/pytest -q -n $(JOBS) --dist worksteal $(PYTEST_ARGS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

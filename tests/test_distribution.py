@@ -17,8 +17,9 @@ pytestmark = pytest.mark.timeout(900)
 
 
 def run(*words, cwd):
-    # Sharing the checkout's build folder spares compiling the dependencies again.
-    env = {**os.environ, "CARGO_TARGET_DIR": str(ROOT / "target")}
+    # This is about packaging, and every other test runs the optimised build, so spare the minutes.
+    quick = {"CARGO_TARGET_DIR": str(ROOT / "target"), "MATURIN_PEP517_ARGS": "--profile dev"}
+    env = {**os.environ, **quick}
     env.pop("PYTHONPATH", None)
     done = subprocess.run(list(map(str, words)), cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

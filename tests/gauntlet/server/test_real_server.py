@@ -10,9 +10,11 @@ from tests.support import require, run_adlc
 
 @pytest.mark.timeout(1200)
 def test_no_sabotage_escapes_on_the_filesystem_server(tmp_path):
-    require(os.environ.get("CI"), "minutes of processor time; set CI=1")
+    """A tool of each sort, or with ADLC_TEST_WHOLE=1 all of them, which takes minutes."""
     require(shutil.which("npm"), "npm")
-    words = ("gauntlet", "server", "--json", "-", *command("filesystem"))
+    tools = () if os.environ.get("ADLC_TEST_WHOLE") else ("write_file", "move_file", "read_file")
+    options = [*(f"--tool={tool}" for tool in tools), "--jobs", "2", "--json", "-"]
+    words = ("gauntlet", "server", *options, *command("filesystem"))
     done = run_adlc(*words, cwd=tmp_path, timeout=1100)
     assert done.returncode == 0, done.stderr
     defendants = json.loads(done.stdout)["defendants"]
