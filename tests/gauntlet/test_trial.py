@@ -124,3 +124,11 @@ def test_a_report_refuses_to_be_a_truth_value():
 def test_a_mistake_is_named(act, message):
     with pytest.raises(InputError, match=message):
         act()
+
+
+def test_a_defendant_with_a_typo_is_not_counted_as_caught():
+    typo = Defendant("typo", MutationClass.PSEUDO_CORRECT, lambda a, b: mni(a, b))  # noqa: F821
+    report = trial(AND, zero("identity"), typo)
+    assert [ruling.outcome for ruling in report.rulings] == ["caught", "inconclusive"]
+    assert not report.is_pass
+    assert "name 'mni' is not defined" in report.problems[0]

@@ -1,6 +1,7 @@
 """Puts one catalog on trial."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +14,8 @@ from adlc.gauntlet.ops import Law, OpSpec, check_arity
 from adlc.gauntlet.verify import LawError, Violation, verify_laws
 from adlc.model.errors import InputError
 from adlc.model.gauntlet import Ruling
+
+_TYPO = re.compile(r"\) raised (NameError|ImportError|ModuleNotFoundError): ")
 
 
 class Prosecutor(Protocol):
@@ -73,6 +76,9 @@ def run_gauntlet(
     rulings, findings, problems, unknown = [], [], [], []
     for member in catalog:
         violations, problem = _prosecute(prosecutor, op, member.func)
+        if violations and all(_TYPO.search(violation.reason) for violation in violations):
+            # Any law at all rejects code that cannot run, so the catch would prove nothing.
+            violations, problem = [], f"it cannot run: {violations[0].reason}"
         broken = tuple(dict.fromkeys(violation.law_id for violation in violations))
         listed = list(dict.fromkeys(map(op.law_id, member.fails_laws)))
         absent = [i for i in listed if by_laws and all(law.id != i for law in op.laws)]

@@ -1,5 +1,7 @@
 """However a test gets to a function, sabotage is there, and a test that notices gets the credit."""
 
+import pytest
+
 CODE = """
     import functools
     import warnings
@@ -114,3 +116,21 @@ def test_a_test_that_needs_an_earlier_one_is_not_mistaken_for_a_catch(project):
     run = project({"m.py": "def three(): return 3", "test_m.py": tests}).gauntlet("m")
     assert run.outcome("m:three:plus_one") == "escaped"
     assert run.outcome("m:three:zero") == "caught"
+
+
+@pytest.mark.parametrize(
+    ("targets", "untried"),
+    [(["m:even", "m:idle"], "m:idle"), (["m:even", "other"], "other"), (["m"], None)],
+)
+def test_a_named_target_that_no_test_reaches_is_no_pass_beside_caught_ones(
+    project, targets, untried
+):
+    files = {
+        "m.py": "def even(n): return n % 2 == 0\ndef idle(): return 1",
+        "other.py": "def lonely(): return 1",
+        "test_m.py": "import m\ndef test(): assert [*map(m.even, (-1, 0, 1, 2))] == [0, 1, 0, 1]",
+    }
+    run = project(files).gauntlet(*targets)
+    assert run.having("caught") and not run.having("escaped")
+    assert run.status == (3 if untried else 0), run.output
+    assert (f"no test reaches {untried}, which you named" in run.output) == bool(untried)

@@ -19,6 +19,8 @@ GREEN = "import m\ndef test_it(): assert m.f() == 1"
         ("import pytest\ndef test_it(): pytest.skip()", ["m"], 3, "every test was skipped"),
         ("def test_it(): pass", ["m"], 3, "no test reaches m:f"),
         (GREEN, ["m:g"], 2, "m does not define 'g'; it defines: f"),
+        (GREEN, ["m.f"], 2, "did you mean m:f?"),
+        (GREEN, ["m", "test_m.py"], 2, "test_m holds tests; put pytest's arguments after `--`"),
         (GREEN, ["nowhere"], 2, "a module named 'nowhere'"),
         (GREEN, ["m", "--", "--nonsense"], 2, "unrecognized arguments: --nonsense"),
     ],

@@ -24,6 +24,7 @@ from adlc.gauntlet.suite.witness import (
     observe_original,
     relevant,
 )
+from adlc.model.errors import InputError
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
 from adlc.model.text import counted
 
@@ -38,7 +39,12 @@ class Court:
         loaded = [stand.function for stand in stands.values()]
         # A suite that cannot be collected says more than a module that cannot be found.
         targets = () if session.failures else job.targets
-        named = {f.name: f for target in targets for f in functions_of(target, loaded)}
+        files = {Path(self._relative(str(item.path))) for item in session.items}
+        for target in targets:
+            if any(map(target.is_tests_at, files)):
+                raise InputError(f"{target} holds tests; put pytest's arguments after `--`")
+        self._targets = {target: functions_of(target, loaded) for target in targets}
+        named = {f.name: f for functions in self._targets.values() for f in functions}
         self._functions = list(named.values())
         # Tests may import a module that collection did not. Its stands must be these.
         for function in self._functions:
@@ -69,8 +75,18 @@ class Court:
         rulings = [self._rule(d, failures.get(d), witnesses.get(d)) for d in defendants]
         unreached = [function for function in self._functions if function.name not in clean.usage]
         rulings += map(self._rule_unreached, unreached)
-        notes = tuple(f"no test reaches {function.name}" for function in unreached)
-        return GauntletResult(prosecutor="tests", rulings=tuple(rulings), notes=notes)
+        # What was asked for by name and never tried must not pass on the strength of the rest.
+        untried = [
+            str(target)
+            for target, functions in self._targets.items()
+            if not any(function.name in clean.usage for function in functions)
+        ]
+        return GauntletResult(
+            prosecutor="tests",
+            rulings=tuple(rulings),
+            notes=tuple(f"no test reaches {f.name}" for f in unreached if f.name not in untried),
+            doubts=tuple(f"no test reaches {name}, which you named" for name in untried),
+        )
 
     def _acts_at_import(self, defendant: Defendant) -> bool:
         callers = self._clean.usage[defendant.stand.function.name].callers

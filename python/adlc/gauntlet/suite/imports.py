@@ -58,6 +58,11 @@ def functions_of(target: Target, loaded: Sequence[Function]) -> list[Function]:
     found = [function for function in loaded if target.picks(function)]
     sources = list(_sources(target))
     if not sources and not found:
+        parent, _, last = target.module.rpartition(".")
+        meant = Target(parent, last)
+        beside = (path for name, path in _sources(meant) if name == parent)
+        if parent and any(meant.picks(f) for path in beside for f in functions_in(parent, path)):
+            raise InputError(f"{target.module} is no module; did you mean {meant}?")
         raise InputError(
             f"cannot find the Python source of a module named {target.module!r}; "
             "run adlc in the folder and the environment where you run pytest"

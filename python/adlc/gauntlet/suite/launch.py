@@ -103,5 +103,5 @@ def _result(verdict: dict[str, Any], said: str) -> GauntletResult:
         fields["mutation_class"] = MutationClass(fields["mutation_class"])
         fields["caught_by"] = tuple(fields["caught_by"])
         rulings.append(Ruling(**fields))
-    notes = tuple(verdict["result"]["notes"])
-    return GauntletResult(prosecutor="tests", rulings=tuple(rulings), notes=notes)
+    notes, doubts = (tuple(verdict["result"][key]) for key in ("notes", "doubts"))
+    return GauntletResult(prosecutor="tests", rulings=tuple(rulings), notes=notes, doubts=doubts)

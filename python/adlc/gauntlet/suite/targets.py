@@ -40,6 +40,11 @@ class Target:
         below = module.removeprefix(self.module + ".")
         return below != module and not any(map(_is_test_code, below.split(".")))
 
+    def is_tests_at(self, path: Path) -> bool:
+        """Whether this is the test file `path`, or a folder of tests that holds it."""
+        last = self.module.rpartition(".")[2]
+        return not self.member and _is_test_code(last) and last in path.with_suffix("").parts
+
     def picks(self, function: "Function") -> bool:
         named = not self.member or f"{function.qualname}.".startswith(f"{self.member}.")
         return named and self.holds(function.module)
