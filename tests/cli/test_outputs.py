@@ -66,7 +66,7 @@ def test_a_pipe_gets_plain_lines_and_loads_neither_rich_nor_jinja():
     done = report("faulty")
     assert "\x1b" not in done.stdout + done.stderr
     assert "[2/5] move_file: exercised, 9 cases\n" in done.stderr
-    assert "Found write_escape in move_file(path)\n" in done.stderr
+    assert "Found write_escape in move_file(path), by sibling_path\n" in done.stderr
     assert done.stderr.endswith("[]\n")
 
 

@@ -79,6 +79,18 @@ def test_a_server_cannot_forge_the_summary_line():
     assert not any(row.startswith("PASSED") for row in text.splitlines())
 
 
+def test_an_indented_json_reply_is_shown_on_one_line():
+    reply = json.dumps({"ok": False, "meta": {"v": 1}, "why": "disk  full"}, indent=2)
+    shown = '  reply    { "ok": false, "meta": { "v": 1 }, "why": "disk  full" }'
+    assert shown in describe_finding(samples.finding(reply=reply)).splitlines()
+
+
+def test_a_long_trace_keeps_its_first_and_last_lines():
+    detail = "it exited\n" + "  a frame\n" * 30 + "KeyError: 'items'"
+    text = describe_finding(samples.finding(detail=detail))
+    assert text.index("it exited") < text.index("and 16 more lines") < text.index("KeyError")
+
+
 def test_huge_values_are_cut():
     deep = []
     for _ in range(5_000):

@@ -47,6 +47,22 @@ def lines(text: str, most: int = 16, width: int = 400) -> list[str]:
     return shown
 
 
+def ends(text: str, most: int = 16, width: int = 400) -> list[str]:
+    """The first and last lines, since an error's cause may stand at either end of its trace."""
+    text, kept = text.strip("\n"), most // 2
+    if text.count("\n") <= most:
+        return lines(text, most + 1, width)
+    start, *last = text.rsplit("\n", kept)
+    return [*lines(start, most - kept, width), *(printable(row, width) for row in last)]
+
+
+def reply(text: str) -> list[str]:
+    """Indented JSON goes on one line, since its first few say nothing."""
+    if text.lstrip().startswith(("{", "[")):
+        return [printable(" ".join(row.strip() for row in text.strip().split("\n")), _CALL)]
+    return lines(text, 3, 300)
+
+
 def some(items: Sequence[object], most: int = _ITEMS) -> list[str]:
     shown = [printable(str(item), 500) for item in items[:most]]
     return shown + ([f"... and {len(items) - most:,} more"] if len(items) > most else [])

@@ -26,7 +26,9 @@ class _Tally:
             self.doing = event
         elif isinstance(event, Found) and event.finding.accepted is None:
             self.findings += 1
-            return ((f"Found {event.finding.check} in {excerpts.subject(event.finding)}", ""),)
+            found = event.finding
+            where = f"{excerpts.subject(found)}, by {excerpts.name(found.trial.strategy)}"
+            return ((f"Found {found.check} in {where}", ""),)
         elif isinstance(event, Started):
             self.tools, self.doing = len(event.tools), Working("testing")
             return (
