@@ -12,7 +12,7 @@ from adlc.model.snapshot import Limits
 from tests.support import write_tree
 
 EVERYTHING = """
---env A=1=2 --env MINE --cwd sub --url http://127.0.0.1:{port}/mcp --header 'X-Team: a: b'
+--env A=1={postgres} --env MINE --cwd sub --url http://127.0.0.1:{port}/mcp --header 'X-Team: a: b'
 --spec one.json --spec two.json --tool a --skip b --fixture sub --postgres postgresql:///db
 --model-url http://127.0.0.1:1/v1 --model m --proposals p.json --ignore '*.log' --strict
 --read-only --contained --unconfined --timeout 2 --start-timeout 1.5m --settle 50ms --max-files 7
@@ -36,7 +36,10 @@ def parsed(line, give=lambda settings: settings):
 def test_every_option_reaches_the_settings(tmp_path):
     got = parsed(EVERYTHING)
     assert got.command == ("server", "--strict", "", 'a"\\é')
-    assert (got.env, got.headers) == ({"A": "1=2", "MINE": "passed on"}, {"X-Team": "a: b"})
+    assert (got.env, got.headers) == (
+        {"A": "1={postgres}", "MINE": "passed on"},
+        {"X-Team": "a: b"},
+    )
     assert (got.cwd, got.url, got.postgres) == (
         "sub",
         "http://127.0.0.1:{port}/mcp",
@@ -73,7 +76,7 @@ def test_the_examples_in_that_file_work_once_uncommented(tmp_path, monkeypatch):
 
 def test_that_file_holds_no_secrets():
     line = (
-        "--env API_KEY=hunter2 --header 'Authorization: Bearer hunter2' "
+        "--env API_KEY=hunter2 --env DB={postgres} --header 'Authorization: Bearer hunter2' "
         "--postgres postgresql://me:hunter2@localhost/db --url http://localhost/?token=hunter2"
     )
     text = parsed(line, lambda _: starter_text(current_choices()))

@@ -10,6 +10,7 @@ from adlc.config.file import find_choices, read_choices
 from adlc.config.keys import LIMITS
 from adlc.config.settings import ModelSettings, Settings
 from adlc.config.values import expanded
+from adlc.config.watched import check_postgres, with_located_probes
 from adlc.model.documents import read_json
 from adlc.model.fields import Place
 from adlc.model.snapshot import Limits
@@ -49,10 +50,12 @@ def settings_of(choices: Choices) -> Settings:
         findings=chosen.get("findings", own / "findings"),
     )
     if "config" in chosen:
-        return _with_client_entry(settings, choices)
-    if "server" in chosen:
+        settings = _with_client_entry(settings, choices)
+    elif "server" in chosen:
         raise places["server"].error("this picks an entry of a client's file; add --config FILE")
-    return settings
+    if settings.postgres and (settings.command or settings.url):
+        check_postgres(settings, places["postgres"])
+    return with_located_probes(settings)
 
 
 def read_seeds(path: Path) -> list[ToolCallSpec]:
