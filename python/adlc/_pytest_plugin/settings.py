@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from adlc.arena.arena import Arena
+from adlc.config import values
 from adlc.config.choices import Choices
 from adlc.config.file import NAME, find_choices, read_choices
 from adlc.config.keys import COMMAND, KEYS, LIMITS, OPTIONS
@@ -42,7 +43,7 @@ def settings_for(
         choices = read_choices(_found(folder, given.get("settings", str)))
     else:
         choices = find_choices(folder)
-    words = _written(command)
+    words = _words(command, folder, place)
     typed = Choices(_holder(folder, words))
     if words:
         # An editor or `.venv/bin/pytest` does not put the tests' Python on PATH.
@@ -64,6 +65,18 @@ def settings_for(
     tools = tuple(dict.fromkeys(seed.tool for seed in seeds))
     others = (seed for seed in settings.seeds if seed.tool not in tools)
     return replace(settings, seeds=(*seeds, *others), tools=tools)
+
+
+def _words(command: Sequence[object], folder: Path, place: Place) -> list[Any]:
+    """One list, or one line that is not a program's path, is read as `command` in the file is."""
+    words: list[Any] = _written(command)
+    match words:
+        case [list() as whole]:
+            return whole
+        case [str() as line] if not os.path.exists(_found(folder, line)):
+            with place.blamed():
+                return list(values.words(line))
+    return words
 
 
 def _seeds(folder: Path, spec: object, place: Place) -> list[ToolCallSpec]:
