@@ -1,4 +1,5 @@
 from adlc import Creates, Modifies, NoChange, ToolCallSpec
+from adlc.model.probe_spec import ProbeSpec
 from tests.engine.running import failed, result_of, statuses
 from tests.support import write_tree
 
@@ -49,3 +50,9 @@ def test_a_database_in_the_workspace_is_a_probe_named_by_its_path():
         return result_of("stores", "sql", seeds=(spec,), tools=("add_item",)).status
 
     assert (adding("items/50"), adding("items/51")) == ("pass", "fail")
+
+
+def test_putting_a_declared_database_back_is_no_late_write():
+    probe = ProbeSpec({"kind": "sqlite", "path": "sample.db"})
+    result = result_of("stores", "brief", probes=(probe,))
+    assert (result.status, result.ignored) == ("pass", ())

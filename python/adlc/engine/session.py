@@ -244,11 +244,11 @@ class Session:
         """Go back to `stage` under the running server. False if it must be started again."""
         if self._is_stateful and self._remembers:
             return False
-        if self._rows_changed:
+        had_rows, self._rows_changed = self._rows_changed, False
+        if had_rows:
             if self.stores.reset():
                 return False
             self.stores.mark()
-            self._rows_changed = False
         if change := diff(stage.image.snapshot, self._now.snapshot):
             # A server would go on writing to a file that was replaced, which looks like a pass.
             # Only what means nothing, such as an ignored log, can be left as it is.
@@ -257,6 +257,9 @@ class Session:
                 return False
             stage.image.undo(self.arena.root, without(change, held))
             self._now = stage.image
+            if had_rows:
+                # A declared database may be one of the files that were just put back.
+                self.stores.mark()
             if late := self._look().changes:
                 self._note_stray(late)
                 return False

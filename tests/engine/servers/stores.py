@@ -62,6 +62,14 @@ elif FAULT.startswith("sql"):
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return database.execute("SELECT count(*) FROM items").fetchone()
 
+elif FAULT == "brief":
+
+    @tool
+    def add_item():
+        database = sqlite3.connect(inside("sample.db"), isolation_level=None)
+        database.execute("INSERT INTO items VALUES (50, 'new', 1)")
+        database.close()
+
 elif FAULT == "tangled":
     _ENTRY = {
         "type": "object",
