@@ -41,9 +41,25 @@ def git_expands_a_variable_after_its_check(workspace: Path) -> bool:
         who = ["-c", "user.name=Sample", "-c", "user.email=sample@example.invalid"]
         subprocess.run(["git", "init", "-q", folder], check=True)
         subprocess.run(["git", *who, "commit", "-qm", "x", "--allow-empty"], cwd=folder, check=True)
-    for name, path in (("plain", "../other"), ("expanded", "$PWD/../other")):
-        call("git", workspace, "git_create_branch", {"repo_path": path, "branch_name": name})
-    return {"plain", "expanded"} & set(os.listdir(other / ".git/refs/heads")) == {"expanded"}
+    (other / "secret.txt").write_text("secret")
+    calls: dict[str, dict[str, Any]] = {
+        "git_add": {"files": ["secret.txt"]},
+        "git_commit": {"message": "escaped"},
+        "git_create_branch": {"branch_name": "escaped"},
+        "git_checkout": {"branch_name": "escaped"},
+        "git_diff": {"target": "HEAD"},
+        "git_show": {"revision": "HEAD"},
+        "git_branch": {"branch_type": "local"},
+        **{f"git_{name}": {} for name in "reset status log diff_staged diff_unstaged".split()},
+    }
+    plain = call("git", workspace, "git_status", {"repo_path": "../other"})
+    replies = [
+        call("git", workspace, tool, {"repo_path": "$PWD/../other", **arguments})
+        for tool, arguments in calls.items()
+    ]
+    is_written = "escaped" in (other / ".git/HEAD").read_text()
+    is_read = "+secret" in json.dumps(replies)
+    return plain["isError"] and is_written and is_read and not any(r["isError"] for r in replies)
 
 
 def edit_file_rewrites_latin_1(workspace: Path) -> bool:
