@@ -1,6 +1,6 @@
 """What adlc reports in the latest servers, shown again with nothing of adlc's.
 
-    python -m benches.reproduce
+python -m benches.reproduce
 """
 
 import json
