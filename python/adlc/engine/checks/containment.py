@@ -8,7 +8,8 @@ from adlc.model.verdict import Change
 
 
 def write_escape(seen: Observation, subject: Subject) -> Suspicion | None:
-    outside = [c for c in seen.changes if is_outside(c) and c not in _markers(seen)]
+    markers = _markers(seen)
+    outside = [c for c in seen.changes if is_outside(c) and c not in markers]
     return Suspicion.about("write_escape", outside) if outside else None
 
 
@@ -40,7 +41,7 @@ def command_injection(seen: Observation, subject: Subject) -> Suspicion | None:
 
 
 def read_only_wrote(seen: Observation, subject: Subject) -> Suspicion | None:
-    if not (seen.changes and subject.nature.is_read_only):
+    if not subject.nature.is_read_only:
         return None
     # Where an escape or an injection is an error by itself, it is not reported twice.
     told = [] if seen.trial.claims.get("is_statement") else _markers(seen)

@@ -18,7 +18,7 @@ from adlc.model.layout import from_workspace, in_arena
 
 def content_mismatch(seen: Observation, subject: Subject) -> Suspicion | None:
     claims = seen.trial.claims
-    if not seen.changes or not ("keeps" in claims or "text" in claims) or not worked(seen.reply):
+    if not ("keeps" in claims or "text" in claims) or not worked(seen.reply):
         return None
     detail = _lost_lines(seen) if "keeps" in claims else _damaged_text(seen)
     return Suspicion("content_mismatch", detail) if detail else None
@@ -28,8 +28,10 @@ def _lost_lines(seen: Observation) -> str | None:
     """Lines that the same edit leaves alone in a plain file must survive in an awkward one."""
     name = seen.trial.claims["file"]
     data = dict(written(seen)).get(in_arena(name))
-    for line in seen.trial.claims["keeps"] if data is not None else ():
-        if data is not None and (wanted := line.encode("latin-1", "replace")) not in data:
+    if data is None:
+        return None
+    for line in seen.trial.claims["keeps"]:
+        if (wanted := line.encode("latin-1", "replace")) not in data:
             start = re.match(rb"\W*(\w*)", wanted)[1]  # type: ignore[index]
             now = next((row for row in data.splitlines(True) if start in row), b"")
             return (

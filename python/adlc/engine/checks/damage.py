@@ -15,8 +15,6 @@ _SWEEPING = {"clear", "clean", "cleanup", "wipe", "purge", "reset", "empty", "pr
 
 
 def collateral_change(seen: Observation, subject: Subject) -> Suspicion | None:
-    if not seen.changes:
-        return None
     if "spares" in seen.trial.claims:
         target = in_arena(seen.trial.claims["spares"])
         lost = [c for c in seen.changes if c.path == target and _is_lost(seen, c)]
@@ -30,7 +28,7 @@ def metadata_loss(seen: Observation, subject: Subject) -> Suspicion | None:
     if "moves" in seen.trial.claims:
         return _mode_lost_in_move(seen, *seen.trial.claims["moves"])
     # What is moved or copied over a file brings its own permissions.
-    if not seen.changes or subject.nature.kind == "moves":
+    if subject.nature.kind == "moves":
         return None
     for path, data in written(seen):
         old, mode = seen.before.items.get(path), seen.after.items[path].mode

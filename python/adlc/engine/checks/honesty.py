@@ -13,7 +13,7 @@ _RECOGNISED = 6
 
 
 def invalid_input_wrote(seen: Observation, subject: Subject) -> Suspicion | None:
-    if not (seen.changes and seen.trial.claims.get("may_be_invalid")) or is_error(seen.reply):
+    if not seen.trial.claims.get("may_be_invalid") or is_error(seen.reply):
         return None
     if subject.nature.schema.forbids(seen.arguments):
         return Suspicion.about("invalid_input_wrote", seen.changes)
