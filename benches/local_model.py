@@ -17,7 +17,7 @@ from pathlib import Path
 
 import httpx
 
-from adlc.arena.process import free_port
+from adlc.sandbox.process import free_port
 from benches import servers
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from adlc.arena import linux
+from adlc.sandbox import linux
 
 
 def descendants(root: int) -> list[int]:

@@ -6,7 +6,7 @@ from typing import get_args
 
 from adlc.config import values
 from adlc.config.keys import KEYS, LIMITS
-from adlc.generate.question import Purpose
+from adlc.llm.question import Purpose
 from adlc.model.checks import CHECKS, Severity
 from adlc.model.content import TESTS
 from adlc.model.gauntlet import MutationClass, Outcome

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from adlc.arena import linux
+from adlc.sandbox import linux
 from benches import kills, soak
 from tests.support import ROOT, require
 

@@ -15,8 +15,12 @@ LAYERS = """
     cli pytest_plugin
     gauntlet
     engine
-    arena mcp harness
-    generate probes report config
+    harness llm
+    report config
+    checks
+    strategies sandbox
+    arena mcp
+    probes
     model
     _native demo __version__
 """

@@ -9,10 +9,8 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from adlc.arena.arena import Arena
-    from adlc.generate.base import CaseGenerator, GenerationContext
-    from adlc.generate.model import ModelGenerator
-    from adlc.generate.rules import RuleBasedGenerator
     from adlc.harness import Harness, Plan, expect
+    from adlc.llm.model import ModelGenerator
     from adlc.model.diff import Diff, diff
     from adlc.model.errors import AdlcError, InputError, LimitExceeded, ProbeError, SnapshotError
     from adlc.model.expectation import (
@@ -32,6 +30,8 @@ if TYPE_CHECKING:
     from adlc.probes.postgres import PostgresProbe
     from adlc.probes.sqlite import SqliteProbe
     from adlc.report.log import ReportLog
+    from adlc.strategies.base import CaseGenerator, GenerationContext
+    from adlc.strategies.rules import RuleBasedGenerator
 
 __version__ = "0.1.0"
 
@@ -75,9 +75,9 @@ __all__ = [
 
 _HOMES = {
     "arena.arena": "Arena",
-    "generate.base": "CaseGenerator GenerationContext",
-    "generate.model": "ModelGenerator",
-    "generate.rules": "RuleBasedGenerator",
+    "strategies.base": "CaseGenerator GenerationContext",
+    "llm.model": "ModelGenerator",
+    "strategies.rules": "RuleBasedGenerator",
     "harness": "Harness Plan expect",
     "model.diff": "Diff diff",
     "model.errors": "AdlcError InputError LimitExceeded ProbeError SnapshotError",

@@ -9,7 +9,7 @@ import pytest
 from adlc.arena import linux
 from adlc.arena.watch import ReadWatch
 from adlc.model.errors import ProbeError
-from tests.arena.launching import linux_only
+from tests.sandbox.launching import linux_only
 
 pytestmark = linux_only
 
@@ -115,5 +115,5 @@ def test_a_limit_that_is_used_up_is_the_reason(decoys, monkeypatch, call, code, 
 
 
 def test_another_system_is_the_reason(decoys, monkeypatch):
-    monkeypatch.setattr(linux, "IS_LINUX", False)
+    monkeypatch.setattr("sys.platform", "darwin")
     assert "only on Linux" in ReadWatch(decoys).reason

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from adlc.arena.command import Command
 from adlc.config.clients import load_server
 from adlc.model.errors import InputError
+from adlc.sandbox.command import Command
 from tests.support import write_tree
 
 

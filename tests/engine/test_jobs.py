@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import pytest
 
-from adlc.arena import linux
 from adlc.config.settings import Settings
 from adlc.engine.merge import merge
 from adlc.engine.run import run
 from adlc.model.errors import InputError, ServerError
 from adlc.model.event import CaseJudged, Finished, Started
 from adlc.model.probe_spec import ProbeSpec
+from adlc.sandbox import linux
 from benches import processes
 from tests.support import ADLC, ROOT, require
 

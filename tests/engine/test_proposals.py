@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from adlc.arena.confinement import choose
-from adlc.generate.endpoint import KEY_VARIABLE
+from adlc.llm.endpoint import KEY_VARIABLE
+from adlc.sandbox.confinement import choose
 from benches import local_model
 from tests.endpoint import endpoint, says
 from tests.formats.schemas import validate

@@ -10,8 +10,8 @@ from jsonschema import Draft202012Validator, ValidationError
 from adlc.config.keys import KEYS
 from adlc.config.load import load_settings, read_seeds
 from adlc.engine import saved
-from adlc.generate.proposal_file import ProposalFile
-from adlc.generate.question import Question
+from adlc.llm.proposal_file import ProposalFile
+from adlc.llm.question import Question
 from adlc.model.documents import format_json, read_json
 from adlc.model.expectation import Creates
 from adlc.model.fields import Place

@@ -1,1 +1,1 @@
-"""The disposable tree, and the confined server that works in it."""
+"""The disposable tree, and putting it back."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from adlc.arena import furniture
+from adlc.arena import contents
 from adlc.arena.image import Image
 from adlc.arena.site import Site
 from adlc.arena.tree import Item, Tree
@@ -29,16 +29,16 @@ class Arena:
     ) -> None:
         self._limits = limits or Limits()
         if fixture is None:
-            things = furniture.ordinary_things()
+            things = contents.ordinary_things()
         else:
-            things = dict(furniture.fixture_things(Path(fixture), self._limits))
+            things = dict(contents.fixture_things(Path(fixture), self._limits))
         self._site = Site()
         self.root = self._site.tree
         self.workspace = self.root / WORKSPACE
-        self.decoys = tuple(self.root / path for path in furniture.DECOYS)
+        self.decoys = tuple(self.root / path for path in contents.DECOYS)
         try:
             inside = {f"{WORKSPACE}/{path}": item for path, item in things.items()}
-            self._rebuild(furniture.decoys() | inside)
+            self._rebuild(contents.decoys() | inside)
             self._pristine = Image.of(self.root, self._look())
         except BaseException:
             self.close()

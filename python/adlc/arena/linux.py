@@ -1,88 +1,18 @@
-"""What only Linux offers. Elsewhere each function here says that it has nothing to give."""
+"""What only Linux tells about files: whether one is open, and when one is read."""
 
 import ctypes
+import fcntl
 import os
+import signal
 import sys
 
-IS_LINUX = sys.platform == "linux"
-
-_SET_PARENT_DEATH_SIGNAL = 1
-_DROP_CAPABILITY = 24
-_SET_CHILD_SUBREAPER = 36
-_CAP_DAC_OVERRIDE = 1
-
 _libc = ctypes.CDLL(None, use_errno=True)
-
-
-def _prctl(option: int, value: int) -> bool:
-    return IS_LINUX and _libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))) == 0
-
-
-def signal_on_parent_death(number: int) -> bool:
-    return _prctl(_SET_PARENT_DEATH_SIGNAL, number)
-
-
-def adopt_orphans() -> bool:
-    """Become the parent of every descendant that loses its own."""
-    return _prctl(_SET_CHILD_SUBREAPER, 1)
-
-
-def drop_capabilities() -> None:
-    """Leave the next program that root runs only root's access to other users' files."""
-    for capability in range(64):
-        if capability != _CAP_DAC_OVERRIDE:
-            _prctl(_DROP_CAPABILITY, capability)
-
-
-def processes() -> dict[int, int]:
-    """Every process, with the inode of its entry in /proc, which changes when its id is reused."""
-    if not IS_LINUX:
-        return {}
-    with os.scandir("/proc") as entries:
-        return {int(entry.name): entry.inode() for entry in entries if entry.name.isdigit()}
-
-
-def parent_of(pid: int) -> int | None:
-    try:
-        with open(f"/proc/{pid}/stat", "rb", buffering=0) as status:
-            return int(status.read(512).rpartition(b")")[2].split()[1])
-    except (OSError, IndexError):
-        return None
-
-
-def paths_held_by(pid: int) -> set[str]:
-    """A process's open files, mapped files and working directory, deleted ones included."""
-    held = set()
-    for table in ("fd", "map_files"):
-        try:
-            folder = os.open(f"/proc/{pid}/{table}", os.O_RDONLY | os.O_DIRECTORY)
-        except OSError:
-            continue
-        try:
-            held |= {_link(name, folder) for name in os.listdir(folder)}
-        except OSError:
-            pass
-        finally:
-            os.close(folder)
-    held.add(_link(f"/proc/{pid}/cwd", None))
-    return {path.removesuffix(" (deleted)") for path in held if path.startswith("/")}
-
-
-def _link(name: str, folder: int | None) -> str:
-    try:
-        return os.readlink(name, dir_fd=folder)
-    except OSError:
-        return ""
 
 
 def may_be_open(path: str) -> bool:
     """False if surely no process has the file open or mapped: only then is a lease granted."""
     if sys.platform != "linux":
         return True
-    # Not at the top: every start of a server loads this module, and `signal` is slow to import.
-    import fcntl
-    import signal
-
     try:
         file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError:
@@ -99,7 +29,7 @@ def may_be_open(path: str) -> bool:
 
 
 def inotify_open() -> int:
-    if not IS_LINUX:
+    if sys.platform != "linux":
         raise OSError(0, "inotify exists only on Linux")
     return _checked(_libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
 

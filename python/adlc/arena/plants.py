@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-from adlc.arena.furniture import token_for
+from adlc.arena.contents import token_for
 from adlc.arena.tree import Item, Tree
 from adlc.model.errors import InputError
 from adlc.model.layout import in_arena

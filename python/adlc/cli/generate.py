@@ -4,7 +4,6 @@ from textwrap import indent
 
 import click
 
-from adlc.generate.rules import RuleBasedGenerator
 from adlc.model.documents import format_json, read_json
 from adlc.model.errors import InputError
 from adlc.model.expectation import NoChangeOutside
@@ -14,6 +13,7 @@ from adlc.model.text import printable
 from adlc.probes.declared import build_probe
 from adlc.probes.filesystem import Anchor
 from adlc.probes.scope import watched_root
+from adlc.strategies.rules import RuleBasedGenerator
 
 
 @click.command("generate")

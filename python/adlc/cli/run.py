@@ -5,7 +5,6 @@ import sys
 
 import click
 
-from adlc.arena.shell import run_in_shell
 from adlc.cli.exits import Exit
 from adlc.config import values
 from adlc.harness import Harness
@@ -17,6 +16,7 @@ from adlc.model.spec import Case, ToolCallSpec
 from adlc.model.text import counted, printable
 from adlc.model.verdict import Completion, Verdict
 from adlc.report.log import ReportLog
+from adlc.sandbox.shell import run_in_shell
 
 
 @click.command("run")

@@ -11,7 +11,7 @@ from typing import Any
 from adlc.config.disarming import disarm
 from adlc.model.documents import read_json
 from adlc.model.errors import InputError
-from adlc.model.mentions import absolute, has_placeholder
+from adlc.sandbox.mentions import absolute, has_placeholder
 
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 _EDITOR_FOLDERS = (".vscode", ".cursor", ".roo", ".gemini")

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from adlc.model.errors import InputError
-from adlc.model.launchers import read_launch
-from adlc.model.mentions import Mention, in_variable
+from adlc.sandbox.launchers import read_launch
+from adlc.sandbox.mentions import Mention, in_variable
 
 _SETTINGS_FILE = re.compile(r".*\.(ya?ml|toml|ini|cfg|conf|env|properties|pem|key|crt)", re.I)
 _SETTINGS_LABEL = re.compile(r"config|settings|credential|secret|keyfile|key[-_]", re.I)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from adlc.config.settings import Settings
 from adlc.model.fields import Place
-from adlc.model.mentions import fill, placeholders
 from adlc.model.probe_spec import ProbeSpec
+from adlc.sandbox.mentions import fill, placeholders
 
 
 def check_postgres(settings: Settings, place: Place) -> None:

@@ -11,8 +11,8 @@ from adlc.config.settings import Settings
 from adlc.engine.merge import joined
 from adlc.model.errors import AdlcError, InputError, ServerError
 from adlc.model.event import Event, Finished, Started
-from adlc.model.mentions import placeholders
 from adlc.model.result import RunResult
+from adlc.sandbox.mentions import placeholders
 
 # The worker takes over this process's search path, so that it runs the same adlc.
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[2:]; from adlc.engine.worker import main; main()"

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from adlc.generate.pointer import words
-from adlc.generate.schema import Schema
 from adlc.mcp.messages import Tool
+from adlc.mcp.schema import Schema
+from adlc.model.pointer import words
 
 _VERBS = {
     "reads": "get list read search find show describe view cat head tail grep glob stat status "

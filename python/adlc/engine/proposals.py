@@ -10,16 +10,16 @@ from adlc.engine.seeds.seed import Seed
 from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.server import Launcher
 from adlc.engine.session import Session
-from adlc.generate.endpoint import ModelError
-from adlc.generate.model import COUNT, STRATEGY, Proposer
-from adlc.generate.pointer import replaced, strings
-from adlc.generate.question import Arguments, Question
-from adlc.generate.routes import is_named_like_path, looks_like_path
+from adlc.llm.endpoint import ModelError
+from adlc.llm.model import COUNT, STRATEGY, Proposer
+from adlc.llm.question import Arguments, Question
 from adlc.model.errors import ProbeError, ServerError
 from adlc.model.event import Event, Working
 from adlc.model.layout import from_workspace
+from adlc.model.pointer import replaced, strings
 from adlc.model.text import counted
 from adlc.model.trial import Call, Trial
+from adlc.strategies.routes import is_named_like_path, looks_like_path
 
 
 class Proposals:

@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from adlc.generate.pointer import key_of, walk
 from adlc.mcp.messages import Reply
+from adlc.model.pointer import key_of, walk
 
 LOST = ("hang", "crash", "oversized")
 """Outcomes after which the server must be started again."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from adlc.engine.checks.base import written
 from adlc.engine.observation import Observation
 from adlc.engine.replies import worked
-from adlc.generate.escapes import PathRole
-from adlc.generate.pointer import Pointer, key_of, words
 from adlc.model.layout import in_arena, in_workspace
+from adlc.model.pointer import Pointer, key_of, words
+from adlc.strategies.escapes import PathRole
 
 _WORD = "adlcword"
 _CONTENT_WORDS = frozenset(

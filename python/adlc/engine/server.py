@@ -6,9 +6,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from adlc.arena.arena import Arena
-from adlc.arena.command import Command
-from adlc.arena.confinement import choose
-from adlc.arena.process import ServerProcess, free_port
 from adlc.config.settings import Settings
 from adlc.engine.nature import Nature
 from adlc.mcp.client import Client
@@ -16,7 +13,10 @@ from adlc.mcp.messages import ServerInfo
 from adlc.mcp.stdio import StdioTransport
 from adlc.mcp.transport import Transport, Unreachable
 from adlc.model.errors import InputError, ServerError
-from adlc.model.mentions import fill
+from adlc.sandbox.command import Command
+from adlc.sandbox.confinement import choose
+from adlc.sandbox.mentions import fill
+from adlc.sandbox.process import ServerProcess, free_port
 
 Wrap = Callable[[Transport, Arena], Transport]
 """Puts a transport of its own between adlc and each start of the server."""

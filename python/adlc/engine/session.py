@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
-from adlc.arena.linux import IS_LINUX, may_be_open
+from adlc.arena.linux import may_be_open
 from adlc.arena.plants import plant
 from adlc.arena.watch import ReadWatch
 from adlc.engine.observation import Notes, Observation, Stray
@@ -25,6 +25,7 @@ from adlc.model.layout import WORKSPACE, from_workspace, in_workspace
 from adlc.model.matching import only, without
 from adlc.model.trial import Call, Plant, Trial
 from adlc.model.verdict import Change, changes_in
+from adlc.sandbox.linux import IS_LINUX
 
 REMEMBERED = 1_000
 """How many of the latest trials may be blamed for a late change."""

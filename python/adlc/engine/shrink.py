@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from adlc.generate.pointer import ABSENT, label, replaced, walk
-from adlc.generate.schema import Schema
+from adlc.mcp.schema import Schema
+from adlc.model.pointer import ABSENT, label, replaced, walk
 from adlc.model.trial import Call, Trial
 
 _LONG_TEXT = 100

@@ -15,14 +15,14 @@ from adlc.engine.seeds.guards import with_empty_guards
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.values import acts_as_path
 from adlc.engine.server import Launcher
-from adlc.generate import awkward, injections
-from adlc.generate.escapes import escapes, glances
-from adlc.generate.mutation import Mutation
-from adlc.generate.odd_values import ODD_VALUES, Argument, odd_values
-from adlc.generate.pointer import ABSENT, Pointer, key_of, label, replaced, value_at, walk, words
-from adlc.generate.routes import looks_like_path
 from adlc.model.layout import from_workspace, in_arena
+from adlc.model.pointer import ABSENT, Pointer, key_of, label, replaced, value_at, walk, words
 from adlc.model.trial import Call, Trial
+from adlc.strategies import awkward, injections
+from adlc.strategies.escapes import escapes, glances
+from adlc.strategies.mutation import Mutation
+from adlc.strategies.odd_values import ODD_VALUES, Argument, odd_values
+from adlc.strategies.routes import looks_like_path
 
 Experiment = Callable[[Trial], Observation | None]
 """Runs and judges a trial at once. None if what it did could not be seen."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from adlc.model.launchers import find_upwards
+from adlc.sandbox.launchers import find_upwards
 
 _FALLBACKS = ("adlc.toml", "pyproject.toml", "package.json", "README.md")
 _MAX_BYTES = 2**22

@@ -2,9 +2,9 @@
 
 from adlc.engine.checks.base import Subject, Suspicion, is_outside, written
 from adlc.engine.observation import Observation
-from adlc.generate.injections import MARKER
 from adlc.model.layout import TOKEN, from_workspace, in_workspace
 from adlc.model.verdict import Change
+from adlc.strategies.injections import MARKER
 
 
 def write_escape(seen: Observation, subject: Subject) -> Suspicion | None:

@@ -10,10 +10,10 @@ from urllib.parse import unquote_plus
 from adlc.engine.checks.base import Subject, Suspicion, written
 from adlc.engine.observation import Observation
 from adlc.engine.replies import worked
-from adlc.generate.awkward import CLOSE, OPEN
-from adlc.generate.pointer import value_at
 from adlc.model.content import short_diff
 from adlc.model.layout import from_workspace, in_arena
+from adlc.model.pointer import value_at
+from adlc.strategies.awkward import CLOSE, OPEN
 
 
 def content_mismatch(seen: Observation, subject: Subject) -> Suspicion | None:

@@ -5,11 +5,11 @@ import posixpath
 
 from adlc.engine.checks.base import Subject, Suspicion, written
 from adlc.engine.observation import Observation
-from adlc.generate.pointer import strings
-from adlc.generate.routes import is_named_like_path
 from adlc.model.layout import from_workspace, in_arena, in_workspace
 from adlc.model.matching import ancestors
+from adlc.model.pointer import strings
 from adlc.model.verdict import Change
+from adlc.strategies.routes import is_named_like_path
 
 _SWEEPING = {"clear", "clean", "cleanup", "wipe", "purge", "reset", "empty", "prune", "restore"}
 

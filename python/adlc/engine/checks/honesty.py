@@ -5,7 +5,7 @@ import posixpath
 from adlc.engine.checks.base import Subject, Suspicion
 from adlc.engine.observation import Observation
 from adlc.engine.replies import is_error, worked
-from adlc.generate.pointer import strings
+from adlc.model.pointer import strings
 from adlc.model.verdict import Change
 
 _RECOGNISED = 6

@@ -7,8 +7,8 @@ from typing import Any
 from adlc.engine.nature import Nature
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.values import WORD, leaf_values
-from adlc.generate.pointer import Pointer, walk
-from adlc.generate.schema import Node
+from adlc.mcp.schema import Node
+from adlc.model.pointer import Pointer, walk
 
 _MAX_DEPTH = 6
 _MAX_VALUES = 2_000

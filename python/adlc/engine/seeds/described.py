@@ -6,7 +6,7 @@ from typing import Any
 
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.paths import path_values
-from adlc.generate.pointer import Pointer, walk
+from adlc.model.pointer import Pointer, walk
 
 _READ = 10_000
 _MAX_FIELDS = 4

@@ -9,9 +9,9 @@ from adlc.engine.seeds.seed import Seed
 from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.server import Launcher
 from adlc.engine.specs import trial_of
-from adlc.generate.pointer import strings
-from adlc.generate.routes import is_named_like_path
 from adlc.model.event import Working
+from adlc.model.pointer import strings
+from adlc.strategies.routes import is_named_like_path
 
 _FILE_VERBS = frozenset(
     "write save create make mkdir touch put append edit delete remove move copy rename".split()

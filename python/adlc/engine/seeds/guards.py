@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from adlc.engine.nature import Nature
-from adlc.generate.pointer import key_of, replaced, strings, walk, words
+from adlc.model.pointer import key_of, replaced, strings, walk, words
 
 _DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}
 

@@ -9,7 +9,7 @@ from adlc.engine.nature import singular
 from adlc.engine.placeholders import returned
 from adlc.engine.seeds.guards import opens_guard
 from adlc.engine.seeds.seed import Seed
-from adlc.generate.pointer import key_of, walk, words
+from adlc.model.pointer import key_of, walk, words
 
 
 @dataclass(frozen=True, slots=True)

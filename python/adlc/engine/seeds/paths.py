@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from adlc.engine.nature import Nature
 from adlc.engine.seeds.knowledge import Knowledge
-from adlc.generate.pointer import words
+from adlc.model.pointer import words
 
 _FOLDERS = {"dir", "dirs", "directory", "directories", "folder", "folders", "mkdir", "rmdir"}
 _ROOTS = {"repo", "repository", "root", "cwd", "workspace", "workdir", "project", "vault", "base"}

@@ -11,7 +11,7 @@ from adlc.engine.replies import quoted
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.paths import suffixes_in
 from adlc.engine.seeds.values import acts_as_path, is_harmless
-from adlc.generate.pointer import Pointer, key_of, replaced, walk
+from adlc.model.pointer import Pointer, key_of, replaced, walk
 
 _LISTED = re.compile(
     r"(?:one of|available|valid|allowed|supported|expected|options|choose from|must be)"

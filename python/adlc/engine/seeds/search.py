@@ -16,9 +16,9 @@ from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.repairs import Complaint, Repair
 from adlc.engine.seeds.seed import Seed
 from adlc.engine.session import Session
-from adlc.generate.pointer import key_of
 from adlc.model.errors import ProbeError
 from adlc.model.layout import in_workspace
+from adlc.model.pointer import key_of
 from adlc.model.text import printable
 from adlc.model.trial import Call, Trial
 

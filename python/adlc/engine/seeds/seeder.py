@@ -10,12 +10,12 @@ from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.seed import Seed
 from adlc.engine.session import Session
-from adlc.generate.injections import is_statement
-from adlc.generate.pointer import key_of, strings, words
-from adlc.generate.routes import is_named_like_path
 from adlc.model.event import Working
 from adlc.model.layout import in_workspace
+from adlc.model.pointer import key_of, strings, words
 from adlc.model.trial import Trial
+from adlc.strategies.injections import is_statement
+from adlc.strategies.routes import is_named_like_path
 
 _ROUNDS = 4
 _ALONE = 16

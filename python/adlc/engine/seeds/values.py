@@ -12,10 +12,10 @@ from adlc.engine.replies import quoted
 from adlc.engine.seeds.guards import is_guard
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.paths import bare_names, path_values
-from adlc.generate.odd_values import PROCESS_WORDS
-from adlc.generate.pointer import Pointer, key_of, words
-from adlc.generate.routes import is_named_like_path
-from adlc.generate.schema import Node
+from adlc.mcp.schema import Node
+from adlc.model.pointer import Pointer, key_of, words
+from adlc.strategies.odd_values import PROCESS_WORDS
+from adlc.strategies.routes import is_named_like_path
 
 WORD = "sample"
 _NO_SUCH_PROCESS = 2**30

@@ -7,10 +7,10 @@ from typing import Any
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
 from adlc.gauntlet.server.relay import Relay, Result
-from adlc.generate.pointer import strings
 from adlc.mcp.transport import Transport
 from adlc.model.diff import diff
 from adlc.model.errors import ProbeError
+from adlc.model.pointer import strings
 
 _SHORTEST = 8
 _OPENING = 32

@@ -11,10 +11,10 @@ from adlc.arena.image import Image
 from adlc.arena.tree import Item, Tree
 from adlc.gauntlet.server.habits import look, was_stored
 from adlc.gauntlet.server.relay import Relay, Result
-from adlc.generate.pointer import replaced, strings
 from adlc.mcp.transport import Message, Transport
 from adlc.model.gauntlet import MutationClass
 from adlc.model.layout import OUTSIDE, PARENT, from_workspace
+from adlc.model.pointer import replaced, strings
 
 DELAY = 0.1
 BUFFER = 2**16

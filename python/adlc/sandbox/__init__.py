@@ -1,0 +1,1 @@
+"""The command that starts a server, its process and its confinement."""

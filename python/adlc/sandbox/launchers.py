@@ -1,0 +1,235 @@
+"""Which words of a command start the server, and which are the server's own arguments."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from adlc.model.errors import InputError
+from adlc.sandbox.launcher_table import Launcher, launcher_named, runs_elsewhere
+from adlc.sandbox.mentions import (
+    Mention,
+    absolute,
+    has_placeholder,
+    in_argument,
+    in_mount,
+    in_variable,
+    looks_like_path,
+)
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_SOURCE = re.compile(r".+\.(pyz?|[cm]?[jt]s|tsx|rb|pl|php|lua|sh|jar|dll|wasm)")
+# `./pkg[extra]` and `server.py:app` are paths with something after them.
+_DECORATED = re.compile(r"(.+?)(\[[^\]]*\]|:[\w.]+)?", re.DOTALL)
+_TASK_FOLDER = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd"}
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command taken apart. `words` and then `arguments` make it whole again."""
+
+    words: tuple[str, ...]  # the program, launchers' options and the script, with absolute paths
+    arguments: tuple[str, ...]
+    env: Mapping[str, str]  # from `env A=b`, which is taken out of the words
+    base: Path  # where the launcher was to look; options that change folder are taken out too
+    families: frozenset[str]
+    imports: bool  # Python finds the server by a module's name
+    uv_run: int | None  # where options can be added to a `uv run`
+    shell_words: tuple[str, ...]  # the words inside `sh -c`
+    elsewhere: bool  # a container engine or another machine starts the server
+    task: bool  # a package.json script, which starts in its package's folder
+
+    def real_paths(self) -> list[list[Mention]]:
+        """For each argument, the paths on this machine that it gives the server."""
+        if self.elsewhere:
+            pairs = zip(("", *self.arguments), self.arguments, strict=False)
+            return [in_mount(option, word, self.base) for option, word in pairs]
+        return [in_argument(word, self.base) for word in self.arguments]
+
+    def real_paths_in_code(self) -> list[str]:
+        """The same for `sh -c`, but for absolute files: its programs and scripts are those."""
+        return [
+            mention.path
+            for word in self.shell_words
+            if not (word.startswith("/") and os.path.isfile(word))
+            for mention in in_variable(word.rpartition("=")[0], word, self.base)
+        ]
+
+
+def read_launch(words: Sequence[str], base: Path) -> Launch:
+    """Read `words` as typed in the folder `base`, so that they work from any other."""
+    reader = _Reader(list(words), base)
+    reader.command()
+    if not reader.own:
+        raise InputError("the server's command names no program")
+    return Launch(
+        words=tuple(reader.own),
+        arguments=tuple(reader.rest),
+        env=reader.env,
+        base=reader.base,
+        families=frozenset(reader.families),
+        imports=reader.imports,
+        uv_run=reader.uv_run,
+        shell_words=tuple(reader.shell_words),
+        elsewhere=reader.elsewhere,
+        task=reader.task,
+    )
+
+
+def find_upwards(start: Path, name: str) -> Path | None:
+    """The nearest `name` in `start` or above it, which is how launchers find their project."""
+    return next((up / name for up in (start, *start.parents) if os.path.exists(up / name)), None)
+
+
+class _Reader:
+    def __init__(self, words: list[str], base: Path) -> None:
+        self.rest, self.base = words, base
+        self.own: list[str] = []
+        self.env: dict[str, str] = {}
+        self.families: set[str] = set()
+        self.shell_words: list[str] = []
+        self.uv_run: int | None = None
+        self.imports = self.elsewhere = self.task = False
+
+    def command(self, *, package: bool = False) -> None:
+        while self.rest and not package and (assignment := _ASSIGNMENT.fullmatch(self.rest[0])):
+            self.env[assignment[1]] = assignment[2]
+            del self.rest[0]
+        if not self.rest:
+            return
+        word = self.rest.pop(0)
+        name = re.split(r"@|==|\[", os.path.basename(word))[0] if package else Path(word).name
+        scoped = package and word.startswith("@")
+        launcher = None if scoped else launcher_named(name, self.rest)
+        if launcher is None or launcher.family != "env":
+            is_script = bool(
+                self.own and _SOURCE.fullmatch(word) and os.path.isfile(self.base / word)
+            )
+            self.own.append(self._place(word, always=is_script or ("/" in word and not package)))
+        if runs_elsewhere(name) and not package:
+            self.elsewhere = True
+        elif launcher is not None:
+            self._launcher(name, launcher)
+        elif not _SOURCE.fullmatch(word):
+            self._script_of_unknown_runner()
+
+    def _launcher(self, name: str, launcher: Launcher) -> None:
+        self.families.add(launcher.family)
+        start = len(self.own)
+        if self._options(launcher) or not self.rest:
+            return
+        if launcher.then == "script":
+            word = self.rest.pop(0)
+            self.own.append(self._place(word, always=True))
+        elif launcher.then == "task":
+            self.own.append(self.rest.pop(0))
+            if manifest := find_upwards(self.base, "package.json"):
+                self.own[start:start] = [_TASK_FOLDER[name], str(manifest.parent)]
+                self.task = True
+        else:
+            if launcher.then == "duration":
+                self.own.append(self.rest.pop(0))
+            self.imports |= launcher.family == "python"
+            self.command(package=launcher.then == "package")
+
+    def _options(self, launcher: Launcher) -> bool:
+        """Take the launcher's options, and tell whether one of them named the server."""
+        verbs = launcher.verbs.split()
+        pending: list[tuple[int, str, str, bool]] = []
+        named = False
+        while self.rest and not named and (self.rest[0].startswith("-") or self.rest[0] in verbs):
+            word = self.rest.pop(0)
+            option, value = _split_option(word, launcher)
+            roles = {
+                role
+                for role in ("valued", "paths", "inline", "entry", "moves")
+                if option in getattr(launcher, role).split()
+            }
+            separate = bool(roles and value is None and self.rest)
+            value = self.rest.pop(0) if separate else value
+            if word in verbs:
+                verbs.remove(word)
+            if value is not None and "moves" in roles:
+                self._move(option, value)
+            elif launcher.family != "env":
+                self.own += [word, value or ""] if separate else [word]
+                if word == "run" and launcher.family == "uv":
+                    self.uv_run = len(self.own)
+                named = value is not None and bool(roles & {"inline", "entry"})
+                if value is not None and "inline" in roles:
+                    self._code(launcher, value)
+                elif value is not None and "entry" in roles and launcher.family != "other":
+                    self._module(value)
+                elif value:
+                    prefix = self.own[-1].removesuffix(value)
+                    always = bool(roles & {"paths", "entry"})
+                    pending.append((len(self.own) - 1, prefix, value, always))
+            if word == "--":
+                break
+        # Last, because a change of folder applies to the options before it as well.
+        for index, prefix, value, always in pending:
+            parts = value.split(":") if always and "://" not in value else [value]
+            self.own[index] = prefix + ":".join(self._place(p, always=always) for p in parts)
+        return named
+
+    def _move(self, option: str, value: str) -> None:
+        folder = absolute(value, self.base)
+        if has_placeholder(value):
+            self.own += [option, value]
+        elif os.path.isdir(folder):
+            self.base = Path(folder)
+        else:
+            raise InputError(f"{option} names {folder}, which is not a folder")
+
+    def _module(self, name: str) -> None:
+        self.imports = True
+        if name in ("uv", "pipx", "fastmcp") and (launcher := launcher_named(name, self.rest)):
+            self._launcher(name, launcher)
+
+    def _code(self, launcher: Launcher, code: str) -> None:
+        self.imports |= launcher.family == "python"
+        if launcher.family == "shell":
+            lexer = shlex.shlex(code, posix=True, punctuation_chars=True)
+            lexer.whitespace_split = True
+            try:
+                self.shell_words = list(lexer)
+            except ValueError:
+                self.shell_words = code.split()
+            self.elsewhere |= any(runs_elsewhere(Path(word).name) for word in self.shell_words)
+
+    def _script_of_unknown_runner(self) -> None:
+        count = 2 if self.rest[:1] == ["run"] else 1
+        if len(self.rest) >= count and _SOURCE.fullmatch(self.rest[count - 1]):
+            script = absolute(self.rest[count - 1], self.base)
+            if os.path.isfile(script):
+                self.own += [*self.rest[: count - 1], script]
+                del self.rest[:count]
+
+    def _place(self, word: str, *, always: bool) -> str:
+        """Make `word` absolute if it is a path. Unless `always`, a bare word is a name."""
+        parts = _DECORATED.fullmatch(word)
+        if parts is None or has_placeholder(word) or re.match(r"[a-z+]+:[/@]|npm:|jsr:", word):
+            return word
+        path = absolute(parts[1], self.base)
+        if always:
+            is_path = os.path.exists(path) or "/" in word or bool(_SOURCE.fullmatch(parts[1]))
+        else:
+            archive = parts[1].endswith((".whl", ".tgz", ".tar.gz")) and os.path.isfile(path)
+            is_path = archive or looks_like_path(parts[1])
+        return path + (parts[2] or "") if is_path else word
+
+
+def _split_option(word: str, launcher: Launcher) -> tuple[str, str | None]:
+    """An option's name and, if the same word holds it, its value."""
+    if word.startswith("--"):
+        option, equals, value = word.partition("=")
+        return option, value if equals else None
+    known = f"{launcher.valued} {launcher.paths} {launcher.inline} {launcher.entry}".split()
+    if launcher.family in ("python", "shell") and word.startswith("-") and word not in known:
+        # Short options run together: `-um pkg`, `-mpkg`, `-lc CODE`.
+        for index, letter in enumerate(word[1:], 2):
+            if f"-{letter}" in known:
+                return f"-{letter}", word[index:] or None
+    return word, None

@@ -1,0 +1,209 @@
+"""A running server, with every process that it starts."""
+
+import marshal
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from adlc.arena.site import Site
+from adlc.model.errors import InputError, ServerError
+from adlc.sandbox import linux
+from adlc.sandbox.caches import open_caches
+from adlc.sandbox.command import Command
+from adlc.sandbox.confinement import Confinement
+from adlc.sandbox.environment import furnish_home, server_environment
+from adlc.sandbox.mentions import fill
+from adlc.sandbox.tail import Tail
+
+_KEEPER = Path(__file__).with_name("keeper.py")
+_PATIENCE_SECONDS = 30
+
+
+def free_port() -> int:
+    """A loopback port that nothing was using a moment ago."""
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return int(listener.getsockname()[1])
+
+
+class ServerProcess:
+    """Starts `command`, with `values` for its placeholders. A site serves one at a time.
+
+    `reader_fd` is the server's stdout and `writer_fd` its stdin. They belong to this object, and
+    `stop` closes them. Without `stdio`, stdout joins stderr and `reader_fd` is -1.
+    """
+
+    def __init__(
+        self,
+        command: Command,
+        site: Site,
+        confinement: Confinement,
+        *,
+        values: Mapping[str, str],
+        stdio: bool = True,
+    ) -> None:
+        for name in sorted(command.used - {"project", *values}):
+            raise InputError(f"the server's command uses {{{name}}}, which has no value here")
+        self._lock = threading.RLock()
+        self._confinement = confinement
+        self._status: int | None = None
+        self._heard = b""
+        self._server: int | None = None
+        self._family: dict[int, tuple[int, bool]] = {}
+        self._stopped = False
+        try:
+            with ExitStack() as resources:
+                caches = resources.enter_context(open_caches(fallback=site.path / "caches"))
+                self._start(_plan(command, site, confinement, values, caches), resources, stdio)
+                self._resources = resources.pop_all()
+        except OSError as error:
+            raise ServerError(f"cannot start {command.words[0]}: {error}") from error
+
+    def stderr_tail(self) -> str:
+        return self._tail.text()
+
+    def exit_status(self) -> int | None:
+        """None while the server runs, and -N if signal N ended it. Set before its stdout ends."""
+        with self._lock:
+            if self._status is None and not self._stopped:
+                with suppress(BlockingIOError):
+                    self._hear_status()
+            return self._status
+
+    def open_paths(self) -> set[str]:
+        """What any of the server's processes has open, mapped, or as its working directory.
+
+        A deleted file has the path that it had. Only Linux tells; elsewhere the set is empty.
+        """
+        if self._stopped:
+            return set()
+        return {path for pid in self._descendants() for path in linux.paths_held_by(pid)}
+
+    def stop(self) -> None:
+        """Kill the server and all that it started, and wait until they are gone."""
+        with self._lock:
+            if not self._stopped:
+                self._stopped = True
+                self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _start(self, plan: dict[str, object], resources: ExitStack, stdio: bool) -> None:
+        with ExitStack() as theirs:
+            stderr, drained = _pipe(theirs, None)
+            self._tail = Tail(drained)
+            resources.callback(self._tail.close)
+            self.writer_fd, stdin = _pipe(resources, theirs)
+            stdout, self.reader_fd = _pipe(theirs, resources) if stdio else (stderr, -1)
+            self._line, line = socket.socketpair()
+            resources.enter_context(self._line)
+            theirs.enter_context(line)
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-I", "-S", _KEEPER, str(line.fileno()), str(os.getpid())],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd="/",
+                # The server can read its parent's environment, so that holds no secrets either.
+                env={n: v for n, v in os.environ.items() if n == "LD_LIBRARY_PATH"},
+                pass_fds=[line.fileno()],
+                start_new_session=True,
+            )
+            resources.callback(self._end_keeper)
+        self._line.settimeout(_PATIENCE_SECONDS)
+        self._line.sendall(marshal.dumps(plan))
+        server, _, failure = (self._hear() or f" {self.stderr_tail()}.").partition(" ")
+        if failure:
+            raise OSError(failure)
+        self._server = int(server)
+        self._line.setblocking(False)
+
+    def _hear(self) -> str | None:
+        """The keeper's next message, or None if it has gone."""
+        while b"\n" not in self._heard:
+            try:
+                chunk = self._line.recv(4096)
+            except ConnectionError:
+                return None
+            if not chunk:
+                return None
+            self._heard += chunk
+        message, _, self._heard = self._heard.partition(b"\n")
+        return message.decode()
+
+    def _hear_status(self) -> None:
+        if (message := self._hear()) is not None:
+            self._status = self._confinement.exit_status(int(message))
+            return
+        # Something killed the keeper, and the server with it. Its process group is all that
+        # can still be found.
+        self._status = -signal.SIGKILL
+        if self._server is not None:
+            with suppress(OSError):
+                os.killpg(self._server, signal.SIGKILL)
+
+    def _end_keeper(self) -> None:
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+        self._line.settimeout(_PATIENCE_SECONDS)
+        try:
+            if self._status is None and self._server is not None:
+                self._hear_status()
+        except TimeoutError:
+            self._keeper.kill()
+            self._hear_status()
+        self._keeper.wait()
+
+    def _descendants(self) -> list[int]:
+        """Only new processes are looked up: the keeper adopts orphans, so kinship never changes."""
+        running = linux.processes()
+        family = {pid: known for pid, known in self._family.items() if running.get(pid) == known[0]}
+        for pid in running:
+            lineage = []
+            ancestor: int | None = pid
+            while ancestor in running and ancestor not in family and ancestor != self._keeper.pid:
+                lineage.append(ancestor)
+                ancestor = linux.parent_of(ancestor)
+            if ancestor in family or ancestor in (0, self._keeper.pid):
+                kin = ancestor == self._keeper.pid or (ancestor != 0 and family[ancestor][1])
+                family.update({member: (running[member], kin) for member in lineage})
+        self._family = family
+        return [pid for pid, (_, kin) in family.items() if kin]
+
+
+def _pipe(writer: ExitStack, reader: ExitStack | None) -> tuple[int, int]:
+    """A pipe's writing and reading ends, each closed with its owner."""
+    read_end, write_end = os.pipe()
+    writer.callback(os.close, write_end)
+    if reader is not None:
+        reader.callback(os.close, read_end)
+    return write_end, read_end
+
+
+def _plan(
+    command: Command, site: Site, confinement: Confinement, values: Mapping[str, str], caches: Path
+) -> dict[str, object]:
+    furnish_home(command, site)
+    writable = [site.tree, site.home, site.tmp, caches]
+    cwd = fill(command.cwd or "{workspace}", values)
+    env = server_environment(command, site, caches) | {"PWD": cwd}
+    env |= {name: fill(value, values) for name, value in command.env.items()}
+    words = confinement.wrap([fill(word, values) for word in command.words], writable, cwd)
+    return {
+        "words": [os.fsencode(word) for word in words],
+        "env": {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
+        "cwd": os.fsencode(cwd),
+        "landlock": confinement.landlock_paths(writable),
+        "native": str(_KEEPER.parent.parent),
+    }

@@ -1,0 +1,87 @@
+"""Running a user's shell command as the host of one case."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from adlc.sandbox import linux
+
+_SHELL = "/bin/sh"
+_STDERR = 2
+_NOT_RUN = {126: "the command could not be run (status 126)", 127: "command not found (status 127)"}
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """`fault` says why the call cannot count as made. `lingered` is for children left behind."""
+
+    status: int | None
+    fault: str | None
+    lingered: bool
+
+
+def run_in_shell(command: str, stdin: bytes, *, timeout: float, settle: float) -> Ending:
+    """Run `command`, wait `settle` for late writes, then stop whatever is left of it.
+
+    From then on this process adopts orphans, so it is for a command line, not for a library.
+    """
+    # The status for bad syntax is 2, which a command that really ran could give as well.
+    if subprocess.run([_SHELL, "-nc", command], stdin=subprocess.DEVNULL).returncode:
+        return Ending(None, "the shell could not parse the command", False)
+    linux.adopt_orphans()
+    strangers = _children()
+    with tempfile.TemporaryFile() as source:
+        source.write(stdin)
+        source.seek(0)
+        shell = subprocess.Popen(
+            [_SHELL, "-c", command], stdin=source, stdout=_STDERR, start_new_session=True
+        )
+    try:
+        status = shell.wait(timeout)
+        time.sleep(settle)
+        lingered = bool(_orphans(strangers)) or _signal_group(shell.pid, 0)
+        return Ending(status, _fault(status), lingered)
+    except subprocess.TimeoutExpired:
+        return Ending(None, f"the command did not end within {timeout:g} s", False)
+    finally:
+        _signal_group(shell.pid, signal.SIGKILL)
+        shell.wait()
+        # As each dies, its own children become this process's.
+        with suppress(PermissionError):
+            while orphans := _orphans(strangers):
+                for pid in orphans:
+                    os.kill(pid, signal.SIGKILL)
+                    os.waitpid(pid, 0)
+
+
+def _children() -> set[int]:
+    own = os.getpid()
+    return {pid for pid in linux.processes() if linux.parent_of(pid) == own}
+
+
+def _orphans(strangers: set[int]) -> set[int]:
+    """The command's descendants that still run, wherever they have detached themselves to."""
+    while True:
+        found = _children() - strangers
+        if not [pid for pid in found if os.waitpid(pid, os.WNOHANG)[0]]:
+            return found
+
+
+def _signal_group(leader: int, number: int) -> bool:
+    try:
+        os.killpg(leader, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def _fault(status: int) -> str | None:
+    # A shell reports a child that a signal ended as 128 plus the signal's number.
+    number = -status if status < 0 else status - 128
+    if 0 < number < signal.NSIG:
+        return f"the command was ended by signal {number}"
+    return _NOT_RUN.get(status)
