@@ -91,6 +91,7 @@ def setting(key):
         values.flag: FLAG,
         values.texts: some(NAME),
         values.paths: some(NAME),
+        values.hosts: some(NAME),
         values.variables: either(table(scalar), some(NAME)),
         values.headers: either(table(scalar), some(NAME)),
         values.pause: either(SECONDS, NAME),
@@ -205,7 +206,7 @@ SETTINGS = {
     "probes": some(ref("probe")),
     "accept": some(record({"id": NAME, "reason": NAME})),
 }
-STORED_SETTINGS = {
+_STORED = {
     "command": array(TEXT),
     "project": TEXT,
     **dict.fromkeys(("env", "headers"), table(TEXT)),
@@ -216,6 +217,7 @@ STORED_SETTINGS = {
     **dict.fromkeys(("timeout", "start_timeout", "settle"), SECONDS),
     **dict.fromkeys(("read_only", "contained", "unconfined"), FLAG),
 }
+STORED_SETTINGS = record(_STORED, {"allow_hosts": array(TEXT)})
 PROPOSAL = {
     "tool": TEXT,
     "purpose": one_of(Purpose),
@@ -238,7 +240,7 @@ FORMATS = {
     ),
     "finding": (
         "A finding saved for adlc replay",
-        record({"format": FORMAT, "finding": ref("finding"), "settings": record(STORED_SETTINGS)}),
+        record({"format": FORMAT, "finding": ref("finding"), "settings": STORED_SETTINGS}),
     ),
 }
 

@@ -40,6 +40,8 @@ OPTIONS = (
     Key("skip", values.texts, "NAME", "Never call the tools named.", "skip"),
     Key("fixture", values.path, "DIR", "Furnish the workspace with a copy of this folder."),
     Key("postgres", values.text, "URL", "Make and watch a throw-away database on this server."),
+    Key("allow_hosts", values.hosts, "HOST[:PORT]",
+        "Let the server be pointed at a real database on this host.", "allow_host"),
     Key("model_url", values.url, "URL", "An OpenAI-compatible endpoint that proposes calls."),
     Key("model", values.text, "NAME", "The model to ask there."),
     Key("proposals", values.path, "FILE",

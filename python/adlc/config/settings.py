@@ -40,6 +40,7 @@ class Settings:
     skip: tuple[str, ...] = ()
     fixture: Path | None = None
     postgres: str | None = None
+    allow_hosts: tuple[str, ...] = ()
     probes: tuple[ProbeSpec, ...] = ()
     model: ModelSettings | None = None
 

@@ -22,7 +22,8 @@ _WITH_SECRETS = {
     "headers": dict[str, str],
     "postgres": str,
 }
-_KEYS = (*_WITH_SECRETS, *_PLAIN, "project", "cwd", "fixture", "probes", "ignore", "limits")
+_LISTS = ("ignore", "allow_hosts")
+_KEYS = (*_WITH_SECRETS, *_PLAIN, *_LISTS, "project", "cwd", "fixture", "probes", "limits")
 
 
 def settings_to_json(settings: Settings) -> dict[str, Any]:
@@ -41,7 +42,7 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "fixture": fixture and str(fixture),
         "postgres": settings.postgres and secrets.hide_within(settings.postgres, "PGPASSWORD"),
         "probes": [hidden(probe.declaration, "") for probe in settings.probes],
-        "ignore": list(settings.ignore),
+        **{name: list(getattr(settings, name)) for name in _LISTS},
         "limits": {name: getattr(settings.limits, name) for name in LIMITS},
         **{name: getattr(settings, name) for name in _PLAIN},
     }
@@ -57,7 +58,7 @@ def settings_from_json(value: object, place: Place) -> Settings:
     for name, kind in _WITH_SECRETS.items():
         if name in fields:
             given[name] = revealed(fields.get(name, kind), place / name)
-    for name in filter(fields.__contains__, (*_PLAIN, "cwd", "ignore", "fixture")):
+    for name in filter(fields.__contains__, (*_PLAIN, *_LISTS, "cwd", "fixture")):
         with (place / name).blamed():
             given[name] = KEYS[name].read(fields.get(name, Any))
     if not given.get("command") and not given.get("url"):

@@ -77,6 +77,17 @@ def url(value: object) -> str:
     return written
 
 
+def hosts(value: object) -> tuple[str, ...]:
+    """Items like `HOST` or `HOST:PORT`, in lower case. An IPv6 address stands in brackets."""
+    given = tuple(item.strip().lower() for item in texts(value))
+    for item in given:
+        match = re.fullmatch(r"(?:[\w.-]+|\[[\da-f:.]+\])(?::(\d{1,5}))?", item, re.A)
+        if not match or not 0 < int(match[1] or 1) < 2**16:
+            # The item is not repeated, as a URL may hold a password.
+            raise InputError("expected HOST or HOST:PORT, such as localhost:5432")
+    return given
+
+
 def pause(value: object) -> float:
     seconds = _quantity(value, _SECONDS, "seconds, or a duration such as 250ms")
     if seconds > MAX_SECONDS:
