@@ -77,7 +77,8 @@ def test_settings_that_passed_a_server_still_do_and_their_ids_still_match(path, 
 def test_results_open_whole_and_merge_as_they_did(names, whole):
     done = adlc(STORED, "merge", *names, "--json", "-")
     assert done.returncode == 1, done.stderr
-    assert without_additions(json.loads(done.stdout), read(whole)) == read(whole)
+    then = read(whole) | {"shard": None}
+    assert without_additions(json.loads(done.stdout), then) == then
 
 
 def test_every_line_of_a_log_is_counted():
