@@ -1,6 +1,7 @@
-"""What users install: the wheel, the sdist and a git URL, each in a clean environment."""
+"""What users install: the sdist, its wheel and the README's commands, in a clean environment."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,24 +17,19 @@ BIN = Path(sys.executable).parent
 pytestmark = pytest.mark.timeout(900)
 
 
-def run(*words, cwd):
+def run(*words, cwd, **variables):
     # This is about packaging, and every other test runs the optimised build, so spare the minutes.
     quick = {"CARGO_TARGET_DIR": str(ROOT / "target"), "MATURIN_PEP517_ARGS": "--profile dev"}
-    env = {**os.environ, **quick}
+    env = {**os.environ, **quick, **variables}
     env.pop("PYTHONPATH", None)
     done = subprocess.run(list(map(str, words)), cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
-def check_installed(source, folder):
-    folder.mkdir()
-    uv, python = require(shutil.which("uv", path=BIN), "uv"), folder / "env/bin/python"
-    run(uv, "venv", "--no-project", "--python", sys.executable, "env", cwd=folder)
-    run(uv, "pip", "install", "--python", python, source, cwd=folder)
-    assert run(python, "-c", "import adlc; print(adlc.__file__)", cwd=folder).startswith(
-        str(folder)
-    )
+def check_installed(folder):
+    where = run(folder / "env/bin/python", "-c", "import adlc; print(adlc.__file__)", cwd=folder)
+    assert where.startswith(str(folder))
     assert "write_escape" in run(folder / "env/bin/adlc", "demo", cwd=folder)
 
 
@@ -49,9 +45,21 @@ def test_the_sdist_builds_a_wheel_that_holds_everything_and_runs(tmp_path):
         if path.is_file() and path.suffix != ".pyc"
     }
     assert shipped - set(zipfile.ZipFile(wheel).namelist()) == set()
-    check_installed(wheel, tmp_path / "from-wheel")
+    run(uv, "venv", "--no-project", "--python", sys.executable, "env", cwd=tmp_path)
+    run(uv, "pip", "install", "--python", "env/bin/python", wheel, cwd=tmp_path)
+    check_installed(tmp_path)
 
 
-def test_it_installs_from_a_git_url(tmp_path):
+def test_each_install_command_of_the_readme_works_as_written(tmp_path):
     require((ROOT / ".git").exists() and shutil.which("git"), "a git checkout")
-    check_installed(f"adlc @ git+{ROOT.as_uri()}", tmp_path / "from-git")
+    commands = re.findall(r"(?m)^pip install .*", (ROOT / "README.md").read_text(encoding="utf-8"))
+    assert any("git+" in command for command in commands)
+    # The pip that Python ships is the oldest that a user is likely to have.
+    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
+    scripts = tmp_path / "env/bin"
+    path = f"{scripts}{os.pathsep}{os.environ['PATH']}"
+    for command in commands:
+        run("bash", "-ec", command, cwd=ROOT, PATH=path, PIP_COMPILE="0")
+        check_installed(tmp_path)
+        # The dependencies stay, which spares the next command their download.
+        run(scripts / "pip", "uninstall", "--yes", "adlc", cwd=tmp_path)
