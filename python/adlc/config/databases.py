@@ -1,0 +1,108 @@
+"""A server is pointed at a real database only if the user watches it or allows it."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from string import Template
+from urllib.parse import unquote
+
+from adlc.config import addresses
+from adlc.config.addresses import Address
+from adlc.config.settings import Settings
+from adlc.model.errors import InputError
+from adlc.model.text import printable
+
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+
+
+def check_databases(settings: Settings) -> list[str]:
+    """Raise if calls could reach a database unasked. Returns a note on each allowed one."""
+    watched = list(_watched(settings))
+    allowed = {_host_and_port(item) for item in settings.allow_hosts}
+    notes = []
+    for place, address in _given(settings):
+        is_disposable = address.host.startswith("{workspace}") or (
+            address.port == "{port}" and address.host in (*_LOOPBACK, "0.0.0.0")
+        )
+        if is_disposable or any(_covers(probe, address) for probe in watched):
+            continue
+        # A Unix socket is on this machine.
+        host = "localhost" if "/" in address.host else address.host
+        name = printable(f"{host}:{address.port}".rstrip(":")) if address.is_clear else None
+        if not allowed & {(_machine(host), ""), (_machine(host), address.port)}:
+            raise _refusal(place, name)
+        which = f"at {name}" if name else f"in {place}"
+        notes.append(
+            f"--allow-host let the server reach the real database {which}. "
+            "No probe watches it, so calls may have changed it unseen."
+        )
+    return list(dict.fromkeys(notes))
+
+
+def _refusal(place: str, name: str | None) -> InputError:
+    return InputError(
+        f"{place} points the server at a real database{f', at {name}' if name else ''}, and adlc "
+        "makes calls that overwrite and delete. For PostgreSQL, write {postgres} in its place and "
+        "add --postgres URL, which makes a throw-away database on that server. If its data may "
+        f"be lost, declare a probe on it in adlc.toml, or pass --allow-host {name or 'HOST[:PORT]'}"
+    )
+
+
+def _given(settings: Settings) -> Iterator[tuple[str, Address]]:
+    # A shell would fill in the server's variables.
+    words = [Template(word).safe_substitute(settings.env) for word in settings.command]
+    texts = {
+        **{f"word {number} of the command": word for number, word in enumerate(words, 1)},
+        **{f"the variable {name}": value for name, value in settings.env.items()},
+        **{f"the header {name}": value for name, value in settings.headers.items()},
+        "the server's URL": unquote(settings.url or ""),
+    }
+    for place, text in texts.items():
+        yield from ((place, address) for address in addresses.in_text(text))
+    named = {**settings.env, **dict(_named(words))}
+    for name, address in addresses.in_settings(named, " ".join(texts.values())):
+        yield f"the {'option' if name.startswith('-') else 'variable'} {name}", address
+
+
+def _named(words: list[str]) -> Iterator[tuple[str, str]]:
+    """Each `NAME=value`, `--name=value` and `--name value`, also inside a shell's code."""
+    for before, word in zip(("", *words), words, strict=False):
+        if re.fullmatch(r"-[a-z]*c", before):
+            with suppress(ValueError):
+                yield from _named([part.rstrip(";") for part in shlex.split(word)])
+        elif match := re.fullmatch(r"(?:--env=|-D)?([\w.-]+)=(.*)", word, re.S):
+            yield match[1], match[2]
+        elif re.fullmatch(r"--[\w.-]+", before) and not word.startswith("-"):
+            yield before, word
+
+
+def _watched(settings: Settings) -> Iterator[Address]:
+    for probe in settings.probes:
+        keys = {re.sub("[_-]", "", k.lower()): str(v) for k, v in probe.declaration.items()}
+        url = keys.get("url") or os.environ.get(keys.get("urlenv", ""), "")
+        scheme, _, rest = url.partition("://")
+        if scheme in ("http", "https"):
+            for found in addresses.in_url(rest, "80" if scheme == "http" else "443"):
+                yield Address(found.host, found.port, "*")
+        else:
+            yield from addresses.in_text(url)
+
+
+def _covers(probe: Address, address: Address) -> bool:
+    """A PostgreSQL probe sees one database, not the others on its server."""
+    return (
+        _machine(probe.host) == _machine(address.host)
+        and address.port in (probe.port, "")
+        and probe.database in (address.database, "*")
+    )
+
+
+def _host_and_port(item: str) -> tuple[str, str]:
+    host, port = item.rsplit(":", 1) if re.search(r":\d+$", item) else (item, "")
+    return _machine(host), port
+
+
+def _machine(host: str) -> str:
+    return "localhost" if host in _LOOPBACK else host.rstrip(".")
