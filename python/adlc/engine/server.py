@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from adlc.arena.arena import Arena
+from adlc.config.databases import check_databases
 from adlc.config.settings import Settings
 from adlc.engine.nature import Nature
 from adlc.mcp.client import Client
@@ -36,6 +37,7 @@ class Launcher:
     def of(cls, settings: Settings, wrap: Wrap | None = None) -> "Launcher":
         if not settings.command and not settings.url:
             raise InputError("no server was named: adlc test -- COMMAND {workspace}")
+        settings = replace(settings, notes=(*settings.notes, *check_databases(settings)))
         command = None
         if settings.command:
             command = Command.parse(
