@@ -1,0 +1,50 @@
+"""Namespaces in which everything but the server's site is mounted read-only."""
+
+import functools
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from adlc.sandbox.confinement.none import Unconfined
+
+
+class Bubblewrap(Unconfined):
+    def obstacle(self) -> str | None:
+        return _try(_command()) if shutil.which("bwrap") else "bwrap is not on PATH"
+
+    def wrap(self, words: Sequence[str], writable: Sequence[Path], cwd: str) -> list[str]:
+        binds = [word for path in writable for word in ("--bind", str(path), str(path))]
+        return [*_command(), *binds, "--chdir", cwd, "--", *words]
+
+    def exit_status(self, status: int) -> int:
+        # It reports death by signal N as a shell does.
+        return 128 - status if 128 < status <= 192 else status
+
+
+def _command() -> tuple[str, ...]:
+    return (
+        os.path.abspath(shutil.which("bwrap") or "bwrap"),
+        *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+        *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
+        # Root goes on reading what root can; the mounts stay read-only whatever the modes say.
+        *(("--cap-add", "CAP_DAC_OVERRIDE") if os.geteuid() == 0 else ()),
+    )
+
+
+@functools.cache
+def _try(words: tuple[str, ...]) -> str | None:
+    """Being installed says little: containers and AppArmor often deny it its namespaces."""
+    try:
+        trial = subprocess.run(
+            [*words, "--chdir", "/", "--", "/bin/sh", "-c", ":"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=30,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bwrap does not run ({error})"
+    if trial.returncode == 0:
+        return None
+    return f"bwrap does not work ({trial.stderr.decode(errors='replace').strip()[-200:]})"
