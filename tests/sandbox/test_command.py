@@ -7,7 +7,7 @@ from adlc.model.errors import InputError, ServerError
 from adlc.sandbox.command import Command
 from tests.support import write_tree
 
-PROGRAMS = "server python node npx npm uv uvx java deno docker sh timeout mcp"
+PROGRAMS = "server python node npx npm uv uvx java deno docker sh timeout mcp bun pnpm make just"
 
 
 @pytest.fixture
@@ -184,6 +184,37 @@ def test_a_package_script_comes_with_a_warning(parse):
     assert "not in the workspace" in command.notes[0]
     assert not command.starts_in_workspace
     assert parse("node dist").starts_in_workspace
+
+
+@pytest.mark.parametrize(
+    ("typed", "started", "cwd"),
+    [
+        ("bun run start", "bun --cwd=@ run start", None),
+        ("bun --silent start {workspace}", "bun --cwd=@ --silent start {workspace}", None),
+        ("bun run --cwd dist test", "bun --cwd=@ run test", None),
+        ("deno task start", "deno task --cwd=@ start", None),
+        ("deno -q task --cwd x start", "deno -q task --cwd=@/x start", None),
+        ("pnpm start", "pnpm --dir @ start", None),
+        ("node --run test", "node --run test", ""),
+        ("node --run=test -- {workspace}", "node --run=test -- {workspace}", ""),
+        ("make -s -C x", "make -s", "x"),
+        ("just test", "just test", ""),
+    ],
+)
+def test_a_task_runs_in_the_folder_that_defines_it(parse, typed, started, cwd):
+    manifest = '{"scripts": {"start": "", "test": ""}}'
+    write_tree(parse.project, {"package.json": manifest, "x/deno.jsonc": "{}"})
+    write_tree(parse.project, {"x/Makefile": "", "justfile": ""})
+    command = parse(typed)
+    assert parse.shown(command) == started
+    assert command.cwd == (None if cwd is None else str(parse.project / cwd))
+    assert not command.starts_in_workspace
+
+
+@pytest.mark.parametrize("line", ["bun run src/index.ts", "bun src/index.ts", "node dist --run"])
+def test_a_file_beside_package_scripts_is_no_task(parse, line):
+    write_tree(parse.project, {"package.json": '{"scripts": {"start": "", "dist": ""}}'})
+    assert parse(line).starts_in_workspace
 
 
 def test_a_very_long_word_is_no_path(parse):

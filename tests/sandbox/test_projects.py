@@ -76,3 +76,34 @@ def test_node_finds_the_projects_packages(check, tmp_path, monkeypatch, line):
     (tmp_path / script).chmod(0o755)
     (tmp_path / "node_modules/.bin/runner").symlink_to(tmp_path / script)
     check(*line.split())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "npm run -s start",
+        "make -s start",
+        "bun run start",
+        "bun start",
+        "deno task start",
+        "just start",
+        "node --run start",
+    ],
+)
+def test_a_task_runner_starts_its_task_in_the_project(start, tmp_path, line):
+    program = line.split()[0]
+    if program in ("npm", "make"):
+        require(shutil.which(program), program)
+    elif not shutil.which(program):
+        pytest.skip(f"needs {program}")
+    elif program == "node" and b"--run" not in subprocess.check_output(["node", "--help"]):
+        pytest.skip("needs Node 22")
+    files = {
+        "server.sh": "pwd",
+        "package.json": json.dumps({"scripts": {"start": "sh server.sh"}}),
+        "deno.json": json.dumps({"tasks": {"start": "sh server.sh"}}),
+        **dict.fromkeys(["Makefile", "justfile"], "start:\n\tsh server.sh\n"),
+    }
+    write_tree(tmp_path, files)
+    assert output(start(line.split(), choose(unconfined=True))) == str(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == files.keys()

@@ -66,7 +66,7 @@ class Command:
         return cls(
             words=(*own, *launch.arguments),
             env=env,
-            cwd=folder,
+            cwd=str(launch.task) if launch.starts_at_task else folder,
             project=project,
             launcher_env=launcher_env,
             node_modules=find_upwards(launch.base, "node_modules") if is_node else None,
@@ -154,6 +154,6 @@ def _notes(launch: Launch) -> tuple[str, ...]:
     if not launch.task:
         return ()
     return (
-        "A package.json script starts in its package's folder, not in the workspace, so relative "
-        "paths may lead where adlc does not watch. Give the script's own command instead.",
+        "A task or package script starts in its project's folder, not in the workspace, so "
+        "relative paths may lead where adlc does not watch. Give its own command instead.",
     )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Literal
 
 
@@ -10,7 +11,7 @@ class Launcher:
     """A launcher's grammar. Each option field is a list with spaces between.
 
     `then` is what follows the options: a script, a package (or a program in one), a whole
-    command, a duration and then a command, or the name of a task in package.json.
+    command, a duration and then a command, or the name of a task in one of its `manifests`.
     """
 
     then: Literal["script", "package", "command", "duration", "task"]
@@ -21,6 +22,8 @@ class Launcher:
     inline: str = ""  # options whose value is code
     entry: str = ""  # options whose value takes the script's place
     moves: str = ""  # options that change folder
+    manifests: str = ""  # the files that list its tasks
+    locates: str = ""  # the words that tell it their folder, `{}`; with none, it starts there
 
 
 _UV_RUN = Launcher(
@@ -60,6 +63,17 @@ _NODE = Launcher(
     inline="-e --eval -p --print",
     moves="--cwd",
 )
+_NPM = replace(_NPX, then="task", verbs="run run-script", inline="", manifests="package.json")
+_NODE_TASK = replace(_NODE, then="task", verbs="", inline="--run", manifests="package.json")
+_DENO_TASK = Launcher(
+    "task",
+    verbs="task",
+    valued="-f --filter",
+    paths="-c --config",
+    moves="--cwd",
+    manifests="deno.json deno.jsonc package.json",
+    locates="--cwd={}",
+)
 _SCRIPT_RUNNER = Launcher(
     "script",
     verbs="run",
@@ -72,9 +86,19 @@ _BY_NAME = {
     r"(python|pypy)[\d.]*t?": Launcher(
         "script", "python", valued="-W -X --check-hash-based-pycs", inline="-c", entry="-m"
     ),
-    r"node|nodejs|tsx|ts-node|ts-node-esm|bun": _NODE,
+    r"node|nodejs|tsx|ts-node|ts-node-esm": _NODE,
+    r"bun": replace(_NODE, manifests="package.json", locates="--cwd={}"),
     r"npx|bunx|pnpx": _NPX,
-    r"npm|pnpm|yarn": replace(_NPX, then="task", verbs="run run-script", inline=""),
+    r"npm": replace(_NPM, locates="--prefix {}"),
+    r"pnpm": replace(_NPM, locates="--dir {}"),
+    r"yarn": replace(_NPM, locates="--cwd {}"),
+    r"g?make": Launcher(
+        "task",
+        paths="-f --file",
+        moves="-C --directory",
+        manifests="GNUmakefile makefile Makefile",
+    ),
+    r"just": Launcher("task", paths="-f --justfile", manifests="justfile Justfile .justfile"),
     r"uv": _UV_RUN,
     r"uvx": _UVX,
     r"pipx": Launcher("package", verbs="run", valued="--spec --python --pip-args -i --index-url"),
@@ -107,6 +131,11 @@ def launcher_named(name: str, following: list[str]) -> Launcher | None:
         return _UVX
     if name in ("npm", "pnpm", "yarn", "bun") and verb in ("exec", "x", "dlx"):
         return _NPX
+    options = [word.partition("=")[0] for word in takewhile(lambda w: w[:1] == "-", following)]
+    if name == "deno" and following[len(options) :][:1] == ["task"]:
+        return _DENO_TASK
+    if name in ("node", "nodejs") and "--run" in options:
+        return _NODE_TASK
     if name in ("mcp", "fastmcp") and verb != "run":
         return None
     return next((kind for names, kind in _BY_NAME.items() if re.fullmatch(names, name)), None)

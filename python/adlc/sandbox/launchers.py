@@ -4,9 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from adlc.model.documents import read_json
 from adlc.model.errors import InputError
 from adlc.sandbox.launcher_table import Launcher, launcher_named, runs_elsewhere
 from adlc.sandbox.mentions import (
@@ -23,7 +25,6 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SOURCE = re.compile(r".+\.(pyz?|[cm]?[jt]s|tsx|rb|pl|php|lua|sh|jar|dll|wasm)")
 # `./pkg[extra]` and `server.py:app` are paths with something after them.
 _DECORATED = re.compile(r"(.+?)(\[[^\]]*\]|:[\w.]+)?", re.DOTALL)
-_TASK_FOLDER = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Launch:
     uv_run: int | None  # where options can be added to a `uv run`
     shell_words: tuple[str, ...]  # the words inside `sh -c`
     elsewhere: bool  # a container engine or another machine starts the server
-    task: bool  # a package.json script, which starts in its package's folder
+    task: Path | None  # the folder in which a task, such as a package.json script, runs
+    starts_at_task: bool  # its runner cannot be told that folder, and must start there
 
     def real_paths(self) -> list[list[Mention]]:
         """For each argument, the paths on this machine that it gives the server."""
@@ -75,12 +77,14 @@ def read_launch(words: Sequence[str], base: Path) -> Launch:
         shell_words=tuple(reader.shell_words),
         elsewhere=reader.elsewhere,
         task=reader.task,
+        starts_at_task=reader.starts_at_task,
     )
 
 
-def find_upwards(start: Path, name: str) -> Path | None:
-    """The nearest `name` in `start` or above it, which is how launchers find their project."""
-    return next((up / name for up in (start, *start.parents) if os.path.exists(up / name)), None)
+def find_upwards(start: Path, *names: str) -> Path | None:
+    """The nearest of `names` in `start` or above it, which is how launchers find their project."""
+    paths = (up / name for up in (start, *start.parents) for name in names)
+    return next(filter(os.path.exists, paths), None)
 
 
 class _Reader:
@@ -91,7 +95,8 @@ class _Reader:
         self.families: set[str] = set()
         self.shell_words: list[str] = []
         self.uv_run: int | None = None
-        self.imports = self.elsewhere = self.task = False
+        self.task: Path | None = None
+        self.imports = self.elsewhere = self.starts_at_task = False
 
     def command(self, *, package: bool = False) -> None:
         while self.rest and not package and (assignment := _ASSIGNMENT.fullmatch(self.rest[0])):
@@ -118,21 +123,35 @@ class _Reader:
     def _launcher(self, name: str, launcher: Launcher) -> None:
         self.families.add(launcher.family)
         start = len(self.own)
-        if self._options(launcher) or not self.rest:
+        is_named = self._options(launcher) or not self.rest
+        if launcher.then == "task" or (not is_named and self._is_package_script(launcher)):
+            self._task(launcher, start)
+            self.own += [] if is_named else [self.rest.pop(0)]
+        elif is_named:
             return
-        if launcher.then == "script":
-            word = self.rest.pop(0)
-            self.own.append(self._place(word, always=True))
-        elif launcher.then == "task":
-            self.own.append(self.rest.pop(0))
-            if manifest := find_upwards(self.base, "package.json"):
-                self.own[start:start] = [_TASK_FOLDER[name], str(manifest.parent)]
-                self.task = True
+        elif launcher.then == "script":
+            self.own.append(self._place(self.rest.pop(0), always=True))
         else:
             if launcher.then == "duration":
                 self.own.append(self.rest.pop(0))
             self.imports |= launcher.family == "python"
             self.command(package=launcher.then == "package")
+
+    def _is_package_script(self, launcher: Launcher) -> bool:
+        """For a runner that takes either a file or a task."""
+        manifest = find_upwards(self.base, launcher.manifests) if launcher.manifests else None
+        with suppress(InputError):
+            match manifest and read_json(manifest):
+                case {"scripts": dict(scripts)}:
+                    return self.rest[0] in scripts
+        return False
+
+    def _task(self, launcher: Launcher, start: int) -> None:
+        if manifest := find_upwards(self.base, *launcher.manifests.split()):
+            self.task, self.starts_at_task = manifest.parent, not launcher.locates
+            # Deno takes options only after its verb.
+            start = self.own.index("task", start) + 1 if launcher.verbs == "task" else start
+            self.own[start:start] = [word.format(self.task) for word in launcher.locates.split()]
 
     def _options(self, launcher: Launcher) -> bool:
         """Take the launcher's options, and tell whether one of them named the server."""
