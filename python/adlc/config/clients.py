@@ -4,17 +4,21 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from adlc.config.client_files import Listed, find_server, is_toml, member, plain_keys
+from adlc.config.client_tools import allowed_tools, banned_tools
 from adlc.config.disarming import disarm
-from adlc.model.documents import read_json
 from adlc.model.errors import InputError
 from adlc.sandbox.mentions import absolute, has_placeholder
 
-_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
-_EDITOR_FOLDERS = (".vscode", ".cursor", ".roo", ".gemini")
+_VARIABLE = re.compile(r"\$\{([^{}]*)\}|\$([A-Za-z_]\w*)", re.A)
+_ONLY_VARIABLE = re.compile(r"(?:Bearer )?\$\w+")
+# Gemini CLI and its forks fill in `$NAME` anywhere. For other clients it may be a shell's.
+_GEMINI_FOLDERS = (".gemini", ".qwen")
+_GEMINI_KEYS = {"httpurl", "trust", "includetools", "excludetools"}
 
 
 @dataclass(frozen=True)
@@ -27,62 +31,47 @@ class ClientEntry:
     url: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    banned_tools: tuple[str, ...] = ()
+    allowed_tools: tuple[str, ...] | None = None
 
 
 def load_server(path: Path, name: str | None = None) -> ClientEntry:
     """The server `name`, or the only one, with the arena's paths in place of the user's own."""
     path = Path(os.path.expanduser(path))
-    name, entry = _pick(_servers(read_json(path), path), name, path)
-    folder = Path(os.path.abspath(path)).parent
+    server = find_server(path, name)
     try:
-        return _Entry(entry, folder.parent if folder.name in _EDITOR_FOLDERS else folder).read()
+        entry = _Entry(server, path).read()
+        banned, allowed = banned_tools(server), allowed_tools(server)
     except InputError as error:
-        raise InputError(f"{path}: server {name!r}: {error}") from None
-
-
-def _plain_keys(value: Any) -> dict[str, Any]:
-    """An object's members by names that ignore letter case, `_` and `-`."""
-    members = value.items() if isinstance(value, dict) else ()
-    return {re.sub("[_-]", "", key).lower(): member for key, member in members}
-
-
-def _servers(document: Any, path: Path) -> dict[str, Any]:
-    top = _plain_keys(document)
-    servers: dict[str, Any] = {}
-    for table in (
-        _plain_keys(top.get("mcp")).get("servers"),
-        *map(top.get, ("servers", "mcpservers")),
-    ):
-        if isinstance(table, dict):
-            servers |= table
-    if not servers:
-        raise InputError(f'{path}: there is no server under "mcpServers" or "servers"')
-    return servers
-
-
-def _pick(servers: dict[str, Any], name: str | None, path: Path) -> tuple[str, Any]:
-    if name in servers:
-        return name, servers[name]
-    matching = [known for known in servers if name is None or known.casefold() == name.casefold()]
-    if len(matching) == 1:
-        return matching[0], servers[matching[0]]
-    problem = "there are several servers" if name is None else f"there is no server {name!r}"
-    raise InputError(f"{path}: {problem}; give --server one of {', '.join(map(repr, servers))}")
+        raise InputError(f"{path}: server {server.name!r}: {error}") from None
+    notes = list(entry.notes)
+    if banned or allowed is not None:
+        notes.append(f"Tools that {path} bans are never called.")
+    if server.is_disabled:
+        notes.append(f"{path} disables this server; it is tested because --server names it.")
+    return replace(entry, notes=tuple(notes), banned_tools=banned, allowed_tools=allowed)
 
 
 class _Entry:
-    def __init__(self, entry: Any, folder: Path) -> None:
-        if not isinstance(entry, dict):
+    def __init__(self, server: Listed, path: Path) -> None:
+        if not isinstance(server.entry, dict):
             raise InputError("it must be an object")
-        self._fields = {key: v for key, v in _plain_keys(entry).items() if v is not None}
-        self._folder = folder
+        fields = plain_keys(server.entry)
+        if nested := plain_keys(fields.get("command")):
+            fields |= {**nested, "command": nested.get("path")}
+        self._fields = {key: value for key, value in fields.items() if value is not None}
+        self._folder = server.folder
+        self._is_literal = is_toml(path)
+        self._is_gemini = path.absolute().parent.name in _GEMINI_FOLDERS or bool(
+            _GEMINI_KEYS & fields.keys()
+        )
 
     def read(self) -> ClientEntry:
         kind = self._text("type")
         if kind is not None and kind.lower() in ("sse", "ws", "websocket"):
             raise InputError(f"its type is {kind!r}, and adlc speaks stdio and Streamable HTTP")
-        url = self._text("url") or self._text("serverurl") or self._text("httpurl")
-        headers = self._table("headers")
+        url = self._text("httpurl") or self._text("url") or self._text("serverurl")
+        headers = self._headers()
         words = self._words()
         if not words:
             if not url:
@@ -99,7 +88,7 @@ class _Entry:
             notes.append(f"The server starts in {{workspace}}, not in {base}.")
         if "envfile" in self._fields:
             notes.append('"envFile" was not read; pass what the server needs with --env.')
-        words, env, replacements = disarm(words, self._table("env"), base)
+        words, env, replacements = disarm(words, self._passed_on() | self._table("env"), base)
         if base != Path.cwd():
             # So that its script and its project are found wherever adlc is run.
             words = ["env", "-C", str(base), *words]
@@ -119,6 +108,23 @@ class _Entry:
         except ValueError as error:
             raise InputError(f'"command" cannot be split into words: {error}') from None
 
+    def _headers(self) -> dict[str, str]:
+        headers = self._table("headers") | self._table("httpheaders")
+        for header, variable in self._table("envhttpheaders").items():
+            if os.environ.get(variable):
+                headers[header] = os.environ[variable]
+        if variable := self._text("bearertokenenvvar"):
+            headers["Authorization"] = f"Bearer {self._variable(variable, 'bearer_token_env_var')}"
+        return headers
+
+    def _passed_on(self) -> dict[str, str]:
+        """The user's own variables that the entry lists, as far as they are set."""
+        listed = self._fields.get("envvars", [])
+        if not isinstance(listed, list):
+            raise InputError('"env_vars" must be a list')
+        names = [member(item, "name") or item for item in listed]
+        return {name: value for name, value in os.environ.items() if name in names}
+
     def _text(self, key: str) -> str | None:
         return self._expand(self._fields[key], key) if key in self._fields else None
 
@@ -133,7 +139,16 @@ class _Entry:
             return str(value).lower()
         if not isinstance(value, str):
             raise InputError(f"{place} must be text")
-        return _VARIABLE.sub(lambda match: self._variable(match[1], place), value)
+        is_alone = bool(_ONLY_VARIABLE.fullmatch(value))
+        fills_bare = self._is_gemini or (is_alone and place.startswith(("env.", "headers.")))
+
+        def filled(match: re.Match[str]) -> str:
+            if match[1] is not None or (self._is_gemini and is_alone):
+                return self._variable(match[2] or match[1], place)
+            # What is not set may be part of a password.
+            return os.environ.get(match[2], match[0]) if fills_bare else match[0]
+
+        return value if self._is_literal else _VARIABLE.sub(filled, value)
 
     def _variable(self, text: str, place: str) -> str:
         known = {

@@ -100,5 +100,7 @@ def _with_client_entry(settings: Settings, choices: Choices) -> Settings:
         cwd=settings.cwd or entry.cwd,
         url=settings.url or entry.url,
         headers={**entry.headers, **settings.headers},
+        banned_tools=entry.banned_tools,
+        allowed_tools=entry.allowed_tools,
         notes=tuple(entry.notes),
     )

@@ -38,6 +38,8 @@ class Settings:
     seeds: tuple[ToolCallSpec, ...] = ()
     tools: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
+    banned_tools: tuple[str, ...] = ()  # names or patterns with `*`, from a client's file
+    allowed_tools: tuple[str, ...] | None = None  # the same; None allows all
     fixture: Path | None = None
     postgres: str | None = None
     allow_hosts: tuple[str, ...] = ()
