@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 
 from adlc.config.settings import Settings
 from adlc.engine.nature import Nature
 from adlc.model.errors import InputError
 from adlc.model.text import printable
+
+_BANNED = "the client's config file (--config) bans it"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,7 @@ def select(natures: Sequence[Nature], settings: Settings) -> Selection:
         if nature.is_open_world and nature.name not in named
     }
     skipped |= dict.fromkeys(settings.skip, "skipped by the settings")
+    skipped |= {name: _BANNED for name in names if _is_banned(name, settings)}
     listed = [name for name in names if name in (settings.tools or names)]
     part, parts = settings.shard or (1, 1)
     # By name, since a server need not list its tools in the same order each time.
@@ -44,3 +48,11 @@ def select(natures: Sequence[Nature], settings: Settings) -> Selection:
         reported=tuple(name for name in listed if name in own),
         skipped=skipped,
     )
+
+
+def _is_banned(name: str, settings: Settings) -> bool:
+    def is_in(rules: Sequence[str]) -> bool:
+        return any(name == rule or fnmatchcase(name, rule) for rule in rules)
+
+    allowed = settings.allowed_tools
+    return is_in(settings.banned_tools) or not (allowed is None or is_in(allowed))
