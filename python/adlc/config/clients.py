@@ -113,8 +113,8 @@ class _Entry:
         for header, variable in self._table("envhttpheaders").items():
             if os.environ.get(variable):
                 headers[header] = os.environ[variable]
-        if variable := self._text("bearertokenenvvar"):
-            headers["Authorization"] = f"Bearer {self._variable(variable, 'bearer_token_env_var')}"
+        if token := self._text("bearertokenenvvar"):
+            headers["Authorization"] = f"Bearer {self._variable(token, 'bearer_token_env_var')}"
         return headers
 
     def _passed_on(self) -> dict[str, str]:
