@@ -27,6 +27,7 @@ class Command:
     starts_in_workspace: bool
     notes: tuple[str, ...]  # what the user should be told about how the server starts
     used: frozenset[str]
+    real_paths: tuple[str, ...]  # the user's own files and folders that it is pointed at
 
     @classmethod
     def parse(
@@ -75,6 +76,7 @@ class Command:
             and folder in (None, "{workspace}"),
             notes=_notes(launch),
             used=frozenset(used),
+            real_paths=_real_paths(launch, env, folder, project),
         )
 
     def uses(self, placeholder: str) -> bool:
@@ -117,6 +119,20 @@ def _refuse_real_paths(launch: Launch, env: Mapping[str, str]) -> None:
             raise _refusal(f"the variable {name}", mention.path)
     for path in launch.real_paths_in_code():
         raise _refusal("the shell's code", path)
+
+
+def _real_paths(
+    launch: Launch, env: Mapping[str, str], folder: str | None, project: Path
+) -> tuple[str, ...]:
+    """Any that was not written from `{project}` has been refused by now."""
+    in_code = (word for word in launch.shell_words if str(project) in word)
+    found = [
+        *launch.real_paths(),
+        *(mentions.in_argument(word, launch.base) for word in in_code),
+        *(mentions.in_variable(name, value, launch.base) for name, value in env.items()),
+    ]
+    folders = [str(it) for it in (folder, launch.task) if it and os.path.isabs(it)]
+    return (*folders, *(mention.path for each in found for mention in each))
 
 
 def _refusal(place: str, path: str) -> InputError:
