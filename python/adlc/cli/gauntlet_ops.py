@@ -38,18 +38,18 @@ def command(
     A MODULE, FILE or FOLDER is imported, and the ops and defendants that it declares are tried.
     """
     # Here, so that `--help` does not wait for numpy.
-    from adlc.gauntlet.docket import choose, hear
-    from adlc.gauntlet.verify import verify_laws
+    from adlc.gauntlet.ops.selection import choose, run_selection
+    from adlc.gauntlet.ops.verify import verify_laws
 
     # What the user's code prints must not mix with a report on stdout.
     with redirect_stdout(sys.stderr):
-        docket = choose(words)
+        selection = choose(words)
     if list_only:
-        for spec, catalog in docket:
+        for spec, catalog in selection:
             click.echo(printable(f"{spec.id} ({counted(len(catalog), 'defendant')})"))
             for law in spec.laws:
                 click.echo(printable(f"  {law.id}"))
         return
     with redirect_stdout(sys.stderr):
-        result = hear(docket, partial(verify_laws, seed=seed, timeout=timeout))
+        result = run_selection(selection, partial(verify_laws, seed=seed, timeout=timeout))
     finish_gauntlet(result, outputs)

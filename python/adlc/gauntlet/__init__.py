@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 # Names load on first use: the pytest and server Prosecutors live below here and need no numpy.
 if TYPE_CHECKING:
     from adlc.gauntlet import laws
-    from adlc.gauntlet.arrays import vectorised
-    from adlc.gauntlet.defendants import Defendant, DefendantCatalog
-    from adlc.gauntlet.domains import U8, U32, Bytes, Integers
-    from adlc.gauntlet.ops import Law, OpSpec
-    from adlc.gauntlet.registry import defendant, full_catalog, op
-    from adlc.gauntlet.trial import Finding, GauntletReport, Prosecutor, run_gauntlet
-    from adlc.gauntlet.verify import LawError, Violation, verify_laws
+    from adlc.gauntlet.ops.arrays import vectorised
+    from adlc.gauntlet.ops.defendants import Defendant, DefendantCatalog
+    from adlc.gauntlet.ops.definitions import Law, OpSpec
+    from adlc.gauntlet.ops.domains import U8, U32, Bytes, Integers
+    from adlc.gauntlet.ops.registry import defendant, full_catalog, op
+    from adlc.gauntlet.ops.run import Finding, GauntletReport, Prosecutor, run_gauntlet
+    from adlc.gauntlet.ops.verify import LawError, Violation, verify_laws
     from adlc.model.gauntlet import MutationClass
 
 __all__ = [
@@ -40,13 +40,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "gauntlet.arrays": "vectorised",
-    "gauntlet.defendants": "Defendant DefendantCatalog",
-    "gauntlet.domains": "U8 U32 Bytes Integers",
-    "gauntlet.ops": "Law OpSpec",
-    "gauntlet.registry": "defendant full_catalog op",
-    "gauntlet.trial": "Finding GauntletReport Prosecutor run_gauntlet",
-    "gauntlet.verify": "LawError Violation verify_laws",
+    "gauntlet.ops.arrays": "vectorised",
+    "gauntlet.ops.defendants": "Defendant DefendantCatalog",
+    "gauntlet.ops.domains": "U8 U32 Bytes Integers",
+    "gauntlet.ops.definitions": "Law OpSpec",
+    "gauntlet.ops.registry": "defendant full_catalog op",
+    "gauntlet.ops.run": "Finding GauntletReport Prosecutor run_gauntlet",
+    "gauntlet.ops.verify": "LawError Violation verify_laws",
     "model.gauntlet": "MutationClass",
 }
 

@@ -6,8 +6,8 @@ Where a law needs a second operation, give a function or an `OpSpec`.
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
-from adlc.gauntlet.arrays import Function, Vectorised, polymorphic
-from adlc.gauntlet.ops import LawTemplate, OpSpec
+from adlc.gauntlet.ops.arrays import Function, Vectorised, polymorphic
+from adlc.gauntlet.ops.definitions import LawTemplate, OpSpec
 from adlc.model.errors import InputError
 
 __all__ = [

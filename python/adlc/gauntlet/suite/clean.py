@@ -1,4 +1,4 @@
-"""The clean run: the suite must be green, and what it does is the basis of every trial."""
+"""The clean run: the suite must be green, and what it does is the basis of every later run."""
 
 import importlib
 import os
@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from adlc.gauntlet.suite.driver import PytestDriver
 from adlc.gauntlet.suite.forks import Channel, run_all
 from adlc.gauntlet.suite.guard import Footprint
 from adlc.gauntlet.suite.job import Job
-from adlc.gauntlet.suite.session import Session
-from adlc.gauntlet.suite.survey import Survey, Usage
+from adlc.gauntlet.suite.usage import Usage, UsageRecorder
 from adlc.model.errors import AdlcError
 from adlc.model.text import counted, printable
 
@@ -22,7 +22,7 @@ _TEST_LIBRARIES = {"_pytest", "hypothesis"}
 
 
 @dataclass(frozen=True, slots=True)
-class CleanRun:
+class CleanSuite:
     """`seconds` has each test's time on the clock and on the processor."""
 
     usage: dict[str, Usage]
@@ -43,57 +43,57 @@ class CleanRun:
         return tuple(sorted(test for test in tests if test >= 0))
 
 
-def run_clean(job: Job, session: Session, survey: Survey) -> CleanRun:
-    if session.failures:
-        raise _refusal("pytest cannot collect the suite", session.failures)
-    if not session.items:
+def run_clean(job: Job, driver: PytestDriver, recorder: UsageRecorder) -> CleanSuite:
+    if driver.failures:
+        raise _refusal("pytest cannot collect the suite", driver.failures)
+    if not driver.items:
         raise AdlcError("the suite is empty: pytest collected no test")
-    (report,) = run_all([partial(_run, job, session, survey)], 1, job.scratch)
+    (report,) = run_all([partial(_run, job, driver, recorder)], 1, job.scratch)
     if report.ending != "done":
-        culprit = f"{session.items[report.step].nodeid}: {report.ending}"
+        culprit = f"{driver.items[report.step].nodeid}: {report.ending}"
         raise _refusal("the suite fails with no sabotage", [culprit])
-    clean: CleanRun = report.messages[0]
+    clean: CleanSuite = report.messages[0]
     if clean.failures:
         raise _refusal("the suite fails with no sabotage", clean.failures)
     if not clean.passed:
         raise AdlcError("the suite is empty: every test was skipped or is expected to fail")
-    _warm_up(session, clean.modules)
+    _warm_up(driver, clean.modules)
     return clean
 
 
-def _warm_up(session: Session, modules: list[str]) -> None:
+def _warm_up(driver: PytestDriver, modules: list[str]) -> None:
     """Do once what every fork would otherwise do for itself. None of it is the user's code."""
     libraries = sys.stdlib_module_names | _TEST_LIBRARIES
     for name in modules:
         if name not in sys.modules and name.partition(".")[0] in libraries:
             with suppress(Exception):
                 importlib.import_module(name)
-    for item in session.items:
+    for item in driver.items:
         _ = item.location
 
 
-def _run(job: Job, session: Session, survey: Survey, channel: Channel) -> None:
+def _run(job: Job, driver: PytestDriver, recorder: UsageRecorder, channel: Channel) -> None:
     footprint = Footprint()
     footprint.learn(job.scratch)
     seconds = []
-    for at in session.run(session.items, hasty=False):
-        seconds.append((session.seconds, session.processor_seconds))
+    for at in driver.run(driver.items, hasty=False):
+        seconds.append((driver.seconds, driver.processor_seconds))
         channel.limit(job.timeout or _SECONDS, step=at)
-        survey.callers = (at,)
-    seconds = [*seconds[1:], (session.seconds, session.processor_seconds)]
+        recorder.callers = (at,)
+    seconds = [*seconds[1:], (driver.seconds, driver.processor_seconds)]
     footprint.kept = set(filter(os.path.lexists, footprint.paths))
     users = defaultdict(list)
-    for at, item in enumerate(session.items):
+    for at, item in enumerate(driver.items):
         for name in getattr(item, "fixturenames", ()):
             users[name].append(at)
     channel.send(
-        CleanRun(
-            survey.usage,
+        CleanSuite(
+            recorder.usage,
             footprint,
             seconds,
             users,
-            session.failures,
-            session.passed,
+            driver.failures,
+            driver.passed,
             [*sys.modules],
         )
     )

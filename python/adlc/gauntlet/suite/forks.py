@@ -58,7 +58,7 @@ Task = Callable[[Channel], None]
 
 
 @dataclass(slots=True)
-class Report:
+class TaskReport:
     messages: list[Any] = field(default_factory=list)
     ending: Ending = "died"
     step: int = -1
@@ -67,15 +67,15 @@ class Report:
 @dataclass(slots=True)
 class _Fork:
     pid: int
-    report: Report
+    report: TaskReport
     deadline: float
     queued: float = 0
     unread: bytearray = field(default_factory=bytearray)
 
 
-def run_all(tasks: Sequence[Task], jobs: int, scratch: str) -> list[Report]:
+def run_all(tasks: Sequence[Task], jobs: int, scratch: str) -> list[TaskReport]:
     """Give each task a process group and a temporary folder. Reports keep the tasks' order."""
-    reports = [Report() for _ in tasks]
+    reports = [TaskReport() for _ in tasks]
     waiting = list(zip(tasks, reports, strict=True))[::-1]
     running: dict[int, _Fork] = {}
     with selectors.PollSelector() as selector:

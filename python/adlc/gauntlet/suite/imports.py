@@ -1,6 +1,6 @@
-"""Load the target modules with a stand inside each function's own decorators.
+"""Load the target modules with an interceptor inside each function's own decorators.
 
-The stand is there before anything can refer to the function, so `from m import f`, tables of
+The interceptor is there before anything can refer to the function, so `from m import f`, tables of
 functions, caches and calls at import time all go through it. No file changes.
 """
 
@@ -14,15 +14,15 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
 
-from adlc.gauntlet.suite.stand import Stand
+from adlc.gauntlet.suite.interceptor import Interceptor
 from adlc.gauntlet.suite.targets import Function, Target, definitions, functions_in
 from adlc.model.errors import InputError
 
 
-def install(targets: Sequence[Target], stand_for: Callable[[Function], Stand]) -> None:
-    """From now on, compile the targets with stands, under whichever name they are imported."""
+def install(targets: Sequence[Target], interceptor_for: Callable[[Function], Interceptor]) -> None:
+    """From now on, compile the targets with interceptors, under any name that imports them."""
     plain = SourceFileLoader.get_code
-    stands: list[Stand] = []
+    interceptors: list[Interceptor] = []
     known = {path.resolve(): name for t in targets for name, path in _sources(t)}
     file_names = {path.name for path in known}
 
@@ -35,17 +35,19 @@ def install(targets: Sequence[Target], stand_for: Callable[[Function], Stand]) -
         tree = ast.parse(decode_source(loader.get_data(path)), path)
         for function, node in list(definitions(tree, module, path)):
             if any(target.picks(function) for target in targets):
-                decorator = ast.parse(f"__adlc_stands__[{len(stands)}].wrap", mode="eval").body
+                decorator = ast.parse(
+                    f"__adlc_interceptors__[{len(interceptors)}].wrap", mode="eval"
+                ).body
                 for part in ast.walk(decorator):
                     ast.copy_location(part, node)
                 node.decorator_list.append(decorator)
-                stands.append(stand_for(function))
+                interceptors.append(interceptor_for(function))
         return compile(tree, path, "exec", dont_inherit=True)
 
-    vars(builtins)["__adlc_stands__"] = stands
+    vars(builtins)["__adlc_interceptors__"] = interceptors
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
     for name in list(sys.modules):
-        # What this process loaded for its own use has no stands. It keeps its copy.
+        # What this process loaded for its own use has no interceptors. It keeps its copy.
         source = isinstance(getattr(sys.modules[name], "__loader__", None), SourceFileLoader)
         if source and any(t.holds(name) for t in targets) and not name.startswith(__package__):
             parent, _, child = name.rpartition(".")

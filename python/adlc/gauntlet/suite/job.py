@@ -13,11 +13,11 @@ VERDICT = "verdict.json"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Errand:
+class FreshRun:
     """Work for a fresh interpreter, which reports on `descriptor`.
 
     It runs the first `count` tests with `sabotage` (a function, its traits and a slug) in place
-    from before any import, or else `pasted` tests (each a source and a test that it stands beside).
+    from before any import, or else `pasted` tests (each a source and a test that it goes beside).
     """
 
     descriptor: int = -1
@@ -38,7 +38,7 @@ class Job:
     jobs: int
     timeout: float | None
     progress: int | None = None
-    errand: Errand | None = None
+    fresh_run: FreshRun | None = None
 
     def command(self) -> list[str]:
         descriptor, path = tempfile.mkstemp(".job", dir=self.scratch)

@@ -9,9 +9,9 @@ from enum import Enum
 from typing import Any, Literal
 
 from adlc.gauntlet.suite.recipes import Input, Made, Named, Repeated, Source
-from adlc.gauntlet.suite.survey import Sample, Usage
 from adlc.gauntlet.suite.targets import Function
 from adlc.gauntlet.suite.traits import LONG_TEXT, MANY_ITEMS
+from adlc.gauntlet.suite.usage import Sample, Usage
 
 _MOST = 500
 _SEEDS = 10

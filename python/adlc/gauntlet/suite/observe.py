@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 from adlc.gauntlet.suite.facts import facts_of, is_private
 from adlc.gauntlet.suite.guard import fence_search
 from adlc.gauntlet.suite.recipes import Named, Unwritable, files_in, name_of
-from adlc.gauntlet.suite.script import SHOWN_OF_ENDLESS, Step, Stream, literal
+from adlc.gauntlet.suite.script import SHOWN_OF_ENDLESS, CallSource, Stream, literal
 from adlc.gauntlet.suite.targets import Function
 from adlc.gauntlet.suite.values import kind_of
 
@@ -32,7 +32,7 @@ _MOST_FACTS = 120
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Observation:
+class CallOutcome:
     """An error is `deliberate` if a `raise` in the function's own file made it."""
 
     facts: dict[str, Any] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class _TooSlow(BaseException):
     pass
 
 
-class Observer:
+class CallObserver:
     """Making one fences this process in for good."""
 
     def __init__(self, function: Function) -> None:
@@ -62,7 +62,7 @@ class Observer:
             resource.setrlimit(resource.RLIMIT_AS, (size + _SPARE_MEMORY,) * 2)
             resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 24,) * 2)
 
-    def observe(self, step: Step) -> Observation | None:
+    def observe(self, step: CallSource) -> CallOutcome | None:
         """None if the call can't be set up, is slow, or tries to reach beyond its folder."""
         self._attempts.clear()
         # The first call may pay for imports.
@@ -72,7 +72,7 @@ class Observer:
             try:
                 signal.setitimer(signal.ITIMER_PROF, processor)
                 signal.setitimer(signal.ITIMER_REAL, SECONDS)
-                observation = self._run(step)
+                outcome = self._run(step)
             finally:
                 signal.setitimer(signal.ITIMER_PROF, 0)
                 signal.setitimer(signal.ITIMER_REAL, 0)
@@ -81,9 +81,9 @@ class Observer:
             return None
         except (Exception, SystemExit, KeyboardInterrupt):
             return None
-        return None if self._attempts else observation
+        return None if self._attempts else outcome
 
-    def _run(self, step: Step) -> Observation:
+    def _run(self, step: CallSource) -> CallOutcome:
         folder = os.path.join(self._folder, f"call{self._calls}")
         names: dict[str, Any] = {}
         if on_disk := "tmp_path" in step.call or any("tmp_path" in line for line in step.setup):
@@ -112,7 +112,7 @@ class Observer:
             raise
         except (Exception, SystemExit) as error:
             raised, deliberate = _class_of(error), self._is_deliberate(error)
-            return Observation(raised=raised, deliberate=deliberate, awaited=awaited, stream=stream)
+            return CallOutcome(raised=raised, deliberate=deliberate, awaited=awaited, stream=stream)
         subjects = [("result", result), *((name, names[name]) for name in step.watched)]
         if printed.getvalue():
             subjects.append(("capsys.readouterr().out", printed.getvalue()))
@@ -120,7 +120,7 @@ class Observer:
             subjects += _on_disk(Path(folder))
         found = (fact for name, value in subjects for fact in facts_of(name, value, folder))
         facts = sorted(itertools.islice(found, _MOST_FACTS), key=lambda fact: is_private(fact[0]))
-        return Observation(facts=dict(facts), awaited=awaited, stream=stream)
+        return CallOutcome(facts=dict(facts), awaited=awaited, stream=stream)
 
     def _is_deliberate(self, error: BaseException) -> bool:
         last = error.__traceback__

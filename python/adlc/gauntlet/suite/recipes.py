@@ -21,7 +21,7 @@ from pathlib import Path, PurePath
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
-from adlc.gauntlet.suite.stand import Call
+from adlc.gauntlet.suite.interceptor import Invocation
 from adlc.gauntlet.suite.values import attributes, is_standard
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes)
@@ -86,8 +86,8 @@ class Input:
     files: tuple[tuple[str, bytes | None], ...] = ()
 
 
-def input_of(call: Call, scratch: str) -> Input:
-    writer = _Writer(scratch)
+def input_of(call: Invocation, scratch: str) -> Input:
+    writer = _RecipeWriter(scratch)
     function = call.function
     named = {}
     for name, value in call.given.items():
@@ -133,7 +133,7 @@ def name_of(value: Any) -> Named:
     )
 
 
-class _Writer:
+class _RecipeWriter:
     def __init__(self, scratch: str) -> None:
         self._scratch = scratch
         self._budget = _MOST_VALUES

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from adlc.gauntlet.suite import traits, values
-from adlc.gauntlet.suite.stand import Call, Handler, Handling
+from adlc.gauntlet.suite.interceptor import Handler, Handling, Invocation
 from adlc.gauntlet.suite.targets import Function
 from adlc.model.gauntlet import MutationClass as Class
 
@@ -31,17 +31,15 @@ class Sabotage:
 
 
 def catalog(function: Function, seen: Set[str]) -> list[Sabotage]:
-    """What to charge `function` with, given the traits that its calls showed."""
-    charges = [s for s in _of_results(function, seen) if s.trigger in seen]
+    """The sabotage that suits `function`, given the traits that its calls showed."""
+    chosen = [s for s in _of_results(function, seen) if s.trigger in seen]
     if function.short_name == "__hash__":
         # Any number is a right hash, so long as it stays the same.
-        return [s for s in charges if s.mutation_class is Class.NONDETERMINISTIC]
-    charges += _of_arguments(function, seen)
+        return [s for s in chosen if s.mutation_class is Class.NONDETERMINISTIC]
+    chosen += _of_arguments(function, seen)
     # A private function's callers choose its inputs, so an edge that they never pass is no gap.
-    charges += [
-        s for s in _of_edges(function, seen) if s.trigger in seen or not function.is_private
-    ]
-    return charges
+    chosen += [s for s in _of_edges(function, seen) if s.trigger in seen or not function.is_private]
+    return chosen
 
 
 def _of_results(function: Function, seen: Set[str]) -> Iterator[Sabotage]:
@@ -144,15 +142,17 @@ def _named(seen: Set[str], word: str) -> list[list[str]]:
 
 
 def _on_call(
-    slug: str, cls: Class, text: str, trigger: str, change: Callable[[Call], Call]
+    slug: str, cls: Class, text: str, trigger: str, change: Callable[[Invocation], Invocation]
 ) -> Sabotage:
-    def handler(call: Call) -> Handling:
+    def handler(call: Invocation) -> Handling:
         return (yield change(call) if trigger in traits.of_arguments(call) else call)
 
     return Sabotage(slug, cls, text, trigger, lambda: handler)
 
 
-def _change_result(trigger: str, change: Callable[[Call, Any], Any], call: Call) -> Handling:
+def _change_result(
+    trigger: str, change: Callable[[Invocation, Any], Any], call: Invocation
+) -> Handling:
     result = yield call
     if trigger in traits.of_result(call, result):
         # An error of the sabotage's own would fail a test that checks nothing.
@@ -161,26 +161,26 @@ def _change_result(trigger: str, change: Callable[[Call, Any], Any], call: Call)
     return result
 
 
-def _skip(call: Call) -> Handling:
+def _skip(call: Invocation) -> Handling:
     yield from ()
 
 
-def _on_copies(call: Call) -> Handling:
+def _on_copies(call: Invocation) -> Handling:
     with suppress(Exception):
         call = replace(call, args=copy.deepcopy(call.args), kwargs=copy.deepcopy(call.kwargs))
     return (yield call)
 
 
-def _swallow(call: Call) -> Handling:
+def _swallow(call: Invocation) -> Handling:
     with suppress(Exception):
         return (yield call)
 
 
-def _never_return(call: Call) -> Handling:
+def _never_return(call: Invocation) -> Handling:
     return _refuse((yield call))
 
 
-def _wrong_at_zero(call: Call) -> Handling:
+def _wrong_at_zero(call: Invocation) -> Handling:
     if "zero" not in traits.of_arguments(call):
         return (yield call)
     try:
@@ -209,7 +209,7 @@ def _outermost(change: Callable[[Any], Any]) -> Handler:
     """Leave recursive calls alone, so that two calls in a row count as two."""
     inside = ContextVar("inside", default=False)
 
-    def handler(call: Call) -> Handling:
+    def handler(call: Invocation) -> Handling:
         if inside.get():
             return (yield call)
         inside.set(True)
@@ -222,15 +222,15 @@ def _outermost(change: Callable[[Any], Any]) -> Handler:
     return handler
 
 
-def _shifted(name: str, step: int, call: Call) -> Call:
+def _shifted(name: str, step: int, call: Invocation) -> Invocation:
     return call.having(name, call.get(name) + step)
 
 
-def _swapped(left: str, right: str, call: Call) -> Call:
+def _swapped(left: str, right: str, call: Invocation) -> Invocation:
     return call.having(left, call.get(right)).having(right, call.get(left))
 
 
-def _defaulted(name: str, call: Call) -> Call:
+def _defaulted(name: str, call: Invocation) -> Invocation:
     return call.having(name, call.defaults[name])
 
 

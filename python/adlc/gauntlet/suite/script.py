@@ -21,7 +21,7 @@ _DRAIN = ("async def drain(stream):", "    return [item async for item in stream
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class CallSource:
     """`setup`, then `call`, which may change the variables in `watched`."""
 
     imports: frozenset[str]
@@ -31,7 +31,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Check:
+class Assertion:
     """What to assert of one call: that it `raises`, or that `fact` equals `expected`."""
 
     input: Input
@@ -42,9 +42,9 @@ class Check:
     expected: Any = None
 
 
-def step_of(function: Function, given: Input, watch: Collection[str] | None = None) -> Step:
+def step_of(function: Function, given: Input, watch: Collection[str] | None = None) -> CallSource:
     """The call, with a variable for each argument in `watch`, by default all that can change."""
-    writer = _Writer()
+    writer = _SourceWriter()
     for path, content in given.files:
         action = "mkdir()" if content is None else f"write_bytes({literal(content)})"
         writer.setup.append(f"(tmp_path / {literal(path)}).{action}")
@@ -73,10 +73,10 @@ def step_of(function: Function, given: Input, watch: Collection[str] | None = No
         else:
             arguments.append(f"**{writer.source({name: value})}")
     call = _call(function, callee, arguments)
-    return Step(frozenset(writer.imports), tuple(writer.setup), call, tuple(writer.watched))
+    return CallSource(frozenset(writer.imports), tuple(writer.setup), call, tuple(writer.watched))
 
 
-def shown_call(function: Function, check: Check) -> Step:
+def shown_call(function: Function, check: Assertion) -> CallSource:
     """The call as the test makes it: awaited, drained, and with no variable that it doesn't use."""
     step = step_of(function, check.input, re.findall(r"\w+", check.fact))
     call = f"asyncio.run({step.call})" if check.awaited else step.call
@@ -89,9 +89,9 @@ def shown_call(function: Function, check: Check) -> Step:
     return replace(step, call=forms[check.stream])
 
 
-def source_of_test(name: str, function: Function, checks: Sequence[Check]) -> str:
+def source_of_test(name: str, function: Function, checks: Sequence[Assertion]) -> str:
     """A test with its imports inside, so that it can be pasted into any file."""
-    writer = _Writer()
+    writer = _SourceWriter()
     body = [*_DRAIN] if any(check.stream == "async" for check in checks) else []
     for check in checks:
         step = shown_call(function, check)
@@ -113,7 +113,7 @@ def source_of_test(name: str, function: Function, checks: Sequence[Check]) -> st
 
 
 def literal(value: Any) -> str:
-    return _Writer().source(value)
+    return _SourceWriter().source(value)
 
 
 def _uses(text: str, name: str) -> bool:
@@ -147,7 +147,7 @@ def _call(function: Function, callee: str, arguments: list[str]) -> str:
     return f"{callee}({', '.join(arguments)})"
 
 
-class _Writer:
+class _SourceWriter:
     def __init__(self) -> None:
         self.imports: set[str] = set()
         self.setup: list[str] = []

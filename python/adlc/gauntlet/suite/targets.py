@@ -1,4 +1,4 @@
-"""What the user put on trial, and the functions that this comes to."""
+"""What the user named, and the functions that this comes to."""
 
 import ast
 import tokenize

@@ -1,6 +1,6 @@
 """Traits of a call: short words for what it took and gave.
 
-They decide which sabotage a function is charged with, which calls each one alters, and so which
+They decide which sabotage a function gets, which calls each one alters, and so which
 tests could notice.
 """
 
@@ -9,7 +9,7 @@ import re
 from functools import cache
 from typing import Any
 
-from adlc.gauntlet.suite.stand import ABSENT, Call
+from adlc.gauntlet.suite.interceptor import ABSENT, Invocation
 from adlc.gauntlet.suite.values import attributes, is_standard, kind_of
 
 LONG_TEXT = 1024
@@ -24,7 +24,7 @@ _LABEL = re.compile(
 )
 
 
-def of_arguments(call: Call) -> set[str]:
+def of_arguments(call: Invocation) -> set[str]:
     traits = {"called"}
     names, given = call.function.parameters, call.given
     if names:
@@ -44,7 +44,7 @@ def of_arguments(call: Call) -> set[str]:
     return traits
 
 
-def of_result(call: Call, result: Any) -> set[str]:
+def of_result(call: Invocation, result: Any) -> set[str]:
     kind = kind_of(result)
     if kind == "none" or result is NotImplemented:
         return {"nothing"} if result is None else set()
@@ -90,7 +90,7 @@ def _of_length(length: int, limit: int, beyond: str) -> list[str]:
     return ["sized", *([beyond] if length > limit else [] if length else ["empty"])]
 
 
-def _parts(call: Call, result: Any) -> list[str]:
+def _parts(call: Invocation, result: Any) -> list[str]:
     """The fields of a record, as opposed to the items of a collection."""
     if isinstance(result, dict):
         return [c for c in call.function.constants if isinstance(c, str) and c in result]

@@ -162,7 +162,7 @@ def _restreamed(
     change: Callable[[Any], Any] = lambda item: item,
     instead: tuple[None, ...] = (),
 ) -> Any:
-    """Drop `skip` items, and the `last`; `instead` stands in for a stream that was empty."""
+    """Drop `skip` items, and the `last`; `instead` interceptors in for a stream that was empty."""
 
     def plain() -> Iterator[Any]:
         held: list[Any] = []

@@ -8,14 +8,21 @@ from typing import Any
 
 from adlc.gauntlet.suite.facts import is_private
 from adlc.gauntlet.suite.forks import Channel
+from adlc.gauntlet.suite.interceptor import Handling, Interceptor, Invocation
 from adlc.gauntlet.suite.nearby import Candidate, candidates
-from adlc.gauntlet.suite.observe import SECONDS, Observation, Observer
+from adlc.gauntlet.suite.observe import SECONDS, CallObserver, CallOutcome
 from adlc.gauntlet.suite.sabotage import Sabotage
-from adlc.gauntlet.suite.script import Check, Step, literal, shown_call, source_of_test, step_of
-from adlc.gauntlet.suite.stand import Call, Handling, Stand
-from adlc.gauntlet.suite.survey import Usage
+from adlc.gauntlet.suite.script import (
+    Assertion,
+    CallSource,
+    literal,
+    shown_call,
+    source_of_test,
+    step_of,
+)
 from adlc.gauntlet.suite.targets import Function
 from adlc.gauntlet.suite.traits import of_arguments, of_result
+from adlc.gauntlet.suite.usage import Usage
 
 MOST_WITNESSES = 3
 _MOST_SLOW_CALLS = 3
@@ -24,12 +31,12 @@ _MISSING: Any = object()
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
-    """What a call of `entry` does unsabotaged, and the traits that the accused showed in it."""
+    """What a call of `entry` does unsabotaged, and the traits that the target showed."""
 
     entry: Function
     candidate: Candidate
-    step: Step
-    observation: Observation
+    step: CallSource
+    outcome: CallOutcome
     traits: frozenset[str]
 
 
@@ -39,11 +46,13 @@ class Witness:
     test: str
 
 
-def observe_original(stand: Stand, entry: Function, usage: Usage, channel: Channel) -> None:
-    """A task that sends a Baseline for each meaningful input of `entry` that reaches `stand`."""
+def observe_original(
+    interceptor: Interceptor, entry: Function, usage: Usage, channel: Channel
+) -> None:
+    """A task that sends a Baseline for each meaningful input of `entry` that reaches `interceptor`."""
     shown: set[str] = set()
 
-    def watch(call: Call) -> Handling:
+    def watch(call: Invocation) -> Handling:
         shown.update(of_arguments(call))
         try:
             result = yield call
@@ -53,8 +62,8 @@ def observe_original(stand: Stand, entry: Function, usage: Usage, channel: Chann
         shown.update(of_result(call, result))
         return result
 
-    stand.handler = watch
-    observer = Observer(stand.function)
+    interceptor.handler = watch
+    observer = CallObserver(interceptor.function)
     for candidate in candidates(entry, usage):
         if observer.slow_calls >= _MOST_SLOW_CALLS:
             return
@@ -69,21 +78,21 @@ def observe_original(stand: Stand, entry: Function, usage: Usage, channel: Chann
 
 
 def find_witnesses(
-    stand: Stand, sabotage: Sabotage, baselines: Sequence[Baseline], channel: Channel
+    interceptor: Interceptor, sabotage: Sabotage, baselines: Sequence[Baseline], channel: Channel
 ) -> None:
     """A task that sends the first few witnesses."""
-    observer = Observer(stand.function)
+    observer = CallObserver(interceptor.function)
     found = 0
     for calls in _sequences(sabotage, baselines):
         if found == MOST_WITNESSES or observer.slow_calls >= _MOST_SLOW_CALLS:
             return
         channel.limit(4 * SECONDS)
-        stand.handler = sabotage.arm()
+        interceptor.handler = sabotage.arm()
         *_, seen = [observer.observe(baseline.step) for baseline in calls]
-        fact = _difference(calls[-1].observation, seen) if seen else None
+        fact = _difference(calls[-1].outcome, seen) if seen else None
         # An object that only skips a private change may have skipped a cache, and no more.
         if seen and fact and not (sabotage.slug == "forgets" and is_private(fact)):
-            channel.send(_witness(stand.function, sabotage, calls, seen, fact))
+            channel.send(_witness(interceptor.function, sabotage, calls, seen, fact))
             found += 1
 
 
@@ -93,13 +102,13 @@ def relevant(sabotage: Sabotage, baselines: Sequence[Baseline]) -> list[Baseline
     if sabotage.slug == "never_returns":
         chosen = list(baselines)
     if sabotage.trigger in ("long", "many", "accented") or sabotage.remembers:
-        return [baseline for baseline in chosen if not baseline.observation.raised]
+        return [baseline for baseline in chosen if not baseline.outcome.raised]
     if sabotage.trigger != "raises":
         chosen = [baseline for baseline in chosen if baseline.candidate.origin != "invalid"]
-    return sorted(chosen, key=lambda baseline: bool(baseline.observation.raised))
+    return sorted(chosen, key=lambda baseline: bool(baseline.outcome.raised))
 
 
-def _is_meaningful(candidate: Candidate, seen: Observation) -> bool:
+def _is_meaningful(candidate: Candidate, seen: CallOutcome) -> bool:
     """An accidental error on a made-up input only shows that the input is nonsense."""
     if seen.raised:
         return seen.deliberate or candidate.origin == "tests"
@@ -112,7 +121,7 @@ def _sequences(sabotage: Sabotage, baselines: Sequence[Baseline]) -> Iterator[Se
     return ((baselines[0], b) for b in baselines if b.entry == baselines[0].entry)
 
 
-def _difference(original: Observation, sabotaged: Observation) -> str | None:
+def _difference(original: CallOutcome, sabotaged: CallOutcome) -> str | None:
     """The first fact that tells the two apart."""
     if original.raised:
         return None if sabotaged.raised == original.raised else "result"
@@ -125,7 +134,7 @@ def _difference(original: Observation, sabotaged: Observation) -> str | None:
 
 
 def _witness(
-    function: Function, sabotage: Sabotage, calls: Sequence[Baseline], seen: Observation, fact: str
+    function: Function, sabotage: Sabotage, calls: Sequence[Baseline], seen: CallOutcome, fact: str
 ) -> Witness:
     checks = [_check(baseline, fact) for baseline in calls]
     entry = calls[-1].entry
@@ -151,10 +160,10 @@ def _witness(
     return Witness(text, source_of_test(name, entry, checks))
 
 
-def _check(baseline: Baseline, fact: str) -> Check:
-    seen = baseline.observation
+def _check(baseline: Baseline, fact: str) -> Assertion:
+    seen = baseline.outcome
     fact = fact if fact in seen.facts else next(iter(seen.facts), "result")
-    return Check(
+    return Assertion(
         input=baseline.candidate.input,
         awaited=seen.awaited,
         stream=seen.stream,

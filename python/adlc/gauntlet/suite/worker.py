@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from adlc.gauntlet.suite import imports
-from adlc.gauntlet.suite.court import Court
+from adlc.gauntlet.suite.driver import PytestDriver
 from adlc.gauntlet.suite.forks import Channel
 from adlc.gauntlet.suite.guard import fence_tests
-from adlc.gauntlet.suite.job import VERDICT, Errand, Job
+from adlc.gauntlet.suite.interceptor import Interceptor
+from adlc.gauntlet.suite.job import VERDICT, FreshRun, Job
+from adlc.gauntlet.suite.run import SuiteRun
+from adlc.gauntlet.suite.runner import run_tests
 from adlc.gauntlet.suite.sabotage import catalog
-from adlc.gauntlet.suite.session import Session
-from adlc.gauntlet.suite.stand import Stand
-from adlc.gauntlet.suite.survey import Survey
 from adlc.gauntlet.suite.targets import Function
-from adlc.gauntlet.suite.trial import run_tests
+from adlc.gauntlet.suite.usage import UsageRecorder
 from adlc.model.errors import AdlcError, InputError
 
 _dumps = json.dumps
@@ -38,33 +38,37 @@ def main() -> None:
     sys.path.append(os.path.join(job.folder, "src"))
     sys.argv = ["pytest", *job.pytest_args]
     random.seed(0)
-    # A stand doubles the frames of a recursive function.
+    # An interceptor doubles the frames of a recursive function.
     sys.setrecursionlimit(sys.getrecursionlimit() * 2)
-    if job.errand:
-        Channel(job.errand.descriptor).serve(partial(_run_errand, job, job.errand))
+    if job.fresh_run:
+        Channel(job.fresh_run.descriptor).serve(partial(_run_afresh, job, job.fresh_run))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    survey = Survey(job.scratch)
-    stands: dict[str, Stand] = {}
+    recorder = UsageRecorder(job.scratch)
+    interceptors: dict[str, Interceptor] = {}
 
-    def stand_for(function: Function) -> Stand:
-        if function.name not in stands:
-            stands[function.name] = Stand(function)
-            stands[function.name].handler = survey.watch
-        return stands[function.name]
+    def interceptor_for(function: Function) -> Interceptor:
+        if function.name not in interceptors:
+            interceptors[function.name] = Interceptor(function)
+            interceptors[function.name].handler = recorder.watch
+        return interceptors[function.name]
 
-    imports.install(job.targets, stand_for)
-    status = Session(job.scratch, survey, partial(_preside, job, survey, stands)).main(
+    imports.install(job.targets, interceptor_for)
+    status = PytestDriver(job.scratch, recorder, partial(_judge, job, recorder, interceptors)).main(
         job.pytest_args
     )
     _leave(job, {"status": int(status)})
 
 
-def _preside(job: Job, survey: Survey, stands: dict[str, Stand], session: Session) -> NoReturn:
+def _judge(
+    job: Job, recorder: UsageRecorder, interceptors: dict[str, Interceptor], driver: PytestDriver
+) -> NoReturn:
     # Forks then share these pages, as no collection writes to them.
     gc.freeze()
     verdict: dict[str, Any]
     try:
-        verdict = {"result": dataclasses.asdict(Court(job, session, survey, stands).judge())}
+        verdict = {
+            "result": dataclasses.asdict(SuiteRun(job, driver, recorder, interceptors).judge())
+        }
     except AdlcError as error:
         verdict = {"error": str(error), "input": isinstance(error, InputError)}
     except KeyboardInterrupt:
@@ -82,33 +86,33 @@ def _leave(job: Job, verdict: dict[str, Any]) -> NoReturn:
     os._exit(0)
 
 
-def _run_errand(job: Job, errand: Errand, channel: Channel) -> None:
-    def stand_for(function: Function) -> Stand:
-        stand = Stand(function)
-        if errand.sabotage and errand.sabotage[0].name == function.name:
-            accused, traits, slug = errand.sabotage
-            stand.handler = next(s for s in catalog(accused, traits) if s.slug == slug).arm()
-        return stand
+def _run_afresh(job: Job, fresh_run: FreshRun, channel: Channel) -> None:
+    def interceptor_for(function: Function) -> Interceptor:
+        interceptor = Interceptor(function)
+        if fresh_run.sabotage and fresh_run.sabotage[0].name == function.name:
+            target, traits, slug = fresh_run.sabotage
+            interceptor.handler = next(s for s in catalog(target, traits) if s.slug == slug).arm()
+        return interceptor
 
-    def run(session: Session, channel: Channel) -> None:
-        if not errand.pasted:
-            items = [] if session.failures else session.items[: errand.count]
-            run_tests(session, items, lambda _: (errand.seconds, 0), refused, channel)
-        for at, (source, beside) in enumerate(errand.pasted):
-            session.failures.clear()
-            for _ in session.run([session.paste(source, beside)], hasty=False):
-                channel.limit(errand.seconds)
-            if session.failures:
+    def run(driver: PytestDriver, channel: Channel) -> None:
+        if not fresh_run.pasted:
+            items = [] if driver.failures else driver.items[: fresh_run.count]
+            run_tests(driver, items, lambda _: (fresh_run.seconds, 0), refused, channel)
+        for at, (source, beside) in enumerate(fresh_run.pasted):
+            driver.failures.clear()
+            for _ in driver.run([driver.paste(source, beside)], hasty=False):
+                channel.limit(fresh_run.seconds)
+            if driver.failures:
                 channel.send(at)
 
-    def begin(session: Session) -> NoReturn:
-        channel.serve(partial(run, session))
+    def begin(driver: PytestDriver) -> NoReturn:
+        channel.serve(partial(run, driver))
 
-    channel.limit(errand.seconds + errand.startup)
-    imports.install(job.targets, stand_for)
-    refused = fence_tests(job.scratch, errand.footprint, kernel=True)
-    Session(job.scratch, Survey(job.scratch), begin).main(job.pytest_args)
-    if not errand.pasted:
+    channel.limit(fresh_run.seconds + fresh_run.startup)
+    imports.install(job.targets, interceptor_for)
+    refused = fence_tests(job.scratch, fresh_run.footprint, kernel=True)
+    PytestDriver(job.scratch, UsageRecorder(job.scratch), begin).main(job.pytest_args)
+    if not fresh_run.pasted:
         channel.send(refused)
 
 

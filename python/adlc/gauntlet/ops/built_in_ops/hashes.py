@@ -1,9 +1,9 @@
 """The 32-bit FNV-1a hash."""
 
-from adlc.gauntlet.arrays import Function
-from adlc.gauntlet.domains import U32, Bytes
-from adlc.gauntlet.ops import Law, OpSpec
-from adlc.gauntlet.words import MAX
+from adlc.gauntlet.ops.arrays import Function
+from adlc.gauntlet.ops.definitions import Law, OpSpec
+from adlc.gauntlet.ops.domains import U32, Bytes
+from adlc.gauntlet.ops.words import MAX
 
 BASIS = 0x811C9DC5
 PRIME = 0x01000193

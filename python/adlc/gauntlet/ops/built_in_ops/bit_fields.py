@@ -1,9 +1,9 @@
 """Counting, reversing, extracting and inserting the bits of 32-bit words."""
 
 from adlc.gauntlet import laws
-from adlc.gauntlet.arrays import polymorphic
-from adlc.gauntlet.domains import U32
-from adlc.gauntlet.words import (
+from adlc.gauntlet.ops.arrays import polymorphic
+from adlc.gauntlet.ops.domains import U32
+from adlc.gauntlet.ops.words import (
     COUNT,
     MAX,
     SHIFT,

@@ -1,10 +1,10 @@
 """Unsigned comparisons of 32-bit words, which give 1 or 0, and `select`."""
 
 from adlc.gauntlet import laws
-from adlc.gauntlet.arrays import Function, polymorphic, where
-from adlc.gauntlet.domains import U32
-from adlc.gauntlet.ops import LawTemplate, OpSpec
-from adlc.gauntlet.words import BIT, MAX, SHIFT, law, word_op
+from adlc.gauntlet.ops.arrays import Function, polymorphic, where
+from adlc.gauntlet.ops.definitions import LawTemplate, OpSpec
+from adlc.gauntlet.ops.domains import U32
+from adlc.gauntlet.ops.words import BIT, MAX, SHIFT, law, word_op
 
 
 def _comparison(name: str, test: Function, *rules: LawTemplate) -> OpSpec:

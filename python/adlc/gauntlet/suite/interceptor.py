@@ -1,4 +1,4 @@
-"""The stand: where each call of a target function can be watched or sabotaged."""
+"""The interceptor: where each call of a target function can be watched or sabotaged."""
 
 import functools
 import inspect
@@ -13,7 +13,7 @@ ABSENT: Any = object()
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class Invocation:
     function: Function
     defaults: dict[str, Any]
     args: tuple[Any, ...]
@@ -33,7 +33,7 @@ class Call:
         names = self.function.parameters
         return self.get(names[0]) if names else ABSENT
 
-    def having(self, name: str, value: Any) -> "Call":
+    def having(self, name: str, value: Any) -> "Invocation":
         passed = self.function.positional[: len(self.args)]
         if name not in passed:
             return replace(self, kwargs=self.kwargs | {name: value})
@@ -43,11 +43,11 @@ class Call:
 
 # Yields the call to make, at most once, is sent its result or thrown its error, and returns the
 # result to hand on. One such generator serves plain and async functions alike.
-Handling = Generator[Call, Any, Any]
-Handler = Callable[[Call], Handling]
+Handling = Generator[Invocation, Any, Any]
+Handler = Callable[[Invocation], Handling]
 
 
-class Stand:
+class Interceptor:
     """One function's place. With no handler, a call goes straight through."""
 
     def __init__(self, function: Function) -> None:
@@ -63,7 +63,7 @@ class Stand:
         def plain(*args: Any, **kwargs: Any) -> Any:
             if self.handler is None:
                 return original(*args, **kwargs)
-            handling = self.handler(Call(self.function, defaults, args, kwargs))
+            handling = self.handler(Invocation(self.function, defaults, args, kwargs))
             done, value = _resume(handling.send, None)
             if done:
                 return value
@@ -76,7 +76,7 @@ class Stand:
         async def coroutine(*args: Any, **kwargs: Any) -> Any:
             if self.handler is None:
                 return await original(*args, **kwargs)
-            handling = self.handler(Call(self.function, defaults, args, kwargs))
+            handling = self.handler(Invocation(self.function, defaults, args, kwargs))
             done, value = _resume(handling.send, None)
             if done:
                 return value
@@ -123,7 +123,7 @@ class Stand:
 def stacked(outer: Handler, inner: Handler) -> Handler:
     """A handler that does what both do."""
 
-    def handler(call: Call) -> Handling:
+    def handler(call: Invocation) -> Handling:
         handling = outer(call)
         done, value = _resume(handling.send, None)
         if done:
@@ -141,7 +141,7 @@ class Raised(Exception):
     """Carries a StopIteration through a handler, which would turn it into a RuntimeError."""
 
 
-def _resume(step: Callable[[Any], Call], value: Any) -> tuple[bool, Any]:
+def _resume(step: Callable[[Any], Invocation], value: Any) -> tuple[bool, Any]:
     """Advance a handling. Gives whether it ended, and what it returned or yielded."""
     stops = isinstance(value, StopIteration) and step.__name__ == "throw"
     try:

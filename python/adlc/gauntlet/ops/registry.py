@@ -7,14 +7,14 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, TypeVar
 
-from adlc.gauntlet.arrays import Function
-from adlc.gauntlet.defendants import Defendant, DefendantCatalog, source_of
-from adlc.gauntlet.ops import OpSpec
-from adlc.gauntlet.sources import Source, import_source, with_submodules
+from adlc.gauntlet.ops.arrays import Function
+from adlc.gauntlet.ops.defendants import Defendant, DefendantCatalog, source_of
+from adlc.gauntlet.ops.definitions import OpSpec
+from adlc.gauntlet.ops.sources import Source, import_source, with_submodules
 from adlc.model.errors import InputError
 from adlc.model.gauntlet import MutationClass
 
-_BUILT_IN = ("adlc.gauntlet.catalogs", "adlc.gauntlet.defenders")
+_BUILT_IN = ("adlc.gauntlet.ops.built_in_ops", "adlc.gauntlet.ops.built_in_catalogs")
 
 _Namespace = Mapping[str, Any]
 _Func = TypeVar("_Func", bound=Function)

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import pytest
 
-from adlc.gauntlet.suite.survey import Survey
+from adlc.gauntlet.suite.usage import UsageRecorder
 
 # Options that would spread the tests over processes, slow them or write reports.
 _OVERRIDES: dict[str, Any] = {
@@ -41,9 +41,9 @@ _SEEDS = {"hypothesis_seed": (None, "0"), "randomly_seed": ("default", 0)}
 _clock, _processor = time.perf_counter, time.process_time
 
 
-class Session:
+class PytestDriver:
     def __init__(
-        self, scratch: str, survey: Survey, begin: Callable[["Session"], NoReturn]
+        self, scratch: str, recorder: UsageRecorder, begin: Callable[["PytestDriver"], NoReturn]
     ) -> None:
         self.items: list[pytest.Item] = []
         self.failures: list[str] = []
@@ -51,13 +51,13 @@ class Session:
         self.seconds = self.processor_seconds = 0.0
         self.startup = _clock()
         self._scratch = scratch
-        self._survey = survey
+        self._recorder = recorder
         self._begin = begin
         self._hasty = False
 
     def main(self, arguments: Sequence[str]) -> int:
         """Returns only if pytest stopped before it had a suite."""
-        # Rewriting asserts would load modules past the stands, and only explains failures.
+        # Rewriting asserts would load modules past the interceptors, and only explains failures.
         own = ["--assert=plain", "-o", f"cache_dir={os.path.join(self._scratch, 'cache')}"]
         return pytest.main([*own, *arguments], plugins=[self])
 
@@ -103,13 +103,13 @@ class Session:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None]:
-        callers = self._survey.callers
+        callers = self._recorder.callers
         if fixturedef.scope != "function":
-            self._survey.callers = (*callers, fixturedef.argname)
+            self._recorder.callers = (*callers, fixturedef.argname)
         try:
             return (yield)
         finally:
-            self._survey.callers = callers
+            self._recorder.callers = callers
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

@@ -1,19 +1,19 @@
-"""`adlc gauntlet ops`: chooses the trials, and joins their reports into one result."""
+"""`adlc gauntlet ops`: chooses the ops, and joins their reports into one result."""
 
 from collections.abc import Iterable, Sequence
 
-from adlc.gauntlet.defendants import DefendantCatalog
-from adlc.gauntlet.ops import OpSpec
-from adlc.gauntlet.registry import Declarations, find_op, merged, require_op
-from adlc.gauntlet.sources import is_module, is_path
-from adlc.gauntlet.trial import Prosecutor, run_gauntlet
+from adlc.gauntlet.ops.defendants import DefendantCatalog
+from adlc.gauntlet.ops.definitions import OpSpec
+from adlc.gauntlet.ops.registry import Declarations, find_op, merged, require_op
+from adlc.gauntlet.ops.run import Prosecutor, run_gauntlet
+from adlc.gauntlet.ops.sources import is_module, is_path
 from adlc.model.errors import InputError
 from adlc.model.gauntlet import GauntletResult
 
-Docket = list[tuple[OpSpec, DefendantCatalog]]
+Selection = list[tuple[OpSpec, DefendantCatalog]]
 
 
-def choose(words: Sequence[str]) -> Docket:
+def choose(words: Sequence[str]) -> Selection:
     """Each word names an op, or a module, file or folder that declares some."""
     built_in = Declarations.built_in()
     stock = built_in.ops()
@@ -42,8 +42,10 @@ def choose(words: Sequence[str]) -> Docket:
     return [(spec, catalogs.get(spec.id, DefendantCatalog(spec, []))) for spec in chosen]
 
 
-def hear(docket: Iterable[tuple[OpSpec, DefendantCatalog]], by: Prosecutor) -> GauntletResult:
-    reports = [run_gauntlet(spec, catalog, prosecutor=by) for spec, catalog in docket]
+def run_selection(
+    selection: Iterable[tuple[OpSpec, DefendantCatalog]], by: Prosecutor
+) -> GauntletResult:
+    reports = [run_gauntlet(spec, catalog, prosecutor=by) for spec, catalog in selection]
     return GauntletResult(
         prosecutor="ops",
         rulings=tuple(ruling for report in reports for ruling in report.rulings),

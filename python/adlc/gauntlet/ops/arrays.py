@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adlc.gauntlet.domains import Domain, Integers
+from adlc.gauntlet.ops.domains import Domain, Integers
 
 Array = NDArray[Any]
 Function = Callable[..., Any]

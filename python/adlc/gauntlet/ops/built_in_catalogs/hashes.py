@@ -1,8 +1,8 @@
 """Sabotage of FNV-1a."""
 
-from adlc.gauntlet.catalogs import hashes as ops
-from adlc.gauntlet.catalogs.hashes import BASIS, PRIME, fnv1a
-from adlc.gauntlet.words import MAX, catalog
+from adlc.gauntlet.ops.built_in_ops import hashes as ops
+from adlc.gauntlet.ops.built_in_ops.hashes import BASIS, PRIME, fnv1a
+from adlc.gauntlet.ops.words import MAX, catalog
 from adlc.model.gauntlet import MutationClass as Class
 
 

@@ -1,8 +1,8 @@
 """Sabotage of comparisons and `select`."""
 
-from adlc.gauntlet.arrays import where
-from adlc.gauntlet.catalogs import compare as ops
-from adlc.gauntlet.words import MAX, SIGN, catalog, signed
+from adlc.gauntlet.ops.arrays import where
+from adlc.gauntlet.ops.built_in_ops import compare as ops
+from adlc.gauntlet.ops.words import MAX, SIGN, catalog, signed
 from adlc.model.gauntlet import MutationClass as Class
 
 EQ = catalog(

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from adlc.gauntlet.arrays import Function
-from adlc.gauntlet.domains import Domain, as_domain, as_domains
+from adlc.gauntlet.ops.arrays import Function
+from adlc.gauntlet.ops.domains import Domain, as_domain, as_domains
 from adlc.model.errors import InputError
 from adlc.model.text import counted
 

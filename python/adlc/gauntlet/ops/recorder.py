@@ -1,13 +1,13 @@
-"""The function on trial, as a law sees it: every call is recorded and every result checked."""
+"""The function under test, as a law sees it: every call is recorded and every result checked."""
 
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from adlc.gauntlet.arrays import Array, Function, Vectorised, column, dtype_of, needs_arrays
-from adlc.gauntlet.domains import Integers
-from adlc.gauntlet.ops import OpSpec
+from adlc.gauntlet.ops.arrays import Array, Function, Vectorised, column, dtype_of, needs_arrays
+from adlc.gauntlet.ops.definitions import OpSpec
+from adlc.gauntlet.ops.domains import Integers
 from adlc.model.text import printable
 
 Values = tuple[Any, ...]
@@ -17,7 +17,7 @@ class BadResult(BaseException):
     """A result outside the op's output. A law's `except Exception` must not hide it."""
 
 
-class Accused:
+class CallRecorder:
     """Lets a law call `func` with plain values or with arrays, whichever `func` itself takes."""
 
     def __init__(self, op: OpSpec, func: Function) -> None:

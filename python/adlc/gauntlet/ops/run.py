@@ -1,4 +1,4 @@
-"""Puts one catalog on trial."""
+"""Runs a Prosecutor against one catalog."""
 
 import os
 import re
@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NoReturn, Protocol
 
-from adlc.gauntlet.accused import show, show_error
-from adlc.gauntlet.arrays import Function
-from adlc.gauntlet.defendants import Defendant, DefendantCatalog, source_of
-from adlc.gauntlet.ops import Law, OpSpec, check_arity
-from adlc.gauntlet.verify import LawError, Violation, verify_laws
+from adlc.gauntlet.ops.arrays import Function
+from adlc.gauntlet.ops.defendants import Defendant, DefendantCatalog, source_of
+from adlc.gauntlet.ops.definitions import Law, OpSpec, check_arity
+from adlc.gauntlet.ops.recorder import show, show_error
+from adlc.gauntlet.ops.verify import LawError, Violation, verify_laws
 from adlc.model.errors import InputError
 from adlc.model.gauntlet import Ruling
 
@@ -26,7 +26,7 @@ class Prosecutor(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """Where a trial differed from what the catalog foretold. Only an escape fails the gauntlet."""
+    """Where a run differed from what the catalog foretold. Only an escape fails the gauntlet."""
 
     kind: Literal["escaped", "over_catch", "under_catch"]
     defendant_id: str
@@ -35,7 +35,7 @@ class Finding:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GauntletReport:
-    """One op's trial. `problems` say what could not be judged; with any, it is no pass."""
+    """One op's result. `problems` say what could not be judged; with any, it is no pass."""
 
     op_id: str
     rulings: tuple[Ruling, ...]
@@ -130,18 +130,18 @@ def _prosecute(
     prosecutor: Prosecutor, op: OpSpec, func: Function
 ) -> tuple[list[Violation], str | None]:
     try:
-        charges = prosecutor(op, func)
+        answers = prosecutor(op, func)
     except LawError as error:
         return error.violations, str(error)
-    if isinstance(charges, Iterable) and not isinstance(charges, str):
-        read = [Violation(charge) if isinstance(charge, str) else charge for charge in charges]
-        if all(isinstance(charge, Violation) for charge in read):
+    if isinstance(answers, Iterable) and not isinstance(answers, str):
+        read = [Violation(answer) if isinstance(answer, str) else answer for answer in answers]
+        if all(isinstance(answer, Violation) for answer in read):
             return read, None
-    raise InputError(f"a Prosecutor returns a list of Violations or law ids, not {show(charges)}")
+    raise InputError(f"a Prosecutor returns a list of Violations or law ids, not {show(answers)}")
 
 
 def _witness(op: OpSpec, func: Function, verify: Prosecutor) -> str | None:
-    """An input that tells an escaped defendant from the reference. It convicts nobody."""
+    """An input that tells an escaped defendant from the reference. It is no catch."""
 
     def agrees(f: Function, *values: Any) -> bool:
         try:

@@ -2,8 +2,9 @@ import sys
 
 import pytest
 
-from adlc.gauntlet import catalogs, defenders, full_catalog, op, registry, verify_laws
-from adlc.gauntlet.docket import choose, hear
+from adlc.gauntlet import full_catalog, op, verify_laws
+from adlc.gauntlet.ops import built_in_catalogs, built_in_ops, registry
+from adlc.gauntlet.ops.selection import choose, run_selection
 from adlc.model.errors import InputError
 from tests.support import write_tree
 
@@ -11,7 +12,7 @@ OP = """
 from adlc.gauntlet import OpSpec, laws
 TOP = OpSpec("my:top", lambda a, b: max(a, b), [range(9)] * 2, [laws.identity(0)])
 """
-DEFENDER = """
+DEFENDANT = """
 from adlc.gauntlet import defendant
 @defendant("{}", "HardcodedZero")
 def nothing(a, b):
@@ -46,21 +47,21 @@ def test_ops_are_chosen_by_name_or_id(tmp_path):
 @pytest.mark.parametrize(
     ("files", "word"),
     [
-        ({"my/catalogs/a.py": OP, "my/defenders/a.py": DEFENDER.format("top")}, "my"),
-        ({"my/a.py": OP, "my/b.py": "from my.a import TOP" + DEFENDER.format("my:top")}, "my/"),
+        ({"my/catalogs/a.py": OP, "my/defenders/a.py": DEFENDANT.format("top")}, "my"),
+        ({"my/a.py": OP, "my/b.py": "from my.a import TOP" + DEFENDANT.format("my:top")}, "my/"),
         (
             {
                 "my/__init__.py": "",
                 "my/in/__init__.py": OP,
-                "my/in/b.py": "from . import TOP" + DEFENDER.format("top"),
+                "my/in/b.py": "from . import TOP" + DEFENDANT.format("top"),
             },
             "my.in",
         ),
         (
-            {"my/random.py": "\ufeff" + (OP + DEFENDER.format("top")).replace("\n", "\r\n")},
+            {"my/random.py": "\ufeff" + (OP + DEFENDANT.format("top")).replace("\n", "\r\n")},
             "my/random.py",
         ),
-        ({"my ops.v2.py": DEFENDER.format("or")}, "my ops.v2.py"),
+        ({"my ops.v2.py": DEFENDANT.format("or")}, "my ops.v2.py"),
     ],
 )
 def test_declarations_are_found_in_folders_packages_and_files(tmp_path, files, word):
@@ -71,12 +72,12 @@ def test_declarations_are_found_in_folders_packages_and_files(tmp_path, files, w
 def test_a_built_in_op_with_fewer_laws_faces_the_built_in_defendants(tmp_path):
     source = "from dataclasses import replace\nfrom adlc.gauntlet import op\n"
     write_tree(tmp_path, {"weak.py": source + "SHR = replace(op('shr'), laws=op('shr').laws[1:])"})
-    result = hear(choose(["weak.py"]), verify_laws)
+    result = run_selection(choose(["weak.py"]), verify_laws)
     assert [ruling.id for ruling in result.having("escaped")] == ["shr:one_more"]
 
 
 def test_a_users_op_hides_the_built_in_one_of_its_name(tmp_path):
-    write_tree(tmp_path, {"mine.py": OP.replace("my:top", "my:max") + DEFENDER.format("max")})
+    write_tree(tmp_path, {"mine.py": OP.replace("my:top", "my:max") + DEFENDANT.format("max")})
     assert chosen("max", "mine.py") == {"my:max": ["nothing"]}
     assert "my:max" in [catalog.target_op_id for catalog in full_catalog()]
 
@@ -87,8 +88,8 @@ def test_a_users_op_hides_the_built_in_one_of_its_name(tmp_path):
         (None, "no such file"),
         ("x = 1", "no op, catalog or defendant is declared"),
         ("\nraise SystemExit(0)", "mine.py:2: SystemExit"),
-        (DEFENDER.format("nand"), "no op named 'nand'"),
-        (DEFENDER.format("or") * 2, "two defendants with the id 'nothing'"),
+        (DEFENDANT.format("nand"), "no op named 'nand'"),
+        (DEFENDANT.format("or") * 2, "two defendants with the id 'nothing'"),
         (OP + OP.replace("TOP", "OTHER"), "two ops with the id 'my:top'"),
     ],
 )
@@ -99,20 +100,22 @@ def test_a_wrong_source_is_refused_with_the_cause(tmp_path, source, message):
 
 
 def test_files_dropped_beside_the_built_in_ones_are_found(tmp_path, monkeypatch):
-    write_tree(tmp_path, {"c/new.py": OP, "d/new.py": DEFENDER.format("top")})
-    monkeypatch.setattr(catalogs, "__path__", [*catalogs.__path__, str(tmp_path / "c")])
-    monkeypatch.setattr(defenders, "__path__", [*defenders.__path__, str(tmp_path / "d")])
+    write_tree(tmp_path, {"c/new.py": OP, "d/new.py": DEFENDANT.format("top")})
+    monkeypatch.setattr(built_in_ops, "__path__", [*built_in_ops.__path__, str(tmp_path / "c")])
+    monkeypatch.setattr(
+        built_in_catalogs, "__path__", [*built_in_catalogs.__path__, str(tmp_path / "d")]
+    )
     assert chosen()["my:top"] == ["nothing"]
 
 
 def test_the_decorator_joins_the_full_catalog_once_however_often_it_runs():
     for _ in range(2):
-        exec(OP + DEFENDER.format("top") + DEFENDER.format("and"), {})
+        exec(OP + DEFENDANT.format("top") + DEFENDANT.format("and"), {})
     found = [op(c.target_op_id).id for c in full_catalog() for d in c if d.id == "nothing"]
     assert found == ["spec:primitive:bitwise:and", "my:top"]
 
 
 def test_a_whole_id_comes_before_a_built_in_short_name():
-    exec(OP.replace("my:top", "max") + DEFENDER.format("max"), {})
+    exec(OP.replace("my:top", "max") + DEFENDANT.format("max"), {})
     assert op("max").id == "max"
     assert op("arith:max").id == "spec:primitive:arith:max"

@@ -7,8 +7,8 @@ from random import Random
 
 import numpy as np
 
-from adlc.gauntlet.arrays import Array, column, dtype_of
-from adlc.gauntlet.domains import Domain
+from adlc.gauntlet.ops.arrays import Array, column, dtype_of
+from adlc.gauntlet.ops.domains import Domain
 
 EXHAUSTIVE = 65_536
 SAMPLED = 16_384

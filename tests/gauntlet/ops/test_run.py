@@ -28,25 +28,25 @@ def zero(*fails_laws):
     return Defendant("zero", MutationClass.HARDCODED_ZERO, lambda a, b: 0, fails_laws)
 
 
-def trial(spec, *defendants, **options):
+def run(spec, *defendants, **options):
     return run_gauntlet(spec, DefendantCatalog(spec.id, defendants), **options)
 
 
 def test_a_plain_function_is_caught_by_a_built_in_op():
-    report = trial(op("spec:primitive:bitwise:and"), zero("law:and:identity"))
+    report = run(op("spec:primitive:bitwise:and"), zero("law:and:identity"))
     assert report.is_pass
     assert {finding.kind for finding in report.findings} == {"over_catch"}
 
 
 def test_an_exact_catch_has_no_findings_and_shows_its_proof():
-    report = trial(AND, zero("law:and:identity"))
+    report = run(AND, zero("law:and:identity"))
     assert (report.is_pass, report.findings) == (True, ())
     assert report.rulings[0].witness == "law:and:identity fails at (1): f(1, 15) = 0, f(15, 1) = 0"
-    assert "test_trial.py:" in report.rulings[0].location
+    assert "test_run.py:" in report.rulings[0].location
 
 
 def test_over_and_under_catches_only_inform():
-    report = trial(AND, zero("commutative"))
+    report = run(AND, zero("commutative"))
     assert report.is_pass
     assert report.findings == (
         Finding("over_catch", "zero", "law:and:identity"),
@@ -56,7 +56,7 @@ def test_over_and_under_catches_only_inform():
 
 @pytest.mark.parametrize("kept", [0, 1])
 def test_without_its_law_a_defendant_escapes_with_a_witness(kept):
-    report = trial(replace(AND, laws=AND.laws[:kept]), zero("law:and:identity"))
+    report = run(replace(AND, laws=AND.laws[:kept]), zero("law:and:identity"))
     assert not report.is_pass
     assert report.findings == (Finding("escaped", "zero"),)
     assert report.rulings[0].witness == "f(1, 1) = 0, where the reference gives 1"
@@ -64,7 +64,7 @@ def test_without_its_law_a_defendant_escapes_with_a_witness(kept):
 
 
 def test_a_defendant_equal_to_the_reference_escapes_and_is_said_to_be_equal():
-    [ruling] = trial(AND, Defendant("same", "swapped_operand", lambda a, b: b & a)).rulings
+    [ruling] = run(AND, Defendant("same", "swapped_operand", lambda a, b: b & a)).rulings
     assert (ruling.outcome, ruling.witness) == ("escaped", None)
     assert "no input was found" in ruling.note
 
@@ -79,7 +79,7 @@ def test_a_defendant_equal_to_the_reference_escapes_and_is_said_to_be_equal():
     ],
 )
 def test_what_cannot_be_judged_is_no_pass(spec, defendants, problem):
-    report = trial(spec, *defendants)
+    report = run(spec, *defendants)
     assert not report.is_pass
     assert problem in report.problems[0]
     assert all(ruling.outcome == "inconclusive" for ruling in report.rulings)
@@ -87,9 +87,9 @@ def test_what_cannot_be_judged_is_no_pass(spec, defendants, problem):
 
 def test_a_law_that_crashes_on_a_defendant_neither_catches_it_nor_passes():
     fragile = Law("fragile", [range(1, 16)], lambda f, a: a // f(a, a) == 1)
-    alone = trial(replace(AND, laws=[fragile]), zero())
+    alone = run(replace(AND, laws=[fragile]), zero())
     assert (alone.is_pass, alone.rulings[0].outcome) == (False, "inconclusive")
-    helped = trial(replace(AND, laws=[fragile, *AND.laws]), zero())
+    helped = run(replace(AND, laws=[fragile, *AND.laws]), zero())
     assert (helped.is_pass, helped.rulings[0].caught_by) == (False, ("law:and:identity",))
 
 
@@ -98,23 +98,23 @@ def test_another_prosecutor_takes_the_place_of_the_laws():
         return [] if func(6, 3) == 2 else ["six_and_three"]
 
     narrow = Defendant("narrow", MutationClass.DROP_MSB, lambda a, b: a & b & 7)
-    report = trial(AND, zero("six_and_three"), narrow, prosecutor=examples)
+    report = run(AND, zero("six_and_three"), narrow, prosecutor=examples)
     assert report.findings == (Finding("escaped", "narrow"),)
-    assert not trial(AND, zero(), prosecutor=lambda spec, func: ["rejects_all"]).is_pass
+    assert not run(AND, zero(), prosecutor=lambda spec, func: ["rejects_all"]).is_pass
 
 
 def test_a_report_refuses_to_be_a_truth_value():
     with pytest.raises(TypeError, match="is_pass"):
-        bool(trial(AND))
+        bool(run(AND))
 
 
 @pytest.mark.parametrize(
     ("act", "message"),
     [
-        (lambda: trial(AND, zero(), zero()), "two defendants with the id 'zero'"),
-        (lambda: trial(AND, zero("law:and:identiy")), "'law:and:identiy' in fails_laws, but"),
-        (lambda: trial(AND, Defendant("x", "Backdoor", lambda a: a)), "x must take 2 arguments"),
-        (lambda: trial(AND, zero(), prosecutor=lambda spec, func: True), "a Prosecutor returns"),
+        (lambda: run(AND, zero(), zero()), "two defendants with the id 'zero'"),
+        (lambda: run(AND, zero("law:and:identiy")), "'law:and:identiy' in fails_laws, but"),
+        (lambda: run(AND, Defendant("x", "Backdoor", lambda a: a)), "x must take 2 arguments"),
+        (lambda: run(AND, zero(), prosecutor=lambda spec, func: True), "a Prosecutor returns"),
         (lambda: run_gauntlet(AND, DefendantCatalog("or", [zero()])), "is for or, not"),
         (lambda: Defendant("x", "Typo", max), "not a mutation class"),
         (lambda: Law("x", [NIBBLE], lambda a: True), "must take 2 arguments"),
@@ -128,7 +128,7 @@ def test_a_mistake_is_named(act, message):
 
 def test_a_defendant_with_a_typo_is_not_counted_as_caught():
     typo = Defendant("typo", MutationClass.PSEUDO_CORRECT, lambda a, b: mni(a, b))  # noqa: F821
-    report = trial(AND, zero("identity"), typo)
+    report = run(AND, zero("identity"), typo)
     assert [ruling.outcome for ruling in report.rulings] == ["caught", "inconclusive"]
     assert not report.is_pass
     assert "name 'mni' is not defined" in report.problems[0]

@@ -1,9 +1,9 @@
 """Logic, shifts and rotations on 32-bit words."""
 
 from adlc.gauntlet import laws
-from adlc.gauntlet.arrays import polymorphic
-from adlc.gauntlet.domains import U32, Integers
-from adlc.gauntlet.words import (
+from adlc.gauntlet.ops.arrays import polymorphic
+from adlc.gauntlet.ops.domains import U32, Integers
+from adlc.gauntlet.ops.words import (
     MAX,
     SHIFT,
     both,

@@ -1,9 +1,9 @@
 """Sabotage of arithmetic."""
 
-from adlc.gauntlet.arrays import where
-from adlc.gauntlet.catalogs import arithmetic as ops
-from adlc.gauntlet.catalogs.arithmetic import quotient, remainder
-from adlc.gauntlet.words import MAX, SIGN, catalog, greatest, least, plus, refusing, signed
+from adlc.gauntlet.ops.arrays import where
+from adlc.gauntlet.ops.built_in_ops import arithmetic as ops
+from adlc.gauntlet.ops.built_in_ops.arithmetic import quotient, remainder
+from adlc.gauntlet.ops.words import MAX, SIGN, catalog, greatest, least, plus, refusing, signed
 from adlc.model.gauntlet import MutationClass as Class
 
 ADD = catalog(

@@ -1,9 +1,9 @@
 """Sabotage of counting, reversing, extracting and inserting bits."""
 
-from adlc.gauntlet.arrays import where
-from adlc.gauntlet.catalogs import bit_fields as ops
-from adlc.gauntlet.catalogs.bit_fields import extract, field, insert
-from adlc.gauntlet.words import (
+from adlc.gauntlet.ops.arrays import where
+from adlc.gauntlet.ops.built_in_ops import bit_fields as ops
+from adlc.gauntlet.ops.built_in_ops.bit_fields import extract, field, insert
+from adlc.gauntlet.ops.words import (
     MAX,
     SIGN,
     catalog,

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from adlc.gauntlet.accused import Accused, BadResult, Values, show, show_call, show_error
-from adlc.gauntlet.arrays import Function, Vectorised, column, dtype_of, needs_arrays
-from adlc.gauntlet.domains import Integers, Listed
-from adlc.gauntlet.inputs import Columns, tuples_of
-from adlc.gauntlet.ops import Law, OpSpec, check_arity
-from adlc.gauntlet.shrink import shrink
-from adlc.gauntlet.watchdog import Overdue, watchdog
+from adlc.gauntlet.ops.arrays import Function, Vectorised, column, dtype_of, needs_arrays
+from adlc.gauntlet.ops.definitions import Law, OpSpec, check_arity
+from adlc.gauntlet.ops.domains import Integers, Listed
+from adlc.gauntlet.ops.inputs import Columns, tuples_of
+from adlc.gauntlet.ops.recorder import BadResult, CallRecorder, Values, show, show_call, show_error
+from adlc.gauntlet.ops.shrink import shrink
+from adlc.gauntlet.ops.watchdog import Overdue, watchdog
 from adlc.model.errors import AdlcError, InputError
 
 TIMEOUT = 10.0
@@ -61,7 +61,7 @@ def verify_laws(
         raise LawError(f"{op.id} has no laws, so nothing was checked")
     violations, problems = [], []
     for law in op.laws:
-        check = _Check(law, Accused(op, func))
+        check = _LawCheck(law, CallRecorder(op, func))
         try:
             if violation := check.run(tuples_of(law.inputs, seed), timeout):
                 violations.append(violation)
@@ -74,11 +74,11 @@ def verify_laws(
     return violations
 
 
-class _Check:
+class _LawCheck:
     """One law against one function."""
 
-    def __init__(self, law: Law, accused: Accused) -> None:
-        self.law, self.accused = law, accused
+    def __init__(self, law: Law, recorder: CallRecorder) -> None:
+        self.law, self.recorder = law, recorder
         self.hung = False
         self._values: Values | None = None
         self._holds = law.holds.func if isinstance(law.holds, Vectorised) else law.holds
@@ -93,24 +93,24 @@ class _Check:
             raise LawError(f"{self.law.id} has no inputs, so it checked nothing")
         try:
             # Wrapping around is what integer ops are made of.
-            with watchdog(timeout, lambda: self.accused.steps), np.errstate(all="ignore"):
+            with watchdog(timeout, lambda: self.recorder.steps), np.errstate(all="ignore"):
                 found = self._search(columns)
                 violation = self._smallest(*found) if found else None
         except Overdue as error:
             self.hung = True
-            raised = self.accused.raised
+            raised = self.recorder.raised
             if self._values is None or not raised or raised[1] is not error:
                 raise LawError(f"{self.law.id} did not finish in {timeout:g} s") from None
             reason = f"{show_call(raised[0])} did not return in {timeout:g} s"
             return Violation(self.law.id, self._values, reason)
-        if not self.accused.was_called:
+        if not self.recorder.was_called:
             raise LawError(f"{self.law.id} never called the function, so it checked nothing")
         return violation
 
     def _search(self, columns: Columns) -> tuple[Values, str] | None:
         on_arrays = self._needs_arrays or (
             isinstance(self.law.holds, Vectorised)
-            and self.accused.is_vectorised
+            and self.recorder.is_vectorised
             and all(isinstance(domain, Integers) for domain in self.law.inputs)
         )
         search = self._search_arrays if on_arrays else self._search_rows
@@ -127,10 +127,10 @@ class _Check:
 
     def _search_arrays(self, batch: Columns) -> tuple[Values, str] | None:
         size, self._values = len(batch[0]), None
-        self.accused.begin()
+        self.recorder.begin()
         try:
             arrays = deepcopy(batch) if self._needs_arrays else batch
-            held = np.asarray(self._holds(self.accused.on_arrays, *arrays))
+            held = np.asarray(self._holds(self.recorder.on_arrays, *arrays))
             if held.dtype != bool or held.shape != (size,):
                 raise TypeError("a vectorised law must return one bool for each element")
         except (Exception, BadResult, SystemExit) as error:
@@ -155,21 +155,21 @@ class _Check:
 
     def _attempt(self, values: Values) -> str | None:
         """What the function did, if the law fails on these values."""
-        accused, self._values = self.accused, values
-        accused.begin()
+        recorder, self._values = self.recorder, values
+        recorder.begin()
         given = deepcopy(values) if self._copies else values
         try:
             if self._needs_arrays:
                 arrays = map(column, ([value] for value in given), map(dtype_of, self.law.inputs))
-                held = np.asarray(self._holds(accused.on_each, *arrays)).item()
+                held = np.asarray(self._holds(recorder.on_each, *arrays)).item()
             else:
-                held = self._holds(accused.on_values, *given)
+                held = self._holds(recorder.on_values, *given)
         except BadResult as error:
             return str(error)
         except (Exception, SystemExit) as error:
             _pass_on_signal(error)
-            if accused.raised and accused.raised[1] is error:
-                return f"{show_call(accused.raised[0])} raised {show_error(error)}"
+            if recorder.raised and recorder.raised[1] is error:
+                return f"{show_call(recorder.raised[0])} raised {show_error(error)}"
             return self._blame_result(f"crashed with {show_error(error)}")
         if held is True:
             return None
@@ -177,14 +177,16 @@ class _Check:
             return self._blame_result(f"returned {show(held)}, not True or False")
         if held:
             return None
-        calls = dict.fromkeys(f"{show_call(args)} = {show(out)}" for args, out in accused.calls[:6])
+        calls = dict.fromkeys(
+            f"{show_call(args)} = {show(out)}" for args, out in recorder.calls[:6]
+        )
         return ", ".join(calls) or "without calling f"
 
     def _blame_result(self, mishap: str) -> str:
         """A law that chokes on a result of the wrong type was violated. Otherwise it is broken."""
-        for values, result in self.accused.calls:
+        for values, result in self.recorder.calls:
             try:
-                wanted = type(self.accused.op.reference(*values))
+                wanted = type(self.recorder.op.reference(*values))
             except Exception:
                 continue
             if _kind(type(result)) is not _kind(wanted):

@@ -6,16 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from adlc.gauntlet.suite.clean import CleanRun, run_clean
+from adlc.gauntlet.suite.clean import CleanSuite, run_clean
+from adlc.gauntlet.suite.driver import PytestDriver
 from adlc.gauntlet.suite.forks import run_all
 from adlc.gauntlet.suite.imports import functions_of
+from adlc.gauntlet.suite.interceptor import Interceptor
 from adlc.gauntlet.suite.job import Job
+from adlc.gauntlet.suite.runner import DefendantRunner, FailedTest, SuiteDefendant
 from adlc.gauntlet.suite.sabotage import catalog
-from adlc.gauntlet.suite.session import Session
-from adlc.gauntlet.suite.stand import Stand
-from adlc.gauntlet.suite.survey import IMPORT, Survey
 from adlc.gauntlet.suite.targets import Function
-from adlc.gauntlet.suite.trial import Defendant, Failure, Trials
+from adlc.gauntlet.suite.usage import IMPORT, UsageRecorder
 from adlc.gauntlet.suite.witness import (
     MOST_WITNESSES,
     Baseline,
@@ -31,47 +31,53 @@ from adlc.model.text import counted
 _MOST_ENTRIES = 4
 
 
-class Court:
+class SuiteRun:
     def __init__(
-        self, job: Job, session: Session, survey: Survey, stands: dict[str, Stand]
+        self,
+        job: Job,
+        driver: PytestDriver,
+        recorder: UsageRecorder,
+        interceptors: dict[str, Interceptor],
     ) -> None:
-        self._job, self._session, self._stands = job, session, stands
-        loaded = [stand.function for stand in stands.values()]
+        self._job, self._driver, self._interceptors = job, driver, interceptors
+        loaded = [interceptor.function for interceptor in interceptors.values()]
         # A suite that cannot be collected says more than a module that cannot be found.
-        targets = () if session.failures else job.targets
-        files = {Path(self._relative(str(item.path))) for item in session.items}
+        targets = () if driver.failures else job.targets
+        files = {Path(self._relative(str(item.path))) for item in driver.items}
         for target in targets:
             if any(map(target.is_tests_at, files)):
                 raise InputError(f"{target} holds tests; put pytest's arguments after `--`")
         self._targets = {target: functions_of(target, loaded) for target in targets}
         named = {f.name: f for functions in self._targets.values() for f in functions}
         self._functions = list(named.values())
-        # Tests may import a module that collection did not. Its stands must be these.
+        # Tests may import a module that collection did not. Its interceptors must be these.
         for function in self._functions:
-            stands.setdefault(function.name, Stand(function)).handler = survey.watch
-        self._say(f"Running the clean suite: {counted(len(session.items), 'test')}")
-        self._clean: CleanRun = run_clean(job, session, survey)
-        for stand in stands.values():
-            stand.handler = None
-        self._trials = Trials(job, session, self._clean)
+            interceptors.setdefault(function.name, Interceptor(function)).handler = recorder.watch
+        self._say(f"Running the clean suite: {counted(len(driver.items), 'test')}")
+        self._clean: CleanSuite = run_clean(job, driver, recorder)
+        for interceptor in interceptors.values():
+            interceptor.handler = None
+        self._runner = DefendantRunner(job, driver, self._clean)
 
     def judge(self) -> GauntletResult:
-        clean, trials = self._clean, self._trials
+        clean, runner = self._clean, self._runner
         reached = [function for function in self._functions if function.name in clean.usage]
         defendants = [
-            Defendant(self._stands[f.name], sabotage, clean.tests_showing(f.name, sabotage.trigger))
+            SuiteDefendant(
+                self._interceptors[f.name], sabotage, clean.tests_showing(f.name, sabotage.trigger)
+            )
             for f in reached
             for sabotage in catalog(f, clean.usage[f.name].traits)
         ]
         self._say(f"Trying {counted(len(defendants), 'defendant')}")
-        failures = trials.try_each({defendant: defendant.tests for defendant in defendants})
-        failures |= trials.try_from_import(
+        failures = runner.try_each({defendant: defendant.tests for defendant in defendants})
+        failures |= runner.try_from_import(
             [d for d in defendants if d not in failures and self._acts_at_import(d)]
         )
         survivors = [defendant for defendant in defendants if defendant not in failures]
         self._say(f"Looking for witnesses against {counted(len(survivors), 'survivor')}")
         witnesses = self._witnesses(survivors)
-        failures |= trials.try_with_bystanders(list(witnesses))
+        failures |= runner.try_with_bystanders(list(witnesses))
         rulings = [self._rule(d, failures.get(d), witnesses.get(d)) for d in defendants]
         unreached = [function for function in self._functions if function.name not in clean.usage]
         rulings += map(self._rule_unreached, unreached)
@@ -88,28 +94,38 @@ class Court:
             doubts=tuple(f"no test reaches {name}, which you named" for name in untried),
         )
 
-    def _acts_at_import(self, defendant: Defendant) -> bool:
-        callers = self._clean.usage[defendant.stand.function.name].callers
+    def _acts_at_import(self, defendant: SuiteDefendant) -> bool:
+        callers = self._clean.usage[defendant.interceptor.function.name].callers
         return IMPORT in callers.get(defendant.sabotage.trigger, ())
 
-    def _witnesses(self, survivors: Sequence[Defendant]) -> dict[Defendant, Witness]:
+    def _witnesses(self, survivors: Sequence[SuiteDefendant]) -> dict[SuiteDefendant, Witness]:
         """For each survivor that has one, a witness whose test has been run both ways."""
         run = partial(run_all, jobs=self._job.jobs, scratch=self._job.scratch)
-        baselines: dict[Stand, list[Baseline]] = {defendant.stand: [] for defendant in survivors}
-        routes = [(stand, entry) for stand in baselines for entry in self._entries(stand.function)]
+        baselines: dict[Interceptor, list[Baseline]] = {
+            defendant.interceptor: [] for defendant in survivors
+        }
+        routes = [
+            (interceptor, entry)
+            for interceptor in baselines
+            for entry in self._entries(interceptor.function)
+        ]
         usage = self._clean.usage
         reports = run(
             [partial(observe_original, s, entry, usage[entry.name]) for s, entry in routes]
         )
-        for (stand, _), report in zip(routes, reports, strict=True):
-            baselines[stand] += report.messages
-        inputs = {d: some for d in survivors if (some := relevant(d.sabotage, baselines[d.stand]))}
-        reports = run([partial(find_witnesses, d.stand, d.sabotage, inputs[d]) for d in inputs])
+        for (interceptor, _), report in zip(routes, reports, strict=True):
+            baselines[interceptor] += report.messages
+        inputs = {
+            d: some for d in survivors if (some := relevant(d.sabotage, baselines[d.interceptor]))
+        }
+        reports = run(
+            [partial(find_witnesses, d.interceptor, d.sabotage, inputs[d]) for d in inputs]
+        )
         offers = {d: report.messages for d, report in zip(inputs, reports, strict=True)}
-        found: dict[Defendant, Witness] = {}
+        found: dict[SuiteDefendant, Witness] = {}
         for turn in range(MOST_WITNESSES):
             tried = {d: some[turn] for d, some in offers.items() if d not in found and some[turn:]}
-            verdicts = self._trials.confirm([(d, witness.test) for d, witness in tried.items()])
+            verdicts = self._runner.confirm([(d, witness.test) for d, witness in tried.items()])
             found |= {d: tried[d] for d, holds in zip(tried, verdicts, strict=True) if holds}
         fragile = self._depending_on_hashes(found)
         return {d: found[d] for d in survivors if d in found and d not in fragile}
@@ -119,46 +135,46 @@ class Court:
         entries = self._clean.usage[function.name].entries
         if not function.is_private or None in entries:
             return [function]
-        return [self._stands[name].function for name in entries if name][:_MOST_ENTRIES]
+        return [self._interceptors[name].function for name in entries if name][:_MOST_ENTRIES]
 
-    def _depending_on_hashes(self, found: Mapping[Defendant, Witness]) -> set[Defendant]:
+    def _depending_on_hashes(self, found: Mapping[SuiteDefendant, Witness]) -> set[SuiteDefendant]:
         """A set's order is no behaviour to pin down."""
         suspects = [
             (defendant, witness.test)
             for defendant, witness in found.items()
             if defendant.sabotage.trigger == "ordered"
-            or defendant.stand.function.hashes
+            or defendant.interceptor.function.hashes
             or "({" in witness.test
         ]
         ordered = any(defendant.sabotage.trigger == "ordered" for defendant, _ in suspects)
-        return self._trials.fragile(suspects, range(1, 7 if ordered else 3))
+        return self._runner.fragile(suspects, range(1, 7 if ordered else 3))
 
     def _rule(
-        self, defendant: Defendant, failure: Failure | None, witness: Witness | None
+        self, defendant: SuiteDefendant, failure: FailedTest | None, witness: Witness | None
     ) -> Ruling:
         function, sabotage, items = (
-            defendant.stand.function,
+            defendant.interceptor.function,
             defendant.sabotage,
-            self._session.items,
+            self._driver.items,
         )
         ruling = partial(self._ruling, function, sabotage.slug, sabotage.mutation_class)
-        charge = f"{function.qualname} {sabotage.description}"
+        fault = f"{function.qualname} {sabotage.description}"
         if failure and failure.doubt:
-            return ruling(outcome="inconclusive", note=f"{charge}; {failure.doubt}")
+            return ruling(outcome="inconclusive", note=f"{fault}; {failure.doubt}")
         if failure:
             name = items[failure.test].nodeid if failure.test >= 0 else "(collection)"
-            note = None if failure.how == "failed" else f"{charge}; the test {failure.how}"
+            note = None if failure.how == "failed" else f"{fault}; the test {failure.how}"
             return ruling(outcome="caught", caught_by=(name,), note=note)
         if defendant.tests or self._acts_at_import(defendant):
-            charge += ", and the tests still pass"
+            fault += ", and the tests still pass"
         else:
-            charge += ", and no test makes such a call"
+            fault += ", and no test makes such a call"
         if not witness:
-            note = f"{charge}; no witness was found"
+            note = f"{fault}; no witness was found"
             return ruling(outcome="inconclusive", note=note)
-        home = items[self._trials.home(defendant)]
+        home = items[self._runner.home(defendant)]
         place = self._relative(str(home.path)) if hasattr(home, "originalname") else "a test file"
-        note = f"{charge}; paste the test into {place}"
+        note = f"{fault}; paste the test into {place}"
         return ruling(outcome="escaped", witness=witness.text, test=witness.test, note=note)
 
     def _rule_unreached(self, function: Function) -> Ruling:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import TypeVar
 
-from adlc.gauntlet.accused import Values
-from adlc.gauntlet.domains import Integers
-from adlc.gauntlet.ops import Domains
+from adlc.gauntlet.ops.definitions import Domains
+from adlc.gauntlet.ops.domains import Integers
+from adlc.gauntlet.ops.recorder import Values
 
 MAX_ATTEMPTS = 5_000
 

@@ -1,9 +1,9 @@
 """Wrapping arithmetic on 32-bit words. Dividing by zero gives 0, as does its remainder."""
 
 from adlc.gauntlet import laws
-from adlc.gauntlet.arrays import polymorphic, where
-from adlc.gauntlet.domains import U32, Integers
-from adlc.gauntlet.words import MAX, SIGN, Word, greatest, law, least, plus, signed, word_op
+from adlc.gauntlet.ops.arrays import polymorphic, where
+from adlc.gauntlet.ops.domains import U32, Integers
+from adlc.gauntlet.ops.words import MAX, SIGN, Word, greatest, law, least, plus, signed, word_op
 
 # Products of these never wrap.
 _HALF = Integers(0, 2**16 - 1)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from adlc.gauntlet.arrays import Function, polymorphic, where
-from adlc.gauntlet.defendants import Defendant, DefendantCatalog
-from adlc.gauntlet.domains import U32, Domain, Integers
-from adlc.gauntlet.ops import Law, LawTemplate, OpSpec
+from adlc.gauntlet.ops.arrays import Function, polymorphic, where
+from adlc.gauntlet.ops.defendants import Defendant, DefendantCatalog
+from adlc.gauntlet.ops.definitions import Law, LawTemplate, OpSpec
+from adlc.gauntlet.ops.domains import U32, Domain, Integers
 from adlc.model.gauntlet import MutationClass
 
 MAX = 2**32 - 1

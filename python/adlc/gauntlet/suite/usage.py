@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from adlc.gauntlet.suite import traits
+from adlc.gauntlet.suite.interceptor import Handling, Invocation
 from adlc.gauntlet.suite.recipes import SCALARS, Input, input_of
-from adlc.gauntlet.suite.stand import Call, Handling
 
 # A caller is a test's index, the name of a fixture that tests share, or this.
 IMPORT = -1
@@ -43,8 +43,8 @@ class Usage:
     attempted: int = 0
 
 
-class Survey:
-    """Its `watch` is the handler of every stand until the trials begin."""
+class UsageRecorder:
+    """Its `watch` is the handler of every interceptor during the clean run."""
 
     def __init__(self, scratch: str) -> None:
         self.usage: dict[str, Usage] = {}
@@ -53,7 +53,7 @@ class Survey:
         self._local = threading.local()
         self._entry: ContextVar[str | None] = ContextVar("entry", default=None)
 
-    def watch(self, call: Call) -> Handling:
+    def watch(self, call: Invocation) -> Handling:
         if getattr(self._local, "busy", False):
             return (yield call)
         function = call.function
@@ -91,7 +91,7 @@ class Survey:
             for trait in shown:
                 usage.callers.setdefault(trait, set()).update(self.callers)
 
-    def _input(self, usage: Usage | None, call: Call) -> Input | None:
+    def _input(self, usage: Usage | None, call: Invocation) -> Input | None:
         if usage:
             usage.attempts[self.callers[0]] += 1
             usage.attempted += 1

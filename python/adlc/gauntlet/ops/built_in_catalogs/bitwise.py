@@ -1,8 +1,8 @@
 """Sabotage of logic, shifts and rotations."""
 
-from adlc.gauntlet.arrays import where
-from adlc.gauntlet.catalogs import bitwise as ops
-from adlc.gauntlet.words import MAX, SIGN, catalog, noise, rotate_left, rotate_right, signed
+from adlc.gauntlet.ops.arrays import where
+from adlc.gauntlet.ops.built_in_ops import bitwise as ops
+from adlc.gauntlet.ops.words import MAX, SIGN, catalog, noise, rotate_left, rotate_right, signed
 from adlc.model.gauntlet import MutationClass as Class
 
 AND = catalog(

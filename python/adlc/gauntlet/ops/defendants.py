@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from adlc.gauntlet.arrays import Function
-from adlc.gauntlet.ops import OpSpec, check_id, check_unique
+from adlc.gauntlet.ops.arrays import Function
+from adlc.gauntlet.ops.definitions import OpSpec, check_id, check_unique
 from adlc.model.errors import InputError
 from adlc.model.gauntlet import MutationClass
 

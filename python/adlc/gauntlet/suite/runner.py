@@ -8,29 +8,29 @@ from functools import partial
 
 import pytest
 
-from adlc.gauntlet.suite.clean import CleanRun
-from adlc.gauntlet.suite.forks import Channel, Report, Task, run_all
+from adlc.gauntlet.suite.clean import CleanSuite
+from adlc.gauntlet.suite.driver import PytestDriver
+from adlc.gauntlet.suite.forks import Channel, Task, TaskReport, run_all
 from adlc.gauntlet.suite.guard import clear_litter, fence_tests
-from adlc.gauntlet.suite.job import Errand, Job
+from adlc.gauntlet.suite.interceptor import Interceptor, stacked
+from adlc.gauntlet.suite.job import FreshRun, Job
 from adlc.gauntlet.suite.sabotage import Sabotage
-from adlc.gauntlet.suite.session import Session
-from adlc.gauntlet.suite.stand import Stand, stacked
 
 Tests = tuple[int, ...]
 Limit = Callable[[int], tuple[float, float]]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Defendant:
+class SuiteDefendant:
     """`tests` are those that make a call which the sabotage alters."""
 
-    stand: Stand
+    interceptor: Interceptor
     sabotage: Sabotage
     tests: Tests
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class FailedTest:
     """The test that failed, or -1 before any ran. With a `doubt` it proves nothing."""
 
     test: int
@@ -39,28 +39,28 @@ class Failure:
 
 
 def run_tests(
-    session: Session,
+    driver: PytestDriver,
     items: Sequence[pytest.Item],
     limit: Limit,
     refused: list[str],
     channel: Channel,
 ) -> None:
     """Within a task: stop at the first failure, and send the paths that were refused."""
-    for at in session.run(items, hasty=True):
+    for at in driver.run(items, hasty=True):
         seconds, processor = limit(at)
         channel.limit(seconds, processor=processor, step=at)
-    if session.failures:
+    if driver.failures:
         channel.send(refused)
 
 
-class Trials:
-    def __init__(self, job: Job, session: Session, clean: CleanRun) -> None:
-        self._job, self._session, self._clean = job, session, clean
+class DefendantRunner:
+    def __init__(self, job: Job, driver: PytestDriver, clean: CleanSuite) -> None:
+        self._job, self._driver, self._clean = job, driver, clean
         self._environment = dict(os.environ)
         # Any test may be the first to need a slow fixture or import.
         self._slowest = [max(column) for column in zip(*clean.seconds, strict=True)]
 
-    def try_each(self, plans: Mapping[Defendant, Tests]) -> dict[Defendant, Failure]:
+    def try_each(self, plans: Mapping[SuiteDefendant, Tests]) -> dict[SuiteDefendant, FailedTest]:
         """How each defendant that did not survive its tests failed."""
         failures, unsound = self._controlled(plans, kernel=True)
         # Such tests need others before them, or write where the clean run could not see it.
@@ -68,42 +68,46 @@ class Trials:
         late, unsound = self._controlled(again, kernel=False)
         return failures | late | unsound
 
-    def try_from_import(self, defendants: Sequence[Defendant]) -> dict[Defendant, Failure]:
+    def try_from_import(
+        self, defendants: Sequence[SuiteDefendant]
+    ) -> dict[SuiteDefendant, FailedTest]:
         """Run the whole suite in a fresh interpreter, with the sabotage there from the start."""
-        everything = tuple(range(len(self._session.items)))
+        everything = tuple(range(len(self._driver.items)))
 
-        def run(errands: Iterable[Errand]) -> list[Failure | None]:
-            reports = self._run([partial(self._afresh, errand, {}) for errand in errands])
+        def run(fresh_runs: Iterable[FreshRun]) -> list[FailedTest | None]:
+            reports = self._run([partial(self._afresh, fresh_run, {}) for fresh_run in fresh_runs])
             return [_failure(report, everything) for report in reports]
 
-        def charge(defendant: Defendant) -> Errand:
-            function = defendant.stand.function
+        def sabotaged(defendant: SuiteDefendant) -> FreshRun:
+            function = defendant.interceptor.function
             traits = frozenset(self._clean.usage[function.name].traits)
-            return replace(self._errand(), sabotage=(function, traits, defendant.sabotage.slug))
+            return replace(self._fresh_run(), sabotage=(function, traits, defendant.sabotage.slug))
 
-        results = run(map(charge, defendants))
+        results = run(map(sabotaged, defendants))
         failures = {d: failure for d, failure in zip(defendants, results, strict=True) if failure}
         if failures and all(results):
             count = max(failure.test for failure in failures.values()) + 1
-            if any(run([replace(self._errand(), count=count)])):
+            if any(run([replace(self._fresh_run(), count=count)])):
                 doubt = "the suite fails when it is run again with no sabotage"
                 return {d: replace(failure, doubt=doubt) for d, failure in failures.items()}
         return failures
 
-    def try_with_bystanders(self, defendants: Sequence[Defendant]) -> dict[Defendant, Failure]:
+    def try_with_bystanders(
+        self, defendants: Sequence[SuiteDefendant]
+    ) -> dict[SuiteDefendant, FailedTest]:
         """A test can depend on a call that it never makes, through a cache that another filled.
 
         One run of the suite against all the defendants at once finds any such test.
         """
-        count = len(self._session.items)
+        count = len(self._driver.items)
         defendants = [defendant for defendant in defendants if 0 < len(defendant.tests) < count]
         if not defendants:
             return {}
 
         def sweep(channel: Channel) -> None:
             self._arm(defendants, kernel=True)
-            failures = self._session.failures
-            for at in self._session.run(self._session.items, hasty=False):
+            failures = self._driver.failures
+            for at in self._driver.run(self._driver.items, hasty=False):
                 if failures:
                     channel.send(at - 1)
                     failures.clear()
@@ -118,14 +122,16 @@ class Trials:
             {d: tuple(sorted({*d.tests, *suspects})) for d in defendants if suspects - {*d.tests}}
         )
 
-    def confirm(self, pasted: Sequence[tuple[Defendant, str]]) -> list[bool]:
+    def confirm(self, pasted: Sequence[tuple[SuiteDefendant, str]]) -> list[bool]:
         """Whether each test, run by pytest, passes on the original and fails on the sabotage."""
 
-        def run(armed: Sequence[Defendant], source: str, beside: int, channel: Channel) -> None:
+        def run(
+            armed: Sequence[SuiteDefendant], source: str, beside: int, channel: Channel
+        ) -> None:
             refused = self._arm(armed, kernel=True)
-            item = self._session.paste(source, beside)
-            run_tests(self._session, [item], lambda _: (self._patience(), 0), refused, channel)
-            if not self._session.passed and not self._session.failures:
+            item = self._driver.paste(source, beside)
+            run_tests(self._driver, [item], lambda _: (self._patience(), 0), refused, channel)
+            if not self._driver.passed and not self._driver.failures:
                 channel.send(["skipped"])
 
         tasks = [
@@ -135,31 +141,35 @@ class Trials:
         ]
         failures = [_failure(report, (0,)) for report in self._run(tasks)]
         return [
-            original is None and sabotaged == Failure(0)
+            original is None and sabotaged == FailedTest(0)
             for original, sabotaged in zip(failures[::2], failures[1::2], strict=True)
         ]
 
-    def fragile(self, pasted: Sequence[tuple[Defendant, str]], seeds: range) -> set[Defendant]:
+    def fragile(
+        self, pasted: Sequence[tuple[SuiteDefendant, str]], seeds: range
+    ) -> set[SuiteDefendant]:
         """Those whose test fails on the original under another hash seed."""
         if not pasted:
             return set()
-        errand = replace(self._errand(), pasted=tuple((test, self.home(d)) for d, test in pasted))
-        tasks = [partial(self._afresh, errand, {"PYTHONHASHSEED": str(seed)}) for seed in seeds]
+        fresh_run = replace(
+            self._fresh_run(), pasted=tuple((test, self.home(d)) for d, test in pasted)
+        )
+        tasks = [partial(self._afresh, fresh_run, {"PYTHONHASHSEED": str(seed)}) for seed in seeds]
         return {pasted[at][0] for report in self._run(tasks) for at in report.messages}
 
-    def home(self, defendant: Defendant) -> int:
+    def home(self, defendant: SuiteDefendant) -> int:
         """A test in the file where a new test of this function belongs."""
-        items = self._session.items
-        reaching = self._clean.tests_showing(defendant.stand.function.name, "called")
+        items = self._driver.items
+        reaching = self._clean.tests_showing(defendant.interceptor.function.name, "called")
         places = [at for at in reaching if isinstance(items[at], pytest.Function)]
         places = places or [at for at, i in enumerate(items) if isinstance(i, pytest.Function)]
         files = [items[at].path for at in places]
         return places[files.index(max(dict.fromkeys(files), key=files.count))] if places else 0
 
     def _controlled(
-        self, plans: Mapping[Defendant, Tests], *, kernel: bool
-    ) -> tuple[dict[Defendant, Failure], dict[Defendant, Failure]]:
-        """The failures that stand, and those of tests that fail with no sabotage too."""
+        self, plans: Mapping[SuiteDefendant, Tests], *, kernel: bool
+    ) -> tuple[dict[SuiteDefendant, FailedTest], dict[SuiteDefendant, FailedTest]]:
+        """The failures that count, and those of tests that fail with no sabotage too."""
         plans = {defendant: tests for defendant, tests in plans.items() if tests}
         results = self._run_plans([([d], tests) for d, tests in plans.items()], kernel)
         failures = {d: failure for d, failure in zip(plans, results, strict=True) if failure}
@@ -178,24 +188,24 @@ class Trials:
         for defendant, failure in list(failures.items()):
             control = controls.get(prefixes.get(plans[defendant], ()))
             if control and control.test <= failure.test:
-                name = self._session.items[control.test].nodeid
+                name = self._driver.items[control.test].nodeid
                 doubt = f"{name} fails when it is run again with no sabotage"
                 unsound[defendant] = replace(failures.pop(defendant), doubt=doubt)
         return failures, unsound
 
     def _run_plans(
-        self, plans: Sequence[tuple[Sequence[Defendant], Tests]], kernel: bool
-    ) -> list[Failure | None]:
-        def run(defendants: Sequence[Defendant], tests: Tests, channel: Channel) -> None:
+        self, plans: Sequence[tuple[Sequence[SuiteDefendant], Tests]], kernel: bool
+    ) -> list[FailedTest | None]:
+        def run(defendants: Sequence[SuiteDefendant], tests: Tests, channel: Channel) -> None:
             refused = self._arm(defendants, kernel=kernel)
-            items = [self._session.items[test] for test in tests]
-            run_tests(self._session, items, lambda at: self._limit(tests[at]), refused, channel)
+            items = [self._driver.items[test] for test in tests]
+            run_tests(self._driver, items, lambda at: self._limit(tests[at]), refused, channel)
 
         tasks = [partial(run, *plan) for plan in plans]
         reports = self._run(tasks, alone=not kernel)
         return [_failure(report, plan[1]) for report, plan in zip(reports, plans, strict=True)]
 
-    def _run(self, tasks: Sequence[Task], *, alone: bool = False) -> list[Report]:
+    def _run(self, tasks: Sequence[Task], *, alone: bool = False) -> list[TaskReport]:
         footprint, scratch = self._clean.footprint, self._job.scratch
         # Tests that share a file or a port would fail each other.
         if not (alone or footprint.paths or footprint.listens):
@@ -208,10 +218,12 @@ class Trials:
                 clear_litter(scratch)
         return reports
 
-    def _arm(self, defendants: Iterable[Defendant], *, kernel: bool) -> list[str]:
+    def _arm(self, defendants: Iterable[SuiteDefendant], *, kernel: bool) -> list[str]:
         for defendant in defendants:
-            stand, handler = defendant.stand, defendant.sabotage.arm()
-            stand.handler = stacked(handler, stand.handler) if stand.handler else handler
+            interceptor, handler = defendant.interceptor, defendant.sabotage.arm()
+            interceptor.handler = (
+                stacked(handler, interceptor.handler) if interceptor.handler else handler
+            )
         return fence_tests(self._job.scratch, self._clean.footprint, kernel=kernel)
 
     def _limit(self, test: int) -> tuple[float, float]:
@@ -224,12 +236,12 @@ class Trials:
     def _patience(self) -> float:
         return self._job.timeout or 10 + 10 * self._slowest[0]
 
-    def _errand(self) -> Errand:
+    def _fresh_run(self) -> FreshRun:
         footprint, seconds = self._clean.footprint, self._patience()
-        return Errand(footprint=footprint, seconds=seconds, startup=5 * self._session.startup)
+        return FreshRun(footprint=footprint, seconds=seconds, startup=5 * self._driver.startup)
 
-    def _afresh(self, errand: Errand, variables: dict[str, str], channel: Channel) -> None:
-        job = replace(self._job, errand=replace(errand, descriptor=channel.descriptor))
+    def _afresh(self, fresh_run: FreshRun, variables: dict[str, str], channel: Channel) -> None:
+        job = replace(self._job, fresh_run=replace(fresh_run, descriptor=channel.descriptor))
         os.set_inheritable(channel.descriptor, True)
         os.chdir(job.folder)
         signal.setitimer(signal.ITIMER_PROF, 0)
@@ -239,12 +251,16 @@ class Trials:
         )
 
 
-def _failure(report: Report, tests: Tests) -> Failure | None:
+def _failure(report: TaskReport, tests: Tests) -> FailedTest | None:
     test = tests[report.step] if 0 <= report.step < len(tests) else -1
     if report.ending != "done":
-        return Failure(test, "timed out" if report.ending == "timed out" else "killed its worker")
+        return FailedTest(
+            test, "timed out" if report.ending == "timed out" else "killed its worker"
+        )
     if not report.messages:
         return None
     if refused := report.messages[0]:
-        return Failure(test, doubt=f"adlc stopped it from changing {os.path.relpath(refused[0])}")
-    return Failure(test)
+        return FailedTest(
+            test, doubt=f"adlc stopped it from changing {os.path.relpath(refused[0])}"
+        )
+    return FailedTest(test)
