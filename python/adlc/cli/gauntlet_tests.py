@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import click
 
@@ -36,22 +37,52 @@ class _Command(click.Command):
     metavar="SECONDS",
     help="The time limit of one test.  [default: from its time in the clean run]",
 )
+@click.option("--unconfined", is_flag=True, help="Run even though the tests cannot be confined.")
+@click.option("--keep-home", is_flag=True, help="Give the tests your own HOME, read-only.")
+@click.option(
+    "--allow-write",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="Let the tests, sabotaged too, change this real path.",
+)
+@click.option(
+    "--no-copy",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="Leave this part of the project out of the copy; tests can still read it.",
+)
 @report_options
 def command(
     targets: tuple[str, ...],
     pytest_args: list[str],
     jobs: int | None,
     timeout: float | None,
+    unconfined: bool,
+    keep_home: bool,
+    allow_write: tuple[Path, ...],
+    no_copy: tuple[Path, ...],
     outputs: Outputs,
 ) -> None:
     """Sabotage your functions in memory, and report what your pytest suite lets escape.
 
-    Each escape comes with an input that shows it and a test to paste. No file is changed.
+    Each escape comes with an input that shows it and a test to paste. The tests run in a
+    throw-away copy of the project, and can write nowhere else.
 
     \b
       adlc gauntlet tests shop.prices -- tests/test_prices.py
       adlc gauntlet tests shop.cart:Cart.total shop.tax:rate -- -m "not slow"
     """
     progress = os.dup(sys.stderr.fileno()) if sys.stderr.isatty() else None
-    result = run_suite_gauntlet(targets, pytest_args, jobs=jobs, timeout=timeout, progress=progress)
+    result = run_suite_gauntlet(
+        targets,
+        pytest_args,
+        jobs=jobs,
+        timeout=timeout,
+        unconfined=unconfined,
+        keep_home=keep_home,
+        allow_write=allow_write,
+        no_copy=no_copy,
+        progress=progress,
+        warn=lambda text: click.echo(f"adlc: warning: {text}", err=True),
+    )
     finish_gauntlet(result, outputs)

@@ -8,11 +8,13 @@ from textwrap import dedent
 
 import pytest
 
-from tests.support import run_adlc, write_tree
+from adlc.sandbox.confinement import obstacle
+from tests.support import require, run_adlc, write_tree
 
 # Other projects' plugins would only slow these runs down.
 BARE = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 BARE.pop("PYTHONDONTWRITEBYTECODE", None)
+CONFINEMENTS = ["bubblewrap", "landlock"]
 
 
 @dataclass
@@ -53,6 +55,13 @@ class Project:
     def pytest(self):
         command = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider"]
         return subprocess.run(command, cwd=self.root, env=BARE, capture_output=True, text=True)
+
+
+@pytest.fixture
+def env(request):
+    """An environment with the confinement that the test is parametrized by."""
+    require(obstacle(request.param) is None, request.param)
+    return BARE | {"ADLC_CONFINEMENT": request.param}
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,16 @@
 """The clean run: the suite must be green, and what it does is the basis of every later run."""
 
 import importlib
-import os
 import sys
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from adlc.gauntlet.suite.driver import PytestDriver
-from adlc.gauntlet.suite.forks import Channel, run_all
-from adlc.gauntlet.suite.guard import Footprint
+from adlc.gauntlet.suite.forks import Channel
+from adlc.gauntlet.suite.isolation import Isolation
 from adlc.gauntlet.suite.job import Job
 from adlc.gauntlet.suite.usage import Usage, UsageRecorder
 from adlc.model.errors import AdlcError
@@ -18,6 +18,11 @@ from adlc.model.text import counted, printable
 
 _SECONDS = 600.0
 _FAILURES_SHOWN = 10
+_ADVICE = (
+    "The tests ran in a copy of the project, with a new HOME, and could write nowhere else. If "
+    "they pass under pytest, try --keep-home or --allow-write PATH (multiprocessing may need "
+    "--allow-write /dev/shm)."
+)
 _TEST_LIBRARIES = {"_pytest", "hypothesis"}
 
 
@@ -26,7 +31,7 @@ class CleanSuite:
     """`seconds` has each test's time on the clock and on the processor."""
 
     usage: dict[str, Usage]
-    footprint: Footprint
+    binds_port: bool
     seconds: list[tuple[float, float]]
     fixture_users: dict[str, list[int]]
     failures: list[str]
@@ -43,12 +48,14 @@ class CleanSuite:
         return tuple(sorted(test for test in tests if test >= 0))
 
 
-def run_clean(job: Job, driver: PytestDriver, recorder: UsageRecorder) -> CleanSuite:
+def run_clean(
+    job: Job, driver: PytestDriver, recorder: UsageRecorder, isolation: Isolation
+) -> CleanSuite:
     if driver.failures:
         raise _refusal("pytest cannot collect the suite", driver.failures)
     if not driver.items:
         raise AdlcError("the suite is empty: pytest collected no test")
-    (report,) = run_all([partial(_run, job, driver, recorder)], 1, job.scratch)
+    report, wrote = isolation.run_alone(partial(_run, job, driver, recorder))
     if report.ending != "done":
         culprit = f"{driver.items[report.step].nodeid}: {report.ending}"
         raise _refusal("the suite fails with no sabotage", [culprit])
@@ -57,6 +64,8 @@ def run_clean(job: Job, driver: PytestDriver, recorder: UsageRecorder) -> CleanS
         raise _refusal("the suite fails with no sabotage", clean.failures)
     if not clean.passed:
         raise AdlcError("the suite is empty: every test was skipped or is expected to fail")
+    # Tests that share a file or a port would fail each other.
+    isolation.one_at_a_time |= wrote or clean.binds_port
     _warm_up(driver, clean.modules)
     return clean
 
@@ -73,15 +82,19 @@ def _warm_up(driver: PytestDriver, modules: list[str]) -> None:
 
 
 def _run(job: Job, driver: PytestDriver, recorder: UsageRecorder, channel: Channel) -> None:
-    footprint = Footprint()
-    footprint.learn(job.scratch)
+    ports = set()
+
+    def note_port(event: str, args: tuple[Any, ...]) -> None:
+        if event == "socket.bind" and isinstance(args[1], tuple):
+            ports.add(args[1][1])
+
+    sys.addaudithook(note_port)
     seconds = []
     for at in driver.run(driver.items, hasty=False):
         seconds.append((driver.seconds, driver.processor_seconds))
         channel.limit(job.timeout or _SECONDS, step=at)
         recorder.callers = (at,)
     seconds = [*seconds[1:], (driver.seconds, driver.processor_seconds)]
-    footprint.kept = set(filter(os.path.lexists, footprint.paths))
     users = defaultdict(list)
     for at, item in enumerate(driver.items):
         for name in getattr(item, "fixturenames", ()):
@@ -89,7 +102,7 @@ def _run(job: Job, driver: PytestDriver, recorder: UsageRecorder, channel: Chann
     channel.send(
         CleanSuite(
             recorder.usage,
-            footprint,
+            any(ports),
             seconds,
             users,
             driver.failures,
@@ -103,4 +116,4 @@ def _refusal(reason: str, failures: list[str]) -> AdlcError:
     lines = [f"  {printable(failure, 300)}" for failure in failures[:_FAILURES_SHOWN]]
     if len(failures) > _FAILURES_SHOWN:
         lines.append(f"  and {counted(len(failures) - _FAILURES_SHOWN, 'other failure')}")
-    return AdlcError("\n".join([f"{reason}; the gauntlet needs a green suite", *lines]))
+    return AdlcError("\n".join([f"{reason}; the gauntlet needs a green suite", *lines, _ADVICE]))

@@ -1,5 +1,6 @@
 """The pytest plugin: collects once, hands over, and runs tests one by one on request."""
 
+import errno
 import os
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -8,6 +9,7 @@ from typing import Any, NoReturn
 
 import pytest
 
+from adlc.gauntlet.suite.job import Folders
 from adlc.gauntlet.suite.usage import UsageRecorder
 
 # Options that would spread the tests over processes, slow them or write reports.
@@ -38,19 +40,22 @@ _OVERRIDES: dict[str, Any] = {
     "color": "no",
 }
 _SEEDS = {"hypothesis_seed": (None, "0"), "randomly_seed": ("default", 0)}
+_REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EXDEV)
+_NAMES = (str, bytes, os.PathLike)
 _clock, _processor = time.perf_counter, time.process_time
 
 
 class PytestDriver:
     def __init__(
-        self, scratch: str, recorder: UsageRecorder, begin: Callable[["PytestDriver"], NoReturn]
+        self, folders: Folders, recorder: UsageRecorder, begin: Callable[["PytestDriver"], NoReturn]
     ) -> None:
         self.items: list[pytest.Item] = []
         self.failures: list[str] = []
+        self.refused: list[str] = []
         self.passed = 0
         self.seconds = self.processor_seconds = 0.0
         self.startup = _clock()
-        self._scratch = scratch
+        self._folders = folders
         self._recorder = recorder
         self._begin = begin
         self._hasty = False
@@ -58,7 +63,7 @@ class PytestDriver:
     def main(self, arguments: Sequence[str]) -> int:
         """Returns only if pytest stopped before it had a suite."""
         # Rewriting asserts would load modules past the interceptors, and only explains failures.
-        own = ["--assert=plain", "-o", f"cache_dir={os.path.join(self._scratch, 'cache')}"]
+        own = ["--assert=plain", "-o", f"cache_dir={self._folders.home}/.pytest_cache"]
         return pytest.main([*own, *arguments], plugins=[self])
 
     def run(self, items: Sequence[pytest.Item], *, hasty: bool) -> Iterator[int]:
@@ -114,6 +119,18 @@ class PytestDriver:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.failures.append(f"{report.nodeid}: {_reason(report)}")
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
+        """Note a failure that confinement caused, which says nothing about the test."""
+        error, seen = call.excinfo.value if call.excinfo else None, set()
+        while error is not None and id(error) not in seen:
+            seen.add(id(error))
+            if isinstance(error, OSError) and error.errno in _REFUSALS:
+                names = [n for n in (error.filename, error.filename2) if isinstance(n, _NAMES)]
+                with suppress(OSError):
+                    paths = [os.path.realpath(os.fsdecode(name)) for name in names]
+                    self.refused += [p for p in paths if not p.startswith(self._folders.top)]
+            error = error.__cause__ or error.__context__
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.passed += report.passed and report.when == "call"

@@ -21,6 +21,10 @@ def facts_of(name: str, value: Any, folder: str, depth: int = 0) -> Iterator[tup
     if isinstance(value, str | PurePath) and str(value).startswith(folder):
         yield f"os.path.relpath({name}, tmp_path)", os.path.relpath(value, folder)
         return
+    if type(value) is str and _throw_away(folder) in value and _is_repeatable(value, folder):
+        # The report puts the real project's path into a literal, but could not into a length.
+        yield name, value
+        return
     plain = _is_plain(value, folder)
     if plain and len(repr(value)) <= _SHORT:
         yield name, value
@@ -66,10 +70,20 @@ def _is_plain(value: Any, folder: str) -> bool:
     if cls is dict:
         return all(_is_plain(pair, folder) for pair in value.items())
     if cls is str:
-        return os.path.dirname(folder) not in value and not _ADDRESS.search(value)
+        return _throw_away(folder) not in value and _is_repeatable(value, folder)
     if cls is int:
         return bool(value.bit_length() < 10_000)
     return cls in (type(None), bool, float, complex, bytes) and value == value
+
+
+def _is_repeatable(value: str, folder: str) -> bool:
+    """Whether it is free of temporary names and addresses."""
+    return os.path.dirname(folder) not in value and not _ADDRESS.search(value)
+
+
+def _throw_away(folder: str) -> str:
+    """What holds the project's copy and HOME: `folder` is its tmp/TASK/CALL."""
+    return folder.rsplit("/", 3)[0]
 
 
 def _items(name: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -14,7 +14,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn
 
+from adlc.gauntlet.suite import orphans
 from adlc.model.errors import AdlcError
+from adlc.sandbox import linux
 
 Ending = Literal["done", "timed out", "died"]
 _GRACE = 120.0
@@ -73,17 +75,22 @@ class _Fork:
     unread: bytearray = field(default_factory=bytearray)
 
 
-def run_all(tasks: Sequence[Task], jobs: int, scratch: str) -> list[TaskReport]:
-    """Give each task a process group and a temporary folder. Reports keep the tasks' order."""
+def run_all(tasks: Sequence[Task], jobs: int, folders: Sequence[str]) -> list[TaskReport]:
+    """Give each task a process group and one of `folders` as TMPDIR. Reports keep their order.
+
+    Nothing that a task started is still running when this returns.
+    """
+    linux.adopt_orphans()
+    from_collection = orphans.children()
     reports = [TaskReport() for _ in tasks]
-    waiting = list(zip(tasks, reports, strict=True))[::-1]
+    waiting = list(zip(tasks, reports, folders, strict=False))[::-1]
     running: dict[int, _Fork] = {}
     with selectors.PollSelector() as selector:
         try:
             while waiting or running:
                 while waiting and len(running) < jobs:
-                    task, report = waiting.pop()
-                    reader, pid = _start(task, scratch)
+                    task, report, folder = waiting.pop()
+                    reader, pid = _start(task, folder)
                     running[reader] = _Fork(pid, report, _now() + _GRACE)
                     selector.register(reader, selectors.EVENT_READ)
                 ready = {key.fd for key, _ in selector.select(0.1)}
@@ -91,9 +98,11 @@ def run_all(tasks: Sequence[Task], jobs: int, scratch: str) -> list[TaskReport]:
                     if _advance(fork, reader) if reader in ready else _is_over(fork, reader):
                         selector.unregister(reader)
                         _end(running.pop(reader), reader)
+                orphans.reap_children(spared=[fork.pid for fork in running.values()])
         finally:
             for reader, fork in running.items():
                 _end(fork, reader)
+            orphans.kill_children(spared=from_collection)
     return reports
 
 
@@ -102,12 +111,13 @@ def _now(clock: Callable[[], float] = time.monotonic) -> float:
     return clock()
 
 
-def _start(task: Task, scratch: str) -> tuple[int, int]:
+def _start(task: Task, folder: str) -> tuple[int, int]:
     reader, writer = os.pipe()
     chance = random.getstate()
 
     def prepared(channel: Channel) -> None:
         os.setpgid(0, 0)
+        linux.signal_on_parent_death(signal.SIGKILL)
         os.close(reader)
         random.setstate(chance)
         for output in (1, 2):
@@ -116,7 +126,7 @@ def _start(task: Task, scratch: str) -> tuple[int, int]:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="", dir=scratch)
+        tempfile.tempdir = os.environ["TMPDIR"] = folder
         task(channel)
 
     if not (pid := os.fork()):

@@ -1,4 +1,4 @@
-"""What a worker is asked to do, and how one is started."""
+"""What a worker is asked to do, where, and how one is started."""
 
 import os
 import pickle
@@ -6,10 +6,30 @@ import sys
 import tempfile
 from dataclasses import dataclass
 
-from adlc.gauntlet.suite.guard import Footprint
 from adlc.gauntlet.suite.targets import Function, Target
 
-VERDICT = "verdict.json"
+
+@dataclass(frozen=True, slots=True)
+class Folders:
+    """The throw-away folders of one run. Tests can write anywhere below `top`.
+
+    `root` holds the project's copy, and `cache` what test tools keep for themselves.
+    """
+
+    top: str
+    root: str
+    home: str
+    tmp: str
+    shm: str
+    cache: str
+    startup: str
+
+    @classmethod
+    def made_in(cls, top: str) -> "Folders":
+        paths = [f"{top}/{name}" for name in ("copy", "home", "tmp", "shm", "cache", "startup")]
+        for path in paths:
+            os.mkdir(path)
+        return cls(top, *paths)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,7 +41,6 @@ class FreshRun:
     """
 
     descriptor: int = -1
-    footprint: Footprint
     seconds: float
     startup: float
     sabotage: tuple[Function, frozenset[str], str] | None = None
@@ -31,17 +50,24 @@ class FreshRun:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
+    """`folder` is the copy of the user's current folder. `verdict` and `progress` are descriptors.
+
+    With `writes_outside`, tests may change real paths, which nothing puts back.
+    """
+
     targets: tuple[Target, ...]
     pytest_args: tuple[str, ...]
     folder: str
-    scratch: str
+    folders: Folders
     jobs: int
     timeout: float | None
+    writes_outside: bool
+    verdict: int
     progress: int | None = None
     fresh_run: FreshRun | None = None
 
-    def command(self) -> list[str]:
-        descriptor, path = tempfile.mkstemp(".job", dir=self.scratch)
+    def command(self, folder: str) -> list[str]:
+        descriptor, path = tempfile.mkstemp(".job", dir=folder)
         with os.fdopen(descriptor, "wb") as file:
             pickle.dump(self, file)
         # -P: the worker adds the user's folder to the path once it has loaded its own modules.

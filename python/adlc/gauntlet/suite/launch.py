@@ -1,24 +1,29 @@
-"""Start the worker, away from the user's files, and bring back its result."""
+"""Run the worker in a copy of the project, and bring back its result."""
 
 import importlib.util
 import json
 import os
-import signal
-import subprocess
-import tempfile
-from collections.abc import Sequence
+import shutil
+import site as python_site
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adlc.arena.removal import remove
-from adlc.gauntlet.suite.job import VERDICT, Job
+from adlc.arena.site import Site
+from adlc.gauntlet.suite import redirect
+from adlc.gauntlet.suite.job import Folders, Job
+from adlc.gauntlet.suite.keeper import cannot_confine, run_worker
+from adlc.gauntlet.suite.project_copy import ProjectCopy, project_around
 from adlc.gauntlet.suite.targets import Target
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
+from adlc.sandbox.confinement import Confinement, choose, obstacle
 
 _USAGE_ERROR = 4
 _LOG_SHOWN = 2000
+_UNCONFINED = "nothing confines the tests: they run in a copy, but can change any file by its path"
 
 
 def run_suite_gauntlet(
@@ -27,69 +32,109 @@ def run_suite_gauntlet(
     *,
     jobs: int | None = None,
     timeout: float | None = None,
+    unconfined: bool = False,
+    keep_home: bool = False,
+    allow_write: Sequence[Path] = (),
+    no_copy: Sequence[Path] = (),
     progress: int | None = None,
+    warn: Callable[[str], object] | None = None,
 ) -> GauntletResult:
-    """Put the current folder's suite on trial. `progress` is a descriptor for a line a stage."""
+    """Judge the current folder's suite. `progress` is a descriptor for a line a stage."""
     parsed = tuple(map(Target.parse, targets))
     if importlib.util.find_spec("pytest") is None:
         raise AdlcError(
             "`adlc gauntlet tests` runs your suite with pytest, which is not installed beside "
             "adlc; install adlc into the environment that runs your tests, or `pip install pytest`"
         )
-    scratch = os.path.realpath(tempfile.mkdtemp(prefix="adlc-"))
-    try:
+    project = project_around(Path.cwd())
+    allow_write = [path.resolve() for path in allow_write]
+    for path in allow_write:
+        if Path.cwd().is_relative_to(path):
+            raise InputError(f"--allow-write {path} would open your project; name a smaller folder")
+    confinement = _confinement(unconfined)
+    confined = confinement.name != "none"
+    if warn and not confined:
+        warn(_UNCONFINED)
+    with (
+        Site() as site,
+        open(site.scratch / "log", "w+b") as log,
+        open(site.scratch / "verdict", "w+b") as verdict,
+    ):
+        folders = Folders.made_in(str(site.tree))
+        left_out = [site.path, *allow_write, *(path.resolve() for path in no_copy)]
+        copy = ProjectCopy(project, folders.root, left_out, links=confined)
         job = Job(
             targets=parsed,
-            pytest_args=tuple(pytest_args),
-            folder=os.getcwd(),
-            scratch=scratch,
+            pytest_args=tuple(map(copy.redirected, pytest_args)),
+            folder=folders.root + os.getcwd(),
+            folders=folders,
             jobs=jobs or _processors(),
             timeout=timeout,
+            writes_outside=bool(allow_write),
+            verdict=verdict.fileno(),
             progress=progress,
         )
-        log = Path(scratch, "log")
-        status = _run_worker(job, log)
-        said = log.read_bytes()[-_LOG_SHOWN:].decode(errors="replace").strip()
-        if not Path(scratch, VERDICT).exists():
-            raise AdlcError(f"the process that loads the suite died with status {status}\n{said}")
-        return _result(json.loads(Path(scratch, VERDICT).read_bytes()), said)
-    finally:
-        remove(scratch)
+        environment = _environment(job, project, copy)
+        if not keep_home:
+            environment = _with_new_home(environment, folders.home)
+        status = run_worker(
+            job, environment, log.fileno(), confinement, allow_write, unconfined=unconfined
+        )
+        said, answer = (
+            _with_real_paths(Path(f.name).read_bytes(), folders) for f in (log, verdict)
+        )
+    said = said[-_LOG_SHOWN:].strip()
+    if not answer:
+        raise AdlcError(f"the process that loads the suite died with status {status}\n{said}")
+    result = _result(json.loads(answer), said)
+    return result if confined else replace(result, notes=(*result.notes, _UNCONFINED))
+
+
+def _confinement(unconfined: bool) -> Confinement:
+    confinement = choose(unconfined=True)
+    if confinement.name == "none" and not unconfined:
+        obstacles = [obstacle("bubblewrap"), obstacle("landlock")]
+        forced = [] if all(obstacles) else ["ADLC_CONFINEMENT rules out what works"]
+        raise cannot_confine("; ".join([*filter(None, obstacles), *forced]))
+    return confinement
 
 
 def _processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _run_worker(job: Job, log: Path) -> int:
-    environment = {
+def _environment(job: Job, project: Path, copy: ProjectCopy) -> dict[str, str]:
+    folders = job.folders
+    call = f"\ninstall({str(project)!a}, {folders.root!a})\n"
+    Path(folders.startup, "sitecustomize.py").write_text(Path(redirect.__file__).read_text() + call)
+    given = {name: copy.redirected(value) for name, value in os.environ.items()}
+    given.pop("PYTEST_DEBUG_TEMPROOT", None)
+    return {
         "PYTHONHASHSEED": "0",
-        **os.environ,
-        "TMPDIR": job.scratch,
-        "COVERAGE_FILE": os.path.join(job.scratch, "coverage"),
-        "HYPOTHESIS_STORAGE_DIRECTORY": os.path.join(job.scratch, "hypothesis"),
+        **given,
+        "PYTHONPATH": os.pathsep.join(filter(None, [folders.startup, given.get("PYTHONPATH")])),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PWD": job.folder,
+        "TMPDIR": folders.tmp,
+        "COVERAGE_FILE": os.path.join(folders.cache, "coverage"),
+        "HYPOTHESIS_STORAGE_DIRECTORY": os.path.join(folders.cache, "hypothesis"),
     }
-    environment.pop("PYTEST_DEBUG_TEMPROOT", None)
-    with log.open("wb") as output:
-        worker = subprocess.Popen(
-            job.command(),
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            env=environment,
-            pass_fds=() if job.progress is None else (job.progress,),
-            process_group=0,
-        )
-    try:
-        return worker.wait()
-    finally:
-        # Asked first, so that it ends its forks, which have groups of their own.
-        worker.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            worker.wait(5)
-        with suppress(OSError):
-            os.killpg(worker.pid, signal.SIGKILL)
-        worker.wait()
+
+
+def _with_new_home(environment: dict[str, str], home: str) -> dict[str, str]:
+    # Many suites commit to a repository of their own, which takes an identity.
+    with suppress(OSError):
+        shutil.copyfile(Path.home() / ".gitconfig", Path(home, ".gitconfig"))
+    below_home = {f"XDG_{kind}_HOME" for kind in ("CACHE", "CONFIG", "DATA", "STATE")}
+    kept = {name: value for name, value in environment.items() if name not in below_home}
+    return kept | {"HOME": home, "PYTHONUSERBASE": python_site.getuserbase()}
+
+
+def _with_real_paths(output: bytes, folders: Folders) -> str:
+    text = output.decode(errors="replace")
+    for thrown_away, real in ((folders.root, ""), (folders.home, str(Path.home()))):
+        text = text.replace(json.dumps(thrown_away)[1:-1], json.dumps(real)[1:-1])
+    return text
 
 
 def _result(verdict: dict[str, Any], said: str) -> GauntletResult:

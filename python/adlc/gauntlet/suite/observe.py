@@ -18,7 +18,7 @@ from types import CodeType
 from typing import Any, NoReturn
 
 from adlc.gauntlet.suite.facts import facts_of, is_private
-from adlc.gauntlet.suite.guard import fence_search
+from adlc.gauntlet.suite.fence import fence_search
 from adlc.gauntlet.suite.recipes import Named, Unwritable, files_in, name_of
 from adlc.gauntlet.suite.script import SHOWN_OF_ENDLESS, CallSource, Stream, literal
 from adlc.gauntlet.suite.targets import Function

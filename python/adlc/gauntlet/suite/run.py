@@ -8,9 +8,9 @@ from typing import Any
 
 from adlc.gauntlet.suite.clean import CleanSuite, run_clean
 from adlc.gauntlet.suite.driver import PytestDriver
-from adlc.gauntlet.suite.forks import run_all
 from adlc.gauntlet.suite.imports import functions_of
 from adlc.gauntlet.suite.interceptor import Interceptor
+from adlc.gauntlet.suite.isolation import Isolation
 from adlc.gauntlet.suite.job import Job
 from adlc.gauntlet.suite.runner import DefendantRunner, FailedTest, SuiteDefendant
 from adlc.gauntlet.suite.sabotage import catalog
@@ -54,10 +54,11 @@ class SuiteRun:
         for function in self._functions:
             interceptors.setdefault(function.name, Interceptor(function)).handler = recorder.watch
         self._say(f"Running the clean suite: {counted(len(driver.items), 'test')}")
-        self._clean: CleanSuite = run_clean(job, driver, recorder)
+        self._isolation = Isolation(job)
+        self._clean: CleanSuite = run_clean(job, driver, recorder, self._isolation)
         for interceptor in interceptors.values():
             interceptor.handler = None
-        self._runner = DefendantRunner(job, driver, self._clean)
+        self._runner = DefendantRunner(job, driver, self._clean, self._isolation)
 
     def judge(self) -> GauntletResult:
         clean, runner = self._clean, self._runner
@@ -100,7 +101,7 @@ class SuiteRun:
 
     def _witnesses(self, survivors: Sequence[SuiteDefendant]) -> dict[SuiteDefendant, Witness]:
         """For each survivor that has one, a witness whose test has been run both ways."""
-        run = partial(run_all, jobs=self._job.jobs, scratch=self._job.scratch)
+        run = self._isolation.run
         baselines: dict[Interceptor, list[Baseline]] = {
             defendant.interceptor: [] for defendant in survivors
         }
@@ -192,8 +193,9 @@ class SuiteRun:
         )
 
     def _relative(self, path: str) -> str:
-        inside = Path(path).is_relative_to(self._job.folder)
-        return os.path.relpath(path, self._job.folder) if inside else path
+        """As the user would name it, whether `path` is in the copy or not."""
+        real, folder = (p.removeprefix(self._job.folders.root) for p in (path, self._job.folder))
+        return os.path.relpath(real, folder) if Path(real).is_relative_to(folder) else real
 
     def _say(self, text: str) -> None:
         if self._job.progress is not None:

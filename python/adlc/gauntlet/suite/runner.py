@@ -10,9 +10,9 @@ import pytest
 
 from adlc.gauntlet.suite.clean import CleanSuite
 from adlc.gauntlet.suite.driver import PytestDriver
-from adlc.gauntlet.suite.forks import Channel, Task, TaskReport, run_all
-from adlc.gauntlet.suite.guard import clear_litter, fence_tests
+from adlc.gauntlet.suite.forks import Channel, TaskReport
 from adlc.gauntlet.suite.interceptor import Interceptor, stacked
+from adlc.gauntlet.suite.isolation import Isolation
 from adlc.gauntlet.suite.job import FreshRun, Job
 from adlc.gauntlet.suite.sabotage import Sabotage
 
@@ -39,33 +39,32 @@ class FailedTest:
 
 
 def run_tests(
-    driver: PytestDriver,
-    items: Sequence[pytest.Item],
-    limit: Limit,
-    refused: list[str],
-    channel: Channel,
+    driver: PytestDriver, items: Sequence[pytest.Item], limit: Limit, channel: Channel
 ) -> None:
     """Within a task: stop at the first failure, and send the paths that were refused."""
     for at in driver.run(items, hasty=True):
         seconds, processor = limit(at)
         channel.limit(seconds, processor=processor, step=at)
     if driver.failures:
-        channel.send(refused)
+        channel.send(driver.refused)
 
 
 class DefendantRunner:
-    def __init__(self, job: Job, driver: PytestDriver, clean: CleanSuite) -> None:
+    def __init__(
+        self, job: Job, driver: PytestDriver, clean: CleanSuite, isolation: Isolation
+    ) -> None:
         self._job, self._driver, self._clean = job, driver, clean
+        self._run = isolation.run
         self._environment = dict(os.environ)
         # Any test may be the first to need a slow fixture or import.
         self._slowest = [max(column) for column in zip(*clean.seconds, strict=True)]
 
     def try_each(self, plans: Mapping[SuiteDefendant, Tests]) -> dict[SuiteDefendant, FailedTest]:
         """How each defendant that did not survive its tests failed."""
-        failures, unsound = self._controlled(plans, kernel=True)
-        # Such tests need others before them, or write where the clean run could not see it.
+        failures, unsound = self._controlled(plans)
+        # Such tests need others before them.
         again = {defendant: tuple(range(plans[defendant][-1] + 1)) for defendant in unsound}
-        late, unsound = self._controlled(again, kernel=False)
+        late, unsound = self._controlled(again)
         return failures | late | unsound
 
     def try_from_import(
@@ -105,7 +104,7 @@ class DefendantRunner:
             return {}
 
         def sweep(channel: Channel) -> None:
-            self._arm(defendants, kernel=True)
+            self._arm(defendants)
             failures = self._driver.failures
             for at in self._driver.run(self._driver.items, hasty=False):
                 if failures:
@@ -128,9 +127,9 @@ class DefendantRunner:
         def run(
             armed: Sequence[SuiteDefendant], source: str, beside: int, channel: Channel
         ) -> None:
-            refused = self._arm(armed, kernel=True)
+            self._arm(armed)
             item = self._driver.paste(source, beside)
-            run_tests(self._driver, [item], lambda _: (self._patience(), 0), refused, channel)
+            run_tests(self._driver, [item], lambda _: (self._patience(), 0), channel)
             if not self._driver.passed and not self._driver.failures:
                 channel.send(["skipped"])
 
@@ -167,23 +166,24 @@ class DefendantRunner:
         return places[files.index(max(dict.fromkeys(files), key=files.count))] if places else 0
 
     def _controlled(
-        self, plans: Mapping[SuiteDefendant, Tests], *, kernel: bool
+        self, plans: Mapping[SuiteDefendant, Tests]
     ) -> tuple[dict[SuiteDefendant, FailedTest], dict[SuiteDefendant, FailedTest]]:
         """The failures that count, and those of tests that fail with no sabotage too."""
         plans = {defendant: tests for defendant, tests in plans.items() if tests}
-        results = self._run_plans([([d], tests) for d, tests in plans.items()], kernel)
+        results = self._run_plans([([d], tests) for d, tests in plans.items()])
         failures = {d: failure for d, failure in zip(plans, results, strict=True) if failure}
         # A survivor has shown that its tests can pass in that order.
         proven = {tests for defendant, tests in plans.items() if defendant not in failures}
+        if self._job.writes_outside:
+            # But another defendant may since have spoiled a real path.
+            proven.clear()
         reach: dict[Tests, int] = {}
         for defendant, failure in failures.items():
             if (tests := plans[defendant]) not in proven:
                 reach[tests] = max(reach.get(tests, tests[0]), failure.test)
         prefixes = {tests: tests[: tests.index(last) + 1] for tests, last in reach.items()}
         distinct = list(dict.fromkeys(prefixes.values()))
-        controls = dict(
-            zip(distinct, self._run_plans([([], p) for p in distinct], kernel), strict=True)
-        )
+        controls = dict(zip(distinct, self._run_plans([([], p) for p in distinct]), strict=True))
         unsound = {}
         for defendant, failure in list(failures.items()):
             control = controls.get(prefixes.get(plans[defendant], ()))
@@ -194,37 +194,23 @@ class DefendantRunner:
         return failures, unsound
 
     def _run_plans(
-        self, plans: Sequence[tuple[Sequence[SuiteDefendant], Tests]], kernel: bool
+        self, plans: Sequence[tuple[Sequence[SuiteDefendant], Tests]]
     ) -> list[FailedTest | None]:
         def run(defendants: Sequence[SuiteDefendant], tests: Tests, channel: Channel) -> None:
-            refused = self._arm(defendants, kernel=kernel)
+            self._arm(defendants)
             items = [self._driver.items[test] for test in tests]
-            run_tests(self._driver, items, lambda at: self._limit(tests[at]), refused, channel)
+            run_tests(self._driver, items, lambda at: self._limit(tests[at]), channel)
 
         tasks = [partial(run, *plan) for plan in plans]
-        reports = self._run(tasks, alone=not kernel)
+        reports = self._run(tasks)
         return [_failure(report, plan[1]) for report, plan in zip(reports, plans, strict=True)]
 
-    def _run(self, tasks: Sequence[Task], *, alone: bool = False) -> list[TaskReport]:
-        footprint, scratch = self._clean.footprint, self._job.scratch
-        # Tests that share a file or a port would fail each other.
-        if not (alone or footprint.paths or footprint.listens):
-            return run_all(tasks, self._job.jobs, scratch)
-        reports = []
-        for task in tasks:
-            try:
-                reports += run_all([task], 1, scratch)
-            finally:
-                clear_litter(scratch)
-        return reports
-
-    def _arm(self, defendants: Iterable[SuiteDefendant], *, kernel: bool) -> list[str]:
+    def _arm(self, defendants: Iterable[SuiteDefendant]) -> None:
         for defendant in defendants:
             interceptor, handler = defendant.interceptor, defendant.sabotage.arm()
             interceptor.handler = (
                 stacked(handler, interceptor.handler) if interceptor.handler else handler
             )
-        return fence_tests(self._job.scratch, self._clean.footprint, kernel=kernel)
 
     def _limit(self, test: int) -> tuple[float, float]:
         """Processor time ends a busy loop, however loaded the machine. The clock ends a wait."""
@@ -237,15 +223,14 @@ class DefendantRunner:
         return self._job.timeout or 10 + 10 * self._slowest[0]
 
     def _fresh_run(self) -> FreshRun:
-        footprint, seconds = self._clean.footprint, self._patience()
-        return FreshRun(footprint=footprint, seconds=seconds, startup=5 * self._driver.startup)
+        return FreshRun(seconds=self._patience(), startup=5 * self._driver.startup)
 
     def _afresh(self, fresh_run: FreshRun, variables: dict[str, str], channel: Channel) -> None:
         job = replace(self._job, fresh_run=replace(fresh_run, descriptor=channel.descriptor))
         os.set_inheritable(channel.descriptor, True)
         os.chdir(job.folder)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        command = job.command()
+        command = job.command(os.environ["TMPDIR"])
         os.execve(
             command[0], command, self._environment | {"TMPDIR": os.environ["TMPDIR"]} | variables
         )
@@ -260,7 +245,5 @@ def _failure(report: TaskReport, tests: Tests) -> FailedTest | None:
     if not report.messages:
         return None
     if refused := report.messages[0]:
-        return FailedTest(
-            test, doubt=f"adlc stopped it from changing {os.path.relpath(refused[0])}"
-        )
+        return FailedTest(test, doubt=f"adlc stopped it from changing {refused[0]}")
     return FailedTest(test)

@@ -49,7 +49,7 @@ class Witness:
 def observe_original(
     interceptor: Interceptor, entry: Function, usage: Usage, channel: Channel
 ) -> None:
-    """A task that sends a Baseline for each meaningful input of `entry` that reaches `interceptor`."""
+    """A task that sends a Baseline for each meaningful input of `entry` that reaches a target."""
     shown: set[str] = set()
 
     def watch(call: Invocation) -> Handling:

@@ -16,9 +16,8 @@ from typing import Any, NoReturn
 from adlc.gauntlet.suite import imports
 from adlc.gauntlet.suite.driver import PytestDriver
 from adlc.gauntlet.suite.forks import Channel
-from adlc.gauntlet.suite.guard import fence_tests
 from adlc.gauntlet.suite.interceptor import Interceptor
-from adlc.gauntlet.suite.job import VERDICT, FreshRun, Job
+from adlc.gauntlet.suite.job import FreshRun, Job
 from adlc.gauntlet.suite.run import SuiteRun
 from adlc.gauntlet.suite.runner import run_tests
 from adlc.gauntlet.suite.sabotage import catalog
@@ -31,8 +30,6 @@ _dumps = json.dumps
 
 def main() -> None:
     job: Job = pickle.loads(Path(sys.argv[1]).read_bytes())
-    sys.dont_write_bytecode = True
-    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     # As under `python -m pytest`. A src layout that is not installed is found last.
     sys.path.insert(0, job.folder)
     sys.path.append(os.path.join(job.folder, "src"))
@@ -42,8 +39,9 @@ def main() -> None:
     sys.setrecursionlimit(sys.getrecursionlimit() * 2)
     if job.fresh_run:
         Channel(job.fresh_run.descriptor).serve(partial(_run_afresh, job, job.fresh_run))
+    os.set_inheritable(job.verdict, False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    recorder = UsageRecorder(job.scratch)
+    recorder = UsageRecorder(job.folders.tmp)
     interceptors: dict[str, Interceptor] = {}
 
     def interceptor_for(function: Function) -> Interceptor:
@@ -53,7 +51,7 @@ def main() -> None:
         return interceptors[function.name]
 
     imports.install(job.targets, interceptor_for)
-    status = PytestDriver(job.scratch, recorder, partial(_judge, job, recorder, interceptors)).main(
+    status = PytestDriver(job.folders, recorder, partial(_judge, job, recorder, interceptors)).main(
         job.pytest_args
     )
     _leave(job, {"status": int(status)})
@@ -80,7 +78,8 @@ def _judge(
 
 def _leave(job: Job, verdict: dict[str, Any]) -> NoReturn:
     """Skip the end of pytest's session, where plugins write their files."""
-    Path(job.scratch, VERDICT).write_text(_dumps(verdict))
+    with open(job.verdict, "w") as file:
+        file.write(_dumps(verdict))
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(0)
@@ -97,7 +96,7 @@ def _run_afresh(job: Job, fresh_run: FreshRun, channel: Channel) -> None:
     def run(driver: PytestDriver, channel: Channel) -> None:
         if not fresh_run.pasted:
             items = [] if driver.failures else driver.items[: fresh_run.count]
-            run_tests(driver, items, lambda _: (fresh_run.seconds, 0), refused, channel)
+            run_tests(driver, items, lambda _: (fresh_run.seconds, 0), channel)
         for at, (source, beside) in enumerate(fresh_run.pasted):
             driver.failures.clear()
             for _ in driver.run([driver.paste(source, beside)], hasty=False):
@@ -110,10 +109,9 @@ def _run_afresh(job: Job, fresh_run: FreshRun, channel: Channel) -> None:
 
     channel.limit(fresh_run.seconds + fresh_run.startup)
     imports.install(job.targets, interceptor_for)
-    refused = fence_tests(job.scratch, fresh_run.footprint, kernel=True)
-    PytestDriver(job.scratch, UsageRecorder(job.scratch), begin).main(job.pytest_args)
+    PytestDriver(job.folders, UsageRecorder(job.folders.tmp), begin).main(job.pytest_args)
     if not fresh_run.pasted:
-        channel.send(refused)
+        channel.send([])
 
 
 if __name__ == "__main__":
