@@ -1,4 +1,6 @@
+import asyncio
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -12,6 +14,7 @@ from adlc.gauntlet import (
     laws,
     op,
     run_gauntlet,
+    vectorised,
 )
 from adlc.model.errors import InputError
 
@@ -132,3 +135,55 @@ def test_a_defendant_with_a_typo_is_not_counted_as_caught():
     assert [ruling.outcome for ruling in report.rulings] == ["caught", "inconclusive"]
     assert not report.is_pass
     assert "name 'mni' is not defined" in report.problems[0]
+
+
+async def later(a, b):
+    return a & b
+
+
+async def streamed(a, b):
+    yield a & b
+
+
+def yielded(a, b):
+    yield a & b
+
+
+class Later:
+    async def __call__(self, a, b):
+        return a & b
+
+
+ASYNC = [later, streamed, Later(), partial(later), vectorised(later)]
+HIDDEN = [lambda a, b: later(a, b), lambda a, b: streamed(a, b), vectorised(lambda *v: later(*v))]
+
+
+@pytest.mark.parametrize("func", [*ASYNC, *HIDDEN, yielded])
+def test_a_defendant_whose_body_would_never_run_is_refused(func):
+    with pytest.raises(InputError, match=r"nothing here awaits it|is a generator"):
+        run(AND, Defendant("late", MutationClass.OFF_BY_ONE, func))
+
+
+def test_an_async_defendant_is_refused_before_any_prosecutor():
+    with pytest.raises(InputError, match="defendant late is async"):
+        run(AND, Defendant("late", "OffByOne", later), prosecutor=lambda op, f: [])
+
+
+@pytest.mark.parametrize("func", [*ASYNC, *HIDDEN])
+def test_an_async_reference_is_refused(func):
+    with pytest.raises(InputError, match="nothing here awaits it"):
+        run(replace(AND, reference=func), zero())
+
+
+@pytest.mark.parametrize("holds", [later, streamed, yielded])
+def test_a_law_whose_body_would_never_run_is_refused(holds):
+    with pytest.raises(InputError, match=r"is async|is a generator"):
+        Law("late", [NIBBLE], holds)
+
+
+def test_generators_and_wrapped_coroutines_are_judged_by_what_they_give():
+    law = Law("top", [NIBBLE], lambda f, a: list(f(a, 15)) == [a])
+    twin = Defendant("twin", "OffByOne", partial(yielded))
+    assert run(replace(AND, reference=yielded, laws=[law]), twin).rulings[0].outcome == "escaped"
+    wrapped = Defendant("late", "OffByOne", lambda a, b: asyncio.run(later(a, 0)))
+    assert run(AND, wrapped).is_pass

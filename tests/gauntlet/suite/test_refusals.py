@@ -40,3 +40,10 @@ def test_a_missing_pytest_is_named(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(AdlcError, match="pytest, which is not installed"):
         run_suite_gauntlet(["m"])
+
+
+def test_awaiting_a_result_without_checking_it_catches_nothing(project):
+    code = "async def _load(): return 3\ndef load(): return _load()"
+    tests = "import asyncio, m\ndef test_it(): asyncio.run(m.load()), asyncio.run(m.load())"
+    run = project({"m.py": code, "test_m.py": tests}).gauntlet("m:load")
+    assert (run.status, set(run.rulings)) == (3, {"m:load:awaitable"})

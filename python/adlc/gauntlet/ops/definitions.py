@@ -4,14 +4,17 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from adlc.gauntlet.ops.arrays import Function
+from adlc.gauntlet.ops.arrays import Function, Vectorised
 from adlc.gauntlet.ops.domains import Domain, as_domain, as_domains
 from adlc.model.errors import InputError
 from adlc.model.text import counted
 
 Domains = tuple[Domain, ...]
+
+NEVER_AWAITED = "and nothing here awaits it. Wrap it: lambda *values: asyncio.run(f(*values))"
 
 
 @dataclass(frozen=True, init=False)
@@ -25,8 +28,10 @@ class Law:
     def __init__(self, id: str, inputs: Any, holds: Function) -> None:
         check_id(id, "a law")
         vars(self).update(id=id, inputs=as_domains(inputs), holds=holds)
+        if is_generator(holds):
+            raise InputError(f"{id}: holds must return True or False, but it is a generator")
         if self.inputs:
-            check_arity(holds, 1 + len(self.inputs), f"{id}: holds(f, *values)")
+            check_function(holds, 1 + len(self.inputs), f"{id}: holds(f, *values)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +92,7 @@ class OpSpec:
     ) -> None:
         check_id(id, "an op")
         vars(self).update(id=id, reference=reference, inputs=as_domains(inputs))
-        check_arity(reference, len(self.inputs), f"{id}: the reference")
+        check_function(reference, len(self.inputs), f"{id}: the reference")
         if not isinstance(laws, Iterable):
             raise InputError(f"{id}: laws must be a list, not {laws!r}")
         bound = tuple(map(self._bind, laws))
@@ -115,6 +120,15 @@ class OpSpec:
         return law
 
 
+def check_implementation(op: OpSpec, func: object, what: str) -> None:
+    check_function(func, len(op.inputs), what)
+    if is_generator(func) and not is_generator(op.reference):
+        raise InputError(
+            f"{what} is a generator and the reference is not, so a law would reject it without "
+            "running it. Return what the reference returns"
+        )
+
+
 def check_id(given: object, what: str) -> None:
     if not isinstance(given, str) or not given.strip():
         raise InputError(f"the id of {what} must be some text, not {given!r}")
@@ -126,10 +140,23 @@ def check_unique(ids: Iterable[str], complaint: str) -> None:
             raise InputError(f"{complaint} with the id {repeated!r}")
 
 
-def check_arity(func: object, count: int, what: str) -> None:
-    """Refuse a function that every call would crash: it would pass for a caught defendant."""
+def is_generator(func: object) -> bool:
+    return any(map(inspect.isgeneratorfunction, _bodies(func)))
+
+
+def _bodies(func: object) -> tuple[object, object]:
+    """What a call of `func` may run: itself, or its class's `__call__`."""
+    while isinstance(func, Vectorised | partial):
+        func = func.func
+    return func, inspect.getattr_static(type(func), "__call__", None)
+
+
+def check_function(func: object, count: int, what: str) -> None:
+    """Refuse one whose body no call would run: it would pass for a caught defendant."""
     if not callable(func):
         raise InputError(f"{what} must be a function, not {func!r}")
+    if any(inspect.iscoroutinefunction(f) or inspect.isasyncgenfunction(f) for f in _bodies(func)):
+        raise InputError(f"{what} is async, {NEVER_AWAITED}")
     try:
         signature = inspect.signature(func, follow_wrapped=not inspect.isfunction(func))
     except (TypeError, ValueError):

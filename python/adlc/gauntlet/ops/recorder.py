@@ -1,6 +1,8 @@
 """The function under test, as a law sees it: every call is recorded and every result checked."""
 
+from collections.abc import Awaitable
 from itertools import repeat
+from types import AsyncGeneratorType, CoroutineType
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,10 @@ Values = tuple[Any, ...]
 
 class BadResult(BaseException):
     """A result outside the op's output. A law's `except Exception` must not hide it."""
+
+
+class Unawaited(BaseException):
+    """The function gave something to await, so its work was never done."""
 
 
 class CallRecorder:
@@ -43,9 +49,9 @@ class CallRecorder:
         self.was_called = True
         try:
             if self._needs_arrays:
-                result = np.asarray(self._func(*self._spread(values, 1))).item()
+                result = np.asarray(_finished(self._func(*self._spread(values, 1)))).item()
             else:
-                result = self._func(*values)
+                result = _finished(self._func(*values))
         except BaseException as error:
             # It goes on to the law, which may be one that expects it.
             self.raised = values, error
@@ -72,7 +78,7 @@ class CallRecorder:
             return self.on_each(*values)
         self.was_called = True
         size = _size(values)
-        result = np.asarray(self._func(*self._spread(values, size)))
+        result = np.asarray(_finished(self._func(*self._spread(values, size))))
         if result.shape != (size,):
             result = np.broadcast_to(result, size)
         output = self.op.output
@@ -92,6 +98,14 @@ class CallRecorder:
             else column([value], dtype).repeat(size)
             for value, dtype in zip(values, self._dtypes, strict=True)
         ]
+
+
+def _finished(result: Any) -> Any:
+    if type(result) is int or not isinstance(result, Awaitable | AsyncGeneratorType):
+        return result
+    if isinstance(result, CoroutineType):
+        result.close()
+    raise Unawaited
 
 
 def _size(values: Values) -> int:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NoReturn, Protocol
 
 from adlc.gauntlet.ops.arrays import Function
 from adlc.gauntlet.ops.defendants import Defendant, DefendantCatalog, source_of
-from adlc.gauntlet.ops.definitions import Law, OpSpec, check_arity
+from adlc.gauntlet.ops.definitions import Law, OpSpec, check_implementation
 from adlc.gauntlet.ops.recorder import show, show_error
 from adlc.gauntlet.ops.verify import LawError, Violation, verify_laws
 from adlc.model.errors import InputError
@@ -60,7 +60,7 @@ def run_gauntlet(
     if catalog.target_op_id not in (op.id, op.name):
         raise InputError(f"the catalog is for {catalog.target_op_id}, not for {op.id}")
     for member in catalog:
-        check_arity(member.func, len(op.inputs), f"defendant {member.id}")
+        check_implementation(op, member.func, f"defendant {member.id}")
     by_laws = (prosecutor.func if isinstance(prosecutor, partial) else prosecutor) is verify_laws
     verify = prosecutor if by_laws else verify_laws
     if by_laws and not op.laws:

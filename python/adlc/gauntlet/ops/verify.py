@@ -8,10 +8,19 @@ from typing import Any
 import numpy as np
 
 from adlc.gauntlet.ops.arrays import Function, Vectorised, column, dtype_of, needs_arrays
-from adlc.gauntlet.ops.definitions import Law, OpSpec, check_arity
+from adlc.gauntlet.ops.defendants import source_of
+from adlc.gauntlet.ops.definitions import NEVER_AWAITED, Law, OpSpec, check_implementation
 from adlc.gauntlet.ops.domains import Integers, Listed
 from adlc.gauntlet.ops.inputs import Columns, tuples_of
-from adlc.gauntlet.ops.recorder import BadResult, CallRecorder, Values, show, show_call, show_error
+from adlc.gauntlet.ops.recorder import (
+    BadResult,
+    CallRecorder,
+    Unawaited,
+    Values,
+    show,
+    show_call,
+    show_error,
+)
 from adlc.gauntlet.ops.shrink import shrink
 from adlc.gauntlet.ops.watchdog import Overdue, watchdog
 from adlc.model.errors import AdlcError, InputError
@@ -56,7 +65,7 @@ def verify_laws(
         raise InputError(f"expected an OpSpec, not {op!r}; op(name) finds one")
     if seed < 0 or not 0 < timeout <= _MAX_TIMEOUT:
         raise InputError(f"seed must be 0 or more, and timeout above 0 and up to {_MAX_TIMEOUT:,}")
-    check_arity(func, len(op.inputs), f"a function for {op.id}")
+    check_implementation(op, func, f"a function for {op.id}")
     if not op.laws:
         raise LawError(f"{op.id} has no laws, so nothing was checked")
     violations, problems = [], []
@@ -67,6 +76,11 @@ def verify_laws(
                 violations.append(violation)
         except LawError as error:
             problems.append(str(error))
+        except Unawaited:
+            name, line = source_of(func) or ("", 0)
+            place = f" ({name}:{line})" if name else ""
+            what = f"a function for {op.id}{place} returns an awaitable"
+            raise InputError(f"{what}, {NEVER_AWAITED}") from None
         if check.hung:
             break
     if problems:

@@ -80,6 +80,9 @@ class SuiteRun:
         witnesses = self._witnesses(survivors)
         failures |= runner.try_with_bystanders(list(witnesses))
         rulings = [self._rule(d, failures.get(d), witnesses.get(d)) for d in defendants]
+        rulings += [
+            self._rule_awaitable(f) for f in reached if "awaitable" in clean.usage[f.name].traits
+        ]
         unreached = [function for function in self._functions if function.name not in clean.usage]
         rulings += map(self._rule_unreached, unreached)
         # What was asked for by name and never tried must not pass on the strength of the rest.
@@ -181,6 +184,14 @@ class SuiteRun:
     def _rule_unreached(self, function: Function) -> Ruling:
         note = f"no test reaches {function.qualname}, so no sabotage of it could be caught"
         ruling = partial(self._ruling, function, "unreached", MutationClass.DOES_NOTHING)
+        return ruling(outcome="inconclusive", note=note)
+
+    def _rule_awaitable(self, function: Function) -> Ruling:
+        note = (
+            f"{function.qualname} returns an awaitable, whose result cannot be sabotaged; "
+            "make it `async def`, or name the function that it calls"
+        )
+        ruling = partial(self._ruling, function, "awaitable", MutationClass.DOES_NOTHING)
         return ruling(outcome="inconclusive", note=note)
 
     def _ruling(self, function: Function, slug: str, cls: MutationClass, **rest: Any) -> Ruling:

@@ -32,6 +32,9 @@ class Sabotage:
 
 def catalog(function: Function, seen: Set[str]) -> list[Sabotage]:
     """The sabotage that suits `function`, given the traits that its calls showed."""
+    if "awaitable" in seen:
+        # Any other result would fail at `await`, even in a test that checks nothing.
+        return list(_of_arguments(function, seen))
     chosen = [s for s in _of_results(function, seen) if s.trigger in seen]
     if function.short_name == "__hash__":
         # Any number is a right hash, so long as it stays the same.

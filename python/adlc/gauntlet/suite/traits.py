@@ -4,6 +4,8 @@ They decide which sabotage a function gets, which calls each one alters, and so 
 tests could notice.
 """
 
+import asyncio
+import inspect
 import itertools
 import re
 from functools import cache
@@ -49,6 +51,8 @@ def of_result(call: Invocation, result: Any) -> set[str]:
     if kind == "none" or result is NotImplemented:
         return {"nothing"} if result is None else set()
     traits = {"value", f"gives {kind}"}
+    if kind == "object" and (inspect.iscoroutine(result) or isinstance(result, asyncio.Future)):
+        traits.add("awaitable")
     if type(result) is type(call.subject) and kind != "bool":
         traits.add("like subject")
     if kind in ("int", "real"):
