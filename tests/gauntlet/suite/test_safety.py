@@ -108,11 +108,10 @@ def test_a_sabotaged_result_is_never_left_in_a_tracked_file(project, env):
     tests = """
         import pathlib, m
         def test_it():
-            pathlib.Path("golden.txt").write_text(m.text())
-            assert pathlib.Path("golden.txt").read_text() == "right"
+            pathlib.Path("golden.txt").write_text(m.text() + m.text())
     """
-    files = {"m.py": "def text(): return 'right'", "test_m.py": tests, "golden.txt": "right"}
-    assert project(files).gauntlet("m", env=env).outcome("m:text:empty") == "caught"
+    files = {"m.py": "def text(): return 'ok'", "test_m.py": tests, "golden.txt": "okok"}
+    assert project(files).gauntlet("m", env=env).outcome("m:text:empty") == "escaped"
 
 
 @pytest.mark.parametrize("env", CONFINEMENTS, indirect=True)
