@@ -99,3 +99,51 @@ def test_any_document_gives_a_plain_schema(document):
     node = Schema(document).at({"x": [{"x": 1}]}, ("x", 0, "x"))
     assert isinstance(node["type"], str)
     assert not {"$ref", "anyOf", "oneOf", "allOf"} & node.keys()
+
+
+@pytest.mark.parametrize(
+    ("node", "definition"),
+    [
+        ({"$ref": "#n"}, {"$anchor": "n", **NUMBER}),
+        ({"$dynamicRef": "#n"}, {"$dynamicAnchor": "n", **NUMBER}),
+        ({"$ref": "urn:example:n"}, {"$id": "urn:example:n", **NUMBER}),
+        ({"$ref": "n.json#a"}, {"$id": "n.json", "$defs": {"enum": {"$anchor": "a", **NUMBER}}}),
+        ({"$ref": "#/$defs/d"}, {"$id": "urn:x:d", "$ref": "#/$defs/d", "$defs": {"d": NUMBER}}),
+    ],
+)
+def test_a_reference_finds_an_anchor_or_an_id(node, definition):
+    schema = of_x(node, **{"$defs": {"d": definition}})
+    assert schema.at({"x": 1}, ("x",)).items() >= NUMBER.items()
+    assert (schema.forbids({"x": 5}), schema.forbids({"x": 6})) == (False, True)
+
+
+def test_an_anchor_of_an_older_draft_is_found():
+    schema = of_x({"$ref": "#n"}, definitions={"d": {"$id": "#n", **NUMBER}})
+    assert schema.at({"x": 1}, ("x",)).items() >= NUMBER.items()
+
+
+def test_the_outermost_dynamic_anchor_wins():
+    inner = {"$id": "urn:x:i", "$dynamicRef": "#n", "$defs": {"n": {"$dynamicAnchor": "n"}}}
+    schema = of_x(inner, **{"$defs": {"n": {"$dynamicAnchor": "n", **NUMBER}}})
+    assert schema.at({"x": 1}, ("x",)).items() >= NUMBER.items()
+
+
+EITHER = {"oneOf": [{"minimum": 0}, {"maximum": 5}]}
+
+
+@pytest.mark.parametrize(
+    "node", [{"not": EITHER}, {"if": EITHER, "then": False}, {"not": {"$ref": "#/$defs/either"}}]
+)
+def test_one_of_keeps_its_meaning_where_it_is_a_test(node):
+    schema = of_x(node, **{"$defs": {"either": EITHER}})
+    assert (schema.forbids({"x": 3}), schema.forbids({"x": 9})) == (False, True)
+
+
+def test_a_negated_schema_that_is_elsewhere_forbids_nothing():
+    assert not of_x({"not": {"$ref": "urn:example:elsewhere"}}).forbids({"x": 1})
+
+
+@pytest.mark.parametrize("name", ["enum", "const", "not"])
+def test_a_property_named_like_a_keyword_is_a_property(name):
+    schema = Schema({"properties": {name: {"type": "string", "nullable": True}, "nullable": True}})
+    assert (schema.forbids({name: None}), schema.forbids({name: 1})) == (False, True)

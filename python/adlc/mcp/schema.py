@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
 
+from adlc.mcp.references import NAMED, VALUES, References
 from adlc.model.pointer import Pointer
 
 Node = dict[str, Any]
 
 _MAX_HOPS = 12
 _MAX_BRANCHES = 16
+_REFERENCES = ("$ref", "$dynamicRef")
+# Under these, a schema that allows more may make the whole allow less.
+_TESTS = ("not", "if", "contains")
 _IMPLIED_TYPES = {"properties": "object", "items": "array", "minimum": "number"}
 _JSON_TYPES = {
     bool: "boolean",
@@ -27,7 +30,7 @@ _KEYWORDS: dict[str, Any] = {
     **dict.fromkeys(("properties",), dict),
     **dict.fromkeys(("required", "enum", "examples", "prefixItems"), list),
     **dict.fromkeys(("allOf", "anyOf", "oneOf"), list),
-    **dict.fromkeys(("description", "title", "pattern", "format", "$ref"), str),
+    **dict.fromkeys(("description", "title", "pattern", "format", *_REFERENCES), str),
     **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), int),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), (int, float)),
     "type": (str, list),
@@ -52,15 +55,15 @@ class Schema:
     def forget(self) -> None:
         """Free what was worked out, so that a long run does not grow with each tool."""
         self._branches.clear()
-        vars(self).pop("_validator", None)
+        for name in ("_validators", "_references"):
+            vars(self).pop(name, None)
 
     def _plain(self, node: Any, hops: int) -> list[Node]:
         if not isinstance(node, dict) or not hops:
             return [{}]
         own = {k: v for k, v in node.items() if isinstance(v, _KEYWORDS.get(k, object))}
-        parts = own.pop("allOf", [])[:_MAX_BRANCHES]
-        if "$ref" in own:
-            parts = [self._follow(own.pop("$ref")), *parts]
+        parts = [self._references.target(node, key) for key in _REFERENCES if own.pop(key, None)]
+        parts += own.pop("allOf", [])[:_MAX_BRANCHES]
         choices = [[part] for part in parts]
         choices += [options for key in ("anyOf", "oneOf") if (options := own.pop(key, None))]
         results = [own]
@@ -71,16 +74,9 @@ class Schema:
             results = [_merged(other, mine) for mine in results for other in others][:_MAX_BRANCHES]
         return results
 
-    def _follow(self, reference: str) -> Any:
-        if not reference.startswith("#"):
-            return {}
-        node: Any = self.document
-        for step in unquote(reference).split("/")[1:]:
-            try:
-                node = node[int(step) if isinstance(node, list) else _unescaped(step)]
-            except (LookupError, TypeError, ValueError):
-                return {}
-        return node
+    @cached_property
+    def _references(self) -> References:
+        return References(self.document)
 
     def child(self, node: Node, step: str | int) -> Any:
         """The schema of a property or an item of a plain `node`."""
@@ -108,23 +104,33 @@ class Schema:
 
     def forbids(self, arguments: Any) -> bool:
         """Whether the schema surely rejects these. What cannot be decided is not forbidden."""
-        if self._validator is not None:
-            with suppress(ValueError, TypeError, OverflowError):
-                return not self._validator.is_valid(arguments)
+        with suppress(ValueError, TypeError, OverflowError):
+            verdicts = [validator.is_valid(arguments) for validator in self._validators]
+            return bool(verdicts) and not any(verdicts)
         return False
 
     @cached_property
-    def _validator(self) -> Any:
+    def _validators(self) -> list[Any]:
+        """Of the schema as it is written, and as its author may have meant it."""
         import jsonschema_rs
 
+        missing: list[str] = []
+
+        def allow_all(uri: str) -> Node:
+            missing.append(uri)
+            return {}
+
         try:
-            document = _lenient(self.document)
-            return jsonschema_rs.validator_for(
-                document, retriever=lambda uri: {}, validate_formats=False
-            )
+            validators = [
+                jsonschema_rs.validator_for(each, retriever=allow_all, validate_formats=False)
+                for each in (self.document, _lenient(self.document))
+            ]
         except Exception:
             # Whatever is wrong with a schema, it then promises nothing.
-            return None
+            return []
+        if missing and any(node.keys() & _TESTS for node in self._references.schemas):
+            return []
+        return validators
 
 
 def _lenient(node: Any) -> Any:
@@ -133,7 +139,12 @@ def _lenient(node: Any) -> Any:
         return [_lenient(item) for item in node]
     if not isinstance(node, dict):
         return node
-    own = {key: item if key in ("enum", "const") else _lenient(item) for key, item in node.items()}
+    own = dict(node)
+    for key, item in node.items():
+        if key in NAMED and isinstance(item, dict):
+            own[key] = {name: _lenient(inner) for name, inner in item.items()}
+        elif key not in (*VALUES, *_TESTS):
+            own[key] = _lenient(item)
     if isinstance(own.get("oneOf"), list) and "anyOf" not in own:
         own["anyOf"] = own.pop("oneOf")
     # OpenAPI's way to allow null.
@@ -159,7 +170,3 @@ def _one_type_each(node: Node) -> list[Node]:
         implied += [kind for keyword, kind in _IMPLIED_TYPES.items() if keyword in node]
         kinds = next(iter(implied), "string")
     return [{**node, "type": str(kind)} for kind in (kinds if isinstance(kinds, list) else [kinds])]
-
-
-def _unescaped(step: str) -> str:
-    return step.replace("~1", "/").replace("~0", "~")
