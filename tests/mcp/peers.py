@@ -30,6 +30,13 @@ def error(request, message, code=-32602, **more):
     return {"jsonrpc": "2.0", "id": request.get("id"), "error": body}
 
 
+def hears_of_a_change(client):
+    deadline = time.monotonic() + 20
+    while not client.tools_changed and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return client.tools_changed
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

@@ -145,6 +145,7 @@ def test_a_stateless_call_that_cannot_be_satisfied_is_rejected(method, cause):
 def test_a_stateless_call_that_is_put_off_is_made_again_with_its_state():
     def script(pipes):
         pipes.write(result(pipes.read(), {}))
+        pipes.write(result(pipes.read(), {"tools": []}))
         pipes.write(result(pipes.read(), {"resultType": "input_required", "requestState": "s"}))
         again = pipes.read()
         pipes.write(said(again, again["params"]["requestState"]))

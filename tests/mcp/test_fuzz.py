@@ -51,7 +51,12 @@ class Babbler:
     """A transport whose server sends damaged messages, and in the end goes away."""
 
     def __init__(self, rng):
-        self.rng, self.left, self.headers, self.request = rng, 25, Headers(), {}
+        self.rng, self.left, self.headers, self.request = (
+            rng,
+            rng.choice([6, 25, 25]),
+            Headers(),
+            {},
+        )
 
     def send(self, message):
         wire.encode(message)
@@ -62,6 +67,8 @@ class Babbler:
 
     def receive(self, timeout):
         while self.left:
+            if not timeout and self.rng.random() < 0.8:
+                return None
             self.left -= 1
             sample = {"jsonrpc": "2.0", "id": self.request["id"], **self.rng.choice(SAMPLES)}
             for message in wire.decode(damaged(wire.encode(reshaped(sample, self.rng)), self.rng)):

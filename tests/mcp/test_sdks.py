@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from adlc.mcp import drops, revisions
-from tests.mcp.peers import started
+from tests.mcp.peers import hears_of_a_change, started
 from tests.mcp.servers import HERE, notes_command
 
 NEWEST = revisions.HANDSHAKE[0]
@@ -123,9 +123,15 @@ def test_declines_a_stateless_elicitation(demanding):
 @pytest.mark.parametrize("region", ["west", " padded ", "\u00e9\r\nX: y", "=?base64?eA==?=", ""])
 def test_mirrors_arguments_into_headers(demanding, region):
     client, _ = demanding(STATELESS)
-    client.list_tools()
     reply = client.call("routed", {"region": region})
     assert (reply.outcome, reply.structured) == ("ok", {"result": region})
+
+
+@pytest.mark.parametrize("protocol", [NEWEST, STATELESS])
+def test_hears_that_the_tools_changed(demanding, protocol):
+    client, _ = demanding(protocol)
+    assert client.call("announce", {"stateless": protocol == STATELESS}).outcome == "ok"
+    assert hears_of_a_change(client)
 
 
 def test_finds_a_token_inside_an_image(demanding):

@@ -1,12 +1,21 @@
 """An MCP client that sends whatever it is given, and survives whatever comes back."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from adlc.mcp import revisions
 from adlc.mcp.drops import was_dropped
 from adlc.mcp.exchange import RESULTS, Exchange
-from adlc.mcp.messages import Outcome, Reply, ServerInfo, Tool, error_text, read_reply
+from adlc.mcp.messages import (
+    Outcome,
+    Reply,
+    ServerInfo,
+    Tool,
+    error_text,
+    invalid_result,
+    read_reply,
+)
 from adlc.mcp.transport import Closed, Message, Oversized, Transport
 from adlc.mcp.wire import is_ordinary, member
 from adlc.model.errors import ServerError
@@ -15,6 +24,9 @@ from adlc.model.text import printable
 MAX_PAGES = 1_000
 MAX_TOOLS = 10_000
 MAX_ROUNDS = 10
+
+_HEADER_MISMATCH = -32020
+_NO_METHOD = -32601
 
 
 class _Unanswered(Exception):
@@ -34,6 +46,17 @@ class Client:
         self.notes: list[str] = []
         self._exchange = Exchange(transport)
         self._envelope: dict[str, Any] = {}
+        self._runs_tasks = False
+        self._task_tools: set[str] = set()
+        self._has_listed = False
+
+    @property
+    def tools_changed(self) -> bool:
+        """Whether the server has announced a change to its tools since `list_tools` began."""
+        # An announcement may follow the reply to the call that caused it.
+        with suppress(Closed, Oversized):
+            self._exchange.catch_up()
+        return self._exchange.tools_changed
 
     def connect(self, timeout: float, *, protocol: str | None = None) -> ServerInfo:
         """Agree on a revision, or offer only `protocol`. After `Unreachable`, call it again."""
@@ -57,23 +80,35 @@ class Client:
 
     def _accept(self, offer: str, result: dict[str, Any]) -> ServerInfo:
         protocol = offer
+        offered = result.get("capabilities")
         if not self._envelope:
+            self._runs_tasks = member(offered, "tasks", "requests", "tools", "call") is not None
             protocol = _string(result.get("protocolVersion")) or offer
             if protocol not in revisions.HANDSHAKE:
                 self._note(f"the server chose the unknown protocol revision {_quoted(protocol)}")
             self._exchange.notify("notifications/initialized")
+        elif member(offered, "tools", "listChanged"):
+            self._exchange.subscribe(self._envelope, time.monotonic() + 1)
         info = member(result, "_meta", revisions.SERVER_INFO_KEY) or result.get("serverInfo")
         return ServerInfo(_string(member(info, "name")), _string(member(info, "version")), protocol)
 
     def list_tools(self) -> list[Tool]:
         """Every tool, in the server's order. Raises `ServerError` if a page cannot be had."""
+        if self.tools_changed:
+            self._exchange.tools_changed = False
+        return self._list()
+
+    def _list(self) -> list[Tool]:
+        self._has_listed = True
+        self._task_tools.clear()
         tools: dict[str, Tool] = {}
         cursors: list[object] = []
         while len(cursors) < MAX_PAGES and len(tools) <= MAX_TOOLS:
             params = {"cursor": cursors[-1]} if cursors else {}
             deadline = time.monotonic() + self.timeout
             answer = self._request("tools/list", params, deadline, self.timeout)
-            if not isinstance(entries := member(answer, "result", "tools"), list):
+            entries = member(answer, "result", "tools")
+            if not isinstance(entries, list) or invalid_result(answer):
                 raise ServerError(_refusal("tools/list", answer))
             for entry in entries[: MAX_TOOLS + 1]:
                 tool = self._read_tool(entry)
@@ -100,6 +135,11 @@ class Client:
             self._note(f"{_quoted(name)} has no input schema")
             schema = {}
         annotations = annotations if isinstance(annotations, dict) else {}
+        if member(entry, "execution", "taskSupport") == "required":
+            if self._runs_tasks:
+                self._task_tools.add(name)
+            else:
+                self._note(f"{_quoted(name)} must run as a task, but the server offers no tasks")
         return Tool(name, _string(entry.get("description")), schema, annotations)
 
     def call(self, name: str, arguments: object) -> Reply:
@@ -107,9 +147,13 @@ class Client:
 
         After "hang", "crash" or "oversized" the server's state is unknown: start a new one.
         """
+        if not self._has_listed and (self._envelope or self._runs_tasks):
+            self._learn_tools()
         started = time.monotonic()
         try:
             answer = self._call(name, arguments, started + self.timeout)
+            if self._should_retry(name, member(answer, "error", "code")):
+                answer = self._call(name, arguments, time.monotonic() + self.timeout)
         except _Unanswered as failure:
             return Reply(failure.outcome, str(failure), None, time.monotonic() - started)
         except (Closed, Oversized) as error:
@@ -117,9 +161,28 @@ class Client:
             return Reply(outcome, str(error), None, time.monotonic() - started)
         return read_reply(answer, time.monotonic() - started)
 
+    def _learn_tools(self) -> None:
+        """The list says which arguments go in headers too, and which tools run as tasks."""
+        # Without it the call is still made, and shows what is wrong with the server.
+        with suppress(ServerError):
+            self._list()
+
+    def _should_retry(self, name: str, code: object) -> bool:
+        """List the tools again if the call was refused, unmade, for a stale idea of its tool."""
+        if self._envelope and code == _HEADER_MISMATCH:
+            self._learn_tools()
+            return True
+        if self._runs_tasks and code == _NO_METHOD:
+            was_task = name in self._task_tools
+            self._learn_tools()
+            return was_task != (name in self._task_tools)
+        return False
+
     def _call(self, name: str, arguments: object, deadline: float) -> Message:
         exchange = self._exchange
         params = {"name": name, "arguments": arguments, **self._envelope}
+        if name in self._task_tools:
+            params["task"] = {}
         inputs: dict[str, Any] = {}
         for attempt in range(MAX_ROUNDS):
             call = exchange.begin("tools/call", params | inputs)
@@ -127,9 +190,12 @@ class Client:
                 exchange, call, arguments, self._envelope, deadline
             ):
                 raise _Unanswered("dropped", "the server discarded the message without a reply")
-            if not exchange.wait([call], deadline):
-                raise _Unanswered("hang", f"no reply within {self.timeout:g} s")
-            answer = exchange.answers[call]
+            answer = self._answer(call, deadline)
+            task = member(answer, "result", "task", "taskId")
+            if task is not None and ("task" in params or "content" not in answer["result"]):
+                # The server holds this answer back until the task has ended.
+                request = exchange.begin("tasks/result", {"taskId": task, **self._envelope})
+                answer = self._answer(request, deadline)
             if member(answer, "result", "resultType") != "input_required":
                 return answer
             inputs = _declined(answer["result"])
@@ -139,6 +205,11 @@ class Client:
                 if time.monotonic() >= deadline:
                     raise _Unanswered("hang", f"no result within {self.timeout:g} s")
         raise _Unanswered("rejected", f"the server still asked for input after {MAX_ROUNDS} rounds")
+
+    def _answer(self, request: int, deadline: float) -> Message:
+        if not self._exchange.wait([request], deadline):
+            raise _Unanswered("hang", f"no reply within {self.timeout:g} s")
+        return self._exchange.answers[request]
 
     def _request(
         self, method: str, params: dict[str, Any], deadline: float, limit: float

@@ -31,9 +31,10 @@ class Headers:
                 self.session = None
         elif request["method"] == "tools/list":
             tools = member(answer, "result", "tools")
-            for tool in tools if isinstance(tools, list) else ():
+            # Backwards, since the first of two tools with one name is the one that is used.
+            for tool in reversed(tools) if isinstance(tools, list) else ():
                 if isinstance(name := member(tool, "name"), str):
-                    self._mirrors.setdefault(name, list(_mirrors(tool.get("inputSchema"), ())))
+                    self._mirrors[name] = list(_mirrors(tool.get("inputSchema"), ()))
 
     def of(self, message: Message) -> dict[str, str]:
         params = message.get("params")

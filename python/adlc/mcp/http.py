@@ -15,6 +15,7 @@ import httpx
 
 from adlc.mcp import wire
 from adlc.mcp.headers import Headers, checked
+from adlc.mcp.revisions import TOOLS_CHANGED
 from adlc.mcp.sse import EventReader
 from adlc.mcp.transport import Closed, Message, Oversized, Unreachable
 from adlc.model.errors import InputError, ServerError
@@ -55,6 +56,7 @@ class HttpTransport:
         self._sockets_lock = threading.Lock()
         self._closed = threading.Event()
         self._current: object = None
+        self._announces = False
 
     def send(self, message: Message) -> None:
         if self._closed.is_set():
@@ -66,8 +68,11 @@ class HttpTransport:
         if method == "notifications/initialized":
             # The server may refuse a request that overtakes it.
             post.join(_BRIEFLY)
-            if self._headers.session:
-                _start(self._listen)
+            if self._headers.session or self._announces:
+                opened = threading.Event()
+                _start(self._listen, opened)
+                # What is announced before the stream is open is lost. Some open it in silence.
+                opened.wait(_BRIEFLY / 4 if self._announces else 0)
         elif method is None:
             # One answer at a time, or a flood of pings would be a flood of threads.
             post.join(0.05)
@@ -114,6 +119,8 @@ class HttpTransport:
                     # Whatever id it bears, it came back on this request's connection.
                     if item.get("error") or str(item.get("id")) == str(message["id"]):
                         self._headers.learn(message, item)
+                        if wire.member(item, "result", "capabilities", "tools", "listChanged"):
+                            self._announces = True
                         self._deliver(item | {"id": message["id"]})
                         return
         except ServerError as error:
@@ -144,8 +151,7 @@ class HttpTransport:
         # A server may end a stream early, and expect to be asked for the rest.
         with suppress(*_FAILURES):
             while reader.last_id and not self._closed.wait(max(reader.retry, 0.01)):
-                resume = {**self._headers.of({}), "Last-Event-ID": reader.last_id.decode()}
-                with closing(self._open("GET", resume)) as response:
+                with closing(self._resume(reader)) as response:
                     if not (response.is_success and _is_stream(response)):
                         break
                     yield from _streamed(response, reader)
@@ -154,16 +160,25 @@ class HttpTransport:
             raise Closed("the server stopped listening")
         yield _error(problem)
 
-    def _listen(self) -> None:
-        """Read the stream on which a server may send requests that belong to no call."""
-        with (
-            suppress(Oversized, *_FAILURES),
-            closing(self._open("GET", self._headers.of({}))) as response,
-        ):
-            if response.is_success and _is_stream(response):
-                for message in _streamed(response, EventReader()):
-                    if "id" in message:
-                        self._deliver(message)
+    def _listen(self, opened: threading.Event) -> None:
+        """Read the stream for what belongs to no call, and reopen it if the server ends it."""
+        reader = EventReader()
+        with suppress(Oversized, *_FAILURES):
+            while True:
+                with closing(self._resume(reader)) as response:
+                    opened.set()
+                    if not (response.is_success and _is_stream(response)):
+                        break
+                    for message in _streamed(response, reader):
+                        if "id" in message or message.get("method") == TOOLS_CHANGED:
+                            self._deliver(message)
+                if self._closed.wait(max(reader.retry, _BRIEFLY / 4)):
+                    break
+        opened.set()
+
+    def _resume(self, reader: EventReader) -> httpx.Response:
+        place = {"Last-Event-ID": reader.last_id.decode()} if reader.last_id else {}
+        return self._open("GET", self._headers.of({}) | place)
 
     def _knock(self, method: str, headers: dict[str, str], body: bytes | None = None) -> bool:
         """Make a request whose response does not matter, and say whether there was one."""

@@ -86,12 +86,21 @@ def read_reply(message: Message, seconds: float) -> Reply:
     """The reply that a JSON-RPC response to `tools/call` stands for."""
     if message.get("error") is not None:
         return Reply("rejected", error_text(message), None, seconds, message)
+    if problem := invalid_result(message):
+        return Reply("rejected", problem, None, seconds, message)
     result = message.get("result")
     outcome: Outcome = "error" if member(result, "isError") else "ok"
     content = member(result, "content") if isinstance(result, dict) else result
     texts = map(_block_text, content if isinstance(content, list) else [content])
     text = "\n".join(text for text in texts if isinstance(text, str))
     return Reply(outcome, text, member(result, "structuredContent"), seconds, message)
+
+
+def invalid_result(message: Message) -> str:
+    """Why this is no final result, if its `resultType` says so."""
+    if (kind := member(message, "result", "resultType")) in (None, "complete"):
+        return ""
+    return f"the result is invalid: its resultType is {encode(kind).decode()[:80]}"
 
 
 def _block_text(block: object) -> object:

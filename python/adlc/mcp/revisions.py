@@ -7,6 +7,7 @@ STATELESS = ("2026-07-28",)
 
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
+TOOLS_CHANGED = "notifications/tools/list_changed"
 
 _CLIENT_INFO = {"name": "adlc", "version": "1"}
 

@@ -33,6 +33,11 @@ def routed(region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Regi
 
 
 @server.tool()
+async def announce(ctx: Context, stateless: bool) -> None:
+    await (ctx.notify_tools_changed() if stateless else ctx.session.send_tool_list_changed())
+
+
+@server.tool()
 def picture(text: str) -> Image:
     return Image(data=b"\x89PNG" + text.encode(), format="png")
 
