@@ -14,7 +14,7 @@ LAYERS = """
     __main__
     cli pytest_plugin
     gauntlet
-    engine
+    engine expecting
     harness llm
     report config
     checks

@@ -9,7 +9,8 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from adlc.arena.arena import Arena
-    from adlc.harness import Harness, Plan, expect
+    from adlc.expecting import expect
+    from adlc.harness import Harness, Plan
     from adlc.llm.model import ModelGenerator
     from adlc.model.diff import Diff, diff
     from adlc.model.errors import AdlcError, InputError, LimitExceeded, ProbeError, SnapshotError
@@ -78,7 +79,8 @@ _HOMES = {
     "strategies.base": "CaseGenerator GenerationContext",
     "llm.model": "ModelGenerator",
     "strategies.rules": "RuleBasedGenerator",
-    "harness": "Harness Plan expect",
+    "harness": "Harness Plan",
+    "expecting": "expect",
     "model.diff": "Diff diff",
     "model.errors": "AdlcError InputError LimitExceeded ProbeError SnapshotError",
     "model.expectation": "Changes Creates Deletes Modifies NoChange NoChangeOutside",

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, Self
 from adlc.model.content import content_checks
 from adlc.model.diff import Diff
 from adlc.model.errors import InputError, ProbeError
-from adlc.model.expectation import Expectation, NoChange
+from adlc.model.expectation import NoChange
 from adlc.model.matching import match, without
 from adlc.model.snapshot import Limits
 from adlc.model.spec import Case, ToolCallSpec, escape_name
@@ -196,24 +196,6 @@ class _Tally:
         if any(faults):
             return Verdict("fail", *faults, reason, tuple(self.notes))
         return Verdict("inconclusive" if reason else "pass", reason=reason, notes=tuple(self.notes))
-
-
-@contextmanager
-def expect(
-    expectation: Expectation | Sequence[Expectation],
-    root: str | os.PathLike[str],
-    *,
-    probes: Iterable[StateProbe] | None = None,
-    limits: Limits | None = None,
-) -> Iterator[None]:
-    """Raise `AssertionError` unless the block changes `root` just as `expectation` says."""
-    __tracebackhide__ = True
-    harness = Harness(probes=probes, limits=limits)
-    plan = harness.prepare(ToolCallSpec(tool="expect", workspace=root, expectation=expectation))
-    yield
-    verdict = harness.judge(plan).verdict
-    if not verdict.is_pass:
-        raise AssertionError(str(verdict))
 
 
 def _by_name(probes: Iterable[StateProbe]) -> dict[str, StateProbe]:
