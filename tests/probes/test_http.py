@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
-from adlc.harness import expect
+from adlc.expecting import expect
 from adlc.model.errors import AdlcError, InputError, LimitExceeded, ProbeError
 from adlc.model.expectation import Creates
 from adlc.probes.http import HttpProbe
@@ -91,7 +91,8 @@ class Pages(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.seen.append((self.path, self.headers.get("Authorization")))
-        page = self.server.pages.get(self.path, ([], {"status": 404}))
+        asked = f"{self.path} {self.headers.get('Range', '')}".strip()
+        page = self.server.pages.get(asked, ([], {"status": 404}))
         body, headers = page if isinstance(page, tuple) else (page, {})
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         headers = {"Content-Length": len(data), **headers}
@@ -180,6 +181,97 @@ def test_paging_reaches_every_item(serve, options, pages):
 def test_a_failed_or_partial_page_is_an_error(serve, cause, options, pages):
     with pytest.raises(ProbeError, match=cause):
         HttpProbe(serve(pages).url, **options).capture()
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        {"metadata": {"continue": "x"}},
+        {"next_page_uri": "/t?p=2"},
+        {"nextRecordsUrl": "/t?p=2"},
+        {"done": False},
+        {"IsTruncated": "true"},
+        {"NextMarker": "x"},
+        {"LastEvaluatedKey": {"id": 1}},
+        {"link": [{"relation": "next", "url": "/t?p=2"}]},
+        {"meta": {"total_count": 2}},
+        {"total_pages": 2},
+        {"offset": "itr/rec"},
+        {"per_page": 1},
+    ],
+    ids=str,
+)
+def test_a_list_that_looks_cut_is_refused_unless_the_sign_is_ignored(serve, sign):
+    url = serve({"/t": {"a": ONE, **sign}}).url
+    with pytest.raises(ProbeError, match="there is more") as caught:
+        HttpProbe(url, items="a").capture()
+    ignore = str(caught.value).split("'")[-2]
+    assert list(HttpProbe(url, items="a", ignore=ignore).capture()) == ["t/1"]
+
+
+@pytest.mark.parametrize("header", ["X-Next-Page", "X-WP-TotalPages", "x-ms-continuation"])
+def test_a_header_that_speaks_of_more_is_refused(serve, header):
+    with pytest.raises(ProbeError, match="there is more"):
+        HttpProbe(serve({"/t": (ONE, {header: 2})}).url).capture()
+
+
+@pytest.mark.parametrize(
+    "envelope",
+    [
+        {"metadata": {"continue": ""}, "next_page_uri": None, "done": True, "totalSize": 1},
+        {"pageInfo": {"endCursor": "x", "hasNextPage": False}},
+        {"nextSyncToken": "x", "links": [{"rel": "self", "href": "/t"}], "next": {"href": None}},
+        {"limit": 1, "total": 1, "total_pages": 1},
+    ],
+)
+def test_a_whole_list_is_not_taken_for_a_cut_one(serve, envelope):
+    assert list(HttpProbe(serve({"/t": {"a": ONE, **envelope}}).url, items="a").capture()) == [
+        "t/1"
+    ]
+
+
+def part(items, span):
+    return items, {"status": 206, "Content-Range": span}
+
+
+@pytest.mark.parametrize(
+    ("options", "pages"),
+    [
+        ({}, {"/t": part(ONE + TWO, "0-1/2")}),
+        ({}, {"/t": part(ONE, "items 0-0/2"), "/t items=1-": part(TWO, "items 1-1/2")}),
+        (
+            {},
+            {
+                "/t": (ONE, {"Content-Range": "0-0/*"}),
+                "/t 1-": part(TWO, "1-1/*"),
+                "/t 2-": part([], "*/*"),
+            },
+        ),
+        (
+            {"offset_param": "o"},
+            {
+                "/t?o=0": part(ONE, "0-0/2"),
+                "/t?o=1": part(TWO, "1-1/2"),
+                "/t?o=2": ([], {"status": 416}),
+            },
+        ),
+        (
+            {"items": "a", "cursor": "metadata.continue", "cursor_param": "c"},
+            {"/t": {"a": ONE, "metadata": {"continue": "x"}}, "/t?c=x": {"a": TWO, "metadata": {}}},
+        ),
+    ],
+    ids=range(5),
+)
+def test_a_list_that_comes_in_parts_is_read_to_its_end(serve, options, pages):
+    assert list(HttpProbe(serve(pages).url, **options).capture()) == ["t/1", "t/2"]
+
+
+@pytest.mark.parametrize(
+    "page", [{"a": ONE, "nextRecordsUrl": "/t?p=2"}, (ONE, NEXT), part(ONE, "0-0/2")], ids=range(3)
+)
+def test_a_document_that_is_one_page_of_a_list_is_refused(serve, page):
+    with pytest.raises(ProbeError, match=r"there is more|206"):
+        HttpProbe(serve({"/t/d": page}).url, documents=["d"]).capture()
 
 
 @pytest.mark.parametrize("bound", ["max_items", "max_pages", "max_bytes"])

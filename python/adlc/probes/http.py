@@ -66,6 +66,7 @@ class HttpProbe:
             offset_param=offset_param,
             total=total,
             total_header=total_header,
+            ignore=tuple(_listed(ignore)),
         )
         self._key = _listed(key)
         self._ignore = _listed(ignore)
@@ -110,7 +111,7 @@ class HttpProbe:
     def _resources(self, client: httpx.Client, budget: Budget) -> Iterator[tuple[str, bytes]]:
         get = partial(self._get, client, budget)
         for name, url in self._documents.items():
-            yield name, self._canonical(url, get(url).body)
+            yield name, self._canonical(url, self._paging.document(self._origin, get(url, "")))
         for name, url in self._collections.items():
             seen = set()
             for item in self._paging.walk(self._origin, url, get):
@@ -122,9 +123,9 @@ class HttpProbe:
                 seen.add(path)
                 yield path, self._canonical(url, item)
 
-    def _get(self, client: httpx.Client, budget: Budget, url: httpx.URL) -> Reply:
+    def _get(self, client: httpx.Client, budget: Budget, url: httpx.URL, part: str) -> Reply:
         budget.spend("max_pages", 1)
-        return self._origin.get(client, url, budget)
+        return self._origin.get(client, url, budget, part)
 
     def _key_of(self, url: httpx.URL, item: Any) -> str:
         parts = []

@@ -27,10 +27,15 @@ class Reply(NamedTuple):
     body: Any
     headers: httpx.Headers
     next_link: str | None
+    is_partial: bool
 
 
 class NotFound(ProbeError):
-    """The server answered 404."""
+    """The server answered 404, or 416 for a range past the end."""
+
+    def __init__(self, message: str, status: int = 404) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class Origin:
@@ -65,18 +70,19 @@ class Origin:
     def holds(self, url: httpx.URL) -> bool:
         return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
 
-    def get(self, client: httpx.Client, url: httpx.URL, budget: Budget) -> Reply:
-        """The JSON at `url`, whole."""
+    def get(self, client: httpx.Client, url: httpx.URL, budget: Budget, part: str = "") -> Reply:
+        """The JSON at `url`, whole. `part` is a range of items to ask for."""
+        headers = {"Range": part} if part else {}
         deadline = time.monotonic() + self._timeout
         for _ in range(_REDIRECTS + 1):
             try:
-                with client.stream("GET", url.copy_with(userinfo=b"")) as response:
+                with client.stream("GET", url.copy_with(userinfo=b""), headers=headers) as response:
                     if response.has_redirect_location:
                         url = self.follow(url, response.headers["Location"])
                         continue
-                    if response.status_code != httpx.codes.OK:
-                        error = self.failure(url, f"the status is {response.status_code}, not 200")
-                        raise NotFound(str(error)) if response.status_code == 404 else error
+                    if (status := response.status_code) not in (200, 206):
+                        error = self.failure(url, f"the status is {status}, not 200")
+                        raise NotFound(str(error), status) if status in (404, 416) else error
                     data = bytearray()
                     for chunk in response.iter_bytes():
                         budget.spend("max_bytes", len(chunk))
@@ -91,7 +97,8 @@ class Origin:
                 body = json.loads(data, parse_float=_exact)
             except (ValueError, ArithmeticError, RecursionError):
                 raise self.failure(url, "the answer is not JSON, or is cut short") from None
-            return Reply(url, body, response.headers, _next_link(response.headers.get("Link", "")))
+            next_link = _next_link(response.headers.get("Link", ""))
+            return Reply(url, body, response.headers, next_link, status == 206)
         raise self.failure(url, f"more than {_REDIRECTS} redirects")
 
     def follow(self, url: httpx.URL, link: str) -> httpx.URL:

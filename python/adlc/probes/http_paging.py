@@ -9,11 +9,11 @@ import httpx
 
 from adlc.model.errors import InputError
 from adlc.probes.http_fetch import NotFound, Origin, Reply
+from adlc.probes.http_hints import sign_of_more
 
 ABSENT: Any = object()
-_PROMISES_MORE = re.compile(
-    r"(odata)?next(page)?(url|link|cursor|token)?|has(more|next|nextpage)|continuationtoken"
-)
+# As in `items 0-24/319`. The unit may be missing, and the total unknown.
+_RANGE = re.compile(r"(?!bytes)(?:([A-Za-z]+)[ =])?(?:\d+-(\d{1,18})|\*)/(\d{1,18}|\*)", re.ASCII)
 
 
 def field_at(value: Any, path: str) -> Any:
@@ -39,6 +39,7 @@ class Paging:
     offset_param: str | None
     total: str | None
     total_header: str | None
+    ignore: tuple[str, ...]
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.next_url, self.cursor, self.page_param, self.offset_param))) > 1:
@@ -47,21 +48,24 @@ class Paging:
             raise InputError("cursor (a field of the page) and cursor_param go together")
 
     def walk(
-        self, origin: Origin, start: httpx.URL, get: Callable[[httpx.URL], Reply]
+        self, origin: Origin, start: httpx.URL, get: Callable[[httpx.URL, str], Reply]
     ) -> Iterator[Any]:
         """Every item. The last step raises if they are not all that the server claims."""
         count, total = 0, None
-        visited: set[httpx.URL] = set()
-        url = self._counted(start, 0, 0) or start
+        visited: set[tuple[httpx.URL, str]] = set()
+        url, part = self._counted(start, 0, 0) or start, ""
         while True:
-            if url in visited:
+            if (url, part) in visited:
                 raise origin.failure(start, f"page {len(visited)} leads back to an earlier page")
-            visited.add(url)
+            visited.add((url, part))
             try:
-                reply = get(url)
-            except NotFound:
+                reply = get(url, part)
+            except NotFound as error:
                 # Some servers answer so for the page after the last.
-                if self.page_param and count == total:
+                is_past_the_end = error.status == 416 and (part or self.offset_param)
+                if (is_past_the_end and total in (None, count)) or (
+                    self.page_param and count == total
+                ):
                     return
                 raise
             try:
@@ -71,7 +75,13 @@ class Paging:
                 total = total if claimed is None else claimed
                 count += len(items)
                 following = self._counted(start, len(visited), count) if items else None
-                following = following or self._linked(origin, start, reply)
+                following, part = following or self._linked(origin, start, reply), ""
+                if following is None and items and count != total:
+                    # A list that was paged in another way has ended in that way.
+                    part = _rest(reply) if url == start else ""
+                    following = url if part else None
+                    if not part and total is None and reply.is_partial:
+                        raise ValueError("the status is 206, and nothing says where the list ends")
             except ValueError as error:
                 raise origin.failure(reply.url, str(error)) from None
             yield from items
@@ -80,6 +90,23 @@ class Paging:
             url = following
         if total not in (None, count):
             raise origin.failure(start, f"the total is {total}, but the pages hold {count}")
+        read = count if total is None else None
+        if sign := sign_of_more(reply, self.ignore, count=read, pages=len(visited)):
+            advice = "set next_url, cursor, page_param or offset_param"
+            raise origin.failure(reply.url, _more(sign, advice))
+
+    def document(self, origin: Origin, reply: Reply) -> Any:
+        """The body, unless it is only a part of something."""
+        if reply.is_partial:
+            raise origin.failure(reply.url, "the status is 206, not 200")
+        body, advice = reply.body, "list it in collections"
+        if isinstance(body, list) and reply.next_link:
+            raise origin.failure(reply.url, f"its Link header says that there is more; {advice}")
+        members = body.values() if isinstance(body, dict) else [body]
+        holds_list = any(isinstance(member, list) for member in members)
+        if holds_list and (sign := sign_of_more(reply, self.ignore)):
+            raise origin.failure(reply.url, _more(sign, advice))
+        return body
 
     def _items(self, reply: Reply) -> list[Any]:
         items = field_at(reply.body, self.items) if self.items else reply.body
@@ -97,7 +124,8 @@ class Paging:
         else:
             claimed = reply.headers.get(self.total_header or "X-Total-Count")
             if claimed is None and not self.total_header:
-                return None
+                span = _RANGE.fullmatch(reply.headers.get("Content-Range", ""))
+                return int(span[3]) if span and span[3] != "*" else None
         # Content-Range gives it as `0-24/319`.
         digits = str(claimed).rpartition("/")[2]
         if not digits.isdecimal():
@@ -115,8 +143,6 @@ class Paging:
         if onward is ABSENT:
             if reply.next_link is not None and not (self.page_param or self.offset_param):
                 return origin.follow(reply.url, reply.next_link)
-            if hint := _promise_of_more(reply.body):
-                raise ValueError(f"{hint!r} says that there is more; set next_url or cursor")
             return None
         if onward is None or onward is False or onward == "":
             return None
@@ -127,12 +153,13 @@ class Paging:
         raise ValueError(f"{path!r} holds no {'URL' if self.next_url else 'cursor'}")
 
 
-def _promise_of_more(envelope: Any, depth: int = 3) -> str | None:
-    """A field that speaks of a further page, since a missed page could hide any change."""
-    if isinstance(envelope, dict) and depth:
-        for key, value in envelope.items():
-            if value and _PROMISES_MORE.fullmatch(re.sub(r"[^a-z]", "", key.lower())):
-                return str(key)
-            if inner := _promise_of_more(value, depth - 1):
-                return f"{key}.{inner}"
-    return None
+def _rest(reply: Reply) -> str:
+    """The Range header that asks for the items after this page's, if it says which it holds."""
+    span = _RANGE.fullmatch(reply.headers.get("Content-Range", ""))
+    if not span or span[2] is None:
+        return ""
+    return f"{span[1] + '=' if span[1] else ''}{int(span[2]) + 1}-"
+
+
+def _more(sign: str, advice: str) -> str:
+    return f"{sign!r} says that there is more; {advice}, or if not, add '$.{sign}' to ignore"
