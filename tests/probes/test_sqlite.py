@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from adlc.harness import expect
+from adlc.expecting import expect
 from adlc.model.diff import diff
 from adlc.model.errors import InputError, LimitExceeded, ProbeError
 from adlc.model.expectation import Creates, Deletes, Modifies
@@ -36,6 +36,7 @@ def path(tmp_path):
 def run(path, script):
     with closing(sqlite3.connect(path)) as connection:
         connection.create_function("own", 1, str, deterministic=True)
+        connection.create_collation("backwards", lambda a, b: (a < b) - (a > b))
         connection.executescript(f"PRAGMA synchronous = OFF; {script}")
 
 
@@ -278,3 +279,21 @@ def test_expectations_work_unchanged(path, tmp_path):
     with pytest.raises(AssertionError, match="users/2"):
         judged(Modifies, "users/1", "UPDATE users SET name = 0")
     judged(Deletes, "users", "DROP TABLE users")
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        "CREATE TABLE t (k TEXT COLLATE backwards PRIMARY KEY, v) WITHOUT ROWID",
+        "CREATE TABLE t (k TEXT PRIMARY KEY, v COLLATE backwards); CREATE INDEX i ON t (v, k)",
+        "CREATE TABLE t (k TEXT PRIMARY KEY CHECK (own(k) > ''), v,"
+        " w AS (own(v)) STORED, x AS (own(v)));"
+        "CREATE INDEX i ON t (own(v)) WHERE own(k) > ''; CREATE VIEW w AS SELECT own(k) FROM t",
+    ],
+    ids=["key", "index", "function"],
+)
+def test_a_table_that_needs_the_applications_own_code_is_read(path, schema):
+    run(path, f"{schema}; INSERT INTO t (k, v) VALUES ('a', 1), ('b', 1), ('c', 1)")
+    probe = SqliteProbe(path)
+    assert change_by(probe, run, path, "UPDATE t SET v = 2 WHERE k = 'b'") == "~t/b"
+    assert json.loads(probe.read(probe.capture(), "t/b"))["v"] == 2

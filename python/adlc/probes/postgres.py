@@ -47,8 +47,9 @@ class _Committed(NamedTuple):
 class PostgresProbe(DatabaseProbe):
     """Watches one PostgreSQL database, in all its schemas. A row's path is `table/key`.
 
-    It only reads, and waits up to `timeout` seconds for a lock. `roles=False` leaves out the roles,
-    which all the server's databases share. With `keep_open` it holds its connection until `close`.
+    It only reads, and waits up to `timeout` seconds for a lock. `roles=False` leaves out the roles
+    and all else that the server's databases share. With `keep_open` it holds its connection until
+    `close`.
     """
 
     def __init__(

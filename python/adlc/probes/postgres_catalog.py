@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 
 _RARE = (
     "am cast collation conversion default_acl event_trigger foreign_data_wrapper foreign_server "
-    "language opclass operator opfamily publication publication_rel transform ts_config ts_dict "
-    "ts_parser ts_template"
+    "language opclass operator publication publication_rel transform ts_dict ts_parser ts_template"
 )
 _GRANT = re.compile(r'("(?:[^"]|"")*"|[^=]*)=(.*)', re.DOTALL)
 _SEQUENCES_A_QUERY = 100
@@ -48,7 +47,8 @@ class Entry(NamedTuple):
 
 def read_catalog(connection: "Connection[Any]", budget: Budget, *, roles: bool) -> list[Entry]:
     limit = min(budget.left("max_rows"), 2**62) + _SPARE_ENTRIES + 1
-    entries = [Entry(*row) for row in connection.execute(f"{_query(roles)} LIMIT {limit}".encode())]
+    query = _query(roles, connection.info.server_version // 10_000)
+    entries = [Entry(*row) for row in connection.execute(f"{query} LIMIT {limit}".encode())]
     budget.fresh().spend("max_rows", len(entries) - _SPARE_ENTRIES)
     homes = {None, *(entry.id for entry in entries if entry.kind in ("table", "view"))}
     # What belongs to a temporary table or schema is one session's own.
@@ -81,12 +81,13 @@ def objects_in(connection: "Connection[Any]", entries: Sequence[Entry]) -> dict[
 
 
 @cache
-def _query(roles: bool) -> str:
+def _query(roles: bool, version: int) -> str:
     rare = "".join(
         f"SELECT tableoid, oid, to_jsonb(x) FROM pg_{name} x WHERE oid >= 16384 UNION ALL "
         for name in _RARE.split()
     )
     text = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
+    text = re.sub(r"(?m)^.*-- since (\d+)$", lambda m: m[0] if version >= int(m[1]) else "", text)
     return text.replace(":rare", rare).replace(":roles", str(roles))
 
 

@@ -1,6 +1,7 @@
 -- Every object that a user can make in one database, for PostgreSQL 13 and later.
 -- Object ids below 16384 are the system's own. A NULL definition marks a mere place for
 -- grants and comments. `home` is the relation that an object belongs to.
+-- A line that ends in `-- since N` is left out before that version.
 WITH relation AS (
   SELECT c.*, n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE c.oid >= 16384 AND c.relpersistence <> 't'
@@ -16,6 +17,7 @@ WITH relation AS (
            WHERE adrelid = attrelid AND adnum = attnum),
           'IDENTITY ' || nullif(attidentity::text, ''), 'STORAGE ' || attstorage::text,
           'STATISTICS ' || nullif(attstattarget, -1), attoptions, attfdwoptions
+          , 'COMPRESSION ' || nullif(attcompression::text, '') -- since 14
         ), E'\n' ORDER BY attnum)
        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
       (SELECT string_agg(format('CONSTRAINT %I %s', conname, pg_get_constraintdef(oid)), E'\n'
@@ -34,6 +36,17 @@ WITH relation AS (
       CASE WHEN relpersistence = 'u' THEN 'UNLOGGED' END,
       CASE WHEN NOT relispopulated THEN 'WITH NO DATA' END,
       'REPLICA IDENTITY ' || nullif(relreplident::text, 'd'),
+      'USING ' || (SELECT amname FROM pg_am WHERE oid = relam AND amname <> 'heap'),
+      'OF ' || nullif(reloftype, 0)::regtype,
+      (SELECT 'TOAST ' || t.reloptions::text FROM pg_class t WHERE t.oid = c.reltoastrelid),
+      (SELECT 'CLUSTER ON ' || indexrelid::regclass FROM pg_index
+       WHERE indrelid = c.oid AND indisclustered LIMIT 1),
+      (SELECT 'IDENTITY INDEX ' || indexrelid::regclass FROM pg_index
+       WHERE indrelid = c.oid AND indisreplident LIMIT 1),
+      (SELECT string_agg(concat_ws(' ', 'INDEX', i.relname, i.reloptions, i.reltablespace), E'\n'
+         ORDER BY i.relname) FROM pg_constraint JOIN pg_class i ON i.oid = conindid
+       WHERE conrelid = c.oid AND contype IN ('p', 'u', 'x')
+         AND (i.reloptions IS NOT NULL OR i.reltablespace <> 0)),
       'TABLESPACE ' || nullif(reltablespace, 0), reloptions, 'OWNER ' || relowner::regrole),
     relacl, acldefault('r', relowner),
     json_build_object('kind', relkind, 'partition', relispartition, 'filled', relispopulated,
@@ -45,7 +58,8 @@ UNION ALL
   SELECT 'pg_class'::regclass, c.oid, 0, 'sequence', nspname, relname,
     (SELECT refobjid FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid
        AND refclassid = 'pg_class'::regclass AND deptype IN ('a', 'i') LIMIT 1),
-    concat_ws(' ', seqtypid, seqstart, seqincrement, seqmin, seqmax, seqcache, seqcycle, relowner),
+    concat_ws(' ', seqtypid, seqstart, seqincrement, seqmin, seqmax, seqcache, seqcycle, relowner,
+      CASE WHEN relpersistence = 'u' THEN 'UNLOGGED' END),
     relacl, acldefault('s', relowner),
     json_build_object('start', seqstart, 'step', seqincrement, 'cache', seqcache,
       'feeds', ARRAY(SELECT (SELECT adrelid::int8 FROM pg_attrdef WHERE oid = objid) FROM pg_depend
@@ -66,7 +80,10 @@ UNION ALL
   SELECT 'pg_class'::regclass, c.oid, 0, 'index', NULL, relname, indrelid,
     CASE WHEN NOT relispartition AND NOT EXISTS (SELECT FROM pg_constraint
       WHERE conrelid = indrelid AND conindid = c.oid AND contype IN ('p', 'u', 'x'))
-    THEN concat_ws(' ', pg_get_indexdef(c.oid), CASE WHEN NOT indisvalid THEN 'INVALID' END) END,
+    THEN concat_ws(' ', pg_get_indexdef(c.oid), CASE WHEN NOT indisvalid THEN 'INVALID' END,
+      'TABLESPACE ' || nullif(reltablespace, 0),
+      (SELECT 'STATISTICS ' || string_agg(attnum || '=' || attstattarget, ' ' ORDER BY attnum)
+       FROM pg_attribute WHERE attrelid = c.oid AND attstattarget >= 0)) END,
     NULL, NULL, NULL
   FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indexrelid >= 16384
 UNION ALL
@@ -85,7 +102,9 @@ UNION ALL
       'WITH CHECK ' || pg_get_expr(polwithcheck, polrelid)), NULL, NULL, NULL
   FROM pg_policy
 UNION ALL
-  SELECT tableoid, oid, 0, 'statistics', NULL, stxname, stxrelid, pg_get_statisticsobjdef(oid),
+  SELECT tableoid, oid, 0, 'statistics', NULL, stxname, stxrelid,
+    concat_ws(' ', pg_get_statisticsobjdef(oid), 'STATISTICS ' || nullif(stxstattarget, -1),
+      'OWNER ' || stxowner::regrole),
     NULL, NULL, NULL
   FROM pg_statistic_ext
 UNION ALL
@@ -100,9 +119,13 @@ UNION ALL
     concat_ws(' ', typtype, format_type(nullif(typbasetype, 0), typtypmod),
       CASE WHEN typnotnull THEN 'NOT NULL' END, 'DEFAULT ' || typdefault,
       (SELECT array_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid),
-      (SELECT array_agg(conname || ' ' || pg_get_constraintdef(oid) ORDER BY conname)
+      'COLLATE ' || nullif(nullif(typcollation, 0), 100)::regcollation,
+      (SELECT array_agg(concat_ws(' ', conname, pg_get_constraintdef(oid),
+         obj_description(oid, 'pg_constraint')) ORDER BY conname)
        FROM pg_constraint WHERE contypid = t.oid),
-      (SELECT array_agg(attname || ' ' || format_type(atttypid, atttypmod) ORDER BY attnum)
+      (SELECT array_agg(concat_ws(' ', attname, format_type(atttypid, atttypmod),
+         'COLLATE ' || nullif(nullif(attcollation, 0), 100)::regcollation,
+         col_description(attrelid, attnum)) ORDER BY attnum)
        FROM pg_attribute WHERE attrelid = typrelid AND NOT attisdropped),
       (SELECT rngsubtype::regtype FROM pg_range WHERE rngtypid = t.oid),
       'OWNER ' || typowner::regrole),
@@ -116,7 +139,7 @@ UNION ALL
   FROM pg_namespace WHERE nspname !~ '^pg_'
 UNION ALL
   SELECT tableoid, oid, 0, 'extension', NULL, extname, NULL,
-    extversion || ' IN ' || extnamespace::regnamespace, NULL, NULL, NULL
+    extversion || ' IN ' || extnamespace::regnamespace || ' OWNER ' || extowner::regrole, NULL, NULL, NULL
   FROM pg_extension
 UNION ALL
   SELECT 'pg_largeobject'::regclass, oid, 0, 'large_object', NULL, oid::text, NULL,
@@ -126,7 +149,7 @@ UNION ALL
 UNION ALL
   SELECT tableoid, oid, 0, 'database', NULL, NULL, NULL,
     concat_ws(E'\n', 'OWNER ' || datdba::regrole, 'CONNECTION LIMIT ' || datconnlimit,
-      'IS_TEMPLATE ' || datistemplate,
+      'IS_TEMPLATE ' || datistemplate, CASE WHEN NOT datallowconn THEN 'NO CONNECTIONS' END,
       (SELECT description FROM pg_shdescription WHERE objoid = d.oid AND classoid = d.tableoid),
       (SELECT string_agg(concat_ws(' ', nullif(setrole, 0)::regrole, setconfig), E'\n'
          ORDER BY setrole) FROM pg_db_role_setting WHERE setdatabase = d.oid)),
@@ -135,22 +158,43 @@ UNION ALL
 UNION ALL
   SELECT 'pg_authid'::regclass, oid, 0, 'role', NULL, rolname, NULL,
     (to_jsonb(r) - '{oid,rolpassword}'::text[] || jsonb_build_object('member_of', ARRAY(
-      SELECT roleid::regrole || ' ' || admin_option FROM pg_auth_members
-      WHERE member = r.oid ORDER BY 1)))::text, NULL, NULL, NULL
-  FROM pg_roles r WHERE :roles AND rolname !~ '^pg_'
+      SELECT roleid::regrole || ' ' || (to_jsonb(m) - '{oid,roleid,member}'::text[])::text
+      FROM pg_auth_members m WHERE member = r.oid ORDER BY 1)))::text, NULL, NULL, NULL
+  FROM pg_roles r WHERE :roles
+UNION ALL
+  SELECT tableoid, 0, 0, 'all_roles', NULL, NULL, NULL, setconfig::text, NULL, NULL, NULL
+  FROM pg_db_role_setting WHERE :roles AND setdatabase = 0 AND setrole = 0
+UNION ALL
+  SELECT tableoid, oid, 0, 'tablespace', NULL, spcname, NULL,
+    concat_ws(' ', spcoptions, 'OWNER ' || spcowner::regrole),
+    spcacl, acldefault('t', spcowner), NULL
+  FROM pg_tablespace WHERE :roles
+UNION ALL -- since 15
+  SELECT tableoid, oid, 0, 'parameter', NULL, parname, NULL, '', -- since 15
+    paracl, acldefault('p', 10), NULL FROM pg_parameter_acl WHERE :roles -- since 15
 UNION ALL
   -- The rarer kinds, each by its catalog row. A mapping's options hold a password.
   SELECT class, id, 0, replace((pg_identify_object(class, id, 0)).type, ' ', '_'), NULL,
     (pg_identify_object(class, id, 0)).identity, NULL, (entry - 'oid')::text, NULL, NULL, NULL
   FROM (:rare
+    SELECT tableoid, oid, to_jsonb(x) FROM pg_publication_namespace x UNION ALL -- since 15
+    SELECT tableoid, oid, to_jsonb(x) || jsonb_build_object('map', ARRAY(
+      SELECT m::text FROM pg_ts_config_map m WHERE mapcfg = x.oid ORDER BY 1))
+    FROM pg_ts_config x WHERE oid >= 16384 UNION ALL
+    SELECT tableoid, oid, to_jsonb(x) || jsonb_build_object('members', ARRAY(
+      SELECT o::text FROM pg_amop o WHERE amopfamily = x.oid UNION ALL
+      SELECT p::text FROM pg_amproc p WHERE amprocfamily = x.oid ORDER BY 1))
+    FROM pg_opfamily x WHERE oid >= 16384 UNION ALL
     SELECT 'pg_user_mapping'::regclass, umid, to_jsonb(ARRAY[sha256(textsend(umoptions::text))])
     FROM pg_user_mappings
   ) rare (class, id, entry)
 )
 SELECT class, id, part, kind, schema, name, home, definition,
   coalesce(acl, usual_acl)::text[], usual_acl::text[], more,
-  (SELECT description FROM pg_description
-   WHERE objoid = id AND classoid = class AND objsubid = part),
+  CASE WHEN kind IN ('role', 'tablespace')
+    THEN (SELECT description FROM pg_shdescription WHERE objoid = id AND classoid = class)
+    ELSE (SELECT description FROM pg_description
+      WHERE objoid = id AND classoid = class AND objsubid = part) END,
   (SELECT ARRAY[refclassid, refobjid] FROM pg_depend
    WHERE classid = class AND objid = id AND objsubid = 0 AND deptype IN ('e', 'i')
    ORDER BY deptype LIMIT 1)

@@ -33,6 +33,7 @@ def read_database(
     def read(file: str, options: str) -> T:
         with closing(_connect(file, options, timeout)) as connection:
             connection.execute("BEGIN")
+            _stand_in_for_collations(connection)
             return reader(connection)
 
     deadline = time.monotonic() + timeout
@@ -77,6 +78,15 @@ def error_code(error: sqlite3.Error) -> int:
 def _connect(path: str, options: str, timeout: float) -> sqlite3.Connection:
     uri = f"file://{quote(os.fsencode(path))}?{options}"
     return sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None)
+
+
+def _stand_in_for_collations(connection: sqlite3.Connection) -> None:
+    """SQLite wants an application's own collation even for a scan, which compares nothing."""
+    # Reading the schema adds the names that it uses to the list.
+    connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
+    for _, name in connection.execute("PRAGMA collation_list").fetchall():
+        if name.upper() not in ("BINARY", "NOCASE", "RTRIM"):
+            connection.create_collation(name, lambda one, other: (one > other) - (one < other))
 
 
 def _is_in_wal_mode(path: str) -> bool:
