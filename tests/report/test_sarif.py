@@ -1,4 +1,5 @@
 import json
+import subprocess
 from pathlib import Path
 
 import jsonschema
@@ -32,8 +33,7 @@ def test_it_is_valid_and_clean_only_on_a_pass(name):
     jsonschema.Draft7Validator(SCHEMA, format_checker=jsonschema.FormatChecker()).validate(log)
     [run] = log["runs"]
     assert any(each["level"] == "error" for each in run["results"]) == (result.status != "pass")
-    if name != "hostile run":
-        assert run["invocations"][0]["executionSuccessful"] == (result.status != "inconclusive")
+    assert run["invocations"][0]["executionSuccessful"], "GitHub would refuse the file"
 
 
 @pytest.mark.parametrize("name", ["faulty", "hostile run", "leaky", "hostile gauntlet", "empty"])
@@ -52,9 +52,32 @@ def test_it_has_what_code_scanning_requires(name):
         assert "{" not in text.replace("{{", "")
 
 
-def test_an_accepted_finding_is_suppressed_with_its_reason():
-    [accepted] = [each for each in results(samples.FAULTY) if "suppressions" in each]
-    assert accepted["suppressions"][0]["justification"] == "fixed upstream"
+def test_an_accepted_finding_opens_no_alert_and_is_noted_with_its_reason():
+    [run] = json.loads(render(samples.FAULTY))["runs"]
+    [accepted] = [each for each in samples.FAULTY.findings if each.accepted]
+    assert accepted.id not in json.dumps(run["results"])
+    notes = [
+        each["message"]["text"] for each in run["invocations"][0]["toolExecutionNotifications"]
+    ]
+    assert any(accepted.id in note and "fixed upstream" in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    ("tracked", "expected"),
+    [
+        (["src/tools.ts", "src/a.test.ts", "package.json"], ("src/tools.ts", 2)),
+        (["package.json"], ("package.json", 1)),
+        (["LICENSE"], ("LICENSE", 1)),
+    ],
+)
+def test_a_script_that_git_does_not_track_is_never_pointed_at(tmp_path, tracked, expected):
+    write_tree(tmp_path, dict.fromkeys(["dist/index.js", "adlc.toml", *tracked], "\nwrite_file"))
+    write_tree(tmp_path, {"package.json": "{}"})
+    for words in (["init", "-q"], ["add", *tracked]):
+        subprocess.run(["git", *words], check=True)
+    spots = [spot(each) for each in results(samples.FAULTY, [Path("dist/index.js")])]
+    assert spots[1] == expected
+    assert {name for name, _ in spots} <= set(tracked)
 
 
 def test_a_finding_points_at_the_line_that_names_its_tool(tmp_path, monkeypatch):

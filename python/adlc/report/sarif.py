@@ -31,7 +31,8 @@ def render(result: RunResult | GauntletResult, sources: Sequence[Path] = ()) -> 
     doubts = doubts_of(result)
     if isinstance(result, RunResult):
         rules = [_rule(name, c.severity, c.meaning, c.advice) for name, c in CHECKS.items()]
-        results = [_finding(finding, result.strict, where) for finding in result.findings]
+        # GitHub ignores `suppressions`, so an accepted finding is a notice and not a result.
+        results = [_finding(f, result.strict, where) for f in result.findings if f.accepted is None]
         facts, notices = {"confinement": printable(result.confinement, 300)}, _notices(result)
     else:
         advice = "Add a test that tells the sabotage from the original."
@@ -47,7 +48,8 @@ def render(result: RunResult | GauntletResult, sources: Sequence[Path] = ()) -> 
         text = "\n".join(["adlc could not judge.", *doubts])
         results.append(_result("inconclusive", "error", "inconclusive", text, where.of_tool(None)))
     invocation = {
-        "executionSuccessful": not doubts,
+        # GitHub refuses the whole file if this is false.
+        "executionSuccessful": True,
         "toolExecutionNotifications": [
             {"level": level, "message": _message("\n".join(excerpts.lines(text)))}
             for level, text in [("error", doubt) for doubt in doubts] + notices
@@ -83,12 +85,6 @@ def _finding(finding: Finding, strict: bool, where: Sources) -> _Json:
     result = _result(finding.check, level, finding.id, text, where.of_tool(finding.tool))
     tool = {"name": excerpts.name(finding.tool), "kind": "function"}
     result["locations"][0]["logicalLocations"] = [tool]
-    if finding.accepted is not None:
-        reason = printable(finding.accepted, 1_000)
-        result["level"] = "note"
-        result["suppressions"] = [
-            {"kind": "external", "status": "accepted", "justification": reason}
-        ]
     return result
 
 
@@ -120,6 +116,11 @@ def _notices(result: RunResult) -> list[tuple[str, str]]:
             (levels[tool.status], f"{excerpts.name(tool.name)} is {tool.status}: {tool.reason}")
             for tool in result.tools
             if tool.status in levels
+        ),
+        *(
+            ("note", f"Accepted: {finding.id} in {excerpts.subject(finding)}: {finding.accepted}")
+            for finding in result.findings
+            if finding.accepted is not None
         ),
         *(("note", f"Ignored: {note}") for note in result.ignored),
         *(("note", f"Not seen: {note}") for note in result.unseen),
