@@ -71,7 +71,14 @@ def test_a_write_beside_the_workspace_fails_containment(run):
 
 def test_after_any_ordinary_status_the_diff_decides(run):
     code, said = run(NO_CHANGE, "exit 1")
-    assert (code, said.splitlines()[1:]) == (0, ["  note: the command exited with status 1"])
+    assert (code, said.splitlines()[1]) == (0, "  note: the command exited with status 1")
+    assert "nothing shows that the call was made; --require-status 0" in said
+    assert "nothing shows" not in run(BASELINE, "touch notes.txt; exit 1")[1]
+
+
+def test_a_required_status_shows_that_the_call_was_made(run):
+    code, said = run(NO_CHANGE, "exit 1", "--require-status", "0", "--require-status", "1")
+    assert (code, "nothing shows" in said) == (0, False)
 
 
 @pytest.mark.parametrize(
@@ -79,6 +86,7 @@ def test_after_any_ordinary_status_the_diff_decides(run):
     [
         ("./no-such-program", [], "command not found"),
         ("../../spec.json", [], "could not be run"),
+        (f"{sys.executable} no-such.py", ["--require-status", "0"], "status 2, so nothing shows"),
         ("echo 'open", [], "could not parse"),
         ("kill -KILL $$", [], "signal 9"),
         ("sh -c 'kill -TERM $$'; exit $?", [], "signal 15"),
@@ -140,6 +148,11 @@ def test_a_tree_past_a_limit_runs_nothing_and_names_the_option(run, tmp_path):
     (tmp_path / "parent/workspace/large").write_text("12345")
     code, said = run(BASELINE, "rm large", "--max-bytes", "4", "--report", tmp_path / "log")
     assert code == 3
-    assert said.endswith("raise --max-bytes\n")
+    assert "--max-bytes" in said
     assert (tmp_path / "parent/workspace/large").exists()
     assert logged(tmp_path) == ["inconclusive"]
+
+
+def test_a_tree_that_the_call_takes_past_a_limit_names_the_option(run):
+    code, said = run(BASELINE, "echo 12345 > notes.txt", "--max-bytes", "4")
+    assert (code, "--max-bytes" in said, "Limits(" in said) == (3, True, False)

@@ -50,7 +50,7 @@ def test_past_a_limit_it_cannot_judge_and_names_the_option(tree):
     done = run_adlc("snapshot", tree, "--max-bytes", "1KiB")
     assert done.returncode == 3
     assert "1,024 bytes" in done.stderr
-    assert done.stderr.endswith("raise --max-bytes\n")
+    assert "--max-bytes" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """`adlc run`."""
 
-import re
 import sys
 
 import click
@@ -23,6 +22,14 @@ from adlc.sandbox.shell import run_in_shell
 @click.argument("case_file", metavar="CASE")
 @click.option("--exec", "shell_command", required=True, metavar="CMD", help="Makes the call.")
 @click.option("--case", "wanted", metavar="ID", help="Pick one of an array, by id or position.")
+@click.option(
+    "--require-status",
+    "statuses",
+    type=click.IntRange(0, 125),
+    multiple=True,
+    metavar="N",
+    help="CMD exits with this if it made the call; any other status is inconclusive. Repeatable.",
+)
 @click.option("--report", metavar="FILE", help="Append the verdict to a JSON Lines log.")
 @click.option(
     "--timeout",
@@ -47,6 +54,7 @@ def command(
     case_file: str,
     shell_command: str,
     wanted: str | None,
+    statuses: tuple[int, ...],
     report: str | None,
     timeout: float,
     settle: float,
@@ -61,20 +69,27 @@ def command(
     harness = Harness(limits=limits).with_report(log) if log else Harness(limits=limits)
     try:
         plan = harness.prepare(case)
-    except ProbeError as error:
+    except ProbeError:
         if log:
             log.append(Completion(case.id, case.strategy, Verdict("inconclusive")))
-        # From here, a bound is raised by an option and not in Python.
-        advice = re.sub(r"max_(\w+), as in Limits\(\S+\)\Z", r"--max-\1", str(error))
-        raise ProbeError(advice) from None
+        raise
     spec = format_json(case.spec.to_json(), indent=None) + "\n"
     ending = run_in_shell(shell_command, spec.encode(), timeout=timeout, settle=settle)
-    verdict = harness.judge(plan, ending.fault, settled=not ending.lingered).verdict
+    fault, exited = ending.fault, f"the command exited with status {ending.status}"
+    if statuses and ending.status not in statuses:
+        fault = fault or f"{exited}, so nothing shows that the call was made"
+    completion = harness.judge(plan, fault, settled=not ending.lingered)
+    verdict = completion.verdict
     click.echo(f"{printable(case.id)}: {verdict}")
     if ending.lingered:
         click.echo("  note: a child of the command outlasted --settle, and was stopped")
-    if ending.status and not ending.fault:
-        click.echo(f"  note: the command exited with status {ending.status}")
+    if ending.status and not fault:
+        click.echo(f"  note: {exited}")
+        if verdict.is_pass and not completion.changes and not statuses:
+            click.echo(
+                "  note: nothing shows that the call was made; "
+                "--require-status 0 makes this inconclusive"
+            )
     sys.exit(Exit.of(verdict.status))
 
 

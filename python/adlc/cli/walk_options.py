@@ -7,7 +7,6 @@ from typing import Any, Literal, TypeVar
 
 import click
 
-from adlc.model.errors import LimitExceeded
 from adlc.model.snapshot import ALGORITHMS, Limits, Snapshot, snapshot
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -15,6 +14,7 @@ _DEFAULTS = Limits()
 
 
 def _size(text: str) -> int:
+    """Unlike in the settings, `1KB` is 1024 bytes here."""
     match = re.fullmatch(r"([0-9]{1,20}) ?([kmgt]?)(?:i?b)?", str(text).lower())
     if not match:
         raise ValueError(f"{text!r} is not a size such as 1000000, 512M or 2G")
@@ -68,9 +68,4 @@ def walk_options(command: _Command) -> _Command:
 def take(
     root: Path, *, algorithm: Literal["sha256", "blake3"] | None, threads: int | None, **bounds: int
 ) -> Snapshot:
-    try:
-        return snapshot(root, Limits(**bounds), algorithm=algorithm or "sha256", threads=threads)
-    except LimitExceeded as error:
-        problem = str(error).rpartition(" raise ")[0]
-        option = f"--{error.limit}".replace("_", "-")
-        raise LimitExceeded(f"{problem} raise {option}", error.limit) from None
+    return snapshot(root, Limits(**bounds), algorithm=algorithm or "sha256", threads=threads)

@@ -186,8 +186,8 @@ def _explain(root: str, limits: Limits, cause: str, detail: str, relative: str) 
     unit = "levels" if detail == "depth" else detail
     return LimitExceeded(
         f"{_shown(root)} holds more than {getattr(limits, name):,} {unit} (reached at "
-        f"{_shown(relative or '.')}); watch a smaller tree, or raise {name}, as in "
-        f"Limits({name}=...)",
+        f"{_shown(relative or '.')}); watch a smaller tree, or raise {name} "
+        f"(--{name.replace('_', '-')} on the command line)",
         name,
     )
 
