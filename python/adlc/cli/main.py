@@ -1,6 +1,5 @@
 """The entry point: signals, errors and exit codes for every command."""
 
-import os
 import signal
 import sys
 import traceback
@@ -12,6 +11,7 @@ import click
 from adlc import __version__
 from adlc.cli.exits import Exit
 from adlc.cli.lazy import LazyGroup
+from adlc.cli.streams import guard_streams, restart_in_utf8
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.text import printable
 
@@ -30,6 +30,8 @@ def adlc() -> None:
 
 
 def main() -> NoReturn:
+    restart_in_utf8()
+    guard_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, _unwind)
@@ -45,8 +47,6 @@ def main() -> NoReturn:
     except InputError as error:
         _stop(str(error), Exit.USAGE)
     except BrokenPipeError:
-        # Python would complain again when it flushes stdout at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
     except (AdlcError, OSError) as error:
         _stop(str(error), Exit.INCONCLUSIVE)

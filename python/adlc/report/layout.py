@@ -3,6 +3,8 @@
 import textwrap
 from collections.abc import Iterable
 
+from adlc.model.text import without_ci_commands
+
 Span = tuple[str, str]
 """Text and its style, in rich's words."""
 Line = tuple[Span, ...]
@@ -26,7 +28,9 @@ _LABEL = 9
 
 
 def plain(lines: Iterable[Line]) -> str:
-    return "\n".join("".join(text for text, _ in line).rstrip() for line in lines)
+    # Wrapping may have moved a server's words to the start of a line.
+    texts = ("".join(text for text, _ in line).rstrip() for line in lines)
+    return without_ci_commands("\n".join(texts))
 
 
 def row(label: str, texts: Iterable[str | Line], style: str = "") -> list[Line]:

@@ -3,10 +3,13 @@
 import os
 import signal
 import subprocess
+import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import IO
 
 from adlc.sandbox import linux
 
@@ -38,8 +41,14 @@ def run_in_shell(command: str, stdin: bytes, *, timeout: float, settle: float) -
         source.write(stdin)
         source.seek(0)
         shell = subprocess.Popen(
-            [_SHELL, "-c", command], stdin=source, stdout=_STDERR, start_new_session=True
+            [_SHELL, "-c", command],
+            stdin=source,
+            stdout=_STDERR if os.isatty(_STDERR) else subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
         )
+    relay = threading.Thread(target=_relay, args=[shell.stdout], daemon=True)
+    relay.start()
     try:
         status = shell.wait(timeout)
         time.sleep(settle)
@@ -56,6 +65,16 @@ def run_in_shell(command: str, stdin: bytes, *, timeout: float, settle: float) -
                 for pid in orphans:
                     os.kill(pid, signal.SIGKILL)
                     os.waitpid(pid, 0)
+        # A process that could not be stopped may hold the pipe open for ever.
+        relay.join(5)
+
+
+def _relay(output: IO[bytes] | None) -> None:
+    """A log gets the command's output through `sys.stderr`, since it may quote a server."""
+    if output:
+        with output:
+            while line := output.readline(2**20):
+                sys.stderr.buffer.write(line)
 
 
 def _children() -> set[int]:
