@@ -60,6 +60,11 @@ def test_an_ascii_locale_changes_no_result(words, code, said):
     assert (done.returncode, said in done.stdout) == (code, True), done.stderr
 
 
+def test_a_snapshot_in_a_library_finds_its_own_keys_under_an_ascii_locale():
+    code = "import adlc; print(len(dict(adlc.snapshot('.')).keys() & {'\\xe9/w/\\u2603'}))"
+    assert subprocess.check_output([sys.executable, "-c", code], env=ASCII) == b"1\n"
+
+
 def test_what_the_output_cannot_encode_is_spelled_out():
     done = run_adlc("diff", "empty", "é/w", env={**os.environ, "PYTHONIOENCODING": "latin-1"})
     assert (done.returncode, done.stdout) == (1, "created   \\u2603\n")

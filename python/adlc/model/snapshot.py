@@ -92,7 +92,7 @@ class Snapshot(Mapping[str, Entry]):
 
     def __getitem__(self, path: str | os.PathLike[str]) -> Entry:
         try:
-            entry = self._tree.get(os.fsencode(path))
+            entry = self._tree.get(_encoded(path))
         except (TypeError, UnicodeError):
             entry = None
         if entry is None:
@@ -190,6 +190,14 @@ def _explain(root: str, limits: Limits, cause: str, detail: str, relative: str) 
         f"(--{name.replace('_', '-')} on the command line)",
         name,
     )
+
+
+def _encoded(path: str | os.PathLike[str]) -> bytes:
+    """The core spells a name in UTF-8 if it can, even under a locale that cannot."""
+    try:
+        return os.fsencode(path)
+    except UnicodeError:
+        return os.fspath(path).encode()
 
 
 def _shown(path: str) -> str:
