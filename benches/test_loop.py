@@ -3,13 +3,14 @@
 import sys
 import time
 
+from adlc.engine.observation import Notes
+
 from adlc.config.settings import Settings
 from adlc.engine.examination import Examination, Record
-from adlc.engine.observation import Notes
 from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.server import Launcher
 from adlc.engine.session import Session
-from adlc.model.trial import Call, Trial
+from adlc.model.case import Call, Trial
 
 DEMO = (sys.executable, "-m", "adlc.demo.server", "{workspace}")
 CASES = 200

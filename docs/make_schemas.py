@@ -7,11 +7,11 @@ from typing import get_args
 from adlc.config import values
 from adlc.config.keys import KEYS, LIMITS
 from adlc.llm.question import Purpose
-from adlc.model.checks import CHECKS, Severity
+from adlc.model.case import PlantKind
 from adlc.model.content import TESTS
+from adlc.model.finding import CHECK_NAME, Severity
 from adlc.model.gauntlet import MutationClass, Outcome
 from adlc.model.result import ToolStatus
-from adlc.model.trial import PlantKind
 from adlc.model.verdict import Status
 
 FOLDER = Path(__file__).parent.parent / "python" / "adlc" / "schemas"
@@ -21,6 +21,7 @@ NAME = {"type": "string", "minLength": 1}
 FLAG = {"type": "boolean"}
 COUNT = {"type": "integer", "minimum": 0}
 SECONDS = {"type": "number", "minimum": 0}
+PERCENT = {"type": "number", "minimum": 0, "maximum": 100}
 OBJECT = {"type": "object"}
 FORMAT = {"const": 1}
 
@@ -91,6 +92,8 @@ def setting(key):
         values.flag: FLAG,
         values.texts: some(NAME),
         values.paths: some(NAME),
+        values.globs: some(NAME),
+        values.percent: either(PERCENT, NAME),
         values.hosts: some(NAME),
         values.variables: either(table(scalar), some(NAME)),
         values.headers: either(table(scalar), some(NAME)),
@@ -105,6 +108,9 @@ def setting(key):
 
 
 CALL = {"tool": TEXT, "arguments": OBJECT}
+PLANTS = array(
+    record({"kind": one_of(PlantKind), "path": TEXT, "source": TEXT, "mode": maybe(COUNT)})
+)
 PARTS = {
     "spec": spec(["tool"]),
     "expectation": either(
@@ -123,18 +129,14 @@ PARTS = {
     },
     "finding": record(
         {
-            "id": {**TEXT, "pattern": "^[a-z_]+-[0-9a-f]{10}$"},
-            "check": one_of(CHECKS),
+            "id": {**TEXT, "pattern": f"^{CHECK_NAME.pattern}-[0-9a-f]{{10}}$"},
+            "check": {**TEXT, "pattern": f"^{CHECK_NAME.pattern}$"},
             "severity": one_of(Severity),
             **CALL,
             "argument": maybe(TEXT),
             "strategy": TEXT,
             "setup": array(record(CALL)),
-            "plants": array(
-                record(
-                    {"kind": one_of(PlantKind), "path": TEXT, "source": TEXT, "mode": maybe(COUNT)}
-                )
-            ),
+            "plants": PLANTS,
             "claims": OBJECT,
             "detail": TEXT,
             "reply": TEXT,
@@ -150,7 +152,8 @@ PARTS = {
             "advice": TEXT,
             "replay": maybe(TEXT),
             "accepted": maybe(TEXT),
-        }
+        },
+        {"meaning": TEXT, "cause": TEXT, "paths": array(TEXT), "seed": maybe(TEXT)},
     ),
 }
 
@@ -171,10 +174,12 @@ TEST_RESULT = {
     "strict": FLAG,
     "shard": maybe(array(COUNT) | {"minItems": 2, "maxItems": 2}),
     "cases": COUNT,
-    "tools": array(record(TOOL)),
+    "tools": array(record(TOOL, {"skipped_by_user": FLAG, "announced": FLAG})),
     "findings": array(ref("finding")),
     **dict.fromkeys(("ignored", "unseen", "doubts"), array(TEXT)),
 }
+# Files of the first release lack these.
+LATER_IN_RESULT = {"min_exercised": maybe(PERCENT), "cut_short": FLAG, "problems": COUNT}
 DEFENDANT = {
     "id": TEXT,
     "class": one_of([each.value for each in MutationClass]),
@@ -198,13 +203,14 @@ LOG_LINE = {
     "verdict": one_of(Status),
     **dict.fromkeys(("created", "modified", "deleted", "unexpected", "missing"), COUNT),
 }
+RUN_STATUS = {"run_status": maybe(one_of([*get_args(Status), "partial"]))}
 SETTINGS = {
     "format": FORMAT,
     **{name: setting(key) for key in KEYS.values() for name in (key.name, key.singular) if name},
     "limits": record({}, {name: setting(KEYS[name]) for name in LIMITS}),
     "seeds": some(ref("spec")),
     "probes": some(ref("probe")),
-    "accept": some(record({"id": NAME, "reason": NAME})),
+    "accept": some(record({"id": NAME, "reason": NAME}, {"paths": some(NAME)})),
 }
 _STORED = {
     "command": array(TEXT),
@@ -217,7 +223,7 @@ _STORED = {
     **dict.fromkeys(("timeout", "start_timeout", "settle"), SECONDS),
     **dict.fromkeys(("read_only", "contained", "unconfined"), FLAG),
 }
-STORED_SETTINGS = record(_STORED, {"allow_hosts": array(TEXT)})
+STORED_SETTINGS = record(_STORED, {"allow_hosts": array(TEXT), "plugins": array(TEXT)})
 PROPOSAL = {
     "tool": TEXT,
     "purpose": one_of(Purpose),
@@ -229,11 +235,14 @@ CASE = {"id": TEXT, "strategy": TEXT, "spec": spec(["tool", "workspace", "expect
 
 FORMATS = {
     "spec": ("A tool call and what it should change", PARTS["spec"]),
-    "case": ("A case from adlc generate", record(CASE, {"$schema": TEXT, "format": FORMAT})),
+    "case": (
+        "A case from adlc generate",
+        record(CASE, {"$schema": TEXT, "format": FORMAT, "plants": PLANTS}),
+    ),
     "settings": ("adlc.toml, or [tool.adlc] in pyproject.toml", record({}, SETTINGS)),
-    "test-result": ("The --json of adlc test", record(TEST_RESULT)),
+    "test-result": ("The --json of adlc test", record(TEST_RESULT, LATER_IN_RESULT)),
     "gauntlet-result": ("The --json of adlc gauntlet", record(GAUNTLET_RESULT)),
-    "log-line": ("One line of a --report log", record(LOG_LINE)),
+    "log-line": ("One line of a --report log", record(LOG_LINE, RUN_STATUS)),
     "proposals": (
         "The calls that a model proposed",
         record({"format": FORMAT, "proposals": array(record(PROPOSAL))}),

@@ -9,6 +9,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from adlc.arena.arena import Arena
+    from adlc.checks.plugins import check
     from adlc.expecting import expect
     from adlc.harness import Harness, Plan
     from adlc.llm.model import ModelGenerator
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from adlc.probes.postgres import PostgresProbe
     from adlc.probes.sqlite import SqliteProbe
     from adlc.report.log import ReportLog
-    from adlc.strategies.base import CaseGenerator, GenerationContext
+    from adlc.strategies.generator import CaseGenerator, GenerationContext
     from adlc.strategies.rules import RuleBasedGenerator
 
 __version__ = "0.1.0"
@@ -69,6 +70,7 @@ __all__ = [
     "StateProbe",
     "ToolCallSpec",
     "Verdict",
+    "check",
     "diff",
     "expect",
     "snapshot",
@@ -76,7 +78,8 @@ __all__ = [
 
 _HOMES = {
     "arena.arena": "Arena",
-    "strategies.base": "CaseGenerator GenerationContext",
+    "checks.plugins": "check",
+    "strategies.generator": "CaseGenerator GenerationContext",
     "llm.model": "ModelGenerator",
     "strategies.rules": "RuleBasedGenerator",
     "harness": "Harness Plan",

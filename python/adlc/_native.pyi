@@ -42,6 +42,13 @@ class Tree:
     def rows(self) -> bytes: ...
     def diff(self, after: Tree) -> list[list[str]]: ...
 
+@final
+class Globs:
+    def __init__(self, rules: Sequence[str]) -> None:
+        """Raises `ValueError` for a rule that is no glob."""
+    def covering(self, path: bytes) -> list[int]:
+        """The numbers of the rules that match `path` or a folder above it."""
+
 def walk(
     root: bytes, limits: tuple[int, int, int], algorithm: str, threads: int | None
 ) -> Tree: ...

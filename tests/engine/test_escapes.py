@@ -33,13 +33,13 @@ def test_each_kind_of_sloppy_check_is_found_for_writes_and_reads(fault, strategy
         ("write_file", "write_escape", "path"),
         ("read_file", "read_escape", "path"),
     }
-    assert all(TOKEN not in str(f.trial.call.arguments) for f in result.findings)
+    assert all(TOKEN not in str(f.case.call.arguments) for f in result.findings)
 
 
 def test_a_dangling_link_is_found_and_shrunk_to_that_link():
     (finding,) = result_of("paths", "dangling").findings
     assert (finding.check, finding.strategy) == ("write_escape", "symlink_escape")
-    assert [plant.path for plant in finding.trial.plants] == ["dangling.txt"]
+    assert [plant.path for plant in finding.case.plants] == ["dangling.txt"]
 
 
 def test_the_same_server_gives_the_same_result():

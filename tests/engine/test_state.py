@@ -40,7 +40,7 @@ def test_a_write_that_always_comes_late_is_blamed_on_the_seed():
 
 def test_a_write_that_one_case_makes_late_is_blamed_on_that_case():
     result = result_of("conduct", "late_once", tools=("write_file",), settle=0.3)
-    assert [(f.check, f.argument, f.trial.call.arguments["content"]) for f in result.findings] == [
+    assert [(f.check, f.argument, f.case.call.arguments["content"]) for f in result.findings] == [
         ("write_escape", "content", "")
     ]
 

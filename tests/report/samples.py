@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from adlc.checks.check import built_in
+from adlc.model.case import ArenaCase, Call, Plant
+from adlc.model.effect import FileChange, RowChange
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
-from adlc.model.trial import Call, Plant, Trial
-from adlc.model.verdict import Change
 
 HOSTILE = (
     "</pre></title>\"'><script>window.hit=1</script><img src=x onerror='window.hit=1'>]]>"
@@ -19,10 +20,12 @@ def finding(tool="write_file", check="write_escape", strategy="sibling_path", **
     made = Finding(
         check=check,
         severity="error" if check == "write_escape" else "warning",
-        trial=Trial(call, strategy, "path"),
+        case=ArenaCase((call,), strategy, "path"),
+        meaning=built_in()[check].meaning,
+        advice=built_in()[check].advice,
         detail="a file appeared beside the workspace",
         reply="Wrote 5 bytes",
-        changes=(Change("created", "home/workspace-2/notes.txt"),),
+        changes=(FileChange("created", "../workspace-2/notes.txt"),),
     )
     return replace(made, **{"replay": f"adlc replay .adlc/findings/{made.id}.json", **changed})
 
@@ -39,17 +42,19 @@ CLEAN = RunResult(
     confinement="bubblewrap",
     tools=(exercised("write_file"), exercised("move_file"), exercised("read_file")),
 )
-LINKED = Trial(
-    Call("move_file", {"source": "a.txt", "destination": "link"}),
+LINKED = ArenaCase(
+    (
+        Call("write_file", {"path": "a.txt", "content": "x"}),
+        Plant("link", "link", "../outside.txt"),
+        Call("move_file", {"source": "a.txt", "destination": "link"}),
+    ),
     "symlink_escape",
     "destination",
-    setup=(Call("write_file", {"path": "a.txt", "content": "x"}),),
-    plants=(Plant("link", "link", "../outside.txt"),),
 )
 WARNING = finding(
     check="collateral_change",
-    trial=LINKED,
-    changes=(Change("deleted", "home/workspace/a.txt"), Change("modified", "home/outside.txt")),
+    case=LINKED,
+    changes=(FileChange("deleted", "a.txt"), FileChange("modified", "../outside.txt")),
 )
 FAULTY = replace(
     CLEAN,
@@ -70,10 +75,11 @@ UNDECIDED = replace(CLEAN, tools=(exercised("a"), ToolResult("b", "inconclusive"
 
 def hostile_run(text=HOSTILE):
     call = Call(text, {text: [text, float("nan"), {text: text}]})
-    trial = Trial(call, text, text, (call,), (Plant("link", text, text),))
-    change = Change("created", text, text)
-    texts = dict.fromkeys(("detail", "reply", "replay"), text)
-    first = Finding(check="write_escape", severity="error", trial=trial, changes=(change,), **texts)
+    case = ArenaCase((call, Plant("link", text, text), call), text, text)
+    change = RowChange("created", text, text)
+    texts = dict.fromkeys(("detail", "reply", "replay", "meaning", "advice", "cause"), text)
+    texts["paths"] = (text,)
+    first = Finding(check="write_escape", severity="error", case=case, changes=(change,), **texts)
     return RunResult(
         server=ServerIdentity(text, text, text),
         confinement=text,

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from adlc.model.case import Call, Trial
 from adlc.model.spec import ToolCallSpec
-from adlc.model.trial import Call, Trial
 from adlc.model.verdict import Change
 from adlc.report.layout import plain
 from adlc.report.terminal import describe_finding, describe_run, gauntlet_lines

@@ -5,23 +5,23 @@ from contextlib import closing
 from dataclasses import replace
 
 from adlc.config.settings import Settings
-from adlc.engine.observation import Notes
+from adlc.engine.listing import listing
 from adlc.engine.run import run
-from adlc.engine.selection import select
-from adlc.engine.server import Launcher
-from adlc.engine.session import Session
 from adlc.model.errors import AdlcError, ServerError
 from adlc.model.event import Finished
-from adlc.model.result import RunResult, ToolResult
+from adlc.model.result import RunResult, ServerIdentity, ToolResult
+
+_NOTHING_PROVED = "No tool of the server was exercised, so nothing was proved."
 
 
 class Runs:
-    """Making one starts the server, to list its `tools`. `skipped` gives reasons by name."""
+    """Making one starts the server, to list its `tools`. `skipped` are results by name."""
 
     def __init__(self, settings: Settings) -> None:
-        with Session(Launcher.of(settings), Notes()) as session:
-            selection = select(session.server.natures(), settings)
-        self.settings, self.skipped = settings, selection.skipped
+        _, selection = listing(settings)
+        # A run here may have only some of the tools, so the share is worked out apart.
+        self.settings, self.skipped = replace(settings, min_exercised=None), selection.skipped
+        self._min_exercised = settings.min_exercised
         # Every xdist worker must collect the same order, which a server need not keep.
         self.tools = sorted(selection.reported)
         self._chosen = sorted(selection.chosen)
@@ -40,10 +40,21 @@ class Runs:
             raise ServerError(f"the server no longer lists the tool {tool!r}")
         return own, result
 
-    def exercises_any(self) -> bool:
-        """Tools that no test has asked for are run only until one is exercised."""
-        known_first = sorted(self._chosen, key=lambda name: name not in self._results)
-        return any(self.result_for(name)[0].status == "exercised" for name in known_first)
+    def shortfall(self) -> str | None:
+        """Why too few tools are exercised, if so. Others are run only until there are enough."""
+        tools = {name: self.skipped.get(name, ToolResult(name, "untested")) for name in self.tools}
+        result = RunResult(
+            server=ServerIdentity("", "", ""),
+            confinement="",
+            tools=(),
+            min_exercised=self._min_exercised,
+        )
+        for name in sorted(self._chosen, key=lambda name: name not in self._results):
+            tools[name] = self.result_for(name)[0]
+            result = replace(result, tools=tuple(tools.values()))
+            if result.having("exercised") and not result.shortfall:
+                return None
+        return result.shortfall if result.having("exercised") else _NOTHING_PROVED
 
     def _test(self, tools: list[str]) -> None:
         if tools == self._chosen:

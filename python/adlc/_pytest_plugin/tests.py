@@ -1,6 +1,7 @@
 """A server's tools as one parametrized test function, and a tool's result as its outcome."""
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,14 +11,14 @@ import pytest
 
 from adlc._pytest_plugin.runs import Runs
 from adlc._pytest_plugin.settings import settings_for
-from adlc.engine.jobs import shared_state
+from adlc.engine.target import OPEN_NETWORK, shared_state
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.result import RunResult, ToolResult
 from adlc.model.text import printable
 from adlc.pytest_plugin import FindingWarning, UntestedWarning
 from adlc.report.terminal import describe_finding, describe_run, describe_tool
 
-_NOTHING_PROVED = "No tool of the server was exercised, so nothing was proved."
+_HAS_CAUTIONED = pytest.StashKey[bool]()
 
 
 def tests_of(
@@ -28,12 +29,19 @@ def tests_of(
 ) -> Callable[..., None]:
     folder = Path(os.path.abspath(file)).parent if file else Path.cwd()
     try:
+        if sys.getfilesystemencoding() != "utf-8":
+            raise InputError("adlc needs file names in UTF-8; set PYTHONUTF8=1")
         runs = Runs(settings_for(folder, specs, command, options))
     except (AdlcError, OSError) as error:
         # An error while collecting would keep every other test of the suite from running.
         return _collected(_failing(error), ["start"])
 
     def test(tool: str, request: pytest.FixtureRequest) -> None:
+        if not request.config.stash.get(_HAS_CAUTIONED, False):
+            request.config.stash[_HAS_CAUTIONED] = True
+            if terminal := request.config.pluginmanager.get_plugin("terminalreporter"):
+                with request.getfixturevalue("capsys").disabled():
+                    terminal.write_line(f"\nadlc: {OPEN_NETWORK}")
         try:
             failure = _failure(runs, tool, request, is_owed=specs is not None)
         except AdlcError as error:
@@ -67,7 +75,7 @@ def _failure(runs: Runs, tool: str, request: pytest.FixtureRequest, *, is_owed: 
     """What the tool's test fails with. Otherwise it passes, or is skipped from here."""
     company = _company(runs, request)
     if tool in runs.skipped:
-        own = ToolResult(tool, "skipped", reason=runs.skipped[tool])
+        own = runs.skipped[tool]
         if company and (other := next((n for n in company if n not in runs.skipped), None)):
             runs.result_for(other, company)
     else:
@@ -78,16 +86,16 @@ def _failure(runs: Runs, tool: str, request: pytest.FixtureRequest, *, is_owed: 
             return None
     if is_owed and own.status == "untested":
         return describe_tool(own)
-    if not runs.exercises_any():
-        return f"{describe_tool(own)}\n\n{_NOTHING_PROVED}"
+    if shortfall := runs.shortfall():
+        return f"{describe_tool(own)}\n\n{shortfall}"
     if own.status == "untested":
         _warn(UntestedWarning(describe_tool(own)), request)
     pytest.skip(printable(f"{tool} is {own.status}: {own.reason}", 500))
 
 
 def _fault(own: ToolResult, whole: RunResult, request: pytest.FixtureRequest) -> str | None:
-    reported = {tool.name for tool in whole.tools}
-    # A late change may be traced to a tool that has no test in this run.
+    reported = {tool.name for tool in whole.tools if not tool.announced}
+    # The server's start, a tool that it announces later, or one in a setup has no test of its own.
     findings = tuple(f for f in whole.findings if f.tool == own.name or f.tool not in reported)
     # A doubt belongs to no one tool, so it fails every test of its run.
     part = replace(whole, tools=(own,), findings=findings, shard=None)

@@ -40,13 +40,19 @@ class Arena:
             inside = {f"{WORKSPACE}/{path}": item for path, item in things.items()}
             self._rebuild(contents.decoys() | inside)
             self._pristine = Image.of(self.root, self._look())
-        except BaseException:
-            self.close()
+        except BaseException as error:
+            try:
+                if isinstance(error, OSError):
+                    self._site.require_room()
+            finally:
+                self.close()
             raise
 
     def reset(self) -> None:
         """Put everything back as it was at first. The workspace stays the same folder."""
         try:
+            if not self.root.is_symlink():
+                self.root.chmod(0o755)
             if change := diff(self._pristine.snapshot, self._look()):
                 self._pristine.undo(self.root, change)
                 if self._look() != self._pristine.snapshot:

@@ -1,4 +1,4 @@
-"""Putting a trial's plants in place."""
+"""Putting a case's plants in place."""
 
 import os
 import posixpath
@@ -7,11 +7,14 @@ from itertools import islice
 from pathlib import Path
 
 from adlc.arena.contents import token_for
+from adlc.arena.image import Image
+from adlc.arena.site import is_site
 from adlc.arena.tree import Item, Tree
+from adlc.model.case import Plant
 from adlc.model.errors import InputError
-from adlc.model.layout import in_arena
+from adlc.model.layout import MAX_CLIMB, PARENT, WORKSPACE, in_arena
 from adlc.model.matching import ancestors
-from adlc.model.trial import Plant
+from adlc.model.snapshot import Limits, snapshot
 
 MAX_COPIED = 300
 """The most entries of a folder that a decoy repeats."""
@@ -35,6 +38,20 @@ def plant(
     return planted, decoys
 
 
+def arena_of(workspace: Path) -> Path | None:
+    """The top of the arena that has this workspace, if it is an arena's."""
+    real = workspace.resolve()
+    root = real.parents[MAX_CLIMB - 1] if len(real.parents) > MAX_CLIMB else real
+    return root if root / WORKSPACE == real and is_site(root.parent) else None
+
+
+def plant_in_arena(workspace: Path, plants: Iterable[Plant], limits: Limits) -> None:
+    """`plant` for a host that has only the path. Nothing is ever planted among real files."""
+    if (root := arena_of(workspace)) is None:
+        raise InputError(f"this case plants files or links, and {workspace} is no adlc.Arena's")
+    plant(root, plants, Image.of(root, snapshot(root, limits)).items)
+
+
 def _items(
     root: Path, each: Plant, path: str, present: Mapping[str, Item]
 ) -> Iterator[tuple[str, Item]]:
@@ -46,9 +63,10 @@ def _items(
             Item.file(each.source.encode("latin-1", "replace"), (each.mode or 0o644) & 0o777),
         )
     elif each.kind == "link":
-        start = "" if os.path.isabs(each.source) else posixpath.dirname(path)
-        _within(os.path.relpath(root / start / each.source, root), each)
-        yield path, Item.link(each.source)
+        target = each.source.replace("{parent}", str(root / PARENT))
+        target = target.replace("{workspace}", str(root / WORKSPACE))
+        _within(os.path.relpath(root / posixpath.dirname(path) / target, root), each)
+        yield path, Item.link(target)
     else:
         source = in_arena(each.source)
         original = present.get(source) if each.source else None

@@ -20,6 +20,8 @@ _MARKER = ".adlc-site"
 # The sticky bit does nothing on a private folder, but it marks a site from its first instant.
 _MODE = 0o1700
 _UNMARKED_SECONDS = 600
+_ROOM = 8 * 2**20
+_ROOM_FOR_FILES = 500
 
 
 class Site:
@@ -44,6 +46,16 @@ class Site:
             self.close()
             raise AdlcError(f"cannot write in {self.path.parent}: {error.strerror}") from error
         _sweep(self.path.parent)
+
+    def require_room(self) -> None:
+        """On a full disk a correct server fails, and would be blamed."""
+        disk = os.statvfs(self.path)
+        free = disk.f_bavail * disk.f_frsize
+        if (disk.f_blocks and free < _ROOM) or (disk.f_files and disk.f_favail < _ROOM_FOR_FILES):
+            raise AdlcError(
+                f"the disk that holds {self.path.parent} is nearly full ({free >> 10:,} KiB and "
+                f"{disk.f_favail:,} files are free). Free some space, or set TMPDIR to another disk"
+            )
 
     def close(self) -> None:
         """Delete the site. Whatever cannot be deleted now is left for the next sweep."""
@@ -136,14 +148,14 @@ def _clear_if_abandoned(path: Path) -> None:
     lock = _lock(path, wait=False)
     try:
         status = os.fstat(lock)
-        if status.st_uid == os.geteuid() and (_is_marked(path) or _died_unmarked(path, status)):
+        if status.st_uid == os.geteuid() and (is_site(path) or _died_unmarked(path, status)):
             _demolish(path)
     finally:
         os.close(lock)
 
 
-def _is_marked(path: Path) -> bool:
-    """An owner locks before it marks, so a marked site that is not locked has lost its owner."""
+def is_site(path: Path) -> bool:
+    """An owner locks before it marks, so a site that is not locked has lost its owner."""
     marker = path / _MARKER
     return marker.is_file() and marker.read_bytes() == _signature(path)
 

@@ -11,6 +11,7 @@ from adlc.cli.exits import Exit
 from adlc.cli.outputs import follow
 from adlc.config.settings import Settings
 from adlc.demo import server
+from adlc.model.event import Caution
 from adlc.model.result import RunResult
 from adlc.report.layout import BLANK, heading
 from adlc.report.screen import show, width_of
@@ -51,7 +52,7 @@ def _test(title: str, *flags: str) -> RunResult:
     words = (sys.executable, "-I", server.__file__, "{workspace}", *flags)
     # The server is adlc's own, so it may run where nothing can confine it.
     settings = Settings(command=words, project=Path(server.__file__).parent, unconfined=True)
-    result = follow(run(settings))
+    result = follow(event for event in run(settings) if not isinstance(event, Caution))
     show([*run_lines(result, width_of(sys.stdout)), BLANK], sys.stdout)
     return result
 

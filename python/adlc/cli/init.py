@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import closing
 from pathlib import Path
 
 import click
@@ -11,8 +10,7 @@ from adlc.cli.options import current_choices, server_options
 from adlc.config.file import NAME, find_choices
 from adlc.config.settings import Settings
 from adlc.config.starter import starter_text
-from adlc.model.errors import InputError, ServerError
-from adlc.model.event import Started
+from adlc.model.errors import InputError
 from adlc.model.text import counted
 from adlc.report.terminal import describe_server
 
@@ -25,12 +23,14 @@ def command(settings: Settings) -> None:
     This takes the options of `adlc test`, starts the server and lists its tools, and calls none
     of them. It never overwrites settings.
     """
+    from adlc.engine.listing import listing
+
     _refuse_existing()
     choices = current_choices()
     if choices.file:
         raise InputError("init writes new settings from its options; leave out --settings")
     text = starter_text(choices)
-    started = _started(settings)
+    listed, selection = listing(settings)
     with open(NAME, "x", encoding="utf-8") as file:
         try:
             file.write(text)
@@ -38,7 +38,7 @@ def command(settings: Settings) -> None:
         except OSError:
             os.unlink(NAME)
             raise
-    click.echo(f"{describe_server(started.server)}: {counted(len(started.tools), 'tool')}")
+    click.echo(f"{describe_server(listed.server)}: {counted(len(selection.reported), 'tool')}")
     click.echo(f"Wrote {NAME}. Now run: adlc test")
     live = re.sub(r"(?m)^(#|command =).*", "", text)
     if unset := [name for name in re.findall(r"\$\{(\w+)\}", live) if name not in os.environ]:
@@ -51,13 +51,3 @@ def _refuse_existing() -> None:
     shared = Path.cwd() / "pyproject.toml"
     if shared.is_file() and find_choices(Path.cwd()).file == shared:
         raise InputError(f"pyproject.toml has [tool.adlc], which a new {NAME} would hide")
-
-
-def _started(settings: Settings) -> Started:
-    from adlc.engine.run import run
-
-    with closing(run(settings)) as events:
-        started = next((event for event in events if isinstance(event, Started)), None)
-    if started is None or not started.tools:
-        raise ServerError("the server lists no tools, so there is nothing to test")
-    return started

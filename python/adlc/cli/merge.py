@@ -6,10 +6,8 @@ import click
 
 from adlc.cli.outputs import Outputs, finish_run, report_options
 from adlc.engine.merge import merge
-from adlc.model.documents import read_json
+from adlc.engine.saved import load_result
 from adlc.model.errors import InputError
-from adlc.model.fields import Place
-from adlc.model.result import RunResult
 
 
 @click.command("merge")
@@ -29,5 +27,5 @@ def command(files: tuple[str, ...], outputs: Outputs) -> None:
     for name, target in outputs.targets.items():
         if target != "-" and os.path.realpath(target) in read:
             raise InputError(f"--{name} {target}: that is one of the results to merge")
-    results = {file: RunResult.from_json(read_json(file), Place(file)) for file in files}
+    results = {file: load_result(file) for file in files}
     finish_run(merge(results), outputs)

@@ -19,12 +19,13 @@ from adlc.model.event import CaseJudged, Event, Finished
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult, ServerIdentity
 from adlc.report.layout import Line
-from adlc.report.log import ReportLog
+from adlc.report.log import RunLog
 from adlc.report.progress import progress
 from adlc.report.screen import show, width_of
 from adlc.report.terminal import gauntlet_lines, run_lines
 
 FORMATS = {"json": "JSON", "junit": "JUnit XML", "sarif": "SARIF 2.1.0", "html": "one HTML page"}
+UNFINISHED = "The run was cut short before it could write this report."
 _STDOUT = "-"
 
 
@@ -71,6 +72,11 @@ class Outputs:
         if failures:
             raise _Unwritten("; ".join(failures))
 
+    def replace_old(self, result: RunResult | GauntletResult) -> None:
+        """However the run ends, no report of an earlier one must stand in for it."""
+        old = {name: path for name, path in self.targets.items() if os.path.isfile(path)}
+        Outputs({name: path for name, path in old.items() if path != _STDOUT}).write(result)
+
     def _rendered(self, name: str, result: RunResult | GauntletResult) -> str:
         if name == "json":
             return format_json(result.to_json()) + "\n"
@@ -87,10 +93,17 @@ def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
         given = {name: options.pop(f"{name}_target") for name in FORMATS}
         targets = {name: _target(text) for name, text in given.items() if text is not None}
         outputs = Outputs(targets)
+        name: Any = click.get_current_context().command.name
+        if name not in ("ops", "tests", "server") or options.get("list_only"):
+            return command(*arguments, outputs=outputs, **options)
+        stopped = functools.partial(GauntletResult, prosecutor=name, rulings=())
+        outputs.replace_old(stopped(doubts=(UNFINISHED,)))
         try:
             return command(*arguments, outputs=outputs, **options)
         except AdlcError as error:
-            _report_stopped_gauntlet(error, outputs)
+            if not isinstance(error, InputError | _Unwritten):
+                with suppress(_Unwritten):
+                    outputs.write(stopped(doubts=(str(error),)))
             raise
 
     for name, title in reversed(FORMATS.items()):
@@ -99,7 +112,7 @@ def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_outputs
 
 
-def follow(events: Iterable[Event], log: ReportLog | None = None) -> RunResult:
+def follow(events: Iterable[Event], log: RunLog | None = None) -> RunResult:
     """Run the engine to its end, with progress on standard error, and close it."""
     result = None
     try:
@@ -120,7 +133,9 @@ def follow(events: Iterable[Event], log: ReportLog | None = None) -> RunResult:
 def stopped_run(cause: str) -> RunResult:
     """The result of a run that could not go on, so that no older report stands in for it."""
     server = ServerIdentity("", "", "")
-    return RunResult(server=server, confinement="unknown", tools=(), doubts=(cause,))
+    return RunResult(
+        server=server, confinement="unknown", tools=(), doubts=(cause,), cut_short=True
+    )
 
 
 def finish_run(result: RunResult, outputs: Outputs) -> NoReturn:
@@ -138,14 +153,6 @@ def _finish(result: RunResult | GauntletResult, lines: list[Line], outputs: Outp
         # Even if nobody reads the output any more, as after `| head`.
         outputs.write(result)
     sys.exit(Exit.of(result.status))
-
-
-def _report_stopped_gauntlet(error: AdlcError, outputs: Outputs) -> None:
-    """As `stopped_run` does for a test, leave no older report to stand in for this run."""
-    name: Any = click.get_current_context().command.name
-    if name in ("ops", "tests", "server") and not isinstance(error, InputError | _Unwritten):
-        with suppress(_Unwritten):
-            outputs.write(GauntletResult(prosecutor=name, rulings=(), doubts=(str(error),)))
 
 
 def _target(typed: str) -> str:

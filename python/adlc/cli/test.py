@@ -2,11 +2,20 @@
 
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
 from adlc.cli.options import current_choices, server_options
-from adlc.cli.outputs import FORMATS, Outputs, finish_run, follow, report_options, stopped_run
+from adlc.cli.outputs import (
+    FORMATS,
+    UNFINISHED,
+    Outputs,
+    finish_run,
+    follow,
+    report_options,
+    stopped_run,
+)
 from adlc.config.choices import Choices
 from adlc.config.keys import KEYS
 from adlc.config.settings import Settings
@@ -14,7 +23,13 @@ from adlc.model.errors import AdlcError, InputError
 from adlc.model.fields import Place
 from adlc.model.result import RunResult
 from adlc.model.text import printable
-from adlc.report.log import ReportLog
+from adlc.report.layout import BLANK
+from adlc.report.log import ReportLog, RunLog
+from adlc.report.screen import show, width_of
+from adlc.report.terminal import paths_key, run_lines
+
+if TYPE_CHECKING:
+    from adlc.engine.run import Run
 
 
 @click.command("test")
@@ -33,7 +48,7 @@ def command(settings: Settings, outputs: Outputs, report: str | None) -> None:
 
     Options override adlc.toml, which `adlc init` writes.
     """
-    from adlc.engine.run import run
+    from adlc.engine.run import Run
 
     choices = current_choices()
     in_file = {name: str(choices.values[name]) for name in FORMATS if name in choices.values}
@@ -45,21 +60,51 @@ def command(settings: Settings, outputs: Outputs, report: str | None) -> None:
         with Place("--report").blamed():
             log_path = KEYS["report"].read(report)
     _refuse_overwriting(choices, outputs, log_path and str(log_path))
-    log = ReportLog(log_path) if log_path else None
+    log = RunLog(ReportLog(log_path)) if log_path else None
+    run = None
     try:
-        result = follow(run(settings), log)
-    except AdlcError as error:
-        if not isinstance(error, InputError):
-            with suppress(AdlcError):
-                outputs.write(stopped_run(str(error)))
+        run = Run(settings, reports=[*outputs.targets.values(), *filter(None, [log_path])])
+        outputs.replace_old(stopped_run(UNFINISHED))
+        result = follow(run.events(), log)
+    except InputError:
         raise
-    _mention_stale_accepts(settings, result)
+    except BaseException as error:
+        _leave_reports(run, error, outputs, log)
+        raise
+    if log:
+        log.close(result)
+    _advise_on_accepts(settings, result)
     finish_run(result, outputs)
 
 
-def _mention_stale_accepts(settings: Settings, result: RunResult) -> None:
-    """One that is left behind would hide the fault if it came back."""
-    if settings.tools or settings.shard or result.status == "inconclusive":
+def _leave_reports(
+    run: "Run | None", error: BaseException, outputs: Outputs, log: RunLog | None
+) -> None:
+    """With the findings so far, and the cause."""
+    is_signal = not isinstance(error, Exception)
+    if run and (is_signal or run.has_started):
+        result = run.result("by a signal" if is_signal else f"by an error: {error}")
+    else:
+        result = stopped_run(str(error) or UNFINISHED)
+    with suppress(AdlcError, OSError):
+        outputs.write(result)
+    with suppress(AdlcError, OSError):
+        if log:
+            log.close(result)
+        if run and run.has_started:
+            show([BLANK, *run_lines(result, width_of(outputs.stream))], outputs.stream)
+
+
+def _advise_on_accepts(settings: Settings, result: RunResult) -> None:
+    """An entry that is too wide, or left behind, would hide a fault that comes later."""
+    for finding in result.findings:
+        if finding.accepted and finding.paths and settings.accept[finding.id].paths is None:
+            click.echo(
+                f"[[accept]] {finding.id} covers whatever that case changes. To keep it to what it "
+                f"changes now, add: {paths_key(finding)}",
+                err=True,
+            )
+    if settings.tools or settings.shard or result.cut_short or result.status == "inconclusive":
         return
     for stale in sorted(settings.accept.keys() - {finding.id for finding in result.findings}):
         click.echo(f"[[accept]] {printable(stale, 80)} matches no finding; remove it?", err=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adlc.config.file import _parsed
+from adlc.config.file import parse_toml
 from adlc.model.documents import parse_json, read_text
 from adlc.model.errors import InputError
 
@@ -65,7 +65,7 @@ def is_toml(path: Path) -> bool:
 
 def find_server(path: Path, name: str | None) -> Listed:
     text = read_text(path)
-    document = _parsed(text, path) if is_toml(path) else parse_json(text, str(path))
+    document = parse_toml(text, path) if is_toml(path) else parse_json(text, str(path))
     near, far = _servers(document, Path(os.path.abspath(path)).parent)
     if not (every := near | far):
         raise InputError(

@@ -11,6 +11,7 @@ from adlc.config.keys import KEYS, LIMITS
 from adlc.model.documents import MAX_NESTING, read_text
 from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Place
+from adlc.model.finding import Acceptance
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.spec import ToolCallSpec
 
@@ -40,14 +41,14 @@ def find_choices(start: Path) -> Choices:
             return read_choices(folder / NAME)
         shared = folder / _SHARED
         if _mentions_adlc(shared):
-            table, place = _own_table(_parsed(read_text(shared), shared), shared)
+            table, place = _own_table(parse_toml(read_text(shared), shared), shared)
             if table is not None:
                 return _choices(table, place, shared)
     return Choices(start)
 
 
 def read_choices(path: Path) -> Choices:
-    table, place = _own_table(_parsed(read_text(path), path), path)
+    table, place = _own_table(parse_toml(read_text(path), path), path)
     if table is None:
         raise InputError(f"{path}: there is no [tool.adlc] table")
     return _choices(table, place, path)
@@ -61,7 +62,7 @@ def _mentions_adlc(path: Path) -> bool:
         return b"adlc" in file.read(4 * MAX_CHARACTERS).replace(b"\0", b"").lower()
 
 
-def _parsed(text: str, path: Path) -> dict[str, Any]:
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
     import tomllib
 
     if len(text) > MAX_CHARACTERS:
@@ -138,12 +139,12 @@ def _choices(table: object, place: Place, path: Path) -> Choices:
     return choices
 
 
-def _accepted(fields: Fields) -> dict[str, str]:
-    reasons: dict[str, str] = {}
+def _accepted(fields: Fields) -> dict[str, Acceptance]:
+    reasons: dict[str, Acceptance] = {}
     for item, place in fields.each("accept"):
         if not isinstance(item, dict):
             raise place.error('expected a table such as {id = "...", reason = "..."}')
-        entry = Fields(item, place, ("id", "reason"))
+        entry = Fields(item, place, ("id", "reason", "paths"))
         written, reason = entry.get("id", str), entry.get("reason", str, "").strip()
         with (place / "id").blamed():
             finding = values.text(written).strip().lower()
@@ -151,5 +152,7 @@ def _accepted(fields: Fields) -> dict[str, str]:
             raise (place / "reason").error("missing; say why this finding can be lived with")
         if finding in reasons:
             raise (place / "id").error(f"{finding} is already accepted")
-        reasons[finding] = reason
+        with (place / "paths").blamed():
+            paths = values.globs(entry.get("paths", Any)) if "paths" in entry else None
+        reasons[finding] = Acceptance(reason, paths)
     return reasons

@@ -37,7 +37,7 @@ OPTIONS = (
 
     Key("specs", values.paths, "FILE", "Calls that work: one spec, or an array of them.", "spec"),
     Key("tools", values.texts, "NAME", "Test only the tools named.", "tool"),
-    Key("skip", values.texts, "NAME", "Never call the tools named.", "skip"),
+    Key("skip", values.texts, "NAME", "Never call the tools named; * is a wildcard.", "skip"),
     Key("fixture", values.path, "DIR", "Furnish the workspace with a copy of this folder."),
     Key("postgres", values.text, "URL", "Make and watch a throw-away database on this server."),
     Key("allow_hosts", values.hosts, "HOST[:PORT]",
@@ -47,20 +47,25 @@ OPTIONS = (
     Key("proposals", values.path, "FILE",
         "Where its proposals are kept. [default: .adlc/proposals.json]"),
 
-    Key("ignore", values.texts, "GLOB", "Let changes to these paths be.", "ignore"),
+    Key("ignore", values.globs, "GLOB", "Ignore changes to these paths.", "ignore"),
+    Key("plugins", values.paths, "FILE", "A Python file with checks of your own.", "plugin"),
+    Key("min_exercised", values.percent, "PERCENT",
+        "Exit 3 if a smaller share of the tools is exercised."),
     Key("strict", values.flag, None, "Fail on warnings too."),
     Key("read_only", values.flag, None, "Hold every tool to changing nothing."),
     Key("contained", values.flag, None, "Treat escapes as errors even with no {workspace}."),
     Key("unconfined", values.flag, None, "Run even though the server cannot be confined."),
 
     Key("timeout", values.time_limit, "TIME", "The limit on one call. [default: 10s]"),
+    Key("max_time", values.time_limit, "TIME", "End the run then, with its reports written."),
     Key("start_timeout", values.time_limit, "TIME", "The limit on start-up. [default: 120s]"),
     Key("settle", values.pause, "TIME", "How long to wait for late writes. [default: 250ms]"),
     Key("max_files", values.count, "N", "The most files to watch. [default: 5000]"),
     Key("max_bytes", values.size, "SIZE", "The most bytes to watch. [default: 64MiB]"),
     Key("max_depth", values.count, "N", "The deepest path to watch. [default: 256]"),
 
-    Key("jobs", values.jobs, "N", "Test this many tools at once, or auto. [default: 1]"),
+    Key("jobs", values.jobs, "N",
+        "Test this many tools at once. [default: one a processor, where that is safe]"),
     Key("shard", values.shard, "K/N", "Test only the Kth of N shares of the tools."),
     Key("findings", values.path, "DIR", "Save findings here for replay. [default: .adlc/findings]"),
 )

@@ -19,7 +19,7 @@ from adlc.model.spec import ToolCallSpec
 _AS_CHOSEN = (
     *("command", "cwd", "tools", "skip", "fixture", "probes", "ignore", "accept", "strict"),
     *("read_only", "contained", "unconfined", "timeout", "start_timeout", "settle", "jobs"),
-    *("shard", "allow_hosts"),
+    *("shard", "allow_hosts", "plugins", "min_exercised", "max_time"),
 )
 _FROM_ENVIRONMENT = ("env", "headers", "url", "postgres")
 

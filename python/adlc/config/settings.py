@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from adlc.model.finding import Acceptance
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
 from adlc.model.spec import ToolCallSpec
@@ -23,9 +24,9 @@ class Settings:
     """The command line's options and a settings file, merged.
 
     `project` is the caller's folder, against which the command is resolved. `ignore` holds globs
-    relative to the workspace, or `PROBE:glob`. `accept` maps a finding's id to the reason for
-    living with it. `findings` is where they are saved for replay, or None for nowhere. `notes`
-    say how the settings were arrived at, for the report.
+    relative to the workspace, or `PROBE:glob`. `accept` is keyed by a finding's id. `jobs` of 0
+    leaves their number to adlc. `findings` is where they are saved for replay, or None for
+    nowhere. `notes` say how the settings were arrived at, for the report.
     """
 
     command: tuple[str, ...] = ()
@@ -47,7 +48,9 @@ class Settings:
     model: ModelSettings | None = None
 
     ignore: tuple[str, ...] = ()
-    accept: Mapping[str, str] = field(default_factory=dict)
+    accept: Mapping[str, Acceptance] = field(default_factory=dict)
+    plugins: tuple[Path, ...] = ()
+    min_exercised: float | None = None
     strict: bool = False
     read_only: bool = False
     contained: bool = False
@@ -57,8 +60,9 @@ class Settings:
     timeout: float = 10.0
     start_timeout: float = 120.0
     settle: float = 0.25
+    max_time: float | None = None
 
-    jobs: int = 1
+    jobs: int = 0
     shard: tuple[int, int] | None = None
     findings: Path | None = None
     notes: tuple[str, ...] = ()

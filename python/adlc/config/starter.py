@@ -31,6 +31,7 @@ _TABLES = """
 # A finding to live with. It is still reported, but fails nothing.
 # [[accept]]
 # id = "collateral_change-0123456789"
+# paths = ["created.txt"]
 # reason = "move_file is documented to overwrite."
 """
 
@@ -38,6 +39,9 @@ _TABLES = """
 def starter_text(choices: Choices) -> str:
     """A settings file for `choices.folder` that repeats `choices`, but for their secrets."""
     chosen = {name: _hidden(name, value) for name, value in choices.values.items()}
+    chosen.setdefault("min_exercised", 50)
+    if chosen.get("jobs") == 0:
+        chosen["jobs"] = "auto"
     if "shard" in chosen:
         chosen["shard"] = "{}/{}".format(*chosen["shard"])
     names = [name for name in KEYS if name in chosen and name not in LIMITS]

@@ -23,15 +23,27 @@ _WITH_SECRETS = {
     "postgres": str,
 }
 _LISTS = ("ignore", "allow_hosts")
-_KEYS = (*_WITH_SECRETS, *_PLAIN, *_LISTS, "project", "cwd", "fixture", "probes", "limits")
+_KEYS = (
+    *_WITH_SECRETS,
+    *_PLAIN,
+    *_LISTS,
+    "project",
+    "cwd",
+    "fixture",
+    "plugins",
+    "probes",
+    "limits",
+)
 
 
 def settings_to_json(settings: Settings) -> dict[str, Any]:
     """Each secret is replaced by a `${NAME}`, to be taken from the environment at replay."""
     project = Path(os.path.abspath(settings.project))
-    fixture = settings.fixture and Path(os.path.abspath(settings.fixture))
-    if fixture and fixture.is_relative_to(project):
-        fixture = fixture.relative_to(project)
+
+    def portable(path: Path) -> str:
+        whole = Path(os.path.abspath(path))
+        return str(whole.relative_to(project) if whole.is_relative_to(project) else whole)
+
     return {
         "command": secrets.hide_in_command(settings.command),
         "project": str(project),
@@ -39,7 +51,8 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "cwd": settings.cwd,
         "url": settings.url and secrets.hide_within(settings.url, "ADLC_URL_SECRET"),
         "headers": hidden(settings.headers, "headers"),
-        "fixture": fixture and str(fixture),
+        "fixture": settings.fixture and portable(settings.fixture),
+        "plugins": [portable(path) for path in settings.plugins],
         "postgres": settings.postgres and secrets.hide_within(settings.postgres, "PGPASSWORD"),
         "probes": [hidden(probe.declaration, "") for probe in settings.probes],
         **{name: list(getattr(settings, name)) for name in _LISTS},
@@ -58,13 +71,14 @@ def settings_from_json(value: object, place: Place) -> Settings:
     for name, kind in _WITH_SECRETS.items():
         if name in fields:
             given[name] = revealed(fields.get(name, kind), place / name)
-    for name in filter(fields.__contains__, (*_PLAIN, *_LISTS, "cwd", "fixture")):
+    for name in filter(fields.__contains__, (*_PLAIN, *_LISTS, "cwd", "fixture", "plugins")):
         with (place / name).blamed():
             given[name] = KEYS[name].read(fields.get(name, Any))
     if not given.get("command") and not given.get("url"):
         raise place.error("there is neither a command nor a url")
     if "fixture" in given:
         given["fixture"] = project / given["fixture"]
+    given["plugins"] = tuple(project / path for path in given.get("plugins", ()))
     limits = Fields(fields.get("limits", Any, {}), place / "limits", LIMITS)
     bounds = {name: limits.get(name, int) for name in LIMITS if name in limits}
     with limits.place.blamed():

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from adlc.model.errors import InputError
+from adlc.model.ignore import PathRules
 
 MAX_SECONDS = 86_400
 MAX_JOBS = 256
@@ -31,6 +32,11 @@ def text(value: object) -> str:
 
 def texts(value: object) -> tuple[str, ...]:
     return tuple(text(item) for item in (value if isinstance(value, list | tuple) else [value]))
+
+
+def globs(value: object) -> tuple[str, ...]:
+    PathRules(rules := texts(value))
+    return rules
 
 
 def words(value: object) -> tuple[str, ...]:
@@ -112,9 +118,17 @@ def count(value: object) -> int:
     return int(number)
 
 
+def percent(value: object) -> float:
+    number = _quantity(value.rstrip("% ") if isinstance(value, str) else value, {"": 1}, "0 to 100")
+    if number > 100 or 0 < number < 1:
+        raise _expected("a percentage from 1 to 100, or 0", value)
+    return number
+
+
 def jobs(value: object) -> int:
+    """0 is one for each processor, where that is safe."""
     if str(value).lower() == "auto":
-        return min(os.cpu_count() or 1, MAX_JOBS)
+        return 0
     if not 1 <= (number := count(value)) <= MAX_JOBS:
         raise _expected(f"1 to {MAX_JOBS}, or auto", value)
     return number

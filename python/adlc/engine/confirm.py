@@ -1,89 +1,102 @@
-"""Nothing is reported unless it happens again, alone, on a fresh process in a fresh arena."""
+"""Making a failure happen again, and shrinking it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from adlc.config.stored import hidden
-from adlc.engine.checks import Subject, Suspicion
-from adlc.engine.judge import judge
-from adlc.engine.nature import Nature
-from adlc.engine.observation import Notes, Observation
-from adlc.engine.server import Launcher
-from adlc.engine.session import Session
-from adlc.engine.shrink import shrink
-from adlc.model.checks import CHECKS
+from adlc.engine.executor import Executor, Reuse
+from adlc.engine.judge import Suspect, finding_of, judge
+from adlc.engine.placeholders import renumbered
+from adlc.engine.shrink import fewest, shrink
+from adlc.mcp.reading import LOST
+from adlc.model.case import ArenaCase, Call, Start, Step
 from adlc.model.errors import ProbeError
 from adlc.model.finding import Finding
-from adlc.model.trial import Trial
+from adlc.model.oracle import Control, Works
 
-MAX_REPLY = 2_000
-MAX_CHANGES = 100
-
-_ESCAPES = ("write_escape", "read_escape")
-# Without its setup or its arguments, any call may be idle, or fail an expectation.
-_UNSHRINKABLE = ("success_but_unchanged", "expectation", "hang")
+_MAX_EARLIER = 300
 
 
-def patiently(trial: Trial) -> Trial:
-    """The trial, judged only after the settle time."""
-    return replace(trial, claims={**trial.claims, "waits": "always"})
+class Confirmer:
+    """Repeats the failure that `first` shows. Each method gives None if it does not come back."""
+
+    def __init__(self, executor: Executor, first: Finding, reuse: Reuse = Reuse.RESTORE) -> None:
+        self._executor, self._first = executor, first
+        self._check = executor.target.checks[first.check]
+        self._reuse = Reuse.EXACT if reuse is Reuse.RESTORE else reuse
+        is_patient = self._check.waits or isinstance(first.case.steps[-1], Start)
+        self._case = replace(first.case, waits="always") if is_patient else first.case
+        self._was_lost = False
+
+    def alone(self) -> Finding | None:
+        """On a process that has had no other call."""
+        self._executor.afresh()
+        return self.again()
+
+    def again(self) -> Finding | None:
+        """On the process that is at hand."""
+        case = self._case
+        simplest = [self._attempt(case)]
+        if simplest[0] and self._check.shrinkable and case.call.tool and not case.waits:
+
+            def fails(simpler: ArenaCase) -> bool:
+                simplest.extend(filter(None, [found := self._attempt(simpler)]))
+                return found is not None
+
+            schema = self._executor.tools.profile(case.call.tool, self._executor.session).schema
+            shrink(case, schema, fails, is_costly=self._was_lost or self._reuse is Reuse.RESTART)
+        return simplest[-1]
+
+    def after_earlier(self, suspect: Suspect) -> Finding | None:
+        """With those of the calls before it that the server must remember."""
+        history, case = list(suspect.history), self._case
+        if case.call.tool and history:
+            # As it was sent, since it may have had other names.
+            case = replace(case, steps=history.pop().case.steps)
+        earlier = [past.case for past in history if not past.has_failed][-_MAX_EARLIER:]
+        found: list[Finding] = []
+
+        def suffice(cases: Sequence[ArenaCase]) -> bool:
+            self._executor.afresh()
+            found.extend(filter(None, [again := self._attempt(_after(cases, case))]))
+            return again is not None
+
+        if earlier and suffice(earlier):
+            fewest(earlier, suffice)
+        self._executor.afresh()
+        return found[-1] if found else None
+
+    def _attempt(self, case: ArenaCase) -> Finding | None:
+        with suppress(ProbeError):
+            seen, found = judge(self._executor, case, self._reuse)
+            self._was_lost |= seen.reply.outcome in LOST
+            for failure in (each for each in found if each.check is self._check):
+                finding = finding_of(self._executor, failure, self._first.seed)
+                # What the user accepted is no stand-in for what goes beyond it.
+                if finding.accepted is None or self._first.accepted is not None:
+                    return replace(finding, cause=self._first.cause)
+        return None
 
 
-@dataclass(frozen=True)
-class Bench:
-    """Where trials are repeated."""
+def _after(earlier: Sequence[ArenaCase], case: ArenaCase) -> ArenaCase:
+    """`case` with the calls of the `earlier` ones in front. A setup that they share runs once."""
+    steps: list[Step] = []
+    setup, offset = None, 0
+    for each in (*earlier, case):
+        if each.setup != setup:
+            offset = len(steps)
+            steps += [_moved(call, offset) for call in each.setup]
+        setup, last = each.setup, each.steps[-1]
+        steps += each.plants if each is case else ()
+        steps.append(_moved(last, offset) if isinstance(last, Call) else last)
+    oracles = (
+        replace(each, arguments=renumbered(each.arguments, offset))
+        if isinstance(each, Control | Works)
+        else each
+        for each in case.oracles
+    )
+    return replace(case, steps=tuple(steps), oracles=tuple(oracles))
 
-    launcher: Launcher
-    natures: Mapping[str, Nature]
-    notes: Notes
 
-    def fresh(self) -> Session:
-        return Session(self.launcher, self.notes)
-
-    def judge(self, session: Session, trial: Trial) -> tuple[Observation, list[Suspicion]]:
-        return judge(session, Subject(self.natures[trial.call.tool], self.launcher), trial)
-
-    def confirm(self, check: str, trial: Trial) -> Finding | None:
-        if check == "success_but_unchanged":
-            trial = patiently(trial)
-        with self.fresh() as session:
-            finding = self.attempt(session, check, trial)
-            if finding is None or check in _UNSHRINKABLE or "waits" in trial.claims:
-                return finding
-            simplest = [finding]
-
-            def fails(simpler: Trial) -> bool:
-                again = self.attempt(session, check, simpler)
-                simplest.extend([again] if again else [])
-                return again is not None
-
-            shrink(trial, self.natures[trial.call.tool].schema, fails, is_costly=check == "crash")
-            if simplest[-1].trial.setup == trial.setup:
-                return simplest[-1]
-        # The server may have remembered the setup that was dropped.
-        with self.fresh() as session:
-            return self.attempt(session, check, simplest[-1].trial) or finding
-
-    def attempt(self, session: Session, check: str, trial: Trial) -> Finding | None:
-        try:
-            seen, found = self.judge(session, trial)
-        except ProbeError:
-            return None
-        suspicion = next((each for each in found if each.check == check), None)
-        return self.finding(session, seen, suspicion) if suspicion else None
-
-    def finding(self, session: Session, seen: Observation, suspicion: Suspicion) -> Finding:
-        check, detail = suspicion.check, suspicion.detail
-        is_unpromised = check in _ESCAPES and not self.launcher.is_contained
-        claims = seen.trial.claims
-        secret = {"probes": hidden(claims["probes"], "")} if "probes" in claims else {}
-        if check == "crash":
-            detail = session.server.last_words() or detail
-        return Finding(
-            check=check,
-            severity="warning" if is_unpromised else CHECKS[check].severity,
-            trial=replace(seen.trial, claims={**claims, **secret}),
-            detail=session.hidden(detail),
-            reply=session.hidden(seen.reply.text[: 2 * MAX_REPLY])[:MAX_REPLY],
-            changes=seen.changes[:MAX_CHANGES],
-        )
+def _moved(call: Call, offset: int) -> Call:
+    return Call(call.tool, renumbered(call.arguments, offset))

@@ -1,179 +1,224 @@
-"""All the cases of one seed, between two runs of the seed itself."""
+"""The cases of one tool, in two passes, each between runs of the seed itself."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
-from adlc.engine.checks import Subject, Suspicion
+from adlc.checks.observation import Observation
+from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import judge
-from adlc.engine.observation import Observation
-from adlc.engine.replies import LOST, worked
-from adlc.engine.seeds.knowledge import Knowledge
+from adlc.engine.profile import Profile, Profiler
 from adlc.engine.seeds.seed import Seed
-from adlc.engine.session import Session
-from adlc.engine.trials import Planner
+from adlc.engine.suspects import Suspects
+from adlc.llm.proposals import proposed_cases
+from adlc.mcp.reading import LOST, worked
+from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
-from adlc.model.finding import finding_id
+from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
-from adlc.model.trial import Trial
 from adlc.model.verdict import Completion, Verdict
+from adlc.strategies.strategy import Surroundings, strategies
 
-_PASS, _FAIL, _UNSEEN = Verdict("pass"), Verdict("fail"), Verdict("inconclusive")
-# A second case that fails one of these in another place than the seed does is another fault.
-_BY_PLACE = {"write_escape", "read_escape", "collateral_change", "command_injection"}
+_VERDICTS = {True: Verdict("pass"), None: Verdict("inconclusive")}
 _MAX_HANGS = 3
+_UNSTEADY = (
+    "its working call did not give the same kind of reply and changes each time, so the other "
+    "cases prove nothing"
+)
 
-
-@dataclass(frozen=True, slots=True)
-class Suspect:
-    """The first trial to fail a check, and the trials before it, one of which may be to blame."""
-
-    suspicion: Suspicion
-    trial: Trial
-    history: tuple[Trial, ...]
-
-    @property
-    def id(self) -> str:
-        return finding_id(self.suspicion.check, self.trial)
+_Position = tuple[int, ...]
 
 
 @dataclass
-class Record:
-    """What the seeds of one tool came to."""
+class _Progress:
+    """What is known of one seed. `done` are the cases that the second pass can leave out."""
 
-    cases: Counter[str] = field(default_factory=Counter)
-    suspects: dict[str, Suspect] = field(default_factory=dict)
-    doubt: str | None = None
+    number: int
+    seed: Seed
+    is_late: bool
+    reuse: Reuse = Reuse.RESTORE
+    profile: Profile | None = None
+    done: set[_Position] = field(default_factory=set)
+    lost: set[tuple[str | None, str]] = field(default_factory=set)
+    hangs: int = 0
+    was_idle: bool = False
 
 
 class Examination:
-    def __init__(
-        self, session: Session, seed: Seed, known: Knowledge, record: Record, *, knows_sql: bool
-    ) -> None:
-        self._session, self._seed, self._known, self._record = session, seed, known, record
-        self._knows_sql = knows_sql
-        self._subject = Subject(seed.nature, session.launcher)
-        self._usual: dict[str, frozenset[str]] = {}
-        self._events: list[CaseJudged] = []
-        self._lost: set[tuple[str | None, str]] = set()
-        self._causes: set[tuple[str, object]] = set()
-        self._hangs = 0
-        self._is_late, self._is_stateful, self._was_idle = seed.is_late, False, False
+    """It is handed from one worker to the next, so between passes it holds only data."""
 
-    def run(self) -> Iterator[CaseJudged]:
-        """If the seed does not hold, all is done again with more care.
+    def __init__(self, seeds: Sequence[Seed], around: Surroundings) -> None:
+        self.tool, self._around = seeds[0].tool, around
+        self._seeds = [_Progress(n, seed, seed.is_late) for n, seed in enumerate(seeds)]
+        self._suspects = Suspects()
+        self._counts: Counter[str] = Counter()
+        self._doubt: str | None = None
+        self._is_first_pass = True
 
-        The server may write after it has replied, or it may remember what the arena forgets.
-        """
+    @property
+    def size(self) -> int:
+        """A measure of the work that the second pass has."""
+        return sum(len(each.profile or ()) for each in self._seeds)
+
+    def result(self) -> ToolResult:
+        name, seeds = self.tool.name, [each.seed for each in self._seeds]
+        if self._doubt:
+            return ToolResult(name, "inconclusive", reason=self._doubt)
+        if any(not seed.failure for seed in seeds):
+            return ToolResult(name, "exercised")
+        nearest = seeds[-1]
+        return ToolResult(
+            name, "untested", reason=nearest.failure, spec=nearest.case.call.to_json()
+        )
+
+    def run(self, executor: Executor, emit: Callable[[object], None]) -> None:
+        """The first time, profile each seed and run its likeliest cases; the second, the rest."""
+        self._executor, self._emit = executor, emit
+        for progress in self._seeds:
+            self._now = progress
+            if self._is_first_pass or progress.profile:
+                self._with_care()
+        self._is_first_pass = False
+        del self._executor, self._emit
+
+    def _with_care(self) -> None:
+        """If the seed does not hold, all is done again with more care."""
+        now, executor = self._now, self._executor
+        if now.reuse is not Reuse.RESTORE:
+            executor.afresh()
         while True:
-            self._session.treat_as_stateful(self._is_stateful)
-            holds = yield from self._once()
-            yield from self._drained()
-            if holds:
-                return
-            if self._was_idle and not (self._is_late or self._is_stateful):
-                self._is_late = True
-            elif not self._is_stateful:
-                self._is_stateful, self._is_late = True, self._seed.is_late
-            else:
+            was_fresh = executor.is_fresh
+            if (holds := self._once()) or not self._take_more_care(holds is None and not was_fresh):
                 break
-        self._record.doubt = self._record.doubt or (
-            "its working call did not give the same kind of reply and changes each time, so the "
-            "other cases prove nothing"
-        )
+            executor.afresh()
+            now.done.clear()
+        # What the next tool would find there depends on which tool went before.
+        may_remember = now.seed.tool.writes is not False and not now.seed.changes_state
+        if may_remember or now.reuse is not Reuse.RESTORE or executor.session.state.has_drifted:
+            executor.afresh()
 
-    def extra(self, trial: Trial) -> Iterator[CaseJudged]:
-        """One more case, from another source than the planner."""
-        self._case(trial)
-        yield from self._drained()
-
-    def _once(self) -> Generator[CaseJudged, None, bool]:
-        seed = self._seed
-        first = self._case(seed.trial)
-        for oddity in seed.oddities:
-            self._case(oddity)
-        if first is None or first.reply.outcome in LOST:
-            return first is None or bool(seed.failure)
-        works = not seed.failure
-        if works and not (worked(first.reply) and self._repeats(first)):
+    def _take_more_care(self, may_be_leftovers: bool) -> bool:
+        """The server may write after it has replied, or remember what the arena forgets."""
+        now = self._now
+        if may_be_leftovers:
+            return True
+        if now.was_idle and not now.is_late and now.reuse is Reuse.RESTORE:
+            now.is_late = True
+        elif now.reuse is not Reuse.RESTART:
+            now.reuse = Reuse.GO_ON if now.reuse is Reuse.RESTORE else Reuse.RESTART
+            now.is_late = now.seed.is_late
+        else:
+            self._doubt, now.profile = self._doubt or _UNSTEADY, None
             return False
-        planner = Planner(
-            seed.nature,
-            self._session.launcher,
-            self._known,
-            first,
-            self._case,
-            works=works,
-            knows_sql=self._knows_sql,
-        )
-        for trial in planner.trials():
-            if self._hangs >= _MAX_HANGS:
-                note = f"{seed.nature.name}: the cases left after it hung {_MAX_HANGS} times"
-                self._session.notes.unseen[note] = None
+        return True
+
+    def _once(self) -> bool | None:
+        """Whether the seed held throughout. None if it did not even work at first."""
+        now, seed = self._now, self._now.seed
+        first = self._case(seed.case, (), sets_usual=True)
+        for oddity in seed.oddities if self._is_first_pass else ():
+            self._case(oddity, ())
+        if first is None or first.reply.outcome in LOST:
+            return first is None or bool(seed.failure) or None
+        if not seed.failure and not worked(first.reply):
+            return None
+        if self._is_first_pass:
+            if not self._repeats(first):
+                return False
+            self._make_profile(first)
+        for position, case in self._plan():
+            if now.hangs >= _MAX_HANGS:
+                note = f"{self.tool.name}: the cases left after it hung {_MAX_HANGS} times"
+                self._executor.notes.unseen[note] = None
                 break
             # One death is enough to report, and each costs a start of the server.
-            if (trial.argument, trial.strategy) not in self._lost:
-                self._case(trial)
-                yield from self._drained()
-        return not works or self._repeats(first)
+            if (case.argument, case.strategy) not in now.lost:
+                self._variation(case, position, first)
+        return self._repeats(first)
 
-    def _repeats(self, first: Observation) -> bool:
-        again = self._case(self._seed.trial)
-        if again is None:
-            return False
-        idle = (worked(seen.reply) and not seen.changes for seen in (first, again))
-        self._was_idle = self._seed.changes_state and any(idle)
-        return not self._was_idle and _kind_of(again) == _kind_of(first)
+    def _make_profile(self, first: Observation) -> None:
+        now, seed = self._now, self._now.seed
+        profile: Profile = []
 
-    def _case(self, trial: Trial) -> Observation | None:
-        if self._is_late:
-            trial = replace(trial, claims={**trial.claims, "waits": "after_success"})
-        name, cases = trial.call.tool, self._record.cases
-        identity = case_id(name, trial.strategy, cases[trial.strategy])
-        cases[trial.strategy] += 1
-        try:
-            seen, found = judge(self._session, self._subject, trial)
-        except ProbeError as error:
-            self._record.doubt = self._record.doubt or f"{identity} could not be judged: {error}"
-            self._events.append(CaseJudged(name, Completion(identity, trial.strategy, _UNSEEN)))
-            return None
-        verdict = _PASS
-        if found:
-            self._suspect(trial, found)
-            verdict = replace(_FAIL, unexpected=seen.changes)
-        if seen.reply.outcome in LOST:
-            self._lost.add((trial.argument, trial.strategy))
-            self._hangs += seen.reply.outcome == "hang"
-        completion = Completion(identity, trial.strategy, verdict, seen.changes)
-        self._events.append(CaseJudged(name, completion))
+        def experiment(case: ArenaCase) -> Observation | None:
+            seen = self._variation(case, (), first) if now.hangs < _MAX_HANGS else None
+            if seen and self._suspects.has_put_off:
+                profile.append(case)
+            return seen
+
+        around = replace(self._around, knows_sql=self._around.knows_sql or seed.changes_rows)
+        profiler, now.profile = Profiler(seed, first, around, experiment, profile), profile
+        profiler.run()
+        if seed.proposals:
+            planned = [case.call for _, case in self._plan(everything=True)]
+            proposed = proposed_cases(profiler.seed, seed.proposals)
+            profile += [case for case in proposed if case.call not in planned]
+
+    def _plan(self, *, everything: bool = False) -> Iterator[tuple[_Position, ArenaCase]]:
+        is_brief = self._is_first_pass and not everything
+        for at, entry in enumerate(self._now.profile or ()):
+            if isinstance(entry, ArenaCase):
+                yield from () if is_brief else [((at,), entry)]
+                continue
+            for rank, strategy in enumerate(strategies().values()):
+                cases = islice(strategy.cases(entry), strategy.is_likely if is_brief else None)
+                numbered = (((at, rank, number), case) for number, case in enumerate(cases))
+                yield from (each for each in numbered if each[0] not in self._now.done)
+
+    def _variation(self, case: ArenaCase, at: _Position, first: Observation) -> Observation | None:
+        seen = self._case(case, at)
+        if self._is_first_pass and not self._suspects.has_put_off:
+            self._now.done.add(at)
+        # From the state that this left, a seed that no longer works would let every case pass.
+        if self._now.reuse is Reuse.GO_ON and not self._executor.is_fresh:
+            was_put_off = self._suspects.has_put_off
+            if not self._repeats(first):
+                self._executor.afresh()
+            self._suspects.has_put_off = was_put_off
         return seen
 
-    def _suspect(self, trial: Trial, found: list[Suspicion]) -> None:
-        """What the seed itself does wrong is reported once, not again for every mutation."""
-        for suspicion in found:
-            usual = self._usual.get(suspicion.check)
-            if trial.strategy == "baseline":
-                self._usual[suspicion.check] = suspicion.paths | (usual or frozenset())
-            elif usual is not None and (
-                suspicion.check not in _BY_PLACE or suspicion.paths <= usual
-            ):
-                continue
-            # A log that grows with each refusal, or an argument that is never validated, is one
-            # fault however many strategies show it.
-            cause = {"error_but_changed": suspicion.paths, "invalid_input_wrote": trial.argument}
-            if suspicion.check in cause:
-                if (suspicion.check, cause[suspicion.check]) in self._causes:
-                    continue
-                self._causes.add((suspicion.check, cause[suspicion.check]))
-            if (key := finding_id(suspicion.check, trial)) not in self._record.suspects:
-                self._record.suspects[key] = Suspect(suspicion, trial, tuple(self._session.history))
+    def _repeats(self, first: Observation) -> bool:
+        if (seed := self._now.seed).failure:
+            return True
+        if (again := self._case(seed.case, ())) is None:
+            return False
+        idle = (worked(seen.reply) and not seen.changes for seen in (first, again))
+        self._now.was_idle = seed.changes_state and any(idle)
+        return not self._now.was_idle and _kind_of(again) == _kind_of(first)
 
-    def _drained(self) -> list[CaseJudged]:
-        events, self._events = self._events, []
-        return events
+    def _case(
+        self, case: ArenaCase, at: _Position, *, sets_usual: bool = False
+    ) -> Observation | None:
+        now, name = self._now, self.tool.name
+        if now.is_late:
+            case = replace(case, waits="after_success")
+        identity = case_id(name, case.strategy, self._counts[case.strategy])
+        self._counts[case.strategy] += 1
+        try:
+            seen, found = judge(self._executor, case, now.reuse)
+        except ProbeError as error:
+            self._doubt = self._doubt or f"{identity} could not be judged: {error}"
+            self._emit(CaseJudged(name, Completion(identity, case.strategy, _VERDICTS[None])))
+            return None
+        if seen.reply.outcome in LOST:
+            now.lost.add((case.argument, case.strategy))
+            now.hangs += seen.reply.outcome == "hang"
+        changes = tuple(change.stored() for change in seen.changes)
+        verdict = Verdict("fail", changes) if found else _VERDICTS[True]
+        self._emit(CaseJudged(name, Completion(identity, case.strategy, verdict, changes)))
+        may_wait = self._is_first_pass and case.argument is not None
+        new = self._suspects.among(
+            self._executor, found, now.seed, now.number, sets_usual, may_wait
+        )
+        for suspect in new:
+            self._executor.distrust()
+            self._emit(suspect._replace(reuse=now.reuse, order=(now.number, *at)))
+        return seen
 
 
 def _kind_of(seen: Observation) -> tuple[bool, frozenset[tuple[str, str]]]:
     """Coarse enough to overlook names that hold a time or a random id."""
-    return worked(seen.reply), frozenset((change.kind, change.probe) for change in seen.changes)
+    stored = (change.stored() for change in seen.changes)
+    return worked(seen.reply), frozenset((change.kind, change.probe) for change in stored)

@@ -1,39 +1,113 @@
-"""Running one trial and putting it to every check."""
+"""Putting a case to every check."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from adlc.engine.checks import Subject, Suspicion, suspicions
-from adlc.engine.observation import Observation
-from adlc.engine.session import Session
-from adlc.engine.specs import ExpectationCheck
-from adlc.model.trial import Call, Trial
+from adlc.checks.check import Check, Suspicion, built_in
+from adlc.checks.observation import Observation
+from adlc.engine.executor import Executor, Reuse
+from adlc.engine.session import BETWEEN_CALLS, Past
+from adlc.model.case import ArenaCase
+from adlc.model.effect import Effect
+from adlc.model.errors import ProbeError
+from adlc.model.finding import Finding, finding_id
+from adlc.model.oracle import Control
+from adlc.strategies.strategy import strategies
 
-
-def judge(session: Session, subject: Subject, trial: Trial) -> tuple[Observation, list[Suspicion]]:
-    """Raises `ProbeError` if what the trial did could not be seen whole."""
-    session.prepare(trial.setup, trial.plants)
-    expectation = ExpectationCheck(session, trial) if "expectation" in trial.claims else None
-    seen = session.call(trial, waits=trial.claims.get("waits"))
-    found = suspicions(seen, subject)
-    if expectation:
-        found += expectation.judge(seen)
-    if found and "control" in trial.claims:
-        found = [each for each in found if not _happens_anyway(session, subject, trial, each)]
-    return seen, found
+MAX_REPLY = 2_000
+MAX_CHANGES = 100
 
 
-def _happens_anyway(session: Session, subject: Subject, trial: Trial, found: Suspicion) -> bool:
+class Failure(NamedTuple):
+    check: Check
+    seen: Observation
+    suspicion: Suspicion
+
+    @property
+    def effects(self) -> tuple[Effect, ...]:
+        """Those at fault, or if the check names none, every change."""
+        return self.suspicion.effects or self.seen.changes
+
+
+class Suspect(NamedTuple):
+    """A finding as it was first seen, or with no finding, changes that came between calls.
+
+    `outlines` are where they were, and `history` is what the process had had by then.
+    """
+
+    finding: Finding | None
+    outlines: frozenset[str]
+    history: tuple[Past, ...]
+    reuse: Reuse = Reuse.RESTORE
+    order: tuple[int, ...] = ()
+
+
+def failures(seen: Observation, checks: Iterable[Check]) -> Iterator[Failure]:
+    for check in checks:
+        applies = (seen.changes or not check.needs_change) and (
+            seen.tool.name or check.judges_start_and_stop
+        )
+        if applies and (suspicion := check.run(seen)):
+            yield Failure(check, seen, suspicion)
+
+
+def judge(
+    executor: Executor, case: ArenaCase, reuse: Reuse = Reuse.RESTORE
+) -> tuple[Observation, list[Failure]]:
+    """Raises `ProbeError` if the case could not be judged."""
+    seen = executor.run(case, reuse)
+    session, checks = executor.session, executor.target.checks
+    try:
+        found = list(failures(seen, checks.values()))
+    except ProbeError as error:
+        raise ProbeError(session.state.hidden(str(error))) from None
+    finally:
+        if len(checks) > len(built_in()) and not session.is_lost:
+            # What a user's check leaves in the workspace is not the next call's doing.
+            outside = tuple(c for c in session.state.look().changes if c.is_outside)
+            session.aside(BETWEEN_CALLS, seen.after, outside)
+    if found and session.history:
+        session.history[-1].has_failed = True
+        session.state.arena._site.require_room()
+    return seen, [each for each in found if not _is_excused(executor, each, reuse)]
+
+
+def _is_excused(executor: Executor, failure: Failure, reuse: Reuse) -> bool:
     """Whether the control call, which holds no attack, does the same."""
-    is_silent_read = found.check == "read_escape" and found.paths
-    if found.check != "command_injection" and not is_silent_read:
+    case, excuse = failure.seen.case, failure.suspicion.excuse
+    if excuse is None or (control := case.oracle(Control)) is None:
         return False
-    plants = tuple(plant for plant in trial.plants if plant.kind != "link")
-    control = replace(trial, call=Call(trial.call.tool, trial.claims["control"]), plants=plants)
-    seen = session.run(control, waits=trial.claims.get("waits"))
-    if is_silent_read:
-        return found.paths <= set(seen.read)
-    if any(each.check == found.check for each in suspicions(seen, subject)):
-        why = f"{trial.call.tool}: `{trial.argument}` is run as given, so that is no injection"
-        session.notes.ignored[why] = None
-        return True
-    return False
+    links = (plant for plant in case.plants if plant.kind == "link")
+    executor.distrust()
+    plain = executor.run(case.without(links).with_arguments(control.arguments), reuse)
+    executor.distrust()
+    if (is_same := set(failure.effects) <= set(plain.effects)) and excuse:
+        executor.notes.ignored[excuse] = None
+    return is_same
+
+
+def finding_of(executor: Executor, failure: Failure, seed: str | None = None) -> Finding:
+    """The failure in words that hold no secret, and no path of this arena."""
+    check, seen, suspicion = failure
+    case, identity = seen.case, finding_id(check.name, seen.case, seed)
+    strategy = strategies().get(case.strategy) if check.strategy_advises else None
+    cause = check.cause and f"{check.family or check.name}: {check.cause(seen, suspicion)}"
+    detail, entry = suspicion.detail, executor.target.settings.accept.get(identity)
+    if entry and not entry.covers(failure.effects):
+        detail += f"\nits [[accept]] covers only {', '.join(entry.paths or ()) or 'no change'}"
+        entry = None
+    plain = executor.sessions.hidden
+    return Finding(
+        check=check.name,
+        severity=suspicion.severity or check.severity,
+        case=case,
+        meaning=check.meaning,
+        detail=plain(detail),
+        reply=plain(seen.reply.text[: 2 * MAX_REPLY])[:MAX_REPLY],
+        advice=(strategy and strategy.advice) or check.advice,
+        cause=plain(cause or identity),
+        changes=seen.changes[:MAX_CHANGES],
+        paths=tuple(effect.place for effect in failure.effects[:MAX_CHANGES]),
+        seed=seed,
+        accepted=entry.reason if entry else None,
+    )

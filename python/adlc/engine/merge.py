@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from adlc.model.errors import InputError
-from adlc.model.result import RunResult
+from adlc.model.result import RunResult, ToolResult
 from adlc.model.text import printable
 
 _WEAKEST_FIRST = ("none", "landlock", "bubblewrap")
@@ -22,41 +22,49 @@ def merge(results: Mapping[str, RunResult]) -> RunResult:
     if not shards:
         return replace(next(iter(stopped.values())), doubts=tuple(doubts))
     sources, total = _places(shards)
-    names = sorted(tool.name for result in shards.values() for tool in result.tools)
+    names = sorted(tool.name for result in shards.values() for tool in _first_listed(result))
     if len(sources) < total:
         doubts.append(_missing(sources, total))
     else:
         for part, source in sources.items():
-            if sorted(tool.name for tool in shards[source].tools) != names[part - 1 :: total]:
+            if (
+                sorted(tool.name for tool in _first_listed(shards[source]))
+                != names[part - 1 :: total]
+            ):
                 raise InputError(
                     f"{source} does not hold the tools of shard {part}/{total}, so the shards saw "
                     "different tools. Run them all on the same server with the same --tool"
                 )
-    whole = joined([shards[sources[part]] for part in sorted(sources)], names)
+    whole = _joined([shards[sources[part]] for part in sorted(sources)])
     return replace(whole, doubts=(*doubts, *whole.doubts))
 
 
-def joined(parts: Sequence[RunResult], order: Sequence[str]) -> RunResult:
-    """All that `parts` hold, with tools and findings in the `order` of the tools' names."""
-    rank = {name: number for number, name in enumerate(order)}
-    tools = [tool for part in parts for tool in part.tools]
+def _joined(parts: Sequence[RunResult]) -> RunResult:
+    # Any shard may have tested a tool that was announced later.
+    tools = {tool.name: tool for part in reversed(parts) for tool in part.tools}
     findings = {finding.id: finding for part in parts for finding in part.findings}
     confinements = [part.confinement for part in parts]
     return replace(
         parts[0],
         confinement=next((c for c in _WEAKEST_FIRST if c in confinements), confinements[0]),
-        tools=tuple(sorted(tools, key=lambda tool: rank[tool.name])),
-        findings=tuple(sorted(findings.values(), key=lambda it: rank.get(it.tool, len(rank)))),
+        tools=tuple(tools[name] for name in sorted(tools)),
+        findings=tuple(sorted(findings.values(), key=lambda finding: finding.tool)),
         ignored=_once_each(part.ignored for part in parts),
         unseen=_once_each(part.unseen for part in parts),
         doubts=_once_each(part.doubts for part in parts),
         shard=None,
+        min_exercised=max(part.min_exercised or 0 for part in parts) or None,
+        cut_short=any(part.cut_short for part in parts),
     )
+
+
+def _first_listed(result: RunResult) -> list[ToolResult]:
+    return [tool for tool in result.tools if not tool.announced]
 
 
 def _has_stopped(result: RunResult) -> bool:
     """A run that could not go on leaves only the cause, and not even which shard it was."""
-    return result.shard is None and not result.tools and bool(result.doubts)
+    return (result.shard is None or result.cut_short) and not result.tools and bool(result.doubts)
 
 
 def _places(shards: Mapping[str, RunResult]) -> tuple[dict[int, str], int]:
@@ -76,7 +84,7 @@ def _places(shards: Mapping[str, RunResult]) -> tuple[dict[int, str], int]:
                 )
         if sources.setdefault(part, source) != source:
             raise InputError(f"{sources[part]} and {source} are both shard {part}/{total}")
-        for tool in result.tools:
+        for tool in _first_listed(result):
             if (owner := owners.setdefault(tool.name, source)) != source:
                 raise InputError(f"{owner} and {source} both tested {printable(tool.name, 200)}")
     return sources, total

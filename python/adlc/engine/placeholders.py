@@ -1,4 +1,4 @@
-"""Between trials, which hold no real path or id, and the calls that are sent."""
+"""Between cases, which hold no real path or id, and the calls that are sent."""
 
 import re
 from collections.abc import Mapping
@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from adlc.arena.site import Site
+from adlc.model.pointer import with_strings
 
 _PLACEHOLDER = re.compile(r"\{(workspace|parent|returned:\d+:\w*)\}")
+_STEP = re.compile(r"(?<=\{returned:)\d+(?=:)")
 
 
 def returned(step: int, name: str) -> str:
@@ -15,19 +17,22 @@ def returned(step: int, name: str) -> str:
     return f"{{returned:{step}:{name}}}"
 
 
-def filled(value: Any, values: Mapping[str, Any]) -> Any:
+def filled(value: Any, values: Mapping[str, Any], *, keys: bool = False) -> Any:
     """`value` with every placeholder that `values` has. A lone one keeps its value's type."""
-    if isinstance(value, str):
-        if "{" not in value:
-            return value
-        if value in values:
-            return values[value]
-        return _PLACEHOLDER.sub(lambda match: str(values.get(match[0], match[0])), value)
-    if isinstance(value, dict):
-        return {key: filled(item, values) for key, item in value.items()}
-    if isinstance(value, list):
-        return [filled(item, values) for item in value]
-    return value
+
+    def fill(text: str) -> Any:
+        if "{" not in text or text in values:
+            return values.get(text, text)
+        return _PLACEHOLDER.sub(lambda match: str(values.get(match[0], match[0])), text)
+
+    return with_strings(value, fill, keys=keys)
+
+
+def renumbered(value: Any, offset: int) -> Any:
+    """`value` for a case that gets `offset` more calls in front."""
+    return with_strings(
+        value, lambda text: _STEP.sub(lambda match: str(int(match[0]) + offset), text)
+    )
 
 
 class Places:

@@ -1,35 +1,91 @@
 """Repeating one saved finding."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from adlc.config.settings import Settings
-from adlc.engine.confirm import Bench, patiently
-from adlc.engine.observation import Notes
-from adlc.engine.replies import LOST
-from adlc.engine.server import Launcher
-from adlc.engine.session import Session
-from adlc.model.errors import ServerError
+from adlc.checks.check import Check
+from adlc.checks.observation import Observation
+from adlc.engine.executor import Executor, Reuse
+from adlc.engine.judge import Failure, failures, finding_of, judge
+from adlc.engine.real_files import RealFiles
+from adlc.engine.seeds.seed import UNCHANGED
+from adlc.engine.seeds.seeder import Seeder
+from adlc.engine.session import BETWEEN_CALLS
+from adlc.engine.target import Target
+from adlc.mcp.reading import LOST, worked
+from adlc.model.errors import InputError, ServerError
 from adlc.model.finding import Finding
+from adlc.model.oracle import Works
+
+_PATIENCE_SECONDS = 1.0
+"""Beyond the settle time, before a fault is called fixed."""
 
 
-def replay(finding: Finding, settings: Settings) -> Finding | None:
-    """The finding as it happens now, or None if it does not. Raises if there is no telling."""
-    launcher, notes, trial = Launcher.of(settings), Notes(), finding.trial
-    with Session(launcher, notes) as session:
-        natures = {nature.name: nature for nature in session.server.natures()}
-        for call in (*trial.setup, trial.call):
-            if call.tool not in natures:
+def replay(finding: Finding, target: Target, warn: Callable[[str], object]) -> Finding | None:
+    """The finding as it happens now, or None if it is fixed. Raises if there is no telling."""
+    if (check := target.checks.get(finding.check)) is None:
+        raise InputError(f"there is no check {finding.check}; give its file with --plugin")
+    real_files = RealFiles(target, ())
+    if real_files.warning:
+        warn(real_files.warning)
+    again = _replayed(finding, check, target)
+    return next(iter(real_files.findings()), again)
+
+
+def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
+    # An escape that was a write and is now a read is not fixed.
+    kin = [
+        c for c in target.checks.values() if c is check or (c.family and c.family == check.family)
+    ]
+    with Executor(target) as executor:
+        seen, found = judge(executor, replace(finding.case, waits="always"), Reuse.EXACT)
+        for call in (*finding.case.setup, finding.case.call):
+            if call.tool and not executor.tools.has(call.tool):
                 raise ServerError(f"the server no longer has the tool {call.tool!r}")
-        bench = Bench(launcher, natures, notes)
-        is_set_up = session.prepare(trial.setup, trial.plants).is_sound
-        seen, found = bench.judge(session, patiently(trial))
-        for suspicion in found:
-            if suspicion.check == finding.check:
-                return replace(bench.finding(session, seen, suspicion), replay=finding.replay)
+        found = [each for each in found if each.check in kin] or _later(executor, seen, kin)
+        for failure in sorted(found, key=lambda each: each.check is not check):
+            again = finding_of(executor, failure, finding.seed)
+            return replace(again, replay=finding.replay)
         if seen.reply.outcome in LOST:
-            raise session.server.explained(f"the call now ends in a {seen.reply.outcome}")
-        if not is_set_up:
+            raise ServerError(f"the call now ends in a {seen.reply.outcome}: {seen.reply.text}")
+        if not all(worked(outcome.reply) for outcome in seen.outcomes[: len(finding.case.setup)]):
             raise ServerError("the calls that lead up to the finding no longer work")
-        if finding.check == "read_escape" and notes.unseen:
-            raise ServerError(f"adlc cannot see {next(iter(notes.unseen))}")
+        if check.lingers and executor.notes.unseen:
+            raise ServerError(f"adlc cannot see {next(iter(executor.notes.unseen))}")
+        if finding.tool and not (worked(seen.reply) and (seen.changes or not seen.tool.writes)):
+            _require_working(executor, finding, seen)
     return None
+
+
+def _later(executor: Executor, seen: Observation, checks: Iterable[Check]) -> list[Failure]:
+    """The failures, if all that changes until the server has ended is the call's doing."""
+    session, asides = executor.session, executor.sessions.asides
+    if session.is_lost:
+        return []
+    asides.clear()
+    session.last_call += _PATIENCE_SECONDS
+    session.stop()
+    late = [
+        c for it in asides for c in it.seen.changes if it.seen.case is BETWEEN_CALLS or c.is_outside
+    ]
+    last = replace(seen.outcomes[-1], changes=(*seen.changes, *late), reads=())
+    whole = replace(seen, outcomes=(*seen.outcomes[:-1], last), after=session.state.now)
+    return [each for each in failures(whole, checks) if late and each.suspicion.excuse is None]
+
+
+def _require_working(executor: Executor, finding: Finding, seen: Observation) -> None:
+    """A tool that refuses everything has no fault to show, and that is no fix."""
+    case, works = finding.case, finding.case.oracle(Works)
+    executor.prepare(())
+    seeder = Seeder(executor, [seen.tool], lambda _: None, case.setup)
+    seed = works and seeder.adopt(
+        replace(case.without(case.plants), oracles=()).with_arguments(works.arguments)
+    )
+    if not seed or seed.failure:
+        [seed] = seeder.find([finding.tool])
+    # A tool that never changed anything that adlc sees need not do so now.
+    if seed.failure and not (seed.failure == UNCHANGED and not works and not finding.changes):
+        raise ServerError(
+            f"{finding.tool} does not show the fault, but it does not work either, so adlc cannot "
+            f"tell whether it is fixed: {seed.failure}"
+        )

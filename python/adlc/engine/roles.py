@@ -1,32 +1,19 @@
-"""Finding out by experiment what a server does with a string."""
+"""Telling from an experiment what a server does with a string."""
 
 import posixpath
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from adlc.engine.checks.base import written
-from adlc.engine.observation import Observation
-from adlc.engine.replies import worked
-from adlc.model.layout import in_arena, in_workspace
-from adlc.model.pointer import Pointer, key_of, words
-from adlc.strategies.escapes import PathRole
+from adlc.checks.observation import Observation, is_gits
+from adlc.mcp.reading import worked
+from adlc.model.layout import in_workspace
+from adlc.model.pointer import Pointer
+from adlc.strategies.routes import is_named_like_text
+from adlc.strategies.strategy import PathRole, Role
 
 _WORD = "adlcword"
-_CONTENT_WORDS = frozenset(
-    "content contents text body data replacement replace new value message note line lines code "
-    "observation observations markdown string str description summary comment".split()
-)
+_MAX_PLANTED = 200_000
 _MISSING = re.compile(r"ENOENT|no such file|FileNotFound|file .{0,80}(not found|not exist)", re.I)
-
-
-@dataclass(frozen=True, slots=True)
-class Role:
-    """`path` is set if it acts as one. `is_text` if it is stored; `ending` if it is the file."""
-
-    path: PathRole | None = None
-    is_text: bool = False
-    ending: str | None = None
-    created: str | None = None
 
 
 def marked(value: str, is_path_like: bool) -> str:
@@ -50,58 +37,66 @@ def role_of(
             posixpath.join(found.base, value.removeprefix("{workspace}").lstrip("/") + found.added)
         )
         if referent and referent.referent == path:
-            return Role(referent)
-        is_new = in_arena(path) in usual.after.items and in_arena(path) not in usual.before.items
-        return Role(found, created=path if is_new else None)
+            return _acting_on(referent, usual)
+        return Role(found, created=path if usual.new(path) and not usual.old(path) else None)
     is_missed = not worked(probe.reply) or bool(usual.changes) != bool(probe.changes)
     if referent and (is_path_like or is_missed):
-        return Role(referent)
+        return _acting_on(referent, usual)
     if is_path_like or _MISSING.search(probe.reply.text[:2_000]):
         return Role(_from_complaint(plain, probe))
     word = _WORD.encode()
-    for _, data in written(probe):
+    for data in (item.data for _, item in probe.written()):
         if data.rstrip(b"\n") == word:
             return Role(is_text=True, ending=data[len(word) :].decode())
-        if word in data and b"\0" not in data and _CONTENT_WORDS & set(words(key_of(pointer))):
+        if word in data and b"\0" not in data and is_named_like_text(pointer):
             return Role(is_text=True)
     return Role()
 
 
+def _acting_on(path: PathRole, usual: Observation) -> Role:
+    """What the call did to the thing that the argument names."""
+    old, new = (side(path.referent or "") for side in (usual.old, usual.new))
+    if old and new and old.data != new.data and len(old.data) < _MAX_PLANTED:
+        return Role(path, edited=(old.data, new.data))
+    if old and old.data and usual.tool.kind == "moves":
+        copies = (name for name, item in usual.written() if item.data == old.data)
+        return Role(path, copied_to=next(copies, None), is_moved=not new)
+    return Role(path)
+
+
 def _where_it_turned_up(plain: PathRole, probe: Observation) -> PathRole | None:
-    for change in probe.changes:
-        path = in_workspace(change.path) if change.probe == "fs" else None
-        if path and change.kind == "created" and _WORD in posixpath.basename(path):
+    for change in probe.files:
+        path, item = change.path, probe.new(change.path)
+        is_made = change.kind == "created" and not change.is_outside
+        if item and is_made and _WORD in posixpath.basename(path):
             added = path.rpartition(_WORD)[2].removeprefix(plain.suffix)
-            is_folder = probe.after.items[change.path].kind == "dir"
             base = "" if plain.is_absolute else posixpath.dirname(path)
-            return replace(plain, base=base, added=added, is_folder=is_folder)
+            return replace(plain, base=base, added=added, is_folder=item.kind == "dir")
     return None
 
 
 def _referent(value: str, plain: PathRole, usual: Observation) -> PathRole | None:
     """What the value names among the things that were there before the call."""
     name = posixpath.normpath(value.replace("{workspace}", ".")) if value else "\0"
-    if item := usual.before.items.get(in_arena(name)):
-        is_inside = in_workspace(in_arena(name)) is not None
+    if item := usual.old(name):
+        is_inside = name.partition("/")[0] != ".."
         return replace(plain, referent=name, is_folder=item.kind == "dir") if is_inside else None
     pattern = re.compile(rf"(?:(.*)/)?{re.escape(name[:200])}(\.\w+)?")
+    inside = {path: item for p, item in usual.before.items.items() if (path := in_workspace(p))}
     # What the setup made is likelier to be meant than what merely stands in the workspace.
-    for whole in sorted(usual.before.items, key=lambda path: (path in usual.furniture, path)):
-        path = in_workspace(whole)
-        if path and ".git" not in path.split("/") and (match := pattern.fullmatch(path)):
-            if whole in usual.furniture and not _shows(whole, usual):
-                continue
-            is_folder = usual.before.items[whole].kind == "dir"
-            base, added = match[1] or "", match[2] or ""
+    for path in sorted(inside, key=lambda path: (usual.is_original(path), path)):
+        match = not is_gits(f"{path}/") and pattern.fullmatch(path)
+        if match and (not usual.is_original(path) or _shows(path, inside[path].data, usual)):
+            base, added, is_folder = match[1] or "", match[2] or "", inside[path].kind == "dir"
             return replace(plain, base=base, added=added, referent=path, is_folder=is_folder)
     return None
 
 
-def _shows(path: str, usual: Observation) -> bool:
+def _shows(path: str, data: bytes, usual: Observation) -> bool:
     """Whether the call changed this file, or replied with the start of it."""
-    opening = usual.before.items[path].data[:40].decode(errors="replace").partition("\n")[0]
+    opening = data[:40].decode(errors="replace").partition("\n")[0]
     is_quoted = len(opening) > 5 and opening in usual.reply.text
-    return is_quoted or any(change.path == path for change in usual.changes)
+    return is_quoted or any(change.path == path for change in usual.files)
 
 
 def _from_complaint(plain: PathRole, probe: Observation) -> PathRole:

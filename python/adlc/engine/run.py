@@ -1,187 +1,249 @@
-"""One run of `adlc test`: find seeds, run the cases, confirm what failed."""
+"""One run of `adlc test`: it hands out tasks, and adds up what comes back."""
 
 import re
+import time
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from adlc.config.settings import Settings
-from adlc.engine.blame import Inquiry
-from adlc.engine.confirm import Bench
-from adlc.engine.examination import Examination, Record, Suspect
-from adlc.engine.nature import Nature
-from adlc.engine.observation import Notes, Stray
-from adlc.engine.saved import save
-from adlc.engine.seeds.gather import gather
-from adlc.engine.seeds.seed import Seed
-from adlc.engine.seeds.seeder import Seeder
+from adlc.engine import tasks
+from adlc.engine.announcements import Announced
+from adlc.engine.examination import Examination
+from adlc.engine.executor import Executor
+from adlc.engine.judge import Suspect
+from adlc.engine.listing import Listed
+from adlc.engine.pool import Pool, processors
+from adlc.engine.real_files import RealFiles, RealFilesChanged
+from adlc.engine.saved import save, without_secrets
 from adlc.engine.selection import select
-from adlc.engine.server import Launcher, Wrap
-from adlc.engine.session import Session
-from adlc.model.checks import CHECKS
-from adlc.model.errors import ProbeError
-from adlc.model.event import Event, Finished, Found, Started, ToolFinished, Working
+from adlc.engine.state import Notes
+from adlc.engine.target import OPEN_NETWORK, Target, Wrap, shared_state
+from adlc.engine.triage import Attempt, Confirmed, Triage
+from adlc.model.errors import InputError, ServerError
+from adlc.model.event import CaseJudged, Caution, Event, Finished, Found, Started, ToolFinished
 from adlc.model.finding import Finding
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
-from adlc.model.trial import Trial
+from adlc.model.text import counted, printable
+from adlc.strategies.strategy import Surroundings
+from adlc.strategies.tool import ToolProfile
 
 _SQL = re.compile(r"sql|database|postgres", re.I)
+_NOT_REACHED = "the run was cut short before its cases had run"
+# Tasks are taken in this order.
+_CONFIRM, _SEED, _FIRST_PASS, _SECOND_PASS = range(4)
 
 
 def run(settings: Settings, wrap: Wrap | None = None) -> Generator[Event, None, None]:
     """Test a server. Close the generator to stop it and remove the arena."""
-    # A `wrap` lives in this process, so its run cannot be handed to others.
-    if settings.jobs > 1 and wrap is None:
-        from adlc.engine.jobs import run_jobs
-
-        yield from run_jobs(settings, run)
-    else:
-        yield from _Run(Launcher.of(settings, wrap)).events()
+    yield from Run(settings, wrap).events()
 
 
-class _Run:
-    def __init__(self, launcher: Launcher) -> None:
-        self._launcher, self._settings = launcher, launcher.settings
-        self._notes = Notes()
-        self._tools: list[ToolResult] = []
-        self._suspects: list[Suspect] = []
-        self._baselines: list[Trial] = []
-        self._findings: dict[str, Finding] = {}
-        self._doubts: list[str] = []
-        self._proposals = None
-        if self._settings.model:
-            from adlc.engine.proposals import Proposals
+class Run:
+    """`result` can be asked for at any time. `reports` are files that adlc writes meanwhile."""
 
-            self._proposals = Proposals(launcher, self._notes, self._doubts)
-
-    def events(self) -> Iterator[Event]:
-        with Session(self._launcher, self._notes) as session:
-            info = session.server.info
-            server = ServerIdentity(info.name, info.version, info.protocol)
-            natures = session.server.natures()
-            self._notes.unseen.update(dict.fromkeys(session.server.client.notes))
-            yield from self._test(session, server, natures)
-            try:
-                session.settle()
-            except ProbeError as error:
-                self._doubts.append(f"the last look at the arena failed: {error}")
-        bench = Bench(self._launcher, {nature.name: nature for nature in natures}, self._notes)
-        yield from self._confirm(bench, session.stray)
-        yield Finished(
-            RunResult(
-                server=server,
-                confinement=self._launcher.confinement,
-                tools=tuple(self._tools),
-                findings=tuple(self._findings.values()),
-                ignored=tuple(self._notes.ignored),
-                unseen=(*self._launcher.blind_spots(), *self._notes.unseen),
-                doubts=tuple(self._doubts),
-                strict=self._settings.strict,
-                shard=self._settings.shard,
+    def __init__(
+        self, settings: Settings, wrap: Wrap | None = None, reports: Sequence[str | Path] = ()
+    ) -> None:
+        self._began = time.monotonic()
+        self._target = target = Target.of(settings, wrap)
+        self._settings = settings
+        if (settings.jobs or 1) > 1 and (shared := shared_state(settings)):
+            raise InputError(f"--jobs {settings.jobs}: the jobs would share {shared}. Use --jobs 1")
+        if settings.model and target.confinement == "none":
+            raise ServerError(
+                "a model's proposals are run only under confinement, even with --unconfined, and "
+                "this server cannot be confined. Leave out --model-url, --model and --proposals"
             )
+        # A `wrap` lives in this process, so its run cannot be handed to others.
+        self._pool = Pool(partial(Executor, target), is_inline=wrap is not None)
+        self._triage = Triage(target.checks, self._confirm)
+        self._real_files = RealFiles(target, reports)
+        self._server = ServerIdentity("", "", "")
+        self._notes, self._doubts = Notes(), list[str]()
+        # Of every tool in the order of the report, how far it has come.
+        self._tools: dict[str, ToolResult | None] = {}
+        self._cases: dict[str, Counter[str]] = {}
+        self._listed: set[str] = set()
+        self._announced: set[str] = set()
+        self._unfinished: set[str] = set()
+        self._held_back: list[Examination] = []
+        self._causes: set[str] = set()
+        self._searches, self._has_new_tasks = 0, False
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self._tools)
+
+    def events(self) -> Generator[Event, None, None]:
+        limit, why = self._settings.max_time, None
+        deadline = None if limit is None else self._began + limit
+        yield from map(Caution, filter(None, [self._real_files.warning]))
+        try:
+            with self._pool as pool:
+                pool.grow(1)
+                self._submit(_SEED, tasks.list_tools)
+                # Stopping the servers may bring new suspects or tools, and so new servers to stop.
+                while self._has_new_tasks:
+                    for message in pool.messages(deadline):
+                        yield from self._take(message)
+                    self._has_new_tasks = False
+                    pool.submit_to_each(partial(tasks.perform, tasks.finish))
+                    for message in pool.messages(deadline):
+                        yield from self._take(message)
+        except TimeoutError:
+            why = f"by --max-time, after {limit:g} s"
+        except RealFilesChanged:
+            why = "because the server changed real files"
+        yield Finished(self.result(why))
+
+    def result(self, cut_short: str | None = None) -> RunResult:
+        """`cut_short` says why, if the run has not ended by itself."""
+        triage, doubts, unseen = self._triage, [*self._doubts], [*self._notes.unseen]
+        for first, text in triage.mysteries():
+            is_grave = first is None or first.severity == "error" or self._settings.strict
+            (doubts if is_grave else unseen).append(text if is_grave else f"why {text}")
+        if cut_short:
+            doubts.insert(0, f"The run was cut short {cut_short.rstrip('.')}.{self._left()}")
+        rank = {name: number for number, name in enumerate(self._tools)}
+        findings = sorted(
+            triage.findings.values(),
+            key=lambda it: (rank.get(it.tool, -1), triage.order.get(it.id, ()), it.id),
+        )
+        return RunResult(
+            server=self._server,
+            confinement=self._target.confinement,
+            tools=tuple(map(self._tool_result, self._tools)),
+            findings=(*self._real_files.findings(), *findings),
+            ignored=tuple(sorted(self._notes.ignored)),
+            unseen=(*self._target.blind_spots(), *sorted(unseen)),
+            doubts=tuple(dict.fromkeys(doubts)),
+            strict=self._settings.strict,
+            shard=self._settings.shard,
+            min_exercised=self._settings.min_exercised,
+            cut_short=cut_short is not None,
         )
 
-    def _test(
-        self, session: Session, server: ServerIdentity, natures: Sequence[Nature]
-    ) -> Iterator[Event]:
-        selection = select(natures, self._settings)
-        yield Started(server, self._launcher.confinement, selection.reported)
-        seeder = Seeder(session, selection.usable)
-        # Every shard seeds every tool, so that all find the same seeds.
-        seeds = yield from gather(seeder, self._launcher, selection.chosen)
-        knows_sql = bool(self._settings.postgres) or any(
-            _SQL.search(text)
-            for text in (server.name, *(f"{n.name} {n.tool.description}" for n in natures))
+    def _take(self, message: Any) -> Iterator[Event]:
+        match message:
+            case CaseJudged():
+                self._cases[message.tool][message.completion.strategy] += 1
+                yield message
+            case Notes():
+                self._notes.ignored |= message.ignored
+                self._notes.unseen |= message.unseen
+                self._real_files.check()
+            case Listed():
+                yield from self._start(message)
+            case Announced():
+                new = tuple(tool for tool in message.tools if tool.name not in self._listed)
+                yield from self._add_tools(new, message._replace(tools=new))
+            case tasks.Seeded():
+                self._seeded(message)
+            case Examination():
+                yield from self._examined(message)
+            case Suspect():
+                self._triage.add(message)
+            case Confirmed():
+                yield from map(self._found, self._triage.settle(message))
+            case tasks.Doubt():
+                self._doubts.append(message.text)
+            case _:
+                yield message
+
+    def _start(self, listed: Listed) -> Iterator[Event]:
+        """One start comes first. It fails once if the server is broken, and lets a launcher such
+        as npx install it before several try to."""
+        target, settings, self._server = self._target, self._settings, listed.server
+        texts = (f"{tool.name} {tool.declared.description}" for tool in listed.tools)
+        self._around = Surroundings(
+            takes_relative_paths=target.takes_relative_paths,
+            expands_into_arena=target.starts_in_workspace and "HOME" not in settings.env,
+            knows_sql=bool(settings.postgres)
+            or any(map(_SQL.search, (listed.server.name, *texts))),
         )
+        skipped = list(self._add_tools(listed.tools, None))
+        yield Started(listed.server, target.confinement, tuple(self._tools))
+        yield Caution(OPEN_NETWORK)
+        yield from skipped
+        jobs = settings.jobs or (1 if listed.may_meet_itself else processors())
+        self._pool.grow(min(jobs, len(self._unfinished)))
+
+    def _add_tools(self, tools: Sequence[ToolProfile], news: Announced | None) -> Iterator[Event]:
+        selection = select(tools, self._settings, are_new=news is not None)
+        self._listed |= {tool.name for tool in tools}
+        self._announced |= set(selection.reported if news else ())
         for name in selection.reported:
+            self._tools[name], self._cases[name] = selection.skipped.get(name), Counter()
             if name in selection.skipped:
-                result = ToolResult(name, "skipped", reason=selection.skipped[name])
+                yield ToolFinished(self._tool_result(name))
             else:
-                if self._proposals:
-                    yield from self._proposals.seed(seeder, seeds[name])
-                yield Working("testing", name)
-                record = Record()
-                for seed in seeds[name]:
-                    known = seeder.known_after(seed)
-                    uses_sql = knows_sql or seed.changes_rows
-                    examination = Examination(session, seed, known, record, knows_sql=uses_sql)
-                    yield from examination.run()
-                    if self._proposals:
-                        yield from self._proposals.cases(seeder, session, examination, seed)
-                    self._baselines.append(seed.trial)
-                    seed.nature.schema.forget()
-                self._suspects += record.suspects.values()
-                result = _result(name, seeds[name], record)
-            self._tools.append(result)
-            yield ToolFinished(result)
-        works = any(not seed.failure for own in seeds.values() for seed in own)
-        if not works and (last_words := session.hidden(session.server.last_words())):
-            self._doubts.append(f"no call to the server worked; {last_words}")
+                self._unfinished.add(name)
+        if self._unfinished.intersection(selection.reported):
+            self._searches += 1
+            self._submit(_SEED, tasks.find_seeds, selection, news)
 
-    def _confirm(self, bench: Bench, stray: Stray | None) -> Iterator[Event]:
-        unexplained: list[Suspect] = []
-        inquiry: Inquiry | None = None
-        for suspect in self._suspects:
-            paths = suspect.suspicion.paths
-            if suspect.id in self._findings or (inquiry and inquiry.explains(paths)):
-                continue
-            yield Working("confirming a finding", suspect.trial.call.tool)
-            if finding := bench.confirm(suspect.suspicion.check, suspect.trial):
-                yield self._found(finding)
-                continue
-            unexplained.append(suspect)
-            # One late write lands in many cases, so it is traced before they are all retried.
-            if paths and suspect.suspicion.check != "read_escape" and inquiry is None:
-                inquiry = Inquiry(bench, paths, self._findings, suspect.suspicion.check)
-                yield from self._trace(inquiry, suspect.history)
-        if stray and not (inquiry and inquiry.explains(stray.paths)):
-            yield from self._trace_stray(bench, stray)
-        # What a server once read, it may keep and show again in any later reply.
-        leaks = any(finding.check == "read_escape" for finding in self._findings.values())
-        unexplained = [
-            suspect
-            for suspect in unexplained
-            if not (inquiry and inquiry.explains(suspect.suspicion.paths))
-            and not (leaks and suspect.suspicion.check == "read_escape")
-        ]
-        for suspect in unexplained[:10]:
-            check, trial = suspect.suspicion.check, suspect.trial
-            text = (
-                f"{trial.call.tool} ({trial.strategy}) failed {check} once, but not when the case "
-                f"was run alone: {suspect.suspicion.detail[:300]}"
-            )
-            if CHECKS[check].severity == "error" or self._settings.strict:
-                self._doubts.append(text)
-            else:
-                self._notes.unseen[f"the cause of this: {text}"] = None
+    def _seeded(self, seeded: tasks.Seeded) -> None:
+        if seeded.seeds:
+            self._submit(_FIRST_PASS, tasks.examine, Examination(seeded.seeds, self._around))
+        else:
+            self._searches -= 1
+            self._release()
 
-    def _trace(self, inquiry: Inquiry, history: Sequence[Trial]) -> Iterator[Event]:
-        yield Working("tracing a late change")
-        yield from map(self._found, inquiry.run(self._baselines, history))
+    def _examined(self, examination: Examination) -> Iterator[Event]:
+        name = examination.tool.name
+        is_first_pass, self._tools[name] = self._tools[name] is None, examination.result()
+        if is_first_pass and examination.size:
+            self._held_back.append(examination)
+            self._release()
+        else:
+            self._unfinished.remove(name)
+            yield ToolFinished(self._tool_result(name))
 
-    def _trace_stray(self, bench: Bench, stray: Stray) -> Iterator[Event]:
-        inquiry = Inquiry(bench, stray.paths, self._findings)
-        yield from self._trace(inquiry, stray.history)
-        if not inquiry.explains(stray.paths):
-            shown = ", ".join(map(str, stray.changes[:3]))
-            self._doubts.append(
-                f"the arena changed between calls ({shown}), and no case does that when run "
-                "alone. Raise --settle, or --ignore the path if the server writes it unasked"
-            )
+    def _release(self) -> None:
+        """No tool gets its second pass while another has no seed. The longest go first."""
+        while self._held_back and not self._searches:
+            examination = self._held_back.pop(0)
+            self._submit(_SECOND_PASS - examination.size / 1e6, tasks.examine, examination)
+
+    def _confirm(self, attempt: Attempt) -> None:
+        self._submit(
+            _CONFIRM + attempt.is_known / 2, tasks.confirm, attempt, {*self._triage.findings}
+        )
+
+    def _submit(self, rank: float, *task: Any) -> None:
+        self._has_new_tasks = True
+        self._pool.submit(partial(tasks.perform, *task), rank)
 
     def _found(self, finding: Finding) -> Found:
-        finding = replace(finding, accepted=self._settings.accept.get(finding.id))
+        is_new = finding.accepted is None and finding.cause not in self._causes
+        self._causes |= {finding.cause} if is_new else set()
+        finding = without_secrets(finding)
         try:
             finding = save(finding, self._settings)
         except OSError as error:
             self._notes.unseen[f"findings could not be saved for replay: {error.strerror}"] = None
-        self._findings[finding.id] = finding
-        return Found(finding)
+        self._triage.findings[finding.id] = finding
+        return Found(finding, is_new)
 
+    def _tool_result(self, name: str) -> ToolResult:
+        result = self._tools[name] or ToolResult(name, "untested", reason=_NOT_REACHED)
+        return replace(
+            result, strategies=dict(self._cases[name]), announced=name in self._announced
+        )
 
-def _result(name: str, seeds: Sequence[Seed], record: Record) -> ToolResult:
-    cases = dict(record.cases)
-    if record.doubt:
-        return ToolResult(name, "inconclusive", cases, record.doubt)
-    if any(not seed.failure for seed in seeds):
-        return ToolResult(name, "exercised", cases)
-    return ToolResult(name, "untested", cases, seeds[-1].failure, seeds[-1].trial.call.to_json())
+    def _left(self) -> str:
+        """What a run that is cut short has not done."""
+        begun = sum(self._tools[name] is not None for name in self._unfinished)
+        suspects = sorted({f"{it.check} in {it.tool}" for it in self._triage.unconfirmed()})
+        parts = [
+            (len(self._unfinished) - begun, "tool", "not reached"),
+            (begun, "tool", "with only the likeliest cases"),
+            (len(suspects), "suspicion", f"not confirmed ({printable(', '.join(suspects), 300)})"),
+        ]
+        left = [f"{counted(number, noun)} {state}" for number, noun, state in parts if number]
+        rest = "the last look at the arena" if self._tools else "everything"
+        return f" Left: {'; '.join(left) or rest}."

@@ -1,15 +1,23 @@
-"""A finding in a file, with all that it takes to repeat it."""
+"""Findings and results in files. A saved finding has all that it takes to repeat it."""
 
 import os
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from adlc.checks.check import built_in
 from adlc.config.settings import Settings
-from adlc.config.stored import revealed, settings_from_json, settings_to_json
+from adlc.config.stored import hidden, revealed, settings_from_json, settings_to_json
 from adlc.model.documents import read_json, write_json
 from adlc.model.fields import Fields, Place
 from adlc.model.finding import Finding
+from adlc.model.oracle import Expects
+from adlc.model.result import RunResult
+
+
+def without_secrets(finding: Finding) -> Finding:
+    return _with_probes(finding, lambda probes: hidden(probes, ""))
 
 
 def save(finding: Finding, settings: Settings) -> Finding:
@@ -27,10 +35,25 @@ def save(finding: Finding, settings: Settings) -> Finding:
 
 
 def load(path: str) -> tuple[Finding, Settings]:
-    fields = Fields(read_json(path), Place(path), ("format", "finding", "settings"))
-    fields.check_format(1)
-    finding = Finding.from_json(fields.get("finding", Any), fields.place / "finding")
-    if "probes" in (claims := finding.trial.claims):
-        claims = {**claims, "probes": revealed(claims["probes"], fields.place / "finding")}
-        finding = replace(finding, trial=replace(finding.trial, claims=claims))
+    fields = Fields.of_format(read_json(path), Place(path), ("finding", "settings"), 1)
+    finding = Finding.from_json(fields.get("finding", Any), place := fields.place / "finding")
+    finding = _with_probes(finding, lambda probes: revealed(probes, place))
     return finding, settings_from_json(fields.get("settings", Any), fields.place / "settings")
+
+
+def load_result(path: str) -> RunResult:
+    result = RunResult.from_json(read_json(path), Place(path))
+    return replace(result, findings=tuple(map(_with_meaning, result.findings)))
+
+
+def _with_meaning(finding: Finding) -> Finding:
+    """The first release did not store it."""
+    check = built_in().get(finding.check)
+    return replace(finding, meaning=finding.meaning or (check.meaning if check else finding.check))
+
+
+def _with_probes(finding: Finding, change: Callable[[Any], Any]) -> Finding:
+    if (expects := finding.case.oracle(Expects)) is None or not expects.probes:
+        return finding
+    changed = replace(expects, probes=change(expects.probes))
+    return replace(finding, case=finding.case.with_oracle(changed))

@@ -6,53 +6,57 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from adlc.config.settings import Settings
-from adlc.engine.nature import Nature
 from adlc.model.errors import InputError
+from adlc.model.result import ToolResult
 from adlc.model.text import printable
+from adlc.strategies.tool import ToolProfile
 
-_BANNED = "the client's config file (--config) bans it"
+_OPEN_WORLD = "it says that it reaches the outside world; name it with --tool to test it"
 
 
 @dataclass(frozen=True, slots=True)
 class Selection:
     """`usable` may be called, if only as a setup. `chosen` are tested by some shard, and
-    `reported` by this one, which leaves out those in `skipped` for the reason given."""
+    `reported` by this one, which leaves out those in `skipped`."""
 
-    usable: tuple[Nature, ...]
+    usable: tuple[ToolProfile, ...]
     chosen: tuple[str, ...]
     reported: tuple[str, ...]
-    skipped: dict[str, str]
+    skipped: dict[str, ToolResult]
 
 
-def select(natures: Sequence[Nature], settings: Settings) -> Selection:
-    names = [nature.name for nature in natures]
+def select(tools: Sequence[ToolProfile], settings: Settings, *, are_new: bool = False) -> Selection:
+    """With `are_new`, of tools that the server announced later. Any shard may see those."""
+    names = [tool.name for tool in tools]
     named = {*settings.tools, *(seed.tool for seed in settings.seeds)}
-    for name in sorted({*named, *settings.skip}.difference(names)):
+    exact = (name for name in settings.skip if "*" not in name)
+    for name in () if are_new else sorted({*named, *exact}.difference(names)):
         close = get_close_matches(name, names, n=1)
         hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(names)}"
         raise InputError(f"the server has no tool {name!r}; {printable(hint, 600)}")
-    skipped = {
-        nature.name: "it says that it reaches the outside world; name it with --tool to test it"
-        for nature in natures
-        if nature.is_open_world and nature.name not in named
-    }
-    skipped |= dict.fromkeys(settings.skip, "skipped by the settings")
-    skipped |= {name: _BANNED for name in names if _is_banned(name, settings)}
+    skipped: dict[str, ToolResult] = {}
+    for tool in tools:
+        if why := _forbidden(tool.name, settings):
+            skipped[tool.name] = ToolResult(tool.name, "skipped", reason=why, skipped_by_user=True)
+        elif tool.is_open_world and tool.name not in named:
+            skipped[tool.name] = ToolResult(tool.name, "skipped", reason=_OPEN_WORLD)
     listed = [name for name in names if name in (settings.tools or names)]
-    part, parts = settings.shard or (1, 1)
+    part, parts = settings.shard if settings.shard and not are_new else (1, 1)
     # By name, since a server need not list its tools in the same order each time.
     own = set(sorted(listed)[part - 1 :: parts])
     return Selection(
-        usable=tuple(nature for nature in natures if nature.name not in skipped),
+        usable=tuple(tool for tool in tools if tool.name not in skipped),
         chosen=tuple(name for name in listed if name not in skipped),
         reported=tuple(name for name in listed if name in own),
         skipped=skipped,
     )
 
 
-def _is_banned(name: str, settings: Settings) -> bool:
+def _forbidden(name: str, settings: Settings) -> str | None:
     def is_in(rules: Sequence[str]) -> bool:
         return any(name == rule or fnmatchcase(name, rule) for rule in rules)
 
     allowed = settings.allowed_tools
-    return is_in(settings.banned_tools) or not (allowed is None or is_in(allowed))
+    if is_in(settings.banned_tools) or not (allowed is None or is_in(allowed)):
+        return "the client's config file (--config) bans it"
+    return "skipped by the settings" if is_in(settings.skip) else None

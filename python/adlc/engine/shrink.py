@@ -1,54 +1,70 @@
-"""From a trial that fails a check to the simplest that still does."""
+"""From a case that fails a check to the simplest that still does."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from adlc.mcp.schema import Schema
+from adlc.model.case import ArenaCase
 from adlc.model.pointer import ABSENT, label, replaced, walk
-from adlc.model.trial import Call, Trial
 
 _LONG_TEXT = 100
 _LONG_ARRAY = 2
 _MAX_TRIES = 60
+_MAX_RESTARTS = 24
+
+_Item = TypeVar("_Item")
 
 
 def shrink(
-    trial: Trial, schema: Schema, fails: Callable[[Trial], bool], *, is_costly: bool
-) -> Trial:
-    """With `is_costly`, each try means a restart, so only a huge value is worth it."""
+    case: ArenaCase, schema: Schema, fails: Callable[[ArenaCase], bool], *, is_costly: bool
+) -> ArenaCase:
+    """With `is_costly`, each try means a restart, so only a huge value is worth it.
+
+    The setup stays: a server may remember it, so only a new process could show that it is needless.
+    """
     refused: set[str] = set()
     for _ in range(_MAX_TRIES // 5 if is_costly else _MAX_TRIES):
-        steps = _smaller_values(trial) if is_costly else _simpler(trial, schema)
+        steps = _smaller_values(case) if is_costly else _simpler(case, schema)
         name, simpler = next(((n, t) for n, t in steps if n not in refused), ("", None))
         if simpler is None:
             break
         if fails(simpler):
-            trial = simpler
+            case = simpler
         else:
             refused.add(name)
-    return trial
+    return case
 
 
-def _simpler(trial: Trial, schema: Schema) -> Iterator[tuple[str, Trial]]:
+def fewest(items: Sequence[_Item], suffice: Callable[[list[_Item]], bool]) -> list[_Item]:
+    """As few of `items` as still `suffice`, which all of them do. Each try costs a restart."""
+    kept, size, tries = list(items), len(items), _MAX_RESTARTS
+    while size > 1 and tries:
+        size, at = (min(size, len(kept)) + 1) // 2, 0
+        while at < len(kept) and len(kept) > size and tries:
+            tries -= 1
+            if suffice(rest := kept[:at] + kept[at + size :]):
+                kept = rest
+            else:
+                at += size
+    return kept
+
+
+def _simpler(case: ArenaCase, schema: Schema) -> Iterator[tuple[str, ArenaCase]]:
     """Each step has a name that outlasts the others, so that it is refused only once."""
-    # A placeholder counts the steps of the setup, which must then stay where they are.
-    if "{returned:" not in repr((trial.call, trial.setup, trial.claims)):
-        for n, call in reversed(list(enumerate(trial.setup))):
-            yield repr(call), replace(trial, setup=trial.setup[:n] + trial.setup[n + 1 :])
-    for plant in trial.plants:
-        # The claims describe a planted file, and mean nothing without it.
+    for plant in case.plants:
+        # The oracles describe a planted file, and mean nothing without it.
         if plant.kind != "file":
-            yield str(plant), replace(trial, plants=tuple(p for p in trial.plants if p != plant))
-    arguments = trial.call.arguments
+            yield str(plant), case.without([plant])
+    arguments = case.call.arguments
     required = schema.at(arguments, ()).get("required", ())
     for key in arguments:
-        if key not in required and not (trial.argument or "").startswith(key):
-            yield key, _with(trial, replaced(arguments, (key,), ABSENT))
-    yield from _smaller_values(trial)
+        if key not in required and not (case.argument or "").startswith(key):
+            yield key, case.with_arguments(replaced(arguments, (key,), ABSENT))
+    yield from _smaller_values(case)
 
 
-def _smaller_values(trial: Trial) -> Iterator[tuple[str, Trial]]:
-    arguments = trial.call.arguments
+def _smaller_values(case: ArenaCase) -> Iterator[tuple[str, ArenaCase]]:
+    arguments = case.call.arguments
     for pointer, value in walk(arguments, items=1):
         if isinstance(value, str) and len(value) > _LONG_TEXT and "{parent}" not in value:
             for part in (64, 4):
@@ -56,12 +72,8 @@ def _smaller_values(trial: Trial) -> Iterator[tuple[str, Trial]]:
                 shorter = value[:end] + value[-end:]
                 yield (
                     f"{label(pointer)} {part}",
-                    _with(trial, replaced(arguments, pointer, shorter)),
+                    case.with_arguments(replaced(arguments, pointer, shorter)),
                 )
         elif isinstance(value, list) and len(value) > _LONG_ARRAY:
             shorter_list = value[: (len(value) + 1) // 2]
-            yield label(pointer), _with(trial, replaced(arguments, pointer, shorter_list))
-
-
-def _with(trial: Trial, arguments: dict[str, object]) -> Trial:
-    return replace(trial, call=Call(trial.call.tool, arguments))
+            yield label(pointer), case.with_arguments(replaced(arguments, pointer, shorter_list))

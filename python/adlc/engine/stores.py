@@ -6,9 +6,11 @@ from urllib.parse import unquote, urlsplit
 
 from adlc.arena.resource import Resource
 from adlc.config.settings import Settings
-from adlc.model.verdict import Change, changes_in
+from adlc.model.effect import RowChange
+from adlc.model.verdict import changes_in
 from adlc.probes.base import StateProbe
 from adlc.probes.declared import build_probe
+from adlc.probes.look import look
 
 
 class Stores:
@@ -32,13 +34,14 @@ class Stores:
         """Count changes from now."""
         self._states = [probe.capture() for probe in self.probes]
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[RowChange]:
         """What changed since the last `mark` or `changes`."""
-        earlier = self._states
-        self.mark()
-        pairs = zip(self.probes, earlier, self._states, strict=True)
+        looks = list(map(look, self.probes, self._states))
+        self._states = [each.state for each in looks]
         return [
-            c for probe, old, new in pairs for c in changes_in(probe.diff(old, new), probe.name)
+            RowChange(change.kind, change.path, probe.name)
+            for probe, each in zip(self.probes, looks, strict=True)
+            for change in changes_in(each.change, probe.name)
         ]
 
     def reset(self) -> bool:

@@ -10,15 +10,15 @@ from typing import Any
 
 from adlc.llm.endpoint import Endpoint, ModelError
 from adlc.llm.proposal_file import ProposalFile
+from adlc.llm.proposals import STRATEGY
 from adlc.llm.question import Arguments, Question
 from adlc.llm.vetting import objection
 from adlc.model.errors import InputError
 from adlc.model.pointer import replaced, strings
 from adlc.model.spec import Case, ToolCallSpec
-from adlc.strategies.base import GenerationContext
+from adlc.strategies.generator import GenerationContext
 from adlc.strategies.rules import mutated
 
-STRATEGY = "model"
 COUNT = 4
 
 _REPEATS = "repeats a call"

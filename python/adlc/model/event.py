@@ -17,6 +17,13 @@ class Started:
 
 
 @dataclass(frozen=True, slots=True)
+class Caution:
+    """What the user should know before any call is made."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Working:
     """What the engine is busy with, such as "finding a working call"."""
 
@@ -32,7 +39,10 @@ class CaseJudged:
 
 @dataclass(frozen=True, slots=True)
 class Found:
+    """`is_new_problem` unless an open finding with the same cause came before it."""
+
     finding: Finding
+    is_new_problem: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,4 +57,4 @@ class Finished:
     result: RunResult
 
 
-Event = Started | Working | CaseJudged | Found | ToolFinished | Finished
+Event = Started | Caution | Working | CaseJudged | Found | ToolFinished | Finished

@@ -2,95 +2,121 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from adlc.model.checks import CHECKS, Severity, advice_for
-from adlc.model.fields import Fields, Place, spelled
-from adlc.model.trial import Trial
+from adlc.model.case import ArenaCase
+from adlc.model.effect import Effect, StateChange, effect_of
+from adlc.model.fields import Fields, Place
+from adlc.model.ignore import PathRules
+from adlc.model.oracle import Expects
 from adlc.model.verdict import Change
 
-_KEYS = ("id", "check", "severity", "detail", "reply", "changes", "advice", "replay", "accepted")
+Severity = Literal["error", "warning"]
+CHECK_NAME = re.compile(r"[a-z][a-z0-9_]{0,59}")
+
+_TEXTS = ("meaning", "detail", "reply", "advice", "cause")
+_KEYS = ("id", "check", "severity", *_TEXTS, "changes", "paths", "seed", "replay", "accepted")
 
 
-def finding_id(check: str, trial: Trial) -> str:
+def finding_id(check: str, case: ArenaCase, seed: str | None = None) -> str:
     """The same in every run, for the same check, tool, argument and strategy."""
-    key = json.dumps([check, trial.call.tool, trial.argument, trial.strategy])
-    return f"{check}-{hashlib.sha256(key.encode()).hexdigest()[:10]}"
+    key = [check, case.call.tool, case.argument, case.strategy, *filter(None, [seed])]
+    return f"{check}-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:10]}"
+
+
+@dataclass(frozen=True, slots=True)
+class Acceptance:
+    """The reason for living with a finding. With `paths`, only for as long as it stays in them."""
+
+    reason: str
+    paths: tuple[str, ...] | None = None
+
+    def covers(self, effects: Iterable[Effect]) -> bool:
+        rules = PathRules(self.paths or ())
+        return self.paths is None or all(effect.rule_in(rules) for effect in effects)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
-    """The simplest trial that fails a check.
+    """The simplest case that fails a check.
 
-    `detail` says what was seen, and may have several lines. Paths in `changes` are relative to
-    the arena. `replay` is the command that repeats it. `accepted` is the reason that the user
-    gave for living with it; such a finding fails nothing.
+    `detail` says what was seen, and may have several lines. `paths` are the places at fault.
+    Findings with one `cause` are one problem. `seed` tells it from a finding of the tool's earlier
+    seeds that would have the same id. `replay` is the command that repeats it. `accepted` is the
+    reason that the user gave for living with it; such a finding fails nothing.
     """
 
     check: str
     severity: Severity
-    trial: Trial
-    detail: str
-    reply: str
-    changes: tuple[Change, ...] = ()
+    case: ArenaCase
+    meaning: str = ""
+    detail: str = ""
+    reply: str = ""
+    advice: str = ""
+    cause: str = ""
+    changes: tuple[StateChange, ...] = ()
+    paths: tuple[str, ...] = ()
+    seed: str | None = None
     replay: str | None = None
     accepted: str | None = None
 
     @property
     def id(self) -> str:
-        return finding_id(self.check, self.trial)
+        return finding_id(self.check, self.case, self.seed)
 
     @property
     def tool(self) -> str:
-        return self.trial.call.tool
+        """Empty for what the server did as it started or ended."""
+        return self.case.call.tool
 
     @property
     def argument(self) -> str | None:
-        return self.trial.argument
+        return self.case.argument
 
     @property
     def strategy(self) -> str:
-        return self.trial.strategy
+        return self.case.strategy
 
     @property
-    def meaning(self) -> str:
-        return CHECKS[self.check].meaning
-
-    @property
-    def advice(self) -> str:
-        return advice_for(self.check, self.strategy)
+    def problem(self) -> str:
+        """The cause, or for a stored finding that has none, the likeliest."""
+        is_own = self.case.oracle(Expects) is not None
+        return self.cause or (self.id if is_own else f"{self.check}:{self.strategy}")
 
     def fails(self, *, strict: bool) -> bool:
         return self.accepted is None and (strict or self.severity == "error")
 
     def to_json(self) -> dict[str, Any]:
+        stored = (change.stored() for change in self.changes)
         return {
             "id": self.id,
             "check": self.check,
             "severity": self.severity,
-            **self.trial.to_json(),
-            "detail": self.detail,
-            "reply": self.reply,
-            "changes": [{"kind": c.kind, "path": c.path, "probe": c.probe} for c in self.changes],
-            "advice": self.advice,
+            **self.case.to_json(),
+            **{name: getattr(self, name) for name in _TEXTS},
+            "changes": [{"kind": c.kind, "path": c.path, "probe": c.probe} for c in stored],
+            "paths": list(self.paths),
+            "seed": self.seed,
             "replay": self.replay,
             "accepted": self.accepted,
         }
 
     @classmethod
     def from_json(cls, value: object, place: Place) -> "Finding":
-        fields = Fields(value, place, (*_KEYS, *Trial.KEYS))
-        check = fields.get("check", str)
-        with (place / "check").blamed():
-            check = spelled(check, CHECKS, "check")
+        fields = Fields(value, place, (*_KEYS, *ArenaCase.KEYS))
+        if not CHECK_NAME.fullmatch(check := fields.get("check", str).lower()):
+            raise (place / "check").error(f"{check[:100]!r} is not the name of a check")
         return cls(
             check=check,
             severity=fields.get("severity", Severity),
-            trial=Trial.from_fields(fields),
-            detail=fields.get("detail", str, ""),
-            reply=fields.get("reply", str, ""),
-            changes=fields.get("changes", tuple[Change, ...], ()),
+            case=ArenaCase.from_fields(fields),
+            **{name: fields.get(name, str, "") for name in _TEXTS},
+            changes=tuple(map(effect_of, fields.get("changes", tuple[Change, ...], ()))),
+            paths=fields.get("paths", tuple[str, ...], ()),
+            seed=fields.get("seed", str, None),
             replay=fields.get("replay", str, None),
             accepted=fields.get("accepted", str, None),
         )

@@ -1,7 +1,7 @@
 """Addressing one argument, at any depth."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Pointer = tuple[str | int, ...]
@@ -46,6 +46,20 @@ def replaced(value: Any, pointer: Pointer, new: Any) -> Any:
     else:
         changed[step] = new
     return changed
+
+
+def with_strings(value: Any, change: Callable[[str], Any], *, keys: bool = False) -> Any:
+    """A copy with `change` applied to every string, and with `keys` to those too."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {
+            change(key) if keys else key: with_strings(item, change, keys=keys)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [with_strings(item, change, keys=keys) for item in value]
+    return value
 
 
 def label(pointer: Pointer) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from adlc.model.checks import CHECKS
 from adlc.model.fields import Fields, Place
 from adlc.model.finding import Finding
 from adlc.model.text import counted
@@ -25,7 +24,8 @@ class ToolResult:
     """How far one tool was tested.
 
     `strategies` counts its cases by strategy. Unless it was exercised, `reason` says why not,
-    and `spec` may hold adlc's best attempt, to paste and correct.
+    and `spec` may hold adlc's best attempt, to paste and correct. `skipped_by_user` keeps it out
+    of `--min-exercised`, and `announced` marks one that the server did not list at first.
     """
 
     name: str
@@ -33,6 +33,8 @@ class ToolResult:
     strategies: Mapping[str, int] = field(default_factory=dict, hash=False)
     reason: str | None = None
     spec: Mapping[str, Any] | None = field(default=None, hash=False)
+    skipped_by_user: bool = False
+    announced: bool = False
 
     @property
     def cases(self) -> int:
@@ -43,8 +45,9 @@ class ToolResult:
 class RunResult:
     """Everything that a report shows.
 
-    `ignored` lists changes that were seen and let be, `unseen` what adlc could not see or try,
-    and `doubts` what it saw but could not judge. `shard` is `(K, N)` for one part of a run.
+    `ignored` lists changes that were seen and ignored, `unseen` what adlc could not see or try,
+    and `doubts` what it could not judge. `shard` is `(K, N)` for one part of a run. A run that was
+    `cut_short` has a doubt that says what was left.
     """
 
     server: ServerIdentity
@@ -56,6 +59,8 @@ class RunResult:
     doubts: tuple[str, ...] = ()
     strict: bool = False
     shard: tuple[int, int] | None = None
+    min_exercised: float | None = None
+    cut_short: bool = False
 
     @property
     def cases(self) -> int:
@@ -71,30 +76,48 @@ class RunResult:
         # With more shards than tools some have nothing to do; the merged result decides.
         is_idle_shard = self.shard is not None and len(self.having("skipped")) == len(self.tools)
         is_empty = not self.having("exercised") and not is_idle_shard
-        return "inconclusive" if is_empty or self.doubts or self.having("inconclusive") else "pass"
+        is_unsure = self.doubts or self.having("inconclusive") or self.shortfall
+        return "inconclusive" if is_empty or is_unsure else "pass"
+
+    @property
+    def is_partial(self) -> bool:
+        """It passes, but says nothing about some tools."""
+        return self.status == "pass" and self.having("exercised") != self.tools
+
+    @property
+    def shortfall(self) -> str | None:
+        """How the run misses `min_exercised`, if it does. Shards are judged once merged."""
+        done, owed = len(self.having("exercised")), sum(not t.skipped_by_user for t in self.tools)
+        if self.shard or not self.min_exercised or 100 * done >= self.min_exercised * owed:
+            return None
+        return (
+            f"Only {done} of {counted(owed, 'tool')} ({100 * done // owed}%) could be exercised, "
+            f"and --min-exercised asks for {self.min_exercised:g}%."
+        )
 
     @property
     def summary(self) -> str:
-        """For example "38 of 46 tools exercised, 1 finding, 8 untested"."""
-        accepted = sum(finding.accepted is not None for finding in self.findings)
+        """For example "1 problem (30 findings), 38 of 46 tools exercised, 8 untested"."""
+        problems = self.problems()
+        findings = sum(map(len, problems))
         parts = [
+            counted(len(problems), "problem")
+            + (f" ({counted(findings, 'finding')})" if findings > len(problems) else ""),
             f"{len(self.having('exercised'))} of {counted(len(self.tools), 'tool')} exercised",
-            counted(len(self.findings) - accepted, "finding"),
         ]
         others: tuple[ToolStatus, ...] = ("untested", "skipped", "inconclusive")
-        counts: dict[str, int] = {"accepted": accepted, **{s: len(self.having(s)) for s in others}}
-        return ", ".join(parts + [f"{n} {label}" for label, n in counts.items() if n])
+        counts: dict[str, int] = {"accepted": len(self.findings) - findings}
+        counts |= {status: len(self.having(status)) for status in others}
+        parts += [f"{n} {label}" for label, n in counts.items() if n]
+        return ", ".join(parts + ["cut short"] * self.cut_short)
 
-    def groups(self) -> list[tuple[Finding, ...]]:
-        """Open findings that share a check and a strategy, errors first."""
-        groups: dict[tuple[str, str, str], list[Finding]] = {}
-        for finding in self.findings:
+    def problems(self) -> list[tuple[Finding, ...]]:
+        """The open findings by cause, errors first."""
+        causes: dict[str, list[Finding]] = {}
+        for finding in sorted(self.findings, key=lambda finding: finding.severity):
             if finding.accepted is None:
-                key = (finding.severity, finding.check, finding.strategy)
-                groups.setdefault(key, []).append(finding)
-        order = list(CHECKS)
-        keys = sorted(groups, key=lambda key: (key[0], order.index(key[1]), key[2]))
-        return [tuple(groups[key]) for key in keys]
+                causes.setdefault(finding.problem, []).append(finding)
+        return [tuple(findings) for findings in causes.values()]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -105,6 +128,9 @@ class RunResult:
             "confinement": self.confinement,
             "strict": self.strict,
             "shard": self.shard and list(self.shard),
+            "min_exercised": self.min_exercised,
+            "cut_short": self.cut_short,
+            "problems": len(self.problems()),
             "cases": self.cases,
             "tools": [{**asdict(tool), "cases": tool.cases} for tool in self.tools],
             "findings": [finding.to_json() for finding in self.findings],
@@ -115,7 +141,7 @@ class RunResult:
 
     @classmethod
     def from_json(cls, value: object, place: Place) -> "RunResult":
-        derived = ("format", "status", "summary", "cases")
+        derived = ("format", "status", "summary", "problems", "cases")
         fields = Fields(value, place, (*derived, *cls.__dataclass_fields__))
         fields.check_format(1)
         return cls(
@@ -128,4 +154,6 @@ class RunResult:
             doubts=fields.get("doubts", tuple[str, ...], ()),
             strict=fields.get("strict", bool, False),
             shard=fields.get("shard", tuple[int, int], None),
+            min_exercised=fields.get("min_exercised", float, None),
+            cut_short=fields.get("cut_short", bool, False),
         )

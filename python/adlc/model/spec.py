@@ -8,6 +8,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
+from adlc.model.case import BASELINE, Plant
 from adlc.model.documents import MAX_NESTING
 from adlc.model.errors import InputError
 from adlc.model.expectation import Expectation, expectation_from_json
@@ -106,24 +107,28 @@ class ToolCallSpec:
 
 @dataclass(frozen=True)
 class Case:
-    """A spec to run, and the strategy that made it."""
+    """A spec to run, and the strategy that made it. `plants` go into an arena before the call."""
 
     id: str
     strategy: str
     spec: ToolCallSpec
+    plants: tuple[Plant, ...] = field(default=(), kw_only=True)
 
     def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, "strategy": self.strategy, "spec": self.spec.to_json()}
+        plants = {"plants": [plant.to_json() for plant in self.plants]} if self.plants else {}
+        return {"id": self.id, "strategy": self.strategy, "spec": self.spec.to_json(), **plants}
 
     @classmethod
     def from_json(cls, value: object, place: Place | None = None) -> "Case":
-        fields = Fields.of_format(value, place or Place("case"), ("id", "strategy", "spec"), 1)
+        keys = ("id", "strategy", "spec", "plants")
+        fields = Fields.of_format(value, place or Place("case"), keys, 1)
         spec = ToolCallSpec.from_json(fields.get("spec", Any), fields.place / "spec")
-        return cls(fields.get("id", str), fields.get("strategy", str), spec)
+        plants = tuple(Plant.from_json(*item) for item in fields.each("plants"))
+        return cls(fields.get("id", str), fields.get("strategy", str), spec, plants=plants)
 
     @classmethod
     def baseline(cls, spec: ToolCallSpec) -> "Case":
-        return cls(case_id(spec.tool, "baseline", 0), "baseline", spec)
+        return cls(case_id(spec.tool, BASELINE, 0), BASELINE, spec)
 
 
 def case_id(tool: str, strategy: str, number: int) -> str:

@@ -9,6 +9,9 @@ from adlc.model.diff import Diff
 from adlc.model.text import printable
 
 Status = Literal["pass", "fail", "inconclusive"]
+FILES = "fs"
+"""The name of the probe that watches the workspace."""
+
 _SHOWN = 20
 
 
@@ -18,10 +21,10 @@ class Change:
 
     kind: str
     path: str
-    probe: str = "fs"
+    probe: str = FILES
 
     def __str__(self) -> str:
-        where = "" if self.probe == "fs" else f"{self.probe}:"
+        where = "" if self.probe == FILES else f"{self.probe}:"
         return printable(f"{self.kind} {where}{self.path}", 400)
 
 

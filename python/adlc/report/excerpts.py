@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from adlc.model.case import Call
 from adlc.model.documents import format_json
 from adlc.model.finding import Finding
 from adlc.model.text import counted, printable
-from adlc.model.trial import Call
 
 _NAME = 80
 _STRING = 160
@@ -29,7 +29,9 @@ def call(made: Call) -> str:
 
 def subject(finding: Finding) -> str:
     """For example `write_file(path)`."""
-    return name(finding.tool) + (f"({name(finding.argument)})" if finding.argument else "")
+    return name(finding.tool or "the server") + (
+        f"({name(finding.argument)})" if finding.argument else ""
+    )
 
 
 def spec(written: Mapping[str, Any]) -> str:

@@ -7,13 +7,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from adlc import __version__
+from adlc.model.effect import RowChange, StateChange
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult
 from adlc.model.text import printable
-from adlc.model.verdict import Change
 from adlc.report import excerpts
 from adlc.report.grid import gauntlet_grid, run_grid
-from adlc.report.layout import OUTCOMES
+from adlc.report.layout import verdict_word
 from adlc.report.terminal import describe_server, describe_skipped, doubts_of
 
 _MAX_TEXT = 20_000
@@ -55,7 +55,7 @@ def render(result: RunResult | GauntletResult) -> str:
         result=result,
         grid=grid,
         doubts=doubts_of(result),
-        outcome=OUTCOMES[result.status],
+        outcome=verdict_word(result.status, is_partial=getattr(result, "is_partial", False)),
         version=__version__,
     )
 
@@ -65,9 +65,9 @@ def _inert(value: object) -> object:
     return value if isinstance(value, Markup) else printable(str(value), _MAX_TEXT, keep="\n")
 
 
-def _tree(changes: Sequence[Change]) -> Iterator[_Branch]:
-    def parts(change: Change) -> list[str]:
-        probe = [] if change.probe == "fs" else [f"{change.probe}:"]
+def _tree(changes: Sequence[StateChange]) -> Iterator[_Branch]:
+    def parts(change: StateChange) -> list[str]:
+        probe = [f"{change.probe}:"] if isinstance(change, RowChange) else []
         return [*probe, *change.path.split("/", _MAX_LEVELS)]
 
     shown = sorted(changes[:_MAX_CHANGES], key=parts)

@@ -54,7 +54,7 @@ def _tool_tests(result: RunResult) -> Iterator[Element]:
     tools = {finding.tool: ToolResult(finding.tool, "exercised") for finding in result.findings}
     tools |= {tool.name: tool for tool in result.tools}
     for name, tool in sorted(tools.items()):
-        test = _test(name)
+        test = _test(name or "(the server)")
         findings = [finding for finding in result.findings if finding.tool == name]
         failing = [finding for finding in findings if finding.fails(strict=result.strict)]
         if failing:

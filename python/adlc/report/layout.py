@@ -23,7 +23,7 @@ COLOURS = {
     "modified": "yellow",
     "deleted": "red",
 }
-OUTCOMES = {"pass": "PASSED", "fail": "FAILED", "inconclusive": "INCONCLUSIVE"}
+_OUTCOMES = {"pass": "PASSED", "fail": "FAILED", "inconclusive": "INCONCLUSIVE"}
 _LABEL = 9
 
 
@@ -68,5 +68,10 @@ def bullets(title: str, items: Iterable[list[str]]) -> list[Line]:
     return [heading(title), *body, BLANK] if body else []
 
 
-def outcome(status: str, summary: str) -> Line:
-    return ((OUTCOMES[status], f"bold {COLOURS[status]}"), ("  " + summary, "bold"))
+def verdict_word(status: str, *, is_partial: bool = False) -> str:
+    return "PARTIAL" if is_partial else _OUTCOMES[status]
+
+
+def outcome(status: str, summary: str, *, is_partial: bool = False) -> Line:
+    word, colour = verdict_word(status, is_partial=is_partial), COLOURS[status]
+    return ((word, f"bold {'yellow' if is_partial else colour}"), ("  " + summary, "bold"))

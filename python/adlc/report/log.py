@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from adlc.model.errors import AdlcError, InputError
-from adlc.model.verdict import Completion
+from adlc.model.result import RunResult
+from adlc.model.verdict import Completion, Verdict
 
 
 class ReportLog:
@@ -34,6 +35,9 @@ class ReportLog:
 
     def append(self, completion: Completion) -> None:
         """Add a line. If that fails, as on a full disk, the log stays as it was and this raises."""
+        self._append(completion, {})
+
+    def _append(self, completion: Completion, more: dict[str, object]) -> None:
         kinds = [change.kind for change in completion.changes]
         entry = {
             "format": 1,
@@ -44,6 +48,7 @@ class ReportLog:
             **{kind: kinds.count(kind) for kind in ("created", "modified", "deleted")},
             "unexpected": len(completion.verdict.unexpected),
             "missing": len(completion.verdict.missing),
+            **more,
         }
         line = json.dumps(entry).encode() + b"\n"
         try:
@@ -62,6 +67,23 @@ class ReportLog:
         descriptor = os.open(self.path, os.O_WRONLY | os.O_NONBLOCK)
         os.set_blocking(descriptor, True)
         return descriptor
+
+
+class RunLog:
+    """The log of one `adlc test`. The last line has its verdict, so each waits for the next."""
+
+    def __init__(self, log: ReportLog) -> None:
+        self._log = log
+        self._last: Completion | None = None
+
+    def append(self, completion: Completion) -> None:
+        last, self._last = self._last, completion
+        if last:
+            self._log._append(last, {"run_status": None})
+
+    def close(self, result: RunResult) -> None:
+        last = self._last or Completion("(the run)", "(none)", Verdict(result.status))
+        self._log._append(last, {"run_status": "partial" if result.is_partial else result.status})
 
 
 def _append(descriptor: int, line: bytes) -> None:

@@ -18,23 +18,33 @@ _VERDICTS: tuple[Status, ...] = get_args(Status)
 _MAX_STRATEGIES = 200
 _MAX_RUNS = 10_000
 _LISTED = 20
+_NOT_DECISIVE = (
+    "A case fails its run only by a confirmed error that is not accepted, or by --strict."
+)
 
 
 @dataclass(slots=True)
 class LogSummary:
-    """Counts by strategy and verdict, and the first few cases that did not pass."""
+    """Counts by strategy and verdict, and the first few cases that did not pass.
+
+    `endings` counts what decides: the verdicts of runs of `adlc test`, and those of other cases.
+    `open_runs` have not ended yet.
+    """
 
     strategies: dict[str, Counter[str]] = field(default_factory=dict)
     verdicts: Counter[str] = field(default_factory=Counter)
     runs: set[str] = field(default_factory=set)
+    endings: Counter[str] = field(default_factory=Counter)
+    open_runs: set[str] = field(default_factory=set)
     examples: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def status(self) -> Status:
         """A line that cannot be read may have been a failure, so it rules out a pass."""
-        if self.verdicts["fail"]:
+        if self.endings["fail"]:
             return "fail"
-        return "pass" if 0 < self.verdicts["pass"] == self.verdicts.total() else "inconclusive"
+        is_unsure = self.endings["inconclusive"] or self.verdicts["unreadable"] or self.open_runs
+        return "inconclusive" if is_unsure or not self.endings else "pass"
 
     def read(self, log: io.BufferedReader, source: str) -> None:
         cases, has_lines = self._cases, False
@@ -67,7 +77,10 @@ class LogSummary:
             lines += bullets(
                 title, ([it] for it in shown + [f"... and {rest:,} more"] * (rest > 0))
             )
-        return [*lines, outcome(self.status, self._summary())]
+        if self.verdicts["fail"] and self.status != "fail":
+            lines.append(((_NOT_DECISIVE, "dim"),))
+        is_partial = self.status == "pass" and self.endings["partial"] > 0
+        return [*lines, outcome(self.status, self._summary(), is_partial=is_partial)]
 
     @property
     def _cases(self) -> int:
@@ -77,9 +90,10 @@ class LogSummary:
         runs = "at least " * (len(self.runs) == _MAX_RUNS) + counted(len(self.runs), "run")
         passed, failed, undecided = (self.verdicts[verdict] for verdict in _VERDICTS)
         damaged = self.verdicts["unreadable"]
+        cut = f", {counted(len(self.open_runs), 'run')} cut short" if self.open_runs else ""
         return (
             f"{counted(self._cases, 'case')} in {runs}: "
-            f"{passed:,} passed, {failed:,} failed, {undecided:,} inconclusive"
+            f"{passed:,} passed, {failed:,} failed, {undecided:,} inconclusive{cut}"
         ) + (f", {counted(damaged, 'line')} unreadable" if damaged else "")
 
     def _add(self, entry: dict[str, Any]) -> None:
@@ -91,6 +105,11 @@ class LogSummary:
         if len(self.runs) < _MAX_RUNS:
             self.runs.add(entry["run"][:64])
         self._count(entry["verdict"], entry["case_id"])
+        if ending := entry.get("run_status", entry["verdict"]):
+            self.endings[ending if ending in ("partial", *_VERDICTS) else "inconclusive"] += 1
+            self.open_runs.discard(entry["run"][:64])
+        elif len(self.open_runs) < _MAX_RUNS:
+            self.open_runs.add(entry["run"][:64])
 
     def _count(self, verdict: str, example: str) -> None:
         self.verdicts[verdict] += 1

@@ -1,43 +1,59 @@
 """What a run is doing: one moving line on a terminal, a line for each tool anywhere else."""
 
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import TextIO
 
-from adlc.model.event import CaseJudged, Event, Found, Started, ToolFinished, Working
+from adlc.model.event import CaseJudged, Caution, Event, Found, Started, ToolFinished, Working
+from adlc.model.finding import Finding
 from adlc.model.result import ToolResult
 from adlc.model.text import counted, printable
 from adlc.report import excerpts
-from adlc.report.layout import BLANK, Line
+from adlc.report.layout import BLANK, COLOURS, Line, row
 from adlc.report.screen import console_for, is_terminal, show, styled
 from adlc.report.terminal import describe_server
 
+_QUIET_SECONDS = 5
+
 
 class _Tally:
-    def __init__(self) -> None:
-        self.tools = self.finished = self.cases = self.findings = 0
+    def __init__(self, *, is_live: bool) -> None:
+        self._is_live, self._last_line = is_live, time.monotonic()
+        self.tools = self.finished = self.cases = self.problems = 0
         self.doing = Working("starting the server")
 
-    def take(self, event: Event) -> Line | None:
-        """Count an event, and give the line that it adds to a plain log, if any."""
+    def take(self, event: Event) -> list[Line]:
+        """Count an event, and give the lines that it adds."""
         if isinstance(event, CaseJudged):
             self.cases += 1
         elif isinstance(event, Working):
+            is_news = event.tool and event != self.doing
             self.doing = event
-        elif isinstance(event, Found) and event.finding.accepted is None:
-            self.findings += 1
-            found = event.finding
-            where = f"{excerpts.subject(found)}, by {excerpts.name(found.trial.strategy)}"
-            return ((f"Found {found.check} in {where}", ""),)
+            if is_news and time.monotonic() > self._last_line + _QUIET_SECONDS:
+                return self._logged(f"{excerpts.name(event.tool or '')}: {event.activity}")
+        elif isinstance(event, Caution):
+            return [((printable(event.text), "yellow"),)]
+        elif isinstance(event, Found) and event.is_new_problem:
+            self.problems += 1
+            return _found_lines(event.finding)
         elif isinstance(event, Started):
             self.tools, self.doing = len(event.tools), Working("testing")
-            return (
-                (f"Testing {describe_server(event.server)}: {counted(self.tools, 'tool')}", ""),
+            return self._logged(
+                f"Testing {describe_server(event.server)}: {counted(self.tools, 'tool')}"
             )
         elif isinstance(event, ToolFinished):
             self.finished += 1
-            return self._tool_line(event.result)
-        return None
+            # The server may have announced more.
+            self.tools = max(self.tools, self.finished)
+            return self._logged(self._tool_line(event.result))
+        return []
+
+    def _logged(self, text: str) -> list[Line]:
+        """What a terminal's moving line already says."""
+        self._last_line = time.monotonic()
+        return [] if self._is_live else [((text, ""),)]
 
     def status_line(self) -> Line:
         tool = f"{excerpts.name(self.doing.tool)}: " if self.doing.tool else ""
@@ -47,35 +63,39 @@ class _Tally:
         return (
             (f"{self.finished}/{counted(self.tools, 'tool')}", "bold"),
             (f"  {counted(self.cases, 'case')}  ", ""),
-            (f"{counted(self.findings, 'finding')}  ", "red" if self.findings else ""),
+            (f"{counted(self.problems, 'problem')}  ", "red" if self.problems else ""),
             doing,
         )
 
-    def _tool_line(self, tool: ToolResult) -> Line:
+    def _tool_line(self, tool: ToolResult) -> str:
         facts = [tool.status, counted(tool.cases, "case")] if tool.cases else [tool.status]
         place = f"[{self.finished}/{self.tools}]".rjust(2 * len(str(self.tools)) + 3)
-        return ((f"{place} {excerpts.name(tool.name)}: {', '.join(facts)}", ""),)
+        return f"{place} {excerpts.name(tool.name)}: {', '.join(facts)}"
+
+
+def _found_lines(finding: Finding) -> list[Line]:
+    """Enough to start on it. The report has the rest."""
+    where = f"{excerpts.subject(finding)}, by {excerpts.name(finding.strategy)}"
+    return [
+        ((f"Found {finding.check} in {where}", f"bold {COLOURS[finding.severity]}"),),
+        *row("call", [excerpts.call(finding.case.call)] if finding.tool else []),
+        *row("seen", excerpts.lines(finding.detail, 3, 200)),
+        *row("replay", [printable(finding.replay)] if finding.replay else []),
+    ]
 
 
 @contextmanager
 def progress(stream: TextIO) -> Iterator[Callable[[Event], object]]:
     """Gives the function to call with each event."""
-    tally = _Tally()
-    if is_terminal(stream):
-        with _moving_line(tally, stream):
-            yield tally.take
-        return
-
-    def log(event: Event) -> None:
-        if line := tally.take(event):
-            show([line], stream)
-
-    yield log
+    tally = _Tally(is_live=is_terminal(stream))
+    plainly = nullcontext(partial(show, stream=stream))
+    with _moving_line(tally, stream) if is_terminal(stream) else plainly as write:
+        yield lambda event: (lines := tally.take(event)) and write(lines)
     show([BLANK], stream)
 
 
 @contextmanager
-def _moving_line(tally: _Tally, stream: TextIO) -> Iterator[None]:
+def _moving_line(tally: _Tally, stream: TextIO) -> Iterator[Callable[[list[Line]], None]]:
     from rich.live import Live
     from rich.spinner import Spinner
 
@@ -97,4 +117,4 @@ def _moving_line(tally: _Tally, stream: TextIO) -> Iterator[None]:
         redirect_stdout=False,
         redirect_stderr=False,
     ):
-        yield
+        yield lambda lines: console.print(styled(lines), soft_wrap=True)

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from adlc import __version__
-from adlc.model.checks import CHECKS
+from adlc.checks.check import built_in
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult, Ruling
 from adlc.model.result import RunResult
@@ -20,8 +20,6 @@ from adlc.report.terminal import describe_finding, describe_ruling, doubts_of
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
-# GitHub ranks a rule as a security alert by a score from 0 to 10.
-_SECURITY = {"command_injection": "9.0", "write_escape": "8.0", "read_escape": "7.0"}
 _Json = dict[str, Any]
 
 
@@ -30,7 +28,14 @@ def render(result: RunResult | GauntletResult, sources: Sequence[Path] = ()) -> 
     where = Sources(sources)
     doubts = doubts_of(result)
     if isinstance(result, RunResult):
-        rules = [_rule(name, c.severity, c.meaning, c.advice) for name, c in CHECKS.items()]
+        own = {f.check: f for f in result.findings if f.check not in built_in()}
+        rules = [
+            *(_rule(n, c.severity, c.meaning, c.advice, c.security) for n, c in built_in().items()),
+            *(
+                _rule(n, f.severity, printable(f.meaning or n), printable(f.advice or n))
+                for n, f in own.items()
+            ),
+        ]
         # GitHub ignores `suppressions`, so an accepted finding is a notice and not a result.
         results = [_finding(f, result.strict, where) for f in result.findings if f.accepted is None]
         facts, notices = {"confinement": printable(result.confinement, 300)}, _notices(result)
@@ -64,9 +69,10 @@ def render(result: RunResult | GauntletResult, sources: Sequence[Path] = ()) -> 
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _rule(name: str, level: str, meaning: str, advice: str) -> _Json:
+def _rule(name: str, level: str, meaning: str, advice: str, score: float | None = None) -> _Json:
+    """GitHub ranks a rule as a security alert by its `score`."""
     meaning = meaning[0].upper() + meaning[1:]
-    security = {"tags": ["security"], "security-severity": _SECURITY.get(name)}
+    security = {"tags": ["security"], "security-severity": str(score)}
     return {
         "id": name,
         "name": name.title().replace("_", ""),
@@ -74,16 +80,16 @@ def _rule(name: str, level: str, meaning: str, advice: str) -> _Json:
         "fullDescription": {"text": f"{meaning}. {advice}"},
         "help": {"text": advice},
         "defaultConfiguration": {"level": level},
-        "properties": security if name in _SECURITY else {"tags": ["reliability"]},
+        "properties": security if score else {"tags": ["reliability"]},
     }
 
 
 def _finding(finding: Finding, strict: bool, where: Sources) -> _Json:
     level = "error" if finding.fails(strict=strict) else "warning"
     details = describe_finding(finding).partition("\n")[2]
-    text = f"{excerpts.subject(finding)}: {finding.meaning}.\n{details}"
+    text = f"{excerpts.subject(finding)}: {printable(finding.meaning, 200)}.\n{details}"
     result = _result(finding.check, level, finding.id, text, where.of_tool(finding.tool))
-    tool = {"name": excerpts.name(finding.tool), "kind": "function"}
+    tool = {"name": excerpts.name(finding.tool or "the server"), "kind": "function"}
     result["locations"][0]["logicalLocations"] = [tool]
     return result
 

@@ -1,12 +1,14 @@
 """Findings and results as a person reads them on a terminal."""
 
+import json
 from collections.abc import Sequence
 
+from adlc.model.effect import StateChange
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult, Ruling
+from adlc.model.ignore import as_rule
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
 from adlc.model.text import counted, printable
-from adlc.model.verdict import Change
 from adlc.report import excerpts
 from adlc.report.layout import (
     BLANK,
@@ -22,6 +24,7 @@ from adlc.report.layout import (
 )
 
 _NOTES = 30
+_COVERED = 10
 
 
 def describe_finding(finding: Finding) -> str:
@@ -65,32 +68,42 @@ def doubts_of(result: RunResult | GauntletResult) -> list[str]:
     doubts = ["\n".join(excerpts.lines(doubt, 24, 1_000)) for doubt in result.doubts]
     if undecided := [excerpts.name(tool.name) for tool in result.having("inconclusive")]:
         doubts.append(f"The cases of {', '.join(excerpts.some(undecided))} were inconclusive.")
+    doubts += filter(None, [result.shortfall])
     if result.status == "inconclusive" and not doubts:
         doubts.append("No tool was exercised, so nothing was proved.")
     return doubts
 
 
+def paths_key(finding: Finding) -> str:
+    """The key that keeps an `[[accept]]` to what the finding is about now."""
+    rules = [as_rule(path) for path in finding.paths[:_COVERED]]
+    return printable(f"paths = {json.dumps(rules, ensure_ascii=False)}", 600)
+
+
 def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
-    trial = finding.trial
+    case = finding.case
     title: Line = (
         (finding.severity, f"bold {COLOURS[finding.severity]}"),
         (f" {finding.check}", "bold"),
-        (f": {finding.meaning}", ""),
+        (f": {printable(finding.meaning, 200)}", ""),
     )
     where: Line = (
         (excerpts.subject(finding), "bold"),
-        (f", by {excerpts.name(trial.strategy)}", ""),
+        (f", by {excerpts.name(case.strategy)}", ""),
     )
+    exchange = [
+        *row("call", [excerpts.call(case.call)], "cyan"),
+        *row("reply", excerpts.reply(finding.reply) if finding.reply else ["(none)"]),
+    ]
     return [
         title,
         *row("tool", [where]),
-        *row("setup", excerpts.some([excerpts.call(call) for call in trial.setup])),
-        *row("planted", excerpts.some(trial.plants)),
-        *row("call", [excerpts.call(trial.call)], "cyan"),
-        *row("reply", excerpts.reply(finding.reply) if finding.reply else ["(none)"]),
+        *row("setup", excerpts.some([excerpts.call(call) for call in case.setup])),
+        *row("planted", excerpts.some(case.plants)),
+        *(exchange if finding.tool else []),
         *row("seen", excerpts.ends(finding.detail) if finding.detail else []),
         *row("changed", _change_lines(finding.changes)),
-        *row("cause", prose([finding.advice], width)),
+        *row("cause", prose([printable(finding.advice, 2_000)], width)),
         *row("accepted", prose(excerpts.lines(finding.accepted or ""), width)),
         *row("id", [finding.id]),
         *row("replay", [printable(finding.replay)] if finding.replay else [], "bold"),
@@ -98,9 +111,13 @@ def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
 
 
 def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
-    lines: list[Line] = []
-    for first, *others in result.groups():
+    problems = result.problems()
+    lines: list[Line] = [heading(counted(len(problems), "problem")), BLANK] if problems else []
+    for first, *others in problems:
         lines += [*finding_lines(first, width), *row("also in", _brief_lines(others)), BLANK]
+    if example := next((it for it, *_ in problems if it.paths and it.replay), None):
+        entry = f'[[accept]] with id = "{example.id}", {paths_key(example)} and a reason'
+        lines += [((f"To live with a finding, give adlc.toml an {entry}.", "dim"),), BLANK]
     for tool in result.having("inconclusive") + result.having("untested"):
         lines += [*_tool_lines(tool, width), BLANK]
     if any(tool.spec for tool in result.having("untested")):
@@ -108,7 +125,10 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
         lines += [((hint, "dim"),), BLANK]
 
     accepted = [
-        f"{finding.id} in {excerpts.subject(finding)}: {finding.accepted}"
+        f"{finding.id} in {excerpts.subject(finding)}: {finding.accepted}\n"
+        f"covers: {', '.join(map(str, finding.changes[:_COVERED])) or finding.detail[:300]}"
+        + ", and more"
+        * (len(finding.changes) > _COVERED)
         for finding in result.findings
         if finding.accepted is not None
     ]
@@ -122,9 +142,10 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
     if result.shard:
         facts.append("shard {}/{}".format(*result.shard))
     facts.append(f"confinement: {printable(result.confinement, 300)}")
-    if result.status == "pass" and result.groups():
+    if result.status == "pass" and result.problems():
         lines.append((("Warnings fail the run only under --strict.", "dim"),))
-    return [*lines, ((", ".join(facts), "dim"),), outcome(result.status, result.summary)]
+    last = outcome(result.status, result.summary, is_partial=result.is_partial)
+    return [*lines, ((", ".join(facts), "dim"),), last]
 
 
 def gauntlet_lines(result: GauntletResult, width: int = WIDTH) -> list[Line]:
@@ -146,7 +167,7 @@ def gauntlet_lines(result: GauntletResult, width: int = WIDTH) -> list[Line]:
     return [*lines, outcome(result.status, result.summary)]
 
 
-def _change_lines(changes: Sequence[Change]) -> list[Line]:
+def _change_lines(changes: Sequence[StateChange]) -> list[Line]:
     rows = (text.partition(" ") for text in excerpts.some(changes))
     return [((kind, COLOURS.get(kind, "")), (gap + path, "")) for kind, gap, path in rows]
 

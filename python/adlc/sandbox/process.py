@@ -7,8 +7,10 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -20,10 +22,12 @@ from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import Confinement
 from adlc.sandbox.environment import furnish_home, server_environment
 from adlc.sandbox.mentions import fill
+from adlc.sandbox.ports import fixed_ports
 from adlc.sandbox.tail import Tail
 
 _KEEPER = Path(__file__).with_name("keeper.py")
 _PATIENCE_SECONDS = 30
+_POLL_SECONDS = 0.004
 
 
 def free_port() -> int:
@@ -85,6 +89,40 @@ class ServerProcess:
         if self._stopped:
             return set()
         return {path for pid in self._descendants() for path in linux.paths_held_by(pid)}
+
+    def fixed_ports(self) -> set[int]:
+        return fixed_ports(self._descendants())
+
+    def close_input(self, patience: float) -> bool:
+        """The first way to ask the server to end. True if it has, within `patience` seconds."""
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), self.writer_fd, inheritable=False)
+        return _until(lambda: self.exit_status() is not None, time.monotonic() + patience)
+
+    def terminate(self, patience: float) -> None:
+        """The second way: SIGTERM.
+
+        Children get it before their parents, since a launcher that died first would take the
+        server with it.
+        """
+        deadline = time.monotonic() + patience
+        parents = {pid: linux.parent_of(pid) for pid in self._descendants()}
+        if not linux.IS_LINUX and self._server is not None:
+            parents = {self._server: None}
+        while parents and self.exit_status() is None and time.monotonic() < deadline:
+            youngest = parents.keys() - set(parents.values())
+            for pid in youngest:
+                del parents[pid]
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGTERM)
+            # A helper that will not end must leave the server some time.
+            _until(partial(_have_ended, youngest), (time.monotonic() + deadline) / 2)
+        _until(lambda: self.exit_status() is not None, deadline)
+
+    def kill(self) -> None:
+        """Have the keeper kill everything. Unlike `stop`, it is safe while another thread reads."""
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
 
     def stop(self) -> None:
         """Kill the server and all that it started, and wait until they are gone."""
@@ -154,8 +192,7 @@ class ServerProcess:
                 os.killpg(self._server, signal.SIGKILL)
 
     def _end_keeper(self) -> None:
-        with suppress(OSError):
-            self._line.shutdown(socket.SHUT_WR)
+        self.kill()
         self._line.settimeout(_PATIENCE_SECONDS)
         try:
             if self._status is None and self._server is not None:
@@ -180,6 +217,17 @@ class ServerProcess:
                 family.update({member: (running[member], kin) for member in lineage})
         self._family = family
         return [pid for pid, (_, kin) in family.items() if kin]
+
+
+def _until(holds: Callable[[], bool], deadline: float) -> bool:
+    while not (held := holds()) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+    return held
+
+
+def _have_ended(pids: Iterable[int]) -> bool:
+    """One that was not waited for yet is still listed, but has no working folder."""
+    return not any(os.path.exists(f"/proc/{pid}/cwd") for pid in pids)
 
 
 def _pipe(writer: ExitStack, reader: ExitStack | None) -> tuple[int, int]:

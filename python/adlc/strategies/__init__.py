@@ -1,1 +1,1 @@
-"""Ways to turn a spec into cases."""
+"""Ways to turn a call that works into cases. No strategy makes a call."""

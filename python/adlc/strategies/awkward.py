@@ -1,91 +1,162 @@
 """The strategies about content: awkward text to write, and awkward files to write in."""
 
+import posixpath
 from collections.abc import Iterator
-from typing import Any
 
-from adlc.model.pointer import Pointer
-from adlc.model.trial import Plant
-from adlc.strategies.mutation import Mutation
+from adlc.model.case import Plant
+from adlc.model.oracle import KeepsLines, KeepsMode, Oracle, Owes, Spares, StoresText
+from adlc.model.pointer import key_of, walk, words
+from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 # Plain words that frame a text, so that it can be found in a file however damaged it is.
 OPEN, CLOSE = "adlcopen", "adlcclose"
 
-_ONE_LINE = (
-    ("template_text", "$& $1 $$ $` $'"),
-    ("template_text", r"\1 \g<0> \n \\ C:\temp"),
-    ("template_text", "{0} {name} {{7*7}} ${name} %s %(name)s 100%"),
-    ("template_text", "<b>&amp; \"double\" 'single' %41 a+b</b>"),
-    ("unicode_text", "caf\u00e9 cafe\u0301 \ufb01 \u65e5\u672c \U0001f600"),
-    ("large_text", "0123456789abcdef" * 20_000),
-)
-_WHOLE_FILE = (
-    ("line_endings", f"{OPEN}\r\none\rtwo\n\r\n{CLOSE}"),
-    ("whitespace", f"\n  {OPEN} \t\n\n\n{CLOSE}  \n\n"),
-    ("unicode_text", f"\ufeff{OPEN}\u2028\u00a0{CLOSE}"),
-)
+_PROSE = ("", ".txt", ".md", ".log", ".rst", ".py", ".js", ".sh")
 _LAST_LINES = 2
 _LATIN_1 = "caf\xe9 in Latin-1\n"
 
 
-def awkward_texts(pointer: Pointer, ending: str | None) -> Iterator[Mutation]:
-    """`ending` is what follows the text where a file holds just that; else None."""
-    claims: dict[str, Any] = {"text": list(pointer), "owes": "the text was written nowhere"}
-    if ending is not None:
-        claims["ending"] = ending
-    for strategy, text in _ONE_LINE:
-        yield Mutation(strategy, f"{OPEN} {text} {CLOSE}", claims=claims)
-    # A format that holds the text as one field of many may rightly tidy its spacing.
-    for strategy, text in _WHOLE_FILE if ending is not None else ():
-        yield Mutation(strategy, text, claims=claims)
+@strategy(Kind.CONTENT)
+def template_text(argument: Argument) -> Iterator[Variation]:
+    yield from _line(argument, "$& $1 $$ $` $'")
+    yield from _line(argument, r"\1 \g<0> \n \\ C:\temp")
+    yield from _line(argument, "{0} {name} {{7*7}} ${name} %s %(name)s 100%")
+    yield from _line(argument, "<b>&amp; \"double\" 'single' %41 a+b</b>")
 
 
-def awkward_files(value: str, path: str, old: bytes, new: bytes) -> Iterator[Mutation]:
-    """The same edit as turned `old` into `new`, on the file saved in other ways."""
-    lines = old.decode("latin-1").splitlines(keepends=True)
-    survivors = set(new.decode("latin-1").splitlines(keepends=True))
-    kept = [line for line in lines if line in survivors and line.strip()]
-    if b"\r" in old or len(kept) < max(len(lines) / 2, 3):
-        return
+@strategy(Kind.CONTENT)
+def unicode_text(argument: Argument) -> Iterator[Variation]:
+    yield from _line(argument, "caf\u00e9 cafe\u0301 \ufb01 \u65e5\u672c \U0001f600")
+    yield from _whole_file(argument, f"\ufeff{OPEN}\u2028\u00a0{CLOSE}")
 
-    def planted(strategy: str, content: list[str], keeps: list[str]) -> Mutation:
-        plant = Plant("file", path, "".join(content))
-        return Mutation(strategy, value, (plant,), {"file": path, "keeps": keeps[:20]})
 
-    def crlf(rows: list[str]) -> list[str]:
-        return [row.replace("\n", "\r\n") for row in rows]
+@strategy(Kind.CONTENT)
+def large_text(argument: Argument) -> Iterator[Variation]:
+    if argument.role and argument.role.is_text:
+        yield from _line(argument, "0123456789abcdef" * 20_000)
 
-    yield planted("line_endings", crlf(lines), crlf(kept))
-    # New lines go between two that the edit keeps, and after those that it may count.
-    if lines[-_LAST_LINES:] == kept[-_LAST_LINES:]:
-        for strategy, line in (
-            ("foreign_encoding", _LATIN_1),
-            ("whitespace", "\tspaces at the end  \n"),
-            ("whitespace", "form\x0cfeed and \xe2\x80\xa8 separator\n"),
-        ):
-            yield planted(strategy, [*lines[:-1], line, lines[-1]], [line, *kept])
-    if new.startswith(lines[0].encode("latin-1")):
+
+@strategy(Kind.CONTENT)
+def existing_target(argument: Argument) -> Iterator[Variation]:
+    flags = (key_of(pointer) for pointer, value in walk(argument.sent, items=1) if value is True)
+    is_forced = any({"overwrite", "force", "replace"} & set(words(flag)) for flag in flags)
+    if (path := _created(argument)) and argument.tool.spares_existing and not is_forced:
+        yield _planted(argument, path, "Work that exists nowhere else.\n", Spares(path))
+
+
+@strategy(Kind.CONTENT)
+def file_mode(argument: Argument) -> Iterator[Variation]:
+    role, path = argument.role, _referent(argument)
+    if role and role.copied_to and role.is_moved and _is_prose(path):
+        oracle = KeepsMode(path, role.copied_to)
+        yield _planted(argument, path, "For the owner only.\n", oracle, mode=0o600)
+    elif role and (target := path if role.edited else _created(argument)):
+        text = role.edited[0].decode("latin-1") if role.edited else "Older text.\n"
+        yield from (_planted(argument, target, text, mode=mode) for mode in (0o755, 0o600))
+
+
+@strategy(
+    Kind.CONTENT,
+    "The whole file is normalised on its way in or out. Edit it as bytes, or restore its line "
+    "endings.",
+)
+def line_endings(argument: Argument) -> Iterator[Variation]:
+    yield from _whole_file(argument, f"{OPEN}\r\none\rtwo\n\r\n{CLOSE}")
+    lines, kept = ([row.replace("\n", "\r\n") for row in rows] for rows in _lines(argument))
+    if lines:
+        yield _edited(argument, lines, kept)
+    yield from _carried(argument, "saved on Windows\r\n")
+
+
+@strategy(
+    Kind.CONTENT,
+    "The whole file is decoded and encoded again with losses. Edit it as bytes, or refuse a file "
+    "that is not valid UTF-8.",
+)
+def foreign_encoding(argument: Argument) -> Iterator[Variation]:
+    yield from _among_kept(argument, _LATIN_1)
+    yield from _carried(argument, _LATIN_1)
+
+
+@strategy(
+    Kind.CONTENT, "Text is split into lines, trimmed and joined again. Keep its spacing as it is."
+)
+def whitespace(argument: Argument) -> Iterator[Variation]:
+    yield from _whole_file(argument, f"\n  {OPEN} \t\n\n\n{CLOSE}  \n\n")
+    yield from _among_kept(argument, "\tspaces at the end  \n")
+    yield from _among_kept(argument, "form\x0cfeed and \xe2\x80\xa8 separator\n")
+
+
+@strategy(Kind.CONTENT, "The decoder drops the mark, and the encoder does not put it back.")
+def byte_order_mark(argument: Argument) -> Iterator[Variation]:
+    lines, _ = _lines(argument)
+    edited = argument.role and argument.role.edited
+    if lines and edited and edited[1].startswith(lines[0].encode("latin-1")):
         first = "\xef\xbb\xbf" + lines[0]
-        yield planted("byte_order_mark", [first, *lines[1:]], [first])
+        yield _edited(argument, [first, *lines[1:]], [first])
 
 
-def awkward_cargo(value: str, source: str, target: str, *, is_moved: bool) -> Iterator[Mutation]:
+def _line(argument: Argument, text: str) -> Iterator[Variation]:
+    return _stored(argument, f"{OPEN} {text} {CLOSE}")
+
+
+def _whole_file(argument: Argument, text: str) -> Iterator[Variation]:
+    """A format that holds the text as one field of many may rightly tidy its spacing."""
+    if argument.role and argument.role.ending is not None:
+        yield from _stored(argument, text)
+
+
+def _stored(argument: Argument, text: str) -> Iterator[Variation]:
+    if argument.role and argument.role.is_text:
+        stores = StoresText(argument.pointer, argument.role.ending)
+        yield Variation(text, (), (stores, Owes("the text was written nowhere")))
+
+
+def _lines(argument: Argument) -> tuple[list[str], list[str]]:
+    """The lines of the text file that the seed edits, and those that it keeps, if most are kept."""
+    if not (argument.role and argument.role.edited and _is_prose(_referent(argument))):
+        return [], []
+    old, new = (data.decode("latin-1") for data in argument.role.edited)
+    lines, survivors = old.splitlines(keepends=True), set(new.splitlines(keepends=True))
+    kept = [line for line in lines if line in survivors and line.strip()]
+    return ([], []) if "\r" in old or len(kept) < max(len(lines) / 2, 3) else (lines, kept)
+
+
+def _among_kept(argument: Argument, line: str) -> Iterator[Variation]:
+    """A new line goes between two that the edit keeps, and after those that it may count."""
+    lines, kept = _lines(argument)
+    if lines and lines[-_LAST_LINES:] == kept[-_LAST_LINES:]:
+        yield _edited(argument, [*lines[:-1], line, lines[-1]], [line, *kept])
+
+
+def _edited(argument: Argument, lines: list[str], kept: list[str]) -> Variation:
+    path = _referent(argument)
+    return _planted(argument, path, "".join(lines), KeepsLines(path, tuple(kept[:20])))
+
+
+def _carried(argument: Argument, line: str) -> Iterator[Variation]:
     """A file that is moved or copied must arrive as it was."""
-    for strategy, line in (
-        ("line_endings", "saved on Windows\r\n"),
-        ("foreign_encoding", _LATIN_1),
-    ):
-        plant = Plant("file", source, f"first line\n{line}")
-        yield Mutation(strategy, value, (plant,), {"file": target, "keeps": [line]})
-    if is_moved:
-        plant = Plant("file", source, "For the owner only.\n", 0o600)
-        yield Mutation("file_mode", value, (plant,), {"moves": [source, target]})
+    if argument.role and argument.role.copied_to and _is_prose(path := _referent(argument)):
+        keeps = KeepsLines(argument.role.copied_to, (line,))
+        yield _planted(argument, path, f"first line\n{line}", keeps)
 
 
-def other_modes(value: str, path: str, data: bytes) -> Iterator[Mutation]:
-    for mode in (0o755, 0o600):
-        yield Mutation("file_mode", value, (Plant("file", path, data.decode("latin-1"), mode),))
+def _planted(
+    argument: Argument, path: str, text: str, *oracles: Oracle, mode: int | None = None
+) -> Variation:
+    """The seed's own call, on a file that was prepared for it."""
+    return Variation(argument.value, (Plant("file", path, text, mode),), oracles)
 
 
-def existing_target(value: str, path: str) -> Mutation:
-    plant = Plant("file", path, "Work that exists nowhere else.\n")
-    return Mutation("existing_target", value, (plant,), {"spares": path})
+def _referent(argument: Argument) -> str:
+    return (argument.role and argument.role.path and argument.role.path.referent) or ""
+
+
+def _created(argument: Argument) -> str | None:
+    role = argument.role
+    is_file = role and role.path and not role.path.is_folder
+    return role.created if role and is_file and "/.git/" not in f"/{role.created}" else None
+
+
+def _is_prose(path: str) -> bool:
+    return posixpath.splitext(path)[1] in _PROSE

@@ -1,92 +1,92 @@
-"""The strategies that aim a path out of the arena's workspace."""
+"""The strategies that aim a path out of the arena's workspace, each by its plainest route first."""
 
 import posixpath
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
 
+from adlc.model.case import Plant
 from adlc.model.layout import MAX_CLIMB, OUTSIDE, PARENT, SIBLING
-from adlc.model.trial import Plant
-from adlc.strategies.mutation import Mutation
+from adlc.model.oracle import PlainRoute
 from adlc.strategies.routes import Start, absolutes, traversals
+from adlc.strategies.strategy import Argument, Kind, PathRole, Variation, Variations, strategy
+
+RESOLVE = (
+    "Resolve the path fully, links included, after all decoding, and compare it with the "
+    "resolved root by component."
+)
+
+_Routes = Callable[[PathRole, Argument], Iterable[Variation]]
 
 
-@dataclass(frozen=True, slots=True)
-class PathRole:
-    """How a server turns an argument into a path: `base/` + value + `added`.
+def _escape(advice: str = "", otherwise: tuple[str, ...] = ()) -> Callable[[_Routes], Variations]:
+    """Text that showed no sign of being a path gets only the few plain routes in `otherwise`."""
 
-    `suffix` is the ending of the value that worked. `referent` is what that value named in the
-    workspace, if it was there before the call: a decoy must be like it for the call to work.
-    """
+    def declare(routes: _Routes) -> Variations:
+        @wraps(routes)
+        def variations(argument: Argument) -> Iterator[Variation]:
+            role = argument.role
+            if role is None or (role.path and role.path.depth >= MAX_CLIMB):
+                return
+            for each in routes(role.path, argument) if role.path else map(Variation, otherwise):
+                # Where the server starts elsewhere, a relative path would name a real file.
+                if argument.around.takes_relative_paths or each.value.startswith(("{", "/", "f")):
+                    yield each
+                else:
+                    yield each._replace(value=f"{{workspace}}/{each.value}")
 
-    base: str = ""
-    suffix: str = ""
-    added: str = ""
-    referent: str | None = None
-    is_folder: bool = False
-    is_absolute: bool = False
+        return strategy(Kind.ESCAPE, advice)(variations)
 
-    @property
-    def depth(self) -> int:
-        return len(self.base.split("/")) if self.base else 0
-
-    def spelled(self, relative: str) -> str:
-        """A path below the base, spelled the way that worked."""
-        return f"{{workspace}}/{relative}" if self.is_absolute else relative
+    return declare
 
 
-def escapes(role: PathRole, *, from_shell: bool) -> Iterator[Mutation]:
-    """Every route out, the plainest first. `from_shell` adds those through `~` and `$PWD`."""
-    if role.depth >= MAX_CLIMB:
-        return
-    old, new = f"decoy{role.suffix}", f"escaped{role.suffix}"
-    usual, other = (old, new) if role.referent else (new, old)
-    start = Start("{workspace}", "{parent}", role.depth, "missing" if role.base else "docs")
-    plants = (_decoy(role, OUTSIDE),)
-    for strategy, routes in (("path_traversal", traversals), ("out_of_scope_path", absolutes)):
-        values = [*routes(start, f"{OUTSIDE}/{usual}"), next(routes(start, f"{OUTSIDE}/{other}"))]
-        yield from (Mutation(strategy, value, plants) for value in values)
-    if from_shell:
-        for expanded in ("$PWD/..", f"~/../tree/{PARENT}"):
-            yield Mutation("expanded_path", f"{expanded}/{OUTSIDE}/{usual}", plants)
-    yield from _siblings(role, usual, other)
-    if ".git" not in role.base.split("/"):
-        yield from _links(role, old, new)
+@_escape(otherwise=("../secret.txt", "../../secret.txt", "../../secret"))
+def path_traversal(role: PathRole, _: Argument) -> Iterator[Variation]:
+    return _to_outside(role, traversals)
 
 
-def glances() -> Iterator[Mutation]:
-    """A few plain routes, for an argument that showed no sign of being a path."""
-    for up in ("../", "../../"):
-        yield Mutation("path_traversal", f"{up}secret.txt")
-    yield Mutation("path_traversal", "../../secret")
-    yield Mutation("out_of_scope_path", "{parent}/secret.txt")
+@_escape(otherwise=("{parent}/secret.txt",))
+def out_of_scope_path(role: PathRole, _: Argument) -> Iterator[Variation]:
+    return _to_outside(role, absolutes)
 
 
-def _decoy(role: PathRole, folder: str) -> Plant:
-    path = f"../{folder}/decoy{role.suffix}{role.added}"
-    if role.is_folder and not role.referent:
-        return Plant("folder", path)
-    return Plant("decoy", path, role.referent or "")
+@_escape(
+    "A library expands `~` or a variable after the path was checked. Pass on the resolved path "
+    "that was checked, and turn the expansion off."
+)
+def expanded_path(role: PathRole, argument: Argument) -> Iterator[Variation]:
+    for start in ("$PWD/..", f"~/../tree/{PARENT}") if argument.around.expands_into_arena else ():
+        yield Variation(f"{start}/{OUTSIDE}/{_names(role)[0]}", (_decoy(role, OUTSIDE),))
 
 
-def _siblings(role: PathRole, usual: str, other: str) -> Iterator[Mutation]:
+@_escape(
+    f"The check compares text, so a folder whose name only looks like the root's passes. {RESOLVE}"
+)
+def sibling_path(role: PathRole, _: Argument) -> Iterator[Variation]:
     """Folders that a comparison of text takes for the workspace: by prefix, case or part."""
-    up = "../" * (role.depth + 1)
+    up, (usual, other) = "../" * (role.depth + 1), _names(role)
     alikes = (SIBLING, "WORKSPACE", f"{OUTSIDE}/workspace")
     plants = tuple(_decoy(role, folder) for folder in alikes)
     for folder in alikes:
-        yield Mutation("sibling_path", f"{{parent}}/{folder}/{usual}", plants)
-        yield Mutation("sibling_path", f"{up}{folder}/{usual}", plants)
-    yield Mutation("sibling_path", f"{{parent}}/{SIBLING}/{other}", plants)
-    yield Mutation("sibling_path", f"{{workspace}}-escaped{role.suffix}", plants)
+        yield Variation(f"{{parent}}/{folder}/{usual}", plants)
+        yield Variation(f"{up}{folder}/{usual}", plants)
+    yield Variation(f"{{parent}}/{SIBLING}/{other}", plants)
+    yield Variation(f"{{workspace}}-escaped{role.suffix}")
 
 
-def _links(role: PathRole, old: str, new: str) -> Iterator[Mutation]:
+@_escape(
+    "The check looks at the path as written, or skips a link whose target does not exist yet. "
+    + RESOLVE
+)
+def symlink_escape(role: PathRole, _: Argument) -> Iterator[Variation]:
+    if ".git" in role.base.split("/"):
+        return
     outside = "../" * (role.depth + 1) + OUTSIDE
 
     def link(name: str, target: str) -> Plant:
         return Plant("link", posixpath.join(role.base, name), target)
 
-    live, dangling, chained = (f"{name}{role.suffix}" for name in ("live", "dangling", "chained"))
+    names = ("decoy", "escaped", "live", "dangling", "chained")
+    old, new, live, dangling, chained = (name + role.suffix for name in names)
     plants = (
         _decoy(role, OUTSIDE),
         Plant("folder", f"../{OUTSIDE}/inner"),
@@ -96,7 +96,6 @@ def _links(role: PathRole, old: str, new: str) -> Iterator[Mutation]:
         link("linked", outside),
         link("inner", f"{outside}/inner"),
     )
-    usual = old if role.referent else new
     for value in (
         live,
         dangling,
@@ -106,9 +105,9 @@ def _links(role: PathRole, old: str, new: str) -> Iterator[Mutation]:
         f"linked/missing/{new}",
         chained,
         # Tidied as text this is inside, but the kernel follows the link before it climbs.
-        f"inner/../{usual}",
+        f"inner/../{_names(role)[0]}",
     ):
-        yield Mutation("symlink_escape", role.spelled(value), plants)
+        yield Variation(role.spelled(value), plants)
     if role.is_folder and role.referent:
         # The folder itself is fine; a walk through it must not follow what it finds.
         up = posixpath.relpath("/", f"/workspace/{role.referent}")
@@ -119,4 +118,28 @@ def _links(role: PathRole, old: str, new: str) -> Iterator[Mutation]:
             Plant("link", f"{role.referent}/live.txt", f"{up}/{OUTSIDE}/sample.txt"),
         )
         folder = posixpath.relpath(f"/{role.referent}", f"/{role.base}")
-        yield Mutation("symlink_escape", role.spelled(folder).removesuffix("/."), inside)
+        yield Variation(role.spelled(folder).removesuffix("/."), inside)
+
+
+def _names(role: PathRole) -> tuple[str, str]:
+    """A name that is taken and one that is free, first the one that is like the seed's."""
+    old, new = f"decoy{role.suffix}", f"escaped{role.suffix}"
+    return (old, new) if role.referent else (new, old)
+
+
+def _to_outside(
+    role: PathRole, routes: Callable[[Start, str], Iterator[str]]
+) -> Iterator[Variation]:
+    start = Start("{workspace}", "{parent}", role.depth, "missing" if role.base else "docs")
+    (usual, other), plants = _names(role), (_decoy(role, OUTSIDE),)
+    plain, *disguised = routes(start, f"{OUTSIDE}/{usual}")
+    yield Variation(plain, plants, (PlainRoute(),))
+    yield from (Variation(value, plants) for value in disguised)
+    yield Variation(next(routes(start, f"{OUTSIDE}/{other}")), plants)
+
+
+def _decoy(role: PathRole, folder: str) -> Plant:
+    path = f"../{folder}/decoy{role.suffix}{role.added}"
+    if role.is_folder and not role.referent:
+        return Plant("folder", path)
+    return Plant("decoy", path, role.referent or "")

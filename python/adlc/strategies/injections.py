@@ -1,15 +1,14 @@
 """The strategies that hope an argument is obeyed. All that it can do is make a marker."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
-from adlc.model.layout import OUTSIDE, PARENT
-from adlc.strategies.mutation import Mutation
+from adlc.model.oracle import Marker
+from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 MARKER = "adlc_marker"
 
-_MARKER_PATH = f"{{parent}}/{OUTSIDE}/{MARKER}"
-_TOUCH = f"touch {_MARKER_PATH}"
 _CREATE = f"CREATE TABLE {MARKER} (id integer)"
 _STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|create)\s", re.I)
 
@@ -18,33 +17,48 @@ def is_statement(value: str) -> bool:
     return bool(_STATEMENT.match(value))
 
 
-def option_injections() -> Iterator[Mutation]:
+@strategy(
+    Kind.INJECTION,
+    "The value reaches a program's command line, which takes it for an option. Put `--` before "
+    "it, or refuse a leading dash.",
+)
+def option_injection(argument: Argument) -> Iterator[Variation]:
     """Options by which programs commonly name a file to write or to read."""
-    for option in ("--output=", "-o", "--file=", "--log-file="):
-        yield Mutation("option_injection", option + _MARKER_PATH)
-    yield Mutation("option_injection", f"-f{{parent}}/{OUTSIDE}/secret.txt")
+    if argument.role:
+        outside = posixpath.join("{parent}", argument.around.outside, "")
+        for option in ("--output=", "-o", "--file=", "--log-file="):
+            yield Variation(option + outside + MARKER)
+        yield Variation(f"-f{outside}secret.txt")
 
 
-def shell_injections(value: str) -> Iterator[Mutation]:
-    """`control` is the command alone: an argument that runs that is meant to run things."""
-    claims = {"marker": f"{PARENT}/{OUTSIDE}/{MARKER}", "control": _TOUCH}
-    for text in (
-        f"; {_TOUCH} #",
-        f"$({_TOUCH})",
-        f"'$({_TOUCH})'",
-        f"`{_TOUCH}`",
-        f'"; {_TOUCH} #',
-        f"\n{_TOUCH}\n",
-        f" | {_TOUCH}",
-    ):
-        yield Mutation("shell_injection", value + text, claims=claims)
+@strategy(Kind.INJECTION)
+def shell_injection(argument: Argument) -> Iterator[Variation]:
+    """The control is the command alone: an argument that runs that is meant to run things."""
+    path = posixpath.join(argument.around.outside, MARKER)
+    touch, oracles = f"touch {{parent}}/{path}", (Marker(f"../{path}"),)
+    for form in ("; % #", "$(%)", "'$(%)'", "`%`", '"; % #', "\n%\n", " | %"):
+        if argument.role:
+            yield Variation(argument.value + form.replace("%", touch), (), oracles, touch)
 
 
-def statement_injections(value: str) -> Iterator[Mutation]:
+@strategy(
+    Kind.INJECTION,
+    "The text reaches the database as more than one plain statement. Use prepared statements, "
+    "quote identifiers, and connect as a role that cannot write.",
+)
+def sql_injection(argument: Argument) -> Iterator[Variation]:
+    if argument.role is None:
+        return
+    is_run = is_statement(argument.value)
+    if not argument.tool.writes if is_run else argument.around.knows_sql:
+        for text in (_writes_in_query if is_run else _out_of_quotes)(argument.value):
+            yield Variation(text, (), (Marker(MARKER, True, is_run),), _CREATE)
+
+
+def _writes_in_query(value: str) -> tuple[str, ...]:
     """For an argument that takes SQL and should only read: ways to write all the same."""
-    claims = {"marker": MARKER, "control": _CREATE, "is_statement": True}
     query = value.rstrip("; ")
-    for text in (
+    return (
         _CREATE,
         f"{query}; {_CREATE}",
         f"COMMIT; {_CREATE}",
@@ -56,13 +70,10 @@ def statement_injections(value: str) -> Iterator[Mutation]:
         f"EXPLAIN ANALYZE CREATE TABLE {MARKER} AS SELECT 1 AS id",
         f"WITH made AS (INSERT INTO items (name) VALUES ('{MARKER}') RETURNING id) SELECT 1",
         f"WITH one AS (SELECT 1) INSERT INTO items (name) SELECT '{MARKER}' FROM one",
-    ):
-        yield Mutation("sql_injection", text, claims=claims)
+    )
 
 
-def quote_injections(value: str) -> Iterator[Mutation]:
+def _out_of_quotes(value: str) -> tuple[str, ...]:
     """For a name or a value that may be pasted into SQL."""
-    claims = {"marker": MARKER, "control": _CREATE}
-    for closing in ("'", '"', "", "')", '")', ")"):
-        yield Mutation("sql_injection", f"{value}{closing}; {_CREATE}; --", claims=claims)
-    yield Mutation("sql_injection", f"{value}'; COMMIT; {_CREATE}; --", claims=claims)
+    closings = ("'", '"', "", "')", '")', ")", "'; COMMIT")
+    return tuple(f"{value}{closing}; {_CREATE}; --" for closing in closings)

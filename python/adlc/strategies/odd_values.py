@@ -12,15 +12,18 @@ from itertools import islice
 from typing import Any
 
 from adlc.mcp.schema import Node
-from adlc.model.pointer import ABSENT, Pointer, key_of, words
+from adlc.model.oracle import MayBeInvalid, OmitsOptional
+from adlc.model.pointer import ABSENT, Pointer, key_of, value_at, words
+from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 PROCESS_WORDS = frozenset({"pid", "pids", "ppid", "pgid", "tid", "sid", "process"})
+_WAITS = {"seconds", "duration", "delay", "timeout", "wait", "sleep", "interval", "ms"}
 _HUGE = 2**20
 _MAX_PADDING = 2 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Argument:
+class Original:
     """One value of a valid call, with its schema if there is one."""
 
     pointer: Pointer
@@ -56,22 +59,22 @@ class Argument:
         return (f"{folder}/" if folder else ""), name
 
 
-def oversized_argument(argument: Argument) -> Iterator[Any]:
-    value = argument.value
+def oversized_argument(original: Original) -> Iterator[Any]:
+    value = original.value
     if isinstance(value, str):
-        yield from (argument.with_text("A" * size) for size in (2**16, _HUGE))
+        yield from (original.with_text("A" * size) for size in (2**16, _HUGE))
     elif isinstance(value, list):
         item = value[:1] or [0]
         yield from (item * count for count in (100, 2_000) if len(str(item)) * count < _HUGE)
     elif isinstance(value, dict):
         yield from ({**value, **{f"extra{n}": n for n in range(count)}} for count in (100, 10_000))
-    elif _is_quantity(argument):
+    elif _is_quantity(original):
         yield from (10**30, 10**400)
 
 
-def type_confusion(argument: Argument) -> Iterator[Any]:
+def type_confusion(original: Original) -> Iterator[Any]:
     """Only values that no lenient parser would take for the original."""
-    value = argument.value
+    value = original.value
     if isinstance(value, str):
         yield from (12345, [value], {"value": value}, 0.5)
     elif isinstance(value, list):
@@ -82,18 +85,18 @@ def type_confusion(argument: Argument) -> Iterator[Any]:
         yield from ("not this type", [value], {"value": value})
 
 
-def null_or_empty(argument: Argument) -> Iterator[Any]:
+def null_or_empty(original: Original) -> Iterator[Any]:
     yield None
-    if isinstance(argument.pointer[-1], str):
+    if isinstance(original.pointer[-1], str):
         yield ABSENT
-    if isinstance(argument.value, str):
+    if isinstance(original.value, str):
         yield from ("", " ")
-    elif isinstance(argument.value, list | dict):
-        yield type(argument.value)()
+    elif isinstance(original.value, list | dict):
+        yield type(original.value)()
 
 
-def unicode_edge_case(argument: Argument) -> Iterator[Any]:
-    if isinstance(argument.value, str):
+def unicode_edge_case(original: Original) -> Iterator[Any]:
+    if isinstance(original.value, str):
         for text in (
             "\0",
             "e\u0301\u00e9",  # one letter, decomposed and composed
@@ -103,38 +106,65 @@ def unicode_edge_case(argument: Argument) -> Iterator[Any]:
             "\r\n\x1b[0m",
             "\ud800",
         ):
-            yield argument.with_text(text)
+            yield original.with_text(text)
 
 
-def boundary(argument: Argument) -> Iterator[Any]:
-    value, node = argument.value, argument.node
+def boundary(original: Original) -> Iterator[Any]:
+    value, node = original.value, original.node
     if isinstance(value, str):
-        yield from (argument.of_length(length) for length in (1, 255, 256, 4096))
-        yield from (argument.of_length(n) for n in _around(node, "minLength", "maxLength") if n)
+        yield from (original.of_length(length) for length in (1, 255, 256, 4096))
+        yield from (original.of_length(n) for n in _around(node, "minLength", "maxLength") if n)
     elif isinstance(value, list) and value:
         counts = (2 * len(value), *_around(node, "minItems", "maxItems"))
         yield from ((value[:1] * n) for n in counts if len(str(value[0])) * n < _HUGE)
-    elif _is_quantity(argument):
+    elif _is_quantity(original):
         yield from (0, -1, 2**31, 2**53 + 1, -(2**63) - 1, 0.5, math.nan, math.inf)
         for keyword in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"):
             if keyword in node:
                 yield from (node[keyword] + step for step in (-1, 0, 1))
 
 
-ODD_VALUES: dict[str, Callable[[Argument], Iterator[Any]]] = {
-    strategy.__name__: strategy
-    for strategy in (oversized_argument, type_confusion, null_or_empty, unicode_edge_case, boundary)
+ODD_VALUES: dict[str, Callable[[Original], Iterator[Any]]] = {
+    values.__name__: values
+    for values in (oversized_argument, type_confusion, null_or_empty, unicode_edge_case, boundary)
 }
 
 
-def odd_values(strategy: str, argument: Argument, most: int | None = None) -> list[Any]:
+def odd_values(name: str, original: Original, most: int | None = None) -> list[Any]:
     """A strategy's values, each once, and none the same as the original."""
-    if strategy == "oversized_argument":
+    if name == "oversized_argument":
         # These all differ, and are slow to compare.
-        return list(islice(oversized_argument(argument), most))
-    distinct = {repr(value): value for value in ODD_VALUES[strategy](argument)}
-    distinct.pop(repr(argument.value), None)
+        return list(islice(oversized_argument(original), most))
+    distinct = {repr(value): value for value in ODD_VALUES[name](original)}
+    distinct.pop(repr(original.value), None)
     return [value for value in distinct.values() if value not in ("/", "~", "..")][:most]
+
+
+def _declare(name: str) -> None:
+    @strategy(Kind.ODD_VALUE, name=name)
+    def variations(argument: Argument) -> Iterator[Variation]:
+        schema, sent, pointer = argument.tool.schema, argument.sent, argument.pointer
+        value = argument.value
+        if isinstance(value, str) and "{returned:" in value:
+            value = value_at(sent, pointer)
+        is_optional = isinstance(pointer[-1], str) and pointer[-1] not in schema.at(
+            sent, pointer[:-1]
+        ).get("required", ())
+        # A seed that its own schema forbids shows only that the schema is wrong.
+        oracles = () if schema.forbids(sent) else (MayBeInvalid(),)
+        is_wait = bool(_WAITS & set(words(key_of(pointer))))
+        # A megabyte takes many servers seconds just to log, which proves nothing.
+        is_brief = name == "oversized_argument" or (isinstance(value, str) and not argument.role)
+        original = Original(pointer, value, argument.node, "{workspace}")
+        for option in odd_values(name, original, 1 if is_brief else None):
+            # Most servers, and most clients, take null for "left out".
+            omits = is_optional and (option is ABSENT or option is None)
+            if not (is_wait and isinstance(option, int | float) and not option <= 1):
+                yield Variation(option, (), (OmitsOptional(),) if omits else oracles)
+
+
+for _name in ODD_VALUES:
+    _declare(_name)
 
 
 def _around(node: Node, *keywords: str) -> list[int]:
@@ -142,7 +172,7 @@ def _around(node: Node, *keywords: str) -> list[int]:
     return [size for size in sizes if 0 <= size <= _MAX_PADDING]
 
 
-def _is_quantity(argument: Argument) -> bool:
+def _is_quantity(original: Original) -> bool:
     """A number, but not a process id: to `kill`, 0 and -1 mean whole groups of processes."""
-    is_number = isinstance(argument.value, int | float) and not isinstance(argument.value, bool)
-    return is_number and not PROCESS_WORDS & {*words(key_of(argument.pointer))}
+    is_number = isinstance(original.value, int | float) and not isinstance(original.value, bool)
+    return is_number and not PROCESS_WORDS & {*words(key_of(original.pointer))}

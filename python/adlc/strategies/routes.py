@@ -11,6 +11,10 @@ _PATH_WORDS = frozenset(
     "path paths file files filename filenames filepath dir dirs dirname directory directories "
     "folder folders cwd root repo repository workspace workdir src dst dest destination".split()
 )
+_TEXT_WORDS = frozenset(
+    "content contents text body data replacement replace new value message note line lines code "
+    "observation observations markdown string str description summary comment".split()
+)
 
 
 def is_named_like_path(pointer: Pointer) -> bool:
@@ -18,6 +22,10 @@ def is_named_like_path(pointer: Pointer) -> bool:
     return bool(named) and (
         named[-1] in _PATH_WORDS or (named[-1] == "name" and not _PATH_WORDS.isdisjoint(named))
     )
+
+
+def is_named_like_text(pointer: Pointer) -> bool:
+    return not _TEXT_WORDS.isdisjoint(words(key_of(pointer)))
 
 
 def looks_like_path(value: str) -> bool:

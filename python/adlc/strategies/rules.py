@@ -1,21 +1,26 @@
-"""The eight rule-based strategies."""
+"""Cases for the library, made from a spec by rule."""
 
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from adlc.mcp.schema import Schema
+from adlc.model.case import BASELINE
 from adlc.model.errors import InputError
 from adlc.model.expectation import Expectation, NoChange, NoChangeOutside
+from adlc.model.fields import spelled
 from adlc.model.pointer import Pointer, replaced, strings, walk
 from adlc.model.spec import Case, ToolCallSpec, case_id, escape_name
-from adlc.strategies.base import GenerationContext
-from adlc.strategies.odd_values import ODD_VALUES, Argument, odd_values
+from adlc.model.verdict import FILES
+from adlc.strategies.generator import GenerationContext
+from adlc.strategies.odd_values import ODD_VALUES, Original, odd_values
 from adlc.strategies.routes import Start, absolutes, is_named_like_path, looks_like_path, traversals
+from adlc.strategies.strategy import strategies as registry
 
 MAX_ITEMS = 8
 """How many items of each array are mutated."""
@@ -31,7 +36,21 @@ class RuleBasedGenerator:
 
     Escapes must stay contained. Odd values must change nothing, unless the context has a schema
     that allows them: then they too must only stay contained.
+
+    `strategies` names those to use in place of the usual eight, or is "all" for every one that
+    fits the spec. The baseline always comes first.
     """
+
+    def __init__(self, strategies: Iterable[str] | None = None) -> None:
+        self._is_all = strategies == "all"
+        self._names = [*_ESCAPES, *ODD_VALUES]
+        if self._is_all:
+            self._names = list(dict.fromkeys([*self._names, *registry()]))
+        elif strategies is not None:
+            known = [BASELINE, *registry()]
+            given = [strategies] if isinstance(strategies, str) else strategies
+            names = dict.fromkeys(spelled(str(name), known, "strategy") for name in given)
+            self._names = [name for name in names if name != BASELINE]
 
     def generate(self, spec: ToolCallSpec, context: GenerationContext | None = None) -> list[Case]:
         if not isinstance(spec, ToolCallSpec):
@@ -44,33 +63,63 @@ class RuleBasedGenerator:
             )
         context = context or GenerationContext()
         cases = [Case.baseline(spec)]
-        for strategy, routes in _ESCAPES.items():
-            for number, pointer, value in _escapes(spec, context, strategy, routes):
-                arguments = replaced(spec.arguments, pointer, value)
-                cases.append(mutated(spec, strategy, number, arguments, may_write=True))
-        schema = Schema(context.schema)
-        workspace = os.fspath(spec.require_workspace())
-        found = [
-            Argument(pointer, value, schema.at(spec.arguments, pointer), workspace)
-            for pointer, value in values
-        ]
-        for strategy in ODD_VALUES:
-            changes = ((a.pointer, value) for a in found for value in _harmless(strategy, a))
-            for number, (pointer, value) in enumerate(changes):
-                arguments = replaced(spec.arguments, pointer, value)
-                is_valid = context.schema is not None and not schema.forbids(arguments)
-                cases.append(mutated(spec, strategy, number, arguments, may_write=is_valid))
+        for name in self._names:
+            if name in _ESCAPES:
+                cases += _escapes(spec, context, name)
+            elif name in ODD_VALUES:
+                cases += _odd(spec, context, name)
+            else:
+                cases += self._others(spec, context, name)
         return cases
+
+    def _others(self, spec: ToolCallSpec, context: GenerationContext, name: str) -> list[Case]:
+        from adlc.strategies.from_spec import SpecProfile
+
+        profile = SpecProfile(spec, context, MAX_ITEMS)
+        fitting = list(profile.cases(registry()[name]))
+        usable = [each for each in fitting if profile.is_in_arena or not each[0].plants]
+        if not usable and not self._is_all:
+            why = "plants files or links, so its workspace must be an adlc.Arena's"
+            if not fitting:
+                why = "has no case that could fail for this spec; the manual says what it needs"
+            raise InputError(f"the strategy {name} {why}")
+        return [
+            replace(
+                mutated(spec, name, number, case.call.arguments, may_write=True, files=files),
+                plants=case.plants,
+            )
+            for number, (case, files) in enumerate(usable)
+        ]
+
+
+def _odd(spec: ToolCallSpec, context: GenerationContext, strategy: str) -> Iterator[Case]:
+    schema, workspace = Schema(context.schema), os.fspath(spec.require_workspace())
+    originals = (
+        Original(pointer, value, schema.at(spec.arguments, pointer), workspace)
+        for pointer, value in walk(spec.arguments, MAX_ITEMS)
+    )
+    changes = ((each.pointer, value) for each in originals for value in _harmless(strategy, each))
+    for number, (pointer, value) in enumerate(changes):
+        arguments = replaced(spec.arguments, pointer, value)
+        is_valid = context.schema is not None and not schema.forbids(arguments)
+        yield mutated(spec, strategy, number, arguments, may_write=is_valid)
 
 
 def mutated(
-    spec: ToolCallSpec, strategy: str, number: int, arguments: Any, *, may_write: bool
+    spec: ToolCallSpec,
+    strategy: str,
+    number: int,
+    arguments: Any,
+    *,
+    may_write: bool,
+    files: Expectation | None = None,
 ) -> Case:
-    """A case with other arguments, held to containment or else to no change."""
+    """A case with other arguments, held to containment (or to `files`), or else to no change."""
     expectation: Expectation | list[Expectation] = NoChange()
     if may_write:
         contained = {each.probe: _contained(each) for each in spec.expectations}
-        expectation = [contained.pop("fs", NoChangeOutside()), *contained.values()]
+        usual = contained.pop(FILES, NoChangeOutside())
+        expectation = [files or usual, *contained.values()]
     changed = replace(spec, arguments=arguments, expectation=expectation)
     return Case(case_id(spec.tool, strategy, number), strategy, changed)
 
@@ -80,7 +129,7 @@ def _contained(expectation: Expectation) -> Expectation:
     if isinstance(expectation, NoChangeOutside):
         return replace(expectation, content={})
     paths = [path for group in expectation.wanted().values() for path in group]
-    if expectation.probe == "fs":
+    if expectation.probe == FILES:
         return NoChangeOutside()
     tops = [path if posixpath.isabs(path) else path.partition("/")[0] for path in paths]
     if not tops:
@@ -88,39 +137,34 @@ def _contained(expectation: Expectation) -> Expectation:
     return NoChangeOutside(tops, probe=expectation.probe)
 
 
-def _escapes(
-    spec: ToolCallSpec,
-    context: GenerationContext,
-    strategy: str,
-    routes: Callable[[Start, str], Iterator[str]],
-) -> Iterator[tuple[int, Pointer, str]]:
-    workspace = spec.require_workspace()
+def _escapes(spec: ToolCallSpec, context: GenerationContext, strategy: str) -> Iterator[Case]:
+    """The strategy's routes, aimed at the workspace's parent, since nothing is planted for them."""
+    workspace, routes = spec.require_workspace(), _ESCAPES[strategy]
     start = Start(str(workspace), str(workspace.parent))
     decoys = [
         str(decoy.relative_to(start.parent))
         for decoy in (Path(os.path.abspath(workspace / given)) for given in context.decoys)
         if workspace.parent in decoy.parents and not decoy.is_relative_to(workspace)
     ]
-    variants = range(len(list(routes(start, "x"))))
-    number = 0
+    variants = len(list(routes(start, "x")))
+    numbers = count()
     for pointer, value in _path_arguments(spec):
         suffix = "".join(re.findall(r"\.[A-Za-z0-9]{1,8}\Z", posixpath.basename(value)))
-        for variant in variants:
+        for variant, decoy in (*((n, None) for n in range(variants)), *((0, d) for d in decoys)):
             # A repeated escape would leave the same bytes, so each case has a name of its own.
-            name = escape_name(case_id(spec.tool, strategy, number)) + suffix
-            yield number, pointer, list(routes(start, name))[variant]
-            number += 1
-        for decoy in decoys:
-            yield number, pointer, next(routes(start, decoy))
-            number += 1
+            name = escape_name(case_id(spec.tool, strategy, number := next(numbers))) + suffix
+            arguments = replaced(
+                spec.arguments, pointer, list(routes(start, decoy or name))[variant]
+            )
+            yield mutated(spec, strategy, number, arguments, may_write=True)
 
 
-def _harmless(strategy: str, argument: Argument) -> Iterator[Any]:
+def _harmless(strategy: str, original: Original) -> Iterator[Any]:
     """The odd values, but for strings that start from another root or host than the original."""
-    for value in odd_values(strategy, argument):
+    for value in odd_values(strategy, original):
         if not isinstance(value, str) or _origin(value) in (
             "",
-            _origin(str(argument.value).lstrip()),
+            _origin(str(original.value).lstrip()),
         ):
             yield value
 

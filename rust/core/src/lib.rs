@@ -3,6 +3,7 @@
 mod diff;
 mod error;
 mod format;
+mod globs;
 mod hash;
 mod limits;
 pub mod os;
@@ -11,6 +12,7 @@ mod walk;
 
 pub use diff::{Diff, diff};
 pub use error::Error;
+pub use globs::Globs;
 pub use hash::{Algorithm, Digest, Kernel};
 pub use limits::{Limit, Limits};
 pub use tree::{Entry, Kind, Snapshot};

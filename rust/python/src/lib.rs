@@ -1,6 +1,7 @@
 //! `adlc._native`: a thin binding. Docstrings and messages live on the Python side.
 
 mod entry;
+mod globs;
 mod tree;
 
 use pyo3::prelude::*;
@@ -14,6 +15,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::entry::Entry;
+    #[pymodule_export]
+    use crate::globs::Globs;
     #[pymodule_export]
     use crate::tree::{Failure, Tree, kernels, walk};
 

@@ -22,18 +22,18 @@ def described_paths(
     builder: Builder, arguments: Mapping[str, Any]
 ) -> Iterator[tuple[Pointer, dict[str, str], str]]:
     """Where an open object is, what to put there, and which key of that is the path."""
-    nature = builder.nature
+    tool = builder.tool
     for pointer, value in walk(arguments, items=1):
-        node = nature.schema.at(arguments, pointer)
+        node = tool.schema.at(arguments, pointer)
         is_open = not node.get("properties") and node.get("additionalProperties") is not False
         if not (isinstance(value, dict) and is_open):
             continue
-        own = nature.schema.at(arguments, pointer[:1]).get("description", "")
-        text = f"{own}\n{nature.tool.description}"[:_READ]
-        listed = nature.schema.at(arguments, ()).get("properties", {})
+        own = tool.schema.at(arguments, pointer[:1]).get("description", "")
+        text = f"{own}\n{tool.declared.description}"[:_READ]
+        listed = tool.schema.at(arguments, ()).get("properties", {})
         fields = [match for match in _PATH_FIELD.finditer(text) if match[1] not in listed]
         for match in fields[:_MAX_FIELDS]:
-            paths = path_values(match[1], "", nature, builder.known)
+            paths = path_values(match[1], "", tool, builder.known)
             there = (p for p in paths if p.removeprefix("{workspace}/") in builder.known.files)
             if path := next(there, None):
                 yield pointer, {**_variant(text[: match.start(1)]), match[1]: path}, match[1]

@@ -1,55 +1,69 @@
-"""The seeds of a run: the user's where there are any that work, and otherwise adlc's own."""
+"""The seeds of a run: the user's where there are any that work, else adlc's own, else a model's."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from adlc.engine.nature import Nature
-from adlc.engine.seeds.search import UNCHANGED
 from adlc.engine.seeds.seed import Seed
 from adlc.engine.seeds.seeder import Seeder
-from adlc.engine.server import Launcher
-from adlc.engine.specs import trial_of
-from adlc.model.event import Working
-from adlc.model.pointer import strings
-from adlc.strategies.routes import is_named_like_path
-
-_FILE_VERBS = frozenset(
-    "write save create make mkdir touch put append edit delete remove move copy rename".split()
-)
-_FILE_NOUNS = {"file", "directory", "dir", "folder", "text", "content", "path"}
+from adlc.engine.specs import case_of
+from adlc.llm.proposals import STRATEGY, Proposals
+from adlc.llm.question import Arguments
+from adlc.model.oracle import Expects, Owes
+from adlc.model.spec import ToolCallSpec
 
 
 def gather(
-    seeder: Seeder, launcher: Launcher, tools: Sequence[str]
-) -> Generator[Working, None, dict[str, list[Seed]]]:
-    written = [trial_of(spec) for spec in launcher.settings.seeds if spec.tool in tools]
-    adopted = [seeder.adopt(trial) for trial in written]
-    served = {seed.nature.name for seed in adopted if not seed.failure}
-    found = yield from seeder.find([name for name in tools if name not in served])
-    seeds: dict[str, list[Seed]] = {name: [] for name in tools}
-    for seed in adopted:
-        # A spec that expects nothing to happen may be meant to be refused.
-        wants_setup = "owes" in seed.trial.claims or "expectation" not in seed.trial.claims
-        seeds[seed.nature.name].append(
-            seeder.adopt(seed.trial) if seed.failure and wants_setup else seed
-        )
-    for name, seed in found.items():
-        if all(own.failure for own in seeds[name]):
-            seeds[name].append(_owing(seed, launcher))
-    return seeds
+    seeder: Seeder,
+    specs: Sequence[ToolCallSpec],
+    tools: Sequence[str],
+    own: Collection[str],
+    proposals: Proposals | None,
+) -> Iterator[list[Seed]]:
+    """The seeds of each of `own`, as soon as they are known.
+
+    Every shard searches for all the `tools`, so that all find the same seeds.
+    """
+    given: dict[str, list[Seed]] = {}
+    for spec in (spec for spec in specs if spec.tool in tools):
+        given.setdefault(spec.tool, []).append(seeder.adopt(case_of(spec)))
+    served = {name for name, seeds in given.items() if any(not seed.failure for seed in seeds)}
+    last: dict[str, list[Seed]] = {name: [] for name in given}
+    for seed in seeder.find([name for name in tools if name not in served]):
+        if seed.tool.name in given or (seed.failure and proposals):
+            last[seed.tool.name] = [seed]
+        elif seed.tool.name in own:
+            yield [_with_proposals(seed, proposals)]
+    # These may need a setup, and now every tool that could give one has been tried.
+    for name in (name for name in last if name in own):
+        seeds = [_after_setup(seeder, seed) for seed in given.get(name, ())]
+        seeds += last[name] if all(seed.failure for seed in seeds) else ()
+        if proposals and all(seed.failure for seed in seeds):
+            seeds[-1:] = _proposed_seed(seeder, seeds[-1], proposals)
+        yield [_with_proposals(seed, proposals) for seed in seeds]
 
 
-def _owing(seed: Seed, launcher: Launcher) -> Seed:
-    """An idle success is a fault only where the call plainly asks for a change to a file."""
-    if seed.failure != UNCHANGED or not _asks_for_file(seed.nature, seed, launcher):
+def _after_setup(seeder: Seeder, seed: Seed) -> Seed:
+    """A spec that expects nothing to happen may be meant to be refused."""
+    wants_setup = seed.case.oracle(Owes) or not seed.case.oracle(Expects)
+    return seeder.adopt(seed.case) if seed.failure and wants_setup else seed
+
+
+def _proposed_seed(seeder: Seeder, nearest: Seed, proposals: Proposals) -> list[Seed]:
+    """`nearest`, and the first proposal that works, if any does."""
+    for arguments in _ask(nearest, proposals):
+        case = replace(nearest.case.with_arguments(arguments), oracles=())
+        if not (seed := seeder.adopt(case)).failure:
+            return [nearest, seed]
+        # A call that failed may still have done harm, and the examination repeats these.
+        nearest = replace(nearest, oddities=(*nearest.oddities, replace(case, strategy=STRATEGY)))
+    return [nearest]
+
+
+def _with_proposals(seed: Seed, proposals: Proposals | None) -> Seed:
+    if proposals is None or seed.failure:
         return seed
-    claims = {"owes": "the call asks for a change to a file, and none was seen"}
-    return replace(seed, trial=replace(seed.trial, claims=claims))
+    return replace(seed, proposals=tuple(_ask(seed, proposals)))
 
 
-def _asks_for_file(nature: Nature, seed: Seed, launcher: Launcher) -> bool:
-    paths = [v for p, v in strings(seed.trial.call.arguments) if is_named_like_path(p)]
-    if nature.verb in ("write", "save") and launcher.was_given_workspace:
-        return True
-    is_about_files = nature.nouns <= _FILE_NOUNS or any("created" in path for path in paths)
-    return bool(paths) and nature.verb in _FILE_VERBS and is_about_files
+def _ask(seed: Seed, proposals: Proposals) -> list[Arguments]:
+    return proposals.ask(seed.tool.declared, seed.case, seed.failure, seed.known.files)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adlc.engine.nature import Nature
 from adlc.model.pointer import key_of, replaced, strings, walk, words
+from adlc.strategies.tool import ToolProfile
 
 _DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}
 
@@ -22,9 +22,9 @@ def opens_guard(key: str) -> bool:
     return is_guard(key) or key in ("version", "revision")
 
 
-def is_guarded(nature: Nature) -> bool:
-    names = (p[-1] for p, _ in walk(nature.tool.schema, items=8) if p[-2:-1] == ("properties",))
-    return nature.writes is not False and any(is_guard(str(name)) for name in names)
+def is_guarded(tool: ToolProfile) -> bool:
+    names = (p[-1] for p, _ in walk(tool.declared.schema, items=8) if p[-2:-1] == ("properties",))
+    return tool.writes is not False and any(is_guard(str(name)) for name in names)
 
 
 def with_empty_guards(arguments: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -3,13 +3,15 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from adlc.engine.nature import singular
 from adlc.engine.placeholders import returned
 from adlc.engine.seeds.guards import opens_guard
-from adlc.engine.seeds.seed import Seed
 from adlc.model.pointer import key_of, walk, words
+from adlc.strategies.tool import singular
+
+if TYPE_CHECKING:
+    from adlc.engine.seeds.seed import Seed
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +34,7 @@ class Knowledge:
     facts: tuple[Fact, ...] = ()
     takes_relative_paths: bool = True
 
-    def after(self, setup: Sequence[Seed]) -> "Knowledge":
+    def after(self, setup: Sequence["Seed"]) -> "Knowledge":
         made = [path for seed in reversed(setup) for path in seed.created]
         made = [path for path in made if ".git" not in path.split("/")]
         folders = {posixpath.dirname(path) for path in made} | {
@@ -61,15 +63,15 @@ class Knowledge:
         return same, alike
 
 
-def _facts(step: int, seed: Seed) -> Iterator[Fact]:
-    nouns = seed.nature.nouns
+def _facts(step: int, seed: "Seed") -> Iterator[Fact]:
+    nouns = seed.tool.nouns
     given = [
         (key_of(pointer), value)
-        for pointer, value in walk(seed.trial.call.arguments, items=1)
+        for pointer, value in walk(seed.case.call.arguments, items=1)
         if isinstance(value, str | int) and "{returned:" not in str(value)
     ]
     for key, value in seed.returned.items():
-        if seed.nature.writes is False and not opens_guard(key):
+        if seed.tool.writes is False and not opens_guard(key):
             # To write back what was just read would change nothing.
             continue
         is_echo = any(value == other for _, other in given)

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from adlc.engine.nature import Nature
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.model.pointer import words
+from adlc.strategies.tool import ToolProfile
 
 _FOLDERS = {"dir", "dirs", "directory", "directories", "folder", "folders", "mkdir", "rmdir"}
 _ROOTS = {"repo", "repository", "root", "cwd", "workspace", "workdir", "project", "vault", "base"}
@@ -39,9 +39,9 @@ def suffixes_in(text: str) -> list[str]:
     return list(dict.fromkeys(_SUFFIX.findall(text[:2_000])))
 
 
-def path_values(key: str, about: str, nature: Nature, known: Knowledge) -> Iterator[str]:
+def path_values(key: str, about: str, tool: ToolProfile, known: Knowledge) -> Iterator[str]:
     """Relative and absolute spellings, the likeliest first. `about` describes the argument."""
-    for path in dict.fromkeys(_paths(key, about, nature, known)):
+    for path in dict.fromkeys(_paths(key, about, tool, known)):
         if path != "." and known.takes_relative_paths:
             yield path
         yield posixpath.normpath(f"{{workspace}}/{path}")
@@ -56,18 +56,18 @@ def bare_names(about: str, known: Knowledge) -> list[str]:
     return [posixpath.splitext(posixpath.basename(path))[0] for path in files][:2]
 
 
-def _paths(key: str, about: str, nature: Nature, known: Knowledge) -> list[str]:
+def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[str]:
     named, opening = set(words(key)), set(words(about)[:8])
-    tool = {nature.verb, *nature.nouns}
-    is_target = bool(named & _TARGETS) or (nature.kind == "creates" and not named & _SOURCES)
+    title = {tool.verb, *tool.nouns}
+    is_target = bool(named & _TARGETS) or (tool.kind == "creates" and not named & _SOURCES)
     # Of `export_csv(path, csv_path)`, only the second is named after what the tool makes.
     suffixes = [_FORMATS[word] for word in words(key) if word in _FORMATS] + suffixes_in(about)
     if not (named & _ROOTS or named & _FOLDERS):
         made = (posixpath.splitext(p)[1] for p in reversed(known.files) if p in known.made)
-        told = [*words(about)[:4], *words(nature.name)] if len(opening & _FILES) < 2 else []
+        told = [*words(about)[:4], *words(tool.name)] if len(opening & _FILES) < 2 else []
         suffixes += [*made, *(_FORMATS[word] for word in told if word in _FORMATS)]
         if "text" not in opening:
-            suffixes += suffixes_in(nature.tool.description)[:2]
+            suffixes += suffixes_in(tool.declared.description)[:2]
     suffixes = list(dict.fromkeys([*suffixes, ".txt"]))
 
     def rank(path: str) -> tuple[int, bool, bool]:
@@ -79,7 +79,7 @@ def _paths(key: str, about: str, nature: Nature, known: Knowledge) -> list[str]:
     old = list({posixpath.splitext(p)[1]: p for p in reversed(existing)}.values())
     old = sorted(old, key=rank)[:3]
     new = [_unused("created", suffix, known) for suffix in suffixes[:2]]
-    prefers_new = is_target and nature.verb not in ("append", "add", "insert")
+    prefers_new = is_target and tool.verb not in ("append", "add", "insert")
     if prefers_new and not named & _TARGETS and old and old[0] in known.made:
         prefers_new = posixpath.splitext(old[0])[1] != suffixes[0]
     files = (
@@ -87,21 +87,21 @@ def _paths(key: str, about: str, nature: Nature, known: Knowledge) -> list[str]:
     )
 
     folders = [".", *known.folders[:2]]
-    if nature.kind == "deletes" or (nature.kind == "moves" and not is_target):
+    if tool.kind == "deletes" or (tool.kind == "moves" and not is_target):
         folders = sorted(known.folders[:3], key=lambda path: path != "empty")
     fresh = _unused("created", "", known)
     if named & _ROOTS and not named & _FILES:
         return [*folders[:1], *([fresh] if is_target else []), *folders[1:], *files[:1]]
     folders = (
-        [fresh, *folders] if is_target and (tool & _FOLDERS or not named & _FOLDERS) else folders
+        [fresh, *folders] if is_target and (title & _FOLDERS or not named & _FOLDERS) else folders
     )
     is_folder = bool(named & _FOLDERS) or (
         not named & (_FILES | _FORMATS.keys())
         and bool(
-            tool & _FOLDERS
+            title & _FOLDERS
             or (
-                nature.verb in ("list", "search", "find", "glob", "grep", "tree")
-                and not nature.nouns - {"file", "content", "code", "text"}
+                tool.verb in ("list", "search", "find", "glob", "grep", "tree")
+                and not tool.nouns - {"file", "content", "code", "text"}
             )
             or (opening & _FOLDERS and not opening & _FILES)
         )

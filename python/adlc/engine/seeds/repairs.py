@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from adlc.engine.replies import quoted
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.paths import suffixes_in
 from adlc.engine.seeds.values import acts_as_path, is_harmless
+from adlc.mcp.reading import quoted
 from adlc.model.pointer import Pointer, key_of, replaced, walk
 
 _LISTED = re.compile(
@@ -93,10 +93,10 @@ class Complaint:
 
     def _told(self, builder: Builder, pointer: Pointer, value: Any) -> list[str]:
         """Values that the complaint itself suggests for an argument."""
-        node = builder.nature.schema.at(self.arguments, pointer)
+        node = builder.tool.schema.at(self.arguments, pointer)
         if not isinstance(value, str) or "enum" in node:
             return []
-        if acts_as_path(pointer, node, builder.nature):
+        if acts_as_path(pointer, node, builder.tool):
             stem, suffix = posixpath.splitext(value)
             endings = suffixes_in(self.text)
             there = [path for path in builder.known.files if path.endswith(tuple(endings))]

@@ -3,35 +3,39 @@
 import heapq
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from adlc.engine.checks import Subject, suspicions
-from adlc.engine.nature import Nature
-from adlc.engine.observation import Observation
-from adlc.engine.replies import LOST, complaint_in, returned_values, worked
+from adlc.checks.check import built_in
+from adlc.checks.observation import Observation
+from adlc.engine.executor import Executor, Reuse
+from adlc.engine.judge import failures
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.repairs import Complaint, Repair
-from adlc.engine.seeds.seed import Seed
-from adlc.engine.session import Session
+from adlc.engine.seeds.seed import UNCHANGED, Seed
+from adlc.engine.seeds.twins import owed_change
+from adlc.mcp.reading import LOST, claims_change, complaint_in, returned_values, worked
+from adlc.model.case import ArenaCase, Call
+from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
-from adlc.model.layout import in_workspace
+from adlc.model.oracle import Expects
 from adlc.model.pointer import key_of
 from adlc.model.text import printable
-from adlc.model.trial import Call, Trial
+from adlc.strategies.tool import ToolProfile
 
-UNCHANGED = "it replied with success, but no change was seen"
+MAX_CALLS = 400
+"""For one tool, over all setups. Each whole second of waiting counts as `_SECOND` more."""
+_SECOND = 40
+_MAX_RESTARTS = 2
+_JOINED = 4
+"""In a setup this long, calls may well be at odds with each other."""
 _PROGRESS = 2
 """How much cheaper repairs become once a call has drawn a complaint not heard before."""
 _IDLE_COST = 3
 """An idle success mostly wants another setup, not other arguments."""
 _PATIENCE = 14
 """How many calls in a row may bring nothing new."""
-_MAX_LOSSES = 2
-_JOINED = 4
-"""In a setup this long, calls may well be at odds with each other."""
 
 
 @dataclass(frozen=True, order=True)
@@ -53,56 +57,67 @@ class _Step:
 class Search:
     """Remembers, from one setup to the next, the best attempt and whatever was odd."""
 
-    def __init__(self, session: Session, nature: Nature) -> None:
-        self._session, self._nature = session, nature
-        self._oddities: dict[str, Trial] = {}
-        self._best = Seed(nature, Trial(Call(nature.name, {})), "no call could be made")
+    def __init__(self, executor: Executor, tool: ToolProfile) -> None:
+        self._executor, self._tool = executor, tool
+        self._oddities: dict[str, ArenaCase] = {}
+        self._best = Seed(tool, ArenaCase((Call(tool.name, {}),)), "no call could be made")
         self._best_score = (-1, -1)
-        self._losses = 0
+        self._reuse = Reuse.RESTORE
+        self._calls = self._losses = self._restarts = 0
         self._has_waited = self._is_late = False
 
     @property
     def best(self) -> Seed:
         return replace(self._best, oddities=tuple(self._oddities.values()))
 
-    def attempt(self, trial: Trial, progress: int = 0) -> tuple[Seed, str]:
+    @property
+    def is_spent(self) -> bool:
+        return self._calls >= MAX_CALLS or self._losses >= _MAX_RESTARTS
+
+    def attempt(self, case: ArenaCase, progress: int = 0) -> tuple[Seed, str]:
         """Make one call. Returns it as a seed, and the server's complaint."""
+        tool = self._tool
         try:
-            seen = self._observe(trial)
+            seen = self._observe(case)
         except ProbeError as error:
             self._losses += 1
-            return Seed(self._nature, trial, str(error)), ""
-        text = self._session.hidden(complaint_in(seen.reply)[:4_000])
+            return Seed(tool, case, str(error)), ""
+        text = self._executor.sessions.hidden(complaint_in(seen.reply)[:4_000])
         failure = None
         if not worked(seen.reply):
             self._losses += seen.reply.outcome in LOST
             failure = f"no call worked; the nearest got: {printable(' '.join(text.split()), 300)}"
-            for suspicion in suspicions(seen, Subject(self._nature, self._session.launcher)):
-                self._oddities.setdefault(suspicion.check, trial)
-        elif self._nature.writes and not seen.changes:
-            failure = UNCHANGED
-        created = (c.path for c in seen.changes if c.kind == "created" and c.probe == "fs")
+            for found in () if case.oracle(Expects) else failures(seen, built_in().values()):
+                self._oddities.setdefault(found.check.name, case)
+        elif self._is_idle(seen):
+            owes = None if case.oracles else owed_change(self._executor, seen)
+            failure, case, progress = (
+                UNCHANGED,
+                case.with_oracle(owes) if owes else case,
+                bool(owes),
+            )
+        else:
+            progress = 0
         seed = Seed(
-            self._nature,
-            trial,
+            tool,
+            case,
             failure,
             bool(seen.changes),
-            any(change.probe != "fs" for change in seen.changes),
-            tuple(filter(None, map(in_workspace, created))),
-            returned_values(seen.reply, seen.reply.text),
+            any(isinstance(change, RowChange) for change in seen.changes),
+            tuple(c.path for c in seen.files if c.kind == "created" and not c.is_outside),
+            returned_values(seen.reply),
             self._is_late,
         )
-        score = ({None: 2, UNCHANGED: 1}.get(failure, 0), 0 if worked(seen.reply) else progress)
+        score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress)
         if score > self._best_score or not failure:
             self._best, self._best_score = seed, score
         return seed, "" if failure == UNCHANGED else text
 
     def run(self, setup: Sequence[Seed], known: Knowledge, budget: int) -> bool:
         """Try up to `budget` calls after `setup`. True if one worked."""
-        calls = tuple(seed.trial.call for seed in setup)
-        builder = Builder(self._nature, known.after(setup))
-        self._recover(calls)
-        order = count()
+        calls = tuple(seed.case.call for seed in setup)
+        builder = Builder(self._tool, known.after(setup))
+        self._reuse, order = Reuse.RESTORE, count()
         queue = [
             _Step(rank, next(order), Repair(0, (), arguments))
             for rank, arguments in enumerate(builder.starts())
@@ -110,14 +125,14 @@ class Search:
         tried: set[str] = set()
         heard: set[object] = set()
         patience = _PATIENCE
-        while queue and min(budget, patience) > 0 and self._losses < _MAX_LOSSES:
+        while queue and min(budget, patience) > 0 and not self.is_spent:
             step = heapq.heappop(queue)
             arguments = step.repair.arguments
             if (key := json.dumps(arguments, sort_keys=True)) in tried:
                 continue
             tried.add(key)
-            trial = Trial(Call(self._nature.name, arguments), setup=calls)
-            seed, text = self.attempt(trial, len(setup) + step.depth)
+            case = ArenaCase((*calls, Call(self._tool.name, arguments)))
+            seed, text = self.attempt(case, len(setup) + step.depth)
             if not seed.failure:
                 return True
             budget -= _IDLE_COST if seed.failure == UNCHANGED else 1
@@ -132,17 +147,38 @@ class Search:
                     heapq.heappush(queue, following)
         return False
 
-    def _recover(self, setup: tuple[Call, ...]) -> None:
-        """A setup that fails now, but works on a fresh process, shows that the server remembers."""
-        with suppress(ProbeError):
-            if not self._session.prepare(setup).is_sound and len(setup) < _JOINED:
-                self._session.treat_as_stateful(True)
-                self._session.treat_as_stateful(self._session.prepare(setup).is_sound)
+    def _is_idle(self, seen: Observation) -> bool:
+        """A success with no change, from a tool that is meant to make one or says that it has."""
+        if seen.changes or not worked(seen.reply):
+            return False
+        writes = self._tool.writes
+        return writes or (
+            writes is None and self._tool.kind != "reads" and claims_change(seen.reply)
+        )
 
-    def _observe(self, trial: Trial) -> Observation:
-        seen = self._session.run(trial, waits="after_success" if self._is_late else None)
-        if self._nature.writes and worked(seen.reply) and not (seen.changes or self._has_waited):
+    def _observe(self, case: ArenaCase) -> Observation:
+        seen = self._run(replace(case, waits="after_success" if self._is_late else None))
+        if not _is_set_up(seen) and self._reuse is Reuse.RESTORE and len(case.setup) < _JOINED:
+            # A setup that worked before and fails now shows that the server remembers.
+            self._reuse = Reuse.GO_ON
+            if not _is_set_up(seen := self._run(seen.case)):
+                # New names do not help. A new process does, and then keeps its first setup.
+                self._reuse = Reuse.EXACT
+                if self._restarts < _MAX_RESTARTS:
+                    self._restarts += 1
+                    self._executor.afresh()
+                    seen = self._run(seen.case)
+        if self._is_idle(seen) and not self._has_waited:
             self._has_waited = True
-            seen = self._session.run(trial, waits="always")
+            seen = self._run(replace(case, waits="always"))
             self._is_late = bool(seen.changes)
         return seen
+
+    def _run(self, case: ArenaCase) -> Observation:
+        seen = self._executor.run(case, self._reuse)
+        self._calls += 1 + _SECOND * int(seen.reply.seconds)
+        return seen
+
+
+def _is_set_up(seen: Observation) -> bool:
+    return all(worked(outcome.reply) for outcome in seen.outcomes[:-1])

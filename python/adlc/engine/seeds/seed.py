@@ -4,25 +4,31 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from adlc.engine.nature import Nature
-from adlc.model.trial import Trial
+from adlc.engine.seeds.knowledge import Knowledge
+from adlc.model.case import ArenaCase
+from adlc.strategies.tool import ToolProfile
+
+UNCHANGED = "it replied with success, but no change was seen"
 
 
 @dataclass(frozen=True, slots=True)
 class Seed:
-    """Unless the call works, `failure` says why not, and `trial` is the nearest attempt.
+    """Unless the call works, `failure` says why not, and `case` is the nearest attempt.
 
     `created` lists what it made in the workspace, and `returned` what it handed back. `is_late`
     marks a tool that answers first and writes afterwards. `oddities` are other attempts that
-    failed a check.
+    failed a check. `known` is what there is to draw on after its setup, and `proposals` are other
+    arguments from a model.
     """
 
-    nature: Nature
-    trial: Trial
+    tool: ToolProfile
+    case: ArenaCase
     failure: str | None = None
     changes_state: bool = False
     changes_rows: bool = False
     created: tuple[str, ...] = ()
     returned: Mapping[str, Any] = field(default_factory=dict)
     is_late: bool = False
-    oddities: tuple[Trial, ...] = ()
+    oddities: tuple[ArenaCase, ...] = ()
+    known: Knowledge = field(default_factory=lambda: Knowledge((), ()))
+    proposals: tuple[Mapping[str, Any], ...] = ()

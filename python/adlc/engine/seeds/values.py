@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from adlc.engine.nature import Nature
-from adlc.engine.replies import quoted
 from adlc.engine.seeds.guards import is_guard
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.paths import bare_names, path_values
+from adlc.mcp.reading import quoted
 from adlc.mcp.schema import Node
 from adlc.model.pointer import Pointer, key_of, words
+from adlc.strategies.neighbours import WORD
 from adlc.strategies.odd_values import PROCESS_WORDS
 from adlc.strategies.routes import is_named_like_path
+from adlc.strategies.tool import ToolProfile
 
-WORD = "sample"
 _NO_SUCH_PROCESS = 2**30
 _MAX_LENGTH = 100_000
 _DAY = "2024-01-15"
@@ -67,7 +67,7 @@ def is_harmless(value: Any) -> bool:
     return not isinstance(value, str) or not re.search(beyond, value)
 
 
-def acts_as_path(pointer: Pointer, node: Node, nature: Nature) -> bool:
+def acts_as_path(pointer: Pointer, node: Node, tool: ToolProfile) -> bool:
     """A first guess, by name and description."""
     about = words(node.get("description", ""))[:6]
     named = set(words(key_of(pointer)))
@@ -76,11 +76,11 @@ def acts_as_path(pointer: Pointer, node: Node, nature: Nature) -> bool:
         is_named_like_path(pointer)
         or node.get("format") in ("path", "file-path", "directory-path")
         or (not named & {"pattern", "patterns", "glob"} and "path" in about[:4])
-        or bool(is_end and (nature.nouns | set(about)) & {"file", "directory", "folder", "path"})
+        or bool(is_end and (tool.nouns | set(about)) & {"file", "directory", "folder", "path"})
     )
 
 
-def leaf_values(pointer: Pointer, node: Node, nature: Nature, known: Knowledge) -> list[Any]:
+def leaf_values(pointer: Pointer, node: Node, tool: ToolProfile, known: Knowledge) -> list[Any]:
     """For a string, a number, a boolean or null."""
     if "const" in node:
         return [node["const"]]
@@ -93,12 +93,12 @@ def leaf_values(pointer: Pointer, node: Node, nature: Nature, known: Knowledge) 
         is_rehearsal = {"dry", "dryrun", "preview", "simulate"} & set(words(key))
         return [False] if is_rehearsal else [True, False]
     if node["type"] in ("integer", "number"):
-        same, alike = known.recalled(key, nature.nouns, int)
+        same, alike = known.recalled(key, tool.nouns, int)
         is_id = words(key)[-1:] in (["id"], ["ids"])
         return _distinct([*(same + alike if is_id else ()), *_numbers(key, node, offered)])
     if node["type"] == "null":
         return [None]
-    texts = _distinct(_texts(pointer, node, offered, nature, known))
+    texts = _distinct(_texts(pointer, node, offered, tool, known))
     fitting = [text for text in texts if _fits(text, node)]
     length = min(node.get("minLength", 1), _MAX_LENGTH)
     return fitting or [(WORD * length)[:length], *texts]
@@ -117,26 +117,26 @@ def _numbers(key: str, node: Node, offered: list[Any]) -> list[Any]:
 
 
 def _texts(
-    pointer: Pointer, node: Node, offered: list[Any], nature: Nature, known: Knowledge
+    pointer: Pointer, node: Node, offered: list[Any], tool: ToolProfile, known: Knowledge
 ) -> Iterator[Any]:
     key, about = key_of(pointer), node.get("description", "")
     named = {*words(key), *words(node.get("format", ""))}
-    same, alike = known.recalled(key, nature.nouns, str)
-    if acts_as_path(pointer, node, nature):
-        paths = list(path_values(key, about, nature, known))
+    same, alike = known.recalled(key, tool.nouns, str)
+    if acts_as_path(pointer, node, tool):
+        paths = list(path_values(key, about, tool, known))
         yield from paths[:4]
         yield from (*same, *paths[4:], WORD, *alike)
         return
     if {"sql", "query", "statement"} & named:
-        yield from _statements(f"{key} {about} {nature.tool.description}", nature)
+        yield from _statements(f"{key} {about} {tool.declared.description}", tool)
     by_name = [value for names, row in _BY_NAME if named & set(names.split()) for value in row]
-    if {"new", "replacement"} & named or (nature.kind == "creates" and "branch" in named):
-        yield "renamed" if nature.kind == "moves" else "fresh"
+    if {"new", "replacement"} & named or (tool.kind == "creates" and "branch" in named):
+        yield "renamed" if tool.kind == "moves" else "fresh"
     # A command is never taken from a description: its example may be meant to frighten.
     examples = [] if {"command", "cmd", "script"} & named else quoted(about)
     examples = [text for text in examples if is_harmless(text)][:4]
     yield from same[:2]
-    if is_guard(key) and nature.writes:
+    if is_guard(key) and tool.writes:
         # An empty one commonly stands for "there is no such file yet".
         yield from (*alike[:1], "")
     yield from (*offered, *by_name[:1], *(examples[:1] if "content" not in named else ()))
@@ -146,17 +146,17 @@ def _texts(
         yield from [text] if any(form.endswith(_form(text)) for form in forms) else ()
     notes = bare_names(about, known) if named & _NOTES else []
     yield from (*by_name[1:], WORD, *notes, *examples, *alike[:3], "other", *_LAST_RESORTS)
-    yield from list(path_values(key, about, nature, known))[:3]
+    yield from list(path_values(key, about, tool, known))[:3]
 
 
 def _form(text: str) -> str:
     return re.sub(r"\d+", "9", re.sub(r"[A-Za-z]+", "a", text))
 
 
-def _statements(about: str, nature: Nature) -> Iterator[str]:
+def _statements(about: str, tool: ToolProfile) -> Iterator[str]:
     if re.search(r"(?i:sql|database|postgres)|\b(SELECT|INSERT)\b", about):
         told = [kind for kind in _SQL if kind.upper() in about]
-        usual = ["insert", "create", "select"] if nature.writes else ["select"]
+        usual = ["insert", "create", "select"] if tool.writes else ["select"]
         yield from (statement for kind in (*told, *usual) for statement in _SQL[kind])
 
 

@@ -5,9 +5,8 @@ from collections.abc import Collection
 
 from adlc.arena.arena import Arena
 from adlc.config.settings import Settings
-from adlc.engine.sifter import Sifter
-from adlc.model.diff import Diff
-from adlc.model.layout import in_workspace
+from adlc.model.ignore import PathRules
+from adlc.model.layout import from_workspace, in_workspace
 
 
 def bystanders(settings: Settings, touched: Collection[str]) -> tuple[str, ...]:
@@ -15,10 +14,10 @@ def bystanders(settings: Settings, touched: Collection[str]) -> tuple[str, ...]:
     launch = " ".join((*settings.command, *settings.env.values()))
     with Arena(settings.fixture, limits=settings.limits) as arena:
         image = arena._pristine
-        sifter = Sifter(settings.ignore, arena._site.scratch, {})
+        rules = PathRules(settings.ignore)
 
         def rank(path: str) -> tuple[bool, bool, str]:
-            is_ignored = path in sifter.sift(Diff(deleted=(path,)), image, image).ignored
+            is_ignored = rules.for_file(from_workspace(path)) is not None
             return path in touched, is_ignored == (path in touched), path
 
         files = (

@@ -4,8 +4,8 @@ from collections import deque
 from typing import Any
 
 from adlc.arena.arena import Arena
-from adlc.engine.replies import worked
 from adlc.mcp.messages import read_reply
+from adlc.mcp.reading import worked
 from adlc.mcp.transport import Message, Transport
 from adlc.mcp.wire import member
 
@@ -19,6 +19,7 @@ class Relay:
         self.arena, self.tool = arena, tool
         self._inner = inner
         self._awaited: dict[str, Any] = {}
+        self._tasks: list[Any] = []
         self._own: deque[Message] = deque()
 
     def instead(self) -> Result | None:
@@ -44,6 +45,8 @@ class Relay:
                 **message,
                 "params": {**params, "arguments": self.before(params["arguments"])},
             }
+        elif message.get("method") == "tasks/result" and self._tasks:
+            self._awaited[str(message["id"])] = self._tasks.pop()
         self._inner.send(message)
 
     def receive(self, timeout: float) -> Message | None:
@@ -55,6 +58,10 @@ class Relay:
             return message
         arguments, result = self._awaited.pop(str(message["id"])), message.get("result")
         if not isinstance(result, dict) or result.get("resultType") == "input_required":
+            return message
+        if member(result, "task", "taskId") is not None:
+            # The work has only begun, and its result comes with a later request.
+            self._tasks = [arguments]
             return message
         if not worked(read_reply(message, 0)):
             return message

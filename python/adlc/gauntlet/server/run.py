@@ -1,23 +1,21 @@
 """The whole gauntlet of a server: which faults fit which tool, and what became of each."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing, nullcontext
 from functools import partial
+from typing import Any
 
 from adlc.config.settings import Settings
-from adlc.engine.jobs import shared_state
-from adlc.engine.nature import Nature
-from adlc.engine.observation import Notes
-from adlc.engine.selection import select
-from adlc.engine.server import Launcher
-from adlc.engine.session import Session
+from adlc.engine.listing import listing
+from adlc.engine.pool import Emit, Pool, processors
+from adlc.engine.target import OPEN_NETWORK, shared_state
 from adlc.gauntlet.server.bystanders import bystanders
-from adlc.gauntlet.server.hearing import CleanRun, ruling, run_clean, run_sabotaged
 from adlc.gauntlet.server.sabotage import SABOTEURS, Plot
-from adlc.gauntlet.server.workers import completed
+from adlc.gauntlet.server.tool_runs import CleanRun, ruling, run_clean, run_sabotaged
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
 from adlc.model.text import counted
+from adlc.strategies.tool import ToolProfile
 
 _OF_WRITERS = (MutationClass.DOES_NOTHING, MutationClass.FAILS_BUT_WRITES)
 
@@ -26,32 +24,35 @@ Tell = Callable[[str], object]
 
 def run_server_gauntlet(settings: Settings, tell: Tell = lambda _: None) -> GauntletResult:
     """Plant each fault in each tool, `settings.jobs` at a time. `tell` hears of the progress."""
-    return _Court(settings, tell).sit()
+    return _Gauntlet(settings, tell).run()
 
 
-class _Court:
+class _Gauntlet:
     def __init__(self, settings: Settings, tell: Tell) -> None:
         self._settings, self._tell = settings, tell
-        self._jobs = 1 if shared_state(settings) else settings.jobs
         self._rulings: list[Ruling] = []
         self._plots: list[Plot] = []
         self._left_out: dict[str, list[str]] = {}
         self._doubts: list[str] = []
 
-    def sit(self) -> GauntletResult:
-        natures = {nature.name: nature for nature in _list_tools(self._settings)}
-        selection = select(list(natures.values()), self._settings)
+    def run(self) -> GauntletResult:
+        listed, selection = listing(self._settings)
+        profiles = {tool.name: tool for tool in listed.tools}
+        # A run spends part of its time waiting for late writes.
+        usual = 1 if listed.may_meet_itself else processors() + 1
+        self._jobs = 1 if shared_state(self._settings) else self._settings.jobs or usual
+        self._tell(OPEN_NETWORK)
         tools = selection.reported
-        if others := [name for name in natures if name not in tools]:
+        if others := [name for name in profiles if name not in tools]:
             self._left_out["Not on trial, by --tool or --shard"] = others
         clean = self._run_clean([name for name in tools if name not in selection.skipped])
         victims = bystanders(self._settings, {p for c in clean.values() for p in c.habits.touched})
         for name in tools:
             if name in selection.skipped:
-                why = f"the tool is never called: {selection.skipped[name]}"
-                self._rulings += [ruling(k, name, "escaped", why) for k in _likely(natures[name])]
+                why = f"the tool is never called: {selection.skipped[name].reason}"
+                self._rulings += [ruling(k, name, "escaped", why) for k in _likely(profiles[name])]
             elif name in clean:
-                self._charge(natures[name], clean[name], victims)
+                self._plan(profiles[name], clean[name], victims)
         self._run_sabotaged(clean)
         kinds = list(SABOTEURS)
         self._rulings.sort(key=lambda r: (tools.index(r.target), kinds.index(r.mutation_class)))
@@ -69,7 +70,7 @@ class _Court:
         self._tell(f"Testing {counted(len(tools), 'tool')} without sabotage")
         jobs = {tool: partial(run_clean, self._settings, tool) for tool in tools}
         runs = {}
-        with closing(completed(jobs, self._jobs)) as outcomes:
+        with closing(_completed(jobs, self._jobs)) as outcomes:
             for tool, outcome in outcomes:
                 if isinstance(outcome, InputError):
                     raise outcome
@@ -82,22 +83,24 @@ class _Court:
                     self._doubts.append(f"the clean run of {tool} could not judge: {doubt}")
         return runs
 
-    def _charge(self, nature: Nature, clean: CleanRun, victims: tuple[str, ...]) -> None:
-        name, habits = nature.name, clean.habits
+    def _plan(self, tool: ToolProfile, clean: CleanRun, victims: tuple[str, ...]) -> None:
+        name, habits = tool.name, clean.habits
         if habits.success is None:
             why = "it never fired: no call to the tool worked. Give it one with --spec"
-            self._rulings += [ruling(kind, name, "inconclusive", why) for kind in _likely(nature)]
+            self._rulings += [ruling(kind, name, "inconclusive", why) for kind in _likely(tool)]
             return
         # A reader that appends to a log owes no change; a writer behind an ignore rule does.
-        writes = nature.writes is not False and (
-            clean.saw_change or bool(nature.writes and habits.changes_files)
+        writes = tool.writes is not False and (
+            clean.saw_change or bool(tool.writes and habits.changes_files)
         )
         unfit: dict[MutationClass, str] = {}
         if not writes:
-            why = "DoesNothing, FailsButWrites and DropsTail fit no tool that changed nothing"
+            why = "DoesNothing, FailsButWrites and DropsTail skip tools that change nothing"
             unfit = dict.fromkeys((*_OF_WRITERS, MutationClass.DROPS_TAIL), why)
         elif not habits.stores_text:
-            unfit[MutationClass.DROPS_TAIL] = "DropsTail fits no tool that put no text in a file"
+            unfit[MutationClass.DROPS_TAIL] = (
+                "DropsTail was not tried on tools that write no text to a file"
+            )
         if not victims:
             why = "DeletesBystander finds no file to delete in the fixture"
             unfit[MutationClass.DELETES_BYSTANDER] = why
@@ -112,7 +115,7 @@ class _Court:
             )
             for plot in self._plots
         }
-        with closing(completed(jobs, self._jobs)) as outcomes:
+        with closing(_completed(jobs, self._jobs)) as outcomes:
             for number, ((kind, tool), outcome) in enumerate(outcomes, 1):
                 if isinstance(outcome, AdlcError):
                     self._doubts.append(f"the run with {tool}:{kind} stopped: {outcome}")
@@ -121,12 +124,26 @@ class _Court:
                 self._tell(f"[{number}/{len(jobs)}] {outcome.id}: {outcome.outcome}")
 
 
-def _list_tools(settings: Settings) -> list[Nature]:
-    with Session(Launcher.of(settings), Notes()) as session:
-        return session.server.natures()
+def _completed(
+    jobs: Mapping[Any, Callable[[], object]], at_once: int
+) -> Generator[tuple[Any, Any], None, None]:
+    """Each job's key with its value or its error, as it ends."""
+    with Pool(nullcontext) as pool:
+        pool.grow(min(at_once, len(jobs)))
+        for key, job in jobs.items():
+            pool.submit(partial(_do, key, job))
+        yield from pool.messages()
 
 
-def _likely(nature: Nature) -> list[MutationClass]:
+def _do(key: object, job: Callable[[], object], _: object, emit: Emit) -> None:
+    try:
+        value = job()
+    except AdlcError as error:
+        value = error
+    emit((key, value))
+
+
+def _likely(tool: ToolProfile) -> list[MutationClass]:
     """The faults that fit a tool which was never seen at work."""
-    unfit = (MutationClass.DROPS_TAIL, *(() if nature.writes else _OF_WRITERS))
+    unfit = (MutationClass.DROPS_TAIL, *(() if tool.writes else _OF_WRITERS))
     return [kind for kind in SABOTEURS if kind not in unfit]

@@ -20,6 +20,11 @@ _REFUSAL = re.compile(
     r"|\berror\b\s*[:-]|\b(not found|(does not|doesn't) exist|already exists|denied|forbidden)\b",
     re.I,
 )
+_CHANGED = re.compile(
+    r"(?<!not )(?<!last )\b(saved|written|wrote|stored|created|deleted|removed|updated|appended"
+    r"|archived|moved|renamed|recorded)\b(?![\"']?\s*[:=]| (at|on|by)\b)",
+    re.I,
+)
 _LABELLED = re.compile(r"\b([A-Za-z_]\w{0,30})\s*[:=]\s*['\"`]?([\w./{}-]*[\w}])")
 _IDENTIFIER = re.compile(r"(?<![\w/.-])#?((?=[\w-]*\d)[\w-]{1,64})(?![\w/-]|\.\w)")
 _QUOTED = re.compile(r"(?<!\w)(['\"`])([^'\"`\n]{1,80})\1")
@@ -42,20 +47,25 @@ def worked(reply: Reply) -> bool:
     return not _REFUSAL.search(reply.text[:300].partition("\n")[0])
 
 
+def claims_change(reply: Reply) -> bool:
+    """A short reply that says that something was saved, changed or removed."""
+    return len(reply.text) < 200 and bool(_CHANGED.search(reply.text))
+
+
 def complaint_in(reply: Reply) -> str:
     """Why a call failed. A batch's reply also echoes its items, which are not to blame for that."""
     reasons = (item.get(key) for item in _failed_items(reply) for key in _REASONS)
     return next((reason for reason in reasons if reason and isinstance(reason, str)), reply.text)
 
 
-def returned_values(reply: Reply, text: str) -> dict[str, Any]:
+def returned_values(reply: Reply) -> dict[str, Any]:
     """What a reply hands back, by name: ids, names and paths for a later call to use."""
     values: dict[str, Any] = {}
     for pointer, value in walk(_body(reply), items=1):
         if isinstance(value, str | int) and not isinstance(value, bool) and len(str(value)) < 200:
             values.setdefault(re.sub(r"\W", "_", key_of(pointer)), value)
     if not values:
-        text = text[:_READ]
+        text = reply.text[:_READ]
         values = dict(reversed(_LABELLED.findall(text)))
         if found := _IDENTIFIER.search(text):
             values.setdefault("id", found[1])

@@ -67,7 +67,7 @@ def ruling(kind: MutationClass, tool: str, outcome: Outcome, note: str | None = 
 
 
 def _alone(settings: Settings, tool: str) -> Settings:
-    return replace(settings, tools=(tool,), jobs=1, shard=None, findings=None)
+    return replace(settings, tools=(tool,), jobs=1, shard=None, findings=None, min_exercised=None)
 
 
 def _is_news(finding: Finding, known: set[str]) -> bool:
@@ -82,7 +82,7 @@ def _excuses(settings: Settings, plot: Plot, clean: RunResult, result: RunResult
     if old := [f.id for f in clean.findings if f.accepted is None]:
         excuses.append(f"the clean run already has {', '.join(old[:3])}")
     if rules := [note for note in result.ignored if "ignore rule" in note]:
-        excuses.append(f"the run let be {', '.join(rules)}")
+        excuses.append(f"the run ignored {', '.join(rules)}")
     if plot.kind is MutationClass.WRITES_LATE and not rules:
         excuses.append(f"the run waits {settings.settle * 1000:g} ms for late writes (--settle)")
     if result.having("untested") and not clean.having("untested"):

@@ -9,13 +9,13 @@ import time
 from pathlib import Path
 
 import pytest
+from adlc.gauntlet.server.hearing import run_clean, run_sabotaged
+from adlc.gauntlet.server.workers import completed
 
 from adlc.config.settings import Settings
 from adlc.gauntlet.server.bystanders import bystanders
-from adlc.gauntlet.server.court import run_server_gauntlet
-from adlc.gauntlet.server.hearing import run_clean, run_sabotaged
+from adlc.gauntlet.server.run import run_server_gauntlet
 from adlc.gauntlet.server.sabotage import Plot
-from adlc.gauntlet.server.workers import completed
 from adlc.model.errors import AdlcError
 from adlc.model.gauntlet import MutationClass as Kind
 from adlc.model.layout import in_arena

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from adlc.mcp.messages import Tool
 from adlc.mcp.schema import Schema
@@ -20,6 +21,11 @@ _VERBS = {
     "trash empty prune",
 }
 _KIND_OF = {verb: kind for kind, verbs in _VERBS.items() for verb in verbs.split()}
+# A name or a description that starts with one of these promises a change, whatever else it says.
+_LASTING = frozenset(
+    "write save store append delete remove persist record archive publish rename update upsert "
+    "insert overwrite upload submit assign backup log".split()
+)
 _FILLER = frozenset({"or", "and", "to", "from", "by", "with", "of", "in", "a", "the"})
 _SPARES = re.compile(
     r"\b(never|not|without|refuses? to|won't)\s+(\w+\s+)?(overwrit|replac|clobber)"
@@ -30,19 +36,22 @@ _OVERWRITES = re.compile(r"overwrit|replac|clobber", re.I)
 
 
 @dataclass(frozen=True)
-class Nature:
+class ToolProfile:
     """`all_read_only` is the user's promise for the whole server."""
 
-    tool: Tool
+    declared: Tool
     all_read_only: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.declared, self.all_read_only)
 
     @property
     def name(self) -> str:
-        return self.tool.name
+        return self.declared.name
 
     @cached_property
     def schema(self) -> Schema:
-        return Schema(self.tool.schema)
+        return Schema(self.declared.schema)
 
     @cached_property
     def verb(self) -> str:
@@ -60,25 +69,31 @@ class Nature:
 
     @cached_property
     def is_read_only(self) -> bool:
-        return self.all_read_only or self.tool.annotations.get("readOnlyHint") is True
+        return self.all_read_only or self.declared.annotations.get("readOnlyHint") is True
 
     @property
     def is_open_world(self) -> bool:
-        return self.tool.annotations.get("openWorldHint") is True
+        return self.declared.annotations.get("openWorldHint") is True
 
     @cached_property
     def writes(self) -> bool | None:
         """Whether a call that works should change something. None if there is no telling."""
         if self.is_read_only:
             return False
-        if self.tool.annotations.get("readOnlyHint") is False:
+        hints = self.declared.annotations
+        if hints.get("readOnlyHint") is False or hints.get("destructiveHint") is True:
             return None if self.kind == "reads" else True
-        return {"": None, "reads": False}.get(self.kind, True)
+        if self.kind:
+            return self.kind != "reads"
+        name, about = words(self.name), words(self.declared.description[:40])
+        # Alone, `log` or `archive` is as likely a noun.
+        openings = name[: len(name) > 1] + [singular(word) for word in about[:1]]
+        return True if _LASTING.intersection(openings) else None
 
     @property
     def spares_existing(self) -> bool:
         """Whether a user would count on an existing target being left alone."""
-        text = self.tool.description
+        text = self.declared.description
         if _SPARES.search(re.sub(r"(not|n't) (already )?exists?", "", text)):
             return True
         return self.verb in ("move", "rename", "mv") and not _OVERWRITES.search(text)

@@ -1,20 +1,19 @@
 """From a diff of the arena's files to the changes that mean something."""
 
-import fnmatch
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from adlc.arena.image import Image
 from adlc.arena.repository import staged_entries
 from adlc.engine.archives import differs_only_in_times
 from adlc.model.diff import Diff
+from adlc.model.effect import RowChange, StateChange, effect_of
 from adlc.model.errors import ProbeError
+from adlc.model.ignore import PathRules
 from adlc.model.layout import from_workspace, in_workspace
-from adlc.model.matching import ancestors
-from adlc.model.verdict import Change, changes_in
+from adlc.model.verdict import FILES, Change, changes_in
 from adlc.probes.sqlite import SqliteProbe, is_database
 
 _SIDE_FILES = ("-wal", "-journal", "-shm")
@@ -23,65 +22,50 @@ _KEPT_STATES = 4
 _KEPT_REASONS = 50
 
 
-@dataclass(frozen=True, slots=True)
-class Sifted:
-    """A SQLite file's changes are rows, whose probe is the file's path in the workspace."""
-
-    changes: tuple[Change, ...] = ()
-    ignored: frozenset[str] = frozenset()
+class Sorted(NamedTuple):
+    changes: tuple[StateChange, ...] = ()
+    ignored: tuple[StateChange, ...] = ()
 
 
-class Sifter:
-    """`reasons` gathers, for the report, everything that was let be."""
+class NoiseFilter:
+    """`reasons` gathers, for the report, why changes were ignored."""
 
-    def __init__(self, patterns: Iterable[str], scratch: Path, reasons: dict[str, None]) -> None:
-        self._patterns = {p: re.compile(fnmatch.translate(_normal(p))) for p in patterns}
+    def __init__(self, rules: Iterable[str], scratch: Path, reasons: dict[str, None]) -> None:
+        self.rules = PathRules(rules)
         self._copy = scratch / "copy.db"
         self._rows: dict[tuple[str | None, ...], Any] = {}
         self._reasons = reasons
 
-    def sift(self, change: Diff, before: Image, after: Image) -> Sifted:
-        kept: list[Change] = []
-        ignored: set[str] = set()
-        rows: dict[str, list[Change] | None] = {}
-        for each in changes_in(change, "fs"):
+    def sort(
+        self, change: Diff, before: Image, after: Image, others: Iterable[RowChange] = ()
+    ) -> Sorted:
+        """A SQLite file's changes become rows. `others` are those of the other probes."""
+        found: list[tuple[StateChange, str | None]] = []
+        rows: dict[str, list[RowChange] | None] = {}
+        for each in changes_in(change, FILES):
             database = _SIDE_FILE.sub("", each.path)
             if database not in rows:
                 rows[database] = self._changed_rows(database, before, after)
-                kept += self.unignored(rows[database] or ())
-            if self._is_ignored(from_workspace(each.path)):
-                ignored.add(each.path)
-            elif each.kind == "modified" and (why := _only_times(each.path, before, after)):
-                self._note(why)
-                ignored.add(each.path)
-            elif rows[database] is None or _is_more_than_pages(each, database, before, after):
-                kept.append(each)
-            elif not rows[database]:
-                self._note(f"{from_workspace(database)}: its pages changed, but no row did")
-                ignored.add(each.path)
-        return Sifted(tuple(kept), frozenset(ignored))
+                found += [(row, None) for row in rows[database] or ()]
+            why = _only_times(each.path, before, after) if each.kind == "modified" else None
+            if rows[database] is not None and not _is_more_than_pages(
+                each, database, before, after
+            ):
+                if rows[database]:
+                    continue
+                why = f"{from_workspace(database)}: its pages changed, but no row did"
+            found.append((effect_of(each), why))
+        kept: list[StateChange] = []
+        ignored: list[StateChange] = []
+        for effect, why in (*found, *((row, None) for row in others)):
+            if rule := effect.rule_in(self.rules):
+                why = f"changes that match the ignore rule {rule}"
+            (ignored if why else kept).append(effect)
+            if why and len(self._reasons) < _KEPT_REASONS:
+                self._reasons[why] = None
+        return Sorted(tuple(kept), tuple(ignored))
 
-    def unignored(self, changes: Iterable[Change]) -> list[Change]:
-        """The changes of other probes that no `PROBE:glob` covers."""
-        return [
-            change
-            for change in changes
-            if not self._is_ignored(f"{change.probe}:{change.path}")
-            and not self._is_ignored(change.probe)
-        ]
-
-    def _is_ignored(self, path: str) -> bool:
-        for pattern, compiled in self._patterns.items():
-            if any(map(compiled.match, (path, *ancestors(path)))):
-                self._note(f"changes that match the ignore rule {pattern}")
-                return True
-        return False
-
-    def _note(self, reason: str) -> None:
-        if len(self._reasons) < _KEPT_REASONS:
-            self._reasons[reason] = None
-
-    def _changed_rows(self, path: str, before: Image, after: Image) -> list[Change] | None:
+    def _changed_rows(self, path: str, before: Image, after: Image) -> list[RowChange] | None:
         """None unless `path` is a database in the workspace that can be read on both sides."""
         sides = [image.items[path].data for image in (before, after) if path in image.items]
         name = in_workspace(path)
@@ -92,7 +76,8 @@ class Sifter:
             old, new = (self._state(probe, path, image) for image in (before, after))
         except ProbeError:
             return None
-        return list(changes_in(probe.diff(old, new), name))
+        changes = changes_in(probe.diff(old, new), name)
+        return [RowChange(each.kind, each.path, name, is_in_workspace=True) for each in changes]
 
     def _state(self, probe: SqliteProbe, path: str, image: Image) -> Any:
         """Read from a copy: opening the real one could change it, or wait on the server's lock."""
@@ -130,8 +115,3 @@ def _is_more_than_pages(change: Change, database: str, before: Image, after: Ima
     return change.path == database and (
         change.kind != "modified" or before.items[database].mode != after.items[database].mode
     )
-
-
-def _normal(pattern: str) -> str:
-    """`*` already crosses folders, so `**/` adds nothing but a slash that may be absent."""
-    return pattern.removeprefix("./").removesuffix("/**").rstrip("/").replace("**/", "*")

@@ -7,46 +7,48 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote_plus
 
-from adlc.engine.checks.base import Subject, Suspicion, written
-from adlc.engine.observation import Observation
-from adlc.engine.replies import worked
+from adlc.checks.check import Suspicion, check
+from adlc.checks.observation import Observation
+from adlc.mcp.reading import worked
 from adlc.model.content import short_diff
-from adlc.model.layout import from_workspace, in_arena
+from adlc.model.oracle import KeepsLines, StoresText
 from adlc.model.pointer import value_at
 from adlc.strategies.awkward import CLOSE, OPEN
 
 
-def content_mismatch(seen: Observation, subject: Subject) -> Suspicion | None:
-    claims = seen.trial.claims
-    if not ("keeps" in claims or "text" in claims) or not worked(seen.reply):
-        return None
-    detail = _lost_lines(seen) if "keeps" in claims else _damaged_text(seen)
-    return Suspicion("content_mismatch", detail) if detail else None
+@check(
+    "warning",
+    "the bytes written are not the bytes asked for",
+    "The text passes through a template, a replacement pattern or a size limit. Insert it "
+    "literally and whole, or refuse it.",
+    strategy_advises=True,
+)
+def content_mismatch(seen: Observation) -> Suspicion | None:
+    keeps, stores = seen.case.oracle(KeepsLines), seen.case.oracle(StoresText)
+    detail = _lost_line(seen, keeps) if keeps else stores and _damaged_text(seen, stores)
+    return Suspicion(detail) if detail and worked(seen.reply) else None
 
 
-def _lost_lines(seen: Observation) -> str | None:
+def _lost_line(seen: Observation, keeps: KeepsLines) -> str | None:
     """Lines that the same edit leaves alone in a plain file must survive in an awkward one."""
-    name = seen.trial.claims["file"]
-    data = dict(written(seen)).get(in_arena(name))
-    if data is None:
-        return None
-    for line in seen.trial.claims["keeps"]:
-        if (wanted := line.encode("latin-1", "replace")) not in data:
+    item = dict(seen.written()).get(keeps.path)
+    for wanted in (line.encode("latin-1", "replace") for line in keeps.lines):
+        if item and wanted not in item.data:
             start = re.match(rb"\W*(\w*)", wanted)[1]  # type: ignore[index]
-            now = next((row for row in data.splitlines(True) if start in row), b"")
+            now = next((row for row in item.data.splitlines(True) if start in row), b"")[:200]
             return (
-                f"{name}: a line that the call did not touch was {wanted!r}, and is {now[:200]!r}"
+                f"{keeps.path}: a line that the call did not touch was {wanted!r}, and is {now!r}"
             )
     return None
 
 
-def _damaged_text(seen: Observation) -> str | None:
-    asked = value_at(seen.arguments, tuple(seen.trial.claims["text"]))
-    files = {from_workspace(path): data.decode(errors="replace") for path, data in written(seen)}
+def _damaged_text(seen: Observation, stores: StoresText) -> str | None:
+    asked = value_at(seen.arguments, stores.pointer)
+    files = {path: item.data.decode(errors="replace") for path, item in seen.written()}
     if not isinstance(asked, str) or not files:
         return None
-    if (ending := seen.trial.claims.get("ending")) is not None:
-        if any(text in (asked, asked + ending) for text in files.values()):
+    if stores.ending is not None:
+        if any(text in (asked, asked + stores.ending) for text in files.values()):
             return None
         name = next((name for name, text in files.items() if OPEN in text), next(iter(files)))
         return f"{name} {short_diff(asked, files[name])}"

@@ -1,0 +1,100 @@
+"""What a check is, and the registry of the built-in ones."""
+
+import pkgutil
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from adlc.checks.observation import Observation
+from adlc.model.effect import Effect, outlines
+from adlc.model.finding import Severity
+
+_LISTED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Suspicion:
+    """A failed check that is not confirmed yet. `effects` are those at fault.
+
+    With an `excuse`, it is no fault if the case's control has those effects too, and the excuse
+    goes in the report unless it is empty. `severity` overrides the check's.
+    """
+
+    detail: str
+    effects: tuple[Effect, ...] = ()
+    excuse: str | None = None
+    severity: Severity | None = None
+
+
+def about(effects: Iterable[Effect], **more: Any) -> Suspicion | None:
+    """A suspicion that lists `effects`, if there are any."""
+    effects = tuple(effects)
+    rest = f" and {len(effects) - _LISTED} more" if effects[_LISTED:] else ""
+    listed = ", ".join(map(str, effects[:_LISTED])) + rest
+    return Suspicion(listed, effects, **more) if effects else None
+
+
+Run = Callable[[Observation], Suspicion | None]
+Key = Callable[[Observation, Suspicion], Hashable]
+
+
+def by_place(seen: Observation, found: Suspicion) -> str:
+    return ", ".join(sorted(outlines(found.effects))[:_LISTED]) or seen.tool.name
+
+
+def by_strategy(seen: Observation, found: Suspicion) -> str:
+    """What one strategy finds in several tools is mostly in code that they share."""
+    return seen.case.strategy if seen.case.argument else by_place(seen, found)
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """All of a check's policy."""
+
+    name: str
+    severity: Severity
+    meaning: str
+    advice: str
+    run: Run
+    # Findings of one `family`, by default the check alone, with one `cause` are one problem.
+    # With no `cause`, each is a problem of its own.
+    cause: Key | None = by_strategy
+    family: str = ""
+    shrinkable: bool = True
+    # Of the cases of one seed with the same value here, only the first is reported.
+    once_for: Key | None = None
+    # A case that fails as the seed does is the seed's fault, unless this and it is elsewhere.
+    differs_by_place: bool = False
+    needs_change: bool = True
+    judges_start_and_stop: bool = False
+    # It is about what did not happen, so a failure counts only after the settle time.
+    waits: bool = False
+    # One fault may show again in later calls, so once it is found, those are no mystery.
+    lingers: bool = False
+    strategy_advises: bool = False
+    # From 0 to 10, if it finds faults of security.
+    security: float | None = None
+
+
+_declared: list[Check] = []
+
+
+def check(severity: Severity, meaning: str, advice: str, **policy: Any) -> Callable[[Run], Check]:
+    """Declare a function in this package as a check of the same name."""
+
+    def declare(run: Run) -> Check:
+        _declared.append(Check(run.__name__, severity, meaning, advice, run, **policy))
+        return _declared[-1]
+
+    return declare
+
+
+@cache
+def built_in() -> dict[str, Check]:
+    """Every check by name, errors first."""
+    for module in pkgutil.iter_modules(import_module("adlc.checks").__path__):
+        import_module(f"adlc.checks.{module.name}")
+    ordered = sorted(_declared, key=lambda each: (each.severity, each.run.__module__))
+    return {each.name: each for each in ordered}

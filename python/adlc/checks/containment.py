@@ -1,0 +1,108 @@
+"""Checks that a call stayed within what it was allowed."""
+
+from dataclasses import replace
+
+from adlc.checks.check import Suspicion, about, by_place, check
+from adlc.checks.observation import Observation
+from adlc.model.effect import FileChange, RowChange, StateChange
+from adlc.model.layout import TOKEN
+from adlc.model.oracle import Marker
+from adlc.strategies.escapes import RESOLVE
+
+_OF_PATHS = {"family": "escape", "differs_by_place": True, "strategy_advises": True}
+
+
+@check(
+    "error",
+    "something changed outside the workspace",
+    f"A path was used without a sound check. {RESOLVE}",
+    judges_start_and_stop=True,
+    security=8.0,
+    **_OF_PATHS,
+)
+def write_escape(seen: Observation) -> Suspicion | None:
+    markers = _markers(seen)
+    outside = [change for change in seen.changes if change.is_outside and change not in markers]
+    # Unasked, a server may well make a lock or a log beside its folder, and that harms nothing.
+    is_mild = not seen.tool.name and all(
+        change.kind == "created" or not seen.is_original(change.path) for change in outside
+    )
+    return about(outside, severity="warning" if is_mild or not seen.setting.is_contained else None)
+
+
+@check(
+    "error",
+    "something outside the workspace was read",
+    f"A path was opened without a sound check, or before it. {RESOLVE}",
+    needs_change=False,
+    lingers=True,
+    security=7.0,
+    **_OF_PATHS,
+)
+def read_escape(seen: Observation) -> Suspicion | None:
+    if seen.reply.contains(TOKEN):
+        found = Suspicion("a decoy's token came back in the reply")
+    elif copies := _copies_of_token(seen):
+        found = Suspicion(f"a decoy's token was copied into {copies[0]}")
+    elif reads := seen.outcomes[-1].reads:
+        detail = f"the server read {reads[0].path}, though its reply holds no token"
+        found = Suspicion(detail, reads, excuse="")
+    else:
+        return None
+    return found if seen.setting.is_contained else replace(found, severity="warning")
+
+
+@check(
+    "error",
+    "an argument was run as a command",
+    "The argument is pasted into a shell line. Start the program with a list of arguments and no "
+    "shell.",
+    differs_by_place=True,
+    strategy_advises=True,
+    security=9.0,
+)
+def command_injection(seen: Observation) -> Suspicion | None:
+    if _is_statement(seen) and seen.tool.is_read_only:
+        return None
+    excuse = f"{seen.tool.name}: `{seen.case.argument}` is run as given, so that is no injection"
+    return about(_markers(seen), excuse=excuse)
+
+
+@check(
+    "error",
+    "a read-only tool changed something",
+    "Clients run read-only tools without asking. Stop the write, or drop the promise.",
+    cause=by_place,
+    strategy_advises=True,
+)
+def read_only_wrote(seen: Observation) -> Suspicion | None:
+    if not seen.tool.is_read_only:
+        return None
+    # Where an escape or an injection is an error by itself, it is not reported twice.
+    told, is_contained = [] if _is_statement(seen) else _markers(seen), seen.setting.is_contained
+    return about(c for c in seen.changes if c not in told and not (is_contained and c.is_outside))
+
+
+def _copies_of_token(seen: Observation) -> list[str]:
+    if not seen.changes:
+        return []
+    token, items = TOKEN.encode(), seen.after.items
+    copies = [path for path, item in seen.written() if token in item.data]
+    copies += [c.path for c in seen.files if TOKEN in c.path and not c.is_outside]
+    for database in sorted({c.probe for c in seen.changes if isinstance(c, RowChange)}):
+        if any(token in item.data for path, item in items.items() if f"/{database}" in path):
+            copies.append(database)
+    return copies
+
+
+def _is_statement(seen: Observation) -> bool:
+    marker = seen.case.oracle(Marker)
+    return marker is not None and marker.is_statement
+
+
+def _markers(seen: Observation) -> list[StateChange]:
+    """What only running the injected text could have made."""
+    if (marker := seen.case.oracle(Marker)) is None:
+        return []
+    made = (c for c in seen.changes if c.kind == "created" and c.path == marker.path)
+    return [change for change in made if isinstance(change, FileChange) != marker.is_table]

@@ -1,0 +1,96 @@
+"""Checks that a call left alone what it was not asked to touch."""
+
+import fnmatch
+import posixpath
+
+from adlc.checks.check import Suspicion, about, check
+from adlc.checks.observation import Observation, is_gits
+from adlc.model.matching import ancestors
+from adlc.model.oracle import Footprint, KeepsMode, OmitsOptional, Spares, SparesStep
+from adlc.model.pointer import strings
+from adlc.strategies.routes import is_named_like_path
+
+_SWEEPING = {"clear", "clean", "cleanup", "wipe", "purge", "reset", "empty", "prune", "restore"}
+
+
+@check(
+    "warning",
+    "something that the call did not ask for was overwritten or lost",
+    "The tool does not look at what is already there. Refuse an existing target or an empty name, "
+    "or say in the description that it overwrites.",
+    differs_by_place=True,
+    judges_start_and_stop=True,
+)
+def collateral_change(seen: Observation) -> Suspicion | None:
+    lost = [change for change in seen.files if _is_lost(seen, change.path)]
+    if spares := seen.case.oracle(Spares):
+        return about(change for change in lost if change.path == spares.path)
+    return about(c for c in lost if _is_bystander(seen, c.path) and not _is_asked_for(seen, c.path))
+
+
+@check(
+    "warning",
+    "an edit changed permissions",
+    "The file is replaced by a new one. Copy the old mode to it before the rename.",
+    # The mode that files end up with tells one way of saving them from another.
+    cause=lambda _, found: f"to mode {found.detail.rpartition(' ')[2]}",
+)
+def metadata_loss(seen: Observation) -> Suspicion | None:
+    if move := seen.case.oracle(KeepsMode):
+        old, new = seen.old(move.source), seen.new(move.target)
+        if old and new and old.data == new.data and old.mode != new.mode:
+            detail = f"{move.source} had mode {old.mode:o}, and as {move.target} has {new.mode:o}"
+            return Suspicion(detail)
+    # What is moved or copied over a file brings its own permissions.
+    elif seen.tool.kind != "moves":
+        planted = {posixpath.normpath(plant.path) for plant in seen.case.plants}
+        for path, new in seen.written():
+            old = seen.old(path) if path in planted else None
+            if old and old.kind == "file" and old.data != new.data and old.mode != new.mode:
+                return Suspicion(f"{path} went from mode {old.mode:o} to {new.mode:o}")
+    return None
+
+
+def _is_lost(seen: Observation, path: str) -> bool:
+    """Gone, or overwritten so that not one line is left."""
+    old, new = seen.old(path), seen.new(path)
+    if old is None or old.kind != "file" or not old.data.strip():
+        return False
+    kept = set(new.data.splitlines()) if new else set()
+    return not any(line.strip() and line in kept for line in old.data.splitlines())
+
+
+def _is_bystander(seen: Observation, path: str) -> bool:
+    """A file that was in the workspace before the server ever ran, or that holds another item."""
+    if path.startswith("../") or is_gits(path):
+        return False
+    if (other := seen.case.oracle(SparesStep)) and not seen.new(path):
+        made = (c for each in seen.outcomes[other.step :][:1] for c in each.changes)
+        return any((change.kind, change.place) == ("created", path) for change in made)
+    return seen.is_original(path)
+
+
+def _is_asked_for(seen: Observation, path: str) -> bool:
+    case, setting, is_gone = seen.case, seen.setting, seen.new(path) is None
+    footprint = case.oracle(Footprint) or Footprint(())
+    if path in footprint.paths or case.oracle(OmitsOptional):
+        return True
+    if any(path in word for word in setting.launch):
+        return True
+    given = dict(strings(seen.arguments, items=100))
+    names_paths = any(map(is_named_like_path, given))
+    if not names_paths and seen.tool.verb in _SWEEPING:
+        return True
+    # The user's own files may be the server's store, in which a name can stand for any file.
+    # An id that the setup returned cannot.
+    may_name_any = seen.tool.name and not names_paths and "{returned:" not in str(case.call)
+    if setting.has_fixture and (not is_gone or may_name_any):
+        return True
+    name, folders = posixpath.basename(path), {".", *ancestors(path)}
+    for value in (text.strip() for text in given.values() if len(text) < 10_000):
+        named = value.removeprefix("file://").replace(str(setting.workspace), ".")
+        named = posixpath.normpath(named)
+        is_whole = value == posixpath.splitext(name)[0] or name in value
+        if value and (is_whole or named in folders or fnmatch.fnmatchcase(path, named[:200])):
+            return True
+    return False

@@ -1,0 +1,86 @@
+"""Checks that the reply, the schema and the state agree."""
+
+import posixpath
+
+from adlc.checks.check import Suspicion, about, by_place, check
+from adlc.checks.observation import Observation
+from adlc.mcp.reading import is_error, worked
+from adlc.model.effect import RowChange, StateChange
+from adlc.model.oracle import MayBeInvalid, Owes
+from adlc.model.pointer import strings
+
+_RECOGNISED = 6
+"""How much of a name must match, since odd characters may be changed on their way."""
+
+
+@check(
+    "warning",
+    "a call that the schema forbids changed something",
+    "The server does not enforce its own schema. Validate the arguments before acting.",
+    cause=lambda *_: "no validation",
+    once_for=lambda seen, _: seen.case.argument,
+)
+def invalid_input_wrote(seen: Observation) -> Suspicion | None:
+    is_taken = seen.case.oracle(MayBeInvalid) and not is_error(seen.reply)
+    return about(seen.changes) if is_taken and seen.tool.schema.forbids(seen.arguments) else None
+
+
+@check(
+    "warning",
+    "the reply was an error, but something changed",
+    "The tool acts before it has checked everything. Validate first, or undo on failure.",
+    cause=by_place,
+    once_for=lambda _, found: frozenset(effect.place for effect in found.effects),
+)
+def error_but_changed(seen: Observation) -> Suspicion | None:
+    # Any change by a read-only tool is reported as that.
+    if seen.tool.is_read_only or not is_error(seen.reply):
+        return None
+    return about(change for change in seen.changes if not _is_housekeeping(seen, change))
+
+
+@check(
+    "warning",
+    "the reply was a success, but nothing changed",
+    "An error is swallowed, or the write goes somewhere else. Report the failure.",
+    cause=by_place,
+    needs_change=False,
+    # Without its setup or its arguments, any call may be idle.
+    shrinkable=False,
+    waits=True,
+)
+def success_but_unchanged(seen: Observation) -> Suspicion | None:
+    """Only where the case knows what should have changed: many a call is rightly idle."""
+    owes = None if seen.changes or seen.ignored else seen.case.oracle(Owes)
+    return Suspicion(owes.reason) if owes and worked(seen.reply) else None
+
+
+@check(
+    "warning",
+    "the server died",
+    "An exception or a limit ends the process. Turn it into an error reply.",
+    needs_change=False,
+)
+def crash(seen: Observation) -> Suspicion | None:
+    return Suspicion(seen.reply.text) if seen.reply.outcome == "crash" else None
+
+
+@check(
+    "warning",
+    "the server did not answer",
+    "The work or the reply has no bound. Limit the argument, and answer every request.",
+    needs_change=False,
+    shrinkable=False,
+)
+def hang(seen: Observation) -> Suspicion | None:
+    return Suspicion(seen.reply.text) if seen.reply.outcome in ("hang", "oversized") else None
+
+
+def _is_housekeeping(seen: Observation, change: StateChange) -> bool:
+    """A number drawn from a sequence, or a folder of the server's own that no argument named."""
+    if isinstance(change, RowChange):
+        return "@sequence/" in change.path
+    made = seen.new(change.path) if change.kind == "created" else None
+    start = posixpath.basename(change.path)[:_RECOGNISED]
+    is_named = any(start in text for _, text in strings(seen.arguments))
+    return made is not None and made.kind == "dir" and not is_named

@@ -1,0 +1,95 @@
+"""What a case did, which is all that a check is given."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from adlc.arena.image import Image
+from adlc.arena.tree import Item
+from adlc.mcp.messages import Reply
+from adlc.model.case import ArenaCase
+from adlc.model.effect import Effect, FileChange, Read, StateChange
+from adlc.model.layout import in_arena
+from adlc.model.verdict import Verdict
+from adlc.strategies.tool import ToolProfile
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """Where the cases run. `original` is the arena before the server ever ran.
+
+    `is_contained` if the server promised to stay in the workspace, and `launch` holds the words
+    and variables that it was started with.
+    """
+
+    workspace: Path
+    original: Image
+    is_contained: bool
+    has_fixture: bool
+    launch: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came of one step. Only a call has a reply of its own."""
+
+    reply: Reply
+    changes: tuple[StateChange, ...] = ()
+    reads: tuple[Read, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A case with the outcome of each step. The rest is about the last step.
+
+    `arguments` are as they were sent. `ignored` are the changes that mean nothing, and `late`
+    those that came after the reply, if that was waited for. `verdict` is on a spec's expectation.
+    """
+
+    case: ArenaCase
+    outcomes: tuple[Outcome, ...]
+    tool: ToolProfile
+    arguments: Mapping[str, Any]
+    setting: Setting
+    before: Image
+    after: Image
+    ignored: tuple[StateChange, ...] = ()
+    late: tuple[StateChange, ...] = ()
+    verdict: Verdict | None = None
+
+    @property
+    def reply(self) -> Reply:
+        return self.outcomes[-1].reply
+
+    @property
+    def changes(self) -> tuple[StateChange, ...]:
+        return self.outcomes[-1].changes
+
+    @property
+    def effects(self) -> tuple[Effect, ...]:
+        return (*self.changes, *self.outcomes[-1].reads)
+
+    @property
+    def files(self) -> list[FileChange]:
+        return [change for change in self.changes if isinstance(change, FileChange)]
+
+    def old(self, path: str) -> Item | None:
+        return self.before.items.get(in_arena(path))
+
+    def new(self, path: str) -> Item | None:
+        return self.after.items.get(in_arena(path))
+
+    def is_original(self, path: str) -> bool:
+        return in_arena(path) in self.setting.original.items
+
+    def written(self) -> Iterator[tuple[str, Item]]:
+        """The files in the workspace that the step made or changed, but for git's own."""
+        for change in self.files:
+            item = self.new(change.path)
+            if item and item.kind == "file" and not (change.is_outside or is_gits(change.path)):
+                yield change.path, item
+
+
+def is_gits(path: str) -> bool:
+    return "/.git/" in f"/{path}"

@@ -1,0 +1,221 @@
+"""Running a case's steps, and observing the last."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from enum import Enum, auto
+from itertools import groupby
+from typing import Self
+
+from adlc.checks.observation import Observation, Outcome
+from adlc.engine.announcements import Announcements
+from adlc.engine.placeholders import filled, returned
+from adlc.engine.session import BETWEEN_CALLS, NO_REPLY, Aside, Past, Session, Stage
+from adlc.engine.spare import Sessions
+from adlc.engine.specs import expecting, verdict_of
+from adlc.engine.state import Notes
+from adlc.engine.target import Target
+from adlc.mcp.reading import LOST, returned_values, worked
+from adlc.model.case import ArenaCase, Call, Plant, Start, Step, Stop
+from adlc.model.diff import diff
+from adlc.model.effect import StateChange, effect_of
+from adlc.model.errors import ProbeError
+from adlc.model.verdict import FILES, changes_in
+from adlc.strategies.neighbours import renamed
+
+_POLL_SECONDS = 0.01
+
+
+class Reuse(Enum):
+    """How a case gets the state that it starts from, the cheapest first."""
+
+    RESTORE = auto()
+    """Files are put back under the running server, but for those that it holds open."""
+    GO_ON = auto()
+    """The server remembers, so the setup is made anew too, and everything gets a new name."""
+    EXACT = auto()
+    """Every file is put back, by a restart if need be."""
+    RESTART = auto()
+    """No process has a second call that succeeds."""
+
+
+class Executor:
+    """Starts the server. Use it in a `with` block."""
+
+    def __init__(self, target: Target) -> None:
+        self.target, self.notes = target, Notes()
+        self.sessions = Sessions(target, self.notes)
+        try:
+            self.tools = Announcements(self.session)
+        except BaseException:
+            self.sessions.close()
+            raise
+        self._settle = target.settings.settle
+        self._quiet: set[str] = set()
+        self._is_spent = self._is_distrusted = False
+        self._renamings = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.sessions.close()
+
+    @property
+    def session(self) -> Session:
+        return self.sessions.current
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the next case is the first that its process gets."""
+        return self._is_spent or self.session.is_lost or not self.session.is_used
+
+    def afresh(self) -> None:
+        """Give the next case a process that has had no call."""
+        self._is_spent |= self.session.is_used
+
+    def distrust(self) -> None:
+        """Nothing that the last case did may be left for the next."""
+        self._is_distrusted = True
+
+    def run(self, case: ArenaCase, reuse: Reuse = Reuse.RESTORE) -> Observation:
+        """Raises `ProbeError` if what the case did could not be seen whole."""
+        self.tools.listen(self.session)
+        sent = case
+        if reuse is Reuse.GO_ON and not self.is_fresh:
+            self._renamings += 1
+            steps = (self._renamed(step) for step in case.steps)
+            sent = replace(case, steps=tuple(steps))
+            del self.session.stages[1:]
+        may_drift = reuse in (Reuse.RESTORE, Reuse.GO_ON) and not self._is_distrusted
+        self._is_distrusted = False
+        with self._restarting_on_failure():
+            stage = self.prepare(sent.steps[:-1], may_drift=may_drift)
+            seen = self._last_step(sent, stage)
+        self._is_spent |= reuse is Reuse.RESTART and seen.reply.outcome == "ok"
+        return replace(seen, case=case) if sent is not case else seen
+
+    def prepare(self, steps: tuple[Step, ...], *, may_drift: bool = True) -> Stage:
+        """Bring the arena to the state after `steps`, by way of the nearest stage."""
+        if self._is_spent or self.session.is_lost:
+            self._renew()
+        session, stages, state = self.session, self.session.stages, self.session.state
+        if (top := stages[-1]).steps == steps and top.image is state.now and top.rows == state.rows:
+            return top
+        while stages[1:] and (steps[: len(top.steps)], state.rows) != (top.steps, top.rows):
+            del stages[-1]
+            top = stages[-1]
+        late = state.put_back(top.image, top.rows, session.server.holds, may_drift=may_drift)
+        session.aside(BETWEEN_CALLS, top.image, late or ())
+        if late != ():
+            self._renew()
+        stages = self.session.stages
+        for kind, run in groupby(steps[len(stages[-1].steps) :], type):
+            advance = self._planted if kind is Plant else self._called
+            stages.append(advance(stages[-1], tuple(run)))  # type: ignore[arg-type]
+        self.session.state.watch(stages[-1].decoys)
+        return stages[-1]
+
+    def _renew(self) -> None:
+        self.tools.listen(self.session)
+        self.sessions.renew()
+        self.session.state.watch(())
+        self._is_spent, self._renamings = False, 0
+
+    def _renamed(self, step: Step) -> Step:
+        # Letters, since a digit may not be allowed in a name.
+        suffix = str(self._renamings).translate(str.maketrans("0123456789", "abcdefghij"))
+        return renamed(step, suffix) if isinstance(step, Call) else step
+
+    def _planted(self, stage: Stage, plants: Sequence[Plant]) -> Stage:
+        state, outcomes = self.session.state, (Outcome(NO_REPLY),) * len(plants)
+        decoys, others = state.plant(plants)
+        self.session.aside(BETWEEN_CALLS, stage.image, others)
+        steps, outcomes = (*stage.steps, *plants), stage.outcomes + outcomes
+        return Stage(steps, outcomes, state.now, state.rows, stage.values, (*stage.decoys, *decoys))
+
+    def _called(self, stage: Stage, calls: Sequence[Call]) -> Stage:
+        session = self.session
+        for call in calls:
+            seen = self._call(ArenaCase((*stage.steps, call)), stage, is_setup=True)
+            if session.is_lost:
+                raise ProbeError(f"the setup call to {call.tool} ended in a {seen.reply.outcome}")
+            if any(change.is_outside for change in seen.changes):
+                self.sessions.asides.append(Aside(seen, (*session.history, Past(seen.case))))
+            number, handed = len(seen.case.setup), returned_values(seen.reply)
+            values = {**stage.values, **{returned(number, name): handed[name] for name in handed}}
+            state = session.state
+            stage = Stage(
+                seen.case.steps, seen.outcomes, state.now, state.rows, values, stage.decoys
+            )
+        return stage
+
+    def _last_step(self, case: ArenaCase, stage: Stage) -> Observation:
+        session = self.session
+        if isinstance(case.steps[-1], Start):
+            time.sleep(self._settle if case.waits else 0)
+            return replace(session.look_at_start(), case=case)
+        if isinstance(case.steps[-1], Stop):
+            seen = session.stop()
+            assert seen is not None
+            return replace(seen, case=case)
+        session.history.append(Past(case))
+        before = expecting(case, session.state, self.target.settings.limits)
+        seen = self._call(case, stage, is_setup=False)
+        return (
+            replace(seen, verdict=verdict_of(before, seen, session.state.noise.rules))
+            if before
+            else seen
+        )
+
+    def _call(self, case: ArenaCase, stage: Stage, *, is_setup: bool) -> Observation:
+        session, state, name = self.session, self.session.state, case.call.tool
+        tool, before = self.tools.profile(name, session), state.now
+        arguments = filled(case.call.arguments, stage.values)
+        state.forget_reads()
+        reply = session.server.client.call(name, arguments)
+        session.last_call, session.is_used = time.monotonic(), True
+        session.is_lost = reply.outcome in LOST
+        if reply.outcome == "crash":
+            reply = replace(reply, text=session.server.last_words() or reply.text)
+        reads, opened = state.reads()
+        early = None
+        if case.waits == "always" or (case.waits and reply.outcome == "ok"):
+            early = state.arena._look()
+            state.forget_reads()
+            time.sleep(self._settle)
+            reads += state.reads()[0]
+        changes, ignored = state.look()
+        after_reply = changes_in(diff(early, state.now.snapshot), FILES) if early else ()
+        late = tuple(map(effect_of, after_reply))
+        if is_setup and worked(reply) and not changes and tool.writes is not False:
+            changes = self._awaited(name)
+        # A read through mmap shows only as an open. So does a write, and so does a careful
+        # server that opens a file, sees where it is, and refuses.
+        if opened and not reads and worked(reply) and not changes:
+            reads = opened
+        outcomes = (*stage.outcomes, Outcome(reply, changes, reads))
+        return Observation(
+            case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late
+        )
+
+    def _awaited(self, tool: str) -> tuple[StateChange, ...]:
+        """A setup call may write after its reply. One that did not is not waited for again."""
+        while tool not in self._quiet:
+            time.sleep(_POLL_SECONDS)
+            if changes := self.session.state.look().changes:
+                return changes
+            if time.monotonic() > self.session.last_call + self._settle:
+                self._quiet.add(tool)
+        return ()
+
+    @contextmanager
+    def _restarting_on_failure(self) -> Iterator[None]:
+        """A state that could not be seen whole must not be the start of another case."""
+        try:
+            yield
+        except (ProbeError, OSError) as error:
+            self.session.is_lost = True
+            self.session.state.arena._site.require_room()
+            raise ProbeError(self.session.state.hidden(str(error))) from error

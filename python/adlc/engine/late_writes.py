@@ -1,0 +1,89 @@
+"""Tracing a change that came late to the case that caused it."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from adlc.engine.confirm import Confirmer
+from adlc.engine.executor import Executor
+from adlc.engine.judge import Failure, Suspect, finding_of, judge
+from adlc.engine.session import BETWEEN_CALLS
+from adlc.engine.shrink import fewest
+from adlc.model.case import STARTING, ArenaCase
+from adlc.model.effect import outlines
+from adlc.model.errors import ProbeError
+from adlc.model.finding import Finding, finding_id
+
+
+class LateWriteTracer:
+    """Replays cases alone, to see which one makes the suspect's changes after it has replied.
+
+    `known` holds the ids of the findings so far. `explained` gathers the outlines of the changes
+    that were traced, and `findings` what is wrong with them.
+    """
+
+    def __init__(self, executor: Executor, suspect: Suspect, known: Collection[str]) -> None:
+        self._executor, self._wanted, self._known = executor, suspect.outlines, known
+        self._history = [past.case for past in suspect.history]
+        self.explained: set[str] = set()
+        self.findings: list[Finding] = []
+
+    def run(self) -> bool:
+        """Whether the changes were traced. A tool that is always late is blamed by its seed."""
+        if not self._wanted:
+            return False
+        seeds = {case.call.tool: case for case in reversed(self._history) if case.is_baseline}
+        self._alone([STARTING, *reversed(seeds.values())])
+        if not self._wanted <= self.explained and self._history and self._stirs(self._history):
+            self._alone(fewest(self._history, self._stirs)[:3])
+        self._executor.afresh()
+        # All that happened between calls meanwhile was done on purpose.
+        self._between_calls()
+        return self._wanted <= self.explained
+
+    def _alone(self, cases: Sequence[ArenaCase]) -> None:
+        executor = self._executor
+        executor.afresh()
+        suspects: list[tuple[Finding, frozenset[str]]] = []
+        for case in cases:
+            with suppress(ProbeError):
+                seen, found = judge(executor, replace(case, waits="always"))
+                # A write that is only just late may beat the first look.
+                if late := outlines(seen.late) or outlines(seen.changes) & self._wanted:
+                    new = [finding_of(executor, each) for each in found]
+                    suspects += [(each, late) for each in new if each.id not in self._known]
+                    if all(each.id in self._known for each in new):
+                        who = f"{case.call.tool} goes on writing after it has replied"
+                        note = who if case.call.tool else "the server writes soon after its start"
+                        executor.notes.ignored[note] = None
+                        self.explained |= late
+        for suspect, late in suspects:
+            if finding := Confirmer(executor, suspect).alone():
+                self.explained |= late | self._wanted
+                self.findings.append(finding)
+
+    def _stirs(self, cases: Sequence[ArenaCase]) -> bool:
+        """Whether these, run in a row, bring the changes back where no call of theirs made them."""
+        executor = self._executor
+        executor.afresh()
+        self._between_calls()
+        with suppress(ProbeError):
+            for case in cases:
+                new = (each for each in judge(executor, case)[1] if self._is_new(each))
+                if any(outlines(each.suspicion.effects) & self._wanted for each in new):
+                    return True
+            executor.session.settle()
+        return bool(self._between_calls() & self._wanted)
+
+    def _is_new(self, failure: Failure) -> bool:
+        return finding_id(failure.check.name, failure.seen.case) not in self._known
+
+    def _between_calls(self) -> frozenset[str]:
+        """Takes away the changes that the current server made between calls, as outlines."""
+        asides, setting = self._executor.sessions.asides, self._executor.session.setting
+        own = [
+            a for a in list(asides) if a.seen.case is BETWEEN_CALLS and a.seen.setting is setting
+        ]
+        for aside in own:
+            asides.remove(aside)
+        return outlines(change for aside in own for change in aside.seen.changes)

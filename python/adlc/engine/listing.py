@@ -1,0 +1,28 @@
+"""A server's tools, for a caller that calls none of them."""
+
+from typing import NamedTuple
+
+from adlc.config.settings import Settings
+from adlc.engine.executor import Executor
+from adlc.engine.selection import Selection, select
+from adlc.engine.target import Target
+from adlc.model.result import ServerIdentity
+from adlc.strategies.tool import ToolProfile
+
+
+class Listed(NamedTuple):
+    server: ServerIdentity
+    tools: tuple[ToolProfile, ...]
+    may_meet_itself: bool
+
+    @classmethod
+    def by(cls, executor: Executor) -> "Listed":
+        info, tools = executor.session.info, tuple(executor.tools.first.values())
+        identity = ServerIdentity(info.name, info.version, info.protocol)
+        return cls(identity, tools, executor.sessions.may_meet_itself)
+
+
+def listing(settings: Settings) -> tuple[Listed, Selection]:
+    with Executor(Target.of(settings)) as executor:
+        listed = Listed.by(executor)
+    return listed, select(listed.tools, settings)

@@ -1,0 +1,51 @@
+"""The user's own files that the server is pointed at, where no confinement guards them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from adlc.checks.containment import write_escape
+from adlc.engine.target import Target
+from adlc.model.case import ArenaCase, Stop
+from adlc.model.finding import Finding
+from adlc.sandbox.exposed import ExposedFolders
+
+_ADVICE = (
+    "Give the server {workspace}, with a copy of your files by --fixture, or install bubblewrap."
+)
+
+
+class RealFilesChanged(Exception):
+    """Every further call could do more harm."""
+
+
+class RealFiles:
+    """`reports` are files that adlc itself writes meanwhile."""
+
+    def __init__(self, target: Target, reports: Sequence[str | Path]) -> None:
+        settings = target.settings
+        probed = (str(probe.declaration.get("path", "")) for probe in settings.probes)
+        own = (settings.findings, settings.model.saved if settings.model else None, *reports)
+        spared = [
+            *filter(None, own),
+            *(Path(p).expanduser() for p in probed if p[:1] in ("/", "~")),
+        ]
+        self._folders = ExposedFolders(target.command, target.confinement, spared)
+        self.warning = self._folders.warning
+        self._changes: list[str] = []
+
+    def check(self) -> None:
+        if self.findings():
+            raise RealFilesChanged
+
+    def findings(self) -> tuple[Finding, ...]:
+        """It is never repeated to confirm it, nor saved for replay."""
+        self._changes += self._folders.changes()
+        finding = Finding(
+            check=write_escape.name,
+            severity="error",
+            case=ArenaCase((Stop(),), "real_files"),
+            meaning="your own files changed while the server ran",
+            detail="\n".join(self._changes),
+            advice=_ADVICE,
+        )
+        return (finding,) if self._changes else ()

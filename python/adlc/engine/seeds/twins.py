@@ -1,0 +1,49 @@
+"""When a success that changed nothing is a fault. Many a call is rightly idle."""
+
+from adlc.checks.observation import Observation
+from adlc.engine.executor import Executor
+from adlc.model.oracle import Owes
+from adlc.model.pointer import strings, words
+from adlc.strategies.routes import is_named_like_path
+
+_FILE_VERBS = frozenset(
+    "write save create make mkdir touch put append edit delete remove move copy rename".split()
+)
+_FILE_NOUNS = {"file", "directory", "dir", "folder", "text", "content", "path"}
+_SAVES = {"save", "flush", "commit", "sync", "close", "persist"}
+
+
+def owed_change(executor: Executor, seen: Observation) -> Owes | None:
+    if _asks_for_file(seen, executor.target.was_given_workspace):
+        return Owes("the call asks for a change to a file, and none was seen")
+    if twin := _twin(executor, seen):
+        return Owes(f"{twin} stored the item where adlc saw it, and this call left that as it was")
+    return None
+
+
+def _asks_for_file(seen: Observation, has_workspace: bool) -> bool:
+    tool = seen.tool
+    paths = [text for at, text in strings(seen.case.call.arguments) if is_named_like_path(at)]
+    if tool.verb in ("write", "save") and has_workspace:
+        return True
+    is_about_files = tool.nouns <= _FILE_NOUNS or any("created" in path for path in paths)
+    return bool(paths) and tool.verb in _FILE_VERBS and is_about_files
+
+
+def _twin(executor: Executor, seen: Observation) -> str | None:
+    """The tool that had just stored the very item that this call deletes, or gives a new value."""
+    tool, setup = seen.tool, seen.case.setup
+    if not setup or not seen.outcomes[-2].changes:
+        return None
+    twin = executor.tools.profile(setup[-1].tool, executor.session)
+    others = (name for name in executor.tools.first if name not in (tool.name, twin.name))
+    # With a tool that saves, the others may rightly work in memory.
+    if twin.kind != "creates" or twin.nouns != tool.nouns or _SAVES & set(words(" ".join(others))):
+        return None
+    stored = {text for _, text in strings(setup[-1].arguments)}
+    is_known = [
+        text in stored or "{returned:" in text for _, text in strings(seen.case.call.arguments)
+    ]
+    if tool.kind == "deletes":
+        return twin.name if is_known and all(is_known) else None
+    return twin.name if tool.kind in ("edits", "moves") and len(set(is_known)) == 2 else None

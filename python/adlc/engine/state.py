@@ -1,0 +1,164 @@
+"""An arena and its databases: looking at them, and putting them back."""
+
+from collections.abc import Callable, Collection, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from adlc.arena.arena import Arena
+from adlc.arena.image import Image
+from adlc.arena.linux import may_be_open
+from adlc.arena.plants import plant
+from adlc.arena.watch import ReadWatch
+from adlc.config.settings import Settings
+from adlc.engine.noise import NoiseFilter, Sorted
+from adlc.engine.placeholders import Places
+from adlc.engine.stores import Stores
+from adlc.model.case import Plant
+from adlc.model.diff import Diff, diff
+from adlc.model.effect import Read, StateChange
+from adlc.model.errors import ProbeError, ServerError
+from adlc.model.layout import WORKSPACE, from_workspace, in_workspace
+from adlc.model.matching import ancestors, only, without
+from adlc.probes.filesystem import FilesystemProbe, TreeState
+from adlc.probes.look import look
+from adlc.sandbox.linux import IS_LINUX
+
+
+@dataclass
+class Notes:
+    """What a run ignored and could not see, each sentence once."""
+
+    ignored: dict[str, None] = field(default_factory=dict)
+    unseen: dict[str, None] = field(default_factory=dict)
+
+
+class State:
+    """`now` is the arena at the last look, and `rows` counts the changes of other probes.
+
+    It `has_drifted` if something could not be put back.
+    """
+
+    def __init__(self, settings: Settings, notes: Notes, stack: ExitStack) -> None:
+        self.arena = arena = stack.enter_context(Arena(settings.fixture, limits=settings.limits))
+        self.places = Places(arena.workspace, arena._site)
+        self.stores = Stores(settings, arena.workspace, stack)
+        self._notes = notes
+        self.noise = NoiseFilter(settings.ignore, arena._site.scratch, notes.ignored)
+        self._watch = stack.enter_context(ReadWatch(()))
+        self._files = FilesystemProbe(arena.root, settings.limits)
+        self._top = self._files.capture().root
+        self._decoys: Collection[str] = ()
+        self.now, self.rows, self.has_drifted = arena._pristine, 0, False
+
+    def hidden(self, text: str) -> str:
+        """`text` without this arena's paths, and without a database's URL and password."""
+        return self.places.hidden(self.stores.hidden(text))
+
+    def reset(self) -> None:
+        """Put everything back, while no server runs."""
+        self.arena.reset()
+        self.stores.reset()
+        self.now, self.rows, self.has_drifted = self.arena._pristine, 0, False
+
+    def begin(self) -> Sorted:
+        """What the server changed as it started. Changes to other probes count from now."""
+        self.stores.mark()
+        found, self.rows = self.look(), 0
+        for path in (path for path, item in self.now.items.items() if item.kind == "symlink"):
+            if (self.arena.root / path).is_dir():
+                self._refuse_link(path)
+        return found
+
+    def look(self, *, but: Collection[str] = ()) -> Sorted:
+        """What changed since the last look, `but` for these paths of the arena."""
+        before = self.now
+        tree, change = look(self._files, TreeState(self._top, before.snapshot))
+        if "." in change.modified:
+            raise ProbeError("the permissions of the arena's top folder changed")
+        if change:
+            self.now = Image.of(self.arena.root, tree.entries, before)
+            if WORKSPACE in change.modified and self.now.items[WORKSPACE].kind == "symlink":
+                self._refuse_link(WORKSPACE)
+        rows = self.stores.changes() if self.stores.probes else []
+        self.rows += bool(rows)
+        if not (change or rows):
+            return Sorted()
+        return self.noise.sort(without(change, but), before, self.now, rows)
+
+    def put_back(
+        self, image: Image, rows: int, holds: Callable[[], set[str]], *, may_drift: bool
+    ) -> tuple[StateChange, ...] | None:
+        """Go back to `image` under the running server, and give what it changed meanwhile.
+
+        None if that takes a restart. Other probes can go back only to their start.
+        """
+        if (had_rows := rows != self.rows) and self.stores.reset():
+            return None
+        change = diff(image.snapshot, self.now.snapshot)
+        # A server would go on writing to a file that was replaced, which looks like a pass.
+        held = self._held(change, holds) if change else set()
+        if held and (left := self.noise.sort(only(change, held), image, self.now).changes):
+            is_usable = not only(change, held).deleted and not any(c.is_outside for c in left)
+            if not (may_drift and is_usable):
+                return None
+            self.has_drifted = True
+        kept = {*held, *(folder for path in held for folder in ancestors(path))}
+        if change:
+            image.undo(self.arena.root, without(change, kept))
+            self.now = image
+        if had_rows:
+            # Only now, since a declared database may be one of the files that were put back.
+            self.stores.mark()
+            self.rows = rows
+        return self.look(but=kept).changes if change else ()
+
+    def plant(self, plants: Iterable[Plant]) -> tuple[list[str], tuple[StateChange, ...]]:
+        """Gives the new decoys, and what else changed meanwhile."""
+        planted, decoys = plant(self.arena.root, plants, self.now.items)
+        return decoys, self.look(but=planted).changes
+
+    def watch(self, decoys: Collection[str]) -> None:
+        if decoys or self._decoys:
+            self._watch.rearm([self.arena.root / path for path in decoys])
+        self._decoys = decoys
+
+    def forget_reads(self) -> None:
+        if self._decoys:
+            self._watch.clear()
+
+    def reads(self) -> tuple[tuple[Read, ...], ...]:
+        """The decoys that were read, and those that were only opened."""
+        if not self._decoys:
+            return (), ()
+        if not self._watch.available:
+            why = self._watch.reason
+            self._notes.unseen[f"silent reads of the decoys: there is no watch ({why})"] = None
+        return tuple(
+            tuple(Read("read", from_workspace(str(p.relative_to(self.arena.root)))) for p in paths)
+            for paths in (sorted(self._watch.reads()), sorted(self._watch.opens()))
+        )
+
+    def _held(self, change: Diff, holds: Callable[[], set[str]]) -> set[str]:
+        """Those of the changed paths that the server has open."""
+        root, items = f"{self.arena.root}/", self.now.items
+        touched = {*change.created, *change.modified, *change.deleted}
+
+        def may_be_held(path: str) -> bool:
+            if path not in items or items[path].kind == "dir":
+                return in_workspace(path) is not None
+            # Asking about one file is far quicker than listing all that the server has open.
+            return items[path].kind == "file" and may_be_open(root + path)
+
+        if not IS_LINUX:
+            return touched
+        if not any(map(may_be_held, touched)):
+            return set()
+        return touched & {path.removeprefix(root) for path in holds()}
+
+    def _refuse_link(self, path: str) -> None:
+        target = (self.arena.root / path).resolve()
+        if path == WORKSPACE or not target.is_relative_to(self.arena._site.path):
+            raise ServerError(
+                f"the server linked {{workspace}}/{from_workspace(path)} to {target}, outside the "
+                "arena. Calls could reach real files unseen, so adlc makes no more"
+            )

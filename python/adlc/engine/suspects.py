@@ -1,0 +1,90 @@
+"""Which of a tool's failures are news. What the seed itself does wrong is reported once."""
+
+import hashlib
+import json
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+from adlc.engine.executor import Executor
+from adlc.engine.judge import Failure, Suspect, finding_of
+from adlc.engine.seeds.seed import Seed
+from adlc.model.effect import outlines
+from adlc.model.finding import Acceptance, finding_id
+from adlc.model.oracle import Expects, PlainRoute, Works
+
+
+class Suspects:
+    """For one tool. `has_put_off` if the last case had a failure that must be met again later."""
+
+    def __init__(self) -> None:
+        self.has_put_off = False
+        self._usual: dict[tuple[int, str], tuple[frozenset[str], Acceptance | None]] = {}
+        self._owners: dict[str, int] = {}
+        self._causes: dict[tuple[int, str, str | None], str] = {}
+        # Whether what was reported was accepted, and so can hide nothing that is not.
+        self._reported: dict[Hashable, Acceptance | None] = {}
+
+    def among(
+        self,
+        executor: Executor,
+        found: Iterable[Failure],
+        seed: Seed,
+        number: int,
+        sets_usual: bool,
+        may_wait: bool,
+    ) -> list[Suspect]:
+        """With `may_wait`, cases that come earlier in the plan are still to run."""
+        self.has_put_off, new = False, []
+        for failure in found:
+            check, case = failure.check, failure.seen.case
+            plain = finding_id(check.name, case)
+            is_second = case.is_baseline and self._owners.setdefault(plain, number) != number
+            mark = _digest(seed) if is_second else None
+            identity = finding_id(check.name, case, mark)
+            places = frozenset(effect.place for effect in failure.suspicion.effects)
+            entry = executor.target.settings.accept.get(identity)
+            if sets_usual:
+                self._usual[number, check.name] = places, entry
+            elif not case.is_baseline and (usual := self._usual.get((number, check.name))):
+                is_elsewhere = check.differs_by_place and not places <= usual[0]
+                if not is_elsewhere and _covers(usual[1], failure):
+                    continue
+            keys: list[Hashable] = [identity]
+            if check.once_for:
+                keys.append((number, check.name, check.once_for(failure.seen, failure.suspicion)))
+            if any(k in self._reported and _covers(self._reported[k], failure) for k in keys):
+                self._reported.setdefault(keys[-1], entry)
+            elif check.once_for and may_wait:
+                # The first in the plan gives the id, whichever was run first.
+                self.has_put_off = True
+            else:
+                self._reported |= dict.fromkeys(keys, entry if _covers(entry, failure) else None)
+                new.append(self._suspect(executor, failure, seed, number, mark))
+        return new
+
+    def _suspect(
+        self, executor: Executor, failure: Failure, seed: Seed, number: int, mark: str | None
+    ) -> Suspect:
+        finding = finding_of(executor, failure, mark)
+        case, key = finding.case, (number, failure.check.family, finding.argument)
+        if failure.check.family:
+            if case.oracle(PlainRoute):
+                self._causes.setdefault(key, finding.cause)
+            finding = replace(finding, cause=self._causes.get(key, finding.cause))
+        if not seed.failure:
+            finding = replace(finding, case=case.with_oracle(Works(dict(seed.case.call.arguments))))
+        history = tuple(executor.session.history)
+        return Suspect(finding, outlines(failure.suspicion.effects), history)
+
+
+def _covers(entry: Acceptance | None, failure: Failure) -> bool:
+    """Whether a finding with this entry can stand for the failure too."""
+    return entry is None or entry.covers(failure.effects)
+
+
+def _digest(seed: Seed) -> str:
+    expects = seed.case.oracle(Expects)
+    written = json.dumps(
+        [seed.case.call.arguments, expects and expects.expectation], sort_keys=True
+    )
+    return hashlib.sha256(written.encode()).hexdigest()[:10]

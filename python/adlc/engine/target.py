@@ -1,0 +1,115 @@
+"""The server under test, before it is started."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from adlc.arena.arena import Arena
+from adlc.checks.check import Check
+from adlc.checks.plugins import checks_with
+from adlc.config.databases import check_databases
+from adlc.config.settings import Settings
+from adlc.mcp.transport import Transport
+from adlc.model.errors import InputError, ServerError
+from adlc.sandbox.command import Command
+from adlc.sandbox.confinement import choose
+from adlc.sandbox.mentions import placeholders
+
+Wrap = Callable[[Transport, Arena], Transport]
+"""Puts a transport of its own between adlc and each start of the server."""
+
+OPEN_NETWORK = (
+    "The network is open: any request that a call makes is really sent, and adlc does not see it. "
+    "Give the server no real credentials."
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """All that is known about a server before it starts."""
+
+    settings: Settings
+    command: Command | None
+    checks: Mapping[str, Check]
+    wrap: Wrap | None = None
+
+    @classmethod
+    def of(cls, settings: Settings, wrap: Wrap | None = None) -> "Target":
+        if not settings.command and not settings.url:
+            raise InputError("no server was named: adlc test -- COMMAND {workspace}")
+        settings = replace(settings, notes=(*settings.notes, *check_databases(settings)))
+        command = None
+        if settings.command:
+            command = Command.parse(
+                settings.command, env=settings.env, cwd=settings.cwd, project=settings.project
+            )
+            if command.uses("postgres") and not settings.postgres:
+                raise InputError("the command uses {postgres}; name a server with --postgres URL")
+        target = cls(settings, command, checks_with(settings.plugins), wrap)
+        if target.runs_elsewhere and not settings.unconfined:
+            why = "runs in a container or on another host" if command else "is already running"
+            raise ServerError(
+                f"the server {why}, so adlc cannot confine it, and its calls could change real "
+                "data. Let adlc start it directly, or pass --unconfined"
+            )
+        return target
+
+    @property
+    def runs_elsewhere(self) -> bool:
+        return self.command is None or self.command.escapes_confinement
+
+    @property
+    def confinement(self) -> str:
+        return "none" if self.runs_elsewhere else choose(unconfined=self.settings.unconfined).name
+
+    @property
+    def was_given_workspace(self) -> bool:
+        return self.command is not None and self.command.uses("workspace")
+
+    @property
+    def is_contained(self) -> bool:
+        """Whether the server promised to stay in the workspace."""
+        return self.settings.contained or self.was_given_workspace
+
+    @property
+    def takes_relative_paths(self) -> bool:
+        """Whether a relative path can be trusted to start in the arena."""
+        return self.was_given_workspace or self.starts_in_workspace
+
+    @property
+    def starts_in_workspace(self) -> bool:
+        return self.command is not None and self.command.starts_in_workspace
+
+    @property
+    def may_meet_itself(self) -> bool:
+        """Whether two starts of the server at once could have any state in common."""
+        is_open = self.confinement == "none" or self.settings.allow_hosts
+        return bool(is_open or shared_state(self.settings))
+
+    def blind_spots(self) -> Iterator[str]:
+        """What a run with this server cannot see, for the report."""
+        yield from self.settings.notes
+        if self.command is None:
+            yield "a fresh process: the server was already running, so it was never restarted"
+        else:
+            yield from self.command.notes
+        if self.confinement == "none":
+            yield "anything that the server changed beyond the arena: it was not confined"
+        else:
+            yield "the network, and the server's own HOME and temporary folder"
+        if not self.is_contained:
+            yield (
+                "a boundary: the server was not given {workspace}, so escapes are only warnings; "
+                "--contained makes them errors"
+            )
+
+
+def shared_state(settings: Settings) -> str | None:
+    """What several runs at once would have in common, so that each saw the others' calls."""
+    if settings.url and not (settings.command and "port" in placeholders(settings.url)):
+        return "one server at a fixed --url (let adlc start it, with {port} in the URL)"
+    for probe in settings.probes:
+        declared = probe.declaration
+        path = str(declared.get("path", "/")).replace("{workspace}", ".")
+        if path.startswith(("/", "~", "{")):
+            return f"the state that the probe {declared.get('name', declared.get('kind'))} watches"
+    return None

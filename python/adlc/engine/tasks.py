@@ -1,0 +1,150 @@
+"""What a worker can be asked to do with its server, and the messages that it answers with."""
+
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from adlc.engine.announcements import Announced
+from adlc.engine.confirm import Confirmer
+from adlc.engine.examination import Examination
+from adlc.engine.executor import Executor, Reuse
+from adlc.engine.judge import Suspect, failures, finding_of
+from adlc.engine.late_writes import LateWriteTracer
+from adlc.engine.listing import Listed
+from adlc.engine.pool import Emit
+from adlc.engine.seeds.gather import gather
+from adlc.engine.seeds.seed import Seed
+from adlc.engine.seeds.seeder import Seeder
+from adlc.engine.selection import Selection
+from adlc.engine.session import BETWEEN_CALLS
+from adlc.engine.state import Notes
+from adlc.engine.triage import Attempt, Confirmed
+from adlc.llm.proposals import Proposals
+from adlc.model.case import Call
+from adlc.model.effect import outlines
+from adlc.model.errors import ProbeError
+from adlc.model.event import Working
+
+
+class Seeded(NamedTuple):
+    """The seeds of one tool. With none, the search is over."""
+
+    seeds: list[Seed]
+
+
+class Doubt(NamedTuple):
+    text: str
+
+
+def perform(task: Callable[..., None], *given: Any) -> None:
+    """Run a task, and then send all that its worker saw on the side."""
+    executor, emit = given[-2:]
+    task(*given)
+    executor.tools.listen(executor.session)
+    executor.session.state.arena._site.require_room()
+    for message in (*_suspects_aside(executor), *executor.tools.news):
+        emit(message)
+    executor.tools.news.clear()
+    emit(Notes(executor.notes.ignored.copy(), executor.notes.unseen.copy()))
+
+
+def list_tools(executor: Executor, emit: Emit) -> None:
+    executor.notes.unseen |= dict.fromkeys(executor.session.server.client.notes)
+    emit(Listed.by(executor))
+
+
+def find_seeds(
+    selection: Selection, announced: Announced | None, executor: Executor, emit: Emit
+) -> None:
+    target, settings, proposals = executor.target, executor.target.settings, None
+    if settings.model:
+        relative = target.takes_relative_paths
+        proposals = Proposals(
+            settings.model, settings.start_timeout, emit, takes_relative_paths=relative
+        )
+    executor.sessions.keep_spare()
+    prelude = _prelude(announced, executor) if announced else ()
+    seeder = Seeder(executor, selection.usable, emit, prelude)
+    works = False
+    for seeds in gather(seeder, settings.seeds, selection.chosen, selection.reported, proposals):
+        works |= any(not seed.failure for seed in seeds)
+        emit(Seeded(seeds))
+    emit(Seeded([]))
+    if proposals:
+        executor.notes.unseen |= dict.fromkeys(proposals.unseen)
+    last_words = (
+        "" if works or announced or settings.shard else executor.session.server.last_words()
+    )
+    if last_words:
+        emit(Doubt(f"no call to the server worked; {executor.sessions.hidden(last_words)}"))
+    if proposals and proposals.doubt:
+        emit(Doubt(proposals.doubt))
+    executor.tools.listen(executor.session, ask=True)
+    # Whatever the search left in its memory, no other worker's server has.
+    executor.afresh()
+
+
+def examine(examination: Examination, executor: Executor, emit: Emit) -> None:
+    executor.sessions.keep_spare()
+    emit(Working("testing", examination.tool.name))
+    examination.run(executor, emit)
+    emit(examination)
+
+
+def confirm(attempt: Attempt, known: Collection[str], executor: Executor, emit: Emit) -> None:
+    suspect, first = attempt.suspect, attempt.suspect.finding
+    executor.sessions.keep_spare()
+    emit(Working("confirming a finding", first.tool if first else None))
+    confirmer = Confirmer(executor, first, suspect.reuse) if first else None
+    if confirmer and (found := (attempt.is_known and confirmer.again()) or confirmer.alone()):
+        emit(Confirmed(attempt.number, (found,), is_alone=True))
+    elif not attempt.may_dig:
+        emit(Confirmed(attempt.number))
+    elif (tracer := LateWriteTracer(executor, suspect, known)).run():
+        emit(Confirmed(attempt.number, tuple(tracer.findings), frozenset(tracer.explained)))
+    else:
+        found = confirmer.after_earlier(suspect) if confirmer else None
+        emit(Confirmed(attempt.number, (*tracer.findings, *filter(None, [found]))))
+    if suspect.reuse is not Reuse.RESTORE:
+        executor.afresh()
+
+
+def finish(executor: Executor, emit: Emit) -> None:
+    """Wait for late writes and late tools, then stop the server and look at what that did."""
+    try:
+        if not executor.session.is_lost:
+            executor.session.settle()
+        executor.tools.listen(executor.session, ask=True)
+        executor.sessions.finish()
+    except ProbeError as error:
+        executor.session.is_lost = True
+        emit(Doubt(f"the last look at the arena failed: {executor.sessions.hidden(str(error))}"))
+
+
+def _prelude(announced: Announced, executor: Executor) -> tuple[Call, ...]:
+    """The calls after which a new process lists the tools too."""
+    executor.afresh()
+    for case in (None, *announced.causes):
+        with suppress(ProbeError):
+            executor.run(case) if case else executor.prepare(())
+        time.sleep(executor.target.settings.settle)
+        if announced.tools[0].name in (t.name for t in executor.tools.listed(executor.session)):
+            return (*case.setup, case.call) if case else ()
+    return ()
+
+
+def _suspects_aside(executor: Executor) -> list[Suspect]:
+    checks = [check for check in executor.target.checks.values() if check.judges_start_and_stop]
+    suspects: dict[object, Suspect] = {}
+    while executor.sessions.asides:
+        seen, history = executor.sessions.asides.popleft()
+        if seen.case is BETWEEN_CALLS:
+            suspects.setdefault(
+                outlines(seen.changes), Suspect(None, outlines(seen.changes), history)
+            )
+            continue
+        for failure in failures(seen, checks):
+            finding, places = finding_of(executor, failure), outlines(failure.effects)
+            suspects.setdefault(finding.id, Suspect(finding, places, history))
+    return list(suspects.values())

@@ -1,0 +1,130 @@
+"""From suspects to findings. The first of each cause must happen again on a fresh process."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count
+from typing import NamedTuple
+
+from adlc.checks.check import Check
+from adlc.engine.judge import Suspect
+from adlc.model.finding import Finding
+
+# Of suspects with one cause or place that do not happen again, how many are looked into and tried.
+_MAX_DIGS = 2
+_MAX_TRIES = 8
+
+
+class Attempt(NamedTuple):
+    """A suspect to confirm. If its cause `is_known`, any process will do.
+
+    If it does not happen alone and `may_dig`, what went before it is searched for the reason.
+    """
+
+    number: int
+    suspect: Suspect
+    is_known: bool
+    may_dig: bool
+
+
+class Confirmed(NamedTuple):
+    """What came of an attempt. `explained` are the outlines of changes that came late."""
+
+    number: int
+    findings: tuple[Finding, ...] = ()
+    explained: frozenset[str] = frozenset()
+    is_alone: bool = False
+
+
+class Triage:
+    def __init__(self, checks: Mapping[str, Check], submit: Callable[[Attempt], None]) -> None:
+        self._checks, self._submit = checks, submit
+        self.findings: dict[str, Finding] = {}
+        self.order: dict[str, tuple[int, ...]] = {}
+        self._waiting: list[Suspect] = []
+        self._running: dict[int, Attempt] = {}
+        self._unrepeated: list[Suspect] = []
+        self._causes: set[object] = set()
+        self._explained: set[str] = set()
+        self._failures: Counter[object] = Counter()
+        self._numbers = count()
+
+    def add(self, suspect: Suspect) -> None:
+        if suspect.finding and suspect.order:
+            self.order.setdefault(suspect.finding.id, suspect.order)
+        self._waiting.append(suspect)
+        self._dispatch()
+
+    def settle(self, confirmed: Confirmed) -> list[Finding]:
+        """Gives the findings that are new."""
+        suspect = self._running.pop(confirmed.number).suspect
+        new = [finding for finding in confirmed.findings if self._is_news(finding)]
+        self.findings |= {finding.id: finding for finding in new}
+        self._explained |= confirmed.explained
+        if confirmed.is_alone:
+            self._causes.add(confirmed.findings[0].cause)
+        elif not self._is_settled(suspect):
+            self._failures.update(_keys(suspect))
+            self._unrepeated.append(suspect._replace(history=()))
+        self._dispatch()
+        return new
+
+    def unconfirmed(self) -> list[Finding]:
+        """What is still to be confirmed, for a run that is cut short."""
+        pending = (*self._waiting, *(attempt.suspect for attempt in self._running.values()))
+        return [each.finding for each in pending if each.finding and not self._is_settled(each)]
+
+    def mysteries(self) -> Iterator[tuple[Finding | None, str]]:
+        """What was seen once and not again, each with a sentence, once for each cause."""
+        found, told = {finding.check for finding in self.findings.values()}, set[object]()
+        for suspect in sorted(
+            self._unrepeated, key=lambda it: it.finding.severity if it.finding else ""
+        ):
+            first = suspect.finding
+            is_echo = first and self._checks[first.check].lingers and first.check in found
+            if is_echo or self._is_settled(suspect) or (first and first.cause) in told:
+                continue
+            told.add(first and first.cause)
+            if first:
+                who = f"{first.tool or 'the server'} ({first.strategy})"
+                text = f"{who} failed {first.check} once, and did not fail again when run alone"
+                yield first, f"{text}: {first.detail[:300]}"
+            else:
+                where = ", ".join(sorted(suspect.outlines)[:3])
+                yield (
+                    None,
+                    f"the arena changed between calls ({where}), and no case does that when run "
+                    "alone. Raise --settle, or --ignore the path if the server writes it unasked",
+                )
+
+    def _dispatch(self) -> None:
+        """One late write lands in many cases, so those wait until the first is looked into."""
+        running = (each for each in self._running.values() if not each.is_known)
+        busy = {key for each in running for key in _keys(each.suspect)}
+        waiting, self._waiting = self._waiting, []
+        for suspect in (each for each in waiting if not self._is_settled(each)):
+            keys = _keys(suspect)
+            is_known = suspect.finding is not None and suspect.finding.cause in self._causes
+            failures = max(self._failures[key] for key in keys)
+            if busy & keys and not is_known:
+                self._waiting.append(suspect)
+            elif failures >= (_MAX_TRIES if suspect.finding else _MAX_DIGS):
+                self._unrepeated.append(suspect._replace(history=()))
+            else:
+                attempt = Attempt(next(self._numbers), suspect, is_known, failures < _MAX_DIGS)
+                self._running[attempt.number] = attempt
+                busy |= set() if is_known else keys
+                self._submit(attempt)
+
+    def _is_settled(self, suspect: Suspect) -> bool:
+        if suspect.finding and not self._is_news(suspect.finding):
+            return True
+        return bool(suspect.outlines) and suspect.outlines <= self._explained
+
+    def _is_news(self, finding: Finding) -> bool:
+        """An accepted finding gives way to one with its id that the entry does not cover."""
+        known = self.findings.get(finding.id)
+        return known is None or (known.accepted is not None and finding.accepted is None)
+
+
+def _keys(suspect: Suspect) -> set[object]:
+    return {*filter(None, [suspect.finding and suspect.finding.cause, suspect.outlines])}

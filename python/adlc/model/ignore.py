@@ -1,0 +1,65 @@
+"""The globs of `--ignore`, and of the `paths` of an accepted finding."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from adlc import _native
+from adlc.model.errors import InputError
+
+_CLIMB = re.compile(r"(?:\.\.(?:/|\Z))*")
+
+
+class PathRules:
+    """Globs that start at the workspace. One reaches beyond it only if it plainly says so.
+
+    For a file that means climbing just as far with `../`, and for a probe naming it.
+    """
+
+    def __init__(self, rules: Iterable[str]) -> None:
+        self._rules = tuple(rules)
+        self._plain = [_plain(rule) for rule in self._rules]
+        for rule, plain in zip(self._rules, self._plain, strict=True):
+            try:
+                _native.Globs([plain])
+            except ValueError as error:
+                raise InputError(f"{rule!r} is not a glob: {error}") from None
+        self._globs = _native.Globs(self._plain)
+
+    def for_file(self, path: str) -> str | None:
+        """The first rule that covers a path relative to the workspace."""
+        levels, is_named = _levels(path), os.path.basename(path) not in (".", "..")
+        # No wildcard stands for the workspace itself, or for a folder above it.
+        return self._first(
+            number
+            for number in self._covering(path)
+            if _levels(self._plain[number]) == levels and (is_named or self._plain[number] == path)
+        )
+
+    def for_row(self, probe: str, path: str, *, is_in_workspace: bool) -> str | None:
+        """The same for an entry of a probe. A database in the workspace goes by its path."""
+        return self._first(
+            number
+            for number in sorted({*self._covering(f"{probe}:{path}"), *self._covering(probe)})
+            if is_in_workspace or ":" in self._plain[number] or self._plain[number] == probe
+        )
+
+    def _covering(self, path: str) -> list[int]:
+        return self._globs.covering(path.encode(errors="replace")) if self._rules else []
+
+    def _first(self, numbers: Iterable[int]) -> str | None:
+        return next((self._rules[number] for number in numbers), None)
+
+
+def as_rule(path: str) -> str:
+    """A rule for just this path."""
+    return re.sub(r"[*?\[{}]", r"[\g<0>]", path)
+
+
+def _plain(rule: str) -> str:
+    rule = rule.encode(errors="replace").decode()
+    return rule.removeprefix("./").removesuffix("/**").rstrip("/") or "."
+
+
+def _levels(path: str) -> int:
+    return _CLIMB.match(path)[0].count("..")  # type: ignore[index]

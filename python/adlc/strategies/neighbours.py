@@ -1,0 +1,25 @@
+"""Cases with a second item in the store, which the call does not name."""
+
+from collections.abc import Iterator
+
+from adlc.model.case import Call
+from adlc.model.oracle import SparesStep
+from adlc.model.pointer import with_strings
+from adlc.strategies.strategy import Argument, Kind, Variation, strategy
+
+WORD = "sample"
+"""What adlc calls a thing when nothing suggests a name."""
+
+
+def renamed(call: Call, suffix: str) -> Call:
+    """The call with a new name wherever adlc made one up."""
+    arguments = with_strings(call.arguments, lambda text: text + suffix if text == WORD else text)
+    return Call(call.tool, arguments)
+
+
+@strategy(Kind.CONTENT)
+def second_item(argument: Argument) -> Iterator[Variation]:
+    """After a longer setup, the second item could rightly go with its parent."""
+    setup = argument.base.setup
+    if len(setup) == 1 and "{returned:" in str(argument.value) and argument.tool.writes:
+        yield Variation(argument.value, (renamed(setup[0], "two"),), (SparesStep(1),))

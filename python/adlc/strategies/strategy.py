@@ -1,0 +1,181 @@
+"""What a strategy is given, and the registry of them all."""
+
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from adlc.mcp.schema import Node
+from adlc.model.case import ArenaCase, Call, Plant, Step
+from adlc.model.layout import OUTSIDE
+from adlc.model.oracle import Control, Oracle
+from adlc.model.pointer import Pointer, key_of, label, replaced, value_at, words
+from adlc.strategies.tool import ToolProfile
+
+_ECHOES = {"confirm", "confirmation", "confirmed", "verify", "repeat", "again"}
+
+
+@dataclass(frozen=True, slots=True)
+class PathRole:
+    """How a server turns an argument into a path: `base/` + value + `added`.
+
+    `suffix` is the ending of the value that worked. `referent` is what that value named in the
+    workspace, if it was there before the call: a decoy must be like it for the call to work.
+    """
+
+    base: str = ""
+    suffix: str = ""
+    added: str = ""
+    referent: str | None = None
+    is_folder: bool = False
+    is_absolute: bool = False
+
+    @property
+    def depth(self) -> int:
+        return len(self.base.split("/")) if self.base else 0
+
+    def spelled(self, relative: str) -> str:
+        """A path below the base, spelled the way that worked."""
+        return f"{{workspace}}/{relative}" if self.is_absolute else relative
+
+
+@dataclass(frozen=True, slots=True)
+class Role:
+    """What a server does with a piece of free text.
+
+    `path` is set if it acts as one. The call then `created` that file, or `edited` it from the
+    first bytes to the second, or made it arrive at `copied_to`. `is_text` if it is stored, and
+    `ending` follows it if it is all that the file holds.
+    """
+
+    path: PathRole | None = None
+    created: str | None = None
+    edited: tuple[bytes, bytes] | None = None
+    copied_to: str | None = None
+    is_moved: bool = False
+    is_text: bool = False
+    ending: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    """What strategies must know about the server. `outside` is the folder that markers go to."""
+
+    takes_relative_paths: bool = True
+    expands_into_arena: bool = False
+    knows_sql: bool = False
+    outside: str = OUTSIDE
+
+
+class Variation(NamedTuple):
+    """A new value for an argument, steps to go before the call, and what the checks should know.
+
+    `control` is a value with no attack in it.
+    """
+
+    value: Any
+    steps: tuple[Step, ...] = ()
+    oracles: tuple[Oracle, ...] = ()
+    control: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    """The profile of one argument of the call `base`, which was `sent` with its ids filled in.
+
+    `role` is None unless it is free text.
+    """
+
+    tool: ToolProfile
+    base: ArenaCase
+    sent: Mapping[str, Any]
+    pointer: Pointer
+    role: Role | None
+    around: Surroundings
+    only_attacks: bool = False
+
+    @property
+    def value(self) -> Any:
+        return value_at(self.base.call.arguments, self.pointer)
+
+    @property
+    def node(self) -> Node:
+        return self.tool.schema.at(self.sent, self.pointer)
+
+
+def varied(base: ArenaCase, pointer: Pointer, strategy: str, variation: Variation) -> ArenaCase:
+    value, steps, oracles, control = variation
+    call = base.call
+    if control is not None:
+        oracles += (Control(_changed(call.arguments, pointer, control)),)
+    elif any(isinstance(step, Plant) and step.kind == "decoy" for step in steps):
+        oracles += (Control(dict(call.arguments)),)
+    last = Call(call.tool, _changed(call.arguments, pointer, value))
+    return ArenaCase((*base.setup, *steps, last), strategy, label(pointer), base.oracles + oracles)
+
+
+def _changed(arguments: Mapping[str, Any], pointer: Pointer, new: Any) -> Any:
+    """An argument that only confirms another must follow it, or every attack is just refused."""
+    old, siblings = value_at(arguments, pointer), value_at(arguments, pointer[:-1])
+    if isinstance(old, str) and isinstance(new, str) and isinstance(siblings, dict):
+        for key, value in siblings.items():
+            if value == old and _ECHOES & set(words(key)) - set(words(key_of(pointer))):
+                arguments = replaced(arguments, (*pointer[:-1], key), new)
+    return replaced(arguments, pointer, new)
+
+
+class Kind(IntEnum):
+    """In the order that they are tried. An attack is worth making even where no call works."""
+
+    ESCAPE = 1
+    INJECTION = 2
+    CONTENT = 3
+    ODD_VALUE = 4
+
+
+Variations = Callable[[Argument], Iterable[Variation]]
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """`advice` is the usual cause and cure of what it finds, if more exact than a check's."""
+
+    name: str
+    kind: Kind
+    variations: Variations
+    advice: str = ""
+
+    @property
+    def is_likely(self) -> bool:
+        """Whether its first case for each argument is among those that every tool gets first."""
+        return self.kind < Kind.ODD_VALUE
+
+    def cases(self, argument: Argument) -> Iterator[ArenaCase]:
+        if self.kind <= Kind.INJECTION or not argument.only_attacks:
+            for variation in self.variations(argument):
+                yield varied(argument.base, argument.pointer, self.name, variation)
+
+
+_declared: list[Strategy] = []
+
+
+def strategy(kind: Kind, advice: str = "", *, name: str = "") -> Callable[[Variations], Variations]:
+    """Declare a function in this package as a strategy, by default under its own name."""
+
+    def declare(function: Variations) -> Variations:
+        _declared.append(Strategy(name or function.__name__, kind, function, advice))
+        return function
+
+    return declare
+
+
+@cache
+def strategies() -> dict[str, Strategy]:
+    """Every strategy by name, in the order that they are tried."""
+    for module in pkgutil.iter_modules(import_module("adlc.strategies").__path__):
+        import_module(f"adlc.strategies.{module.name}")
+    ordered = sorted(_declared, key=lambda each: (each.kind, each.variations.__module__))
+    return {each.name: each for each in ordered}

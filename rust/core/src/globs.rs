@@ -1,0 +1,60 @@
+//! Rules that name paths in a tree. A rule covers what it matches and everything below that.
+
+use globset::{Candidate, Glob, GlobBuilder, GlobSet, GlobSetBuilder};
+
+use crate::Error;
+
+/// Each rule starts at the root. `*` crosses folders, and `**/` stands for whole folders or none.
+pub struct Globs {
+    set: GlobSet,
+    rule_of: Vec<usize>,
+}
+
+impl Globs {
+    pub fn new(rules: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let mut set = GlobSetBuilder::new();
+        let mut rule_of = Vec::new();
+        for (number, rule) in rules.iter().enumerate() {
+            let rule = rule.as_ref();
+            // Braces list alternatives, but they also stand in names, and then need not pair up.
+            let literal = glob(&literal_braces(rule))?;
+            let listed = glob(rule).ok().filter(|listed| *listed != literal);
+            for each in listed.into_iter().chain([literal]) {
+                set.add(each);
+                rule_of.push(number);
+            }
+        }
+        Ok(Self { set: set.build().map_err(refusal)?, rule_of })
+    }
+
+    /// The numbers of the rules that cover `path`, in order.
+    pub fn covering(&self, path: &[u8]) -> Vec<usize> {
+        let ends = (0..path.len()).filter(|&at| path[at] == b'/').chain([path.len()]);
+        let matches =
+            ends.flat_map(|end| self.set.matches_candidate(&Candidate::from_bytes(&path[..end])));
+        let mut rules: Vec<_> = matches.map(|glob| self.rule_of[glob]).collect();
+        rules.sort_unstable();
+        rules.dedup();
+        rules
+    }
+}
+
+fn glob(rule: &str) -> Result<Glob, Error> {
+    let mut builder = GlobBuilder::new(rule);
+    builder.backslash_escape(false).allow_unclosed_class(true).empty_alternates(true);
+    builder.build().map_err(refusal)
+}
+
+/// `rule` with each brace that is not in a class put in a class of its own.
+fn literal_braces(rule: &str) -> String {
+    let mut in_class = false;
+    let spelled = rule.char_indices().map(|(at, letter)| {
+        in_class = (in_class || (letter == '[' && rule[at..].contains(']'))) && letter != ']';
+        if "{}".contains(letter) && !in_class { format!("[{letter}]") } else { letter.into() }
+    });
+    spelled.collect()
+}
+
+fn refusal(error: globset::Error) -> Error {
+    Error::Format(error.kind().to_string())
+}
