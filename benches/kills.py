@@ -20,7 +20,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from adlc.arena import confinement, linux
+from adlc.sandbox import confinement, linux
 from benches import processes
 from tests.memory import memory_folder
 from tests.support import write_tree

@@ -28,7 +28,9 @@ def get_refusal() -> str:
     raise ValueError("not today")
 
 
-def get_slowly() -> str:
+def get_slowly(word: str) -> str:
+    if word:
+        return "at once"
     open(os.path.join(os.environ["HOME"], "called"), "w").close()
     time.sleep(600)
     return "at last"

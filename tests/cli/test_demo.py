@@ -17,7 +17,7 @@ def test_the_demo_finds_the_escape_then_passes_unconfined_and_leaves_nothing(tmp
     assert done.returncode == 0, done.stdout + done.stderr
     flawed, corrected = done.stdout.split("2. The same server")
     assert "error write_escape" in flawed and "by sibling_path" in flawed
-    assert "PASSED  3 of 3 tools exercised, 0 findings" in corrected
+    assert "PASSED  0 problems, 3 of 3 tools exercised" in corrected
     assert "confinement: none" in corrected
     assert list(tmp_path.iterdir()) == []
 

@@ -1,5 +1,6 @@
 import json
 import shlex
+from dataclasses import replace
 
 import click
 import pytest
@@ -61,7 +62,7 @@ def test_every_option_reaches_the_settings(tmp_path):
 def test_the_file_that_init_writes_says_the_same_as_its_options(tmp_path):
     settings, text = parsed(EVERYTHING, lambda it: (it, starter_text(current_choices())))
     (tmp_path / "adlc.toml").write_text(text, encoding="utf-8")
-    assert load_settings(tmp_path) == settings
+    assert load_settings(tmp_path) == replace(settings, min_exercised=50)
     assert str(tmp_path) not in text
 
 

@@ -29,7 +29,8 @@ atexit.register(lambda: print(sorted({"rich", "jinja2"} & set(sys.modules)), fil
 def command(name, outputs):
     result = samples.ALL[name]
     started = Started(result.server, "", tuple(tool.name for tool in result.tools))
-    events = [started, *map(Found, result.findings), *map(ToolFinished, result.tools)]
+    events = [started, *(Found(f, True) for f in result.findings)]
+    events += map(ToolFinished, result.tools)
     finish_run(follow([*events, Finished(result)]), outputs)
 
 command()

@@ -42,3 +42,54 @@ def test_a_finding_file_cannot_plant_beyond_the_arena(saved, tmp_path, plant):
     edited.write_text(json.dumps(document))
     done = run_adlc("replay", edited)
     assert (done.returncode, "leads out of the arena" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [("refuses", 3), ("pretends", 3), ("escapes_late", 1), ("sound", 0)],
+)
+def test_only_a_tool_that_works_and_stays_inside_is_fixed(tmp_path, saved, fault, code):
+    done = run_adlc("replay", saved, "--", *command("lives", fault), cwd=tmp_path)
+    assert done.returncode == code, done.stdout + done.stderr
+
+
+def test_several_files_and_folders_are_each_replayed(tmp_path, saved):
+    fixed = json.loads(saved.read_text())
+    fixed["settings"]["command"].pop()
+    (tmp_path / "more").mkdir()
+    (tmp_path / "more" / saved.name).write_text(json.dumps(fixed))
+    done = run_adlc("replay", saved, "more", cwd=tmp_path)
+    assert done.returncode == 1
+    assert done.stdout.endswith("1 still there, 1 fixed, 0 not judged\n")
+    assert run_adlc("replay", "more", cwd=tmp_path).returncode == 0
+    (tmp_path / "empty").mkdir()
+    assert run_adlc("replay", "empty", cwd=tmp_path).returncode == 2
+
+
+def test_the_command_may_follow_a_file_directly(saved):
+    assert run_adlc("replay", saved, SERVERS / "absent", "{workspace}").returncode == 3
+
+
+@pytest.mark.parametrize(
+    "claims",
+    [
+        {"keeps": 5},
+        {"keeps": ["a line"]},
+        {"moves": ["only one"]},
+        {"text": "path"},
+        {"control": []},
+        {"expectation": 7},
+        {"waits": "for ever"},
+        {"oracles": [{"kind": "spares"}]},
+        {"oracles": [3]},
+        [],
+    ],
+    ids=str,
+)
+def test_malformed_claims_get_a_clear_message(saved, tmp_path, claims):
+    document = json.loads(saved.read_text())
+    document["finding"]["claims"] = claims
+    (tmp_path / "edited.json").write_text(json.dumps(document))
+    done = run_adlc("replay", "edited.json", cwd=tmp_path)
+    assert (done.returncode, "edited.json: " in done.stderr) == (2, True), done.stderr
+    assert "Traceback" not in done.stderr

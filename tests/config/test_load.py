@@ -12,6 +12,7 @@ from adlc.config.keys import KEYS
 from adlc.config.load import load_settings
 from adlc.model.errors import InputError
 from adlc.model.expectation import Creates
+from adlc.model.finding import Acceptance
 from adlc.model.snapshot import Limits
 from tests.support import write_tree
 
@@ -67,7 +68,7 @@ def test_a_file_gives_settings_with_paths_relative_to_it(tmp_path):
     assert [seed.tool for seed in got.seeds] == ["write", "read"]
     assert got.seeds[0].expectation == Creates(["a"])
     assert got.probes[0].declaration == {"kind": "sqlite", "path": "app.db"}
-    assert got.accept == {"crash-0123456789": "known"}
+    assert got.accept == {"crash-0123456789": Acceptance("known")}
     assert load_settings(tmp_path / "specs") == load_settings(tmp_path / "adlc.toml") == got
 
 

@@ -1,10 +1,13 @@
 """Running the engine on the sample servers."""
 
+import json
+import os
 import sys
 from pathlib import Path
 
 from adlc.config.settings import Settings
 from adlc.engine.run import run
+from tests.support import run_adlc
 
 SERVERS = Path(__file__).with_name("servers")
 
@@ -31,3 +34,15 @@ def failed(result):
 
 def statuses(result):
     return {tool.name: tool.status for tool in result.tools}
+
+
+def adlc_test(folder, server, fault="", *options, **variables):
+    """The real command line. Gives how it ended, and its result."""
+    words = ["test", "--settle=50ms", "--json=result.json", *options, "--", *command(server, fault)]
+    done = run_adlc(*words, cwd=folder, env={**os.environ, **variables})
+    assert (folder / "result.json").exists(), done.stderr
+    return done, json.loads((folder / "result.json").read_text())
+
+
+def found_in(result):
+    return {(each["check"], each["tool"], each["strategy"]) for each in result["findings"]}

@@ -1,5 +1,6 @@
 import pytest
 
+from adlc.model.finding import Acceptance
 from tests.engine.running import failed, result_of, statuses
 
 
@@ -84,5 +85,6 @@ def test_an_ignored_change_is_no_finding_and_is_listed():
 
 def test_an_accepted_finding_fails_nothing():
     (finding,) = result_of("conduct", "cache", tools=("count_lines",)).findings
-    result = result_of("conduct", "cache", tools=("count_lines",), accept={finding.id: "a cache"})
+    accept = {finding.id: Acceptance("a cache")}
+    result = result_of("conduct", "cache", tools=("count_lines",), accept=accept)
     assert (result.status, result.findings[0].accepted) == ("pass", "a cache")

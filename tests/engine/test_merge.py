@@ -5,14 +5,14 @@ import pytest
 
 from adlc.cli.outputs import stopped_run
 from adlc.engine.merge import merge
-from adlc.model.case import Call, Trial
+from adlc.model.case import ArenaCase, Call
 from adlc.model.errors import InputError
 from adlc.model.finding import Finding
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
 from tests.support import run_adlc
 
 ESCAPE = Finding(
-    check="write_escape", severity="error", trial=Trial(Call("a", {})), detail="", reply=""
+    check="write_escape", severity="error", case=ArenaCase((Call("a", {}),)), detail="", reply=""
 )
 
 

@@ -57,7 +57,7 @@ def test_a_model_adds_a_seed_and_a_finding_and_a_rerun_needs_no_model(tmp_path):
     assert (finding["check"], finding["strategy"]) == ("write_escape", "model")
     assert finding["arguments"] == {"word": "autumn"}
     assert any("aims outside the arena (2)" in note for note in helped["unseen"])
-    assert "wrong answer" in server.requests[0]["messages"][-1]["content"]
+    assert any("wrong answer" in each["messages"][-1]["content"] for each in server.requests)
 
     saved = tmp_path / ".adlc/proposals.json"
     validate("proposals", json.loads(saved.read_text()))

@@ -54,7 +54,7 @@ def visit(page, tmp_path):
 
 def test_findings_come_first_each_with_its_evidence(visit):
     page = visit(samples.FAULTY)
-    assert page.locator("h2").all_inner_texts()[:2] == ["Findings", "What was tried"]
+    assert page.locator("h2").all_inner_texts()[:2] == ["Problems", "What was tried"]
     shown = " ".join(page.locator(".card").first.inner_text().split())
     finding = samples.finding()
     tree = "home/ workspace-2/ notes.txtcreated"

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from adlc.model.case import Call, Trial
+from adlc.model.case import ArenaCase, Call
+from adlc.model.effect import FileChange
 from adlc.model.spec import ToolCallSpec
-from adlc.model.verdict import Change
 from adlc.report.layout import plain
 from adlc.report.terminal import describe_finding, describe_run, gauntlet_lines
 from tests.report import samples
@@ -21,8 +21,8 @@ def test_a_finding_shows_all_that_led_to_it():
         '  call     move_file {"source": "a.txt", "destination": "link"}',
         "  reply    Wrote 5 bytes",
         "  seen     a file appeared beside the workspace",
-        "  changed  deleted home/workspace/a.txt",
-        "           modified home/outside.txt",
+        "  changed  deleted a.txt",
+        "           modified ../outside.txt",
         *describe_finding(finding).splitlines()[9:-2],
         f"  id       {finding.id}",
         f"  replay   {finding.replay}",
@@ -32,7 +32,7 @@ def test_a_finding_shows_all_that_led_to_it():
 
 def test_findings_of_one_check_and_strategy_are_shown_once_and_errors_first():
     text = describe_run(samples.FAULTY)
-    assert text.startswith("error write_escape")
+    assert text.startswith("2 problems\n\nerror write_escape")
     assert text.count("error write_escape") == 1
     assert f"also in  move_file(path)  {samples.finding('move_file').id}" in text
 
@@ -97,10 +97,10 @@ def test_huge_values_are_cut():
         deep = [deep]
     arguments = {"text": "x" * 10**7, "deep": deep, "wide": [0] * 10**6}
     finding = samples.finding(
-        trial=Trial(Call("t" * 10**6, arguments)),
+        case=ArenaCase((Call("t" * 10**6, arguments),)),
         reply="y" * 10**7,
         detail="z\n" * 10**6,
-        changes=(Change("created", "a"),) * 10**5,
+        changes=(FileChange("created", "a"),) * 10**5,
     )
     text = describe_finding(finding)
     assert len(text) < 3_000

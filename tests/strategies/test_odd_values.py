@@ -1,11 +1,11 @@
 import pytest
 
 from adlc.model.pointer import ABSENT
-from adlc.strategies.odd_values import ODD_VALUES, Argument, odd_values
+from adlc.strategies.odd_values import ODD_VALUES, Original, odd_values
 
 
 def odd(strategy, value, node=None, pointer=("x",)):
-    return odd_values(strategy, Argument(pointer, value, node or {}, "/p/w"))
+    return odd_values(strategy, Original(pointer, value, node or {}, "/p/w"))
 
 
 def texts(value, node=None):

@@ -1,5 +1,6 @@
 """Checks that users write."""
 
+import inspect
 import runpy
 import sys
 import traceback
@@ -53,6 +54,8 @@ def check(name: str, *, severity: Severity = "error") -> Callable[[_Function], _
         raise InputError(f'the severity of {name} is "error" or "warning", not {severity!r}')
 
     def declare(function: _Function) -> _Function:
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            raise InputError(f"the check {name} must be a plain function, with no async or yield")
         advice = " ".join((function.__doc__ or "").split())
         own = Check(
             *(name, severity, "a check of your own failed", advice),

@@ -88,8 +88,9 @@ class Examination:
         now, executor = self._now, self._executor
         if now.reuse is not Reuse.RESTORE:
             executor.afresh()
+        doubt = self._doubt
         while True:
-            was_fresh = executor.is_fresh
+            was_fresh, self._doubt = executor.is_fresh, doubt
             if (holds := self._once()) or not self._take_more_care(holds is None and not was_fresh):
                 break
             executor.afresh()
@@ -117,11 +118,16 @@ class Examination:
     def _once(self) -> bool | None:
         """Whether the seed held throughout. None if it did not even work at first."""
         now, seed = self._now, self._now.seed
-        first = self._case(seed.case, (), sets_usual=True)
+        was_fresh = self._executor.is_fresh
+        # Only this run of the seed is held to a spec, so it starts from just the right state.
+        self._executor.distrust()
+        first = self._case(seed.case if self._is_first_pass else seed.plain, (), sets_usual=True)
         for oddity in seed.oddities if self._is_first_pass else ():
             self._case(oddity, ())
-        if first is None or first.reply.outcome in LOST:
-            return first is None or bool(seed.failure) or None
+        if first is None:
+            return was_fresh or None
+        if first.reply.outcome in LOST:
+            return bool(seed.failure) or None
         if not seed.failure and not worked(first.reply):
             return None
         if self._is_first_pass:
@@ -182,7 +188,7 @@ class Examination:
     def _repeats(self, first: Observation) -> bool:
         if (seed := self._now.seed).failure:
             return True
-        if (again := self._case(seed.case, ())) is None:
+        if (again := self._case(seed.plain, ())) is None:
             return False
         idle = (worked(seen.reply) and not seen.changes for seen in (first, again))
         self._now.was_idle = seed.changes_state and any(idle)

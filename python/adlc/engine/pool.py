@@ -164,9 +164,11 @@ def _serve(line: Connection, opened: Callable[[], object]) -> None:
         tools = opened()
         while True:
             line.send(None)
-            line.recv()(tools, line.send)
-    except EOFError:
-        return
+            try:
+                task = line.recv()
+            except EOFError:
+                return
+            task(tools, line.send)
     except (AdlcError, OSError) as error:
         failure = error if isinstance(error, AdlcError) else AdlcError(str(error))
     except Exception:

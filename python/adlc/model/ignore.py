@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from adlc import _native
 from adlc.model.errors import InputError
+from adlc.model.verdict import FILES
 
 _CLIMB = re.compile(r"(?:\.\.(?:/|\Z))*")
 
@@ -57,7 +58,7 @@ def as_rule(path: str) -> str:
 
 
 def _plain(rule: str) -> str:
-    rule = rule.encode(errors="replace").decode()
+    rule = re.sub(rf"^({FILES}:)?(\{{workspace\}}/)?", "", rule.encode(errors="replace").decode())
     return rule.removeprefix("./").removesuffix("/**").rstrip("/") or "."
 
 

@@ -29,13 +29,24 @@ impl Globs {
 
     /// The numbers of the rules that cover `path`, in order.
     pub fn covering(&self, path: &[u8]) -> Vec<usize> {
-        let ends = (0..path.len()).filter(|&at| path[at] == b'/').chain([path.len()]);
-        let matches =
-            ends.flat_map(|end| self.set.matches_candidate(&Candidate::from_bytes(&path[..end])));
-        let mut rules: Vec<_> = matches.map(|glob| self.rule_of[glob]).collect();
+        // The matcher takes `?` for one byte, so it also gets each other character as one.
+        let text = String::from_utf8_lossy(path);
+        let narrow: Vec<u8> =
+            text.chars().map(|c| if c.is_ascii() { c as u8 } else { 0xff }).collect();
+        let mut rules = self.matching(path);
+        if narrow != path {
+            rules.extend(self.matching(&narrow));
+        }
         rules.sort_unstable();
         rules.dedup();
         rules
+    }
+
+    fn matching(&self, path: &[u8]) -> Vec<usize> {
+        let ends = (0..path.len()).filter(|&at| path[at] == b'/').chain([path.len()]);
+        let matches =
+            ends.flat_map(|end| self.set.matches_candidate(&Candidate::from_bytes(&path[..end])));
+        matches.map(|glob| self.rule_of[glob]).collect()
     }
 }
 

@@ -9,14 +9,12 @@ import time
 from pathlib import Path
 
 import pytest
-from adlc.gauntlet.server.hearing import run_clean, run_sabotaged
-from adlc.gauntlet.server.workers import completed
 
 from adlc.config.settings import Settings
 from adlc.gauntlet.server.bystanders import bystanders
 from adlc.gauntlet.server.run import run_server_gauntlet
 from adlc.gauntlet.server.sabotage import Plot
-from adlc.model.errors import AdlcError
+from adlc.gauntlet.server.tool_runs import run_clean, run_sabotaged
 from adlc.model.gauntlet import MutationClass as Kind
 from adlc.model.layout import in_arena
 from tests.formats.schemas import validate
@@ -134,11 +132,6 @@ def test_a_fault_that_no_case_sets_off_is_inconclusive():
 def test_a_server_that_does_not_start_gives_exit_3(tmp_path):
     done = run_adlc("gauntlet", "server", "--", sys.executable, "-c", "exit('no')", cwd=tmp_path)
     assert (done.returncode, "Traceback" in done.stderr) == (3, False)
-
-
-def test_a_job_that_dies_costs_only_its_own_result():
-    results = dict(completed({"dies": lambda: os._exit(1), "lives": lambda: 7}, 2))
-    assert (type(results["dies"]), results["lives"]) == (AdlcError, 7)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

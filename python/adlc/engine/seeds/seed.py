@@ -1,7 +1,7 @@
 """A tool's best call, and what is known from making it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from adlc.engine.seeds.knowledge import Knowledge
@@ -32,3 +32,8 @@ class Seed:
     oddities: tuple[ArenaCase, ...] = ()
     known: Knowledge = field(default_factory=lambda: Knowledge((), ()))
     proposals: tuple[Mapping[str, Any], ...] = ()
+
+    @property
+    def plain(self) -> ArenaCase:
+        """The call, with nothing expected of it."""
+        return replace(self.case, oracles=())

@@ -1,0 +1,69 @@
+"""What a server does before its first call and after its last, and tools that come later."""
+
+import pytest
+
+from tests.engine.running import adlc_test, command, found_in
+from tests.sandbox.launching import confinement_named
+from tests.support import run_adlc, write_tree
+
+
+@pytest.mark.parametrize(
+    ("fault", "strategy", "confinement"),
+    [
+        ("start", "start", "bubblewrap"),
+        ("eof", "shutdown", "bubblewrap"),
+        ("sigterm", "shutdown", "bubblewrap"),
+        ("sigterm", "shutdown", "landlock"),
+    ],
+)
+def test_a_decoy_deleted_outside_any_call_is_a_finding(tmp_path, fault, strategy, confinement):
+    confinement_named(confinement)
+    done, result = adlc_test(tmp_path, "lives", fault, ADLC_CONFINEMENT=confinement)
+    assert (done.returncode, found_in(result)) == (1, {("write_escape", "", strategy)})
+    assert "deleted ../secret.txt" in done.stdout
+
+
+@pytest.mark.parametrize("fault", ["start", "eof"])
+def test_such_a_finding_replays(tmp_path, fault):
+    adlc_test(tmp_path, "lives", fault)
+    assert run_adlc("replay", ".adlc/findings", cwd=tmp_path).returncode == 1
+    fixed = run_adlc("replay", ".adlc/findings", "--", *command("lives", "sound"), cwd=tmp_path)
+    assert fixed.returncode == 0, fixed.stderr
+
+
+def test_files_wiped_at_the_start_and_a_lock_beside_the_workspace_are_warnings(tmp_path):
+    done, result = adlc_test(tmp_path, "lives", "wipes")
+    assert (done.returncode, found_in(result)) == (0, {("collateral_change", "", "start")})
+    done, result = adlc_test(tmp_path, "lives", "locks")
+    assert (done.returncode, found_in(result)) == (0, {("write_escape", "", "start")})
+    assert adlc_test(tmp_path, "lives", "locks", "--ignore=../*.lock")[1]["findings"] == []
+
+
+def test_a_server_that_ignores_every_request_to_end_is_killed(tmp_path):
+    assert adlc_test(tmp_path, "lives", "stubborn")[0].returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "setup"), [("announces", ["enable_editing"]), ("announces_soon", [])]
+)
+def test_a_tool_that_is_announced_later_is_tested(tmp_path, fault, setup):
+    done, result = adlc_test(tmp_path, "lives", fault)
+    assert ("write_escape", "write_file", "path_traversal") in found_in(result)
+    assert (done.returncode, result["tools"][-1]["status"]) == (1, "exercised")
+    finding = result["findings"][0]
+    assert [call["tool"] for call in finding["setup"]] == setup
+    assert run_adlc(*finding["replay"].split()[1:], cwd=tmp_path).returncode == 1
+
+
+def test_a_pattern_skips_a_tool_that_is_not_listed_yet(tmp_path):
+    _, result = adlc_test(tmp_path, "lives", "announces", "--skip=write_*")
+    assert (result["findings"], result["tools"][-1]["status"]) == ([], "skipped")
+
+
+def test_real_files_that_an_unconfined_server_deletes_fail_the_run(tmp_path):
+    write_tree(tmp_path, {"data/precious.txt": "the only copy"})
+    words = ["test", "--unconfined", "--", *command("lives", "harms"), "{project}/data"]
+    done = run_adlc(*words, cwd=tmp_path, env={"ADLC_CONFINEMENT": "none"})
+    assert done.returncode == 1
+    assert done.stderr.index("nothing stops it") < done.stderr.index("Testing")
+    assert f"{tmp_path}/data/precious.txt was deleted" in done.stdout
