@@ -1,10 +1,10 @@
-//! Confines a process's writes with Landlock.
+//! Confines a process's writes and signals with Landlock.
 
 use std::io;
 use std::path::PathBuf;
 
 use landlock::{
-    ABI, AccessFs, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus,
+    ABI, AccessFs, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
 };
 use rustix::fs::{FileType, Mode, OFlags};
 
@@ -19,11 +19,14 @@ pub fn landlock_abi() -> u32 {
 }
 
 /// Lets the calling thread, and all that it starts, write only beneath `writable`.
+///
+/// From version 6 they can also signal only each other. Anyone else can still signal them.
 pub fn landlock_restrict(writable: &[PathBuf]) -> io::Result<()> {
     // Version 3 completes the rights to write. Later ones govern the network and ioctls.
     let writes = AccessFs::from_write(ABI::V3);
     let mut rules = Ruleset::default()
         .handle_access(writes)
+        .and_then(|rules| rules.scope(Scope::Signal))
         .and_then(Ruleset::create)
         .map_err(io::Error::other)?;
     for path in writable {
