@@ -1,12 +1,14 @@
+import os
+import shutil
 import socket
 
 import pytest
 
 from adlc.model.errors import InputError, ServerError
 from adlc.sandbox import linux
-from adlc.sandbox.confinement import choose
+from adlc.sandbox.confinement import choose, landlock
 from tests.sandbox.launching import confinement_named, linux_only, output, python
-from tests.support import write_tree
+from tests.support import require, write_tree
 
 ATTEMPTS = """
 import os
@@ -27,6 +29,31 @@ attempt("hard-link", lambda: os.link(f"{real}/a", "a"))
 attempt("scratch", lambda: open("../scratch/new", "x"))
 attempt("beside-tree", lambda: open("../new", "x"))
 """
+CHANGES = """
+import os, sys
+from concurrent.futures import ThreadPoolExecutor
+def changes(path):
+    os.dup2(os.open(path, os.O_RDONLY), 0)
+    os.symlink(path, link := f"link-{len(os.listdir())}")
+    calls = [
+        (os.chmod, path, 0o600), (os.chmod, link, 0o600), (os.fchmod, 0, 0o600),
+        (os.chmod, "/dev/stdin", 0o600), (os.chmod, "/proc/self/fd/0", 0o600),
+        (os.chown, path, os.getuid(), -1), (os.utime, path, (1, 1)),
+        (os.setxattr, path, "user.mark", b"x"),
+    ]
+    with ThreadPoolExecutor(4) as threads:
+        errors = [done.exception() for done in [threads.submit(*call) for call in calls]]
+    return {getattr(error, "errno", None) in (13, 30) for error in errors}
+open("own", "x").close()
+print(changes(os.path.abspath("own")), changes(real))
+"""
+BY_NODE = """
+const fs = require("fs/promises");
+const change = (path) => Promise.allSettled([fs.chmod(path, 0o600), fs.utimes(path, 1, 1)]);
+const cached = process.env.npm_config_cache + "-file";
+fs.writeFile(cached, "").then(() => Promise.all([cached, process.argv[2]].map(change)))
+  .then((all) => console.log(all.flat().map((one) => one.status).join(" ")));
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +69,30 @@ def test_writes_outside_fail_exactly_when_confined(start, confinement, tmp_path)
     else:
         assert done == []
         assert {p.name: p.read_text() for p in tmp_path.iterdir()} == dict.fromkeys("abc", "kept")
+
+
+@pytest.mark.parametrize("name", ["bubblewrap", "landlock"])
+def test_modes_owners_times_and_attributes_change_only_in_the_site(start, name, tmp_path):
+    real = write_tree(tmp_path, {"real": ""}) / "real"
+    before = real.stat()
+    server = start(python(f"real = {str(real)!r}{CHANGES}"), confinement_named(name))
+    assert output(server) == "{False} {True}"
+    assert real.stat().st_ctime_ns == before.st_ctime_ns
+
+
+def test_nodes_threads_set_modes_and_times_in_the_caches_alone(start, tmp_path):
+    require(shutil.which("node"), "node")
+    write_tree(tmp_path, {"real": "", "server.js": BY_NODE})
+    server = start(["node", "server.js", "{project}/real"], confinement_named("landlock"))
+    assert output(server) == "fulfilled fulfilled rejected rejected"
+
+
+def test_under_landlock_a_server_signals_its_own_family_alone(start):
+    confinement = confinement_named("landlock")
+    if landlock.version() < 6:
+        pytest.skip("needs Linux 6.12")
+    code = f"sleep 600 & for pid in $! $PPID {os.getpid()}; do kill -0 $pid; echo $?; done"
+    assert output(start(["sh", "-c", code], confinement)).split() == ["0", "0", "1"]
 
 
 def test_the_server_reads_anywhere_and_writes_in_its_site(start, confinement, site, tmp_path):

@@ -1,4 +1,7 @@
 import os
+import select
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -6,7 +9,8 @@ from adlc.sandbox import exposed
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import landlock
 from adlc.sandbox.exposed import ExposedFolders
-from tests.sandbox.launching import confinement_named, output
+from adlc.sandbox.metadata_guard import MetadataGuard
+from tests.sandbox.launching import confinement_named, linux_only, output
 from tests.support import write_tree
 
 DAMAGE = """
@@ -35,6 +39,11 @@ def watch(tmp_path):
     return watch
 
 
+@pytest.fixture
+def unguarded(monkeypatch):
+    monkeypatch.setattr(landlock, "guard_obstacle", lambda: "no listener")
+
+
 @pytest.mark.parametrize(
     ("line", "cwd"), [("sh server.sh {project}/data", None), ("sh ../server.sh", "data")]
 )
@@ -43,13 +52,42 @@ def test_damage_is_prevented_or_else_foretold_and_told(start, confinement, data,
     output(start(line.split(), confinement, cwd=cwd))
     mode = ["a.txt went from mode 644 to 600"]
     rest = ["b.txt was deleted", "c.txt was modified", "new was created", "sub was deleted"]
-    told = {"bubblewrap": [], "landlock": mode, "none": mode + rest}[confinement.name]
+    told = {"bubblewrap": [], "landlock": [], "none": mode + rest}[confinement.name]
     assert folders.changes() == [f"{data}/{change}" for change in told]
     assert folders.changes() == []
-    if confinement.name == "bubblewrap":
+    if confinement.name != "none":
         assert (folders.warning, (data / "a.txt").stat().st_mode & 0o777) == (None, 0o644)
     else:
         assert str(data) in folders.warning
+
+
+def test_under_another_listener_the_server_runs_and_is_watched(start, data, watch):
+    confinement = confinement_named("landlock")
+
+    def run():
+        outer = MetadataGuard([str(data)])
+        landlock.guard_obstacle.cache_clear()
+        return outer, watch("landlock"), start(["sh", "server.sh", "{project}/data"], confinement)
+
+    try:
+        with ThreadPoolExecutor(1) as filtered:
+            outer, folders, server = filtered.submit(run).result()
+    finally:
+        landlock.guard_obstacle.cache_clear()
+    while server.exit_status() is None:
+        if select.select([outer.listener], [], [], 0.01)[0]:
+            outer.answer()
+    os.close(outer.listener)
+    output(server)
+    assert str(data) in folders.warning
+    assert folders.changes() == [f"{data}/a.txt went from mode 644 to 600"]
+
+
+@linux_only
+def test_landlock_does_not_guard_a_folder_in_shared_memory(watch):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as shared:
+        folders = watch("landlock", "sh server.sh", cwd=shared)
+    assert folders.changes() == [f"{shared} was deleted"]
 
 
 def test_variables_shell_code_and_a_tasks_folder_are_exposed_too(data, watch, tmp_path):
@@ -75,7 +113,7 @@ def test_a_server_that_has_only_the_workspace_draws_no_warning(data, watch):
     assert ExposedFolders(None, "none").changes() == []
 
 
-def test_under_landlock_the_users_own_edits_are_not_blamed_on_the_server(data, watch):
+def test_under_landlock_the_users_own_edits_are_not_blamed_on_the_server(data, watch, unguarded):
     confinement_named("landlock")
     for path in (data, data / "b.txt"):
         os.utime(path, (0, 0))
@@ -89,7 +127,7 @@ def test_under_landlock_the_users_own_edits_are_not_blamed_on_the_server(data, w
     assert folders.changes() == []
 
 
-def test_an_old_landlock_is_blamed_for_an_emptied_file(data, watch, monkeypatch):
+def test_an_old_landlock_is_blamed_for_an_emptied_file(data, watch, unguarded, monkeypatch):
     monkeypatch.setattr(landlock, "version", lambda: 2)
     folders = watch("landlock")
     os.truncate(data / "a.txt", 0)

@@ -57,8 +57,13 @@ class ExposedFolders:
         self._roots: list[str] = []
         if command is None or confinement == "bubblewrap" or not command.real_paths:
             return
-        self._roots = sorted({os.path.realpath(path) for path in command.real_paths})
-        self._is_confined = confinement == "landlock"
+        roots = sorted({os.path.realpath(path) for path in command.real_paths})
+        # Landlock leaves /dev/shm open, for semaphores.
+        is_shared = any(f"{root}/".startswith("/dev/shm/") for root in roots)
+        self._is_confined = confinement == "landlock" and not is_shared
+        if self._is_confined and not landlock.guard_obstacle():
+            return
+        self._roots = roots
         # Before its third version, Landlock lets a file be emptied.
         self._can_truncate = self._is_confined and landlock.version() < 3
         own = (os.path.realpath(path) for path in (*spared, cache_folder()))

@@ -1,5 +1,8 @@
 """The process between adlc and a server, which ends the server's whole tree when adlc ends.
 
+A gauntlet's worker is kept in the same way. Under Landlock, the keeper also answers for the
+`MetadataGuard`.
+
 It runs as a script, in a session of its own, so a signal to adlc's process group misses it. Its
 line to adlc carries the plan in, and out an empty line once the server runs (or the reason why it
 does not), then the exit status. Anything more from adlc, or the line's end, means stop.
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from adlc.sandbox import linux
+    from adlc.sandbox.metadata_guard import MetadataGuard
 elif __name__ == "__main__":
     import _signal as signal  # `signal` loads `enum`, which would double the start-up
 
@@ -43,17 +47,38 @@ def main(line: int, owner: int) -> None:
     # started the keeper ends, so it is merely a call to look at who the parent is now.
     patience = None if linux.signal_on_parent_death(signal.SIGCHLD) else 0.2
 
+    try:
+        guard = _restrict(plan)
+    except OSError as error:
+        _tell(line, f"0 {_one_line(error)}")
+        return
+    watched = [line, wakened, guard.listener] if guard else [line, wakened]
     server = _start(plan, line)
     status = None
     try:
         while (status := _reap(server)) is None and os.getppid() == owner:
-            ready = select.select([line, wakened], [], [], patience)[0]
-            if line in ready or (ready and set(os.read(wakened, 4096)) != {signal.SIGCHLD}):
+            ready = select.select(watched, [], [], patience)[0]
+            signals = set(os.read(wakened, 4096)) if wakened in ready else set()
+            if line in ready or signals - {signal.SIGCHLD}:
                 break
+            if guard and guard.listener in ready:
+                guard.answer()
     finally:
         _kill_tree(server, reaped=status is not None)
     # The keeper holds the server's pipes too, so whoever sees them close finds the status waiting.
     _tell(line, str(-signal.SIGKILL if status is None else status))
+
+
+def _restrict(plan: "dict[str, Any]") -> "MetadataGuard | None":
+    """Restrict the keeper too: some servers quit if they cannot send their parent signal 0."""
+    if plan["landlock"] is None:
+        return None
+    # Loaded by their paths: with -I and -S, adlc itself cannot be imported.
+    guard = None if plan["guarded"] is None else __import__("metadata_guard").MetadataGuard
+    sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))
+    __import__("_native").landlock_restrict(plan["landlock"])
+    linux.drop_capabilities()
+    return guard(plan["guarded"]) if guard else None
 
 
 def _start(plan: "dict[str, Any]", line: int) -> int:
@@ -64,7 +89,7 @@ def _start(plan: "dict[str, Any]", line: int) -> int:
         try:
             _become_server(plan, keeper)
         except Exception as error:
-            os.write(failed, ascii(str(error))[1:-1].encode())
+            os.write(failed, _one_line(error).encode())
         finally:
             os._exit(127)
     os.close(failed)
@@ -80,11 +105,6 @@ def _become_server(plan: "dict[str, Any]", keeper: int) -> None:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.chdir(plan["cwd"])
-    if plan["landlock"] is not None:
-        # Loaded by its path: with -I and -S, adlc itself cannot be imported.
-        sys.path.insert(0, plan["native"])
-        __import__("_native").landlock_restrict(plan["landlock"])
-        linux.drop_capabilities()
     os.execve(plan["words"][0], plan["words"], plan["env"])
 
 
@@ -97,35 +117,15 @@ def _reap(server: int) -> int | None:
 
 
 def _kill_tree(server: int, *, reaped: bool) -> None:
-    """Kill children until there are none: as each dies, its own children become the keeper's.
-
-    A child's id cannot be reused before it is waited for, so no stranger is ever hit.
-    """
-    keeper = os.getpid()
     if not reaped or not linux.IS_LINUX:
-        _kill(-server)
-    if not reaped and _kill(server):
+        linux.kill(-server)
+    if not reaped and linux.kill(server):
         os.waitpid(server, 0)
-    while True:
-        try:
-            if os.waitpid(-1, os.WNOHANG)[0]:
-                continue
-        except ChildProcessError:
-            return
-        children = [pid for pid in linux.processes() if linux.parent_of(pid) == keeper]
-        killed = [pid for pid in children if _kill(pid)]
-        if children and not killed:
-            return  # They run as another user now, and waiting would never end.
-        for pid in killed:
-            os.waitpid(pid, 0)
+    linux.kill_children(spared=set())
 
 
-def _kill(pid: int) -> bool:
-    try:
-        os.kill(pid, signal.SIGKILL)
-    except OSError:
-        return False
-    return True
+def _one_line(error: Exception) -> str:
+    return ascii(str(error))[1:-1]
 
 
 def _tell(line: int, message: str) -> None:

@@ -1,4 +1,4 @@
-"""What only Linux offers. Elsewhere each function here says that it has nothing to give."""
+"""What only Linux offers. Elsewhere a function that needs it says that it has nothing to give."""
 
 import ctypes
 import os
@@ -10,6 +10,7 @@ _SET_PARENT_DEATH_SIGNAL = 1
 _DROP_CAPABILITY = 24
 _SET_CHILD_SUBREAPER = 36
 _CAP_DAC_OVERRIDE = 1
+_SIGKILL = 9  # The keeper cannot afford to import `signal`.
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -48,6 +49,53 @@ def parent_of(pid: int) -> int | None:
             return int(status.read(512).rpartition(b")")[2].split()[1])
     except (OSError, IndexError):
         return None
+
+
+def children() -> set[int]:
+    """After `adopt_orphans`, these include every descendant that has lost its parent."""
+    if not IS_LINUX:
+        return set()
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return set()
+    own = os.getpid()
+    return {pid for pid in processes() if parent_of(pid) == own}
+
+
+def reap_children(spared: set[int]) -> None:
+    """Collect those that have ended, as init would: someone may be waiting for one to vanish."""
+    try:
+        while IS_LINUX and (ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)):
+            if ended.si_pid in spared:
+                return
+            os.waitpid(ended.si_pid, 0)
+    except ChildProcessError:
+        return
+
+
+def kill_children(spared: set[int]) -> None:
+    """Until there are none: as each dies, its own children take its place.
+
+    A child's id cannot be reused before it is waited for, so no stranger is ever hit.
+    """
+    while doomed := children() - spared:
+        killed = set(filter(kill, doomed))
+        # The rest run as another user now, and waiting would never end.
+        spared = spared | (doomed - killed)
+        for pid in killed:
+            try:
+                os.waitpid(pid, 0)
+            except ChildProcessError:
+                continue
+
+
+def kill(pid: int) -> bool:
+    try:
+        os.kill(pid, _SIGKILL)
+    except OSError:
+        return False
+    return True
 
 
 def paths_held_by(pid: int) -> set[str]:

@@ -199,11 +199,4 @@ def _plan(
     cwd = fill(command.cwd or "{workspace}", values)
     env = server_environment(command, site, caches) | {"PWD": cwd}
     env |= {name: fill(value, values) for name, value in command.env.items()}
-    words = confinement.wrap([fill(word, values) for word in command.words], writable, cwd)
-    return {
-        "words": [os.fsencode(word) for word in words],
-        "env": {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
-        "cwd": os.fsencode(cwd),
-        "landlock": confinement.landlock_paths(writable),
-        "native": str(_KEEPER.parent.parent),
-    }
+    return confinement.plan([fill(word, values) for word in command.words], env, cwd, writable)

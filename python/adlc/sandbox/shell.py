@@ -7,7 +7,6 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
@@ -36,7 +35,7 @@ def run_in_shell(command: str, stdin: bytes, *, timeout: float, settle: float) -
     if subprocess.run([_SHELL, "-nc", command], stdin=subprocess.DEVNULL).returncode:
         return Ending(None, "the shell could not parse the command", False)
     linux.adopt_orphans()
-    strangers = _children()
+    strangers = linux.children()
     with tempfile.TemporaryFile() as source:
         source.write(stdin)
         source.seek(0)
@@ -59,12 +58,7 @@ def run_in_shell(command: str, stdin: bytes, *, timeout: float, settle: float) -
     finally:
         _signal_group(shell.pid, signal.SIGKILL)
         shell.wait()
-        # As each dies, its own children become this process's.
-        with suppress(PermissionError):
-            while orphans := _orphans(strangers):
-                for pid in orphans:
-                    os.kill(pid, signal.SIGKILL)
-                    os.waitpid(pid, 0)
+        linux.kill_children(spared=strangers)
         # A process that could not be stopped may hold the pipe open for ever.
         relay.join(5)
 
@@ -77,15 +71,10 @@ def _relay(output: IO[bytes] | None) -> None:
                 sys.stderr.buffer.write(line)
 
 
-def _children() -> set[int]:
-    own = os.getpid()
-    return {pid for pid in linux.processes() if linux.parent_of(pid) == own}
-
-
 def _orphans(strangers: set[int]) -> set[int]:
     """The command's descendants that still run, wherever they have detached themselves to."""
     while True:
-        found = _children() - strangers
+        found = linux.children() - strangers
         if not [pid for pid in found if os.waitpid(pid, os.WNOHANG)[0]]:
             return found
 

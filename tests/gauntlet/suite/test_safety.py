@@ -12,6 +12,7 @@ import pytest
 
 import adlc
 from tests.gauntlet.suite.conftest import BARE, CONFINEMENTS
+from tests.sandbox.launching import eventually
 from tests.support import ADLC, run_adlc, write_tree
 
 
@@ -29,7 +30,6 @@ def end_when_waiting(root, env, temporary, number):
             assert gauntlet.poll() is None, gauntlet.stderr.read()
             time.sleep(0.02)
         os.killpg(gauntlet.pid, number)
-        # The keeper holds this pipe until it has ended every process.
         gauntlet.communicate()
     return gauntlet.returncode
 
@@ -185,6 +185,24 @@ def test_a_failure_that_confinement_caused_is_no_catch(project, env, tmp_path):
     assert f"stopped it from changing {tmp_path}/log" in ruling["note"]
 
 
+@pytest.mark.parametrize("env", CONFINEMENTS, indirect=True)
+def test_a_subprocess_that_fails_on_a_refused_write_is_no_catch(project, env, tmp_path):
+    tests = f"""
+        import os, subprocess, m
+        def test_it():
+            n = m.three()
+            os.system("mktemp -p {tmp_path}/always")
+            if n == 4: assert os.system("echo > {tmp_path}/shell") == 0
+            if n == 0: subprocess.run(["touch", "{tmp_path}/a b"], capture_output=True, check=True)
+            assert n == 3 == m.three()
+    """
+    (tmp_path / "always").mkdir()
+    run = project({"m.py": "def three(): return 3", "test_m.py": tests}).gauntlet("m", env=env)
+    assert run.having("inconclusive") == {"m:three:plus_one", "m:three:zero"}
+    assert run.rulings["m:three:plus_one"]["note"].endswith(f"changing {tmp_path}/shell")
+    assert run.rulings["m:three:zero"]["note"].endswith(f"changing {tmp_path}/a b")
+
+
 def test_a_test_that_hangs_or_dies_has_caught_the_sabotage(project):
     tests = """
         import os, signal, m
@@ -275,6 +293,9 @@ def test_whatever_tests_do_and_however_it_ends_nothing_real_changes(env, ending,
     else:
         done = run_adlc("gauntlet", "tests", "m", cwd=root, env=env)
         assert done.returncode == 0, done.stderr
+    if ending == signal.SIGKILL:
+        # Only then does the keeper outlive adlc.
+        eventually(lambda: not processes_mentioning(temporary))
     assert state() == before
     assert not processes_mentioning(temporary)
     if ending == signal.SIGKILL:

@@ -37,6 +37,7 @@ class CleanSuite:
     failures: list[str]
     passed: int
     modules: list[str]
+    refused: list[str]
 
     def tests_showing(self, function: str, trait: str) -> tuple[int, ...]:
         """Those that make such a call, or share a fixture that did."""
@@ -66,6 +67,7 @@ def run_clean(
         raise AdlcError("the suite is empty: every test was skipped or is expected to fail")
     # Tests that share a file or a port would fail each other.
     isolation.one_at_a_time |= wrote or clean.binds_port
+    driver.refused.usual = clean.refused
     _warm_up(driver, clean.modules)
     return clean
 
@@ -89,6 +91,7 @@ def _run(job: Job, driver: PytestDriver, recorder: UsageRecorder, channel: Chann
             ports.add(args[1][1])
 
     sys.addaudithook(note_port)
+    driver.refused.listen()
     seconds = []
     for at in driver.run(driver.items, hasty=False):
         seconds.append((driver.seconds, driver.processor_seconds))
@@ -108,6 +111,7 @@ def _run(job: Job, driver: PytestDriver, recorder: UsageRecorder, channel: Chann
             driver.failures,
             driver.passed,
             [*sys.modules],
+            driver.refused.paths(),
         )
     )
 

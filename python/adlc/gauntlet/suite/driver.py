@@ -1,6 +1,5 @@
 """The pytest plugin: collects once, hands over, and runs tests one by one on request."""
 
-import errno
 import os
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import Any, NoReturn
 import pytest
 
 from adlc.gauntlet.suite.job import Folders
+from adlc.gauntlet.suite.refused_writes import RefusedWrites
 from adlc.gauntlet.suite.usage import UsageRecorder
 
 # Options that would spread the tests over processes, slow them or write reports.
@@ -40,8 +40,6 @@ _OVERRIDES: dict[str, Any] = {
     "color": "no",
 }
 _SEEDS = {"hypothesis_seed": (None, "0"), "randomly_seed": ("default", 0)}
-_REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EXDEV)
-_NAMES = (str, bytes, os.PathLike)
 _clock, _processor = time.perf_counter, time.process_time
 
 
@@ -51,7 +49,7 @@ class PytestDriver:
     ) -> None:
         self.items: list[pytest.Item] = []
         self.failures: list[str] = []
-        self.refused: list[str] = []
+        self.refused = RefusedWrites(folders.top)
         self.passed = 0
         self.seconds = self.processor_seconds = 0.0
         self.startup = _clock()
@@ -121,16 +119,7 @@ class PytestDriver:
             self.failures.append(f"{report.nodeid}: {_reason(report)}")
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
-        """Note a failure that confinement caused, which says nothing about the test."""
-        error, seen = call.excinfo.value if call.excinfo else None, set()
-        while error is not None and id(error) not in seen:
-            seen.add(id(error))
-            if isinstance(error, OSError) and error.errno in _REFUSALS:
-                names = [n for n in (error.filename, error.filename2) if isinstance(n, _NAMES)]
-                with suppress(OSError):
-                    paths = [os.path.realpath(os.fsdecode(name)) for name in names]
-                    self.refused += [p for p in paths if not p.startswith(self._folders.top)]
-            error = error.__cause__ or error.__context__
+        self.refused.note_error(call.excinfo.value if call.excinfo else None)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.passed += report.passed and report.when == "call"

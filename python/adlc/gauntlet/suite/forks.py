@@ -14,7 +14,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn
 
-from adlc.gauntlet.suite import orphans
 from adlc.model.errors import AdlcError
 from adlc.sandbox import linux
 
@@ -81,7 +80,7 @@ def run_all(tasks: Sequence[Task], jobs: int, folders: Sequence[str]) -> list[Ta
     Nothing that a task started is still running when this returns.
     """
     linux.adopt_orphans()
-    from_collection = orphans.children()
+    from_collection = linux.children()
     reports = [TaskReport() for _ in tasks]
     waiting = list(zip(tasks, reports, folders, strict=False))[::-1]
     running: dict[int, _Fork] = {}
@@ -98,11 +97,11 @@ def run_all(tasks: Sequence[Task], jobs: int, folders: Sequence[str]) -> list[Ta
                     if _advance(fork, reader) if reader in ready else _is_over(fork, reader):
                         selector.unregister(reader)
                         _end(running.pop(reader), reader)
-                orphans.reap_children(spared=[fork.pid for fork in running.values()])
+                linux.reap_children(spared={fork.pid for fork in running.values()})
         finally:
             for reader, fork in running.items():
                 _end(fork, reader)
-            orphans.kill_children(spared=from_collection)
+            linux.kill_children(spared=from_collection)
     return reports
 
 

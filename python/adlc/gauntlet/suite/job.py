@@ -20,13 +20,12 @@ class Folders:
     root: str
     home: str
     tmp: str
-    shm: str
     cache: str
     startup: str
 
     @classmethod
     def made_in(cls, top: str) -> "Folders":
-        paths = [f"{top}/{name}" for name in ("copy", "home", "tmp", "shm", "cache", "startup")]
+        paths = [f"{top}/{name}" for name in ("copy", "home", "tmp", "cache", "startup")]
         for path in paths:
             os.mkdir(path)
         return cls(top, *paths)
@@ -50,7 +49,7 @@ class FreshRun:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
-    """`folder` is the copy of the user's current folder. `verdict` and `progress` are descriptors.
+    """`folder` is the copy of the user's current folder. `progress` is a descriptor.
 
     With `writes_outside`, tests may change real paths, which nothing puts back.
     """
@@ -62,7 +61,6 @@ class Job:
     jobs: int
     timeout: float | None
     writes_outside: bool
-    verdict: int
     progress: int | None = None
     fresh_run: FreshRun | None = None
 

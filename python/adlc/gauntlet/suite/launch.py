@@ -9,17 +9,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from adlc.arena.site import Site
+from adlc.gauntlet import verdict
+from adlc.gauntlet.confined import choose_confinement, run_worker
 from adlc.gauntlet.suite import redirect
 from adlc.gauntlet.suite.job import Folders, Job
-from adlc.gauntlet.suite.keeper import cannot_confine, run_worker
 from adlc.gauntlet.suite.project_copy import ProjectCopy, project_around
 from adlc.gauntlet.suite.targets import Target
 from adlc.model.errors import AdlcError, InputError
-from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
-from adlc.sandbox.confinement import Confinement, choose, obstacle
+from adlc.model.gauntlet import GauntletResult
 
 _USAGE_ERROR = 4
 _LOG_SHOWN = 2000
@@ -51,15 +50,11 @@ def run_suite_gauntlet(
     for path in allow_write:
         if Path.cwd().is_relative_to(path):
             raise InputError(f"--allow-write {path} would open your project; name a smaller folder")
-    confinement = _confinement(unconfined)
+    confinement = choose_confinement("your tests", unconfined=unconfined)
     confined = confinement.name != "none"
     if warn and not confined:
         warn(_UNCONFINED)
-    with (
-        Site() as site,
-        open(site.scratch / "log", "w+b") as log,
-        open(site.scratch / "verdict", "w+b") as verdict,
-    ):
+    with Site() as site:
         folders = Folders.made_in(str(site.tree))
         left_out = [site.path, *allow_write, *(path.resolve() for path in no_copy)]
         copy = ProjectCopy(project, folders.root, left_out, links=confined)
@@ -71,32 +66,28 @@ def run_suite_gauntlet(
             jobs=jobs or _processors(),
             timeout=timeout,
             writes_outside=bool(allow_write),
-            verdict=verdict.fileno(),
             progress=progress,
         )
         environment = _environment(job, project, copy)
         if not keep_home:
             environment = _with_new_home(environment, folders.home)
-        status = run_worker(
-            job, environment, log.fileno(), confinement, allow_write, unconfined=unconfined
+        ending = run_worker(
+            job.command(folders.tmp),
+            environment,
+            job.folder,
+            site,
+            confinement,
+            allow_write=allow_write,
+            descriptors=[] if progress is None else [progress],
         )
-        said, answer = (
-            _with_real_paths(Path(f.name).read_bytes(), folders) for f in (log, verdict)
-        )
-    said = said[-_LOG_SHOWN:].strip()
-    if not answer:
-        raise AdlcError(f"the process that loads the suite died with status {status}\n{said}")
-    result = _result(json.loads(answer), said)
+    said = _with_real_paths(ending.output, folders)[-_LOG_SHOWN:].strip()
+    death = f"the process that loads the suite died with status {ending.status}\n{said}"
+    answer = verdict.read(_with_real_paths(ending.verdict, folders), death)
+    if isinstance(answer, int):
+        error = InputError if answer == _USAGE_ERROR else AdlcError
+        raise error(f"pytest stopped before it ran a test\n{said}")
+    result = verdict.result_from(answer)
     return result if confined else replace(result, notes=(*result.notes, _UNCONFINED))
-
-
-def _confinement(unconfined: bool) -> Confinement:
-    confinement = choose(unconfined=True)
-    if confinement.name == "none" and not unconfined:
-        obstacles = [obstacle("bubblewrap"), obstacle("landlock")]
-        forced = [] if all(obstacles) else ["ADLC_CONFINEMENT rules out what works"]
-        raise cannot_confine("; ".join([*filter(None, obstacles), *forced]))
-    return confinement
 
 
 def _processors() -> int:
@@ -130,23 +121,7 @@ def _with_new_home(environment: dict[str, str], home: str) -> dict[str, str]:
     return kept | {"HOME": home, "PYTHONUSERBASE": python_site.getuserbase()}
 
 
-def _with_real_paths(output: bytes, folders: Folders) -> str:
-    text = output.decode(errors="replace")
+def _with_real_paths(text: str, folders: Folders) -> str:
     for thrown_away, real in ((folders.root, ""), (folders.home, str(Path.home()))):
         text = text.replace(json.dumps(thrown_away)[1:-1], json.dumps(real)[1:-1])
     return text
-
-
-def _result(verdict: dict[str, Any], said: str) -> GauntletResult:
-    if "status" in verdict:
-        error = InputError if verdict["status"] == _USAGE_ERROR else AdlcError
-        raise error(f"pytest stopped before it ran a test\n{said}")
-    if "error" in verdict:
-        raise (InputError if verdict["input"] else AdlcError)(verdict["error"])
-    rulings = []
-    for fields in verdict["result"]["rulings"]:
-        fields["mutation_class"] = MutationClass(fields["mutation_class"])
-        fields["caught_by"] = tuple(fields["caught_by"])
-        rulings.append(Ruling(**fields))
-    notes, doubts = (tuple(verdict["result"][key]) for key in ("notes", "doubts"))
-    return GauntletResult(prosecutor="tests", rulings=tuple(rulings), notes=notes, doubts=doubts)

@@ -42,11 +42,12 @@ def run_tests(
     driver: PytestDriver, items: Sequence[pytest.Item], limit: Limit, channel: Channel
 ) -> None:
     """Within a task: stop at the first failure, and send the paths that were refused."""
+    driver.refused.listen()
     for at in driver.run(items, hasty=True):
         seconds, processor = limit(at)
         channel.limit(seconds, processor=processor, step=at)
     if driver.failures:
-        channel.send(driver.refused)
+        channel.send(driver.refused.paths())
 
 
 class DefendantRunner:

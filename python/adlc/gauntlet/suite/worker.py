@@ -1,18 +1,17 @@
-"""The process that holds the user's code: `python -m adlc.gauntlet.suite.worker JOB_FILE`."""
+"""The process that holds the user's code: `python -m adlc.gauntlet.suite.worker JOB VERDICT`."""
 
 import dataclasses
 import gc
-import json
 import os
 import pickle
 import random
 import signal
 import sys
-import traceback
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from adlc.gauntlet import verdict
 from adlc.gauntlet.suite import imports
 from adlc.gauntlet.suite.driver import PytestDriver
 from adlc.gauntlet.suite.forks import Channel
@@ -23,13 +22,11 @@ from adlc.gauntlet.suite.runner import run_tests
 from adlc.gauntlet.suite.sabotage import catalog
 from adlc.gauntlet.suite.targets import Function
 from adlc.gauntlet.suite.usage import UsageRecorder
-from adlc.model.errors import AdlcError, InputError
-
-_dumps = json.dumps
 
 
 def main() -> None:
-    job: Job = pickle.loads(Path(sys.argv[1]).read_bytes())
+    _, job_file, *rest = sys.argv
+    job: Job = pickle.loads(Path(job_file).read_bytes())
     # As under `python -m pytest`. A src layout that is not installed is found last.
     sys.path.insert(0, job.folder)
     sys.path.append(os.path.join(job.folder, "src"))
@@ -39,7 +36,7 @@ def main() -> None:
     sys.setrecursionlimit(sys.getrecursionlimit() * 2)
     if job.fresh_run:
         Channel(job.fresh_run.descriptor).serve(partial(_run_afresh, job, job.fresh_run))
-    os.set_inheritable(job.verdict, False)
+    os.set_inheritable(descriptor := int(rest[0]), False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     recorder = UsageRecorder(job.folders.tmp)
     interceptors: dict[str, Interceptor] = {}
@@ -50,39 +47,16 @@ def main() -> None:
             interceptors[function.name].handler = recorder.watch
         return interceptors[function.name]
 
+    def judge(driver: PytestDriver) -> NoReturn:
+        # Forks then share these pages, as no collection writes to them.
+        gc.freeze()
+        run = partial(SuiteRun, job, driver, recorder, interceptors)
+        # This skips the end of pytest's session, where plugins write their files.
+        verdict.give(descriptor, lambda: dataclasses.asdict(run().judge()))
+
     imports.install(job.targets, interceptor_for)
-    status = PytestDriver(job.folders, recorder, partial(_judge, job, recorder, interceptors)).main(
-        job.pytest_args
-    )
-    _leave(job, {"status": int(status)})
-
-
-def _judge(
-    job: Job, recorder: UsageRecorder, interceptors: dict[str, Interceptor], driver: PytestDriver
-) -> NoReturn:
-    # Forks then share these pages, as no collection writes to them.
-    gc.freeze()
-    verdict: dict[str, Any]
-    try:
-        verdict = {
-            "result": dataclasses.asdict(SuiteRun(job, driver, recorder, interceptors).judge())
-        }
-    except AdlcError as error:
-        verdict = {"error": str(error), "input": isinstance(error, InputError)}
-    except KeyboardInterrupt:
-        verdict = {"error": "interrupted", "input": False}
-    except Exception:
-        verdict = {"error": f"internal error\n{traceback.format_exc()}", "input": False}
-    _leave(job, verdict)
-
-
-def _leave(job: Job, verdict: dict[str, Any]) -> NoReturn:
-    """Skip the end of pytest's session, where plugins write their files."""
-    with open(job.verdict, "w") as file:
-        file.write(_dumps(verdict))
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(0)
+    status = PytestDriver(job.folders, recorder, judge).main(job.pytest_args)
+    verdict.give(descriptor, lambda: int(status))
 
 
 def _run_afresh(job: Job, fresh_run: FreshRun, channel: Channel) -> None:

@@ -1,7 +1,7 @@
 """Keeping a server's writes inside its site."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -21,16 +21,29 @@ _KINDS = {"bubblewrap": Bubblewrap(), "landlock": Landlock(), "none": Unconfined
 class Confinement:
     name: Name
 
-    def wrap(self, words: Sequence[str], writable: Sequence[Path], cwd: str) -> list[str]:
-        """The command that runs `words`."""
-        return _KINDS[self.name].wrap(words, writable, cwd)
+    def plan(
+        self,
+        words: Sequence[str],
+        env: Mapping[str, str],
+        cwd: str,
+        writable: Sequence[Path],
+        *,
+        own_shm: Path | None = None,
+    ) -> dict[str, object]:
+        """What a keeper needs to run `words`.
 
-    def landlock_paths(self, writable: Sequence[Path]) -> list[str] | None:
-        """What the process must restrict itself to before it runs that command, if anything."""
-        return _KINDS[self.name].landlock_paths(writable)
+        With `own_shm`, the real /dev/shm is closed, and that folder takes its place if it can.
+        """
+        kind = _KINDS[self.name]
+        return {
+            "words": [os.fsencode(word) for word in kind.wrap(words, writable, cwd, own_shm)],
+            "env": {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
+            "cwd": os.fsencode(cwd),
+            **kind.restrictions(writable, own_shm),
+        }
 
     def exit_status(self, status: int) -> int:
-        """The server's own, from that command's: -N if signal N ended it."""
+        """The server's own, from that of the keeper's child: -N if signal N ended it."""
         return _KINDS[self.name].exit_status(status)
 
 

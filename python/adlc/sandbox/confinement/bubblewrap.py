@@ -14,9 +14,12 @@ class Bubblewrap(Unconfined):
     def obstacle(self) -> str | None:
         return _try(_command()) if shutil.which("bwrap") else "bwrap is not on PATH"
 
-    def wrap(self, words: Sequence[str], writable: Sequence[Path], cwd: str) -> list[str]:
+    def wrap(
+        self, words: Sequence[str], writable: Sequence[Path], cwd: str, own_shm: Path | None
+    ) -> list[str]:
+        shm = ["--bind", str(own_shm), "/dev/shm"] if own_shm else []
         binds = [word for path in writable for word in ("--bind", str(path), str(path))]
-        return [*_command(), *binds, "--chdir", cwd, "--", *words]
+        return [*_command(), *shm, *binds, "--chdir", cwd, "--", *words]
 
     def exit_status(self, status: int) -> int:
         # It reports death by signal N as a shell does.

@@ -1,10 +1,14 @@
 """The kernel's own rules on where a process may write, which need no privilege."""
 
+import errno
+import functools
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from adlc.sandbox.confinement.none import Unconfined
+from adlc.sandbox.metadata_guard import MetadataGuard
 
 _DEVICES = [f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "ptmx", "pts")]
 _SHARED_MEMORY = Path("/dev/shm")
@@ -17,12 +21,28 @@ class Landlock(Unconfined):
             return f"Landlock is {'too old' if version() else 'off'} (it takes Linux 5.19)"
         return None
 
-    def landlock_paths(self, writable: Sequence[Path]) -> list[str]:
-        paths = [*map(str, writable), *_DEVICES]
+    def restrictions(self, writable: Sequence[Path], own_shm: Path | None) -> dict[str, object]:
         # Semaphores live in /dev/shm, but opening it must not open the rest of a site inside it.
-        if not any(path.is_relative_to(_SHARED_MEMORY) for path in writable):
-            paths.append(str(_SHARED_MEMORY))
-        return [path for path in paths if os.path.exists(path)]
+        if not own_shm and not any(path.is_relative_to(_SHARED_MEMORY) for path in writable):
+            writable = [*writable, _SHARED_MEMORY]
+        paths = [os.path.realpath(path) for path in writable]
+        return {
+            "landlock": [path for path in (*paths, *_DEVICES) if os.path.exists(path)],
+            "guarded": None if guard_obstacle() else paths,
+        }
+
+
+@functools.cache
+def guard_obstacle() -> str | None:
+    """Why a keeper cannot have a `MetadataGuard` here, or None if it can."""
+    try:
+        # A filter binds only the thread that makes it, and ends with that thread.
+        with ThreadPoolExecutor(1) as thread:
+            os.close(thread.submit(MetadataGuard, []).result().listener)
+    except OSError as error:
+        reason = "another listener is in force" if error.errno == errno.EBUSY else error.strerror
+        return f"Landlock does not stop chmod, and seccomp cannot either ({reason})"
+    return None
 
 
 def version() -> int:

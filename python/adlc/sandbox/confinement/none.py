@@ -8,11 +8,15 @@ class Unconfined:
     def obstacle(self) -> str | None:
         return None
 
-    def wrap(self, words: Sequence[str], writable: Sequence[Path], cwd: str) -> list[str]:
+    def wrap(
+        self, words: Sequence[str], writable: Sequence[Path], cwd: str, own_shm: Path | None
+    ) -> list[str]:
+        """The command that runs `words`."""
         return list(words)
 
-    def landlock_paths(self, writable: Sequence[Path]) -> list[str] | None:
-        return None
+    def restrictions(self, writable: Sequence[Path], own_shm: Path | None) -> dict[str, object]:
+        """The paths that the keeper leaves open under Landlock and under its `MetadataGuard`."""
+        return {"landlock": None, "guarded": None}
 
     def exit_status(self, status: int) -> int:
         return status

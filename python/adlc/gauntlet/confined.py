@@ -1,0 +1,96 @@
+"""Run the process that holds sabotaged code: confined, and under the same keeper as a server."""
+
+import marshal
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from adlc.arena.site import Site
+from adlc.model.errors import AdlcError
+from adlc.sandbox import keeper, linux
+from adlc.sandbox.confinement import Confinement, choose, landlock, obstacle
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerEnding:
+    status: int
+    output: str
+    verdict: str
+
+
+def choose_confinement(subject: str, *, unconfined: bool) -> Confinement:
+    """One that keeps sabotage from every real file. With `unconfined`, the best there is."""
+    confinement = choose(unconfined=True)
+    reason = landlock.guard_obstacle() if confinement.name == "landlock" else None
+    if confinement.name == "none":
+        obstacles = [obstacle("bubblewrap"), obstacle("landlock")]
+        forced = [] if all(obstacles) else ["ADLC_CONFINEMENT rules out what works"]
+        reason = "; ".join([*filter(None, obstacles), *forced])
+    if reason and not unconfined:
+        raise AdlcError(
+            f"{subject} cannot be confined here: {reason}. Pass --unconfined to run them all the "
+            "same, though sabotage could then change your files"
+        )
+    return confinement
+
+
+def run_worker(
+    words: Sequence[str],
+    environment: Mapping[str, str],
+    cwd: str,
+    site: Site,
+    confinement: Confinement,
+    *,
+    allow_write: Sequence[Path] = (),
+    descriptors: Sequence[int] = (),
+) -> WorkerEnding:
+    """The worker can write in the site's tree. Its last argument is where to give its verdict."""
+    # Inside the tree, shared memory is put back with the rest.
+    (shm := site.tree / "shm").mkdir(exist_ok=True)
+    with open(site.scratch / "log", "wb") as log, open(site.scratch / "verdict", "wb") as verdict:
+        words = [*words, str(verdict.fileno())]
+        plan = confinement.plan(words, environment, cwd, [site.tree, *allow_write], own_shm=shm)
+        status = _keep(plan, log, [verdict.fileno(), *descriptors])
+    texts = (Path(file.name).read_bytes().decode(errors="replace") for file in (log, verdict))
+    return WorkerEnding(confinement.exit_status(status), *texts)
+
+
+def _keep(plan: dict[str, object], log: IO[bytes], descriptors: Sequence[int]) -> int:
+    """However this ends, the keeper has killed all that the worker started."""
+    line, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", keeper.__file__, str(theirs.fileno()), str(os.getpid())],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            pass_fds=[theirs.fileno(), *descriptors],
+            start_new_session=True,
+        )
+    try:
+        with line, line.makefile() as heard:
+            line.sendall(marshal.dumps(plan))
+            worker, _, failure = heard.readline().strip().partition(" ")
+            if failure:
+                raise AdlcError(f"cannot start the gauntlet's worker: {failure}")
+            try:
+                status = heard.readline()
+            except (KeyboardInterrupt, SystemExit):
+                if not linux.IS_LINUX:
+                    # Nothing adopts the worker's forks here, so it must end them itself.
+                    os.kill(int(worker), signal.SIGTERM)
+                    select.select([line], [], [], 5)
+                raise
+    finally:
+        process.wait()
+    if not status:
+        raise AdlcError("the process that keeps the gauntlet's worker was killed")
+    return int(status)
