@@ -1,13 +1,9 @@
 """`adlc gauntlet ops`."""
 
-import sys
-from contextlib import redirect_stdout
-from functools import partial
-
 import click
 
 from adlc.cli.outputs import Outputs, finish_gauntlet, report_options
-from adlc.model.text import counted, printable
+from adlc.model.text import printable
 
 
 @click.command("ops")
@@ -28,28 +24,29 @@ from adlc.model.text import counted, printable
     metavar="SECONDS",
     help="How long one call may take.",
 )
+@click.option("--unconfined", is_flag=True, help="Run even though your ops cannot be confined.")
 @report_options
 def command(
-    words: tuple[str, ...], list_only: bool, seed: int, timeout: float, outputs: Outputs
+    words: tuple[str, ...],
+    list_only: bool,
+    seed: int,
+    timeout: float,
+    unconfined: bool,
+    outputs: Outputs,
 ) -> None:
     """Check that ops' laws reject every sabotaged reference.
 
     With no argument, tries every built-in op. OP is an id, or a short name such as `and`.
-    A MODULE, FILE or FOLDER is imported, and the ops and defendants that it declares are tried.
+    A MODULE, FILE or FOLDER is imported, and the ops and defendants that it declares are tried,
+    in a process that cannot change your files.
     """
     # Here, so that `--help` does not wait for numpy.
-    from adlc.gauntlet.ops.selection import choose, run_selection
-    from adlc.gauntlet.ops.verify import verify_laws
+    from adlc.gauntlet.ops.launch import OpsGauntlet
 
-    # What the user's code prints must not mix with a report on stdout.
-    with redirect_stdout(sys.stderr):
-        selection = choose(words)
+    gauntlet = OpsGauntlet(
+        words, unconfined, warn=lambda text: click.echo(f"adlc: warning: {text}", err=True)
+    )
     if list_only:
-        for spec, catalog in selection:
-            click.echo(printable(f"{spec.id} ({counted(len(catalog), 'defendant')})"))
-            for law in spec.laws:
-                click.echo(printable(f"  {law.id}"))
-        return
-    with redirect_stdout(sys.stderr):
-        result = run_selection(selection, partial(verify_laws, seed=seed, timeout=timeout))
-    finish_gauntlet(result, outputs)
+        click.echo("\n".join(map(printable, gauntlet.listing())))
+    else:
+        finish_gauntlet(gauntlet.run(seed=seed, timeout=timeout), outputs)

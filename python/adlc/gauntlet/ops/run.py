@@ -15,7 +15,11 @@ from adlc.gauntlet.ops.verify import LawError, Violation, verify_laws
 from adlc.model.errors import InputError
 from adlc.model.gauntlet import Ruling
 
-_TYPO = re.compile(r"\) raised (NameError|ImportError|ModuleNotFoundError): ")
+# A typo, or a write that confinement refused (EPERM, EACCES, EXDEV, EROFS).
+_CANNOT_RUN = re.compile(
+    r"\) raised ((NameError|ImportError|ModuleNotFoundError): "
+    r"|(PermissionError|OSError): \[Errno (1|13|18|30)\])"
+)
 
 
 class Prosecutor(Protocol):
@@ -76,7 +80,7 @@ def run_gauntlet(
     rulings, findings, problems, unknown = [], [], [], []
     for member in catalog:
         violations, problem = _prosecute(prosecutor, op, member.func)
-        if violations and all(_TYPO.search(violation.reason) for violation in violations):
+        if violations and all(_CANNOT_RUN.search(violation.reason) for violation in violations):
             # Any law at all rejects code that cannot run, so the catch would prove nothing.
             violations, problem = [], f"it cannot run: {violations[0].reason}"
         broken = tuple(dict.fromkeys(violation.law_id for violation in violations))

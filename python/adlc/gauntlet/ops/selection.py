@@ -1,4 +1,4 @@
-"""`adlc gauntlet ops`: chooses the ops, and joins their reports into one result."""
+"""Chooses the ops, and joins their reports into one result."""
 
 from collections.abc import Iterable, Sequence
 
@@ -11,6 +11,12 @@ from adlc.model.errors import InputError
 from adlc.model.gauntlet import GauntletResult
 
 Selection = list[tuple[OpSpec, DefendantCatalog]]
+
+
+def names_a_source(words: Sequence[str]) -> bool:
+    """Whether `choose` would import anything of the user's."""
+    stock = Declarations.built_in().ops()
+    return any((is_path(word) or is_module(word)) and not find_op(word, stock) for word in words)
 
 
 def choose(words: Sequence[str]) -> Selection:
