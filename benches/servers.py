@@ -92,6 +92,10 @@ SERVERS = {
     ),
     "text-editor": Server("pypi", "mcp-text-editor", "mcp-text-editor", "", {"1.0.2": ("mcp<2",)}),
     "vault": Server("npm", "@bitbonsai/mcpvault", "dist/server.js", "{workspace}", {"0.16.0": ()}),
+    "desktop-commander": Server(
+        "npm", "@wonderwhy-er/desktop-commander", "dist/index.js", "", {"0.2.52": ()}
+    ),
+    "task-master": Server("npm", "task-master-ai", "dist/mcp-server.js", "", {"0.43.1": ()}),
     "docx": Server("pypi", "docx-creator-mcp", "docx-creator-mcp", "", {"0.1.0": ("mcp<2",)}),
 }
 
@@ -109,6 +113,14 @@ def command(name: str, version: str | None = None) -> list[str]:
         program = [str(folder / "bin" / server.program)]
     options = [word for key, value in server.env.items() for word in ("--env", f"{key}={value}")]
     return [*options, "--", *program, *server.arguments.split()]
+
+
+def offline(words: Sequence[str]) -> list[str]:
+    """`words`, to be run with no network but a loopback of their own where bubblewrap can."""
+    from adlc.sandbox.confinement import obstacle
+
+    prefix = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "--"]
+    return [*([] if obstacle("bubblewrap") else prefix), *words]
 
 
 def install(registry: Registry, *requirements: str) -> Path:

@@ -36,12 +36,14 @@ class Bug:
 
     def failed_in(self, version: str, *, whole: bool) -> set[str]:
         """Unless `whole`, only the tools that show the bug are tested."""
+        return self.checks_failed(result_for(self.server, version, self.options(version, whole)))
+
+    def options(self, version: str, whole: bool) -> tuple[str, ...]:
         usual = ("git_reset",) if self.server == "git" else ("write_file", "read_file")
         # The fix for `git_init` was to remove it, and `--tool` refuses a name that is not there.
         is_gone = self.tool == "git_init" and version == self.fixed
         tools = () if whole else usual if is_gone or not self.tool else (self.tool,)
-        result = result_for(self.server, version, tuple(f"--tool={tool}" for tool in tools))
-        return self.checks_failed(result)
+        return tuple(f"--tool={tool}" for tool in tools)
 
     def checks_failed(self, result: Result) -> set[str]:
         return {
@@ -85,13 +87,17 @@ LATEST = ("filesystem", "git", "memory", "sqlite", "excel")
 
 
 @cache
-def result_for(server: str, version: str | None = None, options: tuple[str, ...] = ()) -> Result:
+def result_for(
+    server: str,
+    version: str | None = None,
+    options: tuple[str, ...] = (),
+    python: str = sys.executable,
+) -> Result:
     """The JSON result of the real command line."""
     with tempfile.TemporaryDirectory() as folder:
         words = ["test", "--json", "result.json", *options, *servers.command(server, version)]
-        done = subprocess.run(
-            [sys.executable, "-m", "adlc", *words], cwd=folder, capture_output=True, text=True
-        )
+        words = servers.offline([python, "-m", "adlc", *words])
+        done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
         if done.returncode not in (0, 1):
             raise RuntimeError(
                 f"{server} {version} could not be judged:\n{done.stdout}{done.stderr}"

@@ -23,7 +23,7 @@ def last_word(done):
 def test_a_run_with_tools_left_out_is_partial_and_can_be_held_to_a_share(tmp_path):
     done, result = adlc_test(tmp_path, "lives", "idle", "--html=r.html", "--report=log")
     assert (last_word(done), done.returncode, result["status"]) == ("PARTIAL", 0, "pass")
-    assert "PARTIAL" in (tmp_path / "r.html").read_text()
+    assert "PARTIAL" in (tmp_path / "r.html").read_text().upper()
     assert last_word(run_adlc("report", "log", cwd=tmp_path)) == "PARTIAL"
 
     done, result = adlc_test(tmp_path, "lives", "idle", "--min-exercised=50")

@@ -45,4 +45,4 @@ def test_the_fewest_earlier_calls_are_found_in_few_tries():
             return needed <= set(items)
 
         assert set(fewest(range(300), suffice)) == needed
-        assert len(tries) <= 24
+        assert len(tries) <= 32

@@ -3,6 +3,8 @@ from dataclasses import replace
 from adlc.checks.check import built_in
 from adlc.engine.judge import Suspect
 from adlc.engine.triage import Confirmed, Triage
+from adlc.model.case import ArenaCase, Call
+from adlc.model.oracle import Expects
 from tests.report import samples
 
 
@@ -63,7 +65,8 @@ def test_what_never_happens_again_costs_a_bounded_number_of_restarts():
 
 def test_problems_are_causes_but_expectations_are_never_folded():
     one, two = (samples.finding(tool, cause="mode 600") for tool in "ab")
-    specs = tuple(samples.finding(tool, "expectation", "baseline") for tool in "ab")
+    cases = (ArenaCase((Call(tool, {}),), oracles=(Expects("no_change"),)) for tool in "ab")
+    specs = tuple(samples.finding(check="expectation", case=case) for case in cases)
     result = replace(samples.CLEAN, findings=(one, two, *specs))
     assert [len(problem) for problem in result.problems()] == [2, 1, 1]
     assert result.summary.startswith("3 problems (4 findings), 3 of 3 tools")

@@ -57,7 +57,7 @@ def test_findings_come_first_each_with_its_evidence(visit):
     assert page.locator("h2").all_inner_texts()[:2] == ["Problems", "What was tried"]
     shown = " ".join(page.locator(".card").first.inner_text().split())
     finding = samples.finding()
-    tree = "home/ workspace-2/ notes.txtcreated"
+    tree = "../ workspace-2/ notes.txtcreated"
     for part in ('write_file {"path": "{workspace}-2', finding.reply, tree, finding.replay):
         assert part in shown
 

@@ -10,7 +10,7 @@ from adlc.model.pointer import ABSENT, label, replaced, walk
 _LONG_TEXT = 100
 _LONG_ARRAY = 2
 _MAX_TRIES = 60
-_MAX_RESTARTS = 24
+_MAX_RESTARTS = 32
 
 _Item = TypeVar("_Item")
 

@@ -20,6 +20,7 @@ _REFUSAL = re.compile(
     r"|\berror\b\s*[:-]|\b(not found|(does not|doesn't) exist|already exists|denied|forbidden)\b",
     re.I,
 )
+_NO_ERROR = re.compile(r'"errors?":\s*(null|false|""|\[\])')
 _CHANGED = re.compile(
     r"(?<!not )(?<!last )\b(saved|written|wrote|stored|created|deleted|removed|updated|appended"
     r"|archived|moved|renamed|recorded)\b(?![\"']?\s*[:=]| (at|on|by)\b)",
@@ -44,7 +45,7 @@ def worked(reply: Reply) -> bool:
     """Nothing in the reply hints at a failure. Some servers report errors as successful text."""
     if reply.outcome != "ok" or is_error(reply) or _failed_items(reply):
         return False
-    return not _REFUSAL.search(reply.text[:300].partition("\n")[0])
+    return not _REFUSAL.search(_NO_ERROR.sub("", reply.text[:300].partition("\n")[0]))
 
 
 def claims_change(reply: Reply) -> bool:
