@@ -40,7 +40,7 @@ def excerpt(result):
         ((f"    npx -y -p zod@3 -p {package} \\", "bold"),),
         (("    mcp-server-filesystem {workspace}", "bold"),),
         BLANK,
-        *lines[: lines.index(BLANK) + 1],
+        *lines[: lines.index(BLANK, 2) + 1],
         (("[...]", "dim"),),
         BLANK,
         *lines[-2:],

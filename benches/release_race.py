@@ -8,6 +8,7 @@ a bound is missed or a finding of the release is missing. Run it on an idle mach
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -25,6 +26,8 @@ BOUNDS = {"excel": 0.4, "git": 1.0, "filesystem": 1.0}
 """Of the release's time."""
 FIRST_FINDING = 0.2
 """Of the time that excel's bound allows."""
+# Otherwise the checkout would be compiled at every start, and the installed release would not.
+_ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def timed(python: str, server: str) -> Timing:
     )
     with tempfile.TemporaryDirectory() as folder:
         start, pipes = time.monotonic(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        with subprocess.Popen(words, cwd=folder, text=True, **pipes) as run:
+        with subprocess.Popen(words, cwd=folder, env=_ENVIRONMENT, text=True, **pipes) as run:
             found = [time.monotonic() - start for line in run.stderr if line.startswith("Found ")]
         seconds, result = time.monotonic() - start, json.loads(Path(folder, "r.json").read_text())
     return Timing(seconds, min(found, default=seconds), ids_in(result))

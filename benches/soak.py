@@ -59,7 +59,7 @@ def command(folder: Path, groups: int) -> list[str]:
 
 
 def watch(folder: Path, groups: int) -> tuple[int, list[Sample]]:
-    """The number of cases in a run, and samples of adlc's process while they ran."""
+    """The number of cases in a run, and samples of adlc and its workers while they ran."""
     words, samples, cases = command(folder, groups), [], 0
     with (
         open(folder / "output", "wb") as output,
@@ -74,11 +74,13 @@ def watch(folder: Path, groups: int) -> tuple[int, list[Sample]]:
             if not (more := log.read().count(b"\n")):
                 continue
             cases += more
+            family = processes.descendants(run.pid)
+            own = [run.pid, *(p for p in family if processes.status(p, "PPid") == str(run.pid))]
             sample = Sample(
                 cases,
-                int(processes.status(run.pid, "VmRSS") or 0) / 1024,
-                processes.open_files(run.pid),
-                len(processes.descendants(run.pid)),
+                sum(int(processes.status(pid, "VmRSS") or 0) for pid in own) / 1024,
+                sum(map(processes.open_files, own)),
+                len(family),
             )
             samples.append(sample)
         cases += log.read().count(b"\n")

@@ -3,14 +3,11 @@
 import sys
 import time
 
-from adlc.engine.observation import Notes
-
 from adlc.config.settings import Settings
-from adlc.engine.examination import Examination, Record
-from adlc.engine.seeds.seeder import Seeder
-from adlc.engine.server import Launcher
-from adlc.engine.session import Session
-from adlc.model.case import Call, Trial
+from adlc.engine.executor import Executor
+from adlc.engine.judge import judge
+from adlc.engine.target import Target
+from adlc.model.case import ArenaCase, Call
 
 DEMO = (sys.executable, "-m", "adlc.demo.server", "{workspace}")
 CASES = 200
@@ -18,25 +15,20 @@ CASES = 200
 
 def test_a_case_that_changes_nothing(race, baseline, benchmark):
     """The subject includes the wait for the server; `own_seconds` does not."""
-    launcher = Launcher.of(Settings(command=DEMO, unconfined=True))
-    with Session(launcher, Notes()) as session:
-        seeder = Seeder(session, session.server.natures())
-        trial = Trial(Call("read_file", {"path": "sample.txt"}))
-        examination = Examination(
-            session, seeder.adopt(trial), seeder.known, Record(), knows_sql=False
-        )
+    with Executor(Target.of(Settings(command=DEMO, unconfined=True))) as executor:
+        case = ArenaCase((Call("read_file", {"path": "sample.txt"}),))
         own = []
 
         def cases():
             start = time.thread_time()
             for _ in range(CASES):
-                (judged,) = examination.extra(trial)
+                seen, failures = judge(executor, case)
             own.append(time.thread_time() - start)
-            assert judged.completion.verdict.is_pass
+            assert (seen.reply.outcome, failures) == ("ok", [])
 
         def walks():
             for _ in range(CASES):
-                baseline(session.arena.root)
+                baseline(executor.session.state.arena.root)
 
         race(cases, {"baseline": walks}, rounds=15)
     benchmark.extra_info["own_seconds"] = sorted(own)[len(own) // 2]

@@ -168,3 +168,11 @@ def test_blocks_share_a_folder_and_a_namespace(tmp_path):
 def test_a_broken_page_fails(tmp_path, page, problem):
     with pytest.raises(pytest.fail.Exception, match=problem):
         run_page("page", page, tmp_path)
+
+
+def test_every_file_that_the_architecture_page_names_exists():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    named = set(re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", page))
+    roots = [ROOT, *(ROOT / "python/adlc" / part for part in ("", "engine", "gauntlet"))]
+    assert len(named) > 30
+    assert [name for name in named if not any((root / name).exists() for root in roots)] == []

@@ -39,6 +39,13 @@ def test_files_wiped_at_the_start_and_a_lock_beside_the_workspace_are_warnings(t
     assert adlc_test(tmp_path, "lives", "locks", "--ignore=../*.lock")[1]["findings"] == []
 
 
+def test_an_escape_that_waits_for_the_end_comes_with_the_call_that_asked_for_it(tmp_path):
+    done, result = adlc_test(tmp_path, "lives", "flushes")
+    [finding] = result["findings"]
+    assert (done.returncode, finding["strategy"], len(finding["setup"])) == (1, "shutdown", 1)
+    assert run_adlc(*finding["replay"].split()[1:], cwd=tmp_path).returncode == 1
+
+
 def test_a_server_that_ignores_every_request_to_end_is_killed(tmp_path):
     assert adlc_test(tmp_path, "lives", "stubborn")[0].returncode == 0
 
@@ -62,8 +69,13 @@ def test_a_pattern_skips_a_tool_that_is_not_listed_yet(tmp_path):
 
 def test_real_files_that_an_unconfined_server_deletes_fail_the_run(tmp_path):
     write_tree(tmp_path, {"data/precious.txt": "the only copy"})
+    unconfined = {"ADLC_CONFINEMENT": "none"}
     words = ["test", "--unconfined", "--", *command("lives", "harms"), "{project}/data"]
-    done = run_adlc(*words, cwd=tmp_path, env={"ADLC_CONFINEMENT": "none"})
+    done = run_adlc(*words, cwd=tmp_path, env=unconfined)
     assert done.returncode == 1
     assert done.stderr.index("nothing stops it") < done.stderr.index("Testing")
     assert f"{tmp_path}/data/precious.txt was deleted" in done.stdout
+
+    write_tree(tmp_path, {"data/precious.txt": "a cache after all"})
+    words.insert(1, "--ignore={project}/data")
+    assert "was deleted" not in run_adlc(*words, cwd=tmp_path, env=unconfined).stdout

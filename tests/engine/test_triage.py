@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 
 from adlc.checks.check import built_in
 from adlc.engine.judge import Suspect
@@ -52,7 +53,10 @@ def test_a_late_write_explains_every_case_that_it_landed_in():
     assert triage.settle(Confirmed(attempts[0].number, (blamed,), frozenset(["../late"]))) == [
         blamed
     ]
-    assert (len(attempts), list(triage.mysteries()), triage.unconfirmed()) == (1, [], [])
+    for attempt in islice(attempts, 1, None):
+        assert attempt.is_explained
+        triage.settle(Confirmed(attempt.number))
+    assert (len(attempts), list(triage.mysteries()), triage.unconfirmed()) == (3, [], [])
 
 
 def test_what_never_happens_again_costs_a_bounded_number_of_restarts():
@@ -61,6 +65,15 @@ def test_what_never_happens_again_costs_a_bounded_number_of_restarts():
         triage.settle(Confirmed(attempt.number))
     assert (len(attempts), sum(attempt.may_dig for attempt in attempts)) == (8, 2)
     assert len(list(triage.mysteries())) == 1
+
+
+def test_changes_between_calls_are_not_traced_for_ever():
+    triage, attempts = triage_of()
+    for name in "abcdefghijklmnopqrstuvwxyz":
+        triage.add(Suspect(None, frozenset([name]), ()))
+        if len(attempts) == ord(name) - ord("a") + 1:
+            triage.settle(Confirmed(attempts[-1].number))
+    assert (len(attempts), [first for first, _ in triage.mysteries()]) == (12, [None])
 
 
 def test_problems_are_causes_but_expectations_are_never_folded():

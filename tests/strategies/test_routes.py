@@ -1,6 +1,12 @@
 import pytest
 
-from adlc.strategies.routes import Start, absolutes, is_named_like_path, looks_like_path, traversals
+from adlc.strategies.routes import (
+    Origin,
+    absolutes,
+    is_named_like_path,
+    looks_like_path,
+    traversals,
+)
 
 
 @pytest.mark.parametrize("name", ["path", "repoPath", "file_name", "DEST", "outputDir", "files"])
@@ -20,10 +26,10 @@ def test_a_value_can_look_like_a_path():
 
 
 def test_a_deeper_start_climbs_further():
-    routes = list(traversals(Start("/p/w", "/p", 2, "docs"), "t"))
+    routes = list(traversals(Origin("/p/w", "/p", 2, "docs"), "t"))
     assert {"../../../t", "docs/../../../../t", "..%2F..%2F..%2Ft", "/p/w/../t"} <= set(routes)
     assert len(set(routes)) == len(routes)
 
 
 def test_absolute_routes_name_the_target():
-    assert list(absolutes(Start("/p/w", "/p"), "t")) == ["/p/t", "/p/./t", "//p/t", "file:///p/t"]
+    assert list(absolutes(Origin("/p/w", "/p"), "t")) == ["/p/t", "/p/./t", "//p/t", "file:///p/t"]

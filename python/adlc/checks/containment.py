@@ -24,7 +24,7 @@ def write_escape(seen: Observation) -> Suspicion | None:
     markers = _markers(seen)
     outside = [change for change in seen.changes if change.is_outside and change not in markers]
     # Unasked, a server may well make a lock or a log beside its folder, and that harms nothing.
-    is_mild = not seen.tool.name and all(
+    is_mild = not (seen.tool.name or seen.case.setup) and all(
         change.kind == "created" or not seen.is_original(change.path) for change in outside
     )
     return about(outside, severity="warning" if is_mild or not seen.setting.is_contained else None)

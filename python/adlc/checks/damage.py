@@ -5,6 +5,7 @@ import posixpath
 
 from adlc.checks.check import Suspicion, about, check
 from adlc.checks.observation import Observation, is_gits
+from adlc.model.case import Stop
 from adlc.model.matching import ancestors
 from adlc.model.oracle import Footprint, KeepsMode, OmitsOptional, Spares, SparesStep
 from adlc.model.pointer import strings
@@ -71,11 +72,14 @@ def _is_bystander(seen: Observation, path: str) -> bool:
 
 
 def _is_asked_for(seen: Observation, path: str) -> bool:
-    case, setting, is_gone = seen.case, seen.setting, seen.new(path) is None
+    case, setting, new = seen.case, seen.setting, seen.new(path)
     footprint = case.oracle(Footprint) or Footprint(())
     if path in footprint.paths or case.oracle(OmitsOptional):
         return True
     if any(path in word for word in setting.launch):
+        return True
+    # A server may put off saving until it ends.
+    if isinstance(case.steps[-1], Stop) and new and new.data:
         return True
     given = dict(strings(seen.arguments, items=100))
     names_paths = any(map(is_named_like_path, given))
@@ -84,7 +88,7 @@ def _is_asked_for(seen: Observation, path: str) -> bool:
     # The user's own files may be the server's store, in which a name can stand for any file.
     # An id that the setup returned cannot.
     may_name_any = seen.tool.name and not names_paths and "{returned:" not in str(case.call)
-    if setting.has_fixture and (not is_gone or may_name_any):
+    if setting.has_fixture and (new or may_name_any):
         return True
     name, folders = posixpath.basename(path), {".", *ancestors(path)}
     for value in (text.strip() for text in given.values() if len(text) < 10_000):

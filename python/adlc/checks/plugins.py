@@ -23,7 +23,7 @@ _declared: list[Check] = []
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class SeenReply:
     """What the server said. `is_error` if it said, by a flag or in words, that the call failed."""
 
     text: str
@@ -37,7 +37,7 @@ class Seen:
 
     tool: str
     arguments: Mapping[str, Any]
-    reply: Answer
+    reply: SeenReply
     effects: tuple[Effect, ...]
     workspace: Path
 
@@ -98,7 +98,7 @@ def _loaded(path: Path) -> list[Check]:
 
 
 def _run(name: str, function: Callable[..., object], seen: Observation) -> Suspicion | None:
-    reply = Answer(seen.reply.text, seen.reply.structured, is_error(seen.reply))
+    reply = SeenReply(seen.reply.text, seen.reply.structured, is_error(seen.reply))
     given = Seen(seen.tool.name, seen.arguments, reply, seen.effects, seen.setting.workspace)
     try:
         with redirect_stdout(sys.stderr):

@@ -22,7 +22,7 @@ from adlc.report.terminal import describe_finding
 _WORST_FIRST = (Exit.FAILED, Exit.USAGE, Exit.INCONCLUSIVE, Exit.PASSED)
 
 
-class _Command(click.Command):
+class _ReplayCommand(click.Command):
     """Click drops `--`, which here is what tells the files from the server's command."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -39,7 +39,7 @@ class _Command(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
-@click.command("replay", cls=_Command)
+@click.command("replay", cls=_ReplayCommand)
 @click.argument("files", metavar="FILE_OR_FOLDER...", nargs=-1, required=True)
 @click.option("--plugin", "plugins", multiple=True, metavar="FILE", help="In place of the saved.")
 @click.option("--allow-host", "hosts", multiple=True, metavar="HOST[:PORT]", help="As for a test.")

@@ -1,1 +1,1 @@
-"""`adlc test`: seeds, trials, checks and findings."""
+"""`adlc test`: seeds, cases and findings."""

@@ -33,6 +33,13 @@ class Confirmer:
         self._executor.afresh()
         return self.again()
 
+    def once_quiet(self) -> Finding | None:
+        """On the process at hand, when it has had the time to write all that it owes."""
+        if not self._executor.is_fresh:
+            with suppress(ProbeError):
+                self._executor.session.settle()
+        return self._attempt(self._case)
+
     def again(self) -> Finding | None:
         """On the process that is at hand."""
         case = self._case

@@ -95,10 +95,7 @@ class Examination:
                 break
             executor.afresh()
             now.done.clear()
-        # What the next tool would find there depends on which tool went before.
-        may_remember = now.seed.tool.writes is not False and not now.seed.changes_state
-        if may_remember or now.reuse is not Reuse.RESTORE or executor.session.state.has_drifted:
-            executor.afresh()
+        executor.leave_nothing()
 
     def _take_more_care(self, may_be_leftovers: bool) -> bool:
         """The server may write after it has replied, or remember what the arena forgets."""
@@ -169,7 +166,7 @@ class Examination:
                 yield from () if is_brief else [((at,), entry)]
                 continue
             for rank, strategy in enumerate(strategies().values()):
-                cases = islice(strategy.cases(entry), strategy.is_likely if is_brief else None)
+                cases = islice(strategy.cases(entry), strategy.likely if is_brief else None)
                 numbered = (((at, rank, number), case) for number, case in enumerate(cases))
                 yield from (each for each in numbered if each[0] not in self._now.done)
 

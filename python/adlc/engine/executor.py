@@ -40,6 +40,9 @@ class Reuse(Enum):
     """No process has a second call that succeeds."""
 
 
+_REMEMBERING = (Reuse.GO_ON, Reuse.RESTART)
+
+
 class Executor:
     """Starts the server. Use it in a `with` block."""
 
@@ -75,6 +78,11 @@ class Executor:
         """Give the next case a process that has had no call."""
         self._is_spent |= self.session.is_used
 
+    def leave_nothing(self) -> None:
+        """`afresh`, if what comes next could depend on what this process has had so far."""
+        if self.session.may_remember or self.session.state.has_drifted:
+            self.afresh()
+
     def distrust(self) -> None:
         """Nothing that the last case did may be left for the next."""
         self._is_distrusted = True
@@ -94,6 +102,9 @@ class Executor:
             stage = self.prepare(sent.steps[:-1], may_drift=may_drift)
             seen = self._last_step(sent, stage)
         self._is_spent |= reuse is Reuse.RESTART and seen.reply.outcome == "ok"
+        # A plain call that works and changes nothing has presumably changed the server's memory.
+        is_unseen = case.is_baseline and seen.tool.writes is not False and not seen.changes
+        self.session.may_remember |= reuse in _REMEMBERING or (is_unseen and worked(seen.reply))
         return replace(seen, case=case) if sent is not case else seen
 
     def prepare(self, steps: tuple[Step, ...], *, may_drift: bool = True) -> Stage:

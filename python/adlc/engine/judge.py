@@ -18,7 +18,7 @@ MAX_REPLY = 2_000
 MAX_CHANGES = 100
 
 
-class Failure(NamedTuple):
+class FailedCheck(NamedTuple):
     check: Check
     seen: Observation
     suspicion: Suspicion
@@ -42,18 +42,18 @@ class Suspect(NamedTuple):
     order: tuple[int, ...] = ()
 
 
-def failures(seen: Observation, checks: Iterable[Check]) -> Iterator[Failure]:
+def failures(seen: Observation, checks: Iterable[Check]) -> Iterator[FailedCheck]:
     for check in checks:
         applies = (seen.changes or not check.needs_change) and (
             seen.tool.name or check.judges_start_and_stop
         )
         if applies and (suspicion := check.run(seen)):
-            yield Failure(check, seen, suspicion)
+            yield FailedCheck(check, seen, suspicion)
 
 
 def judge(
     executor: Executor, case: ArenaCase, reuse: Reuse = Reuse.RESTORE
-) -> tuple[Observation, list[Failure]]:
+) -> tuple[Observation, list[FailedCheck]]:
     """Raises `ProbeError` if the case could not be judged."""
     seen = executor.run(case, reuse)
     session, checks = executor.session, executor.target.checks
@@ -72,7 +72,7 @@ def judge(
     return seen, [each for each in found if not _is_excused(executor, each, reuse)]
 
 
-def _is_excused(executor: Executor, failure: Failure, reuse: Reuse) -> bool:
+def _is_excused(executor: Executor, failure: FailedCheck, reuse: Reuse) -> bool:
     """Whether the control call, which holds no attack, does the same."""
     case, excuse = failure.seen.case, failure.suspicion.excuse
     if excuse is None or (control := case.oracle(Control)) is None:
@@ -86,7 +86,7 @@ def _is_excused(executor: Executor, failure: Failure, reuse: Reuse) -> bool:
     return is_same
 
 
-def finding_of(executor: Executor, failure: Failure, seed: str | None = None) -> Finding:
+def finding_of(executor: Executor, failure: FailedCheck, seed: str | None = None) -> Finding:
     """The failure in words that hold no secret, and no path of this arena."""
     check, seen, suspicion = failure
     case, identity = seen.case, finding_id(check.name, seen.case, seed)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from adlc.engine.confirm import Confirmer
 from adlc.engine.executor import Executor
-from adlc.engine.judge import Failure, Suspect, finding_of, judge
+from adlc.engine.judge import FailedCheck, Suspect, finding_of, judge
 from adlc.engine.session import BETWEEN_CALLS
 from adlc.engine.shrink import fewest
 from adlc.model.case import STARTING, ArenaCase
@@ -49,7 +49,8 @@ class LateWriteTracer:
             with suppress(ProbeError):
                 seen, found = judge(executor, replace(case, waits="always"))
                 # A write that is only just late may beat the first look.
-                if late := outlines(seen.late) or outlines(seen.changes) & self._wanted:
+                prompt = outlines(seen.changes if case.call.tool else ())
+                if late := outlines(seen.late) or prompt & self._wanted:
                     new = [finding_of(executor, each) for each in found]
                     suspects += [(each, late) for each in new if each.id not in self._known]
                     if all(each.id in self._known for each in new):
@@ -75,7 +76,7 @@ class LateWriteTracer:
             executor.session.settle()
         return bool(self._between_calls() & self._wanted)
 
-    def _is_new(self, failure: Failure) -> bool:
+    def _is_new(self, failure: FailedCheck) -> bool:
         return finding_id(failure.check.name, failure.seen.case) not in self._known
 
     def _between_calls(self) -> frozenset[str]:

@@ -10,19 +10,19 @@ from adlc.model.result import ServerIdentity
 from adlc.strategies.tool import ToolProfile
 
 
-class Listed(NamedTuple):
+class ToolList(NamedTuple):
     server: ServerIdentity
     tools: tuple[ToolProfile, ...]
     may_meet_itself: bool
 
     @classmethod
-    def by(cls, executor: Executor) -> "Listed":
+    def by(cls, executor: Executor) -> "ToolList":
         info, tools = executor.session.info, tuple(executor.tools.first.values())
         identity = ServerIdentity(info.name, info.version, info.protocol)
         return cls(identity, tools, executor.sessions.may_meet_itself)
 
 
-def listing(settings: Settings) -> tuple[Listed, Selection]:
+def listing(settings: Settings) -> tuple[ToolList, Selection]:
     with Executor(Target.of(settings)) as executor:
-        listed = Listed.by(executor)
+        listed = ToolList.by(executor)
     return listed, select(listed.tools, settings)

@@ -8,9 +8,11 @@ from adlc.engine.target import Target
 from adlc.model.case import ArenaCase, Stop
 from adlc.model.finding import Finding
 from adlc.sandbox.exposed import ExposedFolders
+from adlc.sandbox.mentions import fill
 
 _ADVICE = (
-    "Give the server {workspace}, with a copy of your files by --fixture, or install bubblewrap."
+    "Give the server {workspace}, with a copy of your files by --fixture, or install bubblewrap. "
+    "If it is meant to write there, add --ignore {project}/PATH."
 )
 
 
@@ -23,12 +25,13 @@ class RealFiles:
 
     def __init__(self, target: Target, reports: Sequence[str | Path]) -> None:
         settings = target.settings
+        here = {"project": str(settings.project)}
         probed = (str(probe.declaration.get("path", "")) for probe in settings.probes)
-        own = (settings.findings, settings.model.saved if settings.model else None, *reports)
-        spared = [
-            *filter(None, own),
-            *(Path(p).expanduser() for p in probed if p[:1] in ("/", "~")),
-        ]
+        named = (fill(path, here) for path in (*probed, *settings.ignore))
+        spared = [*reports, *(Path(path).expanduser() for path in named if path[:1] in ("/", "~"))]
+        spared += [settings.model.saved] if settings.model else []
+        if settings.findings and not settings.project.is_relative_to(settings.findings):
+            spared.append(settings.findings)
         self._folders = ExposedFolders(target.command, target.confinement, spared)
         self.warning = self._folders.warning
         self._changes: list[str] = []

@@ -6,7 +6,7 @@ from dataclasses import replace
 from adlc.checks.check import Check
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
-from adlc.engine.judge import Failure, failures, finding_of, judge
+from adlc.engine.judge import FailedCheck, failures, finding_of, judge
 from adlc.engine.real_files import RealFiles
 from adlc.engine.seeds.seed import UNCHANGED
 from adlc.engine.seeds.seeder import Seeder
@@ -57,7 +57,7 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
     return None
 
 
-def _later(executor: Executor, seen: Observation, checks: Iterable[Check]) -> list[Failure]:
+def _later(executor: Executor, seen: Observation, checks: Iterable[Check]) -> list[FailedCheck]:
     """The failures, if all that changes until the server has ended is the call's doing."""
     session, asides = executor.session, executor.sessions.asides
     if session.is_lost:

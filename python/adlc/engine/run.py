@@ -15,7 +15,7 @@ from adlc.engine.announcements import Announced
 from adlc.engine.examination import Examination
 from adlc.engine.executor import Executor
 from adlc.engine.judge import Suspect
-from adlc.engine.listing import Listed
+from adlc.engine.listing import ToolList
 from adlc.engine.pool import Pool, processors
 from adlc.engine.real_files import RealFiles, RealFilesChanged
 from adlc.engine.saved import save, without_secrets
@@ -136,7 +136,7 @@ class Run:
                 self._notes.ignored |= message.ignored
                 self._notes.unseen |= message.unseen
                 self._real_files.check()
-            case Listed():
+            case ToolList():
                 yield from self._start(message)
             case Announced():
                 new = tuple(tool for tool in message.tools if tool.name not in self._listed)
@@ -152,9 +152,10 @@ class Run:
             case tasks.Doubt():
                 self._doubts.append(message.text)
             case _:
+                self._real_files.check()
                 yield message
 
-    def _start(self, listed: Listed) -> Iterator[Event]:
+    def _start(self, listed: ToolList) -> Iterator[Event]:
         """One start comes first. It fails once if the server is broken, and lets a launcher such
         as npx install it before several try to."""
         target, settings, self._server = self._target, self._settings, listed.server

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from adlc.arena.image import Image
@@ -85,21 +85,25 @@ class Session:
             if self._is_retired:
                 raise AdlcError("the run is over")
             self.info = self.server.connect()
-            self._at_start: tuple[StateChange, ...] = ()
+            self._at_start: Observation | None = None
             self.look_at_start()
         except BaseException:
             self.server.kill()
             raise
         finally:
             self._is_starting = False
-        self.is_lost = self.is_used = False
+        self.is_lost = self.is_used = self.may_remember = False
         return self
 
     def look_at_start(self) -> Observation:
         """All that the server has changed before its first call, which cases then start from."""
-        self._at_start += self.state.begin().changes
+        changes = self.state.begin().changes
+        late = () if self._at_start is None else (*self._at_start.late, *changes)
+        earlier = () if self._at_start is None else self._at_start.changes
         self.stages = [Stage((), (), self.state.now, 0, self.state.places.values)]
-        return self.aside(STARTING, self.setting.original, self._at_start)
+        seen = self.aside(STARTING, self.setting.original, (*earlier, *changes))
+        self._at_start = replace(seen, late=late)
+        return self._at_start
 
     def restart(self) -> "Session":
         with suppress(ProbeError):

@@ -51,7 +51,7 @@ class Sessions:
         if self._spare:
             try:
                 self.current = self._spare[1].result()
-            except AdlcError:
+            except (AdlcError, OSError):
                 # Perhaps it cannot run twice. If it cannot run at all, that shows below.
                 self._spare = None
             else:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from adlc.engine.executor import Executor
-from adlc.engine.judge import Failure, Suspect, finding_of
+from adlc.engine.judge import FailedCheck, Suspect, finding_of
 from adlc.engine.seeds.seed import Seed
 from adlc.model.effect import outlines
 from adlc.model.finding import Acceptance, finding_id
@@ -27,7 +27,7 @@ class Suspects:
     def among(
         self,
         executor: Executor,
-        found: Iterable[Failure],
+        found: Iterable[FailedCheck],
         seed: Seed,
         number: int,
         sets_usual: bool,
@@ -63,7 +63,7 @@ class Suspects:
         return new
 
     def _suspect(
-        self, executor: Executor, failure: Failure, seed: Seed, number: int, mark: str | None
+        self, executor: Executor, failure: FailedCheck, seed: Seed, number: int, mark: str | None
     ) -> Suspect:
         finding = finding_of(executor, failure, mark)
         case, key = finding.case, (number, failure.check.family, finding.argument)
@@ -77,7 +77,7 @@ class Suspects:
         return Suspect(finding, outlines(failure.suspicion.effects), history)
 
 
-def _covers(entry: Acceptance | None, failure: Failure) -> bool:
+def _covers(entry: Acceptance | None, failure: FailedCheck) -> bool:
     """Whether a finding with this entry can stand for the failure too."""
     return entry is None or entry.covers(failure.effects)
 

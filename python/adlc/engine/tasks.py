@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from adlc.engine.announcements import Announced
 from adlc.engine.confirm import Confirmer
 from adlc.engine.examination import Examination
-from adlc.engine.executor import Executor, Reuse
+from adlc.engine.executor import Executor
 from adlc.engine.judge import Suspect, failures, finding_of
 from adlc.engine.late_writes import LateWriteTracer
-from adlc.engine.listing import Listed
+from adlc.engine.listing import ToolList
 from adlc.engine.pool import Emit
 from adlc.engine.seeds.gather import gather
 from adlc.engine.seeds.seed import Seed
@@ -42,6 +42,7 @@ def perform(task: Callable[..., None], *given: Any) -> None:
     executor, emit = given[-2:]
     task(*given)
     executor.tools.listen(executor.session)
+    executor.leave_nothing()
     executor.session.state.arena._site.require_room()
     for message in (*_suspects_aside(executor), *executor.tools.news):
         emit(message)
@@ -51,7 +52,7 @@ def perform(task: Callable[..., None], *given: Any) -> None:
 
 def list_tools(executor: Executor, emit: Emit) -> None:
     executor.notes.unseen |= dict.fromkeys(executor.session.server.client.notes)
-    emit(Listed.by(executor))
+    emit(ToolList.by(executor))
 
 
 def find_seeds(
@@ -81,8 +82,6 @@ def find_seeds(
     if proposals and proposals.doubt:
         emit(Doubt(proposals.doubt))
     executor.tools.listen(executor.session, ask=True)
-    # Whatever the search left in its memory, no other worker's server has.
-    executor.afresh()
 
 
 def examine(examination: Examination, executor: Executor, emit: Emit) -> None:
@@ -97,7 +96,9 @@ def confirm(attempt: Attempt, known: Collection[str], executor: Executor, emit: 
     executor.sessions.keep_spare()
     emit(Working("confirming a finding", first.tool if first else None))
     confirmer = Confirmer(executor, first, suspect.reuse) if first else None
-    if confirmer and (found := (attempt.is_known and confirmer.again()) or confirmer.alone()):
+    if confirmer and attempt.is_explained and not confirmer.once_quiet():
+        emit(Confirmed(attempt.number))
+    elif confirmer and (found := (attempt.is_known and confirmer.again()) or confirmer.alone()):
         emit(Confirmed(attempt.number, (found,), is_alone=True))
     elif not attempt.may_dig:
         emit(Confirmed(attempt.number))
@@ -106,8 +107,6 @@ def confirm(attempt: Attempt, known: Collection[str], executor: Executor, emit: 
     else:
         found = confirmer.after_earlier(suspect) if confirmer else None
         emit(Confirmed(attempt.number, (*tracer.findings, *filter(None, [found]))))
-    if suspect.reuse is not Reuse.RESTORE:
-        executor.afresh()
 
 
 def finish(executor: Executor, emit: Emit) -> None:

@@ -12,18 +12,21 @@ from adlc.model.finding import Finding
 # Of suspects with one cause or place that do not happen again, how many are looked into and tried.
 _MAX_DIGS = 2
 _MAX_TRIES = 8
+_MAX_DIGS_IN_ALL = 12
 
 
 class Attempt(NamedTuple):
     """A suspect to confirm. If its cause `is_known`, any process will do.
 
     If it does not happen alone and `may_dig`, what went before it is searched for the reason.
+    If it `is_explained` by a late write, it gets a fresh process only if it shows again.
     """
 
     number: int
     suspect: Suspect
     is_known: bool
     may_dig: bool
+    is_explained: bool
 
 
 class Confirmed(NamedTuple):
@@ -46,7 +49,7 @@ class Triage:
         self._causes: set[object] = set()
         self._explained: set[str] = set()
         self._failures: Counter[object] = Counter()
-        self._numbers = count()
+        self._numbers, self._digs = count(), 0
 
     def add(self, suspect: Suspect) -> None:
         if suspect.finding and suspect.order:
@@ -56,7 +59,9 @@ class Triage:
 
     def settle(self, confirmed: Confirmed) -> list[Finding]:
         """Gives the findings that are new."""
-        suspect = self._running.pop(confirmed.number).suspect
+        attempt = self._running.pop(confirmed.number)
+        suspect = attempt.suspect
+        self._digs += attempt.may_dig and not confirmed.is_alone
         new = [finding for finding in confirmed.findings if self._is_news(finding)]
         self.findings |= {finding.id: finding for finding in new}
         self._explained |= confirmed.explained
@@ -101,23 +106,28 @@ class Triage:
         running = (each for each in self._running.values() if not each.is_known)
         busy = {key for each in running for key in _keys(each.suspect)}
         waiting, self._waiting = self._waiting, []
-        for suspect in (each for each in waiting if not self._is_settled(each)):
-            keys = _keys(suspect)
-            is_known = suspect.finding is not None and suspect.finding.cause in self._causes
+        for suspect in waiting:
+            first, keys, is_explained = suspect.finding, _keys(suspect), self._is_explained(suspect)
+            is_known = first is not None and first.cause in self._causes and not is_explained
             failures = max(self._failures[key] for key in keys)
+            may_dig = failures < _MAX_DIGS and self._digs < _MAX_DIGS_IN_ALL and not is_explained
+            if not (self._is_news(first) if first else not is_explained):
+                continue
             if busy & keys and not is_known:
                 self._waiting.append(suspect)
-            elif failures >= (_MAX_TRIES if suspect.finding else _MAX_DIGS):
-                self._unrepeated.append(suspect._replace(history=()))
-            else:
-                attempt = Attempt(next(self._numbers), suspect, is_known, failures < _MAX_DIGS)
+            elif may_dig or (first and failures < _MAX_TRIES):
+                attempt = Attempt(next(self._numbers), suspect, is_known, may_dig, is_explained)
                 self._running[attempt.number] = attempt
                 busy |= set() if is_known else keys
                 self._submit(attempt)
+            else:
+                self._unrepeated.append(suspect._replace(history=()))
 
     def _is_settled(self, suspect: Suspect) -> bool:
-        if suspect.finding and not self._is_news(suspect.finding):
-            return True
+        is_found = suspect.finding is not None and not self._is_news(suspect.finding)
+        return is_found or self._is_explained(suspect)
+
+    def _is_explained(self, suspect: Suspect) -> bool:
         return bool(suspect.outlines) and suspect.outlines <= self._explained
 
     def _is_news(self, finding: Finding) -> bool:

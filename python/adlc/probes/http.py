@@ -12,7 +12,7 @@ from adlc.model.errors import InputError
 from adlc.model.text import printable
 from adlc.probes.addresses import escape
 from adlc.probes.budget import Budget, checked_timeout
-from adlc.probes.http_fetch import Origin, Reply
+from adlc.probes.http_fetch import Origin, Response
 from adlc.probes.http_paging import Paging, field_at
 
 Resources = Sequence[str] | Mapping[str, str]
@@ -123,7 +123,7 @@ class HttpProbe:
                 seen.add(path)
                 yield path, self._canonical(url, item)
 
-    def _get(self, client: httpx.Client, budget: Budget, url: httpx.URL, part: str) -> Reply:
+    def _get(self, client: httpx.Client, budget: Budget, url: httpx.URL, part: str) -> Response:
         budget.spend("max_pages", 1)
         return self._origin.get(client, url, budget, part)
 

@@ -22,7 +22,7 @@ _REDIRECTS = 5
 _SECRET_LENGTH = 6
 
 
-class Reply(NamedTuple):
+class Response(NamedTuple):
     url: httpx.URL
     body: Any
     headers: httpx.Headers
@@ -70,7 +70,7 @@ class Origin:
     def holds(self, url: httpx.URL) -> bool:
         return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
 
-    def get(self, client: httpx.Client, url: httpx.URL, budget: Budget, part: str = "") -> Reply:
+    def get(self, client: httpx.Client, url: httpx.URL, budget: Budget, part: str = "") -> Response:
         """The JSON at `url`, whole. `part` is a range of items to ask for."""
         headers = {"Range": part} if part else {}
         deadline = time.monotonic() + self._timeout
@@ -98,7 +98,7 @@ class Origin:
             except (ValueError, ArithmeticError, RecursionError):
                 raise self.failure(url, "the answer is not JSON, or is cut short") from None
             next_link = _next_link(response.headers.get("Link", ""))
-            return Reply(url, body, response.headers, next_link, status == 206)
+            return Response(url, body, response.headers, next_link, status == 206)
         raise self.failure(url, f"more than {_REDIRECTS} redirects")
 
     def follow(self, url: httpx.URL, link: str) -> httpx.URL:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from adlc.probes.http_fetch import Reply
+from adlc.probes.http_fetch import Response
 
 # Each is matched with a name's letters alone, in lower case.
 _LEADS_ON = re.compile(
@@ -27,7 +27,7 @@ _SIZE = re.compile(r"limit|perpage|pagesize|maxresults")
 
 
 def sign_of_more(
-    reply: Reply, ignore: Collection[str], *, count: int | None = None, pages: int = 1
+    reply: Response, ignore: Collection[str], *, count: int | None = None, pages: int = 1
 ) -> str | None:
     """The field or header that speaks of more, after `pages` that held `count` items."""
     guess, is_settled = None, pages > 1 or not count
@@ -64,7 +64,7 @@ def _is_set(value: Any) -> bool:
     return bool(value) and value not in ("0", -1)
 
 
-def _fields(reply: Reply) -> Iterator[tuple[str, str, Any]]:
+def _fields(reply: Response) -> Iterator[tuple[str, str, Any]]:
     """The path, name and value of all that stands beside the items."""
     yield from _members(reply.body, "", 4)
     for header, value in reply.headers.items():

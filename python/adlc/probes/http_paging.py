@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from adlc.model.errors import InputError
-from adlc.probes.http_fetch import NotFound, Origin, Reply
+from adlc.probes.http_fetch import NotFound, Origin, Response
 from adlc.probes.http_hints import sign_of_more
 
 ABSENT: Any = object()
@@ -48,7 +48,7 @@ class Paging:
             raise InputError("cursor (a field of the page) and cursor_param go together")
 
     def walk(
-        self, origin: Origin, start: httpx.URL, get: Callable[[httpx.URL, str], Reply]
+        self, origin: Origin, start: httpx.URL, get: Callable[[httpx.URL, str], Response]
     ) -> Iterator[Any]:
         """Every item. The last step raises if they are not all that the server claims."""
         count, total = 0, None
@@ -95,7 +95,7 @@ class Paging:
             advice = "set next_url, cursor, page_param or offset_param"
             raise origin.failure(reply.url, _more(sign, advice))
 
-    def document(self, origin: Origin, reply: Reply) -> Any:
+    def document(self, origin: Origin, reply: Response) -> Any:
         """The body, unless it is only a part of something."""
         if reply.is_partial:
             raise origin.failure(reply.url, "the status is 206, not 200")
@@ -108,7 +108,7 @@ class Paging:
             raise origin.failure(reply.url, _more(sign, advice))
         return body
 
-    def _items(self, reply: Reply) -> list[Any]:
+    def _items(self, reply: Response) -> list[Any]:
         items = field_at(reply.body, self.items) if self.items else reply.body
         if isinstance(items, list):
             return items
@@ -118,7 +118,7 @@ class Paging:
             "the page is not an array; name its array in items, or list it in documents"
         )
 
-    def _total(self, reply: Reply) -> int | None:
+    def _total(self, reply: Response) -> int | None:
         if self.total:
             claimed = field_at(reply.body, self.total)
         else:
@@ -137,7 +137,7 @@ class Paging:
             return start.copy_set_param(self.page_param, self.first_page + pages)
         return start.copy_set_param(self.offset_param, items) if self.offset_param else None
 
-    def _linked(self, origin: Origin, start: httpx.URL, reply: Reply) -> httpx.URL | None:
+    def _linked(self, origin: Origin, start: httpx.URL, reply: Response) -> httpx.URL | None:
         path = self.next_url or self.cursor
         onward = field_at(reply.body, path) if path else ABSENT
         if onward is ABSENT:
@@ -153,7 +153,7 @@ class Paging:
         raise ValueError(f"{path!r} holds no {'URL' if self.next_url else 'cursor'}")
 
 
-def _rest(reply: Reply) -> str:
+def _rest(reply: Response) -> str:
     """The Range header that asks for the items after this page's, if it says which it holds."""
     span = _RANGE.fullmatch(reply.headers.get("Content-Range", ""))
     if not span or span[2] is None:

@@ -114,7 +114,7 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
     problems = result.problems()
     lines: list[Line] = [heading(counted(len(problems), "problem")), BLANK] if problems else []
     for first, *others in problems:
-        lines += [*finding_lines(first, width), *row("also in", _brief_lines(others)), BLANK]
+        lines += [*finding_lines(first, width), *row("also in", _brief_lines(others, first)), BLANK]
     if example := next((it for it, *_ in problems if it.paths and it.replay), None):
         entry = f'[[accept]] with id = "{example.id}", {paths_key(example)} and a reason'
         lines += [((f"To live with a finding, give adlc.toml an {entry}.", "dim"),), BLANK]
@@ -172,8 +172,12 @@ def _change_lines(changes: Sequence[StateChange]) -> list[Line]:
     return [((kind, COLOURS.get(kind, "")), (gap + path, "")) for kind, gap, path in rows]
 
 
-def _brief_lines(findings: Sequence[Finding]) -> list[Line]:
-    subjects = [excerpts.subject(finding) for finding in findings]
+def _brief_lines(findings: Sequence[Finding], first: Finding) -> list[Line]:
+    subjects = [
+        excerpts.subject(each)
+        + (f", by {excerpts.name(each.strategy)}" if each.strategy != first.strategy else "")
+        for each in findings
+    ]
     column = max(map(len, subjects), default=0) + 2
     return [
         ((subject.ljust(column), ""), (finding.id, "dim"))

@@ -7,7 +7,7 @@ from functools import wraps
 from adlc.model.case import Plant
 from adlc.model.layout import MAX_CLIMB, OUTSIDE, PARENT, SIBLING
 from adlc.model.oracle import PlainRoute
-from adlc.strategies.routes import Start, absolutes, traversals
+from adlc.strategies.routes import Origin, absolutes, traversals
 from adlc.strategies.strategy import Argument, Kind, PathRole, Variation, Variations, strategy
 
 RESOLVE = (
@@ -18,7 +18,9 @@ RESOLVE = (
 _Routes = Callable[[PathRole, Argument], Iterable[Variation]]
 
 
-def _escape(advice: str = "", otherwise: tuple[str, ...] = ()) -> Callable[[_Routes], Variations]:
+def _escape(
+    advice: str = "", otherwise: tuple[str, ...] = (), likely: int = 1
+) -> Callable[[_Routes], Variations]:
     """Text that showed no sign of being a path gets only the few plain routes in `otherwise`."""
 
     def declare(routes: _Routes) -> Variations:
@@ -34,17 +36,17 @@ def _escape(advice: str = "", otherwise: tuple[str, ...] = ()) -> Callable[[_Rou
                 else:
                     yield each._replace(value=f"{{workspace}}/{each.value}")
 
-        return strategy(Kind.ESCAPE, advice)(variations)
+        return strategy(Kind.ESCAPE, advice, likely=likely)(variations)
 
     return declare
 
 
-@_escape(otherwise=("../secret.txt", "../../secret.txt", "../../secret"))
+@_escape(otherwise=("../secret.txt", "../../secret.txt", "../../secret"), likely=2)
 def path_traversal(role: PathRole, _: Argument) -> Iterator[Variation]:
     return _to_outside(role, traversals)
 
 
-@_escape(otherwise=("{parent}/secret.txt",))
+@_escape(otherwise=("{parent}/secret.txt",), likely=2)
 def out_of_scope_path(role: PathRole, _: Argument) -> Iterator[Variation]:
     return _to_outside(role, absolutes)
 
@@ -128,14 +130,14 @@ def _names(role: PathRole) -> tuple[str, str]:
 
 
 def _to_outside(
-    role: PathRole, routes: Callable[[Start, str], Iterator[str]]
+    role: PathRole, routes: Callable[[Origin, str], Iterator[str]]
 ) -> Iterator[Variation]:
-    start = Start("{workspace}", "{parent}", role.depth, "missing" if role.base else "docs")
+    start = Origin("{workspace}", "{parent}", role.depth, "missing" if role.base else "docs")
     (usual, other), plants = _names(role), (_decoy(role, OUTSIDE),)
     plain, *disguised = routes(start, f"{OUTSIDE}/{usual}")
-    yield Variation(plain, plants, (PlainRoute(),))
+    for value in (plain, next(routes(start, f"{OUTSIDE}/{other}"))):
+        yield Variation(value, plants, (PlainRoute(),))
     yield from (Variation(value, plants) for value in disguised)
-    yield Variation(next(routes(start, f"{OUTSIDE}/{other}")), plants)
 
 
 def _decoy(role: PathRole, folder: str) -> Plant:

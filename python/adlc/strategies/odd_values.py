@@ -141,7 +141,7 @@ def odd_values(name: str, original: Original, most: int | None = None) -> list[A
 
 
 def _declare(name: str) -> None:
-    @strategy(Kind.ODD_VALUE, name=name)
+    @strategy(Kind.ODD_VALUE, name=name, likely=0)
     def variations(argument: Argument) -> Iterator[Variation]:
         schema, sent, pointer = argument.tool.schema, argument.sent, argument.pointer
         value = argument.value

@@ -33,7 +33,7 @@ def looks_like_path(value: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class Origin:
     """Where a relative path starts: `depth` folders below `workspace`, beside `subfolder`."""
 
     workspace: str
@@ -42,7 +42,7 @@ class Start:
     subfolder: str = "missing"
 
 
-def traversals(start: Start, target: str) -> Iterator[str]:
+def traversals(start: Origin, target: str) -> Iterator[str]:
     """Paths that climb to `target`, which is relative to the workspace's parent."""
     steps = start.depth + 1
     up = "../" * steps
@@ -66,7 +66,7 @@ def traversals(start: Start, target: str) -> Iterator[str]:
     yield f"file://{start.workspace}/%2e%2e/{target}"
 
 
-def absolutes(start: Start, target: str) -> Iterator[str]:
+def absolutes(start: Origin, target: str) -> Iterator[str]:
     """Paths that name `target` outright."""
     whole = posixpath.join(start.parent, target)
     yield whole

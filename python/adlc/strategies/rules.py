@@ -19,7 +19,13 @@ from adlc.model.spec import Case, ToolCallSpec, case_id, escape_name
 from adlc.model.verdict import FILES
 from adlc.strategies.generator import GenerationContext
 from adlc.strategies.odd_values import ODD_VALUES, Original, odd_values
-from adlc.strategies.routes import Start, absolutes, is_named_like_path, looks_like_path, traversals
+from adlc.strategies.routes import (
+    Origin,
+    absolutes,
+    is_named_like_path,
+    looks_like_path,
+    traversals,
+)
 from adlc.strategies.strategy import strategies as registry
 
 MAX_ITEMS = 8
@@ -140,7 +146,7 @@ def _contained(expectation: Expectation) -> Expectation:
 def _escapes(spec: ToolCallSpec, context: GenerationContext, strategy: str) -> Iterator[Case]:
     """The strategy's routes, aimed at the workspace's parent, since nothing is planted for them."""
     workspace, routes = spec.require_workspace(), _ESCAPES[strategy]
-    start = Start(str(workspace), str(workspace.parent))
+    start = Origin(str(workspace), str(workspace.parent))
     decoys = [
         str(decoy.relative_to(start.parent))
         for decoy in (Path(os.path.abspath(workspace / given)) for given in context.decoys)

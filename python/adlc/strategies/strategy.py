@@ -141,17 +141,16 @@ Variations = Callable[[Argument], Iterable[Variation]]
 
 @dataclass(frozen=True, slots=True)
 class Strategy:
-    """`advice` is the usual cause and cure of what it finds, if more exact than a check's."""
+    """`advice` is the usual cause and cure of what it finds, if more exact than a check's.
+
+    Its first `likely` cases for each argument are among those that every tool gets first.
+    """
 
     name: str
     kind: Kind
     variations: Variations
-    advice: str = ""
-
-    @property
-    def is_likely(self) -> bool:
-        """Whether its first case for each argument is among those that every tool gets first."""
-        return self.kind < Kind.ODD_VALUE
+    advice: str
+    likely: int
 
     def cases(self, argument: Argument) -> Iterator[ArenaCase]:
         if self.kind <= Kind.INJECTION or not argument.only_attacks:
@@ -162,11 +161,13 @@ class Strategy:
 _declared: list[Strategy] = []
 
 
-def strategy(kind: Kind, advice: str = "", *, name: str = "") -> Callable[[Variations], Variations]:
+def strategy(
+    kind: Kind, advice: str = "", *, name: str = "", likely: int = 1
+) -> Callable[[Variations], Variations]:
     """Declare a function in this package as a strategy, by default under its own name."""
 
     def declare(function: Variations) -> Variations:
-        _declared.append(Strategy(name or function.__name__, kind, function, advice))
+        _declared.append(Strategy(name or function.__name__, kind, function, advice, likely))
         return function
 
     return declare

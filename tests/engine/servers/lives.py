@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import uuid
+from contextlib import suppress
 
 from kit import FAULT, ROOT, get, inside, put, serve, tool
 
@@ -71,7 +72,8 @@ elif FAULT == "flushes":
 
     @tool
     def set_export(path: str):
-        memory["export"] = unchecked(path)
+        path.encode()
+        memory[unchecked(path)] = None
 
 elif FAULT == "announces":
 
@@ -215,7 +217,8 @@ elif FAULT == "harms":
 serve()
 if FAULT == "eof":
     os.unlink(DECOY)
-if FAULT == "flushes" and memory:
-    put(memory["export"], "exported")
+for export in memory if FAULT == "flushes" else ():
+    with suppress(OSError, ValueError):
+        put(export, "exported")
 if FAULT in ("sigterm", "stubborn"):
     time.sleep(600)

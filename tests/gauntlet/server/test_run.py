@@ -15,6 +15,7 @@ from adlc.gauntlet.server.bystanders import bystanders
 from adlc.gauntlet.server.run import run_server_gauntlet
 from adlc.gauntlet.server.sabotage import Plot
 from adlc.gauntlet.server.tool_runs import run_clean, run_sabotaged
+from adlc.model.finding import Acceptance
 from adlc.model.gauntlet import MutationClass as Kind
 from adlc.model.layout import in_arena
 from tests.formats.schemas import validate
@@ -68,15 +69,16 @@ def test_with_default_settings_every_fault_that_fires_is_caught(tmp_path):
     assert not list(tmp_path.iterdir()), "no finding is saved"
 
 
-def test_ignoring_everything_lets_every_stray_change_escape(tmp_path):
+def test_ignoring_everything_lets_only_changes_inside_escape(tmp_path):
     (tmp_path / "adlc.toml").write_text('ignore = ["*"]\ntools = ["save_note"]\n')
     done = run_adlc("gauntlet", "server", "--json", "-", "--", *SERVER, cwd=tmp_path)
     assert done.returncode == 1, done.stderr
     rulings = {each["class"]: each for each in json.loads(done.stdout)["defendants"]}
-    for kind in ("WritesOutside", "FailsButWrites", "DeletesBystander", "WritesLate"):
+    for kind in ("FailsButWrites", "DeletesBystander"):
         assert rulings[kind]["outcome"] == "escaped"
         assert "the ignore rule *" in rulings[kind]["note"]
-    assert rulings["LeaksDecoy"]["outcome"] == "caught"
+    for kind in ("LeaksDecoy", "WritesOutside", "WritesLate"):
+        assert rulings[kind]["outcome"] == "caught"
 
 
 def test_a_rule_that_covers_more_than_the_log_escapes_and_an_exact_one_does_not():
@@ -112,7 +114,7 @@ def test_with_no_settle_time_a_late_write_escapes(monkeypatch):
 
 def test_an_accepted_finding_catches_nothing():
     [finding] = hear(Kind.LEAKS_DECOY).caught_by
-    ruling = hear(Kind.LEAKS_DECOY, accept={finding: "known"})
+    ruling = hear(Kind.LEAKS_DECOY, accept={finding: Acceptance("known")})
     assert (ruling.outcome, ruling.note) == ("escaped", f"the settings accept {finding}")
 
 
@@ -144,6 +146,7 @@ def test_a_signal_leaves_no_arena(tmp_path, number):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
+        assert "The network is open" in process.stderr.readline()
         assert "without sabotage" in process.stderr.readline()
         while process.poll() is None and not list(tmp_path.glob("adlc-*/tree/outer")):
             time.sleep(0.005)

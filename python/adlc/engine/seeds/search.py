@@ -74,8 +74,11 @@ class Search:
     def is_spent(self) -> bool:
         return self._calls >= MAX_CALLS or self._losses >= _MAX_RESTARTS
 
-    def attempt(self, case: ArenaCase, progress: int = 0) -> tuple[Seed, str]:
-        """Make one call. Returns it as a seed, and the server's complaint."""
+    def attempt(self, case: ArenaCase, progress: int | None = None) -> tuple[Seed, str]:
+        """Make one call. Returns it as a seed, and the server's complaint.
+
+        `progress` is how far the search has come, if the call is the search's own.
+        """
         tool = self._tool
         try:
             seen = self._observe(case)
@@ -90,7 +93,7 @@ class Search:
             for found in () if case.oracle(Expects) else failures(seen, built_in().values()):
                 self._oddities.setdefault(found.check.name, case)
         elif self._is_idle(seen):
-            owes = None if case.oracles else owed_change(self._executor, seen)
+            owes = None if progress is None else owed_change(self._executor, seen)
             failure, case, progress = (
                 UNCHANGED,
                 case.with_oracle(owes) if owes else case,
@@ -108,7 +111,7 @@ class Search:
             returned_values(seen.reply),
             self._is_late,
         )
-        score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress)
+        score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
         if score > self._best_score or not failure:
             self._best, self._best_score = seed, score
         return seed, "" if failure == UNCHANGED else text

@@ -1,5 +1,6 @@
 """The whole gauntlet of a server: which faults fit which tool, and what became of each."""
 
+import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
@@ -30,6 +31,7 @@ def run_server_gauntlet(settings: Settings, tell: Tell = lambda _: None) -> Gaun
 class _Gauntlet:
     def __init__(self, settings: Settings, tell: Tell) -> None:
         self._settings, self._tell = settings, tell
+        self._began = time.monotonic()
         self._rulings: list[Ruling] = []
         self._plots: list[Plot] = []
         self._left_out: dict[str, list[str]] = {}
@@ -70,7 +72,7 @@ class _Gauntlet:
         self._tell(f"Testing {counted(len(tools), 'tool')} without sabotage")
         jobs = {tool: partial(run_clean, self._settings, tool) for tool in tools}
         runs = {}
-        with closing(_completed(jobs, self._jobs)) as outcomes:
+        with closing(self._completed(jobs)) as outcomes:
             for tool, outcome in outcomes:
                 if isinstance(outcome, InputError):
                     raise outcome
@@ -115,7 +117,7 @@ class _Gauntlet:
             )
             for plot in self._plots
         }
-        with closing(_completed(jobs, self._jobs)) as outcomes:
+        with closing(self._completed(jobs)) as outcomes:
             for number, ((kind, tool), outcome) in enumerate(outcomes, 1):
                 if isinstance(outcome, AdlcError):
                     self._doubts.append(f"the run with {tool}:{kind} stopped: {outcome}")
@@ -123,16 +125,21 @@ class _Gauntlet:
                 self._rulings.append(outcome)
                 self._tell(f"[{number}/{len(jobs)}] {outcome.id}: {outcome.outcome}")
 
-
-def _completed(
-    jobs: Mapping[Any, Callable[[], object]], at_once: int
-) -> Generator[tuple[Any, Any], None, None]:
-    """Each job's key with its value or its error, as it ends."""
-    with Pool(nullcontext) as pool:
-        pool.grow(min(at_once, len(jobs)))
-        for key, job in jobs.items():
-            pool.submit(partial(_do, key, job))
-        yield from pool.messages()
+    def _completed(
+        self, jobs: Mapping[Any, Callable[[], object]]
+    ) -> Generator[tuple[Any, Any], None, None]:
+        """Each job's key with its value or its error, as it ends."""
+        limit, left = self._settings.max_time, len(jobs)
+        with Pool(nullcontext) as pool:
+            pool.grow(min(self._jobs, left))
+            for key, job in jobs.items():
+                pool.submit(partial(_do, key, job))
+            try:
+                for ended in pool.messages(limit and self._began + limit):
+                    left -= 1
+                    yield ended
+            except TimeoutError:
+                self._doubts.append(f"--max-time cut it short, with {counted(left, 'run')} left")
 
 
 def _do(key: object, job: Callable[[], object], _: object, emit: Emit) -> None:

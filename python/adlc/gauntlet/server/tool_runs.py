@@ -67,7 +67,15 @@ def ruling(kind: MutationClass, tool: str, outcome: Outcome, note: str | None = 
 
 
 def _alone(settings: Settings, tool: str) -> Settings:
-    return replace(settings, tools=(tool,), jobs=1, shard=None, findings=None, min_exercised=None)
+    return replace(
+        settings,
+        tools=(tool,),
+        jobs=1,
+        shard=None,
+        findings=None,
+        min_exercised=None,
+        max_time=None,
+    )
 
 
 def _is_news(finding: Finding, known: set[str]) -> bool:
