@@ -3,7 +3,7 @@
     python -m benches.yardstick [--only bugs|latest] [--whole]
 
 installs the servers and prints the two tables of docs/results.md. --whole tests every tool
-of the old versions too, which takes far longer: they have up to a hundred findings to confirm.
+of the old versions too, which takes longer.
 """
 
 import argparse
