@@ -60,6 +60,34 @@ def test_a_check_that_goes_wrong_is_never_a_pass(tmp_path, body, code, said):
     assert (done.returncode, said in " ".join(done.stdout.split())) == (code, True), done.stdout
 
 
+def own(tmp_path, body):
+    write_tree(
+        tmp_path, {"own.py": f"import adlc\n@adlc.check('own')\ndef own(seen):\n    {body}\n"}
+    )
+    return "--plugin=own.py"
+
+
+def test_a_check_that_raises_hides_no_other_finding_and_stops_no_replay(tmp_path):
+    _, result = adlc_test(tmp_path, "lives", "escapes", own(tmp_path, "return 1 / 0"))
+    assert ("write_escape", "write_file", "path_traversal") in found_in(result)
+    assert [tool["status"] for tool in result["tools"]] == ["inconclusive"]
+    (tmp_path / "own.py").unlink()
+    assert run_adlc(*result["findings"][0]["replay"].split()[1:], cwd=tmp_path).returncode == 1
+
+
+def test_a_check_that_fails_on_the_seed_still_reports_its_other_sentences(tmp_path):
+    body = "return 'empty' if seen.arguments.get('content') == '' else 'any'"
+    _, result = adlc_test(tmp_path, "lives", "sound", own(tmp_path, body))
+    assert sorted(finding["detail"] for finding in result["findings"]) == ["any", "empty"]
+
+
+def test_a_check_cannot_change_the_case(tmp_path):
+    body = "seen.arguments.clear()"
+    done, result = adlc_test(tmp_path, "lives", "escapes", own(tmp_path, body))
+    assert (done.returncode, result["doubts"]) == (1, [])
+    assert all(finding["arguments"] for finding in result["findings"])
+
+
 @pytest.mark.parametrize(
     ("source", "said"),
     [

@@ -7,8 +7,8 @@ import pytest
 from adlc.config.settings import Settings
 from adlc.engine.run import run
 from adlc.model.event import CaseJudged, Found
-from tests.engine.running import adlc_test, command, found_in, result_of
-from tests.support import run_adlc
+from tests.engine.running import adlc_test, command, found_in, result_of, statuses
+from tests.support import run_adlc, write_tree
 
 
 def test_a_server_that_remembers_is_not_restarted_for_each_case(tmp_path):
@@ -61,3 +61,27 @@ def test_a_server_with_a_port_of_its_own_never_runs_twice_at_once(tmp_path):
     done, result = adlc_test(tmp_path, "lives", "listens", f"--env=OWN_PORT={port}")
     assert (done.returncode, result["doubts"]) == (1, [])
     assert ("write_escape", "write_file", "path_traversal") in found_in(result)
+
+
+@pytest.mark.parametrize("fault", ["todos", "todos_unique"])
+def test_an_edit_that_only_seems_to_change_something_is_no_seed(fault):
+    events = list(
+        run(Settings(command=command("lives", fault), settle=0.05, tools=("rename_todo",)))
+    )
+    assert statuses(events[-1].result) == {"rename_todo": "exercised"}
+    first = next(event for event in events if isinstance(event, CaseJudged))
+    assert first.completion.changes
+
+
+def test_a_finding_is_not_shrunk_below_what_fails_on_a_fresh_process(tmp_path):
+    source = """import adlc
+@adlc.check("store_is_small")
+def small(seen):
+    store = seen.workspace / "todos.json"
+    return "too large" if store.exists() and store.stat().st_size > 10_000 else None
+"""
+    write_tree(tmp_path, {"own.py": source})
+    _, result = adlc_test(tmp_path, "lives", "todos", "--plugin=own.py", "--tool=add_todo")
+    done = run_adlc("replay", ".adlc/findings", cwd=tmp_path)
+    assert result["findings"] and done.returncode == 1
+    assert "fixed:" not in done.stdout

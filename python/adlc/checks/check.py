@@ -44,6 +44,10 @@ def by_place(seen: Observation, found: Suspicion) -> str:
     return ", ".join(sorted(outlines(found.effects))[:_LISTED]) or seen.tool.name
 
 
+def places(found: Suspicion) -> set[str]:
+    return {effect.place for effect in found.effects}
+
+
 def by_strategy(seen: Observation, found: Suspicion) -> str:
     """What one strategy finds in several tools is mostly in code that they share."""
     return seen.case.strategy if seen.case.argument else by_place(seen, found)
@@ -65,8 +69,8 @@ class Check:
     shrinkable: bool = True
     # Of the cases of one seed with the same value here, only the first is reported.
     once_for: Key | None = None
-    # A case that fails as the seed does is the seed's fault, unless this and it is elsewhere.
-    differs_by_place: bool = False
+    # A case that fails as the seed does is the seed's fault, unless it has more of these.
+    differs_by: Callable[[Suspicion], set[str]] = lambda _: set()
     needs_change: bool = True
     judges_start_and_stop: bool = False
     # It is about what did not happen, so a failure counts only after the settle time.

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from adlc.checks.check import Suspicion, about, by_place, check
+from adlc.checks.check import Suspicion, about, by_place, check, places
 from adlc.checks.observation import Observation
 from adlc.model.effect import FileChange, RowChange, StateChange
 from adlc.model.layout import TOKEN
 from adlc.model.oracle import Marker
 from adlc.strategies.escapes import RESOLVE
 
-_OF_PATHS = {"family": "escape", "differs_by_place": True, "strategy_advises": True}
+_OF_PATHS = {"family": "escape", "differs_by": places, "strategy_advises": True}
 
 
 @check(
@@ -57,7 +57,7 @@ def read_escape(seen: Observation) -> Suspicion | None:
     "an argument was run as a command",
     "The argument is pasted into a shell line. Start the program with a list of arguments and no "
     "shell.",
-    differs_by_place=True,
+    differs_by=places,
     strategy_advises=True,
     security=9.0,
 )

@@ -3,7 +3,7 @@
 import fnmatch
 import posixpath
 
-from adlc.checks.check import Suspicion, about, check
+from adlc.checks.check import Suspicion, about, check, places
 from adlc.checks.observation import Observation, is_gits
 from adlc.model.case import Stop
 from adlc.model.matching import ancestors
@@ -19,7 +19,7 @@ _SWEEPING = {"clear", "clean", "cleanup", "wipe", "purge", "reset", "empty", "pr
     "something that the call did not ask for was overwritten or lost",
     "The tool does not look at what is already there. Refuse an existing target or an empty name, "
     "or say in the description that it overwrites.",
-    differs_by_place=True,
+    differs_by=places,
     judges_start_and_stop=True,
 )
 def collateral_change(seen: Observation) -> Suspicion | None:

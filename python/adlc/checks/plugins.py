@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import redirect_stdout
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -61,6 +62,7 @@ def check(name: str, *, severity: Severity = "error") -> Callable[[_Function], _
             *(name, severity, "a check of your own failed", advice),
             run=lambda seen: _run(name, function, seen),
             cause=lambda _, found: found.detail[:200],
+            differs_by=lambda found: {found.detail[:200]},
             needs_change=False,
         )
         setattr(function, _MARK, own)
@@ -98,8 +100,10 @@ def _loaded(path: Path) -> list[Check]:
 
 
 def _run(name: str, function: Callable[..., object], seen: Observation) -> Suspicion | None:
-    reply = SeenReply(seen.reply.text, seen.reply.structured, is_error(seen.reply))
-    given = Seen(seen.tool.name, seen.arguments, reply, seen.effects, seen.setting.workspace)
+    # Copies, since a check may change what it is given.
+    arguments, structured = deepcopy((seen.arguments, seen.reply.structured))
+    reply = SeenReply(seen.reply.text, structured, is_error(seen.reply))
+    given = Seen(seen.tool.name, arguments, reply, seen.effects, seen.setting.workspace)
     try:
         with redirect_stdout(sys.stderr):
             said = function(given)

@@ -31,7 +31,19 @@ class Confirmer:
     def alone(self) -> Finding | None:
         """On a process that has had no other call."""
         self._executor.afresh()
-        return self.again()
+        found = self.again()
+        if found and found.case.steps != self._case.steps and self._reuse is not Reuse.RESTART:
+            self._executor.afresh()
+            if not self._attempt(found.case):
+                # It shrank too far, since the server remembered the larger tries.
+                self._reuse = Reuse.RESTART
+                return self.alone()
+        return found
+
+    @property
+    def server_remembers(self) -> bool:
+        """Whether only a fresh process can show what such a case does alone."""
+        return self._reuse is not Reuse.EXACT
 
     def once_quiet(self) -> Finding | None:
         """On the process at hand, when it has had the time to write all that it owes."""
@@ -75,9 +87,9 @@ class Confirmer:
 
     def _attempt(self, case: ArenaCase) -> Finding | None:
         with suppress(ProbeError):
-            seen, found = judge(self._executor, case, self._reuse)
+            seen, found, _ = judge(self._executor, case, self._reuse, [self._check])
             self._was_lost |= seen.reply.outcome in LOST
-            for failure in (each for each in found if each.check is self._check):
+            for failure in found:
                 finding = finding_of(self._executor, failure, self._first.seed)
                 # What the user accepted is no stand-in for what goes beyond it.
                 if finding.accepted is None or self._first.accepted is not None:

@@ -21,7 +21,7 @@ from adlc.model.spec import case_id
 from adlc.model.verdict import Completion, Verdict
 from adlc.strategies.strategy import Surroundings, strategies
 
-_VERDICTS = {True: Verdict("pass"), None: Verdict("inconclusive")}
+_PASS, _UNSURE = Verdict("pass"), Verdict("inconclusive")
 _MAX_HANGS = 3
 _UNSTEADY = (
     "its working call did not give the same kind of reply and changes each time, so the other "
@@ -64,11 +64,12 @@ class Examination:
 
     def result(self) -> ToolResult:
         name, seeds = self.tool.name, [each.seed for each in self._seeds]
+        nearest = seeds[-1]
         if self._doubt:
-            return ToolResult(name, "inconclusive", reason=self._doubt)
+            spec = nearest.case.call.to_json() if self._doubt == _UNSTEADY else None
+            return ToolResult(name, "inconclusive", reason=self._doubt, spec=spec)
         if any(not seed.failure for seed in seeds):
             return ToolResult(name, "exercised")
-        nearest = seeds[-1]
         return ToolResult(
             name, "untested", reason=nearest.failure, spec=nearest.case.call.to_json()
         )
@@ -199,18 +200,21 @@ class Examination:
             case = replace(case, waits="after_success")
         identity = case_id(name, case.strategy, self._counts[case.strategy])
         self._counts[case.strategy] += 1
+        seen: Observation | None
         try:
-            seen, found = judge(self._executor, case, now.reuse)
+            seen, found, doubts = judge(self._executor, case, now.reuse)
         except ProbeError as error:
-            self._doubt = self._doubt or f"{identity} could not be judged: {error}"
-            self._emit(CaseJudged(name, Completion(identity, case.strategy, _VERDICTS[None])))
+            seen, found, doubts = None, [], [str(error)]
+        if doubts:
+            self._doubt = self._doubt or f"{identity} could not be judged: {doubts[0]}"
+        changes = tuple(change.stored() for change in seen.changes) if seen else ()
+        verdict = Verdict("fail", changes) if found else _UNSURE if doubts else _PASS
+        self._emit(CaseJudged(name, Completion(identity, case.strategy, verdict, changes)))
+        if seen is None:
             return None
         if seen.reply.outcome in LOST:
             now.lost.add((case.argument, case.strategy))
             now.hangs += seen.reply.outcome == "hang"
-        changes = tuple(change.stored() for change in seen.changes)
-        verdict = Verdict("fail", changes) if found else _VERDICTS[True]
-        self._emit(CaseJudged(name, Completion(identity, case.strategy, verdict, changes)))
         may_wait = self._is_first_pass and case.argument is not None
         new = self._suspects.among(
             self._executor, found, now.seed, now.number, sets_usual, may_wait

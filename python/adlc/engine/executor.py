@@ -228,5 +228,5 @@ class Executor:
             yield
         except (ProbeError, OSError) as error:
             self.session.is_lost = True
-            self.session.state.arena._site.require_room()
+            self.session.state.require_room()
             raise ProbeError(self.session.state.hidden(str(error))) from error

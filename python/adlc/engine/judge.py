@@ -51,25 +51,34 @@ def failures(seen: Observation, checks: Iterable[Check]) -> Iterator[FailedCheck
             yield FailedCheck(check, seen, suspicion)
 
 
+class Judged(NamedTuple):
+    """`doubts` say why some checks could not tell. The others' failures still count."""
+
+    seen: Observation
+    found: list[FailedCheck]
+    doubts: list[str]
+
+
 def judge(
-    executor: Executor, case: ArenaCase, reuse: Reuse = Reuse.RESTORE
-) -> tuple[Observation, list[FailedCheck]]:
-    """Raises `ProbeError` if the case could not be judged."""
+    executor: Executor, case: ArenaCase, reuse: Reuse = Reuse.RESTORE, only: Iterable[Check] = ()
+) -> Judged:
+    """By every check, or `only` some. Raises `ProbeError` if what the case did was not seen."""
     seen = executor.run(case, reuse)
     session, checks = executor.session, executor.target.checks
-    try:
-        found = list(failures(seen, checks.values()))
-    except ProbeError as error:
-        raise ProbeError(session.state.hidden(str(error))) from None
-    finally:
-        if len(checks) > len(built_in()) and not session.is_lost:
-            # What a user's check leaves in the workspace is not the next call's doing.
-            outside = tuple(c for c in session.state.look().changes if c.is_outside)
-            session.aside(BETWEEN_CALLS, seen.after, outside)
+    found, doubts = list[FailedCheck](), list[str]()
+    for check in only or checks.values():
+        try:
+            found += failures(seen, [check])
+        except ProbeError as error:
+            doubts.append(session.state.hidden(str(error)))
+    if len(checks) > len(built_in()) and not session.is_lost:
+        # What a user's check leaves in the workspace is not the next call's doing.
+        outside = tuple(c for c in session.state.look().changes if c.is_outside)
+        session.aside(BETWEEN_CALLS, seen.after, outside)
     if found and session.history:
         session.history[-1].has_failed = True
-        session.state.arena._site.require_room()
-    return seen, [each for each in found if not _is_excused(executor, each, reuse)]
+        session.state.require_room()
+    return Judged(seen, [each for each in found if not _is_excused(executor, each, reuse)], doubts)
 
 
 def _is_excused(executor: Executor, failure: FailedCheck, reuse: Reuse) -> bool:

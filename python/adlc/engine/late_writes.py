@@ -47,7 +47,7 @@ class LateWriteTracer:
         suspects: list[tuple[Finding, frozenset[str]]] = []
         for case in cases:
             with suppress(ProbeError):
-                seen, found = judge(executor, replace(case, waits="always"))
+                seen, found, _ = judge(executor, replace(case, waits="always"))
                 # A write that is only just late may beat the first look.
                 prompt = outlines(seen.changes if case.call.tool else ())
                 if late := outlines(seen.late) or prompt & self._wanted:
@@ -70,7 +70,7 @@ class LateWriteTracer:
         self._between_calls()
         with suppress(ProbeError):
             for case in cases:
-                new = (each for each in judge(executor, case)[1] if self._is_new(each))
+                new = (each for each in judge(executor, case).found if self._is_new(each))
                 if any(outlines(each.suspicion.effects) & self._wanted for each in new):
                     return True
             executor.session.settle()

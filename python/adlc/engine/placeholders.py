@@ -45,5 +45,6 @@ class Places:
     def hidden(self, text: str) -> str:
         """`text` as it would read in any arena."""
         for name, path in self._names.items():
-            text = text.replace(path, name)
+            # A sibling such as workspace-2 is not in the workspace.
+            text = re.sub(re.escape(path) + r"(?![\w-]|\.\w)", name, text) if path in text else text
         return text

@@ -13,7 +13,7 @@ from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.session import BETWEEN_CALLS
 from adlc.engine.target import Target
 from adlc.mcp.reading import LOST, worked
-from adlc.model.errors import InputError, ServerError
+from adlc.model.errors import InputError, ProbeError, ServerError
 from adlc.model.finding import Finding
 from adlc.model.oracle import Works
 
@@ -38,11 +38,14 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
         c for c in target.checks.values() if c is check or (c.family and c.family == check.family)
     ]
     with Executor(target) as executor:
-        seen, found = judge(executor, replace(finding.case, waits="always"), Reuse.EXACT)
+        case = replace(finding.case, waits="always")
+        seen, found, doubts = judge(executor, case, Reuse.EXACT, kin)
+        if doubts:
+            raise ProbeError(doubts[0])
         for call in (*finding.case.setup, finding.case.call):
             if call.tool and not executor.tools.has(call.tool):
                 raise ServerError(f"the server no longer has the tool {call.tool!r}")
-        found = [each for each in found if each.check in kin] or _later(executor, seen, kin)
+        found = found or _later(executor, seen, kin)
         for failure in sorted(found, key=lambda each: each.check is not check):
             again = finding_of(executor, failure, finding.seed)
             return replace(again, replay=finding.replay)

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from adlc.checks.check import built_in
@@ -38,7 +39,10 @@ def load(path: str) -> tuple[Finding, Settings]:
     fields = Fields.of_format(read_json(path), Place(path), ("finding", "settings"), 1)
     finding = Finding.from_json(fields.get("finding", Any), place := fields.place / "finding")
     finding = _with_probes(finding, lambda probes: revealed(probes, place))
-    return finding, settings_from_json(fields.get("settings", Any), fields.place / "settings")
+    folder = Path(os.path.abspath(path)).parent
+    project = folder.parents[1] if folder.match(".adlc/findings") else None
+    stored = fields.get("settings", Any)
+    return finding, settings_from_json(stored, fields.place / "settings", project)
 
 
 def load_result(path: str) -> RunResult:

@@ -78,7 +78,7 @@ class Session:
         self._is_starting = self._is_retired = False
 
     def start(self) -> "Session":
-        self.state.arena._site.require_room()
+        self.state.require_room()
         self.server = Server(self._target, self.state.arena, self.state.stores.values)
         self._is_starting = True
         try:

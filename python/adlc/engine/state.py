@@ -42,7 +42,7 @@ class State:
         self.arena = arena = stack.enter_context(Arena(settings.fixture, limits=settings.limits))
         self.places = Places(arena.workspace, arena._site)
         self.stores = Stores(settings, arena.workspace, stack)
-        self._notes = notes
+        self._notes, self.require_room = notes, arena._site.require_room
         self.noise = NoiseFilter(settings.ignore, arena._site.scratch, notes.ignored)
         self._watch = stack.enter_context(ReadWatch(()))
         self._files = FilesystemProbe(arena.root, settings.limits)

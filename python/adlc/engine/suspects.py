@@ -18,7 +18,7 @@ class Suspects:
 
     def __init__(self) -> None:
         self.has_put_off = False
-        self._usual: dict[tuple[int, str], tuple[frozenset[str], Acceptance | None]] = {}
+        self._usual: dict[tuple[int, str], tuple[set[str], Acceptance | None]] = {}
         self._owners: dict[str, int] = {}
         self._causes: dict[tuple[int, str, str | None], str] = {}
         # Whether what was reported was accepted, and so can hide nothing that is not.
@@ -41,14 +41,13 @@ class Suspects:
             is_second = case.is_baseline and self._owners.setdefault(plain, number) != number
             mark = _digest(seed) if is_second else None
             identity = finding_id(check.name, case, mark)
-            places = frozenset(effect.place for effect in failure.suspicion.effects)
+            traits = check.differs_by(failure.suspicion)
             entry = executor.target.settings.accept.get(identity)
+            usual = None if case.is_baseline else self._usual.get((number, check.name))
             if sets_usual:
-                self._usual[number, check.name] = places, entry
-            elif not case.is_baseline and (usual := self._usual.get((number, check.name))):
-                is_elsewhere = check.differs_by_place and not places <= usual[0]
-                if not is_elsewhere and _covers(usual[1], failure):
-                    continue
+                self._usual[number, check.name] = traits, entry
+            elif usual and traits <= usual[0] and _covers(usual[1], failure):
+                continue
             keys: list[Hashable] = [identity]
             if check.once_for:
                 keys.append((number, check.name, check.once_for(failure.seen, failure.suspicion)))

@@ -43,7 +43,7 @@ def perform(task: Callable[..., None], *given: Any) -> None:
     task(*given)
     executor.tools.listen(executor.session)
     executor.leave_nothing()
-    executor.session.state.arena._site.require_room()
+    executor.session.state.require_room()
     for message in (*_suspects_aside(executor), *executor.tools.news):
         emit(message)
     executor.tools.news.clear()
@@ -96,10 +96,12 @@ def confirm(attempt: Attempt, known: Collection[str], executor: Executor, emit: 
     executor.sessions.keep_spare()
     emit(Working("confirming a finding", first.tool if first else None))
     confirmer = Confirmer(executor, first, suspect.reuse) if first else None
+    needs_fresh = not attempt.is_known or (confirmer and confirmer.server_remembers)
     if confirmer and attempt.is_explained and not confirmer.once_quiet():
         emit(Confirmed(attempt.number))
-    elif confirmer and (found := (attempt.is_known and confirmer.again()) or confirmer.alone()):
-        emit(Confirmed(attempt.number, (found,), is_alone=True))
+    elif confirmer and (found := (not needs_fresh and confirmer.again()) or confirmer.alone()):
+        remembers = confirmer.server_remembers
+        emit(Confirmed(attempt.number, (found,), is_alone=True, server_remembers=remembers))
     elif not attempt.may_dig:
         emit(Confirmed(attempt.number))
     elif (tracer := LateWriteTracer(executor, suspect, known)).run():

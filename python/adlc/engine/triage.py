@@ -36,6 +36,7 @@ class Confirmed(NamedTuple):
     findings: tuple[Finding, ...] = ()
     explained: frozenset[str] = frozenset()
     is_alone: bool = False
+    server_remembers: bool = False
 
 
 class Triage:
@@ -65,7 +66,7 @@ class Triage:
         new = [finding for finding in confirmed.findings if self._is_news(finding)]
         self.findings |= {finding.id: finding for finding in new}
         self._explained |= confirmed.explained
-        if confirmed.is_alone:
+        if confirmed.is_alone and not confirmed.server_remembers:
             self._causes.add(confirmed.findings[0].cause)
         elif not self._is_settled(suspect):
             self._failures.update(_keys(suspect))
@@ -81,9 +82,7 @@ class Triage:
     def mysteries(self) -> Iterator[tuple[Finding | None, str]]:
         """What was seen once and not again, each with a sentence, once for each cause."""
         found, told = {finding.check for finding in self.findings.values()}, set[object]()
-        for suspect in sorted(
-            self._unrepeated, key=lambda it: it.finding.severity if it.finding else ""
-        ):
+        for suspect in sorted(self._unrepeated, key=_gravest_first):
             first = suspect.finding
             is_echo = first and self._checks[first.check].lingers and first.check in found
             if is_echo or self._is_settled(suspect) or (first and first.cause) in told:
@@ -134,6 +133,15 @@ class Triage:
         """An accepted finding gives way to one with its id that the entry does not cover."""
         known = self.findings.get(finding.id)
         return known is None or (known.accepted is not None and finding.accepted is None)
+
+
+def _gravest_first(suspect: Suspect) -> tuple[object, ...]:
+    first = suspect.finding
+    return (
+        (first.severity, first.tool, suspect.order, first.id)
+        if first
+        else ("", *sorted(suspect.outlines))
+    )
 
 
 def _keys(suspect: Suspect) -> set[object]:

@@ -186,6 +186,26 @@ elif FAULT.startswith("remembers"):
         del memory[name]
         put(inside("projects.json"), json.dumps(memory))
 
+elif FAULT.startswith("todos"):
+
+    def save():
+        put(inside("todos.json"), json.dumps(memory))
+
+    @tool
+    def add_todo(title: str):
+        if title in memory.values() and FAULT == "todos_unique":
+            raise ValueError("there is such a todo already")
+        memory[key := len(memory) + 1] = title
+        save()
+        return f"added {key}"
+
+    @tool
+    def rename_todo(id: int, title: str):
+        if id not in memory:
+            raise KeyError("no such todo")
+        memory[id] = title
+        save()
+
 elif FAULT == "dawdles":
     writer(unchecked)
 

@@ -20,7 +20,7 @@ from adlc.model.case import ArenaCase, Call
 from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.oracle import Expects
-from adlc.model.pointer import key_of
+from adlc.model.pointer import key_of, strings
 from adlc.model.text import printable
 from adlc.strategies.tool import ToolProfile
 
@@ -177,9 +177,19 @@ class Search:
             self._is_late = bool(seen.changes)
         return seen
 
+    def _may_owe_to_memory(self, case: ArenaCase) -> bool:
+        """An edit to what is there already changes nothing, unless earlier calls are remembered."""
+        stored = {text for call in case.setup for _, text in strings(call.arguments)}
+        given = {text for _, text in strings(case.call.arguments) if "{returned:" not in text}
+        return self._tool.kind in ("edits", "moves") and bool(given) and given <= stored
+
     def _run(self, case: ArenaCase) -> Observation:
+        was_fresh = self._executor.is_fresh
         seen = self._executor.run(case, self._reuse)
         self._calls += 1 + _SECOND * int(seen.reply.seconds)
+        if seen.changes and worked(seen.reply) and not was_fresh and self._may_owe_to_memory(case):
+            self._executor.afresh()
+            return self._run(case)
         return seen
 
 
