@@ -93,3 +93,18 @@ def test_malformed_claims_get_a_clear_message(saved, tmp_path, claims):
     done = run_adlc("replay", "edited.json", cwd=tmp_path)
     assert (done.returncode, "edited.json: " in done.stderr) == (2, True), done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("script", ["lives.py", "{here}/lives.py"])
+def test_a_copy_of_the_project_replays_its_own_server(tmp_path, script):
+    first, copy = shutil.copytree(SERVERS, tmp_path / "first"), tmp_path / "copy"
+    words = (*command("lives")[:2], script.format(here=first), "{workspace}", "escapes")
+    run_adlc("test", "--", *words, cwd=first)
+    shutil.copytree(first, copy)
+    source = (first / "lives.py").read_text()
+    (first / "lives.py").write_text(source.replace("writer(unchecked)", "writer()"))
+    found = next(copy.glob(".adlc/findings/write_escape-*"))
+    assert run_adlc("replay", found, cwd=copy).returncode == 1
+
+    done = run_adlc("replay", shutil.copy(found, copy), cwd=copy)
+    assert (done.returncode, f"started from {first}." in done.stderr) == (0, True)

@@ -83,6 +83,7 @@ def test_in_a_plain_folder_nothing_is_planted(tmp_path):
     (tmp_path / "work").mkdir()
     spec = writing(tmp_path / "work")
     everything = adlc.RuleBasedGenerator("all").generate(spec)
+    assert adlc.RuleBasedGenerator(["all"]).generate(spec) == everything
     assert not any(case.plants for case in everything)
     assert {"sibling_path", "boundary", "unicode_text"} < {case.strategy for case in everything}
     shell = [case for case in everything if case.strategy == "shell_injection"]

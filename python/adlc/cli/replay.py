@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from adlc.checks.check import built_in
 from adlc.cli.exits import Exit
 from adlc.config import values
 from adlc.engine.replay import replay
@@ -63,10 +64,15 @@ def command(
         allowed = values.hosts(hosts)
     saved = [(path, *load(path)) for path in _finding_files(files)]
     click.echo(OPEN_NETWORK, err=True)
-    codes = []
+    codes, told = [], {Path.cwd()}
     for path, finding, settings in saved:
         try:
             settings = replace(settings, **given, allow_hosts=(*settings.allow_hosts, *allowed))
+            if finding.check in built_in():
+                settings = replace(settings, plugins=())
+            if settings.project not in told:
+                told.add(settings.project)
+                click.echo(printable(f"The server is started from {settings.project}."), err=True)
             again = replay(finding, Target.of(settings), partial(click.echo, err=True))
         except AdlcError as error:
             click.echo(printable(f"adlc: {path}: {error}", keep="\n"), err=True)

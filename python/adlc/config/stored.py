@@ -1,6 +1,7 @@
 """The settings inside a saved finding: enough to start the same server again, and no secrets."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from adlc.config.settings import Settings
 from adlc.config.values import expanded
 from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Place
+from adlc.model.pointer import with_strings
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
 
@@ -61,11 +63,18 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
     }
 
 
-def settings_from_json(value: object, place: Place) -> Settings:
-    """If the project's folder is gone, as on another machine, the current one stands in."""
+def settings_from_json(value: object, place: Place, found_in: Path | None = None) -> Settings:
+    """`found_in` is the project that holds the file. If that is a copy, it is the one meant.
+
+    If the saved project's folder is gone, as on another machine, the current one stands in.
+    """
     fields = Fields(value, place, _KEYS)
     project = Path(os.path.abspath(fields.get("project", str, ".")))
-    if not os.path.isdir(project):
+    if found_in and not project.resolve().is_relative_to(found_in.resolve()):
+        old = re.compile(rf"(?<![\w/.]){re.escape(str(project))}(?![^/:])")
+        value = with_strings(value, lambda text: old.sub(lambda _: str(found_in), text))
+        fields, project = Fields(value, place, _KEYS), found_in
+    elif not os.path.isdir(project):
         project = Path.cwd()
     given: dict[str, Any] = {}
     for name, kind in _WITH_SECRETS.items():

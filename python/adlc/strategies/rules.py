@@ -48,13 +48,13 @@ class RuleBasedGenerator:
     """
 
     def __init__(self, strategies: Iterable[str] | None = None) -> None:
-        self._is_all = strategies == "all"
+        given = [strategies] if isinstance(strategies, str) else list(strategies or ())
+        self._is_all = given == ["all"]
         self._names = [*_ESCAPES, *ODD_VALUES]
         if self._is_all:
             self._names = list(dict.fromkeys([*self._names, *registry()]))
         elif strategies is not None:
             known = [BASELINE, *registry()]
-            given = [strategies] if isinstance(strategies, str) else strategies
             names = dict.fromkeys(spelled(str(name), known, "strategy") for name in given)
             self._names = [name for name in names if name != BASELINE]
 
