@@ -22,7 +22,7 @@ def test_a_case_that_changes_nothing(race, baseline, benchmark):
         def cases():
             start = time.thread_time()
             for _ in range(CASES):
-                seen, failures = judge(executor, case)
+                seen, failures, _ = judge(executor, case)
             own.append(time.thread_time() - start)
             assert (seen.reply.outcome, failures) == ("ok", [])
 

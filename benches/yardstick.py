@@ -118,7 +118,8 @@ def bugs_table(whole: bool) -> bool:
 
 
 def latest_table() -> bool:
-    print("| server | tools exercised | cases | errors | warnings |\n|---|---|---|---|---|")
+    print("| server | tools exercised | cases | problems | errors | warnings |")
+    print("|---|---|---|---|---|---|")
     exercised = tools = 0
     for server in LATEST:
         result = result_for(server, None)
@@ -128,9 +129,9 @@ def latest_table() -> bool:
         print(
             f"| {server} {list(servers.SERVERS[server].versions)[-1]} "
             f"| {own} of {len(result['tools'])} | {result['cases']:,} "
-            f"| {errors} | {len(result['findings']) - errors} |"
+            f"| {result['problems']} | {errors} | {len(result['findings']) - errors} |"
         )
-    print(f"| all | {exercised} of {tools} ({exercised / tools:.0%}) | | | |")
+    print(f"| all | {exercised} of {tools} ({exercised / tools:.0%}) | | | | |")
     return exercised >= 0.85 * tools
 
 
