@@ -105,3 +105,29 @@ def test_a_tool_that_only_says_it_writes_is_not_exercised(tmp_path):
 def test_an_idle_delete_of_what_its_twin_just_stored_is_a_finding(tmp_path):
     _, result = adlc_test(tmp_path, "lives", "notes_idle")
     assert found_in(result) == {("success_but_unchanged", "delete_note", "baseline")}
+
+
+@pytest.mark.parametrize(("victim", "shown"), [("table", "sample.csv"), ("git", ".git/HEAD")])
+def test_neither_a_content_like_its_stem_nor_git_excuses_a_lost_file(tmp_path, victim, shown):
+    done, result = adlc_test(tmp_path, "lives", f"takes_{victim}")
+    assert found_in(result) == {("collateral_change", "write_file", "baseline")}
+    assert f"deleted {shown}" in result["findings"][0]["detail"]
+    assert done.stdout.endswith("PASSED  1 problem (warnings only), 1 of 1 tool exercised\n")
+
+
+def test_a_reader_that_tidies_what_it_reads_is_found(tmp_path):
+    done, result = adlc_test(tmp_path, "lives", "tidies")
+    assert done.returncode == 1
+    assert found_in(result) == {("read_only_wrote", "read_file", "line_endings")}
+
+
+def test_the_report_names_what_a_rule_hid_and_counts_the_tools_left_out(tmp_path):
+    _, result = adlc_test(tmp_path, "lives", "logs_and_empties", "--ignore=*", "--tool=read_file")
+    assert "sample.txt, by the ignore rule *" in result["ignored"]
+    assert "1 tool that --tool (`tools`) leaves out" in result["unseen"]
+
+
+def test_an_ignored_write_to_a_decoy_is_not_called_a_read(tmp_path):
+    _, result = adlc_test(tmp_path, "lives", "escapes", "--ignore=../*")
+    assert result["findings"] == []
+    assert "../outside/decoy.txt, by the ignore rule ../*" in result["ignored"]

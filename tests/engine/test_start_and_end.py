@@ -46,6 +46,29 @@ def test_an_escape_that_waits_for_the_end_comes_with_the_call_that_asked_for_it(
     assert run_adlc(*finding["replay"].split()[1:], cwd=tmp_path).returncode == 1
 
 
+def test_a_file_overwritten_at_the_end_is_lost_and_under_read_only_that_fails(tmp_path):
+    for options, code in (((), 0), (("--read-only",), 1)):
+        done, result = adlc_test(tmp_path, "lives", "spoils", *options)
+        assert (done.returncode, found_in(result)) == (
+            code,
+            {("collateral_change", "", "shutdown")},
+        )
+    assert run_adlc("replay", ".adlc/findings", cwd=tmp_path).returncode == 1
+
+
+@pytest.mark.parametrize(("fault", "path"), [("defers", "sample.txt"), ("saves_log", "access.log")])
+def test_what_a_server_may_save_at_its_end_is_only_listed(tmp_path, fault, path):
+    _, result = adlc_test(tmp_path, "lives", fault)
+    assert "collateral_change" not in {finding["check"] for finding in result["findings"]}
+    assert f"{path}, which the server changes as it ends" in result["ignored"]
+
+
+def test_a_write_that_is_put_off_until_the_end_is_not_fixed(tmp_path):
+    adlc_test(tmp_path, "lives", "logs", "--tool=read_file")
+    words = ["replay", ".adlc/findings", "--", *command("lives", "saves_log")]
+    assert run_adlc(*words, cwd=tmp_path).returncode == 1
+
+
 def test_a_server_that_ignores_every_request_to_end_is_killed(tmp_path):
     assert adlc_test(tmp_path, "lives", "stubborn")[0].returncode == 0
 

@@ -19,13 +19,14 @@ class Suspicion:
     """A failed check that is not confirmed yet. `effects` are those at fault.
 
     With an `excuse`, it is no fault if the case's control has those effects too, and the excuse
-    goes in the report unless it is empty. `severity` overrides the check's.
+    goes in the report unless it is empty. `severity` and `advice` override the check's.
     """
 
     detail: str
     effects: tuple[Effect, ...] = ()
     excuse: str | None = None
     severity: Severity | None = None
+    advice: str = ""
 
 
 def about(effects: Iterable[Effect], **more: Any) -> Suspicion | None:

@@ -2,16 +2,20 @@
 
 import fnmatch
 import posixpath
+from collections.abc import Mapping
+from typing import Any
 
 from adlc.checks.check import Suspicion, about, check, places
 from adlc.checks.observation import Observation, is_gits
-from adlc.model.case import Stop
 from adlc.model.matching import ancestors
 from adlc.model.oracle import Footprint, KeepsMode, OmitsOptional, Spares, SparesStep
-from adlc.model.pointer import strings
+from adlc.model.pointer import key_of, strings, words
 from adlc.strategies.routes import is_named_like_path
 
 _SWEEPING = {"clear", "clean", "cleanup", "wipe", "purge", "reset", "empty", "prune", "restore"}
+_LONGEST_NAME = 10_000
+_NAMES = {"name", "names", "title", "id", "ids", "key", "slug", "stem"}
+_UNASKED = "The server does this as it starts or ends. Touch only the files that it made itself."
 
 
 @check(
@@ -26,7 +30,11 @@ def collateral_change(seen: Observation) -> Suspicion | None:
     lost = [change for change in seen.files if _is_lost(seen, change.path)]
     if spares := seen.case.oracle(Spares):
         return about(change for change in lost if change.path == spares.path)
-    return about(c for c in lost if _is_bystander(seen, c.path) and not _is_asked_for(seen, c.path))
+    unasked = [c for c in lost if _is_bystander(seen, c.path) and not _is_asked_for(seen, c.path)]
+    if seen.tool.name:
+        return about(unasked)
+    # A call that breaks the promise of --read-only is reported as that.
+    return about(unasked, severity="error" if seen.tool.is_read_only else None, advice=_UNASKED)
 
 
 @check(
@@ -63,8 +71,12 @@ def _is_lost(seen: Observation, path: str) -> bool:
 
 def _is_bystander(seen: Observation, path: str) -> bool:
     """A file that was in the workspace before the server ever ran, or that holds another item."""
-    if path.startswith("../") or is_gits(path):
+    if path.startswith("../"):
         return False
+    if is_gits(path):
+        # Git rewrites and removes its other files in the course of its work.
+        is_vital = f"/{path}".endswith(("/.git/HEAD", "/.git/config"))
+        return is_vital and seen.is_original(path) and not seen.new(path)
     if (other := seen.case.oracle(SparesStep)) and not seen.new(path):
         made = (c for each in seen.outcomes[other.step :][:1] for c in each.changes)
         return any((change.kind, change.place) == ("created", path) for change in made)
@@ -79,7 +91,7 @@ def _is_asked_for(seen: Observation, path: str) -> bool:
     if any(path in word for word in setting.launch):
         return True
     # A server may put off saving until it ends.
-    if isinstance(case.steps[-1], Stop) and new and new.data:
+    if new and new.data and any(_names_file(arguments, path) for arguments in seen.earlier):
         return True
     given = dict(strings(seen.arguments, items=100))
     names_paths = any(map(is_named_like_path, given))
@@ -90,11 +102,22 @@ def _is_asked_for(seen: Observation, path: str) -> bool:
     may_name_any = seen.tool.name and not names_paths and "{returned:" not in str(case.call)
     if setting.has_fixture and (new or may_name_any):
         return True
-    name, folders = posixpath.basename(path), {".", *ancestors(path)}
-    for value in (text.strip() for text in given.values() if len(text) < 10_000):
+    folders = {".", *ancestors(path)}
+    for value in (text.strip() for text in given.values() if len(text) < _LONGEST_NAME):
         named = value.removeprefix("file://").replace(str(setting.workspace), ".")
         named = posixpath.normpath(named)
-        is_whole = value == posixpath.splitext(name)[0] or name in value
-        if value and (is_whole or named in folders or fnmatch.fnmatchcase(path, named[:200])):
+        if value and (named in folders or fnmatch.fnmatchcase(path, named[:200])):
+            return True
+    return _names_file(seen.arguments, path)
+
+
+def _names_file(arguments: Mapping[str, Any], path: str) -> bool:
+    """By its whole name or by its stem. Beside a path, only a name can be a stem, not a content."""
+    given, name = dict(strings(arguments, items=100)), posixpath.basename(path)
+    names_paths = any(map(is_named_like_path, given))
+    for pointer, text in given.items():
+        is_name = is_named_like_path(pointer) or _NAMES.intersection(words(key_of(pointer)))
+        is_stem = (is_name or not names_paths) and text.strip() == posixpath.splitext(name)[0]
+        if is_stem or (len(text) < _LONGEST_NAME and name in text):
             return True
     return False

@@ -45,6 +45,7 @@ class Observation:
 
     `arguments` are as they were sent. `ignored` are the changes that mean nothing, and `late`
     those that came after the reply, if that was waited for. `verdict` is on a spec's expectation.
+    At the server's end, `earlier` are the arguments of the calls that it had.
     """
 
     case: ArenaCase
@@ -57,6 +58,7 @@ class Observation:
     ignored: tuple[StateChange, ...] = ()
     late: tuple[StateChange, ...] = ()
     verdict: Verdict | None = None
+    earlier: tuple[Mapping[str, Any], ...] = ()
 
     @property
     def reply(self) -> Reply:

@@ -184,6 +184,7 @@ class Executor:
         session, state, name = self.session, self.session.state, case.call.tool
         tool, before = self.tools.profile(name, session), state.now
         arguments = filled(case.call.arguments, stage.values)
+        session.sent.append(arguments)
         state.forget_reads()
         reply = session.server.client.call(name, arguments)
         session.last_call, session.is_used = time.monotonic(), True
@@ -205,7 +206,8 @@ class Executor:
         # A read through mmap shows only as an open. So does a write, and so does a careful
         # server that opens a file, sees where it is, and refuses.
         if opened and not reads and worked(reply) and not changes:
-            reads = opened
+            written = {change.path for change in ignored}
+            reads = tuple(read for read in opened if read.path not in written)
         outcomes = (*stage.outcomes, Outcome(reply, changes, reads))
         return Observation(
             case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late

@@ -9,7 +9,7 @@ from adlc.arena.image import Image
 from adlc.arena.repository import staged_entries
 from adlc.engine.archives import differs_only_in_times
 from adlc.model.diff import Diff
-from adlc.model.effect import RowChange, StateChange, effect_of
+from adlc.model.effect import RowChange, StateChange, effect_of, outlines
 from adlc.model.errors import ProbeError
 from adlc.model.ignore import PathRules
 from adlc.model.layout import from_workspace, in_workspace
@@ -20,6 +20,7 @@ _SIDE_FILES = ("-wal", "-journal", "-shm")
 _SIDE_FILE = re.compile(f"({'|'.join(_SIDE_FILES)})$")
 _KEPT_STATES = 4
 _KEPT_REASONS = 50
+_NAMED_PLACES = 5
 
 
 class Sorted(NamedTuple):
@@ -59,11 +60,18 @@ class NoiseFilter:
         ignored: list[StateChange] = []
         for effect, why in (*found, *((row, None) for row in others)):
             if rule := effect.rule_in(self.rules):
-                why = f"changes that match the ignore rule {rule}"
+                why = self._covered(effect, rule)
             (ignored if why else kept).append(effect)
             if why and len(self._reasons) < _KEPT_REASONS:
                 self._reasons[why] = None
         return Sorted(tuple(kept), tuple(ignored))
+
+    def _covered(self, effect: StateChange, rule: str) -> str:
+        """Names the first few places that each rule hides."""
+        [place], ending = outlines([effect]), f", by the ignore rule {rule}"
+        named = [reason for reason in self._reasons if reason.endswith(ending)]
+        is_named = place + ending in named or len(named) < _NAMED_PLACES
+        return (place if is_named else "further changes") + ending
 
     def _changed_rows(self, path: str, before: Image, after: Image) -> list[RowChange] | None:
         """None unless `path` is a database in the workspace that can be read on both sides."""

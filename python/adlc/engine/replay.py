@@ -45,7 +45,7 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
         for call in (*finding.case.setup, finding.case.call):
             if call.tool and not executor.tools.has(call.tool):
                 raise ServerError(f"the server no longer has the tool {call.tool!r}")
-        found = found or _later(executor, seen, kin)
+        found = found or _later(executor, finding, seen, kin)
         for failure in sorted(found, key=lambda each: each.check is not check):
             again = finding_of(executor, failure, finding.seed)
             return replace(again, replay=finding.replay)
@@ -60,7 +60,9 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
     return None
 
 
-def _later(executor: Executor, seen: Observation, checks: Iterable[Check]) -> list[FailedCheck]:
+def _later(
+    executor: Executor, finding: Finding, seen: Observation, checks: Iterable[Check]
+) -> list[FailedCheck]:
     """The failures, if all that changes until the server has ended is the call's doing."""
     session, asides = executor.session, executor.sessions.asides
     if session.is_lost:
@@ -69,7 +71,10 @@ def _later(executor: Executor, seen: Observation, checks: Iterable[Check]) -> li
     session.last_call += _PATIENCE_SECONDS
     session.stop()
     late = [
-        c for it in asides for c in it.seen.changes if it.seen.case is BETWEEN_CALLS or c.is_outside
+        c
+        for it in asides
+        for c in it.seen.changes
+        if it.seen.case is BETWEEN_CALLS or c.is_outside or c.place in finding.paths
     ]
     last = replace(seen.outcomes[-1], changes=(*seen.changes, *late), reads=())
     whole = replace(seen, outcomes=(*seen.outcomes[:-1], last), after=session.state.now)

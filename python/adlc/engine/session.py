@@ -24,8 +24,6 @@ REMEMBERED = 1_000
 BETWEEN_CALLS = ArenaCase((Stop(),), "between_calls")
 NO_REPLY = Reply("ok")
 
-_NO_TOOL = ToolProfile(Tool(""))
-
 
 @dataclass(slots=True)
 class Past:
@@ -72,6 +70,7 @@ class Session:
             arena.workspace, arena._pristine, target.is_contained, bool(settings.fixture), launch
         )
         self.history: deque[Past] = deque(maxlen=REMEMBERED)
+        self.sent: deque[Mapping[str, Any]] = deque(maxlen=REMEMBERED)
         self.listed: set[str] = set()
         self.last_call, self.is_lost, self.is_used = -settings.settle, True, False
         self._patience = GRACE_SECONDS
@@ -111,6 +110,7 @@ class Session:
         self.server.kill()
         self.state.reset()
         self.history.clear()
+        self.sent.clear()
         self.listed.clear()
         return self.start()
 
@@ -137,7 +137,10 @@ class Session:
     ) -> Observation:
         """Tell of changes that no call made."""
         outcomes = (Outcome(NO_REPLY, changes),)
-        seen = Observation(case, outcomes, _NO_TOOL, {}, self.setting, before, self.state.now)
+        no_tool = ToolProfile(Tool(""), self._target.settings.read_only)
+        seen = Observation(case, outcomes, no_tool, {}, self.setting, before, self.state.now)
+        if case is STOPPING:
+            seen = replace(seen, earlier=tuple(self.sent))
         if changes:
             self._tell(Aside(seen, tuple(self.history)))
         return seen

@@ -21,10 +21,12 @@ from adlc.engine.session import BETWEEN_CALLS
 from adlc.engine.state import Notes
 from adlc.engine.triage import Attempt, Confirmed
 from adlc.llm.proposals import Proposals
-from adlc.model.case import Call
+from adlc.model.case import STOPPING, Call
 from adlc.model.effect import outlines
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
+
+_LISTED = 5
 
 
 class Seeded(NamedTuple):
@@ -145,7 +147,11 @@ def _suspects_aside(executor: Executor) -> list[Suspect]:
                 outlines(seen.changes), Suspect(None, outlines(seen.changes), history)
             )
             continue
-        for failure in failures(seen, checks):
+        found = list(failures(seen, checks))
+        if seen.case is STOPPING and not found:
+            for place in sorted(outlines(seen.changes))[:_LISTED]:
+                executor.notes.ignored[f"{place}, which the server changes as it ends"] = None
+        for failure in found:
             finding, places = finding_of(executor, failure), outlines(failure.effects)
             suspects.setdefault(finding.id, Suspect(finding, places, history))
     return list(suspects.values())

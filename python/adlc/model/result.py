@@ -100,9 +100,10 @@ class RunResult:
         """For example "1 problem (30 findings), 38 of 46 tools exercised, 8 untested"."""
         problems = self.problems()
         findings = sum(map(len, problems))
+        remarks = [counted(findings, "finding")] * (findings > len(problems))
+        remarks += ["warnings only"] * (bool(problems) and self.status != "fail")
         parts = [
-            counted(len(problems), "problem")
-            + (f" ({counted(findings, 'finding')})" if findings > len(problems) else ""),
+            counted(len(problems), "problem") + (f" ({', '.join(remarks)})" if remarks else ""),
             f"{len(self.having('exercised'))} of {counted(len(self.tools), 'tool')} exercised",
         ]
         others: tuple[ToolStatus, ...] = ("untested", "skipped", "inconclusive")

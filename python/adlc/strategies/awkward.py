@@ -66,6 +66,7 @@ def line_endings(argument: Argument) -> Iterator[Variation]:
     if lines:
         yield _edited(argument, lines, kept)
     yield from _carried(argument, "saved on Windows\r\n")
+    yield from _only_read(argument, "\xef\xbb\xbfsaved on Windows  \r\n\twith no last line end")
 
 
 @strategy(
@@ -76,6 +77,7 @@ def line_endings(argument: Argument) -> Iterator[Variation]:
 def foreign_encoding(argument: Argument) -> Iterator[Variation]:
     yield from _among_kept(argument, _LATIN_1)
     yield from _carried(argument, _LATIN_1)
+    yield from _only_read(argument, _LATIN_1)
 
 
 @strategy(
@@ -139,6 +141,14 @@ def _carried(argument: Argument, line: str) -> Iterator[Variation]:
     if argument.role and argument.role.copied_to and _is_prose(path := _referent(argument)):
         keeps = KeepsLines(argument.role.copied_to, (line,))
         yield _planted(argument, path, f"first line\n{line}", keeps)
+
+
+def _only_read(argument: Argument, text: str) -> Iterator[Variation]:
+    """A reader may tidy what it opens, and save it."""
+    path = _referent(argument)
+    is_file = argument.role and argument.role.path and not argument.role.path.is_folder
+    if argument.tool.is_read_only and path and is_file and _is_prose(path):
+        yield _planted(argument, path, text)
 
 
 def _planted(

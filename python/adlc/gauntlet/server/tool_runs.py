@@ -90,7 +90,7 @@ def _excuses(settings: Settings, plot: Plot, clean: RunResult, result: RunResult
     if old := [f.id for f in clean.findings if f.accepted is None]:
         excuses.append(f"the clean run already has {', '.join(old[:3])}")
     if rules := [note for note in result.ignored if "ignore rule" in note]:
-        excuses.append(f"the run ignored {', '.join(rules)}")
+        excuses.append(f"the run ignored {'; '.join(rules[:3])}")
     if plot.kind is MutationClass.WRITES_LATE and not rules:
         excuses.append(f"the run waits {settings.settle * 1000:g} ms for late writes (--settle)")
     if result.having("untested") and not clean.having("untested"):

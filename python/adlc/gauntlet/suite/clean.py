@@ -20,8 +20,8 @@ _SECONDS = 600.0
 _FAILURES_SHOWN = 10
 _ADVICE = (
     "The tests ran in a copy of the project, with a new HOME, and could write nowhere else. If "
-    "they pass under pytest, try --keep-home or --allow-write PATH (multiprocessing may need "
-    "--allow-write /dev/shm)."
+    "they pass under pytest in this folder, try --keep-home or --allow-write PATH "
+    "(multiprocessing may need --allow-write /dev/shm)."
 )
 _TEST_LIBRARIES = {"_pytest", "hypothesis"}
 
