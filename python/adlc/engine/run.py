@@ -191,7 +191,9 @@ class Run:
 
     def _seeded(self, seeded: tasks.Seeded) -> None:
         if seeded.seeds:
-            self._submit(_FIRST_PASS, tasks.examine, Examination(seeded.seeds, self._around))
+            # The smallest go first, so that a run that is cut short has reached the most tools.
+            rank = _FIRST_PASS + len(str(seeded.seeds[0].tool.declared.schema)) / 1e9
+            self._submit(rank, tasks.examine, Examination(seeded.seeds, self._around))
         else:
             self._searches -= 1
             self._release()

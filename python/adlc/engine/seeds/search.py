@@ -22,6 +22,7 @@ from adlc.model.errors import ProbeError
 from adlc.model.oracle import Expects
 from adlc.model.pointer import key_of, strings
 from adlc.model.text import printable
+from adlc.strategies.routes import is_named_like_path
 from adlc.strategies.tool import ToolProfile
 
 MAX_CALLS = 400
@@ -178,7 +179,12 @@ class Search:
         return seen
 
     def _may_owe_to_memory(self, case: ArenaCase) -> bool:
-        """An edit to what is there already changes nothing, unless earlier calls are remembered."""
+        """An edit to what is there already changes nothing, unless earlier calls are remembered.
+
+        A tool that is given a path works on that file, which was put back.
+        """
+        if any(is_named_like_path(pointer) for pointer, _ in strings(case.call.arguments)):
+            return False
         stored = {text for call in case.setup for _, text in strings(call.arguments)}
         given = {text for _, text in strings(case.call.arguments) if "{returned:" not in text}
         return self._tool.kind in ("edits", "moves") and bool(given) and given <= stored
