@@ -2,7 +2,8 @@
 
     python -m benches.soak [--cases 100000]
 
-Exits 1 if any of them grows after the first thousand cases.
+Exits 1 if any of them grows after the warm-up. In that, each job fills its bounded record of the
+latest cases, and until the first tool is finished adlc gathers a profile of every tool.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from benches import processes
 from tests.memory import memory_folder
 from tests.support import write_tree
 
-WARM_UP = 1_000
+WARM_UP = 4_000
 PARTS = 10
 # How far a later part's median may lie above the first part's.
 ALLOWED = {"mebibytes": 3.0, "files": 2, "children": 0}
@@ -54,13 +55,14 @@ def command(folder: Path, groups: int) -> list[str]:
     write_tree(folder, {"server.py": SERVER, "files/notes.txt": "one\ntwo\n", "log.jsonl": ""})
     return [
         *(sys.executable, "-m", "adlc", "test", "--fixture", "files", "--report", "log.jsonl"),
-        *("--timeout", "60s", "--", sys.executable, "server.py", "{workspace}", str(groups)),
+        *("--jobs", "2", "--timeout", "60s"),
+        *("--", sys.executable, "server.py", "{workspace}", str(groups)),
     ]
 
 
 def watch(folder: Path, groups: int) -> tuple[int, list[Sample]]:
     """The number of cases in a run, and samples of adlc and its workers while they ran."""
-    words, samples, cases = command(folder, groups), [], 0
+    words, samples, cases = command(folder, groups), list[Sample](), 0
     with (
         open(folder / "output", "wb") as output,
         open(folder / "log.jsonl", "rb") as log,
@@ -70,10 +72,12 @@ def watch(folder: Path, groups: int) -> tuple[int, list[Sample]]:
         ) as run,
     ):
         while run.poll() is None:
-            time.sleep(0.02 if WARM_UP / 2 < cases < 3 * WARM_UP else 0.25)
+            time.sleep(0.05 if cases < 3 * WARM_UP else 0.25)
             if not (more := log.read().count(b"\n")):
                 continue
             cases += more
+            if not samples and b": exercised" not in (folder / "output").read_bytes():
+                continue
             family = processes.descendants(run.pid)
             own = [run.pid, *(p for p in family if processes.status(p, "PPid") == str(run.pid))]
             sample = Sample(
@@ -92,15 +96,18 @@ def watch(folder: Path, groups: int) -> tuple[int, list[Sample]]:
 
 
 def medians(samples: Sequence[Sample]) -> list[Sample]:
-    """One for each part of the run after the warm-up. A median overlooks a file held briefly."""
+    """One for each part of the run after the warm-up. Of files it has the fewest, since a
+    snapshot holds some for a moment."""
     steady = [sample for sample in samples if sample.cases >= WARM_UP]
     if len(steady) < 2:
-        sys.exit("too few samples after the first thousand cases; raise --cases")
+        sys.exit("too few samples after the warm-up; raise --cases")
     size = math.ceil(len(steady) / PARTS)
     return [
         Sample(
             part[-1].cases,
-            **{name: statistics.median_low(getattr(s, name) for s in part) for name in ALLOWED},
+            statistics.median_low(sample.mebibytes for sample in part),
+            min(sample.files for sample in part),
+            statistics.median_low(sample.children for sample in part),
         )
         for part in (steady[start : start + size] for start in range(0, len(steady), size))
     ]

@@ -13,7 +13,7 @@ from tests.support import ROOT, require
 @pytest.mark.parametrize(
     ("words", "last_line"),
     [
-        (["benches.soak", "--cases", "2500"], "flat"),
+        (["benches.soak", "--cases", "8000"], "flat"),
         (["benches.kills", "--runs", "3"], "3 runs killed, no faults"),
     ],
 )
