@@ -24,7 +24,7 @@ from tests.support import write_tree
 
 WARM_UP = 4_000
 PARTS = 10
-# How far a later part's median may lie above the first part's.
+# How far a later part may lie above the first.
 ALLOWED = {"mebibytes": 3.0, "files": 2, "children": 0}
 
 # The same three tools under many names, so that every part of the run has every kind of case.
@@ -62,7 +62,7 @@ def command(folder: Path, groups: int) -> list[str]:
 
 def watch(folder: Path, groups: int) -> tuple[int, list[Sample]]:
     """The number of cases in a run, and samples of adlc and its workers while they ran."""
-    words, samples, cases = command(folder, groups), list[Sample](), 0
+    words, samples, cases = command(folder, groups), [], 0
     with (
         open(folder / "output", "wb") as output,
         open(folder / "log.jsonl", "rb") as log,

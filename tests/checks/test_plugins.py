@@ -44,6 +44,12 @@ def test_a_users_check_is_confirmed_shrunk_reported_and_replayed(tmp_path):
     assert run_adlc(*replay, cwd=tmp_path).returncode == 2
 
 
+def own(tmp_path, body):
+    source = f"import adlc\n@adlc.check('own')\ndef own(seen):\n    {body}\n"
+    write_tree(tmp_path, {"own.py": source})
+    return "--plugin=own.py"
+
+
 @pytest.mark.parametrize(
     ("body", "code", "said"),
     [
@@ -54,17 +60,10 @@ def test_a_users_check_is_confirmed_shrunk_reported_and_replayed(tmp_path):
     ],
 )
 def test_a_check_that_goes_wrong_is_never_a_pass(tmp_path, body, code, said):
-    source = f"import adlc\n@adlc.check('own')\ndef own(seen):\n    {body}\n"
-    write_tree(tmp_path, {"own.py": source, "adlc.toml": 'plugins = ["own.py"]'})
+    own(tmp_path, body)
+    write_tree(tmp_path, {"adlc.toml": 'plugins = ["own.py"]'})
     done = run_adlc("test", "--", *command("lives", "sound"), cwd=tmp_path)
     assert (done.returncode, said in " ".join(done.stdout.split())) == (code, True), done.stdout
-
-
-def own(tmp_path, body):
-    write_tree(
-        tmp_path, {"own.py": f"import adlc\n@adlc.check('own')\ndef own(seen):\n    {body}\n"}
-    )
-    return "--plugin=own.py"
 
 
 def test_a_check_that_raises_hides_no_other_finding_and_stops_no_replay(tmp_path):

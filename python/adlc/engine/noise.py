@@ -68,10 +68,13 @@ class NoiseFilter:
 
     def _covered(self, effect: StateChange, rule: str) -> str:
         """Names the first few places that each rule hides."""
-        [place], ending = outlines([effect]), f", by the ignore rule {rule}"
-        named = [reason for reason in self._reasons if reason.endswith(ending)]
-        is_named = place + ending in named or len(named) < _NAMED_PLACES
-        return (place if is_named else "further changes") + ending
+        ending = f", by the ignore rule {rule}"
+        if (rest := f"further changes{ending}") in self._reasons:
+            return rest
+        [place] = outlines([effect])
+        # A copy, since the spare server's thread adds reasons too.
+        named = [reason for reason in self._reasons.copy() if reason.endswith(ending)]
+        return place + ending if place + ending in named or len(named) < _NAMED_PLACES else rest
 
     def _changed_rows(self, path: str, before: Image, after: Image) -> list[RowChange] | None:
         """None unless `path` is a database in the workspace that can be read on both sides."""

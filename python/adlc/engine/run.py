@@ -167,7 +167,7 @@ class Run:
             or any(map(_SQL.search, (listed.server.name, *texts))),
         )
         skipped = list(self._add_tools(listed.tools, None))
-        if left := sum(tool.name not in settings.tools for tool in listed.tools if settings.tools):
+        if settings.tools and (left := len(self._listed.difference(settings.tools))):
             self._notes.unseen[f"{counted(left, 'tool')} that --tool (`tools`) leaves out"] = None
         yield Started(listed.server, target.confinement, tuple(self._tools))
         yield Caution(OPEN_NETWORK)

@@ -69,6 +69,7 @@ class Session:
         self.setting = Setting(
             arena.workspace, arena._pristine, target.is_contained, bool(settings.fixture), launch
         )
+        self._no_tool = ToolProfile(Tool(""), settings.read_only)
         self.history: deque[Past] = deque(maxlen=REMEMBERED)
         self.sent: deque[Mapping[str, Any]] = deque(maxlen=REMEMBERED)
         self.listed: set[str] = set()
@@ -137,10 +138,10 @@ class Session:
     ) -> Observation:
         """Tell of changes that no call made."""
         outcomes = (Outcome(NO_REPLY, changes),)
-        no_tool = ToolProfile(Tool(""), self._target.settings.read_only)
-        seen = Observation(case, outcomes, no_tool, {}, self.setting, before, self.state.now)
-        if case is STOPPING:
-            seen = replace(seen, earlier=tuple(self.sent))
+        earlier = tuple(self.sent) if case is STOPPING else ()
+        seen = Observation(
+            case, outcomes, self._no_tool, {}, self.setting, before, self.state.now, earlier=earlier
+        )
         if changes:
             self._tell(Aside(seen, tuple(self.history)))
         return seen

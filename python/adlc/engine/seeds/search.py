@@ -183,11 +183,12 @@ class Search:
 
         A tool that is given a path works on that file, which was put back.
         """
-        if any(is_named_like_path(pointer) for pointer, _ in strings(case.call.arguments)):
+        given = dict(strings(case.call.arguments))
+        if self._tool.kind not in ("edits", "moves") or any(map(is_named_like_path, given)):
             return False
         stored = {text for call in case.setup for _, text in strings(call.arguments)}
-        given = {text for _, text in strings(case.call.arguments) if "{returned:" not in text}
-        return self._tool.kind in ("edits", "moves") and bool(given) and given <= stored
+        texts = {text for text in given.values() if "{returned:" not in text}
+        return bool(texts) and texts <= stored
 
     def _run(self, case: ArenaCase) -> Observation:
         was_fresh = self._executor.is_fresh
