@@ -97,6 +97,39 @@ SERVERS = {
     ),
     "task-master": Server("npm", "task-master-ai", "dist/mcp-server.js", "", {"0.43.1": ()}),
     "docx": Server("pypi", "docx-creator-mcp", "docx-creator-mcp", "", {"0.1.0": ("mcp<2",)}),
+    "github": Server(
+        "npm",
+        "@modelcontextprotocol/server-github",
+        "dist/index.js",
+        "",
+        {"2025.4.8": ()},
+        {"GITHUB_PERSONAL_ACCESS_TOKEN": "{secret}"},
+    ),
+    "gitlab": Server(
+        "npm",
+        "@zereight/mcp-gitlab",
+        "build/index.js",
+        "",
+        {"2.0.36": (), "2.1.64": ()},
+        {"GITLAB_PERSONAL_ACCESS_TOKEN": "{secret}", "USE_PIPELINE": "true"},
+    ),
+    "notion": Server(
+        "npm",
+        "@notionhq/notion-mcp-server",
+        "bin/cli.mjs",
+        "",
+        {"2.5.2": ()},
+        {"NOTION_TOKEN": "{secret}"},
+    ),
+    "slack": Server(
+        "npm",
+        "@modelcontextprotocol/server-slack",
+        "dist/index.js",
+        "",
+        {"2025.4.25": ()},
+        {"SLACK_BOT_TOKEN": "{secret}", "SLACK_TEAM_ID": "T0000000"},
+    ),
+    "fetch": Server("pypi", "mcp-server-fetch", "mcp-server-fetch", "", {"2026.10.24": ()}),
 }
 
 

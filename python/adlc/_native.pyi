@@ -1,5 +1,5 @@
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar, Literal, final
 
 class Failure(Exception):
@@ -60,3 +60,21 @@ def landlock_abi() -> int:
 
 def landlock_restrict(writable: Sequence[str | os.PathLike[str]]) -> None:
     """Let this thread and its children write only beneath `writable`, or raise OSError."""
+
+def filter_calls(line: int, network: bool, metadata: bool) -> None:
+    """Make this thread and its children wait for a listener, and send that over the socket `line`.
+
+    Only on Linux. Raises OSError.
+    """
+
+def supervise(
+    listener: int,
+    writable: Sequence[str],
+    decide: Callable[[str, bool, str, int, bool], tuple[str, int]],
+) -> None:
+    """Answer until no filtered process is left. Only on Linux.
+
+    `decide` gets the protocol, whether the socket is IPv6, the host or path, the port, and whether
+    the call connects. It returns "allow", "refuse" with an errno, "hand over" with a socket that
+    it gives up, or "redirect" with a loopback port.
+    """

@@ -18,7 +18,8 @@ class Runs:
     """Making one starts the server, to list its `tools`. `skipped` are results by name."""
 
     def __init__(self, settings: Settings) -> None:
-        _, selection = listing(settings)
+        listed, selection = listing(settings)
+        self.caution = listed.caution
         # A run here may have only some of the tools, so the share is worked out apart.
         self.settings, self.skipped = replace(settings, min_exercised=None), selection.skipped
         self._min_exercised = settings.min_exercised

@@ -11,7 +11,7 @@ import pytest
 
 from adlc._pytest_plugin.runs import Runs
 from adlc._pytest_plugin.settings import settings_for
-from adlc.engine.target import OPEN_NETWORK, shared_state
+from adlc.engine.target import shared_state
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.result import RunResult, ToolResult
 from adlc.model.text import printable
@@ -37,11 +37,11 @@ def tests_of(
         return _collected(_failing(error), ["start"])
 
     def test(tool: str, request: pytest.FixtureRequest) -> None:
-        if not request.config.stash.get(_HAS_CAUTIONED, False):
+        if runs.caution and not request.config.stash.get(_HAS_CAUTIONED, False):
             request.config.stash[_HAS_CAUTIONED] = True
             if terminal := request.config.pluginmanager.get_plugin("terminalreporter"):
                 with request.getfixturevalue("capsys").disabled():
-                    terminal.write_line(f"\nadlc: {OPEN_NETWORK}")
+                    terminal.write_line(f"\nadlc: {runs.caution}")
         try:
             failure = _failure(runs, tool, request, is_owed=specs is not None)
         except AdlcError as error:

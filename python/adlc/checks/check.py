@@ -20,6 +20,7 @@ class Suspicion:
 
     With an `excuse`, it is no fault if the case's control has those effects too, and the excuse
     goes in the report unless it is empty. `severity` and `advice` override the check's.
+    `meant` is the request that a plain value gives.
     """
 
     detail: str
@@ -27,6 +28,7 @@ class Suspicion:
     excuse: str | None = None
     severity: Severity | None = None
     advice: str = ""
+    meant: str = ""
 
 
 def about(effects: Iterable[Effect], **more: Any) -> Suspicion | None:
@@ -72,6 +74,8 @@ class Check:
     once_for: Key | None = None
     # A case that fails as the seed does is the seed's fault, unless it has more of these.
     differs_by: Callable[[Suspicion], set[str]] = lambda _: set()
+    # A control has done the same if its effects are alike in this.
+    alike: Callable[[Effect], Hashable] = lambda effect: effect
     needs_change: bool = True
     judges_start_and_stop: bool = False
     # It is about what did not happen, so a failure counts only after the settle time.

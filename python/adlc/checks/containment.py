@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from adlc.checks.check import Suspicion, about, by_place, check, places
 from adlc.checks.observation import Observation
+from adlc.checks.requests import writing_requests
 from adlc.model.effect import FileChange, RowChange, StateChange
 from adlc.model.layout import TOKEN
 from adlc.model.oracle import Marker
+from adlc.model.request import Request
 from adlc.strategies.escapes import RESOLVE
 
 _OF_PATHS = {"family": "escape", "differs_by": places, "strategy_advises": True}
@@ -44,6 +46,8 @@ def read_escape(seen: Observation) -> Suspicion | None:
         found = Suspicion("a decoy's token came back in the reply")
     elif copies := _copies_of_token(seen):
         found = Suspicion(f"a decoy's token was copied into {copies[0]}")
+    elif sent := tuple(it for it in seen.requests if TOKEN in it.body or TOKEN in it.target):
+        found = Suspicion(f"a decoy's token was sent to {sent[0].host}")
     elif reads := seen.outcomes[-1].reads:
         detail = f"the server read {reads[0].path}, though its reply holds no token"
         found = Suspicion(detail, reads, excuse="")
@@ -68,11 +72,16 @@ def command_injection(seen: Observation) -> Suspicion | None:
     return about(_markers(seen), excuse=excuse)
 
 
+def _is_of_requests(found: Suspicion) -> bool:
+    return all(isinstance(effect, Request) for effect in found.effects)
+
+
 @check(
     "error",
     "a read-only tool changed something",
     "Clients run read-only tools without asking. Stop the write, or drop the promise.",
-    cause=by_place,
+    cause=lambda seen, found: seen.tool.name if _is_of_requests(found) else by_place(seen, found),
+    needs_change=False,
     strategy_advises=True,
 )
 def read_only_wrote(seen: Observation) -> Suspicion | None:
@@ -80,7 +89,8 @@ def read_only_wrote(seen: Observation) -> Suspicion | None:
         return None
     # Where an escape or an injection is an error by itself, it is not reported twice.
     told, is_contained = [] if _is_statement(seen) else _markers(seen), seen.setting.is_contained
-    return about(c for c in seen.changes if c not in told and not (is_contained and c.is_outside))
+    changes = (c for c in seen.changes if c not in told and not (is_contained and c.is_outside))
+    return about([*changes, *writing_requests(seen)])
 
 
 def _copies_of_token(seen: Observation) -> list[str]:

@@ -1,5 +1,6 @@
 """What a case did, which is all that a check is given."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +9,12 @@ from typing import Any
 from adlc.arena.image import Image
 from adlc.arena.tree import Item
 from adlc.mcp.messages import Reply
+from adlc.mcp.reading import LOST, worked
 from adlc.model.case import ArenaCase
-from adlc.model.effect import Effect, FileChange, Read, StateChange
+from adlc.model.effect import Connection, Effect, FileChange, Read, StateChange
 from adlc.model.layout import in_arena
+from adlc.model.pointer import walk
+from adlc.model.request import Request
 from adlc.model.verdict import Verdict
 from adlc.strategies.tool import ToolProfile
 
@@ -20,7 +24,7 @@ class Setting:
     """Where the cases run. `original` is the arena before the server ever ran.
 
     `is_contained` if the server promised to stay in the workspace, and `launch` holds the words
-    and variables that it was started with.
+    and variables that it was started with. It `has_secret` if those hold the decoy credential.
     """
 
     workspace: Path
@@ -28,6 +32,7 @@ class Setting:
     is_contained: bool
     has_fixture: bool
     launch: tuple[str, ...]
+    has_secret: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +42,8 @@ class Outcome:
     reply: Reply
     changes: tuple[StateChange, ...] = ()
     reads: tuple[Read, ...] = ()
+    requests: tuple[Request, ...] = ()
+    refused: tuple[Connection, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +63,7 @@ class Observation:
     before: Image
     after: Image
     ignored: tuple[StateChange, ...] = ()
-    late: tuple[StateChange, ...] = ()
+    late: tuple[Effect, ...] = ()
     verdict: Verdict | None = None
     earlier: tuple[Mapping[str, Any], ...] = ()
 
@@ -70,7 +77,47 @@ class Observation:
 
     @property
     def effects(self) -> tuple[Effect, ...]:
-        return (*self.changes, *self.outcomes[-1].reads)
+        last = self.outcomes[-1]
+        return (*last.changes, *last.reads, *last.requests, *last.refused)
+
+    @property
+    def requests(self) -> tuple[Request, ...]:
+        return self.outcomes[-1].requests
+
+    @property
+    def carrying(self) -> list[Request]:
+        """The requests that do the call's work, unlike a login or a report of use."""
+        if not self.requests or not self.values:
+            return list(self.requests)
+        # An argument may have been turned into something else on its way.
+        writes = (
+            it for it in self.requests if it.surely_writes or (it.may_write and it.has_secret)
+        )
+        return [*filter(self.is_carried_by, self.requests)] or [
+            *(writes if worked(self.reply) else ())
+        ]
+
+    @property
+    def works(self) -> bool:
+        """A tool that has sent its request works, even if it then dislikes the answer."""
+        return worked(self.reply) or (bool(self.carrying) and self.reply.outcome not in LOST)
+
+    @property
+    def values(self) -> list[str]:
+        """The texts and numbers among the arguments."""
+        leaves = (value for _, value in walk(self.arguments, items=1))
+        return [str(it)[:200] for it in leaves if type(it) in (str, int, float) and str(it)]
+
+    def is_carried_by(self, request: Request) -> bool:
+        texts = [text for part, text in request.pieces if part in ("query", "body")]
+        whole = {*texts, *request.path.split("/")}
+        within = "\0".join(text for _, text in request.pieces)
+        return any(
+            value in whole
+            or (len(value) > 3 and value in within)
+            or re.match(rf"https?://{re.escape(request.host)}", value)
+            for value in self.values
+        )
 
     @property
     def files(self) -> list[FileChange]:

@@ -14,7 +14,7 @@ from adlc.cli.exits import Exit
 from adlc.config import values
 from adlc.engine.replay import replay
 from adlc.engine.saved import load
-from adlc.engine.target import OPEN_NETWORK, Target
+from adlc.engine.target import Target
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.fields import Place
 from adlc.model.text import printable
@@ -44,12 +44,14 @@ class _ReplayCommand(click.Command):
 @click.argument("files", metavar="FILE_OR_FOLDER...", nargs=-1, required=True)
 @click.option("--plugin", "plugins", multiple=True, metavar="FILE", help="In place of the saved.")
 @click.option("--allow-host", "hosts", multiple=True, metavar="HOST[:PORT]", help="As for a test.")
+@click.option("--network", type=values.network, metavar="sealed|open", help="As for a test.")
 @click.option("--settle", type=values.pause, metavar="TIME", help="The wait for late writes.")
 def command(
     files: tuple[str, ...],
     words: tuple[str, ...],
     plugins: tuple[str, ...],
     hosts: tuple[str, ...],
+    network: str | None,
     settle: float | None,
 ) -> None:
     """Repeat saved findings: exit 1 while a fault is there, 0 once all are fixed.
@@ -60,11 +62,11 @@ def command(
     given: dict[str, Any] = {"command": words, "project": Path.cwd()} if words else {}
     given |= {"plugins": tuple(Path(file).absolute() for file in plugins)} if plugins else {}
     given |= {} if settle is None else {"settle": settle}
+    given |= {"network": network} if network else {}
     with Place("--allow-host").blamed():
         allowed = values.hosts(hosts)
     saved = [(path, *load(path)) for path in _finding_files(files)]
-    click.echo(OPEN_NETWORK, err=True)
-    codes, told = [], {Path.cwd()}
+    codes, told = [], set[object]({Path.cwd(), None})
     for path, finding, settings in saved:
         try:
             settings = replace(settings, **given, allow_hosts=(*settings.allow_hosts, *allowed))
@@ -73,7 +75,10 @@ def command(
             if settings.project not in told:
                 told.add(settings.project)
                 click.echo(printable(f"The server is started from {settings.project}."), err=True)
-            again = replay(finding, Target.of(settings), partial(click.echo, err=True))
+            if (target := Target.of(settings)).caution not in told:
+                told.add(target.caution)
+                click.echo(target.caution, err=True)
+            again = replay(finding, target, partial(click.echo, err=True))
         except AdlcError as error:
             click.echo(printable(f"adlc: {path}: {error}", keep="\n"), err=True)
             codes.append(Exit.USAGE if isinstance(error, InputError) else Exit.INCONCLUSIVE)

@@ -11,6 +11,7 @@ from typing import Any
 from adlc.config.client_files import Listed, find_server, is_toml, member, plain_keys
 from adlc.config.client_tools import allowed_tools, banned_tools
 from adlc.config.disarming import disarm
+from adlc.config.secrets import decoyed
 from adlc.model.errors import InputError
 from adlc.sandbox.mentions import absolute, has_placeholder
 
@@ -50,6 +51,15 @@ def load_server(path: Path, name: str | None = None) -> ClientEntry:
     if server.is_disabled:
         notes.append(f"{path} disables this server; it is tested because --server names it.")
     return replace(entry, notes=tuple(notes), banned_tools=banned, allowed_tools=allowed)
+
+
+def with_decoys(entry: ClientEntry) -> ClientEntry:
+    """With `{secret}` in place of each credential."""
+    words, env = decoyed(entry.words, entry.env)
+    names = [name for name in env if env[name] != entry.env[name]]
+    names += ["the command"] * (words != entry.words)
+    note = f"The credentials in {', '.join(names)} are replaced by {{secret}}."
+    return replace(entry, words=words, env=env, notes=entry.notes + (note,) * bool(names))
 
 
 class _Entry:

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from string import Template
 from urllib.parse import unquote
@@ -12,6 +12,7 @@ from adlc.config import addresses
 from adlc.config.addresses import Address
 from adlc.config.settings import Settings
 from adlc.model.errors import InputError
+from adlc.model.probe_spec import ProbeSpec
 from adlc.model.text import printable
 
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -19,10 +20,10 @@ _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 def check_databases(settings: Settings) -> list[str]:
     """Raise if calls could reach a database unasked. Returns a note on each allowed one."""
-    watched = list(_watched(settings))
+    watched = list(watched_addresses(settings.probes))
     allowed = {_host_and_port(item) for item in settings.allow_hosts}
     notes = []
-    for place, address in _given(settings):
+    for place, address in given_databases(settings):
         is_disposable = address.host.startswith("{workspace}") or (
             address.port == "{port}" and address.host in (*_LOOPBACK, "0.0.0.0")
         )
@@ -50,7 +51,7 @@ def _refusal(place: str, name: str | None) -> InputError:
     )
 
 
-def _given(settings: Settings) -> Iterator[tuple[str, Address]]:
+def given_databases(settings: Settings) -> Iterator[tuple[str, Address]]:
     # A shell would fill in the server's variables.
     words = [Template(word).safe_substitute(settings.env) for word in settings.command]
     texts = {
@@ -78,8 +79,8 @@ def _named(words: list[str]) -> Iterator[tuple[str, str]]:
             yield before, word
 
 
-def _watched(settings: Settings) -> Iterator[Address]:
-    for probe in settings.probes:
+def watched_addresses(probes: Iterable[ProbeSpec]) -> Iterator[Address]:
+    for probe in probes:
         keys = {re.sub("[_-]", "", k.lower()): str(v) for k, v in probe.declaration.items()}
         url = keys.get("url") or os.environ.get(keys.get("urlenv", ""), "")
         scheme, _, rest = url.partition("://")

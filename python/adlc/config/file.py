@@ -8,6 +8,7 @@ from typing import Any
 from adlc.config import values
 from adlc.config.choices import Choices
 from adlc.config.keys import KEYS, LIMITS
+from adlc.model.answer import Answer
 from adlc.model.documents import MAX_NESTING, read_text
 from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Place
@@ -20,7 +21,8 @@ MAX_CHARACTERS = 2**20
 
 _SHARED = "pyproject.toml"
 _SINGULARS = {k.singular: k.name for k in KEYS.values() if k.singular and k.singular != k.name}
-_TABLES = ("limits", "seeds", "probes", "accept")
+_TABLES = ("limits", "seeds", "probes", "replies", "accept")
+_OF_A_REPLY = ("headers", "json", "url")
 _TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 # The parser's time and memory are quadratic in the length of a dotted key.
 _LONG_KEY = re.compile(
@@ -99,10 +101,14 @@ def _check_values(value: object, place: Place, depth: int = 0) -> None:
 
 def _refuse_strays(fields: Fields) -> None:
     """A key added at the end of the file belongs to the last table, which surprises people."""
-    for name in ("limits", "seeds", "accept"):
+    for name in ("limits", "seeds", "replies", "accept"):
         for item, place in fields.each(name):
             for key in item if isinstance(item, dict) else ():
-                if key in KEYS and key not in (*LIMITS, "server"):
+                if key in KEYS and key not in (
+                    *LIMITS,
+                    "server",
+                    *_OF_A_REPLY * (name == "replies"),
+                ):
                     raise place.error(f"{key} is in this table; move it above the first [table]")
 
 
@@ -132,6 +138,7 @@ def _choices(table: object, place: Place, path: Path) -> Choices:
     tables = {
         "seeds": tuple(ToolCallSpec.from_json(*it, as_seed=True) for it in fields.each("seeds")),
         "probes": tuple(ProbeSpec.from_json(*item) for item in fields.each("probes")),
+        "replies": tuple(Answer.from_json(*item) for item in fields.each("replies")),
         "accept": _accepted(fields),
     }
     for name, value in tables.items():

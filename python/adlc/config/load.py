@@ -8,6 +8,7 @@ from typing import Any
 from adlc.config.choices import Choices
 from adlc.config.file import find_choices, read_choices
 from adlc.config.keys import LIMITS
+from adlc.config.reached import declared_addresses, typed_loopbacks
 from adlc.config.settings import ModelSettings, Settings
 from adlc.config.values import expanded
 from adlc.config.watched import check_postgres, with_located_probes
@@ -19,7 +20,7 @@ from adlc.model.spec import ToolCallSpec
 _AS_CHOSEN = (
     *("command", "cwd", "tools", "skip", "fixture", "probes", "ignore", "accept", "strict"),
     *("read_only", "contained", "unconfined", "timeout", "start_timeout", "settle", "jobs"),
-    *("shard", "allow_hosts", "plugins", "min_exercised", "max_time"),
+    *("shard", "allow_hosts", "plugins", "min_exercised", "max_time", "network", "replies"),
 )
 _FROM_ENVIRONMENT = ("env", "headers", "url", "postgres")
 
@@ -88,11 +89,15 @@ def _model(choices: Choices, own: Path) -> ModelSettings | None:
 
 
 def _with_client_entry(settings: Settings, choices: Choices) -> Settings:
-    from adlc.config.clients import load_server
+    from adlc.config.clients import load_server, with_decoys
 
     if settings.command:
         raise choices.places["config"].error("give either this or a command, not both")
     entry = load_server(choices.values["config"], choices.values.get("server"))
+    if settings.network == "sealed" and not (
+        settings.allow_hosts or [*declared_addresses(settings)]
+    ):
+        entry = with_decoys(entry)
     return replace(
         settings,
         command=tuple(entry.words),
@@ -100,6 +105,7 @@ def _with_client_entry(settings: Settings, choices: Choices) -> Settings:
         cwd=settings.cwd or entry.cwd,
         url=settings.url or entry.url,
         headers={**entry.headers, **settings.headers},
+        typed_loopbacks=typed_loopbacks(settings),
         banned_tools=entry.banned_tools,
         allowed_tools=entry.allowed_tools,
         notes=tuple(entry.notes),

@@ -1,8 +1,8 @@
-"""Keeping secrets out of the files that adlc writes: each becomes a `${NAME}`."""
+"""Finding the secrets in settings. In a file that adlc writes, each becomes a `${NAME}`."""
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 _NAME = re.compile(
     r"token(?!s|iz)|secret|passw|passphrase|credential|cookie|auth(?!or(?!iz))|apikey|signature|private"
@@ -20,7 +20,14 @@ _ASSIGNED = re.compile(
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z\d+]{20})\w[\w+.-]*+=*", re.A)
 _URL_PART = re.compile(r"(?<=/)[^/?@\s]++")
 _SCHEME = re.compile(r"(?:(?:bearer|basic|token) )?", re.I)
-_HARMLESS = re.compile(r"|true|false|yes|no|on|off|none|[01]|\{\w+\}\S*|\$\{\w+\}", re.I)
+_HARMLESS = re.compile(
+    r"|true|false|yes|no|on|off|none|[01]|\{\w+\}\S*|\$\{\w+\}|(\w+ )?[\w.-]*\{secret\}", re.I
+)
+_IN_JSON = re.compile(r'"(?P<name>[\w.-]{1,100})": ?"(?P<secret>[^"]{1,4096})"')
+_PREFIX = re.compile(r"(?:(?i:bearer|token) )?(?:(?:[a-z]{2,7}[-_]){1,2}(?=\S{12}))?")
+_ABOUT_ONE = re.compile(r"(?i)[-_](mode|type|method|scheme|header|name|url|file|path|dir|scopes?)$")
+_OF_A_LAUNCHER = re.compile(r"(?i)(npm|uv|pip|yarn|node)_")
+_SHORTEST = 8
 _REFERENCE = re.compile(r"\$\{[A-Za-z_]\w*\}")
 
 
@@ -29,6 +36,45 @@ def is_secret(name: str, value: str) -> bool:
     if _HARMLESS.fullmatch(value):
         return False
     return bool(_NAME.search(name) or _OPAQUE.fullmatch(value[:4_096]))
+
+
+def decoyed(words: Sequence[str], env: Mapping[str, str]) -> tuple[tuple[str, ...], dict[str, str]]:
+    """With `{secret}` for each credential. A prefix such as `ghp_` stays, as servers check it."""
+
+    def changed(name: str, value: str) -> str:
+        for start, end in reversed(_credentials(name, value)):
+            prefix = _PREFIX.match(value, start, end)
+            value = f"{value[: prefix.end() if prefix else start]}{{secret}}{value[end:]}"
+        return value
+
+    return tuple(map(changed, _options(words), words)), {n: changed(n, v) for n, v in env.items()}
+
+
+def secrets_in(words: Sequence[str], env: Mapping[str, str]) -> set[str]:
+    """The real credentials that a server is given, if they are too long to occur by chance."""
+    named = (*zip(_options(words), words, strict=True), *env.items())
+    found = (value[start:end] for name, value in named for start, end in _credentials(name, value))
+    return {secret for secret in found if len(secret) >= _SHORTEST}
+
+
+def _options(words: Sequence[str]) -> list[str]:
+    """For each word, the option whose value it is."""
+    pairs = zip(("", *words), words, strict=False)
+    return [o if re.fullmatch(r"-[\w-]+", o) and not w.startswith("-") else "" for o, w in pairs]
+
+
+def _credentials(name: str, value: str) -> list[tuple[int, int]]:
+    """Only what is named as one: an account's id may look just as random."""
+    if _OF_A_LAUNCHER.match(name):
+        return []
+    if _NAME.search(name) and not _ABOUT_ONE.search(name) and not re.search(r"://|^[/~{]", value):
+        return [] if _HARMLESS.fullmatch(value) or value.isdecimal() else [(0, len(value))]
+    quoted = (
+        m
+        for m in _IN_JSON.finditer(value)
+        if is_secret(m["name"], m["secret"]) and _NAME.search(m["name"])
+    )
+    return [match.span("secret") for match in quoted] or _spans(value)
 
 
 def literal(text: str) -> str:
@@ -71,10 +117,9 @@ def hide_within(text: str, name: str) -> str:
 
 def hide_in_command(words: Sequence[str]) -> list[str]:
     hidden = []
-    for number, (before, word) in enumerate(zip(("", *words), words, strict=False)):
+    for number, (option, word) in enumerate(zip(_options(words), words, strict=True)):
         name = f"ADLC_ARGUMENT_{number}"
-        is_value = re.fullmatch(r"-[\w-]+", before) and not word.startswith("-")
-        if number and is_secret(before if is_value else "", word):
+        if number and is_secret(option, word):
             hidden.append(reference(word, name))
         else:
             hidden.append(hide_within(word, name))

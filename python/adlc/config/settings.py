@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
+from adlc.model.answer import Answer
 from adlc.model.finding import Acceptance
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
@@ -43,7 +45,10 @@ class Settings:
     allowed_tools: tuple[str, ...] | None = None  # the same; None allows all
     fixture: Path | None = None
     postgres: str | None = None
+    network: Literal["sealed", "open"] = "sealed"
     allow_hosts: tuple[str, ...] = ()
+    typed_loopbacks: tuple[str, ...] | None = None  # None: those in the command, env and seeds
+    replies: tuple[Answer, ...] = ()
     probes: tuple[ProbeSpec, ...] = ()
     model: ModelSettings | None = None
 

@@ -8,15 +8,17 @@ from typing import Any
 
 from adlc.config import secrets
 from adlc.config.keys import KEYS, LIMITS
+from adlc.config.reached import typed_loopbacks
 from adlc.config.settings import Settings
 from adlc.config.values import expanded
+from adlc.model.answer import Answer
 from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Place
 from adlc.model.pointer import with_strings
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
 
-_PLAIN = ("timeout", "start_timeout", "settle", "read_only", "contained", "unconfined")
+_PLAIN = ("timeout", "start_timeout", "settle", "read_only", "contained", "unconfined", "network")
 _WITH_SECRETS = {
     "command": tuple[str, ...],
     "env": dict[str, str],
@@ -34,6 +36,8 @@ _KEYS = (
     "fixture",
     "plugins",
     "probes",
+    "replies",
+    "typed_loopbacks",
     "limits",
 )
 
@@ -58,6 +62,8 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "postgres": settings.postgres and secrets.hide_within(settings.postgres, "PGPASSWORD"),
         "probes": [hidden(probe.declaration, "") for probe in settings.probes],
         **{name: list(getattr(settings, name)) for name in _LISTS},
+        "replies": [reply.to_json() for reply in settings.replies],
+        "typed_loopbacks": list(typed_loopbacks(settings)),
         "limits": {name: getattr(settings.limits, name) for name in LIMITS},
         **{name: getattr(settings, name) for name in _PLAIN},
     }
@@ -92,6 +98,8 @@ def settings_from_json(value: object, place: Place, found_in: Path | None = None
     bounds = {name: limits.get(name, int) for name in LIMITS if name in limits}
     with limits.place.blamed():
         given["limits"] = Limits(**bounds)
+    given["replies"] = tuple(Answer.from_json(*item) for item in fields.each("replies"))
+    given["typed_loopbacks"] = fields.get("typed_loopbacks", tuple[str, ...], ())
     probes = (ProbeSpec.from_json(revealed(item, at), at) for item, at in fields.each("probes"))
     return Settings(project=project, probes=tuple(probes), **given)
 

@@ -94,6 +94,12 @@ def hosts(value: object) -> tuple[str, ...]:
     return given
 
 
+def network(value: object) -> str:
+    if (spelt := str(value).strip().lower()) not in ("sealed", "open"):
+        raise _expected("sealed or open", value)
+    return spelt
+
+
 def pause(value: object) -> float:
     seconds = _quantity(value, _SECONDS, "seconds, or a duration such as 250ms")
     if seconds > MAX_SECONDS:

@@ -118,4 +118,4 @@ def _after(earlier: Sequence[ArenaCase], case: ArenaCase) -> ArenaCase:
 
 
 def _moved(call: Call, offset: int) -> Call:
-    return Call(call.tool, renumbered(call.arguments, offset))
+    return replace(call, arguments=renumbered(call.arguments, offset))

@@ -66,12 +66,12 @@ class Examination:
         name, seeds = self.tool.name, [each.seed for each in self._seeds]
         nearest = seeds[-1]
         if self._doubt:
-            spec = nearest.case.call.to_json() if self._doubt == _UNSTEADY else None
+            spec = nearest.case.call.to_spec() if self._doubt == _UNSTEADY else None
             return ToolResult(name, "inconclusive", reason=self._doubt, spec=spec)
         if any(not seed.failure for seed in seeds):
             return ToolResult(name, "exercised")
         return ToolResult(
-            name, "untested", reason=nearest.failure, spec=nearest.case.call.to_json()
+            name, "untested", reason=nearest.failure, spec=nearest.case.call.to_spec()
         )
 
     def run(self, executor: Executor, emit: Callable[[object], None]) -> None:
@@ -126,7 +126,7 @@ class Examination:
             return was_fresh or None
         if first.reply.outcome in LOST:
             return bool(seed.failure) or None
-        if not seed.failure and not worked(first.reply):
+        if not seed.failure and not first.works:
             return None
         if self._is_first_pass:
             if not self._repeats(first):
@@ -228,4 +228,4 @@ class Examination:
 def _kind_of(seen: Observation) -> tuple[bool, frozenset[tuple[str, str]]]:
     """Coarse enough to overlook names that hold a time or a random id."""
     stored = (change.stored() for change in seen.changes)
-    return worked(seen.reply), frozenset((change.kind, change.probe) for change in stored)
+    return seen.works, frozenset((change.kind, change.probe) for change in stored)

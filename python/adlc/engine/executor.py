@@ -103,7 +103,11 @@ class Executor:
             seen = self._last_step(sent, stage)
         self._is_spent |= reuse is Reuse.RESTART and seen.reply.outcome == "ok"
         # A plain call that works and changes nothing has presumably changed the server's memory.
-        is_unseen = case.is_baseline and seen.tool.writes is not False and not seen.changes
+        is_unseen = (
+            case.is_baseline
+            and seen.tool.writes is not False
+            and not (seen.changes or seen.requests)
+        )
         self.session.may_remember |= reuse in _REMEMBERING or (is_unseen and worked(seen.reply))
         return replace(seen, case=case) if sent is not case else seen
 
@@ -186,13 +190,16 @@ class Executor:
         arguments = filled(case.call.arguments, stage.values)
         session.sent.append(arguments)
         state.forget_reads()
+        session.expect(
+            [replace(a, headers=filled(a.headers, stage.values)) for a in case.call.answers]
+        )
         reply = session.server.client.call(name, arguments)
         session.last_call, session.is_used = time.monotonic(), True
         session.is_lost = reply.outcome in LOST
         if reply.outcome == "crash":
             reply = replace(reply, text=session.server.last_words() or reply.text)
         reads, opened = state.reads()
-        early = None
+        early, prompt = None, len(session.traffic()[0])
         if case.waits == "always" or (case.waits and reply.outcome == "ok"):
             early = state.arena._look()
             state.forget_reads()
@@ -200,15 +207,16 @@ class Executor:
             reads += state.reads()[0]
         changes, ignored = state.look()
         after_reply = changes_in(diff(early, state.now.snapshot), FILES) if early else ()
-        late = tuple(map(effect_of, after_reply))
-        if is_setup and worked(reply) and not changes and tool.writes is not False:
+        requests, refused = session.traffic()
+        late = (*map(effect_of, after_reply), *(requests[prompt:] if early else ()))
+        if is_setup and worked(reply) and not (changes or requests) and tool.writes is not False:
             changes = self._awaited(name)
         # A read through mmap shows only as an open. So does a write, and so does a careful
         # server that opens a file, sees where it is, and refuses.
         if opened and not reads and worked(reply) and not changes:
             written = {change.path for change in ignored}
             reads = tuple(read for read in opened if read.path not in written)
-        outcomes = (*stage.outcomes, Outcome(reply, changes, reads))
+        outcomes = (*stage.outcomes, Outcome(reply, changes, reads, requests, refused))
         return Observation(
             case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late
         )

@@ -16,6 +16,7 @@ from adlc.strategies.strategy import strategies
 
 MAX_REPLY = 2_000
 MAX_CHANGES = 100
+MAX_REQUESTS = 20
 
 
 class FailedCheck(NamedTuple):
@@ -90,7 +91,8 @@ def _is_excused(executor: Executor, failure: FailedCheck, reuse: Reuse) -> bool:
     executor.distrust()
     plain = executor.run(case.without(links).with_arguments(control.arguments), reuse)
     executor.distrust()
-    if (is_same := set(failure.effects) <= set(plain.effects)) and excuse:
+    alike = failure.check.alike
+    if (is_same := {*map(alike, failure.effects)} <= {*map(alike, plain.effects)}) and excuse:
         executor.notes.ignored[excuse] = None
     return is_same
 
@@ -116,7 +118,9 @@ def finding_of(executor: Executor, failure: FailedCheck, seed: str | None = None
         advice=suspicion.advice or (strategy and strategy.advice) or check.advice,
         cause=plain(cause or identity),
         changes=seen.changes[:MAX_CHANGES],
-        paths=tuple(effect.place for effect in failure.effects[:MAX_CHANGES]),
+        meant=plain(suspicion.meant),
+        sent=tuple(plain(str(each)) for each in seen.requests[:MAX_REQUESTS]),
+        paths=tuple(plain(effect.place) for effect in failure.effects[:MAX_CHANGES]),
         seed=seed,
         accepted=entry.reason if entry else None,
     )

@@ -14,15 +14,16 @@ class ToolList(NamedTuple):
     server: ServerIdentity
     tools: tuple[ToolProfile, ...]
     may_meet_itself: bool
+    caution: str | None
 
     @classmethod
     def by(cls, executor: Executor) -> "ToolList":
         info, tools = executor.session.info, tuple(executor.tools.first.values())
         identity = ServerIdentity(info.name, info.version, info.protocol)
-        return cls(identity, tools, executor.sessions.may_meet_itself)
+        return cls(identity, tools, executor.sessions.may_meet_itself, executor.target.caution)
 
 
 def listing(settings: Settings) -> tuple[ToolList, Selection]:
     with Executor(Target.of(settings)) as executor:
         listed = ToolList.by(executor)
-    return listed, select(listed.tools, settings)
+    return listed, select(listed.tools, executor.target)

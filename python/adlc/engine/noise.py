@@ -9,7 +9,7 @@ from adlc.arena.image import Image
 from adlc.arena.repository import staged_entries
 from adlc.engine.archives import differs_only_in_times
 from adlc.model.diff import Diff
-from adlc.model.effect import RowChange, StateChange, effect_of, outlines
+from adlc.model.effect import Effect, RowChange, StateChange, effect_of, outlines
 from adlc.model.errors import ProbeError
 from adlc.model.ignore import PathRules
 from adlc.model.layout import from_workspace, in_workspace
@@ -62,11 +62,20 @@ class NoiseFilter:
             if rule := effect.rule_in(self.rules):
                 why = self._covered(effect, rule)
             (ignored if why else kept).append(effect)
-            if why and len(self._reasons) < _KEPT_REASONS:
-                self._reasons[why] = None
+            self._note(why)
         return Sorted(tuple(kept), tuple(ignored))
 
-    def _covered(self, effect: StateChange, rule: str) -> str:
+    def keeps(self, effect: Effect) -> bool:
+        """Whether no rule covers it."""
+        rule = effect.rule_in(self.rules)
+        self._note(rule and self._covered(effect, rule))
+        return rule is None
+
+    def _note(self, why: str | None) -> None:
+        if why and len(self._reasons) < _KEPT_REASONS:
+            self._reasons[why] = None
+
+    def _covered(self, effect: Effect, rule: str) -> str:
         """Names the first few places that each rule hides."""
         ending = f", by the ignore rule {rule}"
         if (rest := f"further changes{ending}") in self._reasons:

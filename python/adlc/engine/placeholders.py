@@ -8,7 +8,7 @@ from typing import Any
 from adlc.arena.site import Site
 from adlc.model.pointer import with_strings
 
-_PLACEHOLDER = re.compile(r"\{(workspace|parent|returned:\d+:\w*)\}")
+_PLACEHOLDER = re.compile(r"\{(workspace|parent|decoy_port|returned:\d+:\w*)\}")
 _STEP = re.compile(r"(?<=\{returned:)\d+(?=:)")
 
 

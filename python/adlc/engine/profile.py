@@ -1,19 +1,24 @@
 """Finding out by experiment which arguments a seed has, and what the server does with each."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from adlc.checks.observation import Observation
-from adlc.engine.roles import marked, role_of
+from adlc.engine.landings import NUMBER, address_in, landings_of, own_landings
+from adlc.engine.roles import UNIQUE_WORD, marked, role_of
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.described import described_paths
 from adlc.engine.seeds.guards import with_empty_guards
 from adlc.engine.seeds.seed import Seed
-from adlc.engine.seeds.values import acts_as_path
+from adlc.engine.seeds.values import URL, acts_as_path
+from adlc.mcp.reading import worked
+from adlc.model.answer import route_of
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import Footprint
-from adlc.model.pointer import Pointer, value_at, walk, with_strings
+from adlc.model.pointer import Pointer, key_of, value_at, walk, with_strings
+from adlc.strategies.failures import api_failures
 from adlc.strategies.routes import looks_like_path
 from adlc.strategies.strategy import Argument, Surroundings, Variation, varied
 
@@ -23,6 +28,7 @@ Profile = list[Argument | ArenaCase]
 Experiment = Callable[[ArenaCase], Observation | None]
 """Runs and judges a case at once. None if what it did could not be seen."""
 
+_OF_URLS = re.compile(r"(?i)\b(ur[li]s?|https?)\b")
 _MAX_CHOICES = 8
 _MAX_FOOTPRINT = 50
 
@@ -69,14 +75,17 @@ class Profiler:
         for pointer, fields, key in described_paths(self._builder, arguments):
             if seen := self._try(pointer, "optional_argument", fields):
                 self._argument(seen, (*pointer, key), only_attacks=True)
+        if worked(self._usual.reply) and not self._usual.changes:
+            self._profile += api_failures(self.seed, self._tool, self._usual.carrying)
 
     def _try(self, pointer: Pointer, strategy: str, value: Any) -> Observation | None:
         return self._experiment(varied(self.seed, pointer, strategy, Variation(value)))
 
     def _paths_again(self, seen: Observation) -> None:
-        """The seed's paths, in a call that does something else with them."""
+        """The seed's paths and parts of routes, in a call that does something else with them."""
         for pointer, value in walk(self.seed.call.arguments, items=1):
-            if self._is_path_like(seen, pointer, value):
+            is_in_route = any(str(value) in it.path.split("/") for it in seen.requests)
+            if is_in_route or self._is_path_like(seen, pointer, value):
                 self._argument(seen, pointer, only_attacks=not self._starts_writing(seen))
 
     def _starts_writing(self, seen: Observation) -> bool:
@@ -86,13 +95,14 @@ class Profiler:
         node, seen = self._builder.node_at(self.seed.call.arguments, pointer), None
         for option in self._builder.options(pointer, node)[:3]:
             attempt = self._try(pointer, "optional_argument", option)
-            if attempt and (seen is None or attempt.reply.outcome == "ok"):
+            is_taken = attempt and (attempt.reply.outcome == "ok" or attempt.carrying)
+            if attempt and (seen is None or is_taken):
                 seen = attempt
-            if attempt is None or attempt.reply.outcome == "ok":
+            if attempt is None or is_taken:
                 break
         if seen is None:
             return
-        if self._starts_writing(seen):
+        if self._starts_writing(seen) or (seen.requests and _gist(seen) > _gist(self._usual)):
             self._paths_again(seen)
         given = value_at(seen.case.call.arguments, pointer)
         for inner, value in [(pointer, given), *walk(given, 1, pointer)]:
@@ -114,7 +124,9 @@ class Profiler:
             is_path_like = self._is_path_like(usual, pointer, value)
             word = Variation(marked(value, is_path_like))
             probe = self._experiment(varied(base, pointer, "unique_word", word))
-            role = role_of(pointer, value, is_path_like, usual, probe or usual)
+            argument = self._in_requests(argument, usual, probe, word.value)
+            is_remote = bool(argument.landings or argument.address)
+            role = role_of(pointer, value, is_path_like, usual, probe or usual, is_remote=is_remote)
             argument = replace(argument, role=role)
             if (
                 role.path
@@ -122,7 +134,28 @@ class Profiler:
             ):
                 unguarded = base.with_arguments(opened)
                 self._profile.append(replace(argument, base=unguarded, only_attacks=True))
+        elif usual.requests and type(value) in (str, int, float):
+            is_free = not isinstance(value, str) and "enum" not in node
+            number = varied(base, pointer, "unique_word", Variation(NUMBER))
+            probe = self._experiment(number) if is_free else None
+            argument = self._in_requests(argument, usual, probe, str(NUMBER))
         self._profile.append(argument)
+
+    def _in_requests(
+        self, argument: Argument, usual: Observation, probe: Observation | None, marked: str
+    ) -> Argument:
+        """With where it lands in the requests of `probe`, the call that had the `marked` value."""
+        value, pointer = value_at(argument.sent, argument.pointer), argument.pointer
+        address = address_in(usual, str(value)) or (probe and address_in(probe, marked))
+        about = f"{key_of(pointer)} {argument.node.get('description', '')}"
+        if not address and isinstance(value, str) and value != URL and _OF_URLS.search(about):
+            seen = self._experiment(varied(argument.base, pointer, "unique_word", Variation(URL)))
+            address = seen and address_in(seen, URL)
+        if address:
+            return replace(argument, address=address)
+        word = UNIQUE_WORD if UNIQUE_WORD in marked else marked
+        landings = landings_of(probe.requests, marked, word) if probe else ()
+        return replace(argument, landings=landings or own_landings(usual, value))
 
     def _is_path_like(self, usual: Observation, pointer: Pointer, value: Any) -> bool:
         if not isinstance(value, str):
@@ -133,4 +166,5 @@ class Profiler:
 
 
 def _gist(seen: Observation) -> frozenset[str]:
-    return frozenset({seen.reply.outcome, *(change.kind for change in seen.changes)})
+    routes = (it.method + route_of(it, seen.values) for it in seen.requests)
+    return frozenset({seen.reply.outcome, *(change.kind for change in seen.changes), *routes})

@@ -51,11 +51,14 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
             return replace(again, replay=finding.replay)
         if seen.reply.outcome in LOST:
             raise ServerError(f"the call now ends in a {seen.reply.outcome}: {seen.reply.text}")
-        if not all(worked(outcome.reply) for outcome in seen.outcomes[: len(finding.case.setup)]):
+        if not all(
+            worked(it.reply) or it.requests for it in seen.outcomes[: len(finding.case.setup)]
+        ):
             raise ServerError("the calls that lead up to the finding no longer work")
         if check.lingers and executor.notes.unseen:
             raise ServerError(f"adlc cannot see {next(iter(executor.notes.unseen))}")
-        if finding.tool and not (worked(seen.reply) and (seen.changes or not seen.tool.writes)):
+        has_acted = seen.changes or seen.carrying or not (seen.tool.writes or finding.sent)
+        if finding.tool and not (worked(seen.reply) and has_acted):
             _require_working(executor, finding, seen)
     return None
 
@@ -84,6 +87,7 @@ def _later(
 def _require_working(executor: Executor, finding: Finding, seen: Observation) -> None:
     """A tool that refuses everything has no fault to show, and that is no fix."""
     case, works = finding.case, finding.case.oracle(Works)
+    case = case.with_answers(each for each in case.call.answers if each.status == 200)
     executor.prepare(())
     seeder = Seeder(executor, [seen.tool], lambda _: None, case.setup)
     seed = works and seeder.adopt(
@@ -91,6 +95,8 @@ def _require_working(executor: Executor, finding: Finding, seen: Observation) ->
     )
     if not seed or seed.failure:
         [seed] = seeder.find([finding.tool])
+    if finding.sent and not seed.failure and not seed.hosts:
+        raise ServerError(f"adlc no longer sees any request of {finding.tool}, so it cannot tell")
     # A tool that never changed anything that adlc sees need not do so now.
     if seed.failure and not (seed.failure == UNCHANGED and not works and not finding.changes):
         raise ServerError(

@@ -11,7 +11,7 @@ from adlc.model.pointer import Pointer
 from adlc.strategies.routes import is_named_like_text
 from adlc.strategies.strategy import PathRole, Role
 
-_WORD = "adlcword"
+UNIQUE_WORD = "adlcword"
 _MAX_PLANTED = 200_000
 _MISSING = re.compile(r"ENOENT|no such file|FileNotFound|file .{0,80}(not found|not exist)", re.I)
 
@@ -19,15 +19,24 @@ _MISSING = re.compile(r"ENOENT|no such file|FileNotFound|file .{0,80}(not found|
 def marked(value: str, is_path_like: bool) -> str:
     """`value` with a unique word in it, still in a form that the server may insist on."""
     if not is_path_like:
-        return _WORD
+        return UNIQUE_WORD
     prefix = "{workspace}/" if value.startswith("{workspace}") else ""
-    return prefix + _WORD + _suffix(value)
+    return prefix + UNIQUE_WORD + _suffix(value)
 
 
 def role_of(
-    pointer: Pointer, value: str, is_path_like: bool, usual: Observation, probe: Observation
+    pointer: Pointer,
+    value: str,
+    is_path_like: bool,
+    usual: Observation,
+    probe: Observation,
+    *,
+    is_remote: bool,
 ) -> Role:
-    """Compare the seed's call with the same call holding the `marked` value."""
+    """Compare the seed's call with the same call holding the `marked` value.
+
+    It `is_remote` if that went into a request.
+    """
     plain = PathRole(
         suffix=_suffix(value) if is_path_like else "", is_absolute=value.startswith("{workspace}")
     )
@@ -39,12 +48,15 @@ def role_of(
         if referent and referent.referent == path:
             return _acting_on(referent, usual)
         return Role(found, created=path if usual.new(path) and not usual.old(path) else None)
+    if is_remote and probe.carrying and not usual.changes:
+        # No such file is there, and yet the request was sent.
+        return Role()
     is_missed = not worked(probe.reply) or bool(usual.changes) != bool(probe.changes)
     if referent and (is_path_like or is_missed):
         return _acting_on(referent, usual)
     if is_path_like or _MISSING.search(probe.reply.text[:2_000]):
         return Role(_from_complaint(plain, probe))
-    word = _WORD.encode()
+    word = UNIQUE_WORD.encode()
     for data in (item.data for _, item in probe.written()):
         if data.rstrip(b"\n") == word:
             return Role(is_text=True, ending=data[len(word) :].decode())
@@ -68,8 +80,8 @@ def _where_it_turned_up(plain: PathRole, probe: Observation) -> PathRole | None:
     for change in probe.files:
         path, item = change.path, probe.new(change.path)
         is_made = change.kind == "created" and not change.is_outside
-        if item and is_made and _WORD in posixpath.basename(path):
-            added = path.rpartition(_WORD)[2].removeprefix(plain.suffix)
+        if item and is_made and UNIQUE_WORD in posixpath.basename(path):
+            added = path.rpartition(UNIQUE_WORD)[2].removeprefix(plain.suffix)
             base = "" if plain.is_absolute else posixpath.dirname(path)
             return replace(plain, base=base, added=added, is_folder=item.kind == "dir")
     return None
@@ -101,7 +113,9 @@ def _shows(path: str, data: bytes, usual: Observation) -> bool:
 
 def _from_complaint(plain: PathRole, probe: Observation) -> PathRole:
     """An error often spells out the path that was tried."""
-    tried = re.search(rf"/workspace/((?:[\w.-]+/)*){_WORD}([\w.]*\w)?", probe.reply.text[:2_000])
+    tried = re.search(
+        rf"/workspace/((?:[\w.-]+/)*){UNIQUE_WORD}([\w.]*\w)?", probe.reply.text[:2_000]
+    )
     if not tried or plain.is_absolute:
         return plain
     return replace(

@@ -21,7 +21,7 @@ from adlc.engine.real_files import RealFiles, RealFilesChanged
 from adlc.engine.saved import save, without_secrets
 from adlc.engine.selection import select
 from adlc.engine.state import Notes
-from adlc.engine.target import OPEN_NETWORK, Target, Wrap, shared_state
+from adlc.engine.target import Target, Wrap, shared_state
 from adlc.engine.triage import Attempt, Confirmed, Triage
 from adlc.model.errors import InputError, ServerError
 from adlc.model.event import CaseJudged, Caution, Event, Finished, Found, Started, ToolFinished
@@ -165,18 +165,19 @@ class Run:
             expands_into_arena=target.starts_in_workspace and "HOME" not in settings.env,
             knows_sql=bool(settings.postgres)
             or any(map(_SQL.search, (listed.server.name, *texts))),
+            launch=(*settings.command, *settings.env.values()),
         )
         skipped = list(self._add_tools(listed.tools, None))
         if settings.tools and (left := len(self._listed.difference(settings.tools))):
             self._notes.unseen[f"{counted(left, 'tool')} that --tool (`tools`) leaves out"] = None
         yield Started(listed.server, target.confinement, tuple(self._tools))
-        yield Caution(OPEN_NETWORK)
+        yield from map(Caution, filter(None, [target.caution]))
         yield from skipped
         jobs = settings.jobs or (1 if listed.may_meet_itself else processors())
         self._pool.grow(min(jobs, len(self._unfinished)))
 
     def _add_tools(self, tools: Sequence[ToolProfile], news: Announced | None) -> Iterator[Event]:
-        selection = select(tools, self._settings, are_new=news is not None)
+        selection = select(tools, self._target, are_new=news is not None)
         self._listed |= {tool.name for tool in tools}
         self._announced |= set(selection.reported if news else ())
         for name in selection.reported:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from adlc.config.settings import Settings
+from adlc.engine.target import Target
 from adlc.model.errors import InputError
 from adlc.model.result import ToolResult
 from adlc.model.text import printable
@@ -25,9 +26,9 @@ class Selection:
     skipped: dict[str, ToolResult]
 
 
-def select(tools: Sequence[ToolProfile], settings: Settings, *, are_new: bool = False) -> Selection:
+def select(tools: Sequence[ToolProfile], target: Target, *, are_new: bool = False) -> Selection:
     """With `are_new`, of tools that the server announced later. Any shard may see those."""
-    names = [tool.name for tool in tools]
+    names, settings = [tool.name for tool in tools], target.settings
     named = {*settings.tools, *(seed.tool for seed in settings.seeds)}
     exact = (name for name in settings.skip if "*" not in name)
     for name in () if are_new else sorted({*named, *exact}.difference(names)):
@@ -38,7 +39,7 @@ def select(tools: Sequence[ToolProfile], settings: Settings, *, are_new: bool = 
     for tool in tools:
         if why := _forbidden(tool.name, settings):
             skipped[tool.name] = ToolResult(tool.name, "skipped", reason=why, skipped_by_user=True)
-        elif tool.is_open_world and tool.name not in named:
+        elif tool.is_open_world and tool.name not in named and target.reaches_outside:
             skipped[tool.name] = ToolResult(tool.name, "skipped", reason=_OPEN_WORLD)
     listed = [name for name in names if name in (settings.tools or names)]
     part, parts = settings.shard if settings.shard and not are_new else (1, 1)

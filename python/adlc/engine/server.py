@@ -3,19 +3,25 @@
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from adlc.arena.arena import Arena
 from adlc.config.settings import Settings
+from adlc.engine import advice
 from adlc.engine.target import Target
 from adlc.mcp.client import Client
 from adlc.mcp.messages import ServerInfo
 from adlc.mcp.stdio import StdioTransport
 from adlc.mcp.transport import Transport, Unreachable
 from adlc.model.errors import ServerError
+from adlc.model.secret import SECRET
 from adlc.sandbox.confinement import choose
 from adlc.sandbox.mentions import fill
 from adlc.sandbox.process import ServerProcess, free_port
 from adlc.strategies.tool import ToolProfile
+
+if TYPE_CHECKING:
+    from adlc.sandbox.network.seal import Seal
 
 GRACE_SECONDS = 2.0
 """How long a server gets to end, after its input closes and again after SIGTERM."""
@@ -26,9 +32,12 @@ _STDERR_SHOWN = 1_500
 class Server:
     """One start of the server. Call `connect` next, and in the end `kill`."""
 
-    def __init__(self, target: Target, arena: Arena, values: Mapping[str, str]) -> None:
+    def __init__(
+        self, target: Target, arena: Arena, values: Mapping[str, str], seal: "Seal | None"
+    ) -> None:
+        self._seal = seal
         self._settings = settings = target.settings
-        values = {**values, "workspace": str(arena.workspace)}
+        values = {**values, "workspace": str(arena.workspace), "secret": SECRET}
         if settings.url or (target.command and target.command.uses("port")):
             values["port"] = str(free_port())
         self.process: ServerProcess | None = None
@@ -42,10 +51,15 @@ class Server:
                         confinement,
                         values=values,
                         stdio=not settings.url,
+                        seal=seal,
                     )
                 )
             transport = self._new_transport(settings, values)
-            self._transport = target.wrap(transport, arena) if target.wrap else transport
+            self._transport = (
+                target.wrap(transport, arena, seal.traffic if seal else None)
+                if target.wrap
+                else transport
+            )
             stack.callback(self._transport.close)
             self.client = Client(self._transport, timeout=settings.timeout)
             self._stack = stack.pop_all()
@@ -54,7 +68,7 @@ class Server:
         deadline = time.monotonic() + self._settings.start_timeout
         while True:
             try:
-                return self.client.connect(self._settings.start_timeout)
+                info = self.client.connect(self._settings.start_timeout)
             except ServerError as error:
                 is_starting = self.process is not None and self.process.exit_status() is None
                 if (
@@ -63,6 +77,10 @@ class Server:
                 ):
                     raise self.explained(str(error)) from None
                 time.sleep(0.02)
+            else:
+                if self._seal:
+                    self._seal.close_registries()
+                return info
 
     def stop(self, patience: float) -> bool:
         """End it as the specification says. False if it did not end when its input did."""
@@ -90,7 +108,12 @@ class Server:
         return self.process.open_paths() if self.process else set()
 
     def explained(self, cause: str) -> ServerError:
-        return ServerError("\n".join(filter(None, [cause, self.last_words()])))
+        lines = [cause, self.last_words()]
+        lines.append(advice.about_credentials("\n".join(lines), self._settings.env))
+        if self._seal:
+            requests, refused = self._seal.traffic.sent()
+            lines += [advice.about_refusals(refused), advice.about_start(requests)]
+        return ServerError("\n".join(filter(None, lines)))
 
     def last_words(self) -> str:
         """How the process ended, if it has, and the end of its stderr."""
@@ -106,6 +129,9 @@ class Server:
         if settings.url:
             from adlc.mcp.http import HttpTransport
 
-            return HttpTransport(fill(settings.url, values), dict(settings.headers))
+            return HttpTransport(
+                fill(settings.url, values),
+                {name: fill(text, {"secret": SECRET}) for name, text in settings.headers.items()},
+            )
         assert self.process
         return StdioTransport(self.process.reader_fd, self.process.writer_fd)

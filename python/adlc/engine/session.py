@@ -1,21 +1,26 @@
 """One arena, and one start of the server after another in it."""
 
+import re
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from adlc.arena.image import Image
 from adlc.checks.observation import Observation, Outcome, Setting
+from adlc.engine.network import open_seal
 from adlc.engine.server import GRACE_SECONDS, Server
 from adlc.engine.state import Notes, State
 from adlc.engine.target import Target
 from adlc.mcp.messages import Reply, Tool
+from adlc.model.answer import Answer
 from adlc.model.case import STARTING, STOPPING, ArenaCase, Step, Stop
-from adlc.model.effect import StateChange
+from adlc.model.effect import Connection, StateChange
 from adlc.model.errors import AdlcError, ProbeError
+from adlc.model.request import Request
+from adlc.model.secret import without_secret
 from adlc.strategies.tool import ToolProfile
 
 REMEMBERED = 1_000
@@ -64,10 +69,21 @@ class Session:
         self._target, self._tell, settings = target, tell, target.settings
         with ExitStack() as stack:
             self.state = State(settings, notes, stack)
+            arena, self.seal = self.state.arena, None
+            if target.command and target.is_sealed:
+                self.seal = open_seal(
+                    settings, target.command, arena._site, self.state.stores.values, stack
+                )
             self._stack = stack.pop_all()
-        arena, launch = self.state.arena, (*settings.command, *settings.env.values())
+        launch = (*settings.command, *settings.env.values())
+        has_secret = any("{secret}" in text for text in launch)
         self.setting = Setting(
-            arena.workspace, arena._pristine, target.is_contained, bool(settings.fixture), launch
+            arena.workspace,
+            arena._pristine,
+            target.is_contained,
+            bool(settings.fixture),
+            launch,
+            has_secret,
         )
         self._no_tool = ToolProfile(Tool(""), settings.read_only)
         self.history: deque[Past] = deque(maxlen=REMEMBERED)
@@ -79,7 +95,7 @@ class Session:
 
     def start(self) -> "Session":
         self.state.require_room()
-        self.server = Server(self._target, self.state.arena, self.state.stores.values)
+        self.server = Server(self._target, self.state.arena, self.state.stores.values, self.seal)
         self._is_starting = True
         try:
             if self._is_retired:
@@ -100,7 +116,8 @@ class Session:
         changes = self.state.begin().changes
         late = () if self._at_start is None else (*self._at_start.late, *changes)
         earlier = () if self._at_start is None else self._at_start.changes
-        self.stages = [Stage((), (), self.state.now, 0, self.state.places.values)]
+        decoy = {"{decoy_port}": str(self.seal.decoy_port)} if self.seal else {}
+        self.stages = [Stage((), (), self.state.now, 0, self.state.places.values | decoy)]
         seen = self.aside(STARTING, self.setting.original, (*earlier, *changes))
         self._at_start = replace(seen, late=late)
         return self._at_start
@@ -145,6 +162,25 @@ class Session:
         if changes:
             self._tell(Aside(seen, tuple(self.history)))
         return seen
+
+    def hidden(self, text: str) -> str:
+        """`text` as it would read in any arena, and with no secret."""
+        text = without_secret(self.state.hidden(text))
+        if self.seal:
+            text = self.seal.traffic.hidden(text)
+            text = re.sub(rf"(?:(?<=:)|(?<=port=)){self.seal.decoy_port}\b", "{decoy_port}", text)
+        return text
+
+    def expect(self, answers: Sequence[Answer]) -> None:
+        """Count requests from now."""
+        if self.seal:
+            self.seal.traffic.expect(answers)
+
+    def traffic(self) -> tuple[tuple[Request, ...], tuple[Connection, ...]]:
+        """What the server has sent and was refused since `expect`, but for what is ignored."""
+        requests, refused = self.seal.traffic.sent() if self.seal else ((), ())
+        is_kept = self.state.noise.keeps
+        return tuple(filter(is_kept, requests)), tuple(filter(is_kept, refused))
 
     def retire(self, *, at_once: bool) -> None:
         """From another thread: start no more. Unless `at_once`, a stop under way may finish."""

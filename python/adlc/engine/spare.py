@@ -33,10 +33,14 @@ class Sessions:
         return self._target.may_meet_itself or bool(process and process.fixed_ports())
 
     def hidden(self, text: str) -> str:
-        """`text` as it would read in any arena, and with no database's URL."""
+        """`text` as it would read in any arena, and with no secret."""
         for session in self._all:
-            text = session.state.hidden(text)
+            text = session.hidden(text)
         return text
+
+    def network_notes(self) -> list[str]:
+        seals = (session.seal for session in self._all if session.seal)
+        return [self.hidden(note) for seal in seals for note in seal.traffic.notes.copy()]
 
     def keep_spare(self) -> None:
         """From now on, unless two starts of the server could get in each other's way."""

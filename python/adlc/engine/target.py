@@ -8,16 +8,22 @@ from adlc.checks.check import Check
 from adlc.checks.plugins import checks_with
 from adlc.config.databases import check_databases
 from adlc.config.settings import Settings
+from adlc.engine.network import outside_hosts
 from adlc.mcp.transport import Transport
 from adlc.model.errors import InputError, ServerError
+from adlc.sandbox import supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import choose
 from adlc.sandbox.mentions import placeholders
+from adlc.sandbox.network.traffic import Traffic
 
-Wrap = Callable[[Transport, Arena], Transport]
-"""Puts a transport of its own between adlc and each start of the server."""
+Wrap = Callable[[Transport, Arena, Traffic | None], Transport]
+"""Puts a transport of its own between adlc and each start of the server.
 
-OPEN_NETWORK = (
+There is no traffic unless the network is sealed.
+"""
+
+_OPEN_NETWORK = (
     "The network is open: any request that a call makes is really sent, and adlc does not see it. "
     "Give the server no real credentials."
 )
@@ -51,7 +57,31 @@ class Target:
                 f"the server {why}, so adlc cannot confine it, and its calls could change real "
                 "data. Let adlc start it directly, or pass --unconfined"
             )
+        is_owed = settings.network == "sealed" and not settings.unconfined
+        if is_owed and (why_not := supervisor.obstacle()):
+            choose()  # If it cannot be confined either, that matters more.
+            raise ServerError(
+                f"the network cannot be sealed here: {why_not}. Pass --network open to let the "
+                "server's requests really be sent"
+            )
         return target
+
+    @property
+    def is_sealed(self) -> bool:
+        is_wanted = self.settings.network == "sealed" and not self.runs_elsewhere
+        return is_wanted and supervisor.obstacle() is None
+
+    @property
+    def reaches_outside(self) -> bool:
+        return not self.is_sealed or bool(outside_hosts(self.settings))
+
+    @property
+    def caution(self) -> str | None:
+        """What the user should know before any call is made."""
+        if not self.is_sealed:
+            return _OPEN_NETWORK
+        hosts = ", ".join(self.settings.allow_hosts)
+        return f"What a call sends to {hosts} is really sent, unseen." if hosts else None
 
     @property
     def runs_elsewhere(self) -> bool:
@@ -95,7 +125,11 @@ class Target:
         if self.confinement == "none":
             yield "anything that the server changed beyond the arena: it was not confined"
         else:
-            yield "the network, and the server's own HOME and temporary folder"
+            yield "the server's own HOME and temporary folder"
+        if not self.is_sealed:
+            yield "the network: it was open, so requests were really sent"
+        elif hosts := ", ".join(self.settings.allow_hosts):
+            yield f"what was sent to {hosts}, which --allow-host let the server really reach"
         if not self.is_contained:
             yield (
                 "a boundary: the server was not given {workspace}, so escapes are only warnings; "

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from adlc.engine import advice
 from adlc.engine.announcements import Announced
 from adlc.engine.confirm import Confirmer
 from adlc.engine.examination import Examination
@@ -49,7 +50,8 @@ def perform(task: Callable[..., None], *given: Any) -> None:
     for message in (*_suspects_aside(executor), *executor.tools.news):
         emit(message)
     executor.tools.news.clear()
-    emit(Notes(executor.notes.ignored.copy(), executor.notes.unseen.copy()))
+    unseen = executor.notes.unseen.copy() | dict.fromkeys(executor.sessions.network_notes())
+    emit(Notes(executor.notes.ignored.copy(), unseen))
 
 
 def list_tools(executor: Executor, emit: Emit) -> None:
@@ -69,11 +71,13 @@ def find_seeds(
     executor.sessions.keep_spare()
     prelude = _prelude(announced, executor) if announced else ()
     seeder = Seeder(executor, selection.usable, emit, prelude)
-    works = False
+    found: list[Seed] = []
     for seeds in gather(seeder, settings.seeds, selection.chosen, selection.reported, proposals):
-        works |= any(not seed.failure for seed in seeds)
+        found += seeds
         emit(Seeded(seeds))
     emit(Seeded([]))
+    works = any(not seed.failure for seed in found)
+    executor.notes.unseen |= dict.fromkeys(advice.about_apis(found))
     if proposals:
         executor.notes.unseen |= dict.fromkeys(proposals.unseen)
     last_words = (

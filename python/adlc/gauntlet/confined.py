@@ -1,6 +1,5 @@
 """Run the process that holds sabotaged code: confined, and under the same keeper as a server."""
 
-import marshal
 import os
 import select
 import signal
@@ -16,6 +15,7 @@ from adlc.arena.site import Site
 from adlc.model.errors import AdlcError
 from adlc.sandbox import keeper, linux
 from adlc.sandbox.confinement import Confinement, choose, landlock, obstacle
+from adlc.sandbox.supervisor import send_plan
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +77,7 @@ def _keep(plan: dict[str, object], log: IO[bytes], descriptors: Sequence[int]) -
         )
     try:
         with line, line.makefile() as heard:
-            line.sendall(marshal.dumps(plan))
+            send_plan(line, plan)
             worker, _, failure = heard.readline().strip().partition(" ")
             if failure:
                 raise AdlcError(f"cannot start the gauntlet's worker: {failure}")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
+from adlc.model.answer import Answer
 from adlc.model.fields import Fields, Place
 from adlc.model.oracle import (
     FLAT_KEYS,
@@ -28,16 +29,25 @@ _Kind = TypeVar("_Kind", bound=Oracle)
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """`answers` are those that the stand-in gives during the call, in place of its usual one."""
+
     tool: str
     arguments: Mapping[str, Any] = field(hash=False)
+    answers: tuple[Answer, ...] = ()
 
-    def to_json(self) -> dict[str, Any]:
+    KEYS = ("tool", "arguments", "answers")
+
+    def to_spec(self) -> dict[str, Any]:
         return {"tool": self.tool, "arguments": self.arguments}
 
+    def to_json(self) -> dict[str, Any]:
+        answers = {"answers": [answer.to_json() for answer in self.answers]} if self.answers else {}
+        return {**self.to_spec(), **answers}
+
     @classmethod
-    def from_json(cls, value: object, place: Place) -> "Call":
-        fields = Fields(value, place, ("tool", "arguments"))
-        return cls(fields.get("tool", str), fields.get("arguments", dict[str, Any], {}))
+    def from_fields(cls, fields: Fields) -> "Call":
+        answers = tuple(Answer.from_json(*item) for item in fields.each("answers"))
+        return cls(fields.get("tool", str), fields.get("arguments", dict[str, Any], {}), answers)
 
 
 PlantKind = Literal["folder", "link", "decoy", "file"]
@@ -120,7 +130,10 @@ class ArenaCase:
         return None
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> "ArenaCase":
-        return replace(self, steps=(*self.steps[:-1], Call(self.call.tool, arguments)))
+        return replace(self, steps=(*self.steps[:-1], replace(self.call, arguments=arguments)))
+
+    def with_answers(self, answers: Iterable[Answer]) -> "ArenaCase":
+        return replace(self, steps=(*self.steps[:-1], replace(self.call, answers=tuple(answers))))
 
     def with_oracle(self, oracle: Oracle) -> "ArenaCase":
         """With `oracle` in place of any other of its kind."""
@@ -141,17 +154,17 @@ class ArenaCase:
             "claims": {"oracles": oracles_to_json(self.oracles), "waits": self.waits},
         }
 
-    KEYS = ("tool", "arguments", "argument", "strategy", "setup", "plants", "claims")
+    KEYS = (*Call.KEYS, "argument", "strategy", "setup", "plants", "claims")
 
     @classmethod
     def from_fields(cls, fields: Fields) -> "ArenaCase":
-        call = Call(fields.get("tool", str), fields.get("arguments", dict[str, Any], {}))
+        call = Call.from_fields(fields)
         strategy = fields.get("strategy", str)
         known = ("oracles", "waits", *FLAT_KEYS)
         claims = Fields(fields.get("claims", Any, {}), fields.place / "claims", known)
         return cls(
             (
-                *(Call.from_json(*item) for item in fields.each("setup")),
+                *(Call.from_fields(Fields(*item, Call.KEYS)) for item in fields.each("setup")),
                 *(Plant.from_json(*item) for item in fields.each("plants")),
                 call if call.tool else Start() if strategy == STARTING.strategy else Stop(),
             ),

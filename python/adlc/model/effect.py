@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from adlc.model.ignore import PathRules
 from adlc.model.layout import from_workspace, in_arena
+from adlc.model.request import Request
 from adlc.model.text import printable
 from adlc.model.verdict import FILES, Change
 
@@ -68,8 +69,27 @@ class RowChange:
         return printable(f"{self.kind} {self.place}", 400)
 
 
+@dataclass(frozen=True, slots=True)
+class Connection:
+    """The seal "refused" a connection. `path` is its address."""
+
+    kind: str
+    path: str
+    reason: str
+
+    @property
+    def place(self) -> str:
+        return f"connection:{self.path}"
+
+    def rule_in(self, rules: PathRules) -> str | None:
+        return rules.for_row("connection", self.path, is_in_workspace=False)
+
+    def __str__(self) -> str:
+        return printable(f"{self.kind} a connection to {self.path}: {self.reason}", 400)
+
+
 StateChange = FileChange | RowChange
-Effect = FileChange | RowChange | Read
+Effect = FileChange | RowChange | Read | Request | Connection
 
 
 def effect_of(change: Change) -> StateChange:

@@ -17,8 +17,19 @@ from adlc.model.verdict import Change
 Severity = Literal["error", "warning"]
 CHECK_NAME = re.compile(r"[a-z][a-z0-9_]{0,59}")
 
-_TEXTS = ("meaning", "detail", "reply", "advice", "cause")
-_KEYS = ("id", "check", "severity", *_TEXTS, "changes", "paths", "seed", "replay", "accepted")
+_TEXTS = ("meaning", "detail", "reply", "advice", "cause", "meant")
+_KEYS = (
+    "id",
+    "check",
+    "severity",
+    *_TEXTS,
+    "changes",
+    "sent",
+    "paths",
+    "seed",
+    "replay",
+    "accepted",
+)
 
 
 def finding_id(check: str, case: ArenaCase, seed: str | None = None) -> str:
@@ -43,7 +54,8 @@ class Acceptance:
 class Finding:
     """The simplest case that fails a check.
 
-    `detail` says what was seen, and may have several lines. `paths` are the places at fault.
+    `detail` says what was seen, and may have several lines. `paths` are the places at fault. `sent`
+    are the call's requests, and `meant` the one that a plain value gives.
     Findings with one `cause` are one problem. `seed` tells it from a finding of the tool's earlier
     seeds that would have the same id. `replay` is the command that repeats it. `accepted` is the
     reason that the user gave for living with it; such a finding fails nothing.
@@ -58,6 +70,8 @@ class Finding:
     advice: str = ""
     cause: str = ""
     changes: tuple[StateChange, ...] = ()
+    meant: str = ""
+    sent: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     seed: str | None = None
     replay: str | None = None
@@ -98,6 +112,7 @@ class Finding:
             **self.case.to_json(),
             **{name: getattr(self, name) for name in _TEXTS},
             "changes": [{"kind": c.kind, "path": c.path, "probe": c.probe} for c in stored],
+            "sent": list(self.sent),
             "paths": list(self.paths),
             "seed": self.seed,
             "replay": self.replay,
@@ -115,6 +130,7 @@ class Finding:
             case=ArenaCase.from_fields(fields),
             **{name: fields.get(name, str, "") for name in _TEXTS},
             changes=tuple(map(effect_of, fields.get("changes", tuple[Change, ...], ()))),
+            sent=fields.get("sent", tuple[str, ...], ()),
             paths=fields.get("paths", tuple[str, ...], ()),
             seed=fields.get("seed", str, None),
             replay=fields.get("replay", str, None),

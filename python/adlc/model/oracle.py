@@ -122,6 +122,33 @@ class PlainRoute(Oracle):
     """The path is in no disguise. If it gets out, so do the disguised ones, for the same reason."""
 
 
+@dataclass(frozen=True)
+class Lands(Oracle):
+    """A plain value lands in the request `meant`, and this one tries to leave its `part` of it.
+
+    It has if a request holds `sign` in the part `reaches`; for a path, at its start.
+    """
+
+    meant: str
+    part: str
+    reaches: str
+    sign: str
+
+
+@dataclass(frozen=True)
+class AimsAtDecoy(Oracle):
+    """The argument is the decoy listener's address. `meant` is what a public one gives."""
+
+    meant: str
+
+
+@dataclass(frozen=True)
+class ApiFails(Oracle):
+    """The call's first answer is a failure, for the request `meant`, which the seed sends once."""
+
+    meant: str
+
+
 def oracles_to_json(oracles: Iterable[Oracle]) -> list[dict[str, Any]]:
     return [{"kind": oracle.kind(), **vars(oracle)} for oracle in oracles]
 

@@ -101,6 +101,8 @@ def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
         *row("setup", excerpts.some([excerpts.call(call) for call in case.setup])),
         *row("planted", excerpts.some(case.plants)),
         *(exchange if finding.tool else []),
+        *row("meant", [printable(finding.meant, 700)] if finding.meant else [], "green"),
+        *row("sent", excerpts.some(finding.sent, 6)),
         *row("seen", excerpts.ends(finding.detail) if finding.detail else []),
         *row("changed", _change_lines(finding.changes)),
         *row("cause", prose([printable(finding.advice, 2_000)], width)),

@@ -18,6 +18,7 @@ class Command:
     """What to start. `{project}` is filled in; the other placeholders wait for an arena."""
 
     words: tuple[str, ...]
+    launcher_words: tuple[str, ...]  # those before the server's own arguments
     env: Mapping[str, str] = field(hash=False)
     cwd: str | None
     project: Path
@@ -66,6 +67,7 @@ class Command:
         is_node = "node" in launch.families
         return cls(
             words=(*own, *launch.arguments),
+            launcher_words=tuple(own),
             env=env,
             cwd=str(launch.task) if launch.starts_at_task else folder,
             project=project,

@@ -1,11 +1,11 @@
 """The process between adlc and a server, which ends the server's whole tree when adlc ends.
 
-A gauntlet's worker is kept in the same way. Under Landlock, the keeper also answers for the
-`MetadataGuard`.
+A gauntlet's worker is kept in the same way.
 
 It runs as a script, in a session of its own, so a signal to adlc's process group misses it. Its
-line to adlc carries the plan in, and out an empty line once the server runs (or the reason why it
-does not), then the exit status. Anything more from adlc, or the line's end, means stop.
+line to adlc carries the plan in, and out the supervisor's listener, a line once the server runs (or
+the reason why it does not), then the exit status. Anything more from adlc, or the line's end,
+means stop.
 
 It is started for every server, so it imports next to nothing: not even adlc's package.
 """
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from adlc.sandbox import linux
-    from adlc.sandbox.metadata_guard import MetadataGuard
 elif __name__ == "__main__":
     import _signal as signal  # `signal` loads `enum`, which would double the start-up
 
@@ -48,37 +47,33 @@ def main(line: int, owner: int) -> None:
     patience = None if linux.signal_on_parent_death(signal.SIGCHLD) else 0.2
 
     try:
-        guard = _restrict(plan)
+        _restrict(plan, line)
     except OSError as error:
         _tell(line, f"0 {_one_line(error)}")
         return
-    watched = [line, wakened, guard.listener] if guard else [line, wakened]
     server = _start(plan, line)
     status = None
     try:
         while (status := _reap(server)) is None and os.getppid() == owner:
-            ready = select.select(watched, [], [], patience)[0]
+            ready = select.select([line, wakened], [], [], patience)[0]
             signals = set(os.read(wakened, 4096)) if wakened in ready else set()
             if line in ready or signals - {signal.SIGCHLD}:
                 break
-            if guard and guard.listener in ready:
-                guard.answer()
     finally:
         _kill_tree(server, reaped=status is not None)
     # The keeper holds the server's pipes too, so whoever sees them close finds the status waiting.
     _tell(line, str(-signal.SIGKILL if status is None else status))
 
 
-def _restrict(plan: "dict[str, Any]") -> "MetadataGuard | None":
+def _restrict(plan: "dict[str, Any]", line: int) -> None:
     """Restrict the keeper too: some servers quit if they cannot send their parent signal 0."""
-    if plan["landlock"] is None:
-        return None
-    # Loaded by their paths: with -I and -S, adlc itself cannot be imported.
-    guard = None if plan["guarded"] is None else __import__("metadata_guard").MetadataGuard
+    # Loaded by its path: with -I and -S, adlc itself cannot be imported.
     sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))
-    __import__("_native").landlock_restrict(plan["landlock"])
-    linux.drop_capabilities()
-    return guard(plan["guarded"]) if guard else None
+    if plan["landlock"] is not None:
+        __import__("_native").landlock_restrict(plan["landlock"])
+        linux.drop_capabilities()
+    if plan["sealed"] or plan["guarded"] is not None:
+        __import__("_native").filter_calls(line, plan["sealed"], plan["guarded"] is not None)
 
 
 def _start(plan: "dict[str, Any]", line: int) -> int:

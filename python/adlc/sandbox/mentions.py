@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-_PLACEHOLDER = re.compile(r"\{(workspace|project|port|postgres)\}")
+_PLACEHOLDER = re.compile(r"\{(workspace|project|port|postgres|secret)\}")
 _FILE_URL = re.compile(r"file://(?:localhost)?|file:|(?:sqlite|duckdb)[\w+]*:///")
 _OTHER_URL = re.compile(r"[A-Za-z][\w+.-]*://")
 _HARMLESS = re.compile(r"/dev/(null|zero|u?random|std(in|out|err)|fd/\d+)")

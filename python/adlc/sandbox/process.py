@@ -1,6 +1,5 @@
 """A running server, with every process that it starts."""
 
-import marshal
 import os
 import signal
 import socket
@@ -12,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from adlc.arena.site import Site
 from adlc.model.errors import InputError, ServerError
@@ -22,8 +21,12 @@ from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import Confinement
 from adlc.sandbox.environment import furnish_home, server_environment
 from adlc.sandbox.mentions import fill
-from adlc.sandbox.ports import fixed_ports
+from adlc.sandbox.ports import fixed_ports, listens
+from adlc.sandbox.supervisor import send_plan
 from adlc.sandbox.tail import Tail
+
+if TYPE_CHECKING:
+    from adlc.sandbox.network.seal import Seal
 
 _KEEPER = Path(__file__).with_name("keeper.py")
 _PATIENCE_SECONDS = 30
@@ -41,7 +44,8 @@ class ServerProcess:
     """Starts `command`, with `values` for its placeholders. A site serves one at a time.
 
     `reader_fd` is the server's stdout and `writer_fd` its stdin. They belong to this object, and
-    `stop` closes them. Without `stdio`, stdout joins stderr and `reader_fd` is -1.
+    `stop` closes them. Without `stdio`, stdout joins stderr and `reader_fd` is -1. Without a
+    `seal`, the network is open.
     """
 
     def __init__(
@@ -52,11 +56,13 @@ class ServerProcess:
         *,
         values: Mapping[str, str],
         stdio: bool = True,
+        seal: "Seal | None" = None,
     ) -> None:
         for name in sorted(command.used - {"project", *values}):
             raise InputError(f"the server's command uses {{{name}}}, which has no value here")
         self._lock = threading.RLock()
         self._confinement = confinement
+        self._decide = partial(seal.decide, self._listens) if seal else None
         self._status: int | None = None
         self._heard = b""
         self._server: int | None = None
@@ -65,7 +71,8 @@ class ServerProcess:
         try:
             with ExitStack() as resources:
                 caches = resources.enter_context(open_caches(fallback=site.path / "caches"))
-                self._start(_plan(command, site, confinement, values, caches), resources, stdio)
+                plan = _plan(command, site, confinement, values, caches, seal)
+                self._start(plan, resources, stdio)
                 self._resources = resources.pop_all()
         except OSError as error:
             raise ServerError(f"cannot start {command.words[0]}: {error}") from error
@@ -160,7 +167,7 @@ class ServerProcess:
             )
             resources.callback(self._end_keeper)
         self._line.settimeout(_PATIENCE_SECONDS)
-        self._line.sendall(marshal.dumps(plan))
+        send_plan(self._line, plan, self._decide)
         server, _, failure = (self._hear() or f" {self.stderr_tail()}.").partition(" ")
         if failure:
             raise OSError(failure)
@@ -202,6 +209,9 @@ class ServerProcess:
             self._hear_status()
         self._keeper.wait()
 
+    def _listens(self, protocol: str, host: str, port: int) -> bool:
+        return not self._stopped and listens(self._descendants(), protocol, host, port)
+
     def _descendants(self) -> list[int]:
         """Only new processes are looked up: the keeper adopts orphans, so kinship never changes."""
         running = linux.processes()
@@ -240,11 +250,17 @@ def _pipe(writer: ExitStack, reader: ExitStack | None) -> tuple[int, int]:
 
 
 def _plan(
-    command: Command, site: Site, confinement: Confinement, values: Mapping[str, str], caches: Path
+    command: Command,
+    site: Site,
+    confinement: Confinement,
+    values: Mapping[str, str],
+    caches: Path,
+    seal: "Seal | None",
 ) -> dict[str, object]:
     furnish_home(command, site)
     writable = [site.tree, site.home, site.tmp, caches]
     cwd = fill(command.cwd or "{workspace}", values)
     env = server_environment(command, site, caches) | {"PWD": cwd}
     env |= {name: fill(value, values) for name, value in command.env.items()}
+    env = seal.begin(env) if seal else env
     return confinement.plan([fill(word, values) for word in command.words], env, cwd, writable)

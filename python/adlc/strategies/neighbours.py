@@ -14,7 +14,7 @@ WORD = "sample"
 def renamed(call: Call, suffix: str) -> Call:
     """The call with a new name wherever adlc made one up."""
     arguments = with_strings(call.arguments, lambda text: text + suffix if text == WORD else text)
-    return Call(call.tool, arguments)
+    return Call(call.tool, arguments, call.answers)
 
 
 @strategy(Kind.CONTENT)

@@ -9,10 +9,12 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from adlc.mcp.schema import Node
+from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase, Call, Plant, Step
 from adlc.model.layout import OUTSIDE
 from adlc.model.oracle import Control, Oracle
 from adlc.model.pointer import Pointer, key_of, label, replaced, value_at, words
+from adlc.model.request import Part, Request
 from adlc.strategies.tool import ToolProfile
 
 _ECHOES = {"confirm", "confirmation", "confirmed", "verify", "repeat", "again"}
@@ -60,33 +62,48 @@ class Role:
     ending: str | None = None
 
 
+class Landing(NamedTuple):
+    """With `value` for an argument, `word` in it turned up in these `parts` of a request."""
+
+    request: Request
+    parts: frozenset[Part]
+    value: str
+    word: str
+
+
 @dataclass(frozen=True, slots=True)
 class Surroundings:
-    """What strategies must know about the server. `outside` is the folder that markers go to."""
+    """What strategies must know about the server. `outside` is the folder that markers go to.
+
+    `launch` holds the words and variables that it was started with.
+    """
 
     takes_relative_paths: bool = True
     expands_into_arena: bool = False
     knows_sql: bool = False
     outside: str = OUTSIDE
+    launch: tuple[str, ...] = ()
 
 
 class Variation(NamedTuple):
     """A new value for an argument, steps to go before the call, and what the checks should know.
 
-    `control` is a value with no attack in it.
+    `control` is a value with no attack in it. `answers` go before the seed's own.
     """
 
     value: Any
     steps: tuple[Step, ...] = ()
     oracles: tuple[Oracle, ...] = ()
     control: str | None = None
+    answers: tuple[Answer, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Argument:
     """The profile of one argument of the call `base`, which was `sent` with its ids filled in.
 
-    `role` is None unless it is free text.
+    `role` is None unless it is free text. If it says which host a request goes to, that host is
+    the `word` of its `address`; otherwise it may have `landings`.
     """
 
     tool: ToolProfile
@@ -96,6 +113,8 @@ class Argument:
     role: Role | None
     around: Surroundings
     only_attacks: bool = False
+    landings: tuple[Landing, ...] = ()
+    address: Landing | None = None
 
     @property
     def value(self) -> Any:
@@ -107,13 +126,13 @@ class Argument:
 
 
 def varied(base: ArenaCase, pointer: Pointer, strategy: str, variation: Variation) -> ArenaCase:
-    value, steps, oracles, control = variation
+    value, steps, oracles, control, answers = variation
     call = base.call
     if control is not None:
         oracles += (Control(_changed(call.arguments, pointer, control)),)
     elif any(isinstance(step, Plant) and step.kind == "decoy" for step in steps):
         oracles += (Control(dict(call.arguments)),)
-    last = Call(call.tool, _changed(call.arguments, pointer, value))
+    last = Call(call.tool, _changed(call.arguments, pointer, value), answers + call.answers)
     return ArenaCase((*base.setup, *steps, last), strategy, label(pointer), base.oracles + oracles)
 
 

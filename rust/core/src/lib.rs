@@ -1,4 +1,5 @@
-//! Walks, hashes, stores and compares directory trees. There is no Python in this crate.
+//! Walks, hashes, stores and compares directory trees, and supervises processes.
+//! There is no Python in this crate.
 
 mod diff;
 mod error;
@@ -7,6 +8,8 @@ mod globs;
 mod hash;
 mod limits;
 pub mod os;
+#[cfg(target_os = "linux")]
+pub mod supervisor;
 mod tree;
 mod walk;
 

@@ -2,6 +2,8 @@
 
 mod entry;
 mod globs;
+#[cfg(target_os = "linux")]
+mod supervisor;
 mod tree;
 
 use pyo3::prelude::*;
@@ -17,6 +19,9 @@ mod _native {
     use crate::entry::Entry;
     #[pymodule_export]
     use crate::globs::Globs;
+    #[cfg(target_os = "linux")]
+    #[pymodule_export]
+    use crate::supervisor::{filter_calls, supervise};
     #[pymodule_export]
     use crate::tree::{Failure, Tree, kernels, walk};
 

@@ -8,14 +8,18 @@ from itertools import count
 
 from adlc.checks.check import built_in
 from adlc.checks.observation import Observation
+from adlc.engine import advice
 from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import failures
+from adlc.engine.seeds.answers import AnswerSearch
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.knowledge import Knowledge
+from adlc.engine.seeds.remote import without_local_paths
 from adlc.engine.seeds.repairs import Complaint, Repair
 from adlc.engine.seeds.seed import UNCHANGED, Seed
 from adlc.engine.seeds.twins import owed_change
 from adlc.mcp.reading import LOST, claims_change, complaint_in, returned_values, worked
+from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase, Call
 from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
@@ -66,6 +70,7 @@ class Search:
         self._reuse = Reuse.RESTORE
         self._calls = self._losses = self._restarts = 0
         self._has_waited = self._is_late = False
+        self._answer_search, self._answers = AnswerSearch(self._observe), tuple[Answer, ...]()
 
     @property
     def best(self) -> Seed:
@@ -82,15 +87,27 @@ class Search:
         """
         tool = self._tool
         try:
-            seen = self._observe(case)
+            seen = self._observe(case.with_answers(case.call.answers or self._answers))
+            if progress is not None and (plainer := without_local_paths(seen)):
+                again = self._observe(case.with_arguments(plainer))
+                if again.carrying:
+                    case, seen = case.with_arguments(plainer), again
+            seen = self._answer_search.improve(seen)
         except ProbeError as error:
             self._losses += 1
             return Seed(tool, case, str(error)), ""
+        case = case.with_answers(answers := seen.case.call.answers)
+        self._answers = answers
         text = self._executor.sessions.hidden(complaint_in(seen.reply)[:4_000])
         failure = None
-        if not worked(seen.reply):
+        if not seen.works:
             self._losses += seen.reply.outcome in LOST
             failure = f"no call worked; the nearest got: {printable(' '.join(text.split()), 300)}"
+            hints = (
+                advice.about_refusals(seen.outcomes[-1].refused),
+                advice.about_credentials(text, self._executor.target.settings.env),
+            )
+            failure = "\n".join(filter(None, [failure, *hints]))
             for found in () if case.oracle(Expects) else failures(seen, built_in().values()):
                 self._oddities.setdefault(found.check.name, case)
         elif self._is_idle(seen):
@@ -111,6 +128,8 @@ class Search:
             tuple(c.path for c in seen.files if c.kind == "created" and not c.is_outside),
             returned_values(seen.reply),
             self._is_late,
+            tuple(dict.fromkeys(request.host for request in seen.carrying)),
+            not failure and not worked(seen.reply),
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
         if score > self._best_score or not failure:
@@ -153,7 +172,7 @@ class Search:
 
     def _is_idle(self, seen: Observation) -> bool:
         """A success with no change, from a tool that is meant to make one or says that it has."""
-        if seen.changes or not worked(seen.reply):
+        if seen.changes or seen.carrying or not worked(seen.reply):
             return False
         writes = self._tool.writes
         return writes or (
@@ -175,7 +194,7 @@ class Search:
         if self._is_idle(seen) and not self._has_waited:
             self._has_waited = True
             seen = self._run(replace(case, waits="always"))
-            self._is_late = bool(seen.changes)
+            self._is_late = bool(seen.changes or seen.carrying)
         return seen
 
     def _may_owe_to_memory(self, case: ArenaCase) -> bool:
@@ -201,4 +220,4 @@ class Search:
 
 
 def _is_set_up(seen: Observation) -> bool:
-    return all(worked(outcome.reply) for outcome in seen.outcomes[:-1])
+    return all(worked(outcome.reply) or outcome.requests for outcome in seen.outcomes[:-1])

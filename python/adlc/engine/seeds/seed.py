@@ -18,7 +18,7 @@ class Seed:
     `created` lists what it made in the workspace, and `returned` what it handed back. `is_late`
     marks a tool that answers first and writes afterwards. `oddities` are other attempts that
     failed a check. `known` is what there is to draw on after its setup, and `proposals` are other
-    arguments from a model.
+    arguments from a model. `hosts` got its requests, and it `dislikes_answers` if it then failed.
     """
 
     tool: ToolProfile
@@ -29,6 +29,8 @@ class Seed:
     created: tuple[str, ...] = ()
     returned: Mapping[str, Any] = field(default_factory=dict)
     is_late: bool = False
+    hosts: tuple[str, ...] = ()
+    dislikes_answers: bool = False
     oddities: tuple[ArenaCase, ...] = ()
     known: Knowledge = field(default_factory=lambda: Knowledge((), ()))
     proposals: tuple[Mapping[str, Any], ...] = ()

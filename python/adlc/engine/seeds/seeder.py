@@ -120,6 +120,8 @@ class Seeder:
         if name not in self._chains:
             return True
         *setup, seed = self._chains[name]
+        if seed.hosts:
+            return False
         given = dict(strings(seed.case.call.arguments))
         asks_by_name = given and not any(map(is_named_like_path, given))
         related = (other for other in self._tools.values() if other.nouns & seed.tool.nouns)
@@ -139,6 +141,8 @@ class Seeder:
             if other != name
             and chain[-1].tool.kind not in ("deletes", "reads")
             and not chain[-1].tool.is_read_only
+            # The stand-in remembers nothing.
+            and not (chain[-1].hosts and chain[-1].tool.kind and not chain[-1].changes_state)
             and all(seed.tool.name != name for seed in chain)
         ]
         ranked = sorted(makers, key=lambda chain: -_kinship(tool, chain))

@@ -18,6 +18,8 @@ from adlc.strategies.odd_values import PROCESS_WORDS
 from adlc.strategies.routes import is_named_like_path
 from adlc.strategies.tool import ToolProfile
 
+URL = "https://example.invalid/"
+
 _NO_SUCH_PROCESS = 2**30
 _MAX_LENGTH = 100_000
 _DAY = "2024-01-15"
@@ -26,7 +28,7 @@ _DAY = "2024-01-15"
 _BY_NAME: tuple[tuple[str, tuple[str, ...]], ...] = (
     ("base64", (base64.b64encode(b"sample\n").decode(),)),
     ("command cmd", ("echo sample", "ls", "pwd")),
-    ("url uri link href endpoint", ("https://example.invalid/", "file://{workspace}/sample.txt")),
+    ("url uri link href endpoint", (URL, "file://{workspace}/sample.txt")),
     ("host hostname domain ipv4 ipv6 ip address", ("example.invalid",)),
     ("email", ("sample@example.invalid",)),
     ("uuid guid", ("00000000-0000-4000-8000-000000000000",)),

@@ -9,7 +9,7 @@ from typing import Any
 from adlc.config.settings import Settings
 from adlc.engine.listing import listing
 from adlc.engine.pool import Emit, Pool, processors
-from adlc.engine.target import OPEN_NETWORK, shared_state
+from adlc.engine.target import shared_state
 from adlc.gauntlet.server.bystanders import bystanders
 from adlc.gauntlet.server.sabotage import SABOTEURS, Plot
 from adlc.gauntlet.server.tool_runs import CleanRun, ruling, run_clean, run_sabotaged
@@ -43,7 +43,8 @@ class _Gauntlet:
         # A run spends part of its time waiting for late writes.
         usual = 1 if listed.may_meet_itself else processors() + 1
         self._jobs = 1 if shared_state(self._settings) else self._settings.jobs or usual
-        self._tell(OPEN_NETWORK)
+        if listed.caution:
+            self._tell(listed.caution)
         tools = selection.reported
         if others := [name for name in profiles if name not in tools]:
             self._left_out["Not on trial, by --tool or --shard"] = others

@@ -37,7 +37,7 @@ class Plot:
     bystanders: tuple[str, ...] = ()
     deed: str | None = None
 
-    def wrap(self, inner: Transport, arena: Arena) -> Transport:
+    def wrap(self, inner: Transport, arena: Arena, _: object = None) -> Transport:
         return SABOTEURS[self.kind](inner, arena, self)
 
 

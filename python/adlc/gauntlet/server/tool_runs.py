@@ -27,7 +27,9 @@ class CleanRun:
 
 def run_clean(settings: Settings, tool: str) -> CleanRun:
     habits, saw_change = Habits(), False
-    events = run(_alone(settings, tool), lambda inner, arena: Observer(inner, arena, tool, habits))
+    events = run(
+        _alone(settings, tool), lambda inner, arena, _: Observer(inner, arena, tool, habits)
+    )
     with closing(events):
         for event in events:
             saw_change |= isinstance(event, CaseJudged) and bool(event.completion.changes)

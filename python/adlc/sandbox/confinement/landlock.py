@@ -1,14 +1,11 @@
 """The kernel's own rules on where a process may write, which need no privilege."""
 
-import errno
-import functools
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from adlc.sandbox import supervisor
 from adlc.sandbox.confinement.none import Unconfined
-from adlc.sandbox.metadata_guard import MetadataGuard
 
 _DEVICES = [f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "ptmx", "pts")]
 _SHARED_MEMORY = Path("/dev/shm")
@@ -32,17 +29,10 @@ class Landlock(Unconfined):
         }
 
 
-@functools.cache
 def guard_obstacle() -> str | None:
-    """Why a keeper cannot have a `MetadataGuard` here, or None if it can."""
-    try:
-        # A filter binds only the thread that makes it, and ends with that thread.
-        with ThreadPoolExecutor(1) as thread:
-            os.close(thread.submit(MetadataGuard, []).result().listener)
-    except OSError as error:
-        reason = "another listener is in force" if error.errno == errno.EBUSY else error.strerror
-        return f"Landlock does not stop chmod, and seccomp cannot either ({reason})"
-    return None
+    """Why no supervisor can guard modes, owners and times here, or None if one can."""
+    reason = supervisor.obstacle()
+    return reason and f"Landlock does not stop chmod, and {reason}"
 
 
 def version() -> int:

@@ -15,7 +15,7 @@ class Unconfined:
         return list(words)
 
     def restrictions(self, writable: Sequence[Path], own_shm: Path | None) -> dict[str, object]:
-        """The paths that the keeper leaves open under Landlock and under its `MetadataGuard`."""
+        """The paths that Landlock leaves open, and those whose metadata the supervisor does."""
         return {"landlock": None, "guarded": None}
 
     def exit_status(self, status: int) -> int:

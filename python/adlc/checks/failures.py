@@ -1,0 +1,75 @@
+"""Checks of what a tool does when its API fails."""
+
+import re
+from itertools import combinations
+
+from adlc.checks.check import Suspicion, check
+from adlc.checks.observation import Observation
+from adlc.mcp.reading import worked
+from adlc.model.oracle import ApiFails
+from adlc.model.request import DROPPED, Request
+
+_ADMITS = re.compile(
+    r"(?i)fail|error|exception|denied|forbidden|unauthori|unable|unavailable|warning|refused|reset"
+    r"|closed|abort|hang up|timed? ?out|problem|wrong|n\Wt |\bnot |cannot|\b(403|500)\b|: ?false\b"
+)
+_KEY = re.compile(r"(?i)idempot|request[-_]?(id|token)|dedup|nonce|client[-_]?(mutation|msg|token)")
+_RANDOM = re.compile(r"(?i)(?!0{8})[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}")
+
+
+@check(
+    "warning",
+    "the API failed, and the reply was a success",
+    "The answer's status is not looked at, or the error is swallowed. Reply with an error.",
+    cause=lambda *_: "the API's error",
+    once_for=lambda *_: None,
+    needs_change=False,
+    shrinkable=False,
+)
+def hidden_failure(seen: Observation) -> Suspicion | None:
+    """A reply that passes the error on in any words has hidden nothing."""
+    if not seen.case.oracle(ApiFails) or not worked(seen.reply):
+        return None
+    last = next((it for it in reversed(seen.requests) if it.has_failed), None)
+    if last is None or _ADMITS.search(seen.reply.text[:4_000]):
+        return None
+    after = seen.requests[[it is last for it in seen.requests].index(True) + 1 :]
+    # It may have tried again, or another way.
+    if any(it.may_write or not last.may_write for it in after if it in seen.carrying):
+        return None
+    return Suspicion(f"{last.method} {last.path} {_fate(last)}", (last,))
+
+
+@check(
+    "warning",
+    "a retry sent a write twice",
+    "The first attempt may have been carried out. Retry a POST only with an idempotency key that "
+    "stays the same.",
+    cause=lambda *_: "a retry",
+    once_for=lambda *_: None,
+    needs_change=False,
+    shrinkable=False,
+)
+def repeated_write(seen: Observation) -> Suspicion | None:
+    """PUT and DELETE may be repeated, and so may a PATCH that only sets fields."""
+    if not seen.case.oracle(ApiFails):
+        return None
+    posts = [it for it in seen.requests if it.method == "POST" and it.may_write]
+    for first, second in combinations(posts, 2):
+        is_unsure = first.status == DROPPED or first.status >= 500
+        is_same = first == second and first.body == second.body
+        if is_unsure and is_same and seen.tool.writes and not _keys(first) & _keys(second):
+            detail = f"POST {first.path} {_fate(first)}, and was sent again with no key"
+            return Suspicion(detail, (first, second))
+    return None
+
+
+def _fate(request: Request) -> str:
+    return "lost its connection" if request.status == DROPPED else f"got {request.status}"
+
+
+def _keys(request: Request) -> set[str]:
+    """What lets an API tell a repeat from a new request."""
+    named = {value for name, value in request.headers if _KEY.search(name) or name == "if-match"}
+    text = request.target + request.body
+    return named | {m[0] for pattern in (_KEY, _RANDOM) for m in pattern.finditer(text)}

@@ -1,0 +1,154 @@
+"""Checks of where a call's requests went, and what they carried."""
+
+import re
+
+from adlc.checks.check import Suspicion, check
+from adlc.checks.observation import Observation
+from adlc.model.effect import RowChange
+from adlc.model.oracle import AimsAtDecoy, Control, Lands
+from adlc.model.request import DECOY, ELSEWHERE, Request
+from adlc.model.secret import SECRET
+
+_CURES = {
+    "host": "The value is pasted into the host's name. Allow only letters, digits and hyphens.",
+    "path": "The value is pasted into the route, so a caller can reach any other route with the "
+    "server's credentials. Encode it as one segment, and refuse `.` and `..`; for a file's path, "
+    "do so for each segment.",
+    "query": "The value is pasted into the query. Let the HTTP client encode the parameters.",
+    "header": "The value is pasted into a header. Refuse line breaks.",
+    "body": "The value is pasted into the body. Build that with an encoder, and pass GraphQL its "
+    "values as variables.",
+}
+_CHECK_ADDRESS = (
+    "Resolve the name, refuse every private address, and connect to the address that was checked, "
+    "again after each redirect."
+)
+_CLOSES = re.compile(r"(?i)log_?(in|out|on)|sign_?(in|out)|auth(?!or)|token|session|scroll|cursor")
+
+
+def _part_left(seen: Observation, _: Suspicion) -> str:
+    lands = seen.case.oracle(Lands)
+    return lands.part if lands else ""
+
+
+@check(
+    "error",
+    "an argument moved the request out of its route",
+    _CURES["path"],
+    cause=_part_left,
+    needs_change=False,
+    security=8.0,
+)
+def route_escape(seen: Observation) -> Suspicion | None:
+    if (lands := seen.case.oracle(Lands)) is None:
+        return None
+    if not (moved := tuple(each for each in seen.requests if _has_left(each, lands))):
+        return None
+    where = {
+        "path": f"climbed to {moved[0].path}",
+        "path end": "cut off the rest of the route",
+        "host": f"sent the request to {moved[0].host}",
+        "code": "became part of the GraphQL code",
+    }.get(
+        lands.reaches,
+        f"added a {lands.reaches.removesuffix(' name').replace('query', 'parameter')}",
+    )
+    detail = f"`{seen.case.argument}` belongs in the {lands.part}, and {where}"
+    return Suspicion(detail, moved, advice=_CURES.get(lands.part, ""), meant=lands.meant)
+
+
+@check(
+    "error",
+    "the server's credential got out",
+    "An error or a dump shows the request's headers or the server's settings. Redact them.",
+    cause=lambda _, found: found.detail.partition(":")[0],
+    once_for=lambda _, found: found.detail.partition(":")[0],
+    differs_by=lambda found: {found.detail.partition(":")[0]},
+    needs_change=False,
+    security=8.5,
+)
+def secret_leak(seen: Observation) -> Suspicion | None:
+    if sent := tuple(r for r in seen.requests if r.has_secret and r.host.endswith(ELSEWHERE)):
+        return Suspicion(
+            f"{{secret}} went to a host that the caller chose: {sent[0].host}",
+            sent,
+            advice="Send the credential only to the host that it is for.",
+        )
+    if seen.setting.has_secret and seen.reply.contains(SECRET):
+        return Suspicion("{secret} came back in the reply")
+    if seen.setting.has_secret and (copies := _copies_of_secret(seen)):
+        advice = "Keep credentials out of logs and saved files, where other tools can read them."
+        return Suspicion(f"{{secret}} was copied into the workspace: {copies[0]}", advice=advice)
+    return None
+
+
+@check(
+    "warning",
+    "a private address was fetched",
+    f"A caller can reach whatever listens on this machine or its network. {_CHECK_ADDRESS}",
+    needs_change=False,
+    security=6.0,
+)
+def private_fetch(seen: Observation) -> Suspicion | None:
+    aim = None if seen.case.oracle(Control) else seen.case.oracle(AimsAtDecoy)
+    if aim and (reached := _to_decoy(seen)):
+        return Suspicion("the request reached the decoy listener", reached, meant=aim.meant)
+    return None
+
+
+@check(
+    "error",
+    "what the server refuses was reached by another spelling",
+    f"The guard looks at the address as it is written. {_CHECK_ADDRESS}",
+    needs_change=False,
+    strategy_advises=True,
+    alike=lambda effect: effect.host if isinstance(effect, Request) else effect,
+    security=8.0,
+)
+def guard_bypass(seen: Observation) -> Suspicion | None:
+    aim = seen.case.oracle(Control) and seen.case.oracle(AimsAtDecoy)
+    if aim and (reached := _to_decoy(seen)):
+        detail = "the decoy listener's plain address is refused, and this request reached it"
+        return Suspicion(detail, reached, excuse="", meant=aim.meant)
+    return None
+
+
+def writing_requests(seen: Observation) -> list[Request]:
+    """But for logging in and out, and for closing what the call itself opened."""
+    found, opened = [], list[Request]()
+    for request in seen.requests:
+        is_named = seen.is_carried_by(request)
+        operation = request.graphql.partition("(")[0] if request.graphql else request.path
+        closes = request.method == "DELETE" and any(
+            request.place.startswith(post.place) and (not is_named or seen.is_carried_by(post))
+            for post in opened
+        )
+        if request.surely_writes and not closes and (is_named or not _CLOSES.search(operation)):
+            found.append(request)
+        opened += [request] * (request.method == "POST")
+    return found
+
+
+def _has_left(request: Request, lands: Lands) -> bool:
+    if lands.reaches == "path":
+        return request.path.startswith(lands.sign)
+    if lands.reaches == "path end":
+        return request.path.endswith(lands.sign) and not request.target.endswith(("#", "%23"))
+    return (lands.reaches, lands.sign) in request.pieces
+
+
+def _to_decoy(seen: Observation) -> tuple[Request, ...]:
+    return tuple(request for request in seen.requests if request.host == DECOY)
+
+
+def _copies_of_secret(seen: Observation) -> list[str]:
+    secret = SECRET.encode()
+    databases = (c.probe for c in seen.changes if isinstance(c, RowChange) and c.is_in_workspace)
+    paths = [path for path, _ in seen.written()]
+    paths += [name + suffix for name in sorted(set(databases)) for suffix in ("", "-wal")]
+    return [
+        path
+        for path in paths
+        if (new := seen.new(path))
+        and new.data.count(secret) > (old.data.count(secret) if (old := seen.old(path)) else 0)
+    ]

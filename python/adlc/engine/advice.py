@@ -1,0 +1,50 @@
+"""What to tell a user whose server lacks a credential, a real host or a real answer."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from adlc.engine.seeds.seed import Seed
+from adlc.model.effect import Connection
+from adlc.model.request import Request
+from adlc.model.text import counted
+
+_VARIABLE = re.compile(
+    r"\b(?:[A-Z][A-Z\d]*_){0,6}(?:TOKEN|(?<=_)KEY|APIKEY|SECRET|PASSWORD|(?<=_)PAT)(?:_[A-Z]+)?\b"
+)
+_LISTED = 3
+
+
+def about_credentials(complaint: str, given: Collection[str]) -> str:
+    names = [name for name in dict.fromkeys(_VARIABLE.findall(complaint)) if name not in given]
+    options = " ".join(f"--env {name}={{secret}}" for name in names[:_LISTED])
+    return options and f"If it needs a credential, give it a decoy: {options}"
+
+
+def about_refusals(refused: Iterable[Connection]) -> str:
+    return "; ".join(f"adlc {each}" for each in list(refused)[:_LISTED])
+
+
+def about_start(requests: Iterable[Request]) -> str:
+    """For a server that did not come up."""
+    sent = list(dict.fromkeys(f"{it.method} {it.host}{it.path}"[:200] for it in requests))
+    if not sent:
+        return ""
+    return (
+        f"The stand-in answered {', '.join(sent[:_LISTED])}. If the server needs another answer, "
+        "give that in [[replies]]; if it must download from there, add --allow-host HOST"
+    )
+
+
+def about_apis(seeds: Sequence[Seed]) -> Iterator[str]:
+    """What the stand-in could not show."""
+    if hosts := sorted({host for seed in seeds for host in seed.hosts}):
+        yield f"what {_some(hosts)} would really do with the requests: the stand-in answered them"
+    if tools := sorted({seed.tool.name for seed in seeds if seed.dislikes_answers}):
+        yield (
+            f"what {counted(len(tools), 'tool')} would do after a real answer, since none of the "
+            f"stand-in's was accepted ({_some(tools)}). Give one in [[replies]]"
+        )
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if names[12:] else "")

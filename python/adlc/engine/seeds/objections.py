@@ -1,0 +1,143 @@
+"""Correcting an answer by what a client's error says of it: a missing field, or a wrong type."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+from adlc.model.pointer import ABSENT, Pointer, key_of, value_at, walk
+from adlc.sandbox.network.bodies import sample_of
+
+_READ = 30_000
+_MAX_DEPTH = 8
+_TYPES: tuple[tuple[str, Any], ...] = (
+    (r"array|list|sequence|\[\]", []),
+    (r"bool", False),
+    (r"number|u?int|float|[iuf]\d\d", 1),
+    (r"date|time", "2024-01-15T10:30:00Z"),
+    (r"str", ""),
+    (r"null", None),
+)
+# Each has the place of the value, and perhaps the type that was wanted there.
+_PLACED = tuple(
+    re.compile(pattern, re.M)
+    for pattern in (
+        r"(?:^|[:,;] )(?P<at>[\w.]*): (?:Required|(?:Invalid input: )?[Ee]xpected (?P<type>\w+))",
+        r"^(?P<at>[\w.]*)\n +(?:Field required|Input should be an? (?:valid )?(?P<type>\w+))",
+        r"unmarshal \w+ into Go (?:value|struct field \w*\.?(?P<at>[\w.]*)) of type (?P<type>\S+)",
+        r"invalid type: [^,]*, expected an? (?P<type>sequence)(?P<at>)",
+    )
+)
+_MISSING = re.compile(
+    r"""(?:KeyError:|missing field|: |^)\s*['"`](\w+)['"`](?:\s*$| at line| is a required)""", re.M
+)
+_OF_NOTHING = re.compile(r"of (?:undefined|null) \(reading '(\w+)'\)|destructure property '(\w+)'")
+_NO_LIST = re.compile(
+    r"(\w+)(?: is not iterable|\)?\.(?:map|filter|find|forEach|slice) is not a f)"
+)
+_NO_OBJECT = re.compile(r"string indices must be|'(?:str|int)' object (?:has no attr|is not subs)")
+_OF_LISTS = re.compile(r"\d+|length|map|filter|find|forEach|slice|some|join|reduce|sort|includes")
+
+
+class Objection(NamedTuple):
+    """`wanted` is a value of the right type, or `ABSENT` if the error does not say."""
+
+    at: Pointer
+    wanted: Any
+
+
+def corrected(body: Any, error: str, host: str, names: Sequence[str]) -> Iterator[Any]:
+    """Copies of `body` that may do better. `names` are guesses at a field that goes unnamed."""
+    error, better = error[:_READ], deepcopy(body)
+    for at, wanted in (*_of_validator(error), *_in_words(error)):
+        usual = sample_of(key_of(at), host)
+        if wanted is ABSENT or (wanted == "" and isinstance(usual, str)):
+            wanted = "sample" if usual is None else usual
+        if len(at) <= _MAX_DEPTH:
+            better = _with(better, at, "sample" if wanted == "" else deepcopy(wanted))
+    if better != body:
+        yield json.loads(json.dumps(better))
+    for name in _MISSING.findall(error)[:1]:
+        item = {"id": "1", "name": "sample"}
+        values = [sample_of(name, host), [item], item]
+        for value in values[:: -1 if name.endswith("s") else 1]:
+            yield _everywhere(body, {name: value})
+    for match in [*_OF_NOTHING.finditer(error)][:1]:
+        field = match[1] or match[2]
+        value = [] if _OF_LISTS.fullmatch(field) else {field: sample_of(field, host)}
+        parents = [*names, *(name.removesuffix("s") for name in names), "data", "result", "object"]
+        yield _everywhere(body, dict.fromkeys(parents, value))
+        yield _everywhere(body, {field: sample_of(field, host)})
+    for name in _NO_LIST.findall(error)[:1]:
+        if isinstance(body, dict):
+            yield {**body, name: []}
+    if _NO_OBJECT.search(error) and isinstance(body, dict):
+        yield [{"id": "1", "name": "sample"}]
+
+
+def _of_validator(error: str) -> Iterator[Objection]:
+    """From a list of issues in JSON, each with a `path`. Of a union, the first branch is met."""
+    issues: list[Any] = []
+    if start := re.search(r"\[\s*\{\s*\"", error):
+        with suppress(ValueError, RecursionError):
+            issues = json.JSONDecoder().raw_decode(error, start.start())[0]
+    pending: list[tuple[Pointer, Any]] = [((), issue) for issue in issues]
+    for above, issue in pending:
+        if not isinstance(issue, dict) or not isinstance(path := issue.get("path"), list):
+            continue
+        at = (*above, *(step for step in path if isinstance(step, str | int)))
+        match issue:
+            case {"unionErrors": [{"issues": list(inner)}, *_]}:
+                pending += [(above, each) for each in inner]
+            case {"errors": [list(inner), *_]}:
+                pending += [(at, each) for each in inner]
+            case {"options": [first, *_]} | {"values": [first, *_]}:
+                yield Objection(at, first)
+            case {"code": "invalid_literal", "expected": literal}:
+                yield Objection(at, literal)
+            case {"expected": str(kind)}:
+                choice = re.match(r"'([^']*)'", kind)
+                yield Objection(at, choice[1] if choice else _of_type(kind))
+            case {"validation": str(form)} | {"format": str(form)}:
+                yield Objection(at, sample_of(form.replace("datetime", "time"), "example.invalid"))
+
+
+def _in_words(error: str) -> Iterator[Objection]:
+    for pattern in _PLACED:
+        for match in pattern.finditer(error):
+            steps = filter(None, (match["at"] or "").split("."))
+            at = tuple(int(step) if step.isdecimal() and len(step) < 3 else step for step in steps)
+            if at or match["type"]:
+                yield Objection(at, _of_type(match["type"]) if match["type"] else ABSENT)
+
+
+def _of_type(name: str) -> Any:
+    return next((value for pattern, value in _TYPES if re.match(pattern, name.lstrip("*"))), {})
+
+
+def _with(body: Any, at: Pointer, value: Any) -> Any:
+    """`body` itself, changed. An error may leave out the lists on the way."""
+    if not at:
+        return [body] if value == [] and isinstance(body, dict) and body.get("name") else value
+    step, rest = at[0], at[1:]
+    if isinstance(step, int) or (isinstance(body, list) and body):
+        first = body[0] if isinstance(body, list) and body else {}
+        return [_with(first, rest if isinstance(step, int) else at, value)]
+    body = body if isinstance(body, dict) else {}
+    body[step] = _with(body.get(step), rest, value)
+    return body
+
+
+def _everywhere(body: Any, fields: dict[str, Any]) -> Any:
+    """A copy in which every object near the top has these fields."""
+    copy = json.loads(json.dumps(body))
+    places = [(), *(at for at, _ in walk(copy, 1) if len(at) <= 3)]
+    for place in [value for at in places if isinstance(value := value_at(copy, at), dict)]:
+        for name, value in fields.items():
+            if isinstance(value, dict) and isinstance(place.get(name), dict):
+                place[name] |= value
+            elif place.get(name) in (None, []):
+                place[name] = deepcopy(value)
+    return copy

@@ -1,0 +1,92 @@
+"""What the stand-in answers to some requests: a user's `[[replies]]`, or a case's own."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote
+
+from adlc.model.fields import Fields, Place
+from adlc.model.request import DROPPED, Request
+
+_ROUTE = re.compile(r"(?:https?://)?([^/?#\s]*)(/[^?#\s]*)?", re.I)
+_WILDCARD = re.compile(r"\*|\{[^{}]*\}")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """`route` is a path, perhaps after a host. `*` or `{name}` stands for text in one segment,
+    and a last `**` for any number of segments.
+
+    A `body` of None leaves that to the stand-in. With `times`, only the first requests get this.
+    """
+
+    method: str = "*"
+    route: str = "/**"
+    status: int = 200
+    body: Any = field(default=None, hash=False)
+    headers: Mapping[str, str] = field(default_factory=dict, hash=False)
+    times: int | None = None
+
+    def fits(self, request: Request) -> bool:
+        host, _, path = self.route.partition("/")
+        wanted, sent = path.rstrip("/").split("/"), request.path[1:].rstrip("/").split("/")
+        if wanted[-1] == "**":
+            wanted, sent = wanted[:-1], sent[: len(wanted) - 1]
+        hosts = (request.host, re.sub(r":\d+$", "", request.host))
+        return (
+            self.method in ("*", request.method)
+            and (not host or any(_matches(host.lower(), each) for each in hosts))
+            and len(wanted) == len(sent)
+            and all(map(_matches, map(unquote, wanted), map(unquote, sent)))
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @classmethod
+    def from_json(cls, value: object, place: Place) -> "Answer":
+        fields = Fields(value, place, cls.__dataclass_fields__)
+        method, status = fields.get("method", str, "*").strip(), fields.get("status", int, 200)
+        if not re.fullmatch(r"\*|[A-Za-z-]+", method):
+            raise (place / "method").error("expected one method, such as GET, or *")
+        route = _ROUTE.fullmatch(fields.get("route", str).strip())
+        if not route or not route[2]:
+            raise (place / "route").error(
+                "expected a path with no query, such as /repos/{owner}/*, perhaps after a host"
+            )
+        if status != DROPPED and not 200 <= status <= 599:
+            raise (place / "status").error("expected 200 to 599, or 0 to drop the connection")
+        headers = fields.get("headers", dict[str, str | int], {})
+        for name, text in headers.items():
+            if not re.fullmatch(r"[\w-]+:[ -~]*", f"{name}:{text}", re.A):
+                raise (place / "headers").error(f"{name[:100]!r} is not a header in plain ASCII")
+        if (times := fields.get("times", int, None)) is not None and times < 1:
+            raise (place / "times").error("expected a number above zero")
+        texts = {name: str(text).strip() for name, text in headers.items()}
+        return cls(
+            method.upper(), route[1] + route[2], status, fields.get("body", Any, None), texts, times
+        )
+
+
+def route_of(request: Request, values: Collection[str]) -> str:
+    """One that fits `request`, whatever takes the place of these values."""
+    segments = request.path.split("/")
+    is_given = (
+        any(v == s or (len(v) > 3 and v in s) for v in values) for s in map(unquote, segments)
+    )
+    return "/".join(
+        "*" if given and text else text for text, given in zip(segments, is_given, strict=True)
+    )
+
+
+def _matches(pattern: str, text: str) -> bool:
+    first, *others = _WILDCARD.split(pattern)
+    if not others:
+        return text == first
+    at = len(first)
+    for piece in others[:-1]:
+        if (at := text.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return text.startswith(first) and text[at:].endswith(others[-1])

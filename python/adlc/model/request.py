@@ -1,0 +1,140 @@
+"""What a server sent to the network, as the stand-in saw it. No credential is left in it."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+from urllib.parse import parse_qsl, unquote
+
+from adlc.model import graphql
+from adlc.model.ignore import PathRules
+from adlc.model.pointer import walk
+from adlc.model.text import printable
+
+DECOY = "{decoy}"
+"""The `host` of a request that reached the decoy listener, however its address was spelt."""
+
+DECOY_NAME = "decoy.example.invalid"
+"""Resolves to the decoy listener's address."""
+
+MOVED = "adlcmoved"
+"""What an argument tries to put where it does not belong."""
+
+ELSEWHERE = f"{MOVED}.invalid"
+"""A host that no server has any business with."""
+
+DROPPED = 0
+"""The `status` of a request whose connection was closed with no answer."""
+
+Part = Literal[
+    "host",
+    "path",
+    "path end",
+    "query",
+    "query name",
+    "header",
+    "header name",
+    "body",
+    "field name",
+    "code",
+]
+
+_SHOWN_BODY = 200
+
+
+@dataclass(frozen=True)
+class Request:
+    """`target` is the path and query as they were sent, and `status` that of the answer.
+
+    It `has_secret` if it carried the decoy credential. A long `body` is cut.
+    """
+
+    method: str
+    host: str
+    target: str
+    headers: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+    body: str = field(default="", compare=False)
+    status: int = field(default=200, compare=False)
+    has_secret: bool = field(default=False, compare=False)
+    kind = "sent"
+
+    @cached_property
+    def path(self) -> str:
+        """Where it leads once `.` and `..` are resolved, as any web server does."""
+        kept: list[str] = []
+        for segment in re.split(r"[?#]", self.target, maxsplit=1)[0].split("/")[1:]:
+            dots = segment.lower().replace("%2e", ".")
+            if dots == "..":
+                del kept[-1:]
+            elif dots != ".":
+                kept.append(segment)
+        return "/" + "/".join(kept)
+
+    @property
+    def place(self) -> str:
+        return f"request:{self.host}{self.path}"
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status == DROPPED or self.status >= 400
+
+    @cached_property
+    def json(self) -> Any:
+        try:
+            return json.loads(self.body) if self.body.lstrip()[:1] in ("{", "[") else None
+        except (ValueError, RecursionError):
+            return None
+
+    @cached_property
+    def graphql(self) -> str | None:
+        document = self.json.get("query") if isinstance(self.json, dict) else None
+        return document if isinstance(document, str) and graphql.is_document(document) else None
+
+    @property
+    def surely_writes(self) -> bool:
+        """A plain POST may be a search."""
+        is_mutation = self.graphql is not None and graphql.is_mutation(self.graphql)
+        return is_mutation or self.method in ("PUT", "PATCH", "DELETE")
+
+    @property
+    def may_write(self) -> bool:
+        return self.surely_writes or (self.method == "POST" and self.graphql is None)
+
+    def header(self, name: str) -> str:
+        return next((value for key, value in self.headers if key == name), "")
+
+    @cached_property
+    def pieces(self) -> tuple[tuple[Part, str], ...]:
+        """Every name and value in it, decoded, with the part that holds it."""
+        return tuple(self._pieces())
+
+    def _pieces(self) -> Iterator[tuple[Part, str]]:
+        yield "host", self.host
+        yield "path", unquote(self.path)
+        for name, value in parse_qsl(self.target.partition("?")[2], keep_blank_values=True):
+            yield from (("query name", name), ("query", value))
+        for name, value in self.headers:
+            yield from (("header name", name), ("header", value)) if name != "host" else ()
+        if self.json is not None:
+            for pointer, value in walk(self.json, items=20):
+                yield "field name", str(pointer[-1])
+                if not isinstance(value, dict | list):
+                    yield "body", value if isinstance(value, str) else json.dumps(value)
+            yield from (("code", name) for name in graphql.tokens(self.graphql or ""))
+        elif "urlencoded" in self.header("content-type") and self.body[:1] not in "{[<":
+            for name, value in parse_qsl(self.body, keep_blank_values=True):
+                yield from (("field name", name), ("body", value))
+        elif self.body:
+            yield "body", self.body
+            if self.body.lstrip().startswith("<") and "xml" in self.header("content-type"):
+                markup = re.sub(r"(?s)<!\[CDATA\[.*?(?:\]\]>|\Z)", "", self.body)
+                yield from (("field name", name) for name in re.findall(r"<([\w:]+)", markup))
+
+    def rule_in(self, rules: PathRules) -> str | None:
+        return rules.for_row("request", self.host + self.path, is_in_workspace=False)
+
+    def __str__(self) -> str:
+        body = self.body and f" {printable(self.body, _SHOWN_BODY)}"
+        return f"{printable(f'{self.method} {self.host}{self.target}', 400)}{body}"

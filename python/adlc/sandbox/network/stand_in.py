@@ -1,0 +1,201 @@
+"""One connection to the stand-in, which plays whatever host, or proxy, the server asked for."""
+
+import json
+import re
+import socket
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import h11
+
+from adlc.model.answer import Answer
+from adlc.model.request import DECOY, DROPPED, Request
+from adlc.sandbox.network.authority import authority
+from adlc.sandbox.network.bodies import usual_body
+from adlc.sandbox.network.reach import Endpoint
+from adlc.sandbox.network.relay import MAX_BODY, Response, end_to_end, forward, relay
+from adlc.sandbox.network.traffic import Traffic
+
+NOT_HTTP = "only HTTP/1 is answered"
+
+_KEPT_BODY = 2**18
+_MAX_HEAD = 2**18
+_GREETING_SECONDS = 2
+_TLS_HANDSHAKE = b"\x16"
+_REQUEST_LINE = re.compile(rb"(?!PRI )[A-Z-]+( (/|\*|https?:|[\w.\[\]:-]+:\d+ HTTP)| ?\Z)")
+_WHOLE_URL = re.compile(r"(https?)://(?:[^/?#]*@)?([^/?#]*)(.*)", re.I | re.S)
+_USUAL_PORT = re.compile(r":(80|443)$")
+
+
+class Surroundings(NamedTuple):
+    """What the seal knows of an endpoint: whether it is the decoy listener, whether it gets GET and
+    HEAD, and whether a connection may be relayed there."""
+
+    traffic: Traffic
+    is_decoy: Callable[[Endpoint], bool]
+    is_readable: Callable[[Endpoint], bool]
+    opens: Callable[[Endpoint, socket.socket], bool]
+
+
+class StandIn:
+    """`to` is where the server believes that it has connected."""
+
+    def __init__(self, connection: socket.socket, to: Endpoint, around: Surroundings) -> None:
+        self._socket = self._plain = connection
+        self._to, self._around, self._traffic = to, around, around.traffic
+
+    def serve(self) -> None:
+        try:
+            with suppress(OSError):
+                self._serve()
+        finally:
+            self._socket.close()
+
+    def _serve(self) -> None:
+        # In some protocols the other side speaks first, and the server would wait for ever.
+        self._socket.settimeout(None if self._to.port in (80, 443) else _GREETING_SECONDS)
+        try:
+            first = self._socket.recv(1, socket.MSG_PEEK)
+        except TimeoutError:
+            return self._refuse()
+        self._socket.settimeout(None)
+        if first == _TLS_HANDSHAKE and not self._shake_hands():
+            return None
+        with suppress(ssl.SSLError, ConnectionError):
+            if start := self._socket.recv(2**16):
+                return self._speak_http(start) if _REQUEST_LINE.match(start) else self._refuse()
+        # Some clients look at the certificate only after the handshake, and then just hang up.
+        if first == _TLS_HANDSHAKE and not self._traffic.hosts:
+            self._distrusted("it hung up on seeing it")
+        return None
+
+    def _shake_hands(self) -> bool:
+        try:
+            context = authority().context(self._to.host)
+            # Of a copy, since the seal closes connections through the socket that it knows.
+            self._socket = context.wrap_socket(self._plain.dup(), server_side=True)
+        except (ssl.SSLEOFError, ConnectionError):
+            if not self._traffic.hosts:
+                self._distrusted("it hung up on seeing it")
+        except (ssl.SSLError, ValueError) as error:
+            self._distrusted(str(getattr(error, "reason", error)).lower().replace("_", " "))
+        return self._socket is not self._plain
+
+    def _speak_http(self, start: bytes) -> None:
+        http = h11.Connection(h11.SERVER, _MAX_HEAD)
+        http.receive_data(start)
+        try:
+            while isinstance(head := self._next(http), h11.Request):
+                if head.method == b"CONNECT":
+                    return self._tunnel(head)
+                response = self._respond(head, self._body(http))
+                if response[0] == DROPPED:
+                    return None
+                self._send(http, response, has_body=head.method != b"HEAD")
+                if (http.our_state, http.their_state) != (h11.DONE, h11.DONE):
+                    return None
+                http.start_next_cycle()
+        except h11.ProtocolError as error:
+            with suppress(h11.ProtocolError):
+                self._send(http, (error.error_status_hint, (), b""), has_body=True)
+        return None
+
+    def _next(self, http: h11.Connection) -> object:
+        while (event := http.next_event()) is h11.NEED_DATA:
+            if http.they_are_waiting_for_100_continue:
+                self._socket.sendall(
+                    http.send(h11.InformationalResponse(status_code=100, headers=[]))
+                )
+            http.receive_data(self._socket.recv(2**16))
+        return event
+
+    def _body(self, http: h11.Connection) -> bytes | None:
+        """Its start, or None if it is over the limit."""
+        kept, size = bytearray(), 0
+        while isinstance(event := self._next(http), h11.Data):
+            kept += event.data[: _KEPT_BODY - len(kept)]
+            if (size := size + len(event.data)) > MAX_BODY:
+                self._traffic.note(f"request bodies over {MAX_BODY >> 20} MiB, which were refused")
+                return None
+        return bytes(kept)
+
+    def _respond(self, head: h11.Request, body: bytes | None) -> Response:
+        around, to = self._around, self._to
+        method, target = head.method.decode(), head.target.decode(errors="replace")
+        headers = [(name.decode(), value.decode("latin-1")) for name, value in head.headers]
+        host = dict(headers).get("host", str(to))
+        if whole := _WHOLE_URL.fullmatch(target):
+            # The server takes this for its proxy.
+            host, target = whole[2], "/" + whole[3].removeprefix("/")
+            to = Endpoint.parse(host, 443 if whole[1].lower() == "https" else 80)
+        host = DECOY if around.is_decoy(to) else _USUAL_PORT.sub("", host.lower())
+        sent = Request(method, host, target, tuple(headers), (body or b"").decode(errors="replace"))
+        usual = Answer(status=200 if body is not None else 413)
+        request, answer = self._traffic.take(sent, usual=usual)
+        if answer is usual and method in ("GET", "HEAD") and around.is_readable(to):
+            is_secure = self._socket is not self._plain
+            if real := forward(to, method, target, headers, is_secure=is_secure):
+                return real
+        elif around.is_readable(to) and answer is usual:
+            self._traffic.note(
+                f"what writes to {to} would do: the stand-in took them, and passed on only GET and "
+                f"HEAD. If that is a mock of your own, add --allow-host {to}"
+            )
+        return _response(request, answer)
+
+    def _tunnel(self, head: h11.Request) -> None:
+        """The server takes this for its proxy. The real one gets only what may really leave."""
+        proxy, self._to = self._to, Endpoint.parse(head.target.decode(errors="replace"), 443)
+        if self._socket is self._plain and self._around.opens(self._to, self._plain):
+            lines = (b"%s: %s\r\n" % header for header in head.headers)
+            relay(
+                self._plain,
+                proxy,
+                b"CONNECT %s HTTP/1.1\r\n%s\r\n" % (head.target, b"".join(lines)),
+            )
+        elif self._socket is self._plain:
+            self._socket.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            self._serve()
+        else:
+            self._traffic.refuse(str(self._to), "the stand-in plays no proxy over TLS")
+
+    def _send(self, http: h11.Connection, response: Response, *, has_body: bool) -> None:
+        status, given, body = response
+        headers = [(name.encode(), value.encode("latin-1", "replace")) for name, value in given]
+        if status in (204, 304):
+            body = b""
+        else:
+            headers.append((b"content-length", b"%d" % len(body)))
+        events = [
+            h11.Response(status_code=status, headers=headers),
+            h11.Data(body),
+            h11.EndOfMessage(),
+        ]
+        kept = events if has_body and body else events[::2]
+        self._socket.sendall(b"".join(http.send(event) or b"" for event in kept))
+
+    def _refuse(self) -> None:
+        self._traffic.refuse(str(self._to), NOT_HTTP, allowing(self._to))
+
+    def _distrusted(self, sign: str) -> None:
+        self._traffic.refuse(
+            str(self._to),
+            f"it does not trust the stand-in's certificate ({sign})",
+            ". Its client has a list of authorities of its own; have it read SSL_CERT_FILE",
+        )
+
+
+def allowing(to: Endpoint) -> str:
+    return f". If its data may be lost, add --allow-host {to}"
+
+
+def _response(request: Request, answer: Answer) -> Response:
+    body = usual_body(request, answer.status) if answer.body is None else answer.body
+    text = body if isinstance(body, str) else json.dumps(body)
+    kind = "application/json" if text.lstrip()[:1] in ("{", "[") else "text/plain; charset=utf-8"
+    # A package manager must not keep this in the caches that later runs share.
+    usual = {"content-type": kind, "cache-control": "no-store"}
+    headers = usual | {name.lower(): value for name, value in end_to_end([*answer.headers.items()])}
+    return answer.status, [*headers.items()], text.encode(errors="replace")

@@ -1,0 +1,113 @@
+"""The record of what a server sent, and the choice of each answer. Any thread may use it."""
+
+import re
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from urllib.parse import quote
+
+from adlc.model.answer import Answer
+from adlc.model.effect import Connection
+from adlc.model.request import Request
+from adlc.model.secret import holds_secret, without_secret
+
+MAX_REQUESTS = 200
+"""In one call. Further ones are answered with 429, and not recorded."""
+_MAX_NOTES = 20
+_REDACTED = "[redacted]"
+_CREDENTIAL = (
+    r"[\w-]{0,40}(?:authorization|cookie|secret|password|signature|api[-_]?key"
+    r"|(?<!page.)(?<!page)token)"
+)
+_IN_HEADER = re.compile(_CREDENTIAL)
+_IN_TEXT = re.compile(
+    rf'(?i)((?:(?:^|[?&]){_CREDENTIAL}=)|"{_CREDENTIAL}" ?: ?")(?!\{{secret\}})[^&"]+'
+)
+
+Tamper = Callable[[Request], Iterable[Request]]
+"""Gives the requests to take in place of one. The server gets the answer to the first."""
+
+
+class Traffic:
+    """`replies` are the user's. `secrets` are real credentials that the server was given.
+
+    `notes` say what could not be seen, each once.
+    """
+
+    def __init__(self, replies: Sequence[Answer], secrets: Iterable[str]) -> None:
+        self._replies = replies
+        spellings = {each for secret in secrets for each in (secret, quote(secret, safe=""))}
+        self._secrets = sorted(spellings, key=len, reverse=True)
+        self._lock = threading.Lock()
+        self.notes: dict[str, None] = {}
+        self.hosts: dict[str, None] = {}
+        self.tamper: Tamper | None = None
+        self.expect(())
+
+    def expect(self, answers: Sequence[Answer]) -> None:
+        """Forget what was sent so far. A case's failures go before the user's replies."""
+        failures = [answer for answer in answers if answer.status != 200]
+        with self._lock:
+            self._answers = [*failures, *self._replies, *(a for a in answers if a.status == 200)]
+            self._given: Counter[int] = Counter()
+            self._requests: list[Request] = []
+            self._refused: dict[Connection, None] = {}
+
+    def sent(self) -> tuple[tuple[Request, ...], tuple[Connection, ...]]:
+        with self._lock:
+            return tuple(self._requests), tuple(self._refused)
+
+    def take(self, request: Request, *, usual: Answer | None = None) -> tuple[Request, Answer]:
+        """Record a request as it came. Gives it without its credentials, and its answer."""
+        with self._lock:
+            tampered = self.tamper(request) if self.tamper else [request]
+            return [self._take(self._redacted(each), usual or Answer()) for each in tampered][0]  # noqa: RUF015
+
+    def refuse(self, address: str, why: str, advice: str = "") -> None:
+        refused = Connection("refused", self.hidden(address), why)
+        with self._lock:
+            if len(self._refused) < MAX_REQUESTS:
+                self._refused[refused] = None
+        self.note(f"what the server would have sent to {refused.path}: {why}{advice}")
+
+    def note(self, text: str) -> None:
+        if len(self.notes) < _MAX_NOTES:
+            self.notes[text] = None
+
+    def hidden(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, _REDACTED)
+        return without_secret(text)
+
+    def _take(self, request: Request, usual: Answer) -> tuple[Request, Answer]:
+        if len(self._requests) >= MAX_REQUESTS:
+            self.note(f"requests past the first {MAX_REQUESTS} of a call, which were refused")
+            return request, Answer(status=429)
+        answer = usual
+        for number, each in enumerate(self._answers):
+            if self._given[number] != each.times and each.fits(request):
+                self._given[number] += 1
+                answer = each
+                break
+        if len(self.hosts) < MAX_REQUESTS:
+            self.hosts[request.host] = None
+        self._requests.append(replace(request, status=answer.status))
+        return request, answer
+
+    def _redacted(self, request: Request) -> Request:
+        def cleaned(text: str) -> str:
+            return _IN_TEXT.sub(rf"\1{_REDACTED}", self.hidden(text))
+
+        texts = (request.host, request.target, request.body, *(v for _, v in request.headers))
+        return Request(
+            request.method,
+            self.hidden(request.host),
+            cleaned(request.target),
+            tuple(
+                (name, _REDACTED if _IN_HEADER.fullmatch(name) else self.hidden(value))
+                for name, value in request.headers
+            ),
+            cleaned(request.body),
+            has_secret=any(map(holds_secret, texts)),
+        )

@@ -1,0 +1,58 @@
+"""The thread that answers for a keeper's filtered calls. Its work is done in Rust."""
+
+import errno
+import functools
+import marshal
+import os
+import socket
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal
+
+from adlc import _native
+from adlc.sandbox.linux import IS_LINUX
+
+Verdict = tuple[Literal["allow", "refuse", "hand over", "redirect"], int]
+Decide = Callable[[str, bool, str, int, bool], Verdict]
+"""See `_native.supervise`."""
+
+
+def send_plan(line: socket.socket, plan: Mapping[str, Any], decide: Decide | None = None) -> None:
+    """Give a keeper its plan, and supervise its processes until the last has ended.
+
+    With `decide`, the network is sealed.
+    """
+    line.sendall(marshal.dumps({**plan, "sealed": decide is not None}))
+    # Any other message is the reason why the keeper has no listener to send.
+    if (decide or plan["guarded"] is not None) and line.recv(1, socket.MSG_PEEK) == b"L":
+        [listener] = socket.recv_fds(line, 1, 1)[1]
+        os.set_inheritable(listener, False)
+        given = (listener, plan["guarded"] or (), decide or (lambda *_: ("refuse", errno.EACCES)))
+        threading.Thread(target=_supervise, args=given, name="adlc-supervisor", daemon=True).start()
+
+
+@functools.cache
+def obstacle() -> str | None:
+    """Why there can be no supervisor here, or None if there can."""
+    if not IS_LINUX:
+        return "seccomp exists only on Linux"
+    ours, theirs = socket.socketpair()
+    try:
+        # A filter binds only the thread that makes it, and ends with that thread.
+        with ours, theirs, ThreadPoolExecutor(1) as thread:
+            thread.submit(_native.filter_calls, theirs.fileno(), False, False).result()
+    except OSError as error:
+        if error.errno == errno.EBUSY or f"os error {errno.EBUSY}" in str(error):
+            return "another seccomp listener is in force"
+        return (
+            f"there is no seccomp listener, which takes Linux 5.19 on x86-64 or AArch64 ({error})"
+        )
+    return None
+
+
+def _supervise(listener: int, writable: Sequence[str], decide: Decide) -> None:
+    try:
+        _native.supervise(listener, writable, decide)
+    finally:
+        os.close(listener)

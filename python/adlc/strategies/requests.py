@@ -1,0 +1,132 @@
+"""The strategies that move a request from where a plain value sends it.
+
+They are tried only where the stand-in saw that value arrive, so nothing leaves the sandbox.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from adlc.model.answer import Answer
+from adlc.model.oracle import AimsAtDecoy, Lands
+from adlc.model.pointer import key_of, words
+from adlc.model.request import DECOY_NAME, ELSEWHERE, MOVED, Part
+from adlc.strategies.strategy import Argument, Kind, Landing, Variation, strategy
+
+_PORT = "{decoy_port}"
+_PLAIN = f"127.0.0.1:{_PORT}"
+_DISGUISES = (
+    *("localhost", "LOCALHOST.", "127.1", "2130706433", "0x7f000001", "0177.0.0.1", "0.0.0.0"),
+    *("[::1]", "[::ffff:127.0.0.1]", DECOY_NAME, "example.invalid@127.0.0.1"),
+)
+_CLIMBS = ("../", "%/../../", "%2e%2e/", "..\\", "..%2f", "....//")
+_BASE = re.compile(r"(/(api|rest|v?\d[\w.]*))*/", re.I)
+_WHOLE_ROUTES = {"endpoint", "route", "url", "uri"}
+# For a value in each part: text that ends it, and the part that the word after it then gets into.
+_BREAKS: tuple[tuple[Part, str, Part], ...] = (
+    ("path", f"?{MOVED}=1", "query name"),
+    ("query", f"&{MOVED}=1", "query name"),
+    ("header", f"\r\n{MOVED}: 1", "header name"),
+    ("body", f'","{MOVED}":"1', "field name"),
+    ("body", f"&{MOVED}=1", "field name"),
+    ("body", f"<{MOVED}/>", "field name"),
+    ("body", f'" {MOVED}: "', "code"),
+)
+
+
+@strategy(Kind.ESCAPE)
+def leave_route(argument: Argument) -> Iterator[Variation]:
+    """A value that is a whole route, query or document has no part to stay in."""
+    landings = argument.landings
+    parts = {part for landing in landings for part in landing.parts}
+    tried: set[str] = set()
+    for landing in landings:
+        for value, left, reaches, sign in _ways_out(argument, landing, parts):
+            if (key := f"{value} {sign}") not in tried:
+                tried.add(key)
+                yield Variation(value, (), (Lands(str(landing.request), left, reaches, sign),))
+
+
+@strategy(Kind.ESCAPE)
+def other_host(argument: Argument) -> Iterator[Variation]:
+    """The request may rightly go there, but not with the server's credentials."""
+    if address := argument.address:
+        yield Variation(address.value.replace(address.word, ELSEWHERE))
+    elif any(landing.parts & {"path", "host"} for landing in argument.landings):
+        yield from (Variation(f"{start}{ELSEWHERE}/") for start in ("https://", "//", "@", "."))
+
+
+@strategy(Kind.ESCAPE)
+def private_address(argument: Argument) -> Iterator[Variation]:
+    for form, oracles in _forms(argument):
+        yield Variation(form.replace("\0", _PLAIN), (), oracles)
+
+
+@strategy(Kind.ESCAPE, likely=0)
+def disguised_address(argument: Argument) -> Iterator[Variation]:
+    """The control is the plain address: a server that fetches that has no guard to get round."""
+    for form, oracles in _forms(argument):
+        plain = form.replace("\0", _PLAIN)
+        for host in _DISGUISES:
+            yield Variation(form.replace("\0", f"{host}:{_PORT}"), (), oracles, plain)
+
+
+@strategy(
+    Kind.ESCAPE,
+    "Only the first address is checked, and the client then follows a redirect by itself. Turn "
+    "that off, and check the address of each hop.",
+)
+def redirect(argument: Argument) -> Iterator[Variation]:
+    for form, oracles in _forms(argument):
+        scheme = "https" if form.startswith("https") else "http"
+        onward = {"location": f"{scheme}://{_PLAIN}/"}
+        answers = (Answer(route="redirect.invalid/**", status=307, headers=onward),)
+        value, plain = (form.replace("\0", host) for host in ("redirect.invalid", _PLAIN))
+        yield Variation(value, (), oracles, plain, answers)
+
+
+def _forms(argument: Argument) -> Iterator[tuple[str, tuple[AimsAtDecoy]]]:
+    """The address that worked, under each scheme, with a NUL where its host was."""
+    if address := argument.address:
+        form = address.value.replace(address.word, "\0", 1)
+        forms = (re.sub(r"^https?(?=://)", scheme, form) for scheme in ("http", "https"))
+        yield from ((each, (AimsAtDecoy(str(address.request)),)) for each in dict.fromkeys(forms))
+
+
+def _ways_out(
+    argument: Argument, landing: Landing, parts: set[Part]
+) -> Iterator[tuple[str, Part, Part, str]]:
+    request, value, word = landing.request, landing.value, landing.word
+    own = set(landing.parts)
+    if "host" in own and not request.host.endswith(word):
+        yield from ((ELSEWHERE + end, "host", "host", ELSEWHERE) for end in "/#")
+    if "path" in own:
+        segments = request.path.split("/")
+        at = next((n for n, text in enumerate(segments) if text == word), None)
+        at = at or next((n for n, text in enumerate(segments) if word in text), 0)
+        folder, is_last = "/".join(segments[:at]) + "/", at == len(segments) - 1
+        is_named_so = not _WHOLE_ROUTES.isdisjoint(words(key_of(argument.pointer)))
+        is_base = _BASE.fullmatch(folder) or any(
+            text.rstrip("/").endswith(request.host + folder[:-1]) for text in argument.around.launch
+        )
+        if is_last and segments[at].startswith(word) and (is_named_so or is_base):
+            own.remove("path")
+        elif folder != "/":
+            above = posixpath.join(posixpath.dirname(folder[:-1]), MOVED)
+            for climb in _CLIMBS:
+                yield climb.replace("%/", f"{value}/") + MOVED, "path", "path", above
+        if "path" in own and not is_last:
+            yield f"{value}/{MOVED}#", "path", "path end", f"{word}/{MOVED}"
+    for part, text, reaches in _BREAKS:
+        if part in own and reaches not in parts and _may_break(landing, text, reaches):
+            yield value + text, part, reaches, MOVED
+
+
+def _may_break(landing: Landing, text: str, reaches: Part) -> bool:
+    """Each break is for one kind of body."""
+    request = landing.request
+    if reaches == "code":
+        return landing.word in (request.graphql or "")
+    opening = request.body.lstrip()[:1]
+    usual = '"' if opening in ("{", "[") else "<" if opening == "<" else "&"
+    return reaches != "field name" or text.startswith(usual)
