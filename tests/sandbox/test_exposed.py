@@ -1,15 +1,15 @@
 import os
-import select
+import socket
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from adlc.sandbox import exposed
+from adlc import _native
+from adlc.sandbox import exposed, supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import landlock
 from adlc.sandbox.exposed import ExposedFolders
-from adlc.sandbox.metadata_guard import MetadataGuard
 from tests.sandbox.launching import confinement_named, linux_only, output
 from tests.support import write_tree
 
@@ -63,21 +63,19 @@ def test_damage_is_prevented_or_else_foretold_and_told(start, confinement, data,
 
 def test_under_another_listener_the_server_runs_and_is_watched(start, data, watch):
     confinement = confinement_named("landlock")
+    ours, theirs = socket.socketpair()
 
     def run():
-        outer = MetadataGuard([str(data)])
-        landlock.guard_obstacle.cache_clear()
-        return outer, watch("landlock"), start(["sh", "server.sh", "{project}/data"], confinement)
+        supervisor.obstacle.cache_clear()
+        return watch("landlock"), start(["sh", "server.sh", "{project}/data"], confinement)
 
     try:
-        with ThreadPoolExecutor(1) as filtered:
-            outer, folders, server = filtered.submit(run).result()
+        with ours, theirs, ThreadPoolExecutor(1) as filtered:
+            filtered.submit(_native.filter_calls, theirs.fileno(), False, True).result()
+            supervisor.send_plan(ours, {"guarded": ["/"]})
+            folders, server = filtered.submit(run).result()
     finally:
-        landlock.guard_obstacle.cache_clear()
-    while server.exit_status() is None:
-        if select.select([outer.listener], [], [], 0.01)[0]:
-            outer.answer()
-    os.close(outer.listener)
+        supervisor.obstacle.cache_clear()
     output(server)
     assert str(data) in folders.warning
     assert folders.changes() == [f"{data}/a.txt went from mode 644 to 600"]
