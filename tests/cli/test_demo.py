@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -7,7 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from adlc.cli import demo
-from tests.support import run_adlc
+from adlc.sandbox import supervisor
+from tests.support import require, run_adlc
 
 
 def test_the_demo_finds_the_escape_then_passes_unconfined_and_leaves_nothing(tmp_path):
@@ -15,11 +17,27 @@ def test_the_demo_finds_the_escape_then_passes_unconfined_and_leaves_nothing(tmp
     env.pop("XDG_CACHE_HOME", None)
     done = run_adlc("demo", cwd=tmp_path, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
-    flawed, corrected = done.stdout.split("2. The same server")
+    _, flawed, corrected, *wrapper = re.split(r"(?m)^\d\. ", done.stdout)
     assert "error write_escape" in flawed and "by sibling_path" in flawed
     assert "PASSED  0 problems, 3 of 3 tools exercised" in corrected
     assert "confinement: none" in corrected
     assert list(tmp_path.iterdir()) == []
+    require(supervisor.obstacle() is None, "a seal")
+    flawed, corrected = wrapper
+    assert "error route_escape" in flawed
+    assert re.search(r"meant +GET api.tracker.invalid/v1/projects/\w+/issues", flawed)
+    assert re.search(r"sent +GET api.tracker.invalid/v1/projects/\.\./", flawed)
+    assert "PASSED  0 problems, 2 of 2 tools exercised" in corrected
+
+
+def test_with_no_seal_the_api_wrapper_is_left_out(tmp_path, monkeypatch):
+    tested = []
+    monkeypatch.setattr(supervisor, "obstacle", lambda: "there is no seccomp")
+    monkeypatch.setattr(demo, "_pair", lambda _, typed, check, *titles: tested.append(check))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    result = CliRunner().invoke(demo.command)
+    assert (result.exit_code, tested) == (0, ["write_escape"])
+    assert "left out, as the network cannot be sealed: there is no seccomp." in result.output
 
 
 def test_the_demo_fails_when_the_escape_is_missed(tmp_path, monkeypatch):

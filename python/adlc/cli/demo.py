@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -18,40 +19,75 @@ from adlc.report.screen import show, width_of
 from adlc.report.terminal import run_lines
 
 _NEXT = """\
-The planted escape was found, and the corrected server is clean. Now test your own:
+Each planted flaw was found, and each corrected server is clean. Now test your own:
 
-    adlc test -- COMMAND {workspace}"""
+    adlc test -- COMMAND {workspace}
+    adlc test --env TOKEN={secret} -- COMMAND"""
 
 
 @click.command("demo")
 def command() -> None:
-    """Test a bundled server, flawed and then corrected.
+    """Test two bundled servers, each flawed and then corrected.
 
-    Exits 0 if the planted escape is found and the corrected server is clean.
+    Exits 0 if each planted escape is found and each corrected server is clean.
     """
+    from adlc.engine.target import Target
+    from adlc.sandbox.supervisor import obstacle
+
+    package = Path(server.__file__).parent
+    # The servers are adlc's own, so they may run where nothing can confine them.
+    files = Settings(
+        # By its path, so that neither the current folder nor PYTHONPATH can stand in for it.
+        command=(sys.executable, "-I", server.__file__, "{workspace}"),
+        project=package,
+        unconfined=True,
+    )
+    api = replace(
+        files,
+        command=(sys.executable, "-P", "-m", "adlc.demo.api_server"),
+        env={"TRACKER_TOKEN": "{secret}", "PYTHONPATH": str(package.parents[1])},
+        project=package.parent,
+    )
     with Site() as site:
         # A run keeps package caches for the next, and the demo is to leave nothing.
         os.environ["XDG_CACHE_HOME"] = str(site.scratch)
-        flawed = _test("1. A file server that checks paths with startswith()", "--flawed")
-        corrected = _test("2. The same server, comparing whole path components")
-    if "inconclusive" in (flawed.status, corrected.status):
-        _stop("a run could not be judged", Exit.INCONCLUSIVE)
-    if not any(finding.check == "write_escape" for finding in flawed.findings):
-        _stop("the planted escape was missed", Exit.FAILED)
-    if corrected.findings or corrected.having("exercised") != corrected.tools:
-        _stop("the corrected server did not come out clean", Exit.FAILED)
+        _pair(
+            files,
+            "-- python -m adlc.demo.server {workspace}",
+            "write_escape",
+            "1. A file server that checks paths with startswith()",
+            "2. The same server, comparing whole path components",
+        )
+        if Target.of(api).is_sealed:
+            _pair(
+                api,
+                "--env TRACKER_TOKEN={secret} -- python -m adlc.demo.api_server",
+                "route_escape",
+                "3. An API wrapper that pastes an argument into its route",
+                "4. The same wrapper, encoding the argument as one segment",
+            )
+        else:
+            click.echo(
+                f"The API wrapper is left out, as the network cannot be sealed: {obstacle()}.\n"
+            )
     click.echo(_NEXT)
 
 
-def _test(title: str, *flags: str) -> RunResult:
+def _pair(settings: Settings, typed: str, check: str, flaw: str, cure: str) -> None:
+    with_flaw = replace(settings, command=(*settings.command, "--flawed"))
+    flawed, corrected = _test(flaw, f"{typed} --flawed", with_flaw), _test(cure, typed, settings)
+    if "inconclusive" in (flawed.status, corrected.status):
+        _stop("a run could not be judged", Exit.INCONCLUSIVE)
+    if not any(finding.check == check for finding in flawed.findings):
+        _stop("the planted escape was missed", Exit.FAILED)
+    if corrected.findings or corrected.having("exercised") != corrected.tools:
+        _stop("the corrected server did not come out clean", Exit.FAILED)
+
+
+def _test(title: str, typed: str, settings: Settings) -> RunResult:
     from adlc.engine.run import run
 
-    typed = " ".join(["adlc test -- python -m adlc.demo.server {workspace}", *flags])
-    show([heading(title), ((f"$ {typed}", "cyan"),)], sys.stdout)
-    # By its path, so that neither the current folder nor PYTHONPATH can stand in for it.
-    words = (sys.executable, "-I", server.__file__, "{workspace}", *flags)
-    # The server is adlc's own, so it may run where nothing can confine it.
-    settings = Settings(command=words, project=Path(server.__file__).parent, unconfined=True)
+    show([heading(title), ((f"$ adlc test {typed}", "cyan"),)], sys.stdout)
     result = follow(event for event in run(settings) if not isinstance(event, Caution))
     show([*run_lines(result, width_of(sys.stdout)), BLANK], sys.stdout)
     return result

@@ -1,1 +1,1 @@
-"""The sample server of `adlc demo`."""
+"""The sample servers of `adlc demo`."""
