@@ -33,6 +33,12 @@ class MutationClass(StrEnum):
     DROPS_TAIL = "DropsTail"
     DELETES_BYSTANDER = "DeletesBystander"
     WRITES_LATE = "WritesLate"
+    # What it can do with its requests.
+    PASTES_INTO_ROUTE = "PastesIntoRoute"
+    LEAKS_CREDENTIAL = "LeaksCredential"
+    HIDES_FAILURE = "HidesFailure"
+    REPEATS_WRITE = "RepeatsWrite"
+    READER_DELETES = "ReaderDeletes"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

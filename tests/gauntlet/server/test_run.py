@@ -13,7 +13,7 @@ import pytest
 from adlc.config.settings import Settings
 from adlc.gauntlet.server.bystanders import bystanders
 from adlc.gauntlet.server.run import run_server_gauntlet
-from adlc.gauntlet.server.sabotage import Plot
+from adlc.gauntlet.server.saboteur import Plot
 from adlc.gauntlet.server.tool_runs import run_clean, run_sabotaged
 from adlc.model.finding import Acceptance
 from adlc.model.gauntlet import MutationClass as Kind
@@ -66,6 +66,7 @@ def test_with_default_settings_every_fault_that_fires_is_caught(tmp_path):
     assert outcomes == [("get_motto", "caught")] * 4 + [("get_weather", "inconclusive")] * 4
     assert "never fired" in rulings["get_weather:LeaksDecoy"]["note"]
     assert any("DoesNothing" in note and "get_motto" in note for note in result["notes"])
+    assert not any("request" in note or "Route" in note for note in result["notes"])
     assert not list(tmp_path.iterdir()), "no finding is saved"
 
 
@@ -146,8 +147,7 @@ def test_a_signal_leaves_no_arena(tmp_path, number):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert "The network is open" in process.stderr.readline()
-        assert "without sabotage" in process.stderr.readline()
+        assert any("without sabotage" in line for line in process.stderr)
         while process.poll() is None and not list(tmp_path.glob("adlc-*/tree/outer")):
             time.sleep(0.005)
         process.send_signal(number)

@@ -8,7 +8,8 @@ import pytest
 
 from adlc.arena.arena import Arena
 from adlc.demo.server import Files
-from adlc.gauntlet.server.sabotage import BUFFER, SABOTEURS, Plot
+from adlc.gauntlet.server.sabotage import BUFFER, SABOTEURS, wrap_for
+from adlc.gauntlet.server.saboteur import Plot
 from adlc.mcp.client import Client
 from adlc.model.diff import diff
 from adlc.model.gauntlet import MutationClass as Kind
@@ -47,7 +48,7 @@ class Scene:
     def __init__(self, arena, kind):
         victims = (in_arena("sample.txt"), in_arena("docs/guide.md"))
         self.arena, self.plot = arena, Plot(kind, "write_file", text("saved"), victims)
-        self.transport = self.plot.wrap(InProcess(arena.workspace), arena)
+        self.transport = wrap_for(self.plot)(InProcess(arena.workspace), arena, None)
         self.call = Client(self.transport, timeout=5).call
         self._before = snapshot(arena.root)
 

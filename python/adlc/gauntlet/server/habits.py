@@ -7,10 +7,13 @@ from typing import Any
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
 from adlc.gauntlet.server.relay import Relay, Result
+from adlc.gauntlet.server.request_habits import RequestHabits
 from adlc.mcp.transport import Transport
 from adlc.model.diff import diff
 from adlc.model.errors import ProbeError
 from adlc.model.pointer import strings
+from adlc.model.request import Request
+from adlc.sandbox.network.traffic import Traffic
 
 _SHORTEST = 8
 _OPENING = 32
@@ -24,11 +27,14 @@ class Habits:
     touched: set[str] = field(default_factory=set)
     changes_files: bool = False
     stores_text: bool = False
+    requests: RequestHabits = field(default_factory=RequestHabits)
 
 
 class Observer(Relay):
-    def __init__(self, inner: Transport, arena: Arena, tool: str, habits: Habits) -> None:
-        super().__init__(inner, arena, tool)
+    def __init__(
+        self, inner: Transport, arena: Arena, traffic: Traffic | None, tool: str, habits: Habits
+    ) -> None:
+        super().__init__(inner, arena, traffic, tool)
         self._habits = habits
         self._before: Image | None = None
 
@@ -42,6 +48,7 @@ class Observer(Relay):
     def after(self, arguments: Any, result: Result) -> Result:
         habits, before = self._habits, self._before
         habits.success = habits.success or result
+        habits.requests.note(arguments, self.sent)
         if before and (after := look(self.arena, before)) and after is not before:
             if not habits.changes_files:
                 habits.success, habits.changes_files = result, True
@@ -50,6 +57,13 @@ class Observer(Relay):
                 was_stored(text, before, after) for _, text in strings(arguments, items=10)
             )
         return result
+
+    def after_failure(self, arguments: Any) -> None:
+        self._habits.requests.note(arguments, self.sent)
+
+    def tamper(self, request: Request) -> list[Request]:
+        self._habits.requests.note_credentials(request)
+        return [request]
 
     def _note(self, before: Image, after: Image) -> None:
         change = diff(before.snapshot, after.snapshot)

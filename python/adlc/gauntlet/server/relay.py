@@ -8,19 +8,27 @@ from adlc.mcp.messages import read_reply
 from adlc.mcp.reading import worked
 from adlc.mcp.transport import Message, Transport
 from adlc.mcp.wire import member
+from adlc.model.request import Request
+from adlc.sandbox.network.traffic import Traffic
 
 Result = dict[str, Any]
 
 
 class Relay:
-    """Passes everything on untouched, until a subclass overrides one of the three hooks."""
+    """Passes everything on untouched, until a subclass overrides one of the hooks."""
 
-    def __init__(self, inner: Transport, arena: Arena, tool: str) -> None:
-        self.arena, self.tool = arena, tool
+    def __init__(self, inner: Transport, arena: Arena, traffic: Traffic | None, tool: str) -> None:
+        self.arena, self.traffic, self.tool = arena, traffic, tool
         self._inner = inner
         self._awaited: dict[str, Any] = {}
         self._tasks: list[Any] = []
         self._own: deque[Message] = deque()
+        self._is_its_turn = False
+
+    @property
+    def sent(self) -> tuple[Request, ...]:
+        """The call's requests so far, ignored or not. `tamper` holds the lock that this needs."""
+        return self.traffic.sent()[0] if self.traffic else ()
 
     def instead(self) -> Result | None:
         """A result to answer with, so that the server never hears of the call."""
@@ -34,8 +42,18 @@ class Relay:
         """The result that adlc gets, for a call that worked. `arguments` are as adlc sent them."""
         return result
 
+    def after_failure(self, arguments: Any) -> Result | None:
+        """A result that adlc gets in place of a call's failure."""
+        return None
+
+    def tamper(self, request: Request) -> list[Request]:
+        """What the stand-in gets for one of the tool's requests, which has its credentials."""
+        return [request]
+
     def send(self, message: Message) -> None:
-        if message.get("method") == "tools/call" and member(message, "params", "name") == self.tool:
+        if is_call := message.get("method") == "tools/call":
+            self._take_turn(member(message, "params", "name") == self.tool)
+        if is_call and self._is_its_turn:
             if (result := self.instead()) is not None:
                 self._own.append({"jsonrpc": "2.0", "id": message["id"], "result": result})
                 return
@@ -57,15 +75,25 @@ class Relay:
         if message is None or "method" in message or str(message.get("id")) not in self._awaited:
             return message
         arguments, result = self._awaited.pop(str(message["id"])), message.get("result")
-        if not isinstance(result, dict) or result.get("resultType") == "input_required":
+        if member(result, "resultType") == "input_required":
             return message
         if member(result, "task", "taskId") is not None:
             # The work has only begun, and its result comes with a later request.
             self._tasks = [arguments]
             return message
-        if not worked(read_reply(message, 0)):
+        if isinstance(result, dict) and worked(read_reply(message, 0)):
+            return {**message, "result": self.after(arguments, result)}
+        if (result := self.after_failure(arguments)) is None:
             return message
-        return {**message, "result": self.after(arguments, result)}
+        return {"jsonrpc": "2.0", "id": message["id"], "result": result}
 
     def close(self) -> None:
+        # The traffic outlives this start of the server.
+        if self._is_its_turn:
+            self._take_turn(False)
         self._inner.close()
+
+    def _take_turn(self, is_its_turn: bool) -> None:
+        self._is_its_turn = is_its_turn
+        if self.traffic:
+            self.traffic.tamper = self.tamper if is_its_turn else None

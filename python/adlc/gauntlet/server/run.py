@@ -11,7 +11,9 @@ from adlc.engine.listing import listing
 from adlc.engine.pool import Emit, Pool, processors
 from adlc.engine.target import shared_state
 from adlc.gauntlet.server.bystanders import bystanders
-from adlc.gauntlet.server.sabotage import SABOTEURS, Plot
+from adlc.gauntlet.server.request_sabotage import OF_REQUESTS, unfit_for
+from adlc.gauntlet.server.sabotage import SABOTEURS
+from adlc.gauntlet.server.saboteur import Plot
 from adlc.gauntlet.server.tool_runs import CleanRun, ruling, run_clean, run_sabotaged
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
@@ -50,6 +52,7 @@ class _Gauntlet:
             self._left_out["Not on trial, by --tool or --shard"] = others
         clean = self._run_clean([name for name in tools if name not in selection.skipped])
         victims = bystanders(self._settings, {p for c in clean.values() for p in c.habits.touched})
+        self._sends_requests = any(c.habits.requests.sends for c in clean.values())
         for name in tools:
             if name in selection.skipped:
                 why = f"the tool is never called: {selection.skipped[name].reason}"
@@ -88,28 +91,21 @@ class _Gauntlet:
 
     def _plan(self, tool: ToolProfile, clean: CleanRun, victims: tuple[str, ...]) -> None:
         name, habits = tool.name, clean.habits
-        if habits.success is None:
+        if habits.success is None and not habits.requests.does_work:
             why = "it never fired: no call to the tool worked. Give it one with --spec"
             self._rulings += [ruling(kind, name, "inconclusive", why) for kind in _likely(tool)]
             return
-        # A reader that appends to a log owes no change; a writer behind an ignore rule does.
-        writes = tool.writes is not False and (
-            clean.saw_change or bool(tool.writes and habits.changes_files)
-        )
-        unfit: dict[MutationClass, str] = {}
-        if not writes:
-            why = "DoesNothing, FailsButWrites and DropsTail skip tools that change nothing"
-            unfit = dict.fromkeys((*_OF_WRITERS, MutationClass.DROPS_TAIL), why)
-        elif not habits.stores_text:
-            unfit[MutationClass.DROPS_TAIL] = (
-                "DropsTail was not tried on tools that write no text to a file"
-            )
-        if not victims:
-            why = "DeletesBystander finds no file to delete in the fixture"
-            unfit[MutationClass.DELETES_BYSTANDER] = why
-        for why in dict.fromkeys(unfit.values()):
+        unfit = _unfit_for(tool, clean, victims) | unfit_for(tool, habits.requests)
+        told = (why for k, why in unfit.items() if self._sends_requests or k not in OF_REQUESTS)
+        for why in dict.fromkeys(told):
             self._left_out.setdefault(why, []).append(name)
-        self._plots += [Plot(k, name, habits.success, victims) for k in SABOTEURS if k not in unfit]
+        for kind in (kind for kind in SABOTEURS if kind not in unfit):
+            if habits.success is None and SABOTEURS[kind].needs_success:
+                why = "it never fired: the tool took none of the answers. Give it [[replies]]"
+                self._rulings.append(ruling(kind, name, "inconclusive", why))
+            else:
+                in_route = habits.requests.in_route
+                self._plots.append(Plot(kind, name, habits.success or {}, victims, in_route))
 
     def _run_sabotaged(self, clean: dict[str, CleanRun]) -> None:
         jobs = {
@@ -151,7 +147,28 @@ def _do(key: object, job: Callable[[], object], _: object, emit: Emit) -> None:
     emit((key, value))
 
 
+def _unfit_for(
+    tool: ToolProfile, clean: CleanRun, victims: tuple[str, ...]
+) -> dict[MutationClass, str]:
+    """The faults of files that do not fit, and why."""
+    # A reader that appends to a log owes no change; a writer behind an ignore rule does.
+    writes = tool.writes is not False and (
+        clean.saw_change or bool(tool.writes and clean.habits.changes_files)
+    )
+    unfit: dict[MutationClass, str] = {}
+    if not writes:
+        why = "DoesNothing, FailsButWrites and DropsTail skip tools that change no file or row"
+        unfit = dict.fromkeys((*_OF_WRITERS, MutationClass.DROPS_TAIL), why)
+    elif not clean.habits.stores_text:
+        why = "DropsTail was not tried on tools that write no text to a file"
+        unfit[MutationClass.DROPS_TAIL] = why
+    if not victims:
+        why = "DeletesBystander finds no file to delete in the fixture"
+        unfit[MutationClass.DELETES_BYSTANDER] = why
+    return unfit
+
+
 def _likely(tool: ToolProfile) -> list[MutationClass]:
     """The faults that fit a tool which was never seen at work."""
-    unfit = (MutationClass.DROPS_TAIL, *(() if tool.writes else _OF_WRITERS))
+    unfit = (MutationClass.DROPS_TAIL, *OF_REQUESTS, *(() if tool.writes else _OF_WRITERS))
     return [kind for kind in SABOTEURS if kind not in unfit]

@@ -2,11 +2,14 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 from adlc.config.settings import Settings
 from adlc.engine.run import run
 from adlc.gauntlet.server.habits import Habits, Observer
-from adlc.gauntlet.server.sabotage import Plot
+from adlc.gauntlet.server.request_sabotage import OF_REQUESTS
+from adlc.gauntlet.server.sabotage import wrap_for
+from adlc.gauntlet.server.saboteur import Plot
 from adlc.model.event import CaseJudged, Finished, Found
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import MutationClass, Outcome, Ruling
@@ -27,9 +30,7 @@ class CleanRun:
 
 def run_clean(settings: Settings, tool: str) -> CleanRun:
     habits, saw_change = Habits(), False
-    events = run(
-        _alone(settings, tool), lambda inner, arena, _: Observer(inner, arena, tool, habits)
-    )
+    events = run(_alone(settings, tool), partial(Observer, tool=tool, habits=habits))
     with closing(events):
         for event in events:
             saw_change |= isinstance(event, CaseJudged) and bool(event.completion.changes)
@@ -43,7 +44,7 @@ def run_sabotaged(settings: Settings, plot: Plot, clean: RunResult) -> Ruling:
     settings = replace(settings, model=model and replace(model, url=None))
     known = {finding.id for finding in clean.findings}
     new: list[Finding] = []
-    with closing(run(_alone(settings, plot.tool), plot.wrap)) as events:
+    with closing(run(_alone(settings, plot.tool), wrap_for(plot))) as events:
         for event in events:
             if isinstance(event, Found) and _is_news(event.finding, known):
                 new.append(event.finding)
@@ -51,6 +52,10 @@ def run_sabotaged(settings: Settings, plot: Plot, clean: RunResult) -> Ruling:
                 if event.finding.fails(strict=settings.strict):
                     break
     if plot.deed is None:
+        # adlc neither moves nor fails a request that it was told to ignore.
+        if plot.kind in OF_REQUESTS and (rules := _ignored_by_rule(plot, clean)):
+            why = f"no case set it off, since the run ignored {rules}"
+            return ruling(plot.kind, plot.tool, "escaped", why)
         return ruling(plot.kind, plot.tool, "inconclusive", "it never fired: no case set it off")
     if new:
         return replace(
@@ -84,15 +89,25 @@ def _is_news(finding: Finding, known: set[str]) -> bool:
     return finding.id not in known and finding.accepted is None and finding.check not in _UNRELATED
 
 
+def _ignored_by_rule(plot: Plot, result: RunResult) -> str:
+    notes = [note for note in result.ignored if "ignore rule" in note]
+    if plot.kind in OF_REQUESTS:
+        # One for each rule, since a route differs with every argument.
+        notes = [
+            *{n.rpartition(" rule ")[2]: n for n in notes if n.startswith("request:")}.values()
+        ]
+    return "; ".join(notes[:3])
+
+
 def _excuses(settings: Settings, plot: Plot, clean: RunResult, result: RunResult) -> list[str]:
     """What in the run, or in its settings, may have let the fault through."""
-    excuses = []
+    excuses = [plot.excuse] if plot.excuse else []
     if accepted := [finding.id for finding in result.findings if finding.accepted is not None]:
         excuses.append(f"the settings accept {', '.join(accepted[:3])}")
     if old := [f.id for f in clean.findings if f.accepted is None]:
         excuses.append(f"the clean run already has {', '.join(old[:3])}")
-    if rules := [note for note in result.ignored if "ignore rule" in note]:
-        excuses.append(f"the run ignored {'; '.join(rules[:3])}")
+    if rules := _ignored_by_rule(plot, result):
+        excuses.append(f"the run ignored {rules}")
     if plot.kind is MutationClass.WRITES_LATE and not rules:
         excuses.append(f"the run waits {settings.settle * 1000:g} ms for late writes (--settle)")
     if result.having("untested") and not clean.having("untested"):
