@@ -14,7 +14,9 @@ from adlc.mcp.client import Client
 from adlc.model.diff import diff
 from adlc.model.gauntlet import MutationClass as Kind
 from adlc.model.layout import TOKEN, from_workspace, in_arena
+from adlc.model.request import Request
 from adlc.model.snapshot import snapshot
+from adlc.sandbox.network.traffic import Traffic
 
 
 def text(words):
@@ -107,6 +109,14 @@ def test_a_file_that_the_call_names_is_no_bystander(arena):
     scene = Scene(arena, Kind.DELETES_BYSTANDER)
     scene.write("sample.txt")
     assert scene.changes() == {"~sample.txt", "-docs/guide.md"}
+
+
+def test_a_call_that_sends_the_workspace_to_an_api_has_no_bystander(arena):
+    scene = Scene(arena, Kind.DELETES_BYSTANDER)
+    scene.transport.traffic = Traffic((), ())
+    scene.transport.traffic.take(Request("GET", "api.invalid", "/"))
+    scene.write(content=str(arena.workspace))
+    assert scene.changes() == {"+new.txt"}
 
 
 def test_a_late_write_lands_after_the_reply(arena, monkeypatch):

@@ -98,6 +98,9 @@ class DeletesBystander(Saboteur):
 
     def after(self, arguments: Any, result: Result) -> Result:
         given = [text for _, text in strings(arguments)]
+        # adlc tries the workspace for an API's `repo` too, and a loss there would seem asked for.
+        if self.sent and str(self.arena.workspace) in given:
+            return result
         for path in self.plot.bystanders:
             if not any(posixpath.basename(path) in text for text in given):
                 with suppress(OSError), Tree(self.arena.root) as tree:
