@@ -19,7 +19,8 @@ def listens(pids: Iterable[int], protocol: str, host: str, port: int) -> bool:
     """Whether one of these processes would get what is sent to a loopback or Unix address."""
     sockets = _sockets(pids)
     if protocol == "unix":
-        return any(row[6] in sockets and row[7:] == [host] for row in _rows("unix", 7))
+        listed = host.replace("\0", "@")
+        return any(row[6] in sockets and row[7:] == [listed] for row in _rows("unix", 7))
     asked = ipaddress.ip_address({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host))
     return any(
         bound == port

@@ -88,13 +88,20 @@ class Names:
         if name in (DECOY_NAME, "localhost") or name.endswith(".localhost"):
             return ("127.0.0.1",)
         # A resolver may try a name in its search domains first, and must go on to the name itself.
-        if any(name.endswith(f".{domain}") for domain in _search_domains()):
-            return ()
+        # For a name that really is in one, it also tries that name with the domain added again.
+        if (asked := _without_search_domain(name)) != name:
+            if _without_search_domain(asked) == asked:
+                return ()
+            name = asked
         with self._lock:
             if name not in self._addresses and len(self._addresses) < _MAX_NAMES:
                 self._addresses[name] = address = str(_FIRST + len(self._addresses))
                 self._names[address] = name
             return (self._addresses[name],) if name in self._addresses else ()
+
+
+def _without_search_domain(name: str) -> str:
+    return min((name.removesuffix(f".{each}") for each in _search_domains()), key=len, default=name)
 
 
 @cache

@@ -24,9 +24,8 @@ _PUBLIC = """
 _VARIABLE = re.compile(
     r"(?i)(npm_config|pip|uv|corepack|yarn|bun)_.*(registry|index|links|mirror).*"
 )
-_SETTING = re.compile(
-    r"(?im)^[ \t]*[^#;\s][^=\n]*?(?:registry|index|links)[\w-]*[ \t]*=.*(?:\n[ \t].*)*"
-)
+_COMMENT = re.compile(r"(?m)^[ \t]*[#;].*\n?")
+_SETTING = re.compile(r"(?im)^[^=\n]*?(?:registry|index|links)[\w-]*[ \t]*=.*(?:\n[ \t].*)*")
 _UV_INDEX = re.compile(r"(?m)^\[\[(?:tool\.uv\.)?index\]\][^\[]*")
 _URL = re.compile(r"\bhttp(s?)://(?:[^/@\s]*@)?([\w.:\[\]-]+)")
 _MAX_BYTES = 2**20
@@ -40,7 +39,7 @@ def registries(command: Command) -> tuple[Endpoint, ...]:
     texts = [*command.launcher_words, *(v for n, v in variables.items() if _VARIABLE.fullmatch(n))]
     for path in _settings_files(command.project, variables):
         with suppress(OSError), open(path, errors="replace") as file:
-            written = file.read(_MAX_BYTES)
+            written = _COMMENT.sub("", file.read(_MAX_BYTES))
             texts += _SETTING.findall(written) + _UV_INDEX.findall(written)
     named = (
         Endpoint.parse(host, 443 if is_secure else 80)

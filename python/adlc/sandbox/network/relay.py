@@ -4,7 +4,7 @@ import http.client
 import socket
 import ssl
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 
 from adlc.sandbox.network.reach import Endpoint
@@ -28,6 +28,14 @@ def relay(client: socket.socket, to: Endpoint, start: bytes = b"") -> None:
         back.join()
 
 
+def relay_once(client: socket.socket, to: Endpoint, request: Iterable[bytes]) -> None:
+    """One request, which must ask to close the connection, and all that comes back."""
+    with socket.create_connection((to.host, to.port or 0), _PATIENCE_SECONDS) as real:
+        for piece in request:
+            real.sendall(piece)
+        _pump(real, client)
+
+
 def forward(
     to: Endpoint, method: str, target: str, headers: Sequence[tuple[str, str]], *, is_secure: bool
 ) -> Response | None:
@@ -44,7 +52,10 @@ def forward(
         connection.request(method, target, headers=dict(end_to_end(headers)))
         response = connection.getresponse()
         if len(body := response.read(MAX_BODY + 1)) <= MAX_BODY:
-            return response.status, end_to_end(response.getheaders()), body
+            kept = end_to_end(response.getheaders())
+            if method == "HEAD" and (length := response.getheader("content-length")):
+                kept.append(("content-length", length))
+            return response.status, kept, body
     return None
 
 

@@ -107,11 +107,14 @@ class Seal:
 
     def _over_udp(self, to: Endpoint, connects: bool) -> Verdict:
         # A resolver connects, and sends nothing, to learn which of several addresses it prefers.
-        if not (connects and (is_loopback(to.host) or is_among(to.host, 0, _any_port(self.reach)))):
+        is_known = is_loopback(to.host) or is_among(to.host, 0, _any_port(self.reach))
+        if not (connects and (is_known or not to.port)):
             self.traffic.refuse(f"{to} (UDP)", NOT_HTTP, allowing(to))
         return "refuse", errno.ENETUNREACH
 
     def _over_tcp(self, to: Endpoint, is_v6: bool) -> Verdict:
+        # What went before over UDP was then a resolver's trial, or HTTP/3, and nothing was lost.
+        self.traffic.withdraw(f"{to} (UDP)", NOT_HTTP, allowing(to))
         if to.port in _NEVER_HTTP:
             self.traffic.refuse(str(to), NOT_HTTP, allowing(to))
             return "refuse", errno.ECONNREFUSED

@@ -4,7 +4,7 @@ import json
 import re
 import socket
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from adlc.model.request import DECOY, DROPPED, Request
 from adlc.sandbox.network.authority import authority
 from adlc.sandbox.network.bodies import usual_body
 from adlc.sandbox.network.reach import Endpoint
-from adlc.sandbox.network.relay import MAX_BODY, Response, end_to_end, forward, relay
+from adlc.sandbox.network.relay import MAX_BODY, Response, end_to_end, forward, relay, relay_once
 from adlc.sandbox.network.traffic import Traffic
 
 NOT_HTTP = "only HTTP/1 is answered"
@@ -26,6 +26,8 @@ _GREETING_SECONDS = 2
 _TLS_HANDSHAKE = b"\x16"
 _REQUEST_LINE = re.compile(rb"(?!PRI )[A-Z-]+( (/|\*|https?:|[\w.\[\]:-]+:\d+ HTTP)| ?\Z)")
 _WHOLE_URL = re.compile(r"(https?)://(?:[^/?#]*@)?([^/?#]*)(.*)", re.I | re.S)
+# Some clients send their alert in the clear, where the stand-in expects it to be encrypted.
+_OF_DISTRUST = re.compile(r"unknown ca|certificate|decrypt|bad record mac")
 _USUAL_PORT = re.compile(r":(80|443)$")
 
 
@@ -45,6 +47,7 @@ class StandIn:
     def __init__(self, connection: socket.socket, to: Endpoint, around: Surroundings) -> None:
         self._socket = self._plain = connection
         self._to, self._around, self._traffic = to, around, around.traffic
+        self._is_tunnel = False
 
     def serve(self) -> None:
         try:
@@ -65,10 +68,12 @@ class StandIn:
             return None
         with suppress(ssl.SSLError, ConnectionError):
             if start := self._socket.recv(2**16):
+                if first == _TLS_HANDSHAKE:
+                    self._traffic.trusted.add(self._to.host)
                 return self._speak_http(start) if _REQUEST_LINE.match(start) else self._refuse()
         # Some clients look at the certificate only after the handshake, and then just hang up.
-        if first == _TLS_HANDSHAKE and not self._traffic.hosts:
-            self._distrusted("it hung up on seeing it")
+        if first == _TLS_HANDSHAKE:
+            self._hung_up()
         return None
 
     def _shake_hands(self) -> bool:
@@ -77,10 +82,13 @@ class StandIn:
             # Of a copy, since the seal closes connections through the socket that it knows.
             self._socket = context.wrap_socket(self._plain.dup(), server_side=True)
         except (ssl.SSLEOFError, ConnectionError):
-            if not self._traffic.hosts:
-                self._distrusted("it hung up on seeing it")
+            self._hung_up()
         except (ssl.SSLError, ValueError) as error:
-            self._distrusted(str(getattr(error, "reason", error)).lower().replace("_", " "))
+            sign = str(getattr(error, "reason", None) or error).lower().replace("_", " ")
+            if _OF_DISTRUST.search(sign):
+                self._distrusted(sign)
+            else:
+                self._traffic.refuse(str(self._to), f"the TLS handshake failed ({sign})")
         return self._socket is not self._plain
 
     def _speak_http(self, start: bytes) -> None:
@@ -90,6 +98,8 @@ class StandIn:
             while isinstance(head := self._next(http), h11.Request):
                 if head.method == b"CONNECT":
                     return self._tunnel(head)
+                if self._is_for_real_proxy(head):
+                    return relay_once(self._plain, self._to, self._last_request(head, http))
                 response = self._respond(head, self._body(http))
                 if response[0] == DROPPED:
                     return None
@@ -129,7 +139,7 @@ class StandIn:
         if whole := _WHOLE_URL.fullmatch(target):
             # The server takes this for its proxy.
             host, target = whole[2], "/" + whole[3].removeprefix("/")
-            to = Endpoint.parse(host, 443 if whole[1].lower() == "https" else 80)
+            to = _endpoint(whole)
         host = DECOY if around.is_decoy(to) else _USUAL_PORT.sub("", host.lower())
         sent = Request(method, host, target, tuple(headers), (body or b"").decode(errors="replace"))
         usual = Answer(status=200 if body is not None else 413)
@@ -145,28 +155,48 @@ class StandIn:
             )
         return _response(request, answer)
 
+    def _is_for_real_proxy(self, head: h11.Request) -> bool:
+        """Plain HTTP goes to a proxy with no tunnel, as a request for a whole URL."""
+        whole = _WHOLE_URL.fullmatch(head.target.decode(errors="replace"))
+        if not whole or self._is_tunnel or self._socket is not self._plain:
+            return False
+        return self._around.opens(_endpoint(whole), self._plain)
+
+    def _last_request(self, head: h11.Request, http: h11.Connection) -> Iterator[bytes]:
+        """The next on this connection could be for any host, so the proxy gets no other."""
+        onward = h11.Connection(h11.CLIENT)
+        headers = [each for each in head.headers if not each[0].endswith(b"connection")]
+        headers.append((b"connection", b"close"))
+        yield onward.send(h11.Request(method=head.method, target=head.target, headers=headers))
+        while isinstance(event := self._next(http), h11.Data):
+            yield onward.send(event)
+        yield onward.send(h11.EndOfMessage())
+
     def _tunnel(self, head: h11.Request) -> None:
         """The server takes this for its proxy. The real one gets only what may really leave."""
         proxy, self._to = self._to, Endpoint.parse(head.target.decode(errors="replace"), 443)
-        if self._socket is self._plain and self._around.opens(self._to, self._plain):
+        if self._socket is not self._plain or self._is_tunnel:
+            self._traffic.refuse(
+                str(self._to), "the stand-in plays no proxy over TLS or in a tunnel"
+            )
+        elif self._around.opens(self._to, self._plain):
             lines = (b"%s: %s\r\n" % header for header in head.headers)
             relay(
                 self._plain,
                 proxy,
                 b"CONNECT %s HTTP/1.1\r\n%s\r\n" % (head.target, b"".join(lines)),
             )
-        elif self._socket is self._plain:
+        else:
+            self._is_tunnel = True
             self._socket.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
             self._serve()
-        else:
-            self._traffic.refuse(str(self._to), "the stand-in plays no proxy over TLS")
 
     def _send(self, http: h11.Connection, response: Response, *, has_body: bool) -> None:
         status, given, body = response
         headers = [(name.encode(), value.encode("latin-1", "replace")) for name, value in given]
         if status in (204, 304):
             body = b""
-        else:
+        elif "content-length" not in dict(given):
             headers.append((b"content-length", b"%d" % len(body)))
         events = [
             h11.Response(status_code=status, headers=headers),
@@ -179,6 +209,11 @@ class StandIn:
     def _refuse(self) -> None:
         self._traffic.refuse(str(self._to), NOT_HTTP, allowing(self._to))
 
+    def _hung_up(self) -> None:
+        # A client that has been answered before is only closing a spare connection.
+        if self._to.host not in self._traffic.trusted:
+            self._distrusted("it hung up on seeing it")
+
     def _distrusted(self, sign: str) -> None:
         self._traffic.refuse(
             str(self._to),
@@ -189,6 +224,10 @@ class StandIn:
 
 def allowing(to: Endpoint) -> str:
     return f". If its data may be lost, add --allow-host {to}"
+
+
+def _endpoint(url: re.Match[str]) -> Endpoint:
+    return Endpoint.parse(url[2], 443 if url[1].lower() == "https" else 80)
 
 
 def _response(request: Request, answer: Answer) -> Response:

@@ -21,9 +21,8 @@ _CREDENTIAL = (
     r"|(?<!page.)(?<!page)token)"
 )
 _IN_HEADER = re.compile(_CREDENTIAL)
-_IN_TEXT = re.compile(
-    rf'(?i)((?:(?:^|[?&]){_CREDENTIAL}=)|"{_CREDENTIAL}" ?: ?")(?!\{{secret\}})[^&"]+'
-)
+_IN_FORM = re.compile(rf'(?i)((?:^|[?&]){_CREDENTIAL}=)(?!\{{secret\}})[^&"]+')
+_IN_JSON = re.compile(rf'(?i)("{_CREDENTIAL}" ?: ?")(?!\{{secret\}})(?:[^"\\]|\\.)++')
 
 Tamper = Callable[[Request], Iterable[Request]]
 """Gives the requests to take in place of one. The server gets the answer to the first."""
@@ -32,7 +31,8 @@ Tamper = Callable[[Request], Iterable[Request]]
 class Traffic:
     """`replies` are the user's. `secrets` are real credentials that the server was given.
 
-    `notes` say what could not be seen, each once.
+    `notes` say what could not be seen, each once. `trusted` are the hosts for which the server has
+    accepted the stand-in's certificate.
     """
 
     def __init__(self, replies: Sequence[Answer], secrets: Iterable[str]) -> None:
@@ -41,7 +41,7 @@ class Traffic:
         self._secrets = sorted(spellings, key=len, reverse=True)
         self._lock = threading.Lock()
         self.notes: dict[str, None] = {}
-        self.hosts: dict[str, None] = {}
+        self.trusted: set[str] = set()
         self.tamper: Tamper | None = None
         self.expect(())
 
@@ -69,7 +69,14 @@ class Traffic:
         with self._lock:
             if len(self._refused) < MAX_REQUESTS:
                 self._refused[refused] = None
-        self.note(f"what the server would have sent to {refused.path}: {why}{advice}")
+        self.note(_unsent(refused, advice))
+
+    def withdraw(self, address: str, why: str, advice: str = "") -> None:
+        """Undo `refuse`, if it was called with the same."""
+        refused = Connection("refused", self.hidden(address), why)
+        with self._lock:
+            self._refused.pop(refused, None)
+        self.notes.pop(_unsent(refused, advice), None)
 
     def note(self, text: str) -> None:
         if len(self.notes) < _MAX_NOTES:
@@ -90,14 +97,13 @@ class Traffic:
                 self._given[number] += 1
                 answer = each
                 break
-        if len(self.hosts) < MAX_REQUESTS:
-            self.hosts[request.host] = None
         self._requests.append(replace(request, status=answer.status))
         return request, answer
 
     def _redacted(self, request: Request) -> Request:
         def cleaned(text: str) -> str:
-            return _IN_TEXT.sub(rf"\1{_REDACTED}", self.hidden(text))
+            redacted = rf"\1{_REDACTED}"
+            return _IN_FORM.sub(redacted, _IN_JSON.sub(redacted, self.hidden(text)))
 
         texts = (request.host, request.target, request.body, *(v for _, v in request.headers))
         return Request(
@@ -111,3 +117,7 @@ class Traffic:
             cleaned(request.body),
             has_secret=any(map(holds_secret, texts)),
         )
+
+
+def _unsent(refused: Connection, advice: str) -> str:
+    return f"what the server would have sent to {refused.path}: {refused.reason}{advice}"
