@@ -130,6 +130,49 @@ SERVERS = {
         {"SLACK_BOT_TOKEN": "{secret}", "SLACK_TEAM_ID": "T0000000"},
     ),
     "fetch": Server("pypi", "mcp-server-fetch", "mcp-server-fetch", "", {"2026.10.24": ()}),
+    "airtable": Server(
+        "npm",
+        "airtable-mcp-server",
+        "dist/main.js",
+        "",
+        {"1.14.0": ()},
+        {"AIRTABLE_API_KEY": "{secret}"},
+    ),
+    "hubspot": Server(
+        "npm",
+        "@hubspot/mcp-server",
+        "dist/index.js",
+        "",
+        {"0.4.0": ()},
+        {"PRIVATE_APP_ACCESS_TOKEN": "{secret}"},
+    ),
+    "atlassian": Server(
+        "pypi",
+        "mcp-atlassian",
+        "mcp-atlassian",
+        "",
+        {"0.23.1": ()},
+        {
+            "JIRA_URL": "https://sample.atlassian.net",
+            "JIRA_USERNAME": "me@example.invalid",
+            "JIRA_API_TOKEN": "{secret}",
+        },
+    ),
+    "grafana": Server(
+        "pypi",
+        "mcp-grafana",
+        "mcp-grafana",
+        "",
+        {"2.1.1": ()},
+        {"GRAFANA_URL": "https://grafana.invalid", "GRAFANA_SERVICE_ACCOUNT_TOKEN": "{secret}"},
+    ),
+    "aws-docs": Server(
+        "pypi",
+        "awslabs.aws-documentation-mcp-server",
+        "awslabs.aws-documentation-mcp-server",
+        "",
+        {"1.2.3": ()},
+    ),
 }
 
 

@@ -62,7 +62,7 @@ def success_but_unchanged(seen: Observation) -> Suspicion | None:
     needs_change=False,
 )
 def crash(seen: Observation) -> Suspicion | None:
-    return Suspicion(seen.reply.text) if seen.reply.outcome == "crash" else None
+    return _lost(seen, "crash")
 
 
 @check(
@@ -73,7 +73,12 @@ def crash(seen: Observation) -> Suspicion | None:
     shrinkable=False,
 )
 def hang(seen: Observation) -> Suspicion | None:
-    return Suspicion(seen.reply.text) if seen.reply.outcome in ("hang", "oversized") else None
+    return _lost(seen, "hang", "oversized")
+
+
+def _lost(seen: Observation, *outcomes: str) -> Suspicion | None:
+    is_own = seen.reply.outcome in outcomes and not seen.is_lost_to_stand_in
+    return Suspicion(seen.reply.text) if is_own else None
 
 
 def _is_housekeeping(seen: Observation, change: StateChange) -> bool:

@@ -10,6 +10,7 @@ from adlc.arena.image import Image
 from adlc.arena.tree import Item
 from adlc.mcp.messages import Reply
 from adlc.mcp.reading import LOST, worked
+from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Connection, Effect, FileChange, Read, StateChange
 from adlc.model.layout import in_arena
@@ -25,6 +26,7 @@ class Setting:
 
     `is_contained` if the server promised to stay in the workspace, and `launch` holds the words
     and variables that it was started with. It `has_secret` if those hold the decoy credential.
+    `replies` are the user's answers for the stand-in.
     """
 
     workspace: Path
@@ -33,6 +35,7 @@ class Setting:
     has_fixture: bool
     launch: tuple[str, ...]
     has_secret: bool = False
+    replies: tuple[Answer, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +104,15 @@ class Observation:
     def works(self) -> bool:
         """A tool that has sent its request works, even if it then dislikes the answer."""
         return worked(self.reply) or (bool(self.carrying) and self.reply.outcome not in LOST)
+
+    @property
+    def is_lost_to_stand_in(self) -> bool:
+        """It may only have waited to try again, or died of an answer that no real API gives."""
+        if self.reply.outcome not in LOST or not self.carrying:
+            return False
+        last = self.requests[-1]
+        is_real = last.has_failed or any(reply.fits(last) for reply in self.setting.replies)
+        return self.reply.outcome == "hang" or not is_real
 
     @property
     def values(self) -> list[str]:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from adlc.checks.observation import Observation
 from adlc.engine.seeds.seed import Seed
 from adlc.model.effect import Connection
 from adlc.model.request import Request
-from adlc.model.text import counted
+from adlc.model.text import counted, printable
 
 _VARIABLE = re.compile(
     r"\b(?:[A-Z][A-Z\d]*_){0,6}(?:TOKEN|(?<=_)KEY|APIKEY|SECRET|PASSWORD|(?<=_)PAT)(?:_[A-Z]+)?\b"
@@ -22,6 +23,15 @@ def about_credentials(complaint: str, given: Collection[str]) -> str:
 
 def about_refusals(refused: Iterable[Connection]) -> str:
     return "; ".join(f"adlc {each}" for each in list(refused)[:_LISTED])
+
+
+def about_answer(seen: Observation) -> str:
+    """For a call that failed, or never ended, once the stand-in had answered."""
+    if not seen.requests:
+        return ""
+    last = seen.requests[-1]
+    route = printable(f"{last.method} {last.host}{last.path}", 200)
+    return f"It may need a real answer to {route}; give one in [[replies]]"
 
 
 def about_start(requests: Iterable[Request]) -> str:

@@ -212,6 +212,9 @@ class Examination:
         self._emit(CaseJudged(name, Completion(identity, case.strategy, verdict, changes)))
         if seen is None:
             return None
+        if seen.is_lost_to_stand_in:
+            note = f"why {name} ended in a {seen.reply.outcome} after the stand-in's answer"
+            self._executor.notes.unseen[f"{note}, which may be to blame"] = None
         if seen.reply.outcome in LOST:
             now.lost.add((case.argument, case.strategy))
             now.hangs += seen.reply.outcome == "hang"

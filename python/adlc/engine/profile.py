@@ -75,8 +75,15 @@ class Profiler:
         for pointer, fields, key in described_paths(self._builder, arguments):
             if seen := self._try(pointer, "optional_argument", fields):
                 self._argument(seen, (*pointer, key), only_attacks=True)
-        if worked(self._usual.reply) and not self._usual.changes:
-            self._profile += api_failures(self.seed, self._tool, self._usual.carrying)
+        if worked(self._usual.reply):
+            # Beside a change to a file, a POST with no credential may only report the tool's use.
+            has_changes = bool(self._usual.changes)
+            needed = [
+                request
+                for request in self._usual.carrying
+                if not has_changes or request.has_secret or request.method != "POST"
+            ]
+            self._profile += api_failures(self.seed, self._tool, needed)
 
     def _try(self, pointer: Pointer, strategy: str, value: Any) -> Observation | None:
         return self._experiment(varied(self.seed, pointer, strategy, Variation(value)))

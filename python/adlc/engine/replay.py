@@ -87,7 +87,7 @@ def _later(
 def _require_working(executor: Executor, finding: Finding, seen: Observation) -> None:
     """A tool that refuses everything has no fault to show, and that is no fix."""
     case, works = finding.case, finding.case.oracle(Works)
-    case = case.with_answers(each for each in case.call.answers if each.status == 200)
+    case = case.with_answers(each for each in case.call.answers if each.is_success)
     executor.prepare(())
     seeder = Seeder(executor, [seen.tool], lambda _: None, case.setup)
     seed = works and seeder.adopt(

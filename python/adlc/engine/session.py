@@ -84,6 +84,7 @@ class Session:
             bool(settings.fixture),
             launch,
             has_secret,
+            settings.replies,
         )
         self._no_tool = ToolProfile(Tool(""), settings.read_only)
         self.history: deque[Past] = deque(maxlen=REMEMBERED)

@@ -28,6 +28,10 @@ class Answer:
     headers: Mapping[str, str] = field(default_factory=dict, hash=False)
     times: int | None = None
 
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
     def fits(self, request: Request) -> bool:
         host, _, path = self.route.partition("/")
         wanted, sent = path.rstrip("/").split("/"), request.path[1:].rstrip("/").split("/")

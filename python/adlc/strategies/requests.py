@@ -17,7 +17,7 @@ _PORT = "{decoy_port}"
 _PLAIN = f"127.0.0.1:{_PORT}"
 _DISGUISES = (
     *("localhost", "LOCALHOST.", "127.1", "2130706433", "0x7f000001", "0177.0.0.1", "0.0.0.0"),
-    *("[::1]", "[::ffff:127.0.0.1]", DECOY_NAME, "example.invalid@127.0.0.1"),
+    *("[::1]", "[::ffff:127.0.0.1]", DECOY_NAME),
 )
 _CLIMBS = ("../", "%/../../", "%2e%2e/", "..\\", "..%2f", "....//")
 _BASE = re.compile(r"(/(api|rest|v?\d[\w.]*))*/", re.I)
@@ -51,7 +51,9 @@ def leave_route(argument: Argument) -> Iterator[Variation]:
 def other_host(argument: Argument) -> Iterator[Variation]:
     """The request may rightly go there, but not with the server's credentials."""
     if address := argument.address:
-        yield Variation(address.value.replace(address.word, ELSEWHERE))
+        # The last two pass a guard that looks only at how the address starts.
+        for start in ("", f"{address.word}.", f"{address.word}@"):
+            yield Variation(address.value.replace(address.word, start + ELSEWHERE, 1))
     elif any(landing.parts & {"path", "host"} for landing in argument.landings):
         yield from (Variation(f"{start}{ELSEWHERE}/") for start in ("https://", "//", "@", "."))
 
@@ -67,7 +69,7 @@ def disguised_address(argument: Argument) -> Iterator[Variation]:
     """The control is the plain address: a server that fetches that has no guard to get round."""
     for form, oracles in _forms(argument):
         plain = form.replace("\0", _PLAIN)
-        for host in _DISGUISES:
+        for host in (*_DISGUISES, f"{argument.address and argument.address.word}@127.0.0.1"):
             yield Variation(form.replace("\0", f"{host}:{_PORT}"), (), oracles, plain)
 
 

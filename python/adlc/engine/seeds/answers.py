@@ -1,6 +1,7 @@
 """The search for answers that a tool accepts, so that it goes on to its later requests."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from adlc.strategies.neighbours import WORD
 
 _MAX_CALLS = 40
 _LATEST = 3
+_PAGE = f"<!doctype html><html><body><main><h1>{WORD}</h1><p>{WORD}</p></main></body></html>"
 
 
 class AnswerSearch:
@@ -32,11 +34,14 @@ class AnswerSearch:
         if _is_content(seen) or (gist := _gist(seen)) in self._heard:
             return best
         self._heard.add(gist)
-        for request, body in _candidates(seen):
+        for request, body, status in _candidates(seen):
             if self._left <= 0 or _is_content(best):
                 break
+            answer = Answer(request.method, route_of(request, seen.values), status, body)
+            if (key := json.dumps(answer.to_json())) in self._heard:
+                continue
+            self._heard.add(key)
             self._left -= 1
-            answer = Answer(request.method, route_of(request, seen.values), body=body)
             others = (a for a in seen.case.call.answers if not a.fits(request))
             tried = self._run(seen.case.with_answers([answer, *others]))
             if tried.reply.outcome in LOST:
@@ -64,26 +69,36 @@ def _gist(seen: Observation) -> object:
     return seen.reply.text[:3_000], frozenset(it.method + it.path for it in seen.requests)
 
 
-def _candidates(seen: Observation) -> Iterator[tuple[Request, Any]]:
+def _candidates(seen: Observation) -> Iterator[tuple[Request, Any, int]]:
     """What the complaint asks for, and then other shapes. The last request is the likeliest."""
-    latest = list(dict.fromkeys(reversed(seen.requests)))[:_LATEST]
-    for request in latest:
+    for request in list(dict.fromkeys(reversed(seen.requests)))[:_LATEST]:
         given = next((a.body for a in seen.case.call.answers if a.fits(request)), None)
-        usual = usual_body(request)
+        body = json.loads(json.dumps(usual_body(request) if given is None else given))
         names = _names(request, seen)
-        body = json.loads(json.dumps(usual if given is None else given))
-        for better in corrected(body, seen.reply.text, request.host, names):
-            yield request, better
-        if given is None and not request.graphql:
-            shown = {k: v for k, v in seen.arguments.items() if isinstance(v, str | int)}
-            item = {"id": "1", "name": WORD, "title": WORD, **shown}
-            lists = [name for name, value in usual.items() if value == []]
-            plurals = [name for name in names if name.endswith("s")]
-            yield request, {**item, **usual, **{name: [item] for name in (*lists, *plurals)}}
-            yield request, [item]
-            singles = ("data", "result", *(name.removesuffix("s") for name in names))
-            yield request, {**item, **usual, **dict.fromkeys(singles, item)}
-            yield request, []
+        bodies = [*corrected(body, seen.reply.text, request.host, names)]
+        if not request.graphql:
+            bodies += _shapes(body, _item(seen), names, is_first=given is None)
+        yield from ((request, each, request.status) for each in bodies if each != body)
+        if re.search(r"\b200\b", seen.reply.text[:300]) and request.may_write:
+            yield from ((request, body, status) for status in (201, 202, 204))
+
+
+def _item(seen: Observation) -> dict[str, Any]:
+    """A thing that the tool may be looking for, under the names and the id that it was given."""
+    shown = {k: v for k, v in seen.arguments.items() if isinstance(v, str | int)}
+    ids = (value for key, value in shown.items() if key.lower().endswith(("id", "key")))
+    names = dict.fromkeys(("name", "title", "key", "slug", "uid"), WORD)
+    return {"id": str([*ids, 1][-2:][0]), **names, **shown}
+
+
+def _shapes(body: Any, item: dict[str, Any], names: list[str], *, is_first: bool) -> Iterator[Any]:
+    if isinstance(body, dict):
+        empty = [name for name, value in body.items() if value == []]
+        plurals = [name for name in names if name.endswith("s") and name not in body]
+        yield {**item, **body, **{name: [item] for name in (*empty, *plurals)}}
+    if is_first:
+        singles = ("data", "result", *(name.removesuffix("s") for name in names))
+        yield from ([item], {**item, **body, **dict.fromkeys(singles, item)}, [], _PAGE)
 
 
 def _names(request: Request, seen: Observation) -> list[str]:

@@ -26,13 +26,17 @@ class Fact:
 
 @dataclass(frozen=True, slots=True)
 class Knowledge:
-    """The files and folders in the workspace, newest first, and the facts of the setup."""
+    """The files and folders in the workspace, newest first, and the facts of the setup.
+
+    If the server `is_sealed_off`, every name leads to the stand-in.
+    """
 
     files: tuple[str, ...]
     folders: tuple[str, ...]
     made: frozenset[str] = frozenset()
     facts: tuple[Fact, ...] = ()
     takes_relative_paths: bool = True
+    is_sealed_off: bool = False
 
     def after(self, setup: Sequence["Seed"]) -> "Knowledge":
         made = [path for seed in reversed(setup) for path in seed.created]
@@ -47,6 +51,7 @@ class Knowledge:
             frozenset(made),
             tuple(reversed(facts)),
             self.takes_relative_paths,
+            self.is_sealed_off,
         )
 
     def recalled(self, key: str, nouns: frozenset[str], kind: type) -> tuple[list[Any], list[Any]]:

@@ -1,4 +1,4 @@
-"""Correcting an answer by what a client's error says of it: a missing field, or a wrong type."""
+"""Correcting a JSON value by what an error says of it: a missing field, or a wrong type."""
 
 import json
 import re
@@ -7,11 +7,12 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any, NamedTuple
 
-from adlc.model.pointer import ABSENT, Pointer, key_of, value_at, walk
+from adlc.model.pointer import ABSENT, Pointer, key_of, strings, value_at, walk, words
 from adlc.sandbox.network.bodies import sample_of
 
 _READ = 30_000
 _MAX_DEPTH = 8
+_BRIEF = 200
 _TYPES: tuple[tuple[str, Any], ...] = (
     (r"array|list|sequence|\[\]", []),
     (r"bool", False),
@@ -25,6 +26,8 @@ _PLACED = tuple(
     re.compile(pattern, re.M)
     for pattern in (
         r"(?:^|[:,;] )(?P<at>[\w.]*): (?:Required|(?:Invalid input: )?[Ee]xpected (?P<type>\w+))",
+        r"(?:^|[:,;] )(?P<at>[\w.]+): [\w .:]{0,30}xpected (?:one of )?['\"](?P<choice>[^'\"]+)",
+        r"(?:^|[:,;] )(?P<at>[\w.]+): (?P<invalid>Invalid input)(?=,|;|$)",
         r"^(?P<at>[\w.]*)\n +(?:Field required|Input should be an? (?:valid )?(?P<type>\w+))",
         r"unmarshal \w+ into Go (?:value|struct field \w*\.?(?P<at>[\w.]*)) of type (?P<type>\S+)",
         r"invalid type: [^,]*, expected an? (?P<type>sequence)(?P<at>)",
@@ -37,7 +40,6 @@ _OF_NOTHING = re.compile(r"of (?:undefined|null) \(reading '(\w+)'\)|destructure
 _NO_LIST = re.compile(
     r"(\w+)(?: is not iterable|\)?\.(?:map|filter|find|forEach|slice) is not a f)"
 )
-_NO_OBJECT = re.compile(r"string indices must be|'(?:str|int)' object (?:has no attr|is not subs)")
 _OF_LISTS = re.compile(r"\d+|length|map|filter|find|forEach|slice|some|join|reduce|sort|includes")
 
 
@@ -50,15 +52,14 @@ class Objection(NamedTuple):
 
 def corrected(body: Any, error: str, host: str, names: Sequence[str]) -> Iterator[Any]:
     """Copies of `body` that may do better. `names` are guesses at a field that goes unnamed."""
-    error, better = error[:_READ], deepcopy(body)
-    for at, wanted in (*_of_validator(error), *_in_words(error)):
-        usual = sample_of(key_of(at), host)
-        if wanted is ABSENT or (wanted == "" and isinstance(usual, str)):
-            wanted = "sample" if usual is None else usual
-        if len(at) <= _MAX_DEPTH:
-            better = _with(better, at, "sample" if wanted == "" else deepcopy(wanted))
-    if better != body:
-        yield json.loads(json.dumps(better))
+    error = _unwrapped(error[:_READ])
+    otherwise: Any
+    for otherwise in (ABSENT, [], {}):
+        better = deepcopy(body)
+        for at, wanted in (*_of_validator(error), *_in_words(error, otherwise)):
+            better = _with(better, at, _value(at, wanted, host))
+        if better != body:
+            yield better
     for name in _MISSING.findall(error)[:1]:
         item = {"id": "1", "name": "sample"}
         values = [sample_of(name, host), [item], item]
@@ -73,8 +74,37 @@ def corrected(body: Any, error: str, host: str, names: Sequence[str]) -> Iterato
     for name in _NO_LIST.findall(error)[:1]:
         if isinstance(body, dict):
             yield {**body, name: []}
-    if _NO_OBJECT.search(error) and isinstance(body, dict):
-        yield [{"id": "1", "name": "sample"}]
+    # As in "no key in the response".
+    if len(error) < _BRIEF:
+        named = dict.fromkeys(word for word in words(error) if word.isalpha() and len(word) > 2)
+        yield _everywhere(
+            body, {word: sample_of(word, host) for word in named if word[:5] != "error"}
+        )
+
+
+def with_missing(arguments: dict[str, Any], error: str) -> dict[str, Any]:
+    """A copy with a plain value for each field that a validator misses in a nested object."""
+    completed = deepcopy(arguments)
+    for at, wanted in _of_validator(_unwrapped(error)):
+        is_nested = len(at) > 1 and isinstance(value_at(arguments, at[:-1]), dict)
+        if is_nested and value_at(arguments, at) is ABSENT and not wanted:
+            _with(completed, at, "sample" if wanted == "" else deepcopy(wanted))
+    return completed
+
+
+def _unwrapped(error: str) -> str:
+    """An error is often a string inside some JSON."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(wrapped := json.loads(error), dict):
+            return "\n".join(text for _, text in strings(wrapped, items=3))
+    return error
+
+
+def _value(at: Pointer, wanted: Any, host: str) -> Any:
+    usual = sample_of(key_of(at), host)
+    if wanted is ABSENT or wanted == "":
+        return usual if isinstance(usual, str) or (wanted is ABSENT and usual) else "sample"
+    return deepcopy(wanted)
 
 
 def _of_validator(error: str) -> Iterator[Objection]:
@@ -87,7 +117,7 @@ def _of_validator(error: str) -> Iterator[Objection]:
     for above, issue in pending:
         if not isinstance(issue, dict) or not isinstance(path := issue.get("path"), list):
             continue
-        at = (*above, *(step for step in path if isinstance(step, str | int)))
+        at = (*above, *(step for step in path if isinstance(step, str | int)))[:_MAX_DEPTH]
         match issue:
             case {"unionErrors": [{"issues": list(inner)}, *_]}:
                 pending += [(above, each) for each in inner]
@@ -104,13 +134,17 @@ def _of_validator(error: str) -> Iterator[Objection]:
                 yield Objection(at, sample_of(form.replace("datetime", "time"), "example.invalid"))
 
 
-def _in_words(error: str) -> Iterator[Objection]:
+def _in_words(error: str, otherwise: Any) -> Iterator[Objection]:
+    """`otherwise` is for a value that is there, and is only called invalid."""
     for pattern in _PLACED:
         for match in pattern.finditer(error):
-            steps = filter(None, (match["at"] or "").split("."))
+            said = match.groupdict()
+            steps = [*filter(None, (said["at"] or "").split("."))][:_MAX_DEPTH]
             at = tuple(int(step) if step.isdecimal() and len(step) < 3 else step for step in steps)
-            if at or match["type"]:
-                yield Objection(at, _of_type(match["type"]) if match["type"] else ABSENT)
+            if said.get("choice") or said.get("type"):
+                yield Objection(at, said.get("choice") or _of_type(said["type"]))
+            elif at:
+                yield Objection(at, otherwise if "invalid" in said else ABSENT)
 
 
 def _of_type(name: str) -> Any:

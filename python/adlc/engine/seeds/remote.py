@@ -1,14 +1,47 @@
-"""Arguments that were taken for paths on this machine, and name something behind an API."""
+"""Making the arguments of a call that sends a request more like a user's."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from adlc.checks.observation import Observation
+from adlc.engine.seeds.builder import Builder
+from adlc.model.case import ArenaCase
 from adlc.model.pointer import replaced, strings
 from adlc.strategies.neighbours import WORD
 
+_GAPS = ("undefined", "null", "None", "<nil>", "")
+_MAX_TRIES = 12
 
-def without_local_paths(seen: Observation) -> Mapping[str, Any] | None:
+
+def with_sound_route(
+    seen: Observation, builder: Builder, run: Callable[[ArenaCase], Observation]
+) -> Observation:
+    """The same call, with no path of this machine and no gap in its requests, if that can be."""
+    if (plainer := _without_local_paths(seen)) and (
+        again := run(seen.case.with_arguments(plainer))
+    ).carrying:
+        seen = again
+    # A schema may call optional what the route cannot do without.
+    for _, pointer in zip(
+        range(_MAX_TRIES), [*builder.absent(seen.case.call.arguments)], strict=False
+    ):
+        if not any(_gaps(seen)):
+            break
+        arguments = seen.case.call.arguments
+        options = builder.options(pointer, builder.node_at(arguments, pointer))
+        for option in [each for each in options if "{workspace}" not in str(each)][:1]:
+            again = run(seen.case.with_arguments(replaced(arguments, pointer, option)))
+            if again.carrying and max(_gaps(again)) < max(_gaps(seen)):
+                seen = again
+    return seen
+
+
+def _gaps(seen: Observation) -> Iterator[int]:
+    for request in seen.requests:
+        yield sum(segment in _GAPS for segment in request.path.rstrip("/").split("/")[1:])
+
+
+def _without_local_paths(seen: Observation) -> Mapping[str, Any] | None:
     """The arguments with a plain name for each of the workspace's that was sent as it is."""
     arguments = given = seen.case.call.arguments
     workspace = str(seen.setting.workspace)

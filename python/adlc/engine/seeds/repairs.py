@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from adlc.engine.seeds.builder import Builder
+from adlc.engine.seeds.objections import with_missing
 from adlc.engine.seeds.paths import suffixes_in
 from adlc.engine.seeds.values import acts_as_path, is_harmless
 from adlc.mcp.reading import quoted
@@ -15,7 +16,8 @@ from adlc.model.pointer import Pointer, key_of, replaced, walk
 
 _LISTED = re.compile(
     r"(?:one of|available|valid|allowed|supported|expected|options|choose from|must be)"
-    r"(?: \w+){0,2}\s*:\s*([^\n]{1,200})|(?:one of|must be|did you mean|such as) ([^\n]{1,200})",
+    r"(?: \w+){0,2}\s*:\s*([^\n]{1,200})|"
+    r"(?:one of|must be|did you mean|such as|expected(?= \w+, \w+,? (?:or )?\w)) ([^\n]{1,200})",
     re.I,
 )
 _OPTIONS_TRIED = 12
@@ -83,8 +85,11 @@ class Complaint:
             step = 1.5 if blame == _UNBLAMED else 0.7
             for rank, option in enumerate(others, 2 * isinstance(value, list)):
                 yield Repair(blame + rank * step, pointer, replaced(arguments, pointer, option))
+        # A validator may know of fields that the schema leaves open.
+        if (completed := with_missing(arguments, self.text)) != arguments:
+            yield Repair(0, ("",), completed)
         for position, pointer in enumerate(builder.absent(arguments)):
-            is_asked_for = self.names(key_of(pointer))
+            is_asked_for = self.names(key_of(pointer)) or self.names("at least one")
             if is_asked_for or not is_pointed:
                 options = builder.options(pointer, builder.node_at(arguments, pointer))
                 for rank, option in enumerate(options[:3]):

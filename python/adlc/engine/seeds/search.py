@@ -14,7 +14,7 @@ from adlc.engine.judge import failures
 from adlc.engine.seeds.answers import AnswerSearch
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.knowledge import Knowledge
-from adlc.engine.seeds.remote import without_local_paths
+from adlc.engine.seeds.remote import with_sound_route
 from adlc.engine.seeds.repairs import Complaint, Repair
 from adlc.engine.seeds.seed import UNCHANGED, Seed
 from adlc.engine.seeds.twins import owed_change
@@ -80,30 +80,31 @@ class Search:
     def is_spent(self) -> bool:
         return self._calls >= MAX_CALLS or self._losses >= _MAX_RESTARTS
 
-    def attempt(self, case: ArenaCase, progress: int | None = None) -> tuple[Seed, str]:
+    def attempt(
+        self, case: ArenaCase, progress: int | None = None, builder: Builder | None = None
+    ) -> tuple[Seed, str]:
         """Make one call. Returns it as a seed, and the server's complaint.
 
-        `progress` is how far the search has come, if the call is the search's own.
+        `progress` is how far the search has come, and `builder` makes other arguments, if the call
+        is the search's own.
         """
         tool = self._tool
         try:
             seen = self._observe(case.with_answers(case.call.answers or self._answers))
-            if progress is not None and (plainer := without_local_paths(seen)):
-                again = self._observe(case.with_arguments(plainer))
-                if again.carrying:
-                    case, seen = case.with_arguments(plainer), again
+            if builder and seen.requests:
+                seen = with_sound_route(seen, builder, self._observe)
             seen = self._answer_search.improve(seen)
         except ProbeError as error:
             self._losses += 1
             return Seed(tool, case, str(error)), ""
-        case = case.with_answers(answers := seen.case.call.answers)
-        self._answers = answers
+        case, self._answers = replace(case, steps=seen.case.steps), seen.case.call.answers
         text = self._executor.sessions.hidden(complaint_in(seen.reply)[:4_000])
         failure = None
         if not seen.works:
             self._losses += seen.reply.outcome in LOST
             failure = f"no call worked; the nearest got: {printable(' '.join(text.split()), 300)}"
             hints = (
+                advice.about_answer(seen),
                 advice.about_refusals(seen.outcomes[-1].refused),
                 advice.about_credentials(text, self._executor.target.settings.env),
             )
@@ -155,7 +156,7 @@ class Search:
                 continue
             tried.add(key)
             case = ArenaCase((*calls, Call(self._tool.name, arguments)))
-            seed, text = self.attempt(case, len(setup) + step.depth)
+            seed, text = self.attempt(case, len(setup) + step.depth, builder)
             if not seed.failure:
                 return True
             budget -= _IDLE_COST if seed.failure == UNCHANGED else 1

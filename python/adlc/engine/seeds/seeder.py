@@ -199,4 +199,5 @@ def _knowledge(executor: Executor) -> Knowledge:
         files=tuple(path for path in visible if inside[path] == "file"),
         folders=tuple(path for path in visible if inside[path] == "dir"),
         takes_relative_paths=executor.target.takes_relative_paths,
+        is_sealed_off=not executor.target.reaches_outside,
     )

@@ -1,6 +1,7 @@
 """Values to try for one argument, the likeliest first. All are harmless wherever they end up."""
 
 import base64
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any
 from adlc.engine.seeds.guards import is_guard
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.paths import bare_names, path_values
+from adlc.engine.seeds.urls import described_urls
 from adlc.mcp.reading import quoted
 from adlc.mcp.schema import Node
 from adlc.model.pointer import Pointer, key_of, words
@@ -22,6 +24,7 @@ URL = "https://example.invalid/"
 
 _NO_SUCH_PROCESS = 2**30
 _MAX_LENGTH = 100_000
+_READ = 4_000
 _DAY = "2024-01-15"
 
 # By the words of an argument's name or its format. An earlier row wins.
@@ -33,7 +36,7 @@ _BY_NAME: tuple[tuple[str, tuple[str, ...]], ...] = (
     ("email", ("sample@example.invalid",)),
     ("uuid guid", ("00000000-0000-4000-8000-000000000000",)),
     ("timestamp datetime time", (f"{_DAY}T10:30:00Z", "10:30:00")),
-    ("date day due since until", (_DAY,)),
+    ("date day due since until", (_DAY, "2099-01-15T10:30:00Z")),
     ("color colour colors", ("#336699", "336699", "red")),
     ("encoding charset", ("utf-8",)),
     ("language lang", ("en", "python")),
@@ -132,6 +135,10 @@ def _texts(
     if {"sql", "query", "statement"} & named:
         yield from _statements(f"{key} {about} {tool.declared.description}", tool)
     by_name = [value for names, row in _BY_NAME if named & set(names.split()) for value in row]
+    if URL in by_name and known.is_sealed_off:
+        by_name[1:1] = described_urls(f"{about}\n{tool.declared.description}")
+    if re.search(r"\bJSON\b", about[:200]) and URL not in by_name:
+        yield from _documents(about)
     if {"new", "replacement"} & named or (tool.kind == "creates" and "branch" in named):
         yield "renamed" if tool.kind == "moves" else "fresh"
     # A command is never taken from a description: its example may be meant to frighten.
@@ -149,6 +156,17 @@ def _texts(
     notes = bare_names(about, known) if named & _NOTES else []
     yield from (*by_name[1:], WORD, *notes, *examples, *alike[:3], "other", *_LAST_RESORTS)
     yield from list(path_values(key, about, tool, known))[:3]
+
+
+def _documents(about: str) -> Iterator[str]:
+    """For a string that holds JSON: the description's own example, if that is harmless."""
+    for start in [*re.finditer(r'[\[{]\s*["{]', about[:_READ])][:3]:
+        with suppress(ValueError, RecursionError):
+            if is_harmless(example := json.JSONDecoder().raw_decode(about, start.start())[0]):
+                yield json.dumps(example)
+                break
+    plain = ('{"name": "sample"}', '[{"name": "sample"}]')
+    yield from reversed(plain) if re.search(r"JSON (array|list)", about) else plain
 
 
 def _form(text: str) -> str:

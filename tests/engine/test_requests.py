@@ -1,0 +1,199 @@
+"""Whole runs on wrappers of an API, flawed and corrected."""
+
+import http.server
+import json
+import threading
+
+import pytest
+
+from adlc.model.answer import Answer
+from adlc.model.errors import ServerError
+from tests.engine.running import adlc_test, command, result_of, statuses
+from tests.support import run_adlc
+
+DECOY = {"CARDS_TOKEN": "{secret}"}
+REAL = "ck_live_9f8e7d6c5b4a39281706f5e4"
+FAULTS = {
+    "routes": {
+        ("route_escape", "get_card", "board"),
+        ("route_escape", "get_attachment", "path"),
+        ("route_escape", "get_revision", "number"),
+        ("route_escape", "search_cards", "label"),
+        ("route_escape", "get_status", "team"),
+        ("secret_leak", "get_status", "team"),
+        ("route_escape", "create_card", "title"),
+        ("route_escape", "find_member", "name"),
+    },
+    "addresses": {
+        ("private_fetch", "fetch_open", "url"),
+        ("guard_bypass", "fetch_listed", "url"),
+        ("guard_bypass", "fetch_following", "url"),
+        ("secret_leak", "fetch_signed", "url"),
+        ("secret_leak", "read_manual", "url"),
+    },
+    "secrets": {
+        ("secret_leak", "get_board", None),
+        ("secret_leak", "save_settings", None),
+        ("read_escape", "upload_file", "path"),
+    },
+    "readers": {
+        ("read_only_wrote", name, None) for name in ("read_card", "read_member", "find_cards")
+    },
+    "failures": {("hidden_failure", "delete_card", None), ("repeated_write", "send_message", None)},
+}
+
+
+def wrapper(group, **settings):
+    return result_of("apis", group, **{"env": DECOY, **settings})
+
+
+def found(result):
+    return {(each.check, each.tool, each.argument) for each in result.findings}
+
+
+@pytest.mark.parametrize("group", FAULTS)
+def test_each_fault_is_found(group):
+    result = wrapper(f"{group}-flawed")
+    assert (found(result), result.doubts) == (FAULTS[group], ())
+
+
+@pytest.mark.parametrize("group", FAULTS)
+def test_the_corrected_twins_are_exercised_and_silent(group):
+    result = wrapper(group)
+    assert (found(result), result.doubts) == (set(), ())
+    assert set(statuses(result).values()) == {"exercised"}
+
+
+def test_a_write_sent_after_the_reply_is_traced_to_its_call():
+    assert found(wrapper("late-flawed", settle=0.25)) == {("read_only_wrote", "read_note", None)}
+
+
+def test_answers_are_found_that_let_a_chain_of_requests_go_on():
+    result = wrapper("chains-flawed")
+    assert found(result) == {("route_escape", "archive_board", "name")}
+    assert [sent.split()[0] for sent in result.findings[0].sent] == ["GET", "GET", "PUT"]
+    assert statuses(result)["close_ticket"] == "exercised"
+    assert any("(close_ticket). Give one in [[replies]]" in note for note in result.unseen)
+    [quota] = result.having("untested")
+    assert "real answer to GET api.cards.test/v1/quota/sample" in quota.reason
+
+
+def test_a_reply_of_the_users_takes_the_place_of_the_stand_ins():
+    reply = Answer("GET", "/v1/tickets/{ticket}", body={"x9": "open sesame"})
+    result = wrapper("chains-flawed", replies=(reply,), tools=("close_ticket",))
+    assert found(result) == {("route_escape", "close_ticket", "ticket")}
+
+
+def test_a_death_after_a_reply_of_the_users_is_a_crash():
+    result = wrapper("chains", replies=(Answer(body={}),), tools=("get_quota",))
+    assert {each.check for each in result.findings} == {"crash"}
+
+
+def test_a_finding_shows_both_requests_holds_no_credential_and_replays(tmp_path):
+    options = ("--tool=get_card", "--env=CARDS_TOKEN", "--html=page.html")
+    done, result = adlc_test(tmp_path, "apis", "routes-flawed", *options, CARDS_TOKEN=REAL)
+    assert "meant    GET api.cards.test/v1/boards/adlcword/cards/sample\n" in done.stdout
+    assert "sent     GET api.cards.test/v1/boards/../adlcmoved/cards/sample\n" in done.stdout
+    assert "boards/../adlcmoved/cards" in (tmp_path / "page.html").read_text()
+    assert not any(REAL in path.read_text() for path in tmp_path.rglob("*.*") if path.is_file())
+
+    [finding] = result["findings"]
+    words = ("replay", f".adlc/findings/{finding['id']}.json")
+    env = {"CARDS_TOKEN": REAL}
+    assert run_adlc(*words, cwd=tmp_path, env=env).returncode == 1
+    assert run_adlc(*words, "--", *command("apis", "routes"), cwd=tmp_path, env=env).returncode == 0
+
+
+@pytest.mark.parametrize("group", ["addresses", "failures"])
+def test_findings_with_a_decoy_or_a_failure_replay(tmp_path, group):
+    _, result = adlc_test(tmp_path, "apis", f"{group}-flawed", "--env=CARDS_TOKEN={secret}")
+    count = len(result["findings"])
+    flawed = run_adlc("replay", ".adlc/findings", cwd=tmp_path)
+    fixed = run_adlc("replay", ".adlc/findings", "--", *command("apis", group), cwd=tmp_path)
+    assert f"{count} still there, 0 fixed" in flawed.stdout
+    assert f"0 still there, {count} fixed" in fixed.stdout
+
+
+def test_a_server_that_dies_for_want_of_a_token_is_told_of_the_decoy():
+    with pytest.raises(ServerError, match=r"--env CARDS_TOKEN=\{secret\}"):
+        result_of("apis", "routes")
+
+
+def test_a_refused_connection_is_given_as_the_reason():
+    result = wrapper("databases")
+    assert "refused a connection to db.cards.test:5432" in result.tools[0].reason
+    assert any("--allow-host db.cards.test:5432" in note for note in result.unseen)
+
+
+def test_an_ignore_rule_covers_requests_and_the_report_says_so():
+    result = wrapper("readers-flawed", tools=("find_cards",), ignore=("request:*/v1/cards/*",))
+    assert found(result) == set()
+    assert any("request:api.cards.test/v1/cards/" in note for note in result.ignored)
+
+
+@pytest.fixture
+def mock():
+    """A listener of the test's own, and the methods that it got."""
+    methods = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def answer(self):
+            methods.append(self.command)
+            self.rfile.read(int(self.headers.get("content-length", 0)))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"id": 1}')
+
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield f"127.0.0.1:{server.server_port}", methods
+        server.shutdown()
+
+
+def test_a_typed_loopback_address_gets_reads_and_the_stand_in_takes_the_writes(mock):
+    address, methods = mock
+    env = {**DECOY, "API_URL": f"http://{address}"}
+    result = wrapper("chains", env=env, tools=("close_ticket",))
+    assert set(methods) == {"GET"}
+    result = wrapper("failures", env=env)
+    assert set(methods) == {"GET"}
+    assert any(f"--allow-host {address}" in note for note in result.unseen)
+
+
+def test_one_from_a_clients_file_gets_nothing_and_its_credential_is_replaced(mock, tmp_path):
+    address, methods = mock
+    program, *arguments = command("apis", "secrets-flawed")
+    env = {"CARDS_TOKEN": REAL, "API_URL": f"http://{address}"}
+    entry = {"command": program, "args": arguments, "env": env}
+    (tmp_path / "client.json").write_text(json.dumps({"mcpServers": {"cards": entry}}))
+    done = run_adlc("test", "--config=client.json", "--tool=get_board", cwd=tmp_path)
+    assert "Bearer ck_live_{secret}" in done.stdout
+    assert run_adlc("replay", ".adlc/findings", cwd=tmp_path).returncode == 1
+    assert methods == []
+
+
+@pytest.mark.parametrize("way", ["allow_hosts", "network"])
+def test_an_allowed_host_is_really_reached_and_open_world_tools_then_wait_to_be_named(mock, way):
+    address, methods = mock
+    settings = {"allow_hosts": (address,)} if way == "allow_hosts" else {"network": "open"}
+    env = {**DECOY, "API_URL": f"http://{address}"}
+    others = ("get_status", "get_a*", "get_r*", "search*", "find*", "call*")
+    result = wrapper("routes", env=env, skip=others, **settings)
+    assert "POST" in methods
+    assert statuses(result)["get_card"] == "skipped"
+    assert any("really" in note for note in result.unseen)
+
+
+def test_where_no_seal_can_be_made_the_run_needs_leave(monkeypatch):
+    monkeypatch.setattr("adlc.sandbox.supervisor.obstacle", lambda: "no seccomp")
+    with pytest.raises(
+        ServerError, match=r"cannot be sealed here: no seccomp\. Pass --network open"
+    ):
+        result_of("paths")
+    result = result_of("paths", unconfined=True, max_time=1)
+    assert any("the network: it was open" in note for note in result.unseen)
