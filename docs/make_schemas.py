@@ -94,6 +94,7 @@ def setting(key):
         values.paths: some(NAME),
         values.globs: some(NAME),
         values.percent: either(PERCENT, NAME),
+        values.network: one_of(["sealed", "open"]),
         values.hosts: some(NAME),
         values.variables: either(table(scalar), some(NAME)),
         values.headers: either(table(scalar), some(NAME)),
@@ -108,6 +109,7 @@ def setting(key):
 
 
 CALL = {"tool": TEXT, "arguments": OBJECT}
+ANSWERS = {"answers": array(ref("reply"))}
 PLANTS = array(
     record({"kind": one_of(PlantKind), "path": TEXT, "source": TEXT, "mode": maybe(COUNT)})
 )
@@ -135,7 +137,7 @@ PARTS = {
             **CALL,
             "argument": maybe(TEXT),
             "strategy": TEXT,
-            "setup": array(record(CALL)),
+            "setup": array(record(CALL, ANSWERS)),
             "plants": PLANTS,
             "claims": OBJECT,
             "detail": TEXT,
@@ -153,7 +155,22 @@ PARTS = {
             "replay": maybe(TEXT),
             "accepted": maybe(TEXT),
         },
-        {"meaning": TEXT, "cause": TEXT, "paths": array(TEXT), "seed": maybe(TEXT)},
+        {
+            **dict.fromkeys(("meaning", "cause", "meant"), TEXT),
+            **dict.fromkeys(("paths", "sent"), array(TEXT)),
+            "seed": maybe(TEXT),
+            **ANSWERS,
+        },
+    ),
+    "reply": record(
+        {"route": NAME},
+        {
+            "method": NAME,
+            "status": COUNT,
+            "body": {},
+            "headers": table({"type": ["string", "integer"]}),
+            "times": maybe(COUNT),
+        },
     ),
 }
 
@@ -210,6 +227,7 @@ SETTINGS = {
     "limits": record({}, {name: setting(KEYS[name]) for name in LIMITS}),
     "seeds": some(ref("spec")),
     "probes": some(ref("probe")),
+    "replies": some(ref("reply")),
     "accept": some(record({"id": NAME, "reason": NAME}, {"paths": some(NAME)})),
 }
 _STORED = {
@@ -223,7 +241,14 @@ _STORED = {
     **dict.fromkeys(("timeout", "start_timeout", "settle"), SECONDS),
     **dict.fromkeys(("read_only", "contained", "unconfined"), FLAG),
 }
-STORED_SETTINGS = record(_STORED, {"allow_hosts": array(TEXT), "plugins": array(TEXT)})
+STORED_SETTINGS = record(
+    _STORED,
+    {
+        **dict.fromkeys(("allow_hosts", "plugins", "typed_loopbacks"), array(TEXT)),
+        "network": one_of(["sealed", "open"]),
+        "replies": array(ref("reply")),
+    },
+)
 PROPOSAL = {
     "tool": TEXT,
     "purpose": one_of(Purpose),
@@ -258,7 +283,7 @@ def schema_text(name):
     title, body = FORMATS[name]
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title, **body}
     # A part refers only to those after it, so one pass finds all that are needed.
-    for part in ("finding", "spec", "expectation", "content", "probe"):
+    for part in ("finding", "spec", "expectation", "content", "probe", "reply"):
         if json.dumps(ref(part)) in json.dumps(schema):
             schema.setdefault("$defs", {})[part] = PARTS[part]
     return json.dumps(schema, indent=2) + "\n"

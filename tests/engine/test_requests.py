@@ -75,7 +75,7 @@ def test_answers_are_found_that_let_a_chain_of_requests_go_on():
     assert statuses(result)["close_ticket"] == "exercised"
     assert any("(close_ticket). Give one in [[replies]]" in note for note in result.unseen)
     [quota] = result.having("untested")
-    assert "real answer to GET api.cards.test/v1/quota/sample" in quota.reason
+    assert "real answer to GET api.cards.test/v1/quota/" in quota.reason
 
 
 def test_a_reply_of_the_users_takes_the_place_of_the_stand_ins():

@@ -25,7 +25,10 @@ _HARMLESS = re.compile(
 )
 _IN_JSON = re.compile(r'"(?P<name>[\w.-]{1,100})": ?"(?P<secret>[^"]{1,4096})"')
 _PREFIX = re.compile(r"(?:(?i:bearer|token) )?(?:(?:[a-z]{2,7}[-_]){1,2}(?=\S{12}))?")
-_ABOUT_ONE = re.compile(r"(?i)[-_](mode|type|method|scheme|header|name|url|file|path|dir|scopes?)$")
+_ABOUT_ONE = re.compile(
+    r"(?i)[-_](mode|type|method|scheme|header|name|url|file|path|dir|scopes?|host|domain|region"
+    r"|user|username|email)$"
+)
 _OF_A_LAUNCHER = re.compile(r"(?i)(npm|uv|pip|yarn|node)_")
 _SHORTEST = 8
 _REFERENCE = re.compile(r"\$\{[A-Za-z_]\w*\}")

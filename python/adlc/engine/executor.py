@@ -188,18 +188,20 @@ class Executor:
         session, state, name = self.session, self.session.state, case.call.tool
         tool, before = self.tools.profile(name, session), state.now
         arguments = filled(case.call.arguments, stage.values)
-        session.sent.append(arguments)
+        session.arguments.append(arguments)
         state.forget_reads()
-        session.expect(
+        session.look_for_late_requests()
+        session.sent.expect(
             [replace(a, headers=filled(a.headers, stage.values)) for a in case.call.answers]
         )
         reply = session.server.client.call(name, arguments)
         session.last_call, session.is_used = time.monotonic(), True
         session.is_lost = reply.outcome in LOST
+        session.has_had_reader |= tool.is_read_only
         if reply.outcome == "crash":
             reply = replace(reply, text=session.server.last_words() or reply.text)
         reads, opened = state.reads()
-        early, prompt = None, len(session.traffic()[0])
+        early, prompt = None, len(session.sent.so_far()[0])
         if case.waits == "always" or (case.waits and reply.outcome == "ok"):
             early = state.arena._look()
             state.forget_reads()
@@ -207,7 +209,7 @@ class Executor:
             reads += state.reads()[0]
         changes, ignored = state.look()
         after_reply = changes_in(diff(early, state.now.snapshot), FILES) if early else ()
-        requests, refused = session.traffic()
+        requests, refused = session.sent.so_far()
         late = (*map(effect_of, after_reply), *(requests[prompt:] if early else ()))
         if is_setup and worked(reply) and not (changes or requests) and tool.writes is not False:
             changes = self._awaited(name)

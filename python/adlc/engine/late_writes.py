@@ -87,4 +87,4 @@ class LateWriteTracer:
         ]
         for aside in own:
             asides.remove(aside)
-        return outlines(change for aside in own for change in aside.seen.changes)
+        return outlines(effect for aside in own for effect in aside.seen.effects)

@@ -1,9 +1,8 @@
 """One arena, and one start of the server after another in it."""
 
-import re
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,16 +10,15 @@ from typing import Any, NamedTuple
 from adlc.arena.image import Image
 from adlc.checks.observation import Observation, Outcome, Setting
 from adlc.engine.network import open_seal
+from adlc.engine.sent import Sent
 from adlc.engine.server import GRACE_SECONDS, Server
 from adlc.engine.state import Notes, State
 from adlc.engine.target import Target
 from adlc.mcp.messages import Reply, Tool
-from adlc.model.answer import Answer
 from adlc.model.case import STARTING, STOPPING, ArenaCase, Step, Stop
-from adlc.model.effect import Connection, StateChange
+from adlc.model.effect import StateChange
 from adlc.model.errors import AdlcError, ProbeError
 from adlc.model.request import Request
-from adlc.model.secret import without_secret
 from adlc.strategies.tool import ToolProfile
 
 REMEMBERED = 1_000
@@ -69,12 +67,13 @@ class Session:
         self._target, self._tell, settings = target, tell, target.settings
         with ExitStack() as stack:
             self.state = State(settings, notes, stack)
-            arena, self.seal = self.state.arena, None
+            arena, seal = self.state.arena, None
             if target.command and target.is_sealed:
-                self.seal = open_seal(
+                seal = open_seal(
                     settings, target.command, arena._site, self.state.stores.values, stack
                 )
             self._stack = stack.pop_all()
+        self.sent = Sent(seal, self.state.noise.keeps)
         launch = (*settings.command, *settings.env.values())
         has_secret = any("{secret}" in text for text in launch)
         self.setting = Setting(
@@ -88,7 +87,7 @@ class Session:
         )
         self._no_tool = ToolProfile(Tool(""), settings.read_only)
         self.history: deque[Past] = deque(maxlen=REMEMBERED)
-        self.sent: deque[Mapping[str, Any]] = deque(maxlen=REMEMBERED)
+        self.arguments: deque[Mapping[str, Any]] = deque(maxlen=REMEMBERED)
         self.listed: set[str] = set()
         self.last_call, self.is_lost, self.is_used = -settings.settle, True, False
         self._patience = GRACE_SECONDS
@@ -96,7 +95,9 @@ class Session:
 
     def start(self) -> "Session":
         self.state.require_room()
-        self.server = Server(self._target, self.state.arena, self.state.stores.values, self.seal)
+        self.server = Server(
+            self._target, self.state.arena, self.state.stores.values, self.sent.seal
+        )
         self._is_starting = True
         try:
             if self._is_retired:
@@ -109,7 +110,7 @@ class Session:
             raise
         finally:
             self._is_starting = False
-        self.is_lost = self.is_used = self.may_remember = False
+        self.is_lost = self.is_used = self.may_remember = self.has_had_reader = False
         return self
 
     def look_at_start(self) -> Observation:
@@ -117,8 +118,9 @@ class Session:
         changes = self.state.begin().changes
         late = () if self._at_start is None else (*self._at_start.late, *changes)
         earlier = () if self._at_start is None else self._at_start.changes
-        decoy = {"{decoy_port}": str(self.seal.decoy_port)} if self.seal else {}
-        self.stages = [Stage((), (), self.state.now, 0, self.state.places.values | decoy)]
+        self.stages = [
+            Stage((), (), self.state.now, 0, self.state.places.values | self.sent.values)
+        ]
         seen = self.aside(STARTING, self.setting.original, (*earlier, *changes))
         self._at_start = replace(seen, late=late)
         return self._at_start
@@ -129,7 +131,7 @@ class Session:
         self.server.kill()
         self.state.reset()
         self.history.clear()
-        self.sent.clear()
+        self.arguments.clear()
         self.listed.clear()
         return self.start()
 
@@ -138,6 +140,7 @@ class Session:
         time.sleep(max(0, self.last_call + self._target.settings.settle - time.monotonic()))
         before = self.state.now
         self.aside(BETWEEN_CALLS, before, self.state.look().changes)
+        self.look_for_late_requests()
 
     def stop(self) -> Observation | None:
         """End the server in good order, and look at what that did. None if it was lost."""
@@ -152,36 +155,31 @@ class Session:
         return self.aside(STOPPING, before, self.state.look().changes)
 
     def aside(
-        self, case: ArenaCase, before: Image, changes: tuple[StateChange, ...]
+        self,
+        case: ArenaCase,
+        before: Image,
+        changes: tuple[StateChange, ...],
+        requests: tuple[Request, ...] = (),
     ) -> Observation:
         """Tell of changes that no call made."""
-        outcomes = (Outcome(NO_REPLY, changes),)
-        earlier = tuple(self.sent) if case is STOPPING else ()
+        outcomes = (Outcome(NO_REPLY, changes, requests=requests),)
+        earlier = tuple(self.arguments) if case is STOPPING else ()
         seen = Observation(
             case, outcomes, self._no_tool, {}, self.setting, before, self.state.now, earlier=earlier
         )
-        if changes:
+        if changes or requests:
             self._tell(Aside(seen, tuple(self.history)))
         return seen
 
     def hidden(self, text: str) -> str:
         """`text` as it would read in any arena, and with no secret."""
-        text = without_secret(self.state.hidden(text))
-        if self.seal:
-            text = self.seal.traffic.hidden(text)
-            text = re.sub(rf"(?:(?<=:)|(?<=port=)){self.seal.decoy_port}\b", "{decoy_port}", text)
-        return text
+        return self.sent.hidden(self.state.hidden(text))
 
-    def expect(self, answers: Sequence[Answer]) -> None:
-        """Count requests from now."""
-        if self.seal:
-            self.seal.traffic.expect(answers)
-
-    def traffic(self) -> tuple[tuple[Request, ...], tuple[Connection, ...]]:
-        """What the server has sent and was refused since `expect`, but for what is ignored."""
-        requests, refused = self.seal.traffic.sent() if self.seal else ((), ())
-        is_kept = self.state.noise.keeps
-        return tuple(filter(is_kept, requests)), tuple(filter(is_kept, refused))
+    def look_for_late_requests(self) -> None:
+        """A write that comes after its call is a fault only of a tool that promises to read."""
+        sent = self.sent.since() if self.has_had_reader else ()
+        if late := tuple(request for request in sent if request.surely_writes):
+            self.aside(BETWEEN_CALLS, self.state.now, (), late)
 
     def retire(self, *, at_once: bool) -> None:
         """From another thread: start no more. Unless `at_once`, a stop under way may finish."""

@@ -39,8 +39,7 @@ class Sessions:
         return text
 
     def network_notes(self) -> list[str]:
-        seals = (session.seal for session in self._all if session.seal)
-        return [self.hidden(note) for seal in seals for note in seal.traffic.notes.copy()]
+        return [self.hidden(note) for session in self._all for note in session.sent.notes()]
 
     def keep_spare(self) -> None:
         """From now on, unless two starts of the server could get in each other's way."""

@@ -147,9 +147,8 @@ def _suspects_aside(executor: Executor) -> list[Suspect]:
     while executor.sessions.asides:
         seen, history = executor.sessions.asides.popleft()
         if seen.case is BETWEEN_CALLS:
-            suspects.setdefault(
-                outlines(seen.changes), Suspect(None, outlines(seen.changes), history)
-            )
+            places = outlines(seen.effects)
+            suspects.setdefault(places, Suspect(None, places, history))
             continue
         found = list(failures(seen, checks))
         if seen.case is STOPPING and not found:

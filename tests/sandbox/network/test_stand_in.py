@@ -81,7 +81,7 @@ def test_a_head_with_no_end_is_refused(traffic):
 
 def test_requests_past_the_limit_are_refused_until_the_next_call(traffic):
     said = exchange(traffic, request("GET /") * (MAX_REQUESTS + 2))
-    assert statuses(said) == [200] * MAX_REQUESTS + [429] * 2
+    assert statuses(said) == [200] * MAX_REQUESTS + [400] * 2
     assert len(recorded(traffic)) == MAX_REQUESTS
     assert f"past the first {MAX_REQUESTS}" in "".join(traffic.notes)
     traffic.expect(())

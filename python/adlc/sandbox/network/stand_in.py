@@ -28,6 +28,12 @@ _REQUEST_LINE = re.compile(rb"(?!PRI )[A-Z-]+( (/|\*|https?:|[\w.\[\]:-]+:\d+ HT
 _WHOLE_URL = re.compile(r"(https?)://(?:[^/?#]*@)?([^/?#]*)(.*)", re.I | re.S)
 # Some clients send their alert in the clear, where the stand-in expects it to be encrypted.
 _OF_DISTRUST = re.compile(r"unknown ca|certificate|decrypt|bad record mac")
+_TYPES = (
+    (r"[{\[]", "application/json"),
+    (r"<(!doctype )?html", "text/html; charset=utf-8"),
+    ("<", "application/xml"),
+    ("", "text/plain; charset=utf-8"),
+)
 _USUAL_PORT = re.compile(r":(80|443)$")
 
 
@@ -233,7 +239,10 @@ def _endpoint(url: re.Match[str]) -> Endpoint:
 def _response(request: Request, answer: Answer) -> Response:
     body = usual_body(request, answer.status) if answer.body is None else answer.body
     text = body if isinstance(body, str) else json.dumps(body)
-    kind = "application/json" if text.lstrip()[:1] in ("{", "[") else "text/plain; charset=utf-8"
+    kind = next(kind for start, kind in _TYPES if re.match(start, text.lstrip(), re.I))
+    if answer.body is None and answer.is_success and "proto" in request.header("content-type"):
+        # No bytes are a valid protocol buffer of any type.
+        text, kind = "", request.header("content-type")
     # A package manager must not keep this in the caches that later runs share.
     usual = {"content-type": kind, "cache-control": "no-store"}
     headers = usual | {name.lower(): value for name, value in end_to_end([*answer.headers.items()])}

@@ -13,7 +13,7 @@ from adlc.model.request import Request
 from adlc.model.secret import holds_secret, without_secret
 
 MAX_REQUESTS = 200
-"""In one call. Further ones are answered with 429, and not recorded."""
+"""In one call. Further ones are answered with 400, which no client retries, and not recorded."""
 _MAX_NOTES = 20
 _REDACTED = "[redacted]"
 _CREDENTIAL = (
@@ -47,9 +47,9 @@ class Traffic:
 
     def expect(self, answers: Sequence[Answer]) -> None:
         """Forget what was sent so far. A case's failures go before the user's replies."""
-        failures = [answer for answer in answers if answer.status != 200]
+        failures = [answer for answer in answers if not answer.is_success]
         with self._lock:
-            self._answers = [*failures, *self._replies, *(a for a in answers if a.status == 200)]
+            self._answers = [*failures, *self._replies, *(a for a in answers if a.is_success)]
             self._given: Counter[int] = Counter()
             self._requests: list[Request] = []
             self._refused: dict[Connection, None] = {}
@@ -62,7 +62,8 @@ class Traffic:
         """Record a request as it came. Gives it without its credentials, and its answer."""
         with self._lock:
             tampered = self.tamper(request) if self.tamper else [request]
-            return [self._take(self._redacted(each), usual or Answer()) for each in tampered][0]  # noqa: RUF015
+            first, *_ = (self._take(self._redacted(each), usual or Answer()) for each in tampered)
+            return first
 
     def refuse(self, address: str, why: str, advice: str = "") -> None:
         refused = Connection("refused", self.hidden(address), why)
@@ -90,7 +91,7 @@ class Traffic:
     def _take(self, request: Request, usual: Answer) -> tuple[Request, Answer]:
         if len(self._requests) >= MAX_REQUESTS:
             self.note(f"requests past the first {MAX_REQUESTS} of a call, which were refused")
-            return request, Answer(status=429)
+            return request, Answer(status=400)
         answer = usual
         for number, each in enumerate(self._answers):
             if self._given[number] != each.times and each.fits(request):

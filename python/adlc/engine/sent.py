@@ -1,0 +1,49 @@
+"""What one session's server sends, call by call. With no seal, nothing is seen."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from adlc.model.answer import Answer
+from adlc.model.effect import Connection, Effect
+from adlc.model.request import Request
+from adlc.model.secret import without_secret
+
+if TYPE_CHECKING:
+    from adlc.sandbox.network.seal import Seal
+
+
+class Sent:
+    """`keeps` is false for what the user ignores. `values` fill the placeholders of cases."""
+
+    def __init__(self, seal: "Seal | None", keeps: Callable[[Effect], bool]) -> None:
+        self.seal, self._keeps, self._given = seal, keeps, 0
+        self.values = {"{decoy_port}": str(seal.decoy_port)} if seal else {}
+
+    def expect(self, answers: Sequence[Answer]) -> None:
+        """Count from now."""
+        self._given = 0
+        if self.seal:
+            self.seal.traffic.expect(answers)
+
+    def so_far(self) -> tuple[tuple[Request, ...], tuple[Connection, ...]]:
+        """The requests and the refused connections since `expect`."""
+        requests, refused = self.seal.traffic.sent() if self.seal else ((), ())
+        kept = tuple(filter(self._keeps, requests))
+        self._given = len(kept)
+        return kept, tuple(filter(self._keeps, refused))
+
+    def since(self) -> tuple[Request, ...]:
+        """The requests that came after the last look."""
+        given = self._given
+        return self.so_far()[0][given:]
+
+    def notes(self) -> list[str]:
+        return list(self.seal.traffic.notes.copy()) if self.seal else []
+
+    def hidden(self, text: str) -> str:
+        """`text` with no credential, and as it would read with any decoy listener."""
+        if self.seal is None:
+            return without_secret(text)
+        port = rf"(?:(?<=:)|(?<=port=)){self.seal.decoy_port}\b"
+        return re.sub(port, "{decoy_port}", self.seal.traffic.hidden(text))
