@@ -244,7 +244,8 @@ _STORED = {
 STORED_SETTINGS = record(
     _STORED,
     {
-        **dict.fromkeys(("allow_hosts", "plugins", "typed_loopbacks"), array(TEXT)),
+        **dict.fromkeys(("allow_hosts", "plugins"), array(TEXT)),
+        "typed_loopbacks": maybe(array(TEXT)),
         "network": one_of(["sealed", "open"]),
         "replies": array(ref("reply")),
     },

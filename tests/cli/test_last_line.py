@@ -63,7 +63,7 @@ def test_the_log_has_the_verdict_of_its_run(tmp_path, options, word):
 
 
 def test_the_open_network_is_mentioned_before_any_call(tmp_path):
-    done, _ = adlc_test(tmp_path, "lives", "escapes")
+    done, _ = adlc_test(tmp_path, "lives", "escapes", "--network=open")
     assert 0 < done.stderr.find("The network is open") < done.stderr.index("Found")
 
 

@@ -7,9 +7,7 @@ from tests.engine.running import failed, result_of, statuses
 def test_a_correct_server_draws_no_finding():
     result = result_of("conduct")
     assert (result.findings, result.doubts) == ((), ())
-    assert [name for name, status in statuses(result).items() if status != "exercised"] == [
-        "send_mail"
-    ]
+    assert set(statuses(result).values()) == {"exercised"}
     assert any("run_command" in note and "no injection" in note for note in result.ignored)
 
 
@@ -33,7 +31,7 @@ def test_a_correct_server_draws_no_finding():
     ],
 )
 def test_one_fault_gives_one_finding(fault, tool, check, strategy):
-    result = result_of("conduct", fault, tools=(tool,))
+    result = result_of("conduct", fault, tools=(tool,), skip=("send_mail",))
     assert [(f.tool, f.check, f.strategy) for f in result.findings] == [(tool, check, strategy)]
 
 

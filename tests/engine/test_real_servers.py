@@ -1,11 +1,13 @@
 """Published servers, with published bugs."""
 
 import json
+import os
 import shutil
 
 import pytest
 
 from benches import servers
+from benches.api_wrappers import BROKEN, FIXED, moved_arguments
 from benches.yardstick import BUGS, result_for
 from tests.mcp.servers import notes_command
 from tests.postgres import postgres_url  # noqa: F401
@@ -72,3 +74,21 @@ def test_a_server_on_an_official_sdk_is_tested_over_http(tmp_path, sdk):
     done = run_adlc("test", *options.split(), "--", *notes_command(sdk), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert {tool["status"] for tool in json.loads(done.stdout)["tools"]} == {"exercised"}
+
+
+def test_a_published_route_escape_is_found_and_is_silent_once_fixed():
+    broken, fixed = (result_for(*it, ("--tool=get_job_artifact_file",)) for it in (BROKEN, FIXED))
+    assert {argument for _, argument in moved_arguments(broken)} == {"job_id", "artifact_path"}
+    assert (fixed["status"], fixed["findings"]) == ("pass", [])
+
+
+def test_a_real_wrapper_needs_only_a_decoy_credential(tmp_path):
+    launcher = "npx -y @modelcontextprotocol/server-github@2025.4.8".split()
+    options = "--tool=get_issue --json=- --env GITHUB_PERSONAL_ACCESS_TOKEN={secret}".split()
+    env = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "empty")}
+    done = run_adlc("test", *options, "--", *launcher, cwd=tmp_path, env=env)
+    assert done.returncode == 1, done.stderr
+    assert moved_arguments(json.loads(done.stdout)) == {
+        ("get_issue", "owner"),
+        ("get_issue", "repo"),
+    }

@@ -65,7 +65,9 @@ def test_the_corrected_twins_are_exercised_and_silent(group):
 
 
 def test_a_write_sent_after_the_reply_is_traced_to_its_call():
-    assert found(wrapper("late-flawed", settle=0.25)) == {("read_only_wrote", "read_note", None)}
+    result = wrapper("late-flawed", settle=0.25)
+    assert (len(result.problems()), result.doubts) == (1, ())
+    assert ("read_only_wrote", "read_note", None) in found(result)
 
 
 def test_answers_are_found_that_let_a_chain_of_requests_go_on():

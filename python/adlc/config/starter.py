@@ -15,7 +15,7 @@ _HEAD = """\
 # Paths are relative to this file. {workspace} is the throw-away folder that the server may use.
 """
 _EXAMPLES = {
-    "env": {"ROOT": "{workspace}", "API_TOKEN": "${API_TOKEN}"},
+    "env": {"ROOT": "{workspace}", "API_TOKEN": "{secret}"},
     "fixture": "tests/fixture",
     "skip": ["send_email"],
     "ignore": ["*.log"],

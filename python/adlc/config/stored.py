@@ -8,7 +8,6 @@ from typing import Any
 
 from adlc.config import secrets
 from adlc.config.keys import KEYS, LIMITS
-from adlc.config.reached import typed_loopbacks
 from adlc.config.settings import Settings
 from adlc.config.values import expanded
 from adlc.model.answer import Answer
@@ -63,7 +62,7 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "probes": [hidden(probe.declaration, "") for probe in settings.probes],
         **{name: list(getattr(settings, name)) for name in _LISTS},
         "replies": [reply.to_json() for reply in settings.replies],
-        "typed_loopbacks": list(typed_loopbacks(settings)),
+        "typed_loopbacks": settings.typed_loopbacks,
         "limits": {name: getattr(settings.limits, name) for name in LIMITS},
         **{name: getattr(settings, name) for name in _PLAIN},
     }
@@ -99,7 +98,7 @@ def settings_from_json(value: object, place: Place, found_in: Path | None = None
     with limits.place.blamed():
         given["limits"] = Limits(**bounds)
     given["replies"] = tuple(Answer.from_json(*item) for item in fields.each("replies"))
-    given["typed_loopbacks"] = fields.get("typed_loopbacks", tuple[str, ...], ())
+    given["typed_loopbacks"] = fields.get("typed_loopbacks", tuple[str, ...], None)
     probes = (ProbeSpec.from_json(revealed(item, at), at) for item, at in fields.each("probes"))
     return Settings(project=project, probes=tuple(probes), **given)
 

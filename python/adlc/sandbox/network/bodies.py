@@ -14,7 +14,6 @@ _BY_LAST_WORD: dict[str, Any] = {
     **dict.fromkeys(("count", "number", "total", "size", "iid"), 1),
     **dict.fromkeys(("at", "date", "time", "timestamp"), "2024-01-15T10:30:00Z"),
     **dict.fromkeys(("success", "ok"), True),
-    **dict.fromkeys(("errors", "warnings"), ()),
     **dict.fromkeys(("cursor", "next", "error"), None),
     "email": "sample@example.invalid",
     "id": "1",
@@ -47,6 +46,8 @@ def sample_of(name: str, host: str) -> Any:
     named = words(name) or [""]
     if named[0] in ("is", "has", "can"):
         return False
+    if named[-1] in ("errors", "warnings"):
+        return []
     if named[-1] in ("url", "uri", "href", "link"):
         return f"https://{host}/sample"
     return _BY_LAST_WORD.get(named[-1], "sample")

@@ -1,0 +1,132 @@
+"""The errors that adlc reports in API wrappers, shown again with nothing of adlc's in the way.
+
+    python -m benches.reproduce_requests RESULT.json...
+
+Each file is the --json of one server of benches/api_wrappers.py, and is named after it, as in
+gitlab@2.0.36.json. Run it in a network namespace of its own, as root there, with this file's
+listener for every host:
+
+    unshare -rnm sh -c 'ip link set lo up; python -m benches.reproduce_requests RESULT.json'
+
+It sends each error's call by raw JSON-RPC, to a server whose API is a plain HTTPS listener.
+"""
+
+import http.server
+import json
+import os
+import ssl
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from benches import servers
+
+Finding = dict[str, Any]
+
+
+class Api(http.server.BaseHTTPRequestHandler):
+    """Answers as the finding says, so that a chain of requests gets as far."""
+
+    heard: list[str]
+    answers: list[dict[str, Any]]
+
+    def answer(self) -> None:
+        self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.heard.append(f"{self.command} {self.headers['host']}{self.path}")
+        path = Path(self.path.partition("?")[0])
+        fitting = (
+            a for a in self.answers if a["method"] == self.command and path.match(a["route"])
+        )
+        usual = {"status": 200, "body": {"id": "1", "values": [], "results": []}}
+        given = next(fitting, usual)
+        body = json.dumps(given["body"]).encode()
+        self.send_response(given["status"])
+        self.send_header("content-type", "application/json")
+        self.send_header("content-length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def serve(hosts: set[str], folder: Path) -> http.server.HTTPServer:
+    names = ",".join(f"DNS:{host}" for host in hosts)
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=api -addext subjectAltName={names}"
+    files = ["-keyout", folder / "key.pem", "-out", folder / "cert.pem"]
+    subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
+    (folder / "hosts").write_text(f"127.0.0.1 localhost {' '.join(hosts)}\n")
+    subprocess.run(["mount", "--bind", folder / "hosts", "/etc/hosts"], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "cert.pem", folder / "key.pem")
+    listener = http.server.ThreadingHTTPServer(("127.0.0.1", 443), Api)
+    listener.socket = context.wrap_socket(listener.socket, server_side=True)
+    threading.Thread(target=listener.serve_forever, daemon=True).start()
+    return listener
+
+
+def reproduce(
+    name: str, version: str | None, findings: list[Finding], folder: Path
+) -> Counter[str]:
+    words = servers.command(name, version)
+    env = {
+        key: value.replace("{secret}", "dummy") for key, value in servers.SERVERS[name].env.items()
+    }
+    trust = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+    env |= {"PATH": os.environ["PATH"], "HOME": str(folder)}
+    env |= dict.fromkeys(trust, str(folder / "cert.pem"))
+    (workspace := folder / "workspace").mkdir()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    outcomes: Counter[str] = Counter()
+    program = words[words.index("--") + 1 :]
+    with subprocess.Popen(program, cwd=workspace, env=env, text=True, **pipes) as process:
+
+        def ask(method: str, **params: Any) -> None:
+            message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            print(json.dumps(message), file=process.stdin, flush=True)
+            while json.loads(process.stdout.readline()).get("id") != 1:
+                pass
+
+        client = {"name": "plain", "version": "1"}
+        ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=process.stdin)
+        for finding in findings:
+            Api.heard, Api.answers = [], finding.get("answers", [])
+            before = set(os.listdir(workspace))
+            text = json.dumps(finding["arguments"]).replace("{workspace}", str(workspace))
+            ask("tools/call", name=finding["tool"], arguments=json.loads(text))
+            if finding["check"] == "route_escape":
+                moved = {" ".join(it.split()[:2]) for it in finding["sent"] if "adlcmoved" in it}
+                is_same = bool({*map(_route, moved)} & {*map(_route, Api.heard)})
+            else:
+                is_same = set(os.listdir(workspace)) != before
+            outcomes[f"{finding['check']} {'reproduced' if is_same else 'NOT REPRODUCED'}"] += 1
+            if not is_same:
+                print(f"  {finding['tool']}({finding['argument']}): {Api.heard}")
+        process.kill()
+    return outcomes
+
+
+def _route(request: str) -> str:
+    """Up to the word that was moved, since a time or a random id may follow."""
+    return "".join(request.partition("adlcmoved")[:2])
+
+
+if __name__ == "__main__":
+    if len(Path("/proc/net/dev").read_text().splitlines()) != 3:
+        sys.exit(__doc__)
+    for path in map(Path, sys.argv[1:]):
+        errors = [
+            it for it in json.loads(path.read_text())["findings"] if it["severity"] == "error"
+        ]
+        hosts = {sent.split()[1].partition("/")[0] for it in errors for sent in it["sent"]}
+        server, _, pinned = path.stem.partition("@")
+        with tempfile.TemporaryDirectory() as made, serve(hosts or {"none"}, Path(made)) as api:
+            print(f"{path.stem}: {dict(reproduce(server, pinned or None, errors, Path(made)))}")
+            api.shutdown()
