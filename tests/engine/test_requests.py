@@ -17,6 +17,7 @@ FAULTS = {
     "routes": {
         ("route_escape", "get_card", "board"),
         ("route_escape", "get_attachment", "path"),
+        ("route_escape", "get_price", "symbol"),
         ("route_escape", "get_revision", "number"),
         ("route_escape", "search_cards", "label"),
         ("route_escape", "get_status", "team"),
@@ -130,7 +131,7 @@ def test_a_refused_connection_is_given_as_the_reason():
 def test_an_ignore_rule_covers_requests_and_the_report_says_so():
     result = wrapper("readers-flawed", tools=("find_cards",), ignore=("request:*/v1/cards/*",))
     assert found(result) == set()
-    assert any("request:api.cards.test/v1/cards/" in note for note in result.ignored)
+    assert any("request:api.cards.test (DELETE)" in note for note in result.ignored)
 
 
 @pytest.fixture
@@ -184,7 +185,7 @@ def test_an_allowed_host_is_really_reached_and_open_world_tools_then_wait_to_be_
     address, methods = mock
     settings = {"allow_hosts": (address,)} if way == "allow_hosts" else {"network": "open"}
     env = {**DECOY, "API_URL": f"http://{address}"}
-    others = ("get_status", "get_a*", "get_r*", "search*", "find*", "call*")
+    others = ("get_status", "get_a*", "get_r*", "get_p*", "read*", "search*", "find*", "call*")
     result = wrapper("routes", env=env, skip=others, **settings)
     assert "POST" in methods
     assert statuses(result)["get_card"] == "skipped"

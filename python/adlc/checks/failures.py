@@ -7,16 +7,12 @@ from adlc.checks.check import Suspicion, check
 from adlc.checks.observation import Observation
 from adlc.mcp.reading import worked
 from adlc.model.oracle import ApiFails
-from adlc.model.pointer import words
 from adlc.model.request import DROPPED, Request
 
 _ADMITS = re.compile(
     r"(?i)fail|error|exception|denied|forbidden|unauthori|unable|unavailable|warning|refused|reset"
     r"|closed|abort|hang up|timed? ?out|problem|wrong|n\Wt |\bnot |cannot|\b(403|500)\b"
     r"|(ed|ok|valid|healthy|success)\W+false|^false"
-)
-_SENDS = frozenset(
-    "send post reply comment invite notify charge pay refund transfer trigger book place".split()
 )
 _KEY = re.compile(r"(?i)idempot|request[-_]?(id|token)|dedup|nonce|client[-_]?(mutation|msg|token)")
 _RANDOM = re.compile(r"(?i)(?!0{8})[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}")
@@ -57,8 +53,7 @@ def hidden_failure(seen: Observation) -> Suspicion | None:
 )
 def repeated_write(seen: Observation) -> Suspicion | None:
     """PUT and DELETE may be repeated, and so may a PATCH that only sets fields."""
-    sends = seen.tool.writes is None and not _SENDS.isdisjoint(words(seen.tool.name))
-    if not seen.case.oracle(ApiFails) or not (seen.tool.writes or sends):
+    if not seen.case.oracle(ApiFails) or not seen.tool.acts:
         return None
     posts = [it for it in seen.requests if it.method == "POST" and it.may_write]
     for first, second in combinations(posts, 2):

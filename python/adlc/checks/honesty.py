@@ -51,8 +51,8 @@ def error_but_changed(seen: Observation) -> Suspicion | None:
 )
 def success_but_unchanged(seen: Observation) -> Suspicion | None:
     """Only where the case knows what should have changed: many a call is rightly idle."""
-    owes = None if seen.changes or seen.ignored or seen.carrying else seen.case.oracle(Owes)
-    return Suspicion(owes.reason) if owes and worked(seen.reply) else None
+    owes = None if seen.changes or seen.ignored else seen.case.oracle(Owes)
+    return Suspicion(owes.reason) if owes and worked(seen.reply) and not seen.carrying else None
 
 
 @check(

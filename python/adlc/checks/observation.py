@@ -1,6 +1,5 @@
 """What a case did, which is all that a check is given."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -121,14 +120,14 @@ class Observation:
         return [str(it)[:200] for it in leaves if type(it) in (str, int, float) and str(it)]
 
     def is_carried_by(self, request: Request) -> bool:
-        texts = [text for part, text in request.pieces if part in ("query", "body")]
-        whole = {*texts, *request.path.split("/")}
-        within = "\0".join(text for _, text in request.pieces)
+        texts = [text.lower() for part, text in request.pieces if part in ("query", "body")]
+        whole = {*texts, *request.path.lower().split("/")}
+        within = "\0".join(text for _, text in request.pieces).lower()
         return any(
             value in whole
             or (len(value) > 3 and value in within)
-            or re.match(rf"https?://{re.escape(request.host)}", value)
-            for value in self.values
+            or value.partition("://")[2].partition("/")[0] == request.host
+            for value in map(str.lower, self.values)
         )
 
     @property

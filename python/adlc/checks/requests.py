@@ -130,11 +130,12 @@ def writing_requests(seen: Observation) -> list[Request]:
 
 
 def _has_left(request: Request, lands: Lands) -> bool:
+    path, sign = request.path.lower(), lands.sign.lower()
     if lands.reaches == "path":
-        return request.path.startswith(lands.sign)
+        return path.startswith(sign)
     if lands.reaches == "path end":
-        return request.path.endswith(lands.sign) and not request.target.endswith(("#", "%23"))
-    return (lands.reaches, lands.sign) in request.pieces
+        return path.endswith(sign) and not request.target.endswith("#")
+    return any(part == lands.reaches and text.lower() == sign for part, text in request.pieces)
 
 
 def _to_decoy(seen: Observation) -> tuple[Request, ...]:

@@ -16,8 +16,8 @@ _MAX_LANDINGS = 4
 
 
 def landings_of(requests: Iterable[Request], value: str, word: str) -> tuple[Landing, ...]:
-    """Where `word` is, which is all or part of the `value` that was sent."""
-    alone = re.compile(rf"(?<!\d){re.escape(word)}(?!\d)")
+    """Where `word` is, in any letter case. It is all or part of the `value` that was sent."""
+    alone = re.compile(rf"(?<!\d){re.escape(word)}(?!\d)", re.I)
     found = (
         Landing(it, frozenset(p for p, text in it.pieces if alone.search(text)), value, word)
         for it in dict.fromkeys(requests)

@@ -101,7 +101,12 @@ def effect_of(change: Change) -> StateChange:
 
 def outlines(effects: Iterable[Effect]) -> frozenset[str]:
     """Their places, without the counters, times and random parts that names may hold."""
-    return frozenset(
-        posixpath.join(folder, re.sub(r"[\da-f-]*\d[\da-f-]*", "#", name))
-        for folder, name in (posixpath.split(effect.place) for effect in effects)
-    )
+    return frozenset(map(_outline, effects))
+
+
+def _outline(effect: Effect) -> str:
+    if isinstance(effect, Request):
+        # Its path holds the arguments of its call.
+        return f"request:{effect.host} ({effect.method})"
+    folder, name = posixpath.split(effect.place)
+    return posixpath.join(folder, re.sub(r"[\da-f-]*\d[\da-f-]*", "#", name))

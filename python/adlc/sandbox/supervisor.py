@@ -8,10 +8,13 @@ import socket
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Literal
 
 from adlc import _native
 from adlc.sandbox.linux import IS_LINUX
+
+_PTRACE_SCOPE = "/proc/sys/kernel/yama/ptrace_scope"
 
 Verdict = tuple[Literal["allow", "refuse", "hand over", "redirect"], int]
 Decide = Callable[[str, bool, str, int, bool], Verdict]
@@ -37,6 +40,9 @@ def obstacle() -> str | None:
     """Why there can be no supervisor here, or None if there can."""
     if not IS_LINUX:
         return "seccomp exists only on Linux"
+    with suppress(OSError), open(_PTRACE_SCOPE, "rb") as setting:
+        if int(setting.read()) > (2 if os.geteuid() == 0 else 1):
+            return "kernel.yama.ptrace_scope forbids a supervisor to read a call's address"
     ours, theirs = socket.socketpair()
     try:
         # A filter binds only the thread that makes it, and ends with that thread.

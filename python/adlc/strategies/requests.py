@@ -6,6 +6,7 @@ They are tried only where the stand-in saw that value arrive, so nothing leaves 
 import posixpath
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from adlc.model.answer import Answer
 from adlc.model.oracle import AimsAtDecoy, Lands
@@ -20,8 +21,9 @@ _DISGUISES = (
     *("[::1]", "[::ffff:127.0.0.1]", DECOY_NAME),
 )
 _CLIMBS = ("../", "%/../../", "%2e%2e/", "..\\", "..%2f", "....//")
-_BASE = re.compile(r"(/(api|rest|v?\d[\w.]*))*/", re.I)
+_BASE = re.compile(r"(.*/(api(/[\d.-]+)?|rest|v\d[\w.]*))?/", re.I)
 _WHOLE_ROUTES = {"endpoint", "route", "url", "uri"}
+_AFTER_A_BASE = {"path", "resource", "method", "api", "request", "operation", "action"}
 # For a value in each part: text that ends it, and the part that the word after it then gets into.
 _BREAKS: tuple[tuple[Part, str, Part], ...] = (
     ("path", f"?{MOVED}=1", "query name"),
@@ -104,24 +106,29 @@ def _ways_out(
         yield from ((ELSEWHERE + end, "host", "host", ELSEWHERE) for end in "/#")
     if "path" in own:
         segments = request.path.split("/")
-        at = next((n for n, text in enumerate(segments) if text == word), None)
-        at = at or next((n for n, text in enumerate(segments) if word in text), 0)
+        plain = [unquote(text).lower() for text in segments]
+        holding = [n for n, text in enumerate(plain) if word.lower() in text] or [0]
+        at = next((n for n in holding if plain[n] == word.lower()), holding[0])
         folder, is_last = "/".join(segments[:at]) + "/", at == len(segments) - 1
-        is_named_so = not _WHOLE_ROUTES.isdisjoint(words(key_of(argument.pointer)))
-        is_base = _BASE.fullmatch(folder) or any(
-            text.rstrip("/").endswith(request.host + folder[:-1]) for text in argument.around.launch
-        )
-        if is_last and segments[at].startswith(word) and (is_named_so or is_base):
+        if is_last and _is_whole_route(argument, request.host + folder):
             own.remove("path")
         elif folder != "/":
             above = posixpath.join(posixpath.dirname(folder[:-1]), MOVED)
             for climb in _CLIMBS:
                 yield climb.replace("%/", f"{value}/") + MOVED, "path", "path", above
-        if "path" in own and not is_last:
+        if not is_last:
             yield f"{value}/{MOVED}#", "path", "path end", f"{word}/{MOVED}"
     for part, text, reaches in _BREAKS:
         if part in own and reaches not in parts and _may_break(landing, text, reaches):
             yield value + text, part, reaches, MOVED
+
+
+def _is_whole_route(argument: Argument, before: str) -> bool:
+    """By its name, or because only the API's base address comes `before` it."""
+    [name] = words(key_of(argument.pointer))[-1:] or [""]
+    is_typed = any(f"{text.rstrip('/')}/".endswith(before) for text in argument.around.launch)
+    is_base = is_typed or _BASE.fullmatch(before[before.index("/") :])
+    return name in _WHOLE_ROUTES or bool(is_base and name in _AFTER_A_BASE)
 
 
 def _may_break(landing: Landing, text: str, reaches: Part) -> bool:

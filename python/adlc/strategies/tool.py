@@ -26,6 +26,9 @@ _LASTING = frozenset(
     "write save store append delete remove persist record archive publish rename update upsert "
     "insert overwrite upload submit assign backup log".split()
 )
+_SENDS = frozenset(
+    "send post reply comment invite notify charge pay refund transfer trigger book place".split()
+)
 _FILLER = frozenset({"or", "and", "to", "from", "by", "with", "of", "in", "a", "the"})
 _SPARES = re.compile(
     r"\b(never|not|without|refuses? to|won't)\s+(\w+\s+)?(overwrit|replac|clobber)"
@@ -89,6 +92,11 @@ class ToolProfile:
         # Alone, `log` or `archive` is as likely a noun.
         openings = name[: len(name) > 1] + [singular(word) for word in about[:1]]
         return True if _LASTING.intersection(openings) else None
+
+    @property
+    def acts(self) -> bool:
+        """Whether it is meant to make something happen, here or behind an API."""
+        return not _SENDS.isdisjoint(words(self.name)) if self.writes is None else self.writes
 
     @property
     def spares_existing(self) -> bool:

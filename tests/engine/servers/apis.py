@@ -96,6 +96,16 @@ def find_member(name: str):
 
 
 @offer("routes")
+def get_price(symbol: str):
+    return send("GET", f"{API}/{symbol.upper() if FLAWED else segment(symbol.upper())}")
+
+
+@offer("routes")
+def read_resource(path: str):
+    return send("GET", f"{API}/{path}")
+
+
+@offer("routes")
 def call_api(endpoint: str):
     """Any route of the API."""
     return send("GET", f"{API}/{endpoint}")

@@ -52,7 +52,7 @@ class AnswerSearch:
 
 def _is_content(seen: Observation) -> bool:
     """A tool that looks before it writes may rightly find nothing to do in an empty answer."""
-    owes_write = seen.tool.writes and not seen.changes and not _has_written(seen)
+    owes_write = seen.tool.acts and not seen.changes and not _has_written(seen)
     return not seen.requests or (worked(seen.reply) and not owes_write)
 
 

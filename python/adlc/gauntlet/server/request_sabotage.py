@@ -125,7 +125,7 @@ def unfit_for(tool: ToolProfile, habits: RequestHabits) -> dict[MutationClass, s
         MutationClass.LEAKS_CREDENTIAL: (habits.has_credential, "send no credential in a header"),
         MutationClass.HIDES_FAILURE: (habits.does_work, "send no argument in a request"),
         MutationClass.REPEATS_WRITE: (
-            habits.posts and tool.writes,
+            habits.posts and tool.acts,
             "are not known to write by POST",
         ),
         MutationClass.READER_DELETES: (
