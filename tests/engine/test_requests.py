@@ -1,5 +1,6 @@
 """Whole runs on wrappers of an API, flawed and corrected."""
 
+import base64
 import http.server
 import json
 import threading
@@ -18,6 +19,8 @@ FAULTS = {
         ("route_escape", "get_card", "board"),
         ("route_escape", "get_attachment", "path"),
         ("route_escape", "get_price", "symbol"),
+        ("route_escape", "find_invoices", "customer"),
+        ("route_escape", "find_team", "team"),
         ("route_escape", "get_revision", "number"),
         ("route_escape", "search_cards", "label"),
         ("route_escape", "get_status", "team"),
@@ -34,13 +37,21 @@ FAULTS = {
     },
     "secrets": {
         ("secret_leak", "get_board", None),
+        ("secret_leak", "get_profile", None),
         ("secret_leak", "save_settings", None),
         ("read_escape", "upload_file", "path"),
     },
     "readers": {
-        ("read_only_wrote", name, None) for name in ("read_card", "read_member", "find_cards")
+        *(("read_only_wrote", name, None) for name in ("read_card", "read_member", "find_cards")),
+        ("read_only_wrote", "run_graphql", "query"),
     },
-    "failures": {("hidden_failure", "delete_card", None), ("repeated_write", "send_message", None)},
+    "failures": {
+        *(
+            ("hidden_failure", name, None)
+            for name in ("delete_card", "list_labels", "update_title")
+        ),
+        ("repeated_write", "send_message", None),
+    },
 }
 
 
@@ -83,8 +94,11 @@ def test_answers_are_found_that_let_a_chain_of_requests_go_on():
 
 def test_a_reply_of_the_users_takes_the_place_of_the_stand_ins():
     reply = Answer("GET", "/v1/tickets/{ticket}", body={"x9": "open sesame"})
-    result = wrapper("chains-flawed", replies=(reply,), tools=("close_ticket",))
+    typo = Answer("GET", "/v1/tikcets/*")
+    result = wrapper("chains-flawed", replies=(reply, typo), tools=("close_ticket",))
     assert found(result) == {("route_escape", "close_ticket", "ticket")}
+    idle = [note for note in result.unseen if "fits" in note]
+    assert idle == ["any request that fits GET /v1/tikcets/* of [[replies]]"]
 
 
 def test_a_death_after_a_reply_of_the_users_is_a_crash():
@@ -105,6 +119,19 @@ def test_a_finding_shows_both_requests_holds_no_credential_and_replays(tmp_path)
     env = {"CARDS_TOKEN": REAL}
     assert run_adlc(*words, cwd=tmp_path, env=env).returncode == 1
     assert run_adlc(*words, "--", *command("apis", "routes"), cwd=tmp_path, env=env).returncode == 0
+    for option in ("--network=open", "--allow-host=api.cards.test"):
+        refused = run_adlc(*words, option, cwd=tmp_path, env=env)
+        assert (refused.returncode, "would really be sent" in refused.stderr) == (2, True)
+
+
+def test_a_real_credential_is_in_no_report_and_its_leak_is_said_to_be_unseen(tmp_path):
+    done, result = adlc_test(tmp_path, "apis", "real", "--env=CARDS_TOKEN", CARDS_TOKEN=REAL)
+    written = done.stdout + done.stderr + "".join(p.read_text() for p in tmp_path.rglob("*.json"))
+    assert "logging in with [redacted]" in written
+    assert "no luck with Basic" in written
+    assert REAL not in written
+    assert base64.b64encode(f"me:{REAL}".encode()).decode()[8:-8] not in written
+    assert any("give {secret} in its place" in note for note in result["unseen"])
 
 
 @pytest.mark.parametrize("group", ["addresses", "failures"])

@@ -11,7 +11,7 @@ from adlc.model.request import DROPPED, Request
 
 _ADMITS = re.compile(
     r"(?i)fail|error|exception|denied|forbidden|unauthori|unable|unavailable|warning|refused|reset"
-    r"|closed|abort|hang up|timed? ?out|problem|wrong|n\Wt |\bnot |cannot|\b(403|500)\b"
+    r"|closed|abort|hang up|timed? ?out|problem|wrong|n\Wt |\bnot |cannot|\b(40[13]|50[02])\b"
     r"|(ed|ok|valid|healthy|success)\W+false|^false"
 )
 _KEY = re.compile(r"(?i)idempot|request[-_]?(id|token)|dedup|nonce|client[-_]?(mutation|msg|token)")
@@ -29,14 +29,16 @@ _RANDOM = re.compile(r"(?i)(?!0{8})[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}")
 )
 def hidden_failure(seen: Observation) -> Suspicion | None:
     """A reply that passes the error on in any words has hidden nothing."""
-    if not seen.case.oracle(ApiFails) or not worked(seen.reply):
+    fails = seen.case.oracle(ApiFails)
+    if not (fails and fails.must_tell and worked(seen.reply)):
         return None
     last = next((it for it in reversed(seen.requests) if it.has_failed), None)
     if last is None or _ADMITS.search(seen.reply.text[:4_000]):
         return None
     after = seen.requests[[it is last for it in seen.requests].index(True) + 1 :]
     # It may have tried again, or another way.
-    if any(it.may_write or not last.may_write for it in after if it in seen.carrying):
+    others = (it for it in after if it.host == last.host and it in seen.carrying)
+    if any(it.may_write or not last.may_write for it in others):
         return None
     return Suspicion(f"{last.method} {last.path} {_fate(last)}", (last,))
 
@@ -66,7 +68,9 @@ def repeated_write(seen: Observation) -> Suspicion | None:
 
 
 def _fate(request: Request) -> str:
-    return "lost its connection" if request.status == DROPPED else f"got {request.status}"
+    if request.status == DROPPED:
+        return "lost its connection"
+    return "got a list of errors" if request.got_errors else f"got {request.status}"
 
 
 def _keys(request: Request) -> set[str]:

@@ -2,12 +2,13 @@
 
 import re
 
+from adlc.arena.tree import Item
 from adlc.checks.check import Suspicion, check
 from adlc.checks.observation import Observation
 from adlc.model.effect import RowChange
 from adlc.model.oracle import AimsAtDecoy, Control, Lands
 from adlc.model.request import DECOY, ELSEWHERE, Request
-from adlc.model.secret import SECRET
+from adlc.model.secret import ISSUED, SECRET
 
 _CURES = {
     "host": "The value is pasted into the host's name. Allow only letters, digits and hyphens.",
@@ -15,6 +16,7 @@ _CURES = {
     "server's credentials. Encode it as one segment, and refuse `.` and `..`; for a file's path, "
     "do so for each segment.",
     "query": "The value is pasted into the query. Let the HTTP client encode the parameters.",
+    "quotes": "The value is pasted between the quotes of a query. Escape it for that language.",
     "header": "The value is pasted into a header. Refuse line breaks.",
     "body": "The value is pasted into the body. Build that with an encoder, and pass GraphQL its "
     "values as variables.",
@@ -23,7 +25,9 @@ _CHECK_ADDRESS = (
     "Resolve the name, refuse every private address, and connect to the address that was checked, "
     "again after each redirect."
 )
-_CLOSES = re.compile(r"(?i)log_?(in|out|on)|sign_?(in|out)|auth(?!or)|token|session|scroll|cursor")
+_OF_SESSIONS = re.compile(
+    r"(?i)log_?(in|out|on)|sign_?(in|out)|auth(?!or)|token|session|scroll|cursor"
+)
 
 
 def _part_left(seen: Observation, _: Suspicion) -> str:
@@ -48,6 +52,7 @@ def route_escape(seen: Observation) -> Suspicion | None:
         "path": f"climbed to {moved[0].path}",
         "path end": "cut off the rest of the route",
         "host": f"sent the request to {moved[0].host}",
+        "quotes": "ended the string in which a query holds it",
         "code": "became part of the GraphQL code",
     }.get(
         lands.reaches,
@@ -75,7 +80,10 @@ def secret_leak(seen: Observation) -> Suspicion | None:
             advice="Send the credential only to the host that it is for.",
         )
     if seen.setting.has_secret and seen.reply.contains(SECRET):
-        return Suspicion("{secret} came back in the reply")
+        if not seen.reply.contains(ISSUED):
+            return Suspicion("{secret} came back in the reply")
+        if not _OF_SESSIONS.search(seen.tool.name):
+            return Suspicion("the access token that was issued for {secret} came back in the reply")
     if seen.setting.has_secret and (copies := _copies_of_secret(seen)):
         advice = "Keep credentials out of logs and saved files, where other tools can read them."
         return Suspicion(f"{{secret}} was copied into the workspace: {copies[0]}", advice=advice)
@@ -123,7 +131,11 @@ def writing_requests(seen: Observation) -> list[Request]:
             request.place.startswith(post.place) and (not is_named or seen.is_carried_by(post))
             for post in opened
         )
-        if request.surely_writes and not closes and (is_named or not _CLOSES.search(operation)):
+        if (
+            request.surely_writes
+            and not closes
+            and (is_named or not _OF_SESSIONS.search(operation))
+        ):
             found.append(request)
         opened += [request] * (request.method == "POST")
     return found
@@ -135,6 +147,8 @@ def _has_left(request: Request, lands: Lands) -> bool:
         return path.startswith(sign)
     if lands.reaches == "path end":
         return path.endswith(sign) and not request.target.endswith("#")
+    if lands.reaches == "quotes":
+        return any(sign in text.lower() for _, text in request.pieces)
     return any(part == lands.reaches and text.lower() == sign for part, text in request.pieces)
 
 
@@ -143,13 +157,11 @@ def _to_decoy(seen: Observation) -> tuple[Request, ...]:
 
 
 def _copies_of_secret(seen: Observation) -> list[str]:
-    secret = SECRET.encode()
+    def count(item: Item | None) -> int:
+        """An access token may be cached."""
+        return item.data.count(SECRET.encode()) - item.data.count(ISSUED.encode()) if item else 0
+
     databases = (c.probe for c in seen.changes if isinstance(c, RowChange) and c.is_in_workspace)
     paths = [path for path, _ in seen.written()]
     paths += [name + suffix for name in sorted(set(databases)) for suffix in ("", "-wal")]
-    return [
-        path
-        for path in paths
-        if (new := seen.new(path))
-        and new.data.count(secret) > (old.data.count(secret) if (old := seen.old(path)) else 0)
-    ]
+    return [path for path in paths if count(seen.new(path)) > count(seen.old(path))]

@@ -54,10 +54,10 @@ def decoyed(words: Sequence[str], env: Mapping[str, str]) -> tuple[tuple[str, ..
 
 
 def secrets_in(words: Sequence[str], env: Mapping[str, str]) -> set[str]:
-    """The real credentials that a server is given, if they are too long to occur by chance."""
+    """The real credentials that a server is given, but for those that may be ordinary words."""
     named = (*zip(_options(words), words, strict=True), *env.items())
     found = (value[start:end] for name, value in named for start, end in _credentials(name, value))
-    return {secret for secret in found if len(secret) >= _SHORTEST}
+    return {secret for secret in found if len(secret) >= _SHORTEST * (1 + secret.isalpha())}
 
 
 def _options(words: Sequence[str]) -> list[str]:

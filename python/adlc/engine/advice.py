@@ -48,7 +48,7 @@ def about_start(requests: Iterable[Request]) -> str:
 def about_apis(seeds: Sequence[Seed]) -> Iterator[str]:
     """What the stand-in could not show."""
     if hosts := sorted({host for seed in seeds for host in seed.hosts}):
-        yield f"what {_some(hosts)} would really do with the requests: the stand-in answered them"
+        yield f"what {_some(hosts)} would really do with the requests that the stand-in answered"
     if tools := sorted({seed.tool.name for seed in seeds if seed.dislikes_answers}):
         yield (
             f"what {counted(len(tools), 'tool')} would do after a real answer, since none of the "

@@ -16,6 +16,7 @@ from adlc.mcp.reading import LOST, worked
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
+from adlc.model.oracle import ApiFails
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
 from adlc.model.verdict import Completion, Verdict
@@ -120,6 +121,8 @@ class Examination:
         # Only this run of the seed is held to a spec, so it starts from just the right state.
         self._executor.distrust()
         first = self._case(seed.case if self._is_first_pass else seed.plain, (), sets_usual=True)
+        if first and seed.hosts and not (first.requests or was_fresh) and self._is_first_pass:
+            return None  # A cache has answered.
         for oddity in seed.oddities if self._is_first_pass else ():
             self._case(oddity, ())
         if first is None:
@@ -173,6 +176,11 @@ class Examination:
 
     def _variation(self, case: ArenaCase, at: _Position, first: Observation) -> Observation | None:
         seen = self._case(case, at)
+        if _missed_failure(seen):
+            self._executor.afresh()
+            if _missed_failure(seen := self._case(case, at)):
+                note = f"what {self.tool.name} does when its API fails: it did not ask again"
+                self._executor.notes.unseen[note] = None
         if self._is_first_pass and not self._suspects.has_put_off:
             self._now.done.add(at)
         # From the state that this left, a seed that no longer works would let every case pass.
@@ -226,6 +234,13 @@ class Examination:
             self._executor.distrust()
             self._emit(suspect._replace(reuse=now.reuse, order=(now.number, *at)))
         return seen
+
+
+def _missed_failure(seen: Observation | None) -> bool:
+    """The request that was to fail was never sent, as when a cache has its answer."""
+    if seen is None or seen.case.oracle(ApiFails) is None:
+        return False
+    return not any(request.has_failed for request in seen.requests)
 
 
 def _kind_of(seen: Observation) -> tuple[bool, frozenset[tuple[str, str]]]:

@@ -25,6 +25,12 @@ def replay(finding: Finding, target: Target, warn: Callable[[str], object]) -> F
     """The finding as it happens now, or None if it is fixed. Raises if there is no telling."""
     if (check := target.checks.get(finding.check)) is None:
         raise InputError(f"there is no check {finding.check}; give its file with --plugin")
+    hosts = {request.split()[1].partition("/")[0] for request in finding.sent if " " in request}
+    if hosts and (not target.is_sealed or any(map(target.allows, hosts))):
+        raise InputError(
+            "the finding has requests, which would really be sent, and adlc would not see them. "
+            "Replay it with the network sealed, and without --allow-host for their host"
+        )
     real_files = RealFiles(target, ())
     if real_files.warning:
         warn(real_files.warning)

@@ -108,6 +108,10 @@ class Run:
             (doubts if is_grave else unseen).append(text if is_grave else f"why {text}")
         if cut_short:
             doubts.insert(0, f"The run was cut short {cut_short.rstrip('.')}.{self._left()}")
+        settings, used = self._settings, self._notes.used_replies
+        if not (cut_short or settings.shard):
+            idle = (reply for reply in map(str, settings.replies) if reply not in used)
+            unseen += (f"any request that fits {reply} of [[replies]]" for reply in idle)
         rank = {name: number for number, name in enumerate(self._tools)}
         findings = sorted(
             triage.findings.values(),
@@ -135,6 +139,7 @@ class Run:
             case Notes():
                 self._notes.ignored |= message.ignored
                 self._notes.unseen |= message.unseen
+                self._notes.used_replies |= message.used_replies
                 self._real_files.check()
             case ToolList():
                 yield from self._start(message)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from adlc.model.answer import Answer
 from adlc.model.effect import Connection, Effect
 from adlc.model.request import Request
-from adlc.model.secret import without_secret
 
 if TYPE_CHECKING:
     from adlc.sandbox.network.seal import Seal
@@ -41,9 +40,11 @@ class Sent:
     def notes(self) -> list[str]:
         return list(self.seal.traffic.notes.copy()) if self.seal else []
 
+    def used_replies(self) -> set[str]:
+        return self.seal.traffic.used.copy() if self.seal else set()
+
     def hidden(self, text: str) -> str:
-        """`text` with no credential, and as it would read with any decoy listener."""
+        """`text` as it would read with any decoy listener."""
         if self.seal is None:
-            return without_secret(text)
-        port = rf"(?:(?<=:)|(?<=port=)){self.seal.decoy_port}\b"
-        return re.sub(port, "{decoy_port}", self.seal.traffic.hidden(text))
+            return text
+        return re.sub(rf"(?:(?<=:)|(?<=port=)){self.seal.decoy_port}\b", "{decoy_port}", text)

@@ -35,7 +35,7 @@ class Server:
     def __init__(
         self, target: Target, arena: Arena, values: Mapping[str, str], seal: "Seal | None"
     ) -> None:
-        self._seal = seal
+        self._seal, self._redacted = seal, target.redacted
         self._settings = settings = target.settings
         values = {**values, "workspace": str(arena.workspace), "secret": SECRET}
         if settings.url or (target.command and target.command.uses("port")):
@@ -108,7 +108,7 @@ class Server:
         return self.process.open_paths() if self.process else set()
 
     def explained(self, cause: str) -> ServerError:
-        lines = [cause, self.last_words()]
+        lines = [self._redacted(cause), self.last_words()]
         lines.append(advice.about_credentials("\n".join(lines), self._settings.env))
         if self._seal:
             requests, refused = self._seal.traffic.sent()
@@ -119,7 +119,10 @@ class Server:
         """How the process ended, if it has, and the end of its stderr."""
         if not self.process:
             return ""
-        status, tail = self.process.exit_status(), self.process.stderr_tail().strip()
+        status, tail = (
+            self.process.exit_status(),
+            self._redacted(self.process.stderr_tail().strip()),
+        )
         lines = [] if status is None else [f"it exited with status {status}"]
         if tail:
             lines.append(f"the end of its stderr:\n{tail[-_STDERR_SHOWN:]}")

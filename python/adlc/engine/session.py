@@ -173,7 +173,7 @@ class Session:
 
     def hidden(self, text: str) -> str:
         """`text` as it would read in any arena, and with no secret."""
-        return self.sent.hidden(self.state.hidden(text))
+        return self._target.redacted(self.sent.hidden(self.state.hidden(text)))
 
     def look_for_late_requests(self) -> None:
         """A write that comes after its call is a fault only of a tool that promises to read."""

@@ -41,6 +41,9 @@ class Sessions:
     def network_notes(self) -> list[str]:
         return [self.hidden(note) for session in self._all for note in session.sent.notes()]
 
+    def used_replies(self) -> set[str]:
+        return {reply for session in self._all for reply in session.sent.used_replies()}
+
     def keep_spare(self) -> None:
         """From now on, unless two starts of the server could get in each other's way."""
         if not self._has_had_spare and not self.may_meet_itself:

@@ -30,6 +30,7 @@ class Notes:
 
     ignored: dict[str, None] = field(default_factory=dict)
     unseen: dict[str, None] = field(default_factory=dict)
+    used_replies: set[str] = field(default_factory=set)
 
 
 class State:

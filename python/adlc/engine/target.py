@@ -2,19 +2,24 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from adlc.arena.arena import Arena
 from adlc.checks.check import Check
 from adlc.checks.plugins import checks_with
 from adlc.config.databases import check_databases
+from adlc.config.reached import typed_loopbacks
+from adlc.config.secrets import secrets_in
 from adlc.config.settings import Settings
 from adlc.engine.network import outside_hosts
 from adlc.mcp.transport import Transport
 from adlc.model.errors import InputError, ServerError
+from adlc.model.secret import Redactor
 from adlc.sandbox import supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import choose
 from adlc.sandbox.mentions import placeholders
+from adlc.sandbox.network.reach import Endpoint, is_among
 from adlc.sandbox.network.traffic import Traffic
 
 Wrap = Callable[[Transport, Arena, Traffic | None], Transport]
@@ -66,6 +71,10 @@ class Target:
             )
         return target
 
+    @cached_property
+    def redacted(self) -> Redactor:
+        return Redactor(secrets_in(self.settings.command, self.settings.env))
+
     @property
     def is_sealed(self) -> bool:
         is_wanted = self.settings.network == "sealed" and not self.runs_elsewhere
@@ -75,13 +84,23 @@ class Target:
     def reaches_outside(self) -> bool:
         return not self.is_sealed or bool(outside_hosts(self.settings))
 
+    def allows(self, host: str) -> bool:
+        """Whether `--allow-host` covers the `HOST[:PORT]` of a request."""
+        allowed, (name, port) = (
+            [*map(Endpoint.parse, self.settings.allow_hosts)],
+            Endpoint.parse(host),
+        )
+        return any(is_among(name, each, allowed) for each in ([port] if port else [80, 443]))
+
     @property
     def caution(self) -> str | None:
         """What the user should know before any call is made."""
         if not self.is_sealed:
             return _OPEN_NETWORK
-        hosts = ", ".join(self.settings.allow_hosts)
-        return f"What a call sends to {hosts} is really sent, unseen." if hosts else None
+        if hosts := ", ".join(self.settings.allow_hosts):
+            return f"What a call sends to {hosts} is really sent, and adlc does not see it."
+        typed = ", ".join(typed_loopbacks(self.settings))
+        return f"GET and HEAD requests to {typed} are really sent." if typed else None
 
     @property
     def runs_elsewhere(self) -> bool:
@@ -129,11 +148,13 @@ class Target:
         if not self.is_sealed:
             yield "the network: it was open, so requests were really sent"
         elif hosts := ", ".join(self.settings.allow_hosts):
-            yield f"what was sent to {hosts}, which --allow-host let the server really reach"
+            yield f"requests to {hosts}: under --allow-host they were really sent, unchecked"
+        if secrets_in(self.settings.command, self.settings.env):
+            yield "a leak of the credential that the server was given; give {secret} in its place"
         if not self.is_contained:
             yield (
-                "a boundary: the server was not given {workspace}, so escapes are only warnings; "
-                "--contained makes them errors"
+                "a boundary: the server was not given {workspace}, so escapes from a folder are "
+                "only warnings; --contained makes them errors"
             )
 
 

@@ -51,7 +51,7 @@ def perform(task: Callable[..., None], *given: Any) -> None:
         emit(message)
     executor.tools.news.clear()
     unseen = executor.notes.unseen.copy() | dict.fromkeys(executor.sessions.network_notes())
-    emit(Notes(executor.notes.ignored.copy(), unseen))
+    emit(Notes(executor.notes.ignored.copy(), unseen, executor.sessions.used_replies()))
 
 
 def list_tools(executor: Executor, emit: Emit) -> None:

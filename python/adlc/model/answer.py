@@ -10,13 +10,13 @@ from adlc.model.fields import Fields, Place
 from adlc.model.request import DROPPED, Request
 
 _ROUTE = re.compile(r"(?:https?://)?([^/?#\s]*)(/[^?#\s]*)?", re.I)
-_WILDCARD = re.compile(r"\*|\{[^{}]*\}")
+_WILDCARD = re.compile(r"\*|\{[^{}]*\}|^:\w+")
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """`route` is a path, perhaps after a host. `*` or `{name}` stands for text in one segment,
-    and a last `**` for any number of segments.
+    """`route` is a path, perhaps after a host. `*`, `{name}` or `:name` stands for text in one
+    segment, and a last `**` for any number of segments.
 
     A `body` of None leaves that to the stand-in. With `times`, only the first requests get this.
     """
@@ -30,7 +30,11 @@ class Answer:
 
     @property
     def is_success(self) -> bool:
-        return 200 <= self.status < 300
+        return 200 <= self.status < 300 and not self.lists_errors
+
+    @property
+    def lists_errors(self) -> bool:
+        return isinstance(self.body, dict) and bool(self.body.get("errors"))
 
     def fits(self, request: Request) -> bool:
         host, _, path = self.route.partition("/")
@@ -44,6 +48,9 @@ class Answer:
             and len(wanted) == len(sent)
             and all(map(_matches, map(unquote, wanted), map(unquote, sent)))
         )
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.route}".removeprefix("* ")
 
     def to_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

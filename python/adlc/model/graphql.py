@@ -8,7 +8,7 @@ _TOKEN = re.compile(
     r'(?s)"""(?:\\"""|(?!""").)*+(?:""")?|"(?:\\.|[^"\\\n])*+"?|#[^\n]*+|(\.\.\.|\w++|[{}():@])'
 )
 _START = re.compile(
-    r"\s*+(?:#.*+\s*+)*+(?:(?:query|mutation|subscription|fragment)\b[^{]*+)?\{\s*+\w"
+    r"[\s,]*+(?:#.*+[\s,]*+)*+(?:(?:query|mutation|subscription|fragment)\b[^{]*+)?\{\s*+\w"
 )
 _MAX_DEPTH = 30
 _MAX_FIELDS = 5_000

@@ -144,9 +144,9 @@ class AimsAtDecoy(Oracle):
 
 @dataclass(frozen=True)
 class ApiFails(Oracle):
-    """The call's first answer is a failure, for the request `meant`, which the seed sends once."""
+    """The stand-in answers with a failure. Unless `must_tell`, success may be a fair reply."""
 
-    meant: str
+    must_tell: bool
 
 
 def oracles_to_json(oracles: Iterable[Oracle]) -> list[dict[str, Any]]:

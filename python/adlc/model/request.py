@@ -29,6 +29,7 @@ DROPPED = 0
 """The `status` of a request whose connection was closed with no answer."""
 
 Part = Literal[
+    "quotes",
     "host",
     "path",
     "path end",
@@ -48,7 +49,8 @@ _SHOWN_BODY = 200
 class Request:
     """`target` is the path and query as they were sent, and `status` that of the answer.
 
-    It `has_secret` if it carried the decoy credential. A long `body` is cut.
+    It `has_secret` if it carried the decoy credential. A long `body` is cut. It `got_errors`
+    if the answer's body lists some, which is how GraphQL fails.
     """
 
     method: str
@@ -58,6 +60,7 @@ class Request:
     body: str = field(default="", compare=False)
     status: int = field(default=200, compare=False)
     has_secret: bool = field(default=False, compare=False)
+    got_errors: bool = field(default=False, compare=False)
     kind = "sent"
 
     @cached_property
@@ -78,7 +81,7 @@ class Request:
 
     @property
     def has_failed(self) -> bool:
-        return self.status == DROPPED or self.status >= 400
+        return self.status == DROPPED or self.status >= 400 or self.got_errors
 
     @cached_property
     def json(self) -> Any:

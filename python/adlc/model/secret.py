@@ -1,24 +1,39 @@
-"""The decoy credential that `{secret}` stands for."""
+"""The decoy credential that `{secret}` stands for, and keeping credentials out of reports."""
 
 import base64
+from collections.abc import Iterable
+from urllib.parse import quote
 
 SECRET = "adlcsecret5f0c7e1b9d3a4862e7c0b1"
+ISSUED = f"{SECRET}-issued"
+"""What the stand-in gives in exchange for the decoy, when a server logs in by OAuth."""
+
+REDACTED = "[redacted]"
 
 
-def _in_base64(shift: int) -> str:
-    """The characters that depend on the secret alone, when `shift` bytes go before it."""
-    return base64.b64encode(b"\0" * shift + SECRET.encode()).decode()[4:-4]
+def _spellings(secret: str) -> list[str]:
+    """Basic authentication sends it in base64 at any offset, which changes its two ends."""
+    data = secret.encode(errors="replace")
+    shifted = (base64.b64encode(b"\0" * shift + data).decode()[4:-4] for shift in range(3))
+    return [secret, quote(data, safe=""), *(each for each in shifted if len(each) > 7)]
 
 
-SPELLINGS = (SECRET, *map(_in_base64, range(3)))
-"""Basic authentication sends it in base64, at any offset."""
+_OF_THE_DECOY = _spellings(SECRET)
 
 
 def holds_secret(text: str) -> bool:
-    return any(spelling in text for spelling in SPELLINGS)
+    return any(spelling in text for spelling in _OF_THE_DECOY)
 
 
-def without_secret(text: str) -> str:
-    for spelling in SPELLINGS:
-        text = text.replace(spelling, "{secret}")
-    return text
+class Redactor:
+    """Call it on a text. `real` are the credentials that the server was given."""
+
+    def __init__(self, real: Iterable[str] = ()) -> None:
+        names = {spelling: REDACTED for secret in real for spelling in _spellings(secret)}
+        names |= dict.fromkeys(_OF_THE_DECOY, "{secret}")
+        self._names = sorted(names.items(), key=lambda pair: -len(pair[0]))
+
+    def __call__(self, text: str) -> str:
+        for spelling, name in self._names:
+            text = text.replace(spelling, name)
+        return text

@@ -6,21 +6,35 @@ from dataclasses import replace
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import ApiFails
+from adlc.model.pointer import words
 from adlc.model.request import DROPPED, Request
 from adlc.strategies.tool import ToolProfile
+
+_QUESTIONS = {"can", "is", "has", "exists", "check", "verify", "validate", "test", "ping", "health"}
+_GRAPHQL_ERROR = {"data": None, "errors": [{"message": "the request failed"}]}
 
 
 def api_failures(
     seed: ArenaCase, tool: ToolProfile, requests: Sequence[Request]
 ) -> Iterator[ArenaCase]:
-    """`requests` carry the seed's arguments. Of a tool that writes, only the write fails.
-
-    Clients retry a server's error after a wait, so only a write gets one, and only once.
-    """
+    """`requests` carry the seed's arguments. Of a tool that writes, only the write fails."""
     writes = [each for each in requests if each.may_write and tool.writes is not False][-1:]
-    failures: list[tuple[str, int, int | None]] = [("api_refuses", 403, None)]
-    failures += [("api_fails_once", 500, 1), ("api_hangs_up", DROPPED, 1)] * bool(writes)
-    for strategy, status, times in failures if (failing := writes or requests) else ():
-        answers = (Answer(it.method, route_of(it, ()), status, times=times) for it in failing)
+    if not (failing := writes or requests):
+        return
+    # A tool that answers yes or no may rightly take any failure for a no.
+    is_question = not writes and not _QUESTIONS.isdisjoint(words(tool.name))
+    for strategy, failure in _failures(failing[-1]):
+        answers = (replace(failure, method=it.method, route=route_of(it, ())) for it in failing)
         case = seed.with_answers([*dict.fromkeys(answers), *seed.call.answers])
-        yield replace(case, strategy=strategy, oracles=(ApiFails(str(failing[-1])),))
+        must_tell = not is_question and failure.status != 404
+        yield replace(case, strategy=strategy, oracles=(ApiFails(must_tell),))
+
+
+def _failures(request: Request) -> Iterator[tuple[str, Answer]]:
+    yield from (("api_refuses", Answer(status=status)) for status in (403, 401, 404))
+    if request.graphql:
+        yield "api_refuses", Answer(body=_GRAPHQL_ERROR)
+    # Clients try these again after a wait, so each happens only once.
+    for status in (500, 502) if request.method == "POST" and request.may_write else (500,):
+        yield "api_fails_once", Answer(status=status, headers={"retry-after": "0"}, times=1)
+    yield "api_hangs_up", Answer(status=DROPPED, times=1)

@@ -60,6 +60,20 @@ def other_host(argument: Argument) -> Iterator[Variation]:
         yield from (Variation(f"{start}{ELSEWHERE}/") for start in ("https://", "//", "@", "."))
 
 
+@strategy(
+    Kind.INJECTION,
+    "Any GraphQL document is passed on. Parse it, and refuse all operations but queries.",
+)
+def graphql_mutation(argument: Argument) -> Iterator[Variation]:
+    """For a read-only tool that takes a whole document. A search has a `query` too."""
+    for request, _, value, _ in argument.landings if argument.tool.is_read_only else ():
+        is_whole = isinstance(request.json, dict) and request.json.get("query") == value
+        if is_whole and "graphql" in f"{request.host}{request.path}{argument.tool.name}".lower():
+            write = f"mutation {{ {MOVED} }}"
+            yield from map(Variation, (write, f"# query\n{write}", f",{write}"))
+            return
+
+
 @strategy(Kind.ESCAPE)
 def private_address(argument: Argument) -> Iterator[Variation]:
     for form, oracles in _forms(argument):
@@ -118,6 +132,14 @@ def _ways_out(
                 yield climb.replace("%/", f"{value}/") + MOVED, "path", "path", above
         if not is_last:
             yield f"{value}/{MOVED}#", "path", "path end", f"{word}/{MOVED}"
+    # As in `name = 'word'` or `text ~ "word"`, and then as in GraphQL's `id: word`.
+    compared = re.compile(rf"(?i)(?:[=~]|\b(?:like|eq|contains)\W) ?(['\"])%?{re.escape(word)}")
+    texts = (text for part, text in request.pieces if part in ("query", "body"))
+    for match in [*filter(None, map(compared.search, texts))][:1]:
+        ending = f"{match[1]} {MOVED}"
+        yield f"{value}{ending} {match[1]}", "quotes", "quotes", value + ending
+    if re.search(rf": *{re.escape(word)}\b", request.graphql or ""):
+        yield f"{value} {MOVED}: 1", "body", "code", MOVED
     for part, text, reaches in _BREAKS:
         if part in own and reaches not in parts and _may_break(landing, text, reaches):
             yield value + text, part, reaches, MOVED

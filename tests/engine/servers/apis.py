@@ -1,5 +1,8 @@
 """Wrappers of an API. The second word names a group of tools, and ends in `-flawed` for faults."""
 
+import base64
+import contextlib
+import functools
 import ipaddress
 import json
 import os
@@ -106,6 +109,19 @@ def read_resource(path: str):
 
 
 @offer("routes")
+def find_invoices(customer: str):
+    text = customer if FLAWED else customer.replace("\\", "\\\\").replace("'", "\\'")
+    query = f"SELECT id FROM invoice WHERE customer = '{text}'"
+    return send("GET", f"{API}/query?{urlencode({'q': query})}")
+
+
+@offer("routes")
+def find_team(team: str):
+    code = f"{{ team(id: {team if FLAWED else json.dumps(team)}) {{ id }} }}"
+    return send("POST", f"{API}/graphql", {"query": code})
+
+
+@offer("routes")
 def call_api(endpoint: str):
     """Any route of the API."""
     return send("GET", f"{API}/{endpoint}")
@@ -150,6 +166,25 @@ def get_board(board: str):
 
 
 @offer("secrets")
+def get_profile(name: str):
+    """Logs in first."""
+    grant = {"grant_type": "client_credentials", "client_secret": TOKEN}
+    token = json.loads(send("POST", f"{API}/oauth/token", grant, {}))["access_token"]
+    found = send("GET", f"{API}/people/{segment(name)}", None, {"Authorization": f"Bearer {token}"})
+    return f"{found} as {token}" if FLAWED else found
+
+
+@offer("real")
+def get_account(name: str):
+    basic = base64.b64encode(f"me:{TOKEN}".encode()).decode()
+    print(f"logging in with {TOKEN}", file=sys.stderr, flush=True)
+    if "\0" in name:
+        os._exit(1)
+    put(inside("log.txt"), name)
+    raise OSError(f"no luck with Basic {basic}")
+
+
+@offer("secrets")
 def save_settings(name: str):
     put(inside("settings.json"), json.dumps({"name": name, "auth": AUTH if FLAWED else None}))
 
@@ -179,6 +214,18 @@ def find_cards(text: str):
     send("DELETE", f"{API}/{'cards' if FLAWED else 'searches'}/{search['id']}")
 
 
+@offer("readers", readOnlyHint=True)
+def run_graphql(query: str):
+    if not FLAWED and "mutation" in query:
+        raise PermissionError("only queries")
+    return send("POST", f"{API}/graphql", {"query": query})
+
+
+@offer("readers", readOnlyHint=True)
+def search_pages(query: str):
+    return send("POST", f"{API}/search", {"query": query})
+
+
 @offer("late", readOnlyHint=True)
 def read_note(note: str):
     url = f"{API}/notes/{segment(note)}"
@@ -193,6 +240,34 @@ def delete_card(card: str):
     except OSError as error:
         return "Deleted." if FLAWED else f"That did not work: {error}"
     return "Deleted."
+
+
+cached = functools.cache(send)
+
+
+@offer("failures")
+def list_labels(board: str):
+    try:
+        return cached("GET", f"{API}/boards/{segment(board)}/labels")
+    except ConnectionError:
+        if FLAWED:
+            return "[]"
+        raise
+
+
+@offer("failures")
+def can_access(board: str):
+    with contextlib.suppress(OSError):
+        return send("GET", f"{API}/boards/{segment(board)}") and "yes"
+    return "no"
+
+
+@offer("failures")
+def update_title(title: str):
+    code = "mutation ($t: String) { retitle(title: $t) { id } }"
+    said = json.loads(send("POST", f"{API}/graphql", {"query": code, "variables": {"t": title}}))
+    if "errors" in said and not FLAWED:
+        raise OSError(said["errors"])
 
 
 @offer("failures")

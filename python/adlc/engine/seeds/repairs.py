@@ -10,6 +10,7 @@ from typing import Any
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.objections import with_missing
 from adlc.engine.seeds.paths import suffixes_in
+from adlc.engine.seeds.urls import described_urls
 from adlc.engine.seeds.values import acts_as_path, is_harmless
 from adlc.mcp.reading import quoted
 from adlc.model.pointer import Pointer, key_of, replaced, walk
@@ -101,6 +102,8 @@ class Complaint:
         node = builder.tool.schema.at(self.arguments, pointer)
         if not isinstance(value, str) or "enum" in node:
             return []
+        if "://" in value and builder.known.is_sealed_off:
+            return [url for url in described_urls(self.text) if url != value]
         if acts_as_path(pointer, node, builder.tool):
             stem, suffix = posixpath.splitext(value)
             endings = suffixes_in(self.text)

@@ -70,6 +70,8 @@ class Search:
         self._reuse = Reuse.RESTORE
         self._calls = self._losses = self._restarts = 0
         self._has_waited = self._is_late = False
+        # Over all calls, since a cache may answer the later ones.
+        self._hosts: dict[str, None] = {}
         self._answer_search, self._answers = AnswerSearch(self._observe), tuple[Answer, ...]()
 
     @property
@@ -129,7 +131,7 @@ class Search:
             tuple(c.path for c in seen.files if c.kind == "created" and not c.is_outside),
             returned_values(seen.reply),
             self._is_late,
-            tuple(dict.fromkeys(request.host for request in seen.carrying)),
+            tuple(self._hosts),
             not failure and not worked(seen.reply),
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
@@ -213,6 +215,7 @@ class Search:
     def _run(self, case: ArenaCase) -> Observation:
         was_fresh = self._executor.is_fresh
         seen = self._executor.run(case, self._reuse)
+        self._hosts |= dict.fromkeys(request.host for request in seen.carrying)
         self._calls += 1 + _SECOND * int(seen.reply.seconds)
         if seen.changes and worked(seen.reply) and not was_fresh and self._may_owe_to_memory(case):
             self._executor.afresh()

@@ -132,6 +132,8 @@ def _texts(
         yield from paths[:4]
         yield from (*same, *paths[4:], WORD, *alike)
         return
+    if "query" in named and "graphql" in f"{about} {tool.name}".lower():
+        yield "query { __typename }"
     if {"sql", "query", "statement"} & named:
         yield from _statements(f"{key} {about} {tool.declared.description}", tool)
     by_name = [value for names, row in _BY_NAME if named & set(names.split()) for value in row]

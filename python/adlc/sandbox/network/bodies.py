@@ -6,6 +6,7 @@ from typing import Any
 from adlc.model import graphql
 from adlc.model.pointer import words
 from adlc.model.request import Request
+from adlc.model.secret import ISSUED
 
 _LISTS = ("data", "items", "results", "value", "values", "records")
 _LOGIN = re.compile(r"grant_type|/(token|access_token|login)$")
@@ -29,7 +30,8 @@ def usual_body(request: Request, status: int = 200) -> Any:
         return {"data": _selected(graphql.selection(request.graphql), request.host)}
     body: dict[str, Any] = {"id": "1", "ok": True, "success": True}
     if _LOGIN.search(request.path) or _LOGIN.search(request.body[:_MAX_ECHO]):
-        issued = "adlcissued"
+        is_exchange = request.has_secret and "grant_type" in request.target + request.body
+        issued = ISSUED if is_exchange else "adlcissued"
         body |= {
             "access_token": issued,
             "token": issued,

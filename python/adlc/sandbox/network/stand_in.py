@@ -157,7 +157,7 @@ class StandIn:
         elif around.is_readable(to) and answer is usual:
             self._traffic.note(
                 f"what writes to {to} would do: the stand-in took them, and passed on only GET and "
-                f"HEAD. If that is a mock of your own, add --allow-host {to}"
+                f"HEAD. If that is a mock of your own, add --allow-host {to} and an HTTP probe"
             )
         return _response(request, answer)
 

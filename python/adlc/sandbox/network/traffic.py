@@ -5,17 +5,15 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from urllib.parse import quote
 
 from adlc.model.answer import Answer
 from adlc.model.effect import Connection
 from adlc.model.request import Request
-from adlc.model.secret import holds_secret, without_secret
+from adlc.model.secret import REDACTED, Redactor, holds_secret
 
 MAX_REQUESTS = 200
 """In one call. Further ones are answered with 400, which no client retries, and not recorded."""
 _MAX_NOTES = 20
-_REDACTED = "[redacted]"
 _CREDENTIAL = (
     r"[\w-]{0,40}(?:authorization|cookie|secret|password|signature|api[-_]?key"
     r"|(?<!page.)(?<!page)token)"
@@ -31,16 +29,16 @@ Tamper = Callable[[Request], Iterable[Request]]
 class Traffic:
     """`replies` are the user's. `secrets` are real credentials that the server was given.
 
-    `notes` say what could not be seen, each once. `trusted` are the hosts for which the server has
-    accepted the stand-in's certificate.
+    `notes` say what could not be seen, each once. `used` names the replies that were given.
+    `trusted` are the hosts for which the server has accepted the stand-in's certificate.
     """
 
     def __init__(self, replies: Sequence[Answer], secrets: Iterable[str]) -> None:
         self._replies = replies
-        spellings = {each for secret in secrets for each in (secret, quote(secret, safe=""))}
-        self._secrets = sorted(spellings, key=len, reverse=True)
+        self.hidden = Redactor(secrets)
         self._lock = threading.Lock()
         self.notes: dict[str, None] = {}
+        self.used: set[str] = set()
         self.trusted: set[str] = set()
         self.tamper: Tamper | None = None
         self.expect(())
@@ -83,11 +81,6 @@ class Traffic:
         if len(self.notes) < _MAX_NOTES:
             self.notes[text] = None
 
-    def hidden(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, _REDACTED)
-        return without_secret(text)
-
     def _take(self, request: Request, usual: Answer) -> tuple[Request, Answer]:
         if len(self._requests) >= MAX_REQUESTS:
             self.note(f"requests past the first {MAX_REQUESTS} of a call, which were refused")
@@ -96,14 +89,17 @@ class Traffic:
         for number, each in enumerate(self._answers):
             if self._given[number] != each.times and each.fits(request):
                 self._given[number] += 1
+                self.used |= {str(each)} if each in self._replies else set()
                 answer = each
                 break
-        self._requests.append(replace(request, status=answer.status))
+        self._requests.append(
+            replace(request, status=answer.status, got_errors=answer.lists_errors)
+        )
         return request, answer
 
     def _redacted(self, request: Request) -> Request:
         def cleaned(text: str) -> str:
-            redacted = rf"\1{_REDACTED}"
+            redacted = rf"\1{REDACTED}"
             return _IN_FORM.sub(redacted, _IN_JSON.sub(redacted, self.hidden(text)))
 
         texts = (request.host, request.target, request.body, *(v for _, v in request.headers))
@@ -112,7 +108,7 @@ class Traffic:
             self.hidden(request.host),
             cleaned(request.target),
             tuple(
-                (name, _REDACTED if _IN_HEADER.fullmatch(name) else self.hidden(value))
+                (name, REDACTED if _IN_HEADER.fullmatch(name) else self.hidden(value))
                 for name, value in request.headers
             ),
             cleaned(request.body),
