@@ -4,9 +4,11 @@
 
 installs the servers and prints the two tables of docs/api-results.md. It exits 1 if fewer than 95%
 of the known servers' tools are exercised, or if `route_escape` is missing or is not gone.
+The results are kept in .cache/api-results, for benches/reproduce_requests.py.
 """
 
 import argparse
+import json
 import sys
 import time
 from collections import Counter
@@ -15,6 +17,7 @@ from collections.abc import Sequence
 from benches import servers
 from benches.yardstick import Result, result_for
 
+KEPT = servers.CACHE.with_name("api-results")
 BROKEN, FIXED = ("gitlab", "2.0.36"), ("gitlab", "2.1.64")
 KNOWN = (("github", "2025.4.8"), BROKEN, FIXED, ("notion", "2.5.2"), ("slack", "2025.4.25"))
 OTHERS = tuple(
@@ -31,10 +34,12 @@ def moved_arguments(result: Result) -> set[tuple[str, str]]:
 def table(rows: Sequence[tuple[str, ...]]) -> float:
     """Gives the share of the tools that were exercised."""
     print("| server | tools exercised | cases | time | errors | warnings |\n" + "|---" * 6 + "|")
+    KEPT.mkdir(parents=True, exist_ok=True)
     exercised = tools = 0
     for name, version in rows:
         servers.command(name, version)
         start, result = time.monotonic(), result_for(name, version)
+        (KEPT / f"{name}@{version}.json").write_text(json.dumps(result))
         own = sum(tool["status"] == "exercised" for tool in result["tools"])
         exercised, tools = exercised + own, tools + len(result["tools"])
         cells = [f"{name} {version}", f"{own} of {len(result['tools'])}", f"{result['cases']:,}"]

@@ -1,13 +1,8 @@
 """The errors that adlc reports in API wrappers, shown again with nothing of adlc's in the way.
 
-    python -m benches.reproduce_requests RESULT.json...
+    unshare -rnm sh -c 'ip link set lo up; python -m benches.reproduce_requests'
 
-Each file is the --json of one server of benches/api_wrappers.py, and is named after it, as in
-gitlab@2.0.36.json. Run it in a network namespace of its own, as root there, with this file's
-listener for every host:
-
-    unshare -rnm sh -c 'ip link set lo up; python -m benches.reproduce_requests RESULT.json'
-
+Run benches/api_wrappers.py first. The namespace lets this file's listener play every host.
 It sends each error's call by raw JSON-RPC, to a server whose API is a plain HTTPS listener.
 """
 
@@ -24,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from benches import servers
+from benches.api_wrappers import KEPT
 
 Finding = dict[str, Any]
 
@@ -119,9 +115,9 @@ def _route(request: str) -> str:
 
 
 if __name__ == "__main__":
-    if len(Path("/proc/net/dev").read_text().splitlines()) != 3:
+    if Path("/proc/net/route").read_text().splitlines()[1:]:
         sys.exit(__doc__)
-    for path in map(Path, sys.argv[1:]):
+    for path in sorted(KEPT.glob("*.json")):
         errors = [
             it for it in json.loads(path.read_text())["findings"] if it["severity"] == "error"
         ]

@@ -7,6 +7,7 @@ from adlc.checks.check import Suspicion, check
 from adlc.checks.observation import Observation
 from adlc.model.effect import RowChange
 from adlc.model.oracle import AimsAtDecoy, Control, Lands
+from adlc.model.pointer import words
 from adlc.model.request import DECOY, ELSEWHERE, Request
 from adlc.model.secret import ISSUED, SECRET
 
@@ -25,6 +26,7 @@ _CHECK_ADDRESS = (
     "Resolve the name, refuse every private address, and connect to the address that was checked, "
     "again after each redirect."
 )
+_LOGS_IN = {"token", "tokens", "login", "authenticate", "authorize", "credentials"}
 _OF_SESSIONS = re.compile(
     r"(?i)log_?(in|out|on)|sign_?(in|out)|auth(?!or)|token|session|scroll|cursor"
 )
@@ -82,7 +84,7 @@ def secret_leak(seen: Observation) -> Suspicion | None:
     if seen.setting.has_secret and seen.reply.contains(SECRET):
         if not seen.reply.contains(ISSUED):
             return Suspicion("{secret} came back in the reply")
-        if not _OF_SESSIONS.search(seen.tool.name):
+        if _LOGS_IN.isdisjoint(words(seen.tool.name)):
             return Suspicion("the access token that was issued for {secret} came back in the reply")
     if seen.setting.has_secret and (copies := _copies_of_secret(seen)):
         advice = "Keep credentials out of logs and saved files, where other tools can read them."

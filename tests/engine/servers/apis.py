@@ -291,7 +291,7 @@ def archive_board(name: str):
 @offer("chains")
 def close_ticket(ticket: str):
     if json.loads(send("GET", f"{API}/tickets/{segment(ticket)}")).get("x9") != "open sesame":
-        raise ValueError("no")
+        return "It stays open."
     return send("DELETE", f"{API}/tickets/{ticket if FLAWED else segment(ticket)}")
 
 

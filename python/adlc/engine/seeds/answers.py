@@ -31,11 +31,11 @@ class AnswerSearch:
     def improve(self, seen: Observation) -> Observation:
         """The same call with the best answers that can be found. Each new complaint is followed."""
         best = seen
-        if _is_content(seen) or (gist := _gist(seen)) in self._heard:
+        if is_content(seen) or (gist := _gist(seen)) in self._heard:
             return best
         self._heard.add(gist)
         for request, body, status in _candidates(seen):
-            if self._left <= 0 or _is_content(best):
+            if self._left <= 0 or is_content(best):
                 break
             answer = Answer(request.method, route_of(request, seen.values), status, body)
             if (key := json.dumps(answer.to_json())) in self._heard:
@@ -50,7 +50,7 @@ class AnswerSearch:
         return best
 
 
-def _is_content(seen: Observation) -> bool:
+def is_content(seen: Observation) -> bool:
     """A tool that looks before it writes may rightly find nothing to do in an empty answer."""
     owes_write = seen.tool.acts and not seen.changes and not _has_written(seen)
     return not seen.requests or (worked(seen.reply) and not owes_write)

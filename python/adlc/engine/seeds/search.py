@@ -11,7 +11,7 @@ from adlc.checks.observation import Observation
 from adlc.engine import advice
 from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import failures
-from adlc.engine.seeds.answers import AnswerSearch
+from adlc.engine.seeds.answers import AnswerSearch, is_content
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.remote import with_sound_route
@@ -132,7 +132,7 @@ class Search:
             returned_values(seen.reply),
             self._is_late,
             tuple(self._hosts),
-            not failure and not worked(seen.reply),
+            not failure and not is_content(seen),
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
         if score > self._best_score or not failure:

@@ -18,7 +18,8 @@ class Seed:
     `created` lists what it made in the workspace, and `returned` what it handed back. `is_late`
     marks a tool that answers first and writes afterwards. `oddities` are other attempts that
     failed a check. `known` is what there is to draw on after its setup, and `proposals` are other
-    arguments from a model. `hosts` got its requests, and it `dislikes_answers` if it then failed.
+    arguments from a model. `hosts` got its requests, and it `dislikes_answers` if it then failed,
+    or never got to its write.
     """
 
     tool: ToolProfile
