@@ -126,3 +126,4 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as made, serve(hosts or {"none"}, Path(made)) as api:
             print(f"{path.stem}: {dict(reproduce(server, pinned or None, errors, Path(made)))}")
             api.shutdown()
+            subprocess.run(["umount", "/etc/hosts"], check=True)
