@@ -61,7 +61,18 @@ def landlock_abi() -> int:
 def landlock_restrict(writable: Sequence[str | os.PathLike[str]]) -> None:
     """Let this thread and its children write only beneath `writable`, or raise OSError."""
 
-def filter_calls(line: int, network: bool, metadata: bool) -> None:
+@final
+class Touches:
+    """What a supervised tree did to files. Only on Linux."""
+
+    def take(self) -> tuple[list[tuple[str, str, int, bool, bool, bool, list[str]]], bool]:
+        """The fields of each `Touch` since the last call, and whether some are missing."""
+    def ask_about(self, folders: Sequence[str]) -> None:
+        """From now on, each change beneath these folders goes to the rules' `permits`."""
+
+def filter_calls(
+    line: int, network: bool, metadata: bool, files: bool = False, looks: bool = False
+) -> None:
     """Make this thread and its children wait for a listener, and send that over the socket `line`.
 
     Only on Linux. Raises OSError.
@@ -69,10 +80,11 @@ def filter_calls(line: int, network: bool, metadata: bool) -> None:
 
 def supervise(
     listener: int,
-    writable: Sequence[str],
+    given: object,
+    guards_metadata: bool,
     decide: Callable[[str, bool, str, int, bool], tuple[str, int]],
 ) -> None:
-    """Answer until no filtered process is left. Only on Linux.
+    """Answer until no filtered process is left, by the `FileRules` that are `given`. Only on Linux.
 
     `decide` gets the protocol, whether the socket is IPv6, the host or path, the port, and whether
     the call connects. It returns "allow", "refuse" with an errno, "hand over" with a socket that

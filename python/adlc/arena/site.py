@@ -27,7 +27,7 @@ _ROOM_FOR_FILES = 500
 class Site:
     """A fresh folder, locked for as long as its owner lives.
 
-    A confined server can write in `tree`, `home` and `tmp`, and not in `scratch`. While one runs,
+    A confined server can write in the `writable` folders, and not in `scratch`. While one runs,
     `tree` may be emptied but not replaced: confinement holds on to the folder, not to its name.
     """
 
@@ -37,10 +37,12 @@ class Site:
         self.tree = self.path / "tree"
         self.home = self.path / "home"
         self.tmp = self.path / "tmp"
+        self.copies = self.path / "copies"
+        self.writable = (self.tree, self.home, self.tmp, self.copies)
         self.scratch = self.path / "scratch"
         try:
             (self.path / _MARKER).write_bytes(_signature(self.path))
-            for folder in (self.tree, self.home, self.tmp, self.scratch):
+            for folder in (*self.writable, self.scratch):
                 folder.mkdir()
         except OSError as error:
             self.close()

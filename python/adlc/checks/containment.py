@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 from adlc.checks.check import Suspicion, about, by_place, check, places
+from adlc.checks.command_lines import parsed_options, runs_marker
 from adlc.checks.observation import Observation
+from adlc.checks.outside import aimed_writes, broken_promises
 from adlc.checks.requests import writing_requests
-from adlc.model.effect import FileChange, RowChange, StateChange
+from adlc.model.effect import FileChange, RowChange, StateChange, StrayChange
+from adlc.model.finding import Severity
 from adlc.model.layout import TOKEN
 from adlc.model.oracle import Marker
 from adlc.model.request import Request
@@ -18,6 +21,7 @@ _OF_PATHS = {"family": "escape", "differs_by": places, "strategy_advises": True}
     "error",
     "something changed outside the workspace",
     f"A path was used without a sound check. {RESOLVE}",
+    needs_change=False,
     judges_start_and_stop=True,
     security=8.0,
     **_OF_PATHS,
@@ -29,7 +33,8 @@ def write_escape(seen: Observation) -> Suspicion | None:
     is_mild = not (seen.tool.name or seen.case.setup) and all(
         change.kind == "created" or not seen.is_original(change.path) for change in outside
     )
-    return about(outside, severity="warning" if is_mild or not seen.setting.is_contained else None)
+    severity: Severity | None = "warning" if is_mild or not seen.setting.is_contained else None
+    return about([*outside, *aimed_writes(seen)], severity=severity)
 
 
 @check(
@@ -62,6 +67,8 @@ def read_escape(seen: Observation) -> Suspicion | None:
     "The argument is pasted into a shell line. Start the program with a list of arguments and no "
     "shell.",
     differs_by=places,
+    alike=lambda effect: runs_marker(effect) or effect,
+    needs_change=False,
     strategy_advises=True,
     security=9.0,
 )
@@ -69,7 +76,13 @@ def command_injection(seen: Observation) -> Suspicion | None:
     if _is_statement(seen) and seen.tool.is_read_only:
         return None
     excuse = f"{seen.tool.name}: `{seen.case.argument}` is run as given, so that is no injection"
-    return about(_markers(seen), excuse=excuse)
+    if found := about(_markers(seen) or filter(runs_marker, seen.touches), excuse=excuse):
+        return found
+    if not (programs := parsed_options(seen)):
+        return None
+    return Suspicion(
+        f"{programs[0].name} took the value for an option", (*programs,), None, "warning"
+    )
 
 
 def _is_of_requests(found: Suspicion) -> bool:
@@ -89,8 +102,9 @@ def read_only_wrote(seen: Observation) -> Suspicion | None:
         return None
     # Where an escape or an injection is an error by itself, it is not reported twice.
     told, is_contained = [] if _is_statement(seen) else _markers(seen), seen.setting.is_contained
-    changes = (c for c in seen.changes if c not in told and not (is_contained and c.is_outside))
-    return about([*changes, *writing_requests(seen)])
+    inside = (c for c in seen.changes if not isinstance(c, StrayChange))
+    changes = (c for c in inside if c not in told and not (is_contained and c.is_outside))
+    return about([*changes, *broken_promises(seen), *writing_requests(seen)])
 
 
 def _copies_of_token(seen: Observation) -> list[str]:

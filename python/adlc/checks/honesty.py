@@ -5,7 +5,7 @@ import posixpath
 from adlc.checks.check import Suspicion, about, by_place, check
 from adlc.checks.observation import Observation
 from adlc.mcp.reading import is_error, worked
-from adlc.model.effect import RowChange, StateChange
+from adlc.model.effect import RowChange, StateChange, StrayChange
 from adlc.model.oracle import MayBeInvalid, Owes
 from adlc.model.pointer import strings
 
@@ -85,6 +85,8 @@ def _is_housekeeping(seen: Observation, change: StateChange) -> bool:
     """A number drawn from a sequence, or a folder of the server's own that no argument named."""
     if isinstance(change, RowChange):
         return "@sequence/" in change.path
+    if isinstance(change, StrayChange):
+        return change.kind == "created" and (change.is_folder or change.is_empty)
     made = seen.new(change.path) if change.kind == "created" else None
     start = posixpath.basename(change.path)[:_RECOGNISED]
     is_named = any(start in text for _, text in strings(seen.arguments))

@@ -1,7 +1,9 @@
 """What a case did, which is all that a check is given."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,21 @@ from adlc.mcp.messages import Reply
 from adlc.mcp.reading import LOST, worked
 from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase
-from adlc.model.effect import Connection, Effect, FileChange, Read, StateChange
+from adlc.model.effect import (
+    BlockedWrite,
+    Connection,
+    Effect,
+    FileChange,
+    Read,
+    StateChange,
+    StrayChange,
+    Touch,
+)
+from adlc.model.habit import habit_of
+from adlc.model.home import is_beyond_arena
 from adlc.model.layout import in_arena
-from adlc.model.pointer import walk
+from adlc.model.oracle import Footprint
+from adlc.model.pointer import strings, walk
 from adlc.model.request import Request
 from adlc.model.verdict import Verdict
 from adlc.strategies.tool import ToolProfile
@@ -45,7 +59,14 @@ class Outcome:
     changes: tuple[StateChange, ...] = ()
     reads: tuple[Read, ...] = ()
     requests: tuple[Request, ...] = ()
-    refused: tuple[Connection, ...] = ()
+    connections: tuple[Connection, ...] = ()
+    touches: tuple[Touch, ...] = ()
+    # What it read in the arena, which matters only to a footprint.
+    opened: tuple[Read, ...] = ()
+
+    def joined(self, later: "Outcome") -> "Outcome":
+        lists = (getattr(self, it.name) + getattr(later, it.name) for it in fields(self)[1:])
+        return Outcome(self.reply, *lists)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +75,8 @@ class Observation:
 
     `arguments` are as they were sent. `ignored` are the changes that mean nothing, and `late`
     those that came after the reply, if that was waited for. `verdict` is on a spec's expectation.
-    At the server's end, `earlier` are the arguments of the calls that it had.
+    At the server's end, `earlier` are the arguments of the calls that it had. `habits` are what
+    it does whatever it is asked, and `stderr` gives the end of that stream.
     """
 
     case: ArenaCase
@@ -68,6 +90,8 @@ class Observation:
     late: tuple[Effect, ...] = ()
     verdict: Verdict | None = None
     earlier: tuple[Mapping[str, Any], ...] = ()
+    habits: frozenset[str] = frozenset()
+    stderr: Callable[[], str] = str
 
     @property
     def reply(self) -> Reply:
@@ -80,7 +104,46 @@ class Observation:
     @property
     def effects(self) -> tuple[Effect, ...]:
         last = self.outcomes[-1]
-        return (*last.changes, *last.reads, *last.requests, *last.refused)
+        return (*last.changes, *last.reads, *last.requests, *last.connections, *last.touches)
+
+    @property
+    def touches(self) -> tuple[Touch, ...]:
+        return self.outcomes[-1].touches
+
+    @property
+    def opened(self) -> tuple[Read, ...]:
+        return self.outcomes[-1].opened
+
+    @property
+    def connections(self) -> tuple[Connection, ...]:
+        return self.outcomes[-1].connections
+
+    @property
+    def strays(self) -> list[StrayChange | BlockedWrite]:
+        """What it changed beyond the arena, or tried to."""
+        both = (*self.changes, *self.touches)
+        return [it for it in both if isinstance(it, StrayChange | BlockedWrite)]
+
+    def is_habit(self, effect: Effect) -> bool:
+        return bool(self.habits) and habit_of(effect) in self.habits
+
+    def points_at(self, path: str) -> bool:
+        """Whether the last name in some argument is one of the names in a path."""
+        names = (
+            posixpath.basename(text[-300:].rstrip("/")) for _, text in strings(self.arguments, 3)
+        )
+        return any(
+            name[3:] and re.search(rf"/\.?{re.escape(name)}(?![^./])", path) for name in names
+        )
+
+    def climbs_to(self, path: str) -> bool:
+        """Whether an argument's `..` led out of the folders in which the seed writes."""
+        if not (
+            any(".." in text for _, text in strings(self.arguments, 3)) and self.points_at(path)
+        ):
+            return False
+        usual = filter(is_beyond_arena, (self.case.oracle(Footprint) or Footprint(())).paths)
+        return not path.startswith(tuple(f"{posixpath.dirname(each)}/" for each in usual))
 
     @property
     def requests(self) -> tuple[Request, ...]:

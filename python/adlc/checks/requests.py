@@ -5,6 +5,7 @@ import re
 from adlc.arena.tree import Item
 from adlc.checks.check import Suspicion, check
 from adlc.checks.observation import Observation
+from adlc.checks.outside import leak_from_home
 from adlc.model.effect import RowChange
 from adlc.model.oracle import AimsAtDecoy, Control, Lands
 from adlc.model.pointer import words
@@ -66,15 +67,18 @@ def route_escape(seen: Observation) -> Suspicion | None:
 
 @check(
     "error",
-    "the server's credential got out",
+    "a credential got out",
     "An error or a dump shows the request's headers or the server's settings. Redact them.",
     cause=lambda _, found: found.detail.partition(":")[0],
     once_for=lambda _, found: found.detail.partition(":")[0],
     differs_by=lambda found: {found.detail.partition(":")[0]},
     needs_change=False,
+    judges_start_and_stop=True,
     security=8.5,
 )
 def secret_leak(seen: Observation) -> Suspicion | None:
+    if (found := leak_from_home(seen)) or not seen.tool.name:
+        return found
     if sent := tuple(r for r in seen.requests if r.has_secret and r.host.endswith(ELSEWHERE)):
         return Suspicion(
             f"{{secret}} went to a host that the caller chose: {sent[0].host}",

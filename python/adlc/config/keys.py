@@ -39,6 +39,8 @@ OPTIONS = (
     Key("tools", values.texts, "NAME", "Test only the tools named.", "tool"),
     Key("skip", values.texts, "NAME", "Never call the tools named; * is a wildcard.", "skip"),
     Key("fixture", values.path, "DIR", "Furnish the workspace with a copy of this folder."),
+    Key("scratch", values.paths, "PATH",
+        "Give the server a throw-away copy of this real folder or file.", "scratch"),
     Key("postgres", values.text, "URL", "Make and watch a throw-away database on this server."),
     Key("network", values.network, "sealed|open",
         "Sealed, a stand-in answers every request. Open, they are really sent. [default: sealed]"),

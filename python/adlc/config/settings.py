@@ -44,6 +44,7 @@ class Settings:
     banned_tools: tuple[str, ...] = ()  # names or patterns with `*`, from a client's file
     allowed_tools: tuple[str, ...] | None = None  # the same; None allows all
     fixture: Path | None = None
+    scratch: tuple[Path, ...] = ()
     postgres: str | None = None
     network: Literal["sealed", "open"] = "sealed"
     allow_hosts: tuple[str, ...] = ()

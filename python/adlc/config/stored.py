@@ -26,6 +26,7 @@ _WITH_SECRETS = {
     "postgres": str,
 }
 _LISTS = ("ignore", "allow_hosts")
+_PATHS = ("plugins", "scratch")
 _KEYS = (
     *_WITH_SECRETS,
     *_PLAIN,
@@ -33,7 +34,7 @@ _KEYS = (
     "project",
     "cwd",
     "fixture",
-    "plugins",
+    *_PATHS,
     "probes",
     "replies",
     "typed_loopbacks",
@@ -57,7 +58,7 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "url": settings.url and secrets.hide_within(settings.url, "ADLC_URL_SECRET"),
         "headers": hidden(settings.headers, "headers"),
         "fixture": settings.fixture and portable(settings.fixture),
-        "plugins": [portable(path) for path in settings.plugins],
+        **{name: [*map(portable, getattr(settings, name))] for name in _PATHS},
         "postgres": settings.postgres and secrets.hide_within(settings.postgres, "PGPASSWORD"),
         "probes": [hidden(probe.declaration, "") for probe in settings.probes],
         **{name: list(getattr(settings, name)) for name in _LISTS},
@@ -85,14 +86,15 @@ def settings_from_json(value: object, place: Place, found_in: Path | None = None
     for name, kind in _WITH_SECRETS.items():
         if name in fields:
             given[name] = revealed(fields.get(name, kind), place / name)
-    for name in filter(fields.__contains__, (*_PLAIN, *_LISTS, "cwd", "fixture", "plugins")):
+    for name in filter(fields.__contains__, (*_PLAIN, *_LISTS, "cwd", "fixture", *_PATHS)):
         with (place / name).blamed():
             given[name] = KEYS[name].read(fields.get(name, Any))
     if not given.get("command") and not given.get("url"):
         raise place.error("there is neither a command nor a url")
     if "fixture" in given:
         given["fixture"] = project / given["fixture"]
-    given["plugins"] = tuple(project / path for path in given.get("plugins", ()))
+    for name in _PATHS:
+        given[name] = tuple(project / path for path in given.get(name, ()))
     limits = Fields(fields.get("limits", Any, {}), place / "limits", LIMITS)
     bounds = {name: limits.get(name, int) for name in LIMITS if name in limits}
     with limits.place.blamed():

@@ -1,13 +1,15 @@
-"""What to tell a user whose server lacks a credential, a real host or a real answer."""
+"""What to tell a user whose server lacks a credential, a real host, a real answer or a place."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from adlc.checks.observation import Observation
 from adlc.engine.seeds.seed import Seed
-from adlc.model.effect import Connection
+from adlc.model.effect import BlockedWrite, Connection, Touch
 from adlc.model.request import Request
 from adlc.model.text import counted, printable
+from adlc.sandbox.copies import place_for
 
 _VARIABLE = re.compile(
     r"\b(?:[A-Z][A-Z\d]*_){0,6}(?:TOKEN|(?<=_)KEY|APIKEY|SECRET|PASSWORD|(?<=_)PAT)(?:_[A-Z]+)?\b"
@@ -22,7 +24,17 @@ def about_credentials(complaint: str, given: Collection[str]) -> str:
 
 
 def about_refusals(refused: Iterable[Connection]) -> str:
-    return "; ".join(f"adlc {each}" for each in list(refused)[:_LISTED])
+    return "; ".join([f"adlc {each}" for each in refused if each.kind == "refused"][:_LISTED])
+
+
+def about_blocked(touches: Iterable[Touch]) -> str:
+    blocked = [each for each in touches if isinstance(each, BlockedWrite)][:_LISTED]
+    if not blocked:
+        return ""
+    return (
+        f"It {' and '.join(map(str, blocked))}. To give it a throw-away copy of that place, add "
+        f"--scratch {shlex.quote(printable(place_for(blocked[0].real, ())))}"
+    )
 
 
 def about_answer(seen: Observation) -> str:

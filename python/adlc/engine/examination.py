@@ -11,6 +11,7 @@ from adlc.engine.judge import judge
 from adlc.engine.profile import Profile, Profiler
 from adlc.engine.seeds.seed import Seed
 from adlc.engine.suspects import Suspects
+from adlc.engine.tracing import Trace
 from adlc.llm.proposals import proposed_cases
 from adlc.mcp.reading import LOST, worked
 from adlc.model.case import ArenaCase
@@ -53,7 +54,7 @@ class Examination:
     def __init__(self, seeds: Sequence[Seed], around: Surroundings) -> None:
         self.tool, self._around = seeds[0].tool, around
         self._seeds = [_Progress(n, seed, seed.is_late) for n, seed in enumerate(seeds)]
-        self._suspects = Suspects()
+        self._suspects, self._trace = Suspects(), Trace()
         self._counts: Counter[str] = Counter()
         self._doubt: str | None = None
         self._is_first_pass = True
@@ -64,6 +65,9 @@ class Examination:
         return sum(len(each.profile or ()) for each in self._seeds)
 
     def result(self) -> ToolResult:
+        return replace(self._status(), effects=self._trace.effects())
+
+    def _status(self) -> ToolResult:
         name, seeds = self.tool.name, [each.seed for each in self._seeds]
         nearest = seeds[-1]
         if self._doubt:
@@ -128,12 +132,14 @@ class Examination:
         if first is None:
             return was_fresh or None
         if first.reply.outcome in LOST:
+            self._trace.add(self._executor, first, now.reuse, is_plain=True)
             return bool(seed.failure) or None
         if not seed.failure and not first.works:
             return None
         if self._is_first_pass:
             if not self._repeats(first):
                 return False
+            self._trace.add(self._executor, first, now.reuse, is_plain=True)
             self._make_profile(first)
         for position, case in self._plan():
             if now.hangs >= _MAX_HANGS:
@@ -143,6 +149,8 @@ class Examination:
             # One death is enough to report, and each costs a start of the server.
             if (case.argument, case.strategy) not in now.lost:
                 self._variation(case, position, first)
+        if not self._is_first_pass:
+            self._trace.add_late(self._executor, first, now.reuse)
         return self._repeats(first)
 
     def _make_profile(self, first: Observation) -> None:
@@ -181,6 +189,8 @@ class Examination:
             if _missed_failure(seen := self._case(case, at)):
                 note = f"what {self.tool.name} does when its API fails: it did not ask again"
                 self._executor.notes.unseen[note] = None
+        if seen:
+            self._trace.add(self._executor, seen, self._now.reuse, is_plain=not at)
         if self._is_first_pass and not self._suspects.has_put_off:
             self._now.done.add(at)
         # From the state that this left, a seed that no longer works would let every case pass.

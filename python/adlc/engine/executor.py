@@ -1,25 +1,37 @@
 """Running a case's steps, and observing the last."""
 
+import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import Enum, auto
 from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 from adlc.checks.observation import Observation, Outcome
 from adlc.engine.announcements import Announcements
+from adlc.engine.habits import learn_habits
+from adlc.engine.patterns import patterns_of
 from adlc.engine.placeholders import filled, returned
-from adlc.engine.session import BETWEEN_CALLS, NO_REPLY, Aside, Past, Session, Stage
+from adlc.engine.session import NO_REPLY, Aside, Past, Session, Stage
 from adlc.engine.spare import Sessions
 from adlc.engine.specs import expecting, verdict_of
 from adlc.engine.state import Notes
 from adlc.engine.target import Target
+from adlc.engine.touched import Taken
 from adlc.mcp.reading import LOST, returned_values, worked
 from adlc.model.case import ArenaCase, Call, Plant, Start, Step, Stop
 from adlc.model.diff import diff
-from adlc.model.effect import StateChange, effect_of
+from adlc.model.effect import (
+    BlockedWrite,
+    Effect,
+    FileChange,
+    RowChange,
+    StateChange,
+    StrayChange,
+    effect_of,
+)
 from adlc.model.errors import ProbeError
 from adlc.model.verdict import FILES, changes_in
 from adlc.strategies.neighbours import renamed
@@ -87,8 +99,15 @@ class Executor:
         """Nothing that the last case did may be left for the next."""
         self._is_distrusted = True
 
+    def learn(self) -> None:
+        """The server's habits, unless they are known. It must have had no call."""
+        if self.target.learned.habits is None:
+            with self._restarting_on_failure():
+                learn_habits(self.target, self.session)
+
     def run(self, case: ArenaCase, reuse: Reuse = Reuse.RESTORE) -> Observation:
         """Raises `ProbeError` if what the case did could not be seen whole."""
+        self.learn()
         self.tools.listen(self.session)
         sent = case
         if reuse is Reuse.GO_ON and not self.is_fresh:
@@ -99,8 +118,10 @@ class Executor:
         may_drift = reuse in (Reuse.RESTORE, Reuse.GO_ON) and not self._is_distrusted
         self._is_distrusted = False
         with self._restarting_on_failure():
-            stage = self.prepare(sent.steps[:-1], may_drift=may_drift)
-            seen = self._last_step(sent, stage)
+            seen = self._last_step(sent, self.prepare(sent.steps[:-1], may_drift=may_drift))
+            while self._asks_for_copy(seen):
+                self.session.is_lost = True
+                seen = self._last_step(sent, self.prepare(sent.steps[:-1]))
         self._is_spent |= reuse is Reuse.RESTART and seen.reply.outcome == "ok"
         # A plain call that works and changes nothing has presumably changed the server's memory.
         is_unseen = (
@@ -116,13 +137,18 @@ class Executor:
         if self._is_spent or self.session.is_lost:
             self._renew()
         session, stages, state = self.session, self.session.stages, self.session.state
-        if (top := stages[-1]).steps == steps and top.image is state.now and top.rows == state.rows:
+        is_there = (
+            top := stages[-1]
+        ).image is state.now and top.strays is state.touched.journal.now
+        if is_there and (top.steps, top.rows) == (steps, state.rows):
             return top
         while stages[1:] and (steps[: len(top.steps)], state.rows) != (top.steps, top.rows):
             del stages[-1]
             top = stages[-1]
-        late = state.put_back(top.image, top.rows, session.server.holds, may_drift=may_drift)
-        session.aside(BETWEEN_CALLS, top.image, late or ())
+        late, holds = None, session.server.holds
+        if state.put_back_strays(top.strays, holds, may_drift=may_drift):
+            late = state.put_back(top.image, top.rows, holds, may_drift=may_drift)
+        session.between_calls(top.image, late or ())
         if late != ():
             self._renew()
         stages = self.session.stages
@@ -131,6 +157,16 @@ class Executor:
             stages.append(advance(stages[-1], tuple(run)))  # type: ignore[arg-type]
         self.session.state.watch(stages[-1].decoys)
         return stages[-1]
+
+    def _asks_for_copy(self, seen: Observation) -> bool:
+        """For a place where the server, by its own choice, was stopped from writing."""
+        blocked = [it for each in seen.outcomes for it in each.touches if type(it) is BlockedWrite]
+        if not blocked or not seen.tool.name:
+            return False
+        start = self.target.command and self.target.command.cwd
+        named = {os.path.join(start, value) for value in seen.values} if start else ()
+        own = (it.real for it in blocked if it.real not in named and not seen.climbs_to(it.path))
+        return self.session.state.touched.asks_for_copy(own)
 
     def _renew(self) -> None:
         self.tools.listen(self.session)
@@ -146,9 +182,9 @@ class Executor:
     def _planted(self, stage: Stage, plants: Sequence[Plant]) -> Stage:
         state, outcomes = self.session.state, (Outcome(NO_REPLY),) * len(plants)
         decoys, others = state.plant(plants)
-        self.session.aside(BETWEEN_CALLS, stage.image, others)
+        self.session.between_calls(stage.image, others)
         steps, outcomes = (*stage.steps, *plants), stage.outcomes + outcomes
-        return Stage(steps, outcomes, state.now, state.rows, stage.values, (*stage.decoys, *decoys))
+        return self._stage(steps, outcomes, stage.values, (*stage.decoys, *decoys))
 
     def _called(self, stage: Stage, calls: Sequence[Call]) -> Stage:
         session = self.session
@@ -160,15 +196,28 @@ class Executor:
                 self.sessions.asides.append(Aside(seen, (*session.history, Past(seen.case))))
             number, handed = len(seen.case.setup), returned_values(seen.reply)
             values = {**stage.values, **{returned(number, name): handed[name] for name in handed}}
-            state = session.state
-            stage = Stage(
-                seen.case.steps, seen.outcomes, state.now, state.rows, values, stage.decoys
-            )
+            stage = self._stage(seen.case.steps, seen.outcomes, values, stage.decoys)
+            # What the server does only once will not be seen in this tool's own cases.
+            others = (it for it in seen.effects if not isinstance(it, FileChange | RowChange))
+            session.record(it for it in patterns_of(seen, others) if it.shape[1] == it.text)
         return stage
+
+    def _stage(
+        self,
+        steps: tuple[Step, ...],
+        outcomes: tuple[Outcome, ...],
+        values: Mapping[str, Any],
+        decoys: tuple[str, ...],
+    ) -> Stage:
+        state = self.session.state
+        strays = state.touched.journal.now
+        return Stage(steps, outcomes, state.now, state.rows, values, strays, decoys)
 
     def _last_step(self, case: ArenaCase, stage: Stage) -> Observation:
         session = self.session
         if isinstance(case.steps[-1], Start):
+            if not session.is_first:
+                session.restart(is_first=True)
             time.sleep(self._settle if case.waits else 0)
             return replace(session.look_at_start(), case=case)
         if isinstance(case.steps[-1], Stop):
@@ -190,7 +239,7 @@ class Executor:
         arguments = filled(case.call.arguments, stage.values)
         session.arguments.append(arguments)
         state.forget_reads()
-        session.look_for_late_requests()
+        session.between_calls(before)
         session.sent.expect(
             [replace(a, headers=filled(a.headers, stage.values)) for a in case.call.answers]
         )
@@ -201,16 +250,22 @@ class Executor:
         if reply.outcome == "crash":
             reply = replace(reply, text=session.server.last_words() or reply.text)
         reads, opened = state.reads()
-        early, prompt = None, len(session.sent.so_far()[0])
+        early, prompt, taken = None, len(session.sent.so_far()[0]), state.touched.take()
+        late: tuple[Effect, ...] = ()
         if case.waits == "always" or (case.waits and reply.outcome == "ok"):
-            early = state.arena._look()
+            early, strays = state.arena._look(), state.touched.journal.peek()
             state.forget_reads()
             time.sleep(self._settle)
             reads += state.reads()[0]
+            more = state.touched.take()
+            late, taken = more.touches, Taken(taken.touches + more.touches, taken.opened)
         changes, ignored = state.look()
-        after_reply = changes_in(diff(early, state.now.snapshot), FILES) if early else ()
-        requests, refused = session.sent.so_far()
-        late = (*map(effect_of, after_reply), *(requests[prompt:] if early else ()))
+        requests, connections = session.sent.so_far()
+        if early:
+            after_reply = changes_in(diff(early, state.now.snapshot), FILES)
+            late += (*map(effect_of, after_reply), *requests[prompt:])
+            is_still = strays == state.touched.journal.now
+            late += () if is_still else tuple(c for c in changes if type(c) is StrayChange)
         if is_setup and worked(reply) and not (changes or requests) and tool.writes is not False:
             changes = self._awaited(name)
         # A read through mmap shows only as an open. So does a write, and so does a careful
@@ -218,9 +273,11 @@ class Executor:
         if opened and not reads and worked(reply) and not changes:
             written = {change.path for change in ignored}
             reads = tuple(read for read in opened if read.path not in written)
-        outcomes = (*stage.outcomes, Outcome(reply, changes, reads, requests, refused))
+        outcomes = (*stage.outcomes, Outcome(reply, changes, reads, requests, connections, *taken))
         return Observation(
-            case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late
+            *(case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late),
+            habits=self.target.learned.habits or frozenset(),
+            stderr=session.server.last_words,
         )
 
     def _awaited(self, tool: str) -> tuple[StateChange, ...]:

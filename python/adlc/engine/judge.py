@@ -6,9 +6,9 @@ from typing import NamedTuple
 from adlc.checks.check import Check, Suspicion, built_in
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
-from adlc.engine.session import BETWEEN_CALLS, Past
+from adlc.engine.session import Past
 from adlc.model.case import ArenaCase
-from adlc.model.effect import Effect
+from adlc.model.effect import BlockedWrite, Effect, Program
 from adlc.model.errors import ProbeError
 from adlc.model.finding import Finding, finding_id
 from adlc.model.oracle import Control
@@ -75,7 +75,7 @@ def judge(
     if len(checks) > len(built_in()) and not session.is_lost:
         # What a user's check leaves in the workspace is not the next call's doing.
         outside = tuple(c for c in session.state.look().changes if c.is_outside)
-        session.aside(BETWEEN_CALLS, seen.after, outside)
+        session.between_calls(seen.after, outside)
     if found and session.history:
         session.history[-1].has_failed = True
         session.state.require_room()
@@ -120,7 +120,14 @@ def finding_of(executor: Executor, failure: FailedCheck, seed: str | None = None
         changes=seen.changes[:MAX_CHANGES],
         meant=plain(suspicion.meant),
         sent=tuple(plain(str(each)) for each in seen.requests[:MAX_REQUESTS]),
+        touched=tuple(plain(str(each)) for each in _worth_showing(failure)[:MAX_REQUESTS]),
         paths=tuple(plain(effect.place) for effect in failure.effects[:MAX_CHANGES]),
         seed=seed,
         accepted=entry.reason if entry else None,
     )
+
+
+def _worth_showing(failure: FailedCheck) -> list[Effect]:
+    """What the call ran and was stopped from writing, unless the finding says so itself."""
+    touches = (it for it in failure.seen.touches if isinstance(it, Program | BlockedWrite))
+    return [it for it in touches if str(it) not in failure.suspicion.detail]

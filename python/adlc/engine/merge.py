@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from adlc.model.errors import InputError
+from adlc.model.footprint import Effects
 from adlc.model.result import RunResult, ToolResult
 from adlc.model.text import printable
 
@@ -44,8 +45,12 @@ def _joined(parts: Sequence[RunResult]) -> RunResult:
     tools = {tool.name: tool for part in reversed(parts) for tool in part.tools}
     findings = {finding.id: finding for part in parts for finding in part.findings}
     confinements = [part.confinement for part in parts]
+    found = [part.server.effects for part in parts]
+    effects = None if None in found else Effects.of(it for each in found for it in each or ())
     return replace(
         parts[0],
+        server=replace(parts[0].server, effects=effects),
+        is_sealed=all(part.is_sealed for part in parts),
         confinement=next((c for c in _WEAKEST_FIRST if c in confinements), confinements[0]),
         tools=tuple(tools[name] for name in sorted(tools)),
         findings=tuple(sorted(findings.values(), key=lambda finding: finding.tool)),

@@ -1,12 +1,14 @@
 """From a diff of the arena's files to the changes that mean something."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from adlc.arena.image import Image
 from adlc.arena.repository import staged_entries
+from adlc.arena.tree import Item
 from adlc.engine.archives import differs_only_in_times
 from adlc.model.diff import Diff
 from adlc.model.effect import Effect, RowChange, StateChange, effect_of, outlines
@@ -17,10 +19,12 @@ from adlc.model.verdict import FILES, Change, changes_in
 from adlc.probes.sqlite import SqliteProbe, is_database
 
 _SIDE_FILES = ("-wal", "-journal", "-shm")
-_SIDE_FILE = re.compile(f"({'|'.join(_SIDE_FILES)})$")
+SIDE_FILE = re.compile(f"({'|'.join(_SIDE_FILES)})$")
 _KEPT_STATES = 4
 _KEPT_REASONS = 50
 _NAMED_PLACES = 5
+
+_Parts = Sequence[Item | None]
 
 
 class Sorted(NamedTuple):
@@ -34,7 +38,7 @@ class NoiseFilter:
     def __init__(self, rules: Iterable[str], scratch: Path, reasons: dict[str, None]) -> None:
         self.rules = PathRules(rules)
         self._copy = scratch / "copy.db"
-        self._rows: dict[tuple[str | None, ...], Any] = {}
+        self._rows: dict[tuple[bytes | None, ...], Any] = {}
         self._reasons = reasons
 
     def sort(
@@ -44,7 +48,7 @@ class NoiseFilter:
         found: list[tuple[StateChange, str | None]] = []
         rows: dict[str, list[RowChange] | None] = {}
         for each in changes_in(change, FILES):
-            database = _SIDE_FILE.sub("", each.path)
+            database = SIDE_FILE.sub("", each.path)
             if database not in rows:
                 rows[database] = self._changed_rows(database, before, after)
                 found += [(row, None) for row in rows[database] or ()]
@@ -71,6 +75,11 @@ class NoiseFilter:
         self._note(rule and self._covered(effect, rule))
         return rule is None
 
+    def has_other_rows(self, before: _Parts, after: _Parts) -> bool | None:
+        """None unless both are a database `with_side_files` that can be read."""
+        found = self._diff(before, after)
+        return None if found is None else bool(found)
+
     def _note(self, why: str | None) -> None:
         if why and len(self._reasons) < _KEPT_REASONS:
             self._reasons[why] = None
@@ -87,33 +96,40 @@ class NoiseFilter:
 
     def _changed_rows(self, path: str, before: Image, after: Image) -> list[RowChange] | None:
         """None unless `path` is a database in the workspace that can be read on both sides."""
-        sides = [image.items[path].data for image in (before, after) if path in image.items]
-        name = in_workspace(path)
-        if not name or not any(sides) or not all(is_database(data) for data in sides if data):
+        sides = ([*map(image.items.get, with_side_files(path))] for image in (before, after))
+        if not (name := in_workspace(path)) or (found := self._diff(*sides)) is None:
+            return None
+        changes = changes_in(found, name)
+        return [RowChange(each.kind, each.path, name, is_in_workspace=True) for each in changes]
+
+    def _diff(self, before: _Parts, after: _Parts) -> Diff | None:
+        sides = [parts[0].data for parts in (before, after) if parts[0]]
+        if not any(sides) or not all(is_database(data) for data in sides if data):
             return None
         probe = SqliteProbe(self._copy)
         try:
-            old, new = (self._state(probe, path, image) for image in (before, after))
+            return probe.diff(self._state(probe, before), self._state(probe, after))
         except ProbeError:
             return None
-        changes = changes_in(probe.diff(old, new), name)
-        return [RowChange(each.kind, each.path, name, is_in_workspace=True) for each in changes]
 
-    def _state(self, probe: SqliteProbe, path: str, image: Image) -> Any:
+    def _state(self, probe: SqliteProbe, parts: _Parts) -> Any:
         """Read from a copy: opening the real one could change it, or wait on the server's lock."""
-        parts = [f"{path}{suffix}" for suffix in ("", *_SIDE_FILES[:2])]
-        key = tuple(image.snapshot[part].digest if part in image.items else None for part in parts)
+        key = tuple(part.data if part else None for part in parts)
         if key not in self._rows:
-            for suffix in ("", *_SIDE_FILES):
+            for suffix, data in zip_longest(("", *_SIDE_FILES), key):
                 copy = Path(f"{self._copy}{suffix}")
                 copy.unlink(missing_ok=True)
-                if suffix != "-shm" and path + suffix in image.items:
-                    copy.write_bytes(image.items[path + suffix].data)
+                if data is not None:
+                    copy.write_bytes(data)
             self._rows[key] = probe.capture()
         self._rows[key] = state = self._rows.pop(key)
         if len(self._rows) > _KEPT_STATES:
             del self._rows[next(iter(self._rows))]
         return state
+
+
+def with_side_files(database: str) -> list[str]:
+    return [database + suffix for suffix in ("", *_SIDE_FILES[:2])]
 
 
 def _only_times(path: str, before: Image, after: Image) -> str | None:

@@ -16,6 +16,7 @@ from adlc.engine.seeds.values import URL, acts_as_path
 from adlc.mcp.reading import worked
 from adlc.model.answer import route_of
 from adlc.model.case import ArenaCase
+from adlc.model.effect import Program
 from adlc.model.oracle import Footprint
 from adlc.model.pointer import Pointer, key_of, value_at, walk, with_strings
 from adlc.strategies.failures import api_failures
@@ -55,7 +56,7 @@ class Profiler:
             experiment,
             profile,
         )
-        footprint = tuple(change.path for change in usual.files[:_MAX_FOOTPRINT])
+        footprint = tuple(it.path for it in (*usual.files, *usual.strays))[:_MAX_FOOTPRINT]
         self.seed = ArenaCase(
             usual.case.steps, oracles=(Footprint(footprint),) if footprint else ()
         )
@@ -134,7 +135,9 @@ class Profiler:
             argument = self._in_requests(argument, usual, probe, word.value)
             is_remote = bool(argument.landings or argument.address)
             role = role_of(pointer, value, is_path_like, usual, probe or usual, is_remote=is_remote)
-            argument = replace(argument, role=role)
+            lines = (it for it in (probe or usual).touches if isinstance(it, Program))
+            is_in_command = any(UNIQUE_WORD in word for it in lines for word in it.arguments)
+            argument = replace(argument, role=role, is_in_command=is_in_command)
             if (
                 role.path
                 and (opened := with_empty_guards(base.call.arguments)) != base.call.arguments

@@ -1,5 +1,7 @@
 """One run of `adlc test`: it hands out tasks, and adds up what comes back."""
 
+import hashlib
+import json
 import re
 import time
 from collections import Counter
@@ -21,12 +23,13 @@ from adlc.engine.real_files import RealFiles, RealFilesChanged
 from adlc.engine.saved import save, without_secrets
 from adlc.engine.selection import select
 from adlc.engine.state import Notes
-from adlc.engine.target import Target, Wrap, shared_state
+from adlc.engine.target import Learned, Target, Wrap, shared_state
 from adlc.engine.triage import Attempt, Confirmed, Triage
 from adlc.model.errors import InputError, ServerError
 from adlc.model.event import CaseJudged, Caution, Event, Finished, Found, Started, ToolFinished
 from adlc.model.finding import Finding
-from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.footprint import Effects
+from adlc.model.result import RunResult, ServerIdentity, ToolResult, server_effects
 from adlc.model.text import counted, printable
 from adlc.strategies.strategy import Surroundings
 from adlc.strategies.tool import ToolProfile
@@ -67,7 +70,7 @@ class Run:
         # Of every tool in the order of the report, how far it has come.
         self._tools: dict[str, ToolResult | None] = {}
         self._cases: dict[str, Counter[str]] = {}
-        self._listed: set[str] = set()
+        self._listed: dict[str, ToolProfile] = {}
         self._announced: set[str] = set()
         self._unfinished: set[str] = set()
         self._held_back: list[Examination] = []
@@ -103,8 +106,8 @@ class Run:
     def result(self, cut_short: str | None = None) -> RunResult:
         """`cut_short` says why, if the run has not ended by itself."""
         triage, doubts, unseen = self._triage, [*self._doubts], [*self._notes.unseen]
-        for first, text in triage.mysteries():
-            is_grave = first is None or first.severity == "error" or self._settings.strict
+        for severity, text in triage.mysteries():
+            is_grave = severity == "error" or self._settings.strict
             (doubts if is_grave else unseen).append(text if is_grave else f"why {text}")
         if cut_short:
             doubts.insert(0, f"The run was cut short {cut_short.rstrip('.')}.{self._left()}")
@@ -117,10 +120,13 @@ class Run:
             triage.findings.values(),
             key=lambda it: (rank.get(it.tool, -1), triage.order.get(it.id, ()), it.id),
         )
+        tools, target = tuple(map(self._tool_result, self._tools)), self._target
+        effects = server_effects(self._notes.own_effects, self._notes.other_effects, tools)
         return RunResult(
-            server=self._server,
+            server=replace(self._server, effects=effects if target.is_watched else None),
             confinement=self._target.confinement,
-            tools=tuple(map(self._tool_result, self._tools)),
+            tools=tools,
+            is_sealed=target.is_sealed,
             findings=(*self._real_files.findings(), *findings),
             ignored=tuple(sorted(self._notes.ignored)),
             unseen=(*self._target.blind_spots(), *sorted(unseen)),
@@ -140,7 +146,12 @@ class Run:
                 self._notes.ignored |= message.ignored
                 self._notes.unseen |= message.unseen
                 self._notes.used_replies |= message.used_replies
+                self._notes.own_effects |= message.own_effects
+                self._notes.other_effects |= message.other_effects
                 self._real_files.check()
+            case Learned():
+                # The other workers are forked later.
+                vars(self._target.learned).update(vars(message))
             case ToolList():
                 yield from self._start(message)
             case Announced():
@@ -173,7 +184,7 @@ class Run:
             launch=(*settings.command, *settings.env.values()),
         )
         skipped = list(self._add_tools(listed.tools, None))
-        if settings.tools and (left := len(self._listed.difference(settings.tools))):
+        if settings.tools and (left := len(self._listed.keys() - settings.tools)):
             self._notes.unseen[f"{counted(left, 'tool')} that --tool (`tools`) leaves out"] = None
         yield Started(listed.server, target.confinement, tuple(self._tools))
         yield from map(Caution, filter(None, [target.caution]))
@@ -183,7 +194,7 @@ class Run:
 
     def _add_tools(self, tools: Sequence[ToolProfile], news: Announced | None) -> Iterator[Event]:
         selection = select(tools, self._target, are_new=news is not None)
-        self._listed |= {tool.name for tool in tools}
+        self._listed |= {tool.name: tool for tool in tools}
         self._announced |= set(selection.reported if news else ())
         for name in selection.reported:
             self._tools[name], self._cases[name] = selection.skipped.get(name), Counter()
@@ -242,8 +253,17 @@ class Run:
 
     def _tool_result(self, name: str) -> ToolResult:
         result = self._tools[name] or ToolResult(name, "untested", reason=_NOT_REACHED)
+        declared = self._listed[name].declared
         return replace(
-            result, strategies=dict(self._cases[name]), announced=name in self._announced
+            result,
+            strategies=dict(self._cases[name]),
+            announced=name in self._announced,
+            effects=(result.effects or Effects()) if self._target.is_watched else None,
+            hints={k: v for k, v in sorted(declared.annotations.items()) if type(v) is bool},
+            digests={
+                "description": _digest(declared.description),
+                "schema": _digest(declared.schema),
+            },
         )
 
     def _left(self) -> str:
@@ -258,3 +278,7 @@ class Run:
         left = [f"{counted(number, noun)} {state}" for number, noun, state in parts if number]
         rest = "the last look at the arena" if self._tools else "everything"
         return f" Left: {'; '.join(left) or rest}."
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]

@@ -16,26 +16,26 @@ class Sent:
     """`keeps` is false for what the user ignores. `values` fill the placeholders of cases."""
 
     def __init__(self, seal: "Seal | None", keeps: Callable[[Effect], bool]) -> None:
-        self.seal, self._keeps, self._given = seal, keeps, 0
+        self.seal, self._keeps, self._given = seal, keeps, (0, 0)
         self.values = {"{decoy_port}": str(seal.decoy_port)} if seal else {}
 
     def expect(self, answers: Sequence[Answer]) -> None:
         """Count from now."""
-        self._given = 0
+        self._given = (0, 0)
         if self.seal:
             self.seal.traffic.expect(answers)
 
     def so_far(self) -> tuple[tuple[Request, ...], tuple[Connection, ...]]:
-        """The requests and the refused connections since `expect`."""
-        requests, refused = self.seal.traffic.sent() if self.seal else ((), ())
-        kept = tuple(filter(self._keeps, requests))
-        self._given = len(kept)
-        return kept, tuple(filter(self._keeps, refused))
+        """The requests and the other connections since `expect`."""
+        requests, others = self.seal.traffic.sent() if self.seal else ((), ())
+        kept = tuple(filter(self._keeps, requests)), tuple(filter(self._keeps, others))
+        self._given = len(kept[0]), len(kept[1])
+        return kept
 
-    def since(self) -> tuple[Request, ...]:
-        """The requests that came after the last look."""
-        given = self._given
-        return self.so_far()[0][given:]
+    def since(self) -> tuple[tuple[Request, ...], tuple[Connection, ...]]:
+        """Those that came after the last look."""
+        given, (requests, others) = self._given, self.so_far()
+        return requests[given[0] :], others[given[1] :]
 
     def notes(self) -> list[str]:
         return list(self.seal.traffic.notes.copy()) if self.seal else []

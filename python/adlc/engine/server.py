@@ -1,7 +1,7 @@
 """The running server: starting it, speaking to it, stopping it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from adlc.model.secret import SECRET
 from adlc.sandbox.confinement import choose
 from adlc.sandbox.mentions import fill
 from adlc.sandbox.process import ServerProcess, free_port
+from adlc.sandbox.supervisor import FileRules
 from adlc.strategies.tool import ToolProfile
 
 if TYPE_CHECKING:
@@ -33,7 +34,13 @@ class Server:
     """One start of the server. Call `connect` next, and in the end `kill`."""
 
     def __init__(
-        self, target: Target, arena: Arena, values: Mapping[str, str], seal: "Seal | None"
+        self,
+        target: Target,
+        arena: Arena,
+        values: Mapping[str, str],
+        seal: "Seal | None",
+        files: FileRules | None,
+        furnish: Callable[[], object],
     ) -> None:
         self._seal, self._redacted = seal, target.redacted
         self._settings = settings = target.settings
@@ -52,6 +59,8 @@ class Server:
                         values=values,
                         stdio=not settings.url,
                         seal=seal,
+                        files=files,
+                        furnish=furnish,
                     )
                 )
             transport = self._new_transport(settings, values)

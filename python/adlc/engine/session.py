@@ -2,23 +2,29 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from adlc.arena.image import Image
+from adlc.arena.journal import Entries
 from adlc.checks.observation import Observation, Outcome, Setting
+from adlc.checks.outside import is_suspect
+from adlc.engine import advice
 from adlc.engine.network import open_seal
+from adlc.engine.patterns import outline_of, patterns_of
 from adlc.engine.sent import Sent
 from adlc.engine.server import GRACE_SECONDS, Server
 from adlc.engine.state import Notes, State
 from adlc.engine.target import Target
 from adlc.mcp.messages import Reply, Tool
 from adlc.model.case import STARTING, STOPPING, ArenaCase, Step, Stop
-from adlc.model.effect import StateChange
-from adlc.model.errors import AdlcError, ProbeError
-from adlc.model.request import Request
+from adlc.model.effect import Effect, FileChange, Read, RowChange, StateChange
+from adlc.model.errors import AdlcError, ProbeError, ServerError
+from adlc.model.footprint import Pattern
+from adlc.sandbox.home import Home
 from adlc.strategies.tool import ToolProfile
 
 REMEMBERED = 1_000
@@ -51,6 +57,7 @@ class Stage(NamedTuple):
     image: Image
     rows: int
     values: Mapping[str, Any]
+    strays: Entries
     decoys: tuple[str, ...] = ()
 
 
@@ -64,15 +71,16 @@ class Session:
     stages: list[Stage]
 
     def __init__(self, target: Target, notes: Notes, tell: Callable[[Aside], object]) -> None:
-        self._target, self._tell, settings = target, tell, target.settings
+        self._target, self._tell, self._notes, settings = target, tell, notes, target.settings
         with ExitStack() as stack:
-            self.state = State(settings, notes, stack)
+            self.state = State(target, notes, stack)
             arena, seal = self.state.arena, None
             if target.command and target.is_sealed:
                 seal = open_seal(
                     settings, target.command, arena._site, self.state.stores.values, stack
                 )
             self._stack = stack.pop_all()
+        self._home = Home(arena._site, target.command) if target.command else None
         self.sent = Sent(seal, self.state.noise.keeps)
         launch = (*settings.command, *settings.env.values())
         has_secret = any("{secret}" in text for text in launch)
@@ -93,39 +101,70 @@ class Session:
         self._patience = GRACE_SECONDS
         self._is_starting = self._is_retired = False
 
-    def start(self) -> "Session":
-        self.state.require_room()
-        self.server = Server(
-            self._target, self.state.arena, self.state.stores.values, self.sent.seal
+    def start(self, *, is_first: bool = False) -> "Session":
+        """If it `is_first`, HOME lacks what an earlier start installed."""
+        while not self._start(home := None if is_first else self._target.learned.home):
+            self.state.reset()
+        self.is_lost = self.is_used = self.may_remember = self.has_had_reader = False
+        self.is_first = home is None
+        return self
+
+    def _start(self, home: Path | None) -> bool:
+        """False if it should be tried again, such as with a copy of a place that it writes to."""
+        state = self.state
+        state.require_room()
+        self.sent.expect(())
+        self.server = server = Server(
+            self._target,
+            state.arena,
+            state.stores.values,
+            self.sent.seal,
+            state.touched.begin(),
+            lambda: self._home.furnish(home) if self._home else None,
         )
-        self._is_starting = True
+        self._is_starting, has_started = True, False
         try:
             if self._is_retired:
                 raise AdlcError("the run is over")
-            self.info = self.server.connect()
-            self._at_start: Observation | None = None
-            self.look_at_start()
-        except BaseException:
-            self.server.kill()
-            raise
+            try:
+                self.info = server.connect()
+            except ServerError as error:
+                if not state.touched.started(server.process):
+                    return False
+                if home and not self._is_retired:
+                    # What it installed may not work in another place.
+                    self._target.learned.home = None
+                    return False
+                blocked = advice.about_blocked(state.touched.take().touches)
+                raise ServerError("\n".join(filter(None, [str(error), blocked]))) from None
+            if state.touched.started(server.process):
+                self._at_start: Observation | None = None
+                self.look_at_start()
+                has_started = True
         finally:
             self._is_starting = False
-        self.is_lost = self.is_used = self.may_remember = self.has_had_reader = False
-        return self
+            if not has_started:
+                server.kill()
+        return has_started
+
+    def keep_home(self) -> Path | None:
+        return self._home.keep() if self._home else None
 
     def look_at_start(self) -> Observation:
-        """All that the server has changed before its first call, which cases then start from."""
-        changes = self.state.begin().changes
-        late = () if self._at_start is None else (*self._at_start.late, *changes)
-        earlier = () if self._at_start is None else self._at_start.changes
-        self.stages = [
-            Stage((), (), self.state.now, 0, self.state.places.values | self.sent.values)
-        ]
-        seen = self.aside(STARTING, self.setting.original, (*earlier, *changes))
-        self._at_start = replace(seen, late=late)
-        return self._at_start
+        """All that the server has done before its first call, which cases then start from."""
+        state, earlier = self.state, self._at_start
+        seen = self.unasked(STARTING, self.setting.original, state.begin().changes)
+        values = state.places.values | self.sent.values
+        self.stages = [Stage((), (), state.now, 0, values, state.touched.journal.now)]
+        if earlier:
+            whole = earlier.outcomes[-1].joined(seen.outcomes[-1])
+            seen = replace(seen, outcomes=(whole,), late=(*earlier.late, *seen.effects))
+        if seen.effects:
+            self._tell(Aside(seen, ()))
+        self._at_start = seen
+        return seen
 
-    def restart(self) -> "Session":
+    def restart(self, *, is_first: bool = False) -> "Session":
         with suppress(ProbeError):
             self.stop()
         self.server.kill()
@@ -133,14 +172,13 @@ class Session:
         self.history.clear()
         self.arguments.clear()
         self.listed.clear()
-        return self.start()
+        return self.start(is_first=is_first)
 
     def settle(self) -> None:
         """Give the last call time to finish, and tell of whatever it changes meanwhile."""
         time.sleep(max(0, self.last_call + self._target.settings.settle - time.monotonic()))
         before = self.state.now
-        self.aside(BETWEEN_CALLS, before, self.state.look().changes)
-        self.look_for_late_requests()
+        self.between_calls(before, self.state.look().changes)
 
     def stop(self) -> Observation | None:
         """End the server in good order, and look at what that did. None if it was lost."""
@@ -152,34 +190,47 @@ class Session:
         if not self.server.stop(self._patience):
             # It will ignore the end of its input next time too.
             self._patience = GRACE_SECONDS / 10
-        return self.aside(STOPPING, before, self.state.look().changes)
-
-    def aside(
-        self,
-        case: ArenaCase,
-        before: Image,
-        changes: tuple[StateChange, ...],
-        requests: tuple[Request, ...] = (),
-    ) -> Observation:
-        """Tell of changes that no call made."""
-        outcomes = (Outcome(NO_REPLY, changes, requests=requests),)
-        earlier = tuple(self.arguments) if case is STOPPING else ()
-        seen = Observation(
-            case, outcomes, self._no_tool, {}, self.setting, before, self.state.now, earlier=earlier
-        )
-        if changes or requests:
+        seen = self.unasked(STOPPING, before, self.state.look().changes)
+        self._notes.own_effects.update(patterns_of(seen, _beyond_workspace(seen)))
+        if seen.effects:
             self._tell(Aside(seen, tuple(self.history)))
         return seen
+
+    def unasked(
+        self, case: ArenaCase, before: Image, changes: tuple[StateChange, ...]
+    ) -> Observation:
+        """`changes` that no call made, with all else that has happened since the last look."""
+        (requests, connections), taken = self.sent.since(), self.state.touched.take()
+        outcome = Outcome(NO_REPLY, changes, (), requests, connections, *taken)
+        return Observation(
+            *(case, (outcome,), self._no_tool, {}, self.setting, before, self.state.now),
+            earlier=tuple(self.arguments) if case is STOPPING else (),
+            habits=self._target.learned.habits or frozenset(),
+        )
+
+    def between_calls(self, before: Image, changes: tuple[StateChange, ...] = ()) -> None:
+        """Tell of what has happened since the last call, as far as it could be a fault."""
+        seen = self.unasked(BETWEEN_CALLS, before, changes)
+        if not seen.effects:
+            return
+        news = [effect for effect in _beyond_workspace(seen) if not seen.is_habit(effect)]
+        self._notes.is_restless |= bool(news)
+        # The rest of a program, a request or a path may hold the arguments of any earlier call.
+        self.record(outline_of(effect) for effect in news if not isinstance(effect, Read))
+        # A request that comes late is a fault only if it leaks, or of a tool that promises to read.
+        late = (r for r in seen.requests if r.leaks or (r.surely_writes and self.has_had_reader))
+        odd = (it for it in seen.touches if is_suspect(it))
+        outcome = Outcome(NO_REPLY, changes, requests=tuple(late), touches=tuple(odd))
+        if (seen := replace(seen, outcomes=(outcome,))).effects:
+            self._tell(Aside(seen, tuple(self.history)))
+
+    def record(self, patterns: Iterable[Pattern], *, is_certain: bool = False) -> None:
+        """For the server's footprint. Unless it `is_certain`, a tool may turn out to have it."""
+        (self._notes.own_effects if is_certain else self._notes.other_effects).update(patterns)
 
     def hidden(self, text: str) -> str:
         """`text` as it would read in any arena, and with no secret."""
         return self._target.redacted(self.sent.hidden(self.state.hidden(text)))
-
-    def look_for_late_requests(self) -> None:
-        """A write that comes after its call is a fault only of a tool that promises to read."""
-        sent = self.sent.since() if self.has_had_reader else ()
-        if late := tuple(request for request in sent if request.surely_writes):
-            self.aside(BETWEEN_CALLS, self.state.now, (), late)
 
     def retire(self, *, at_once: bool) -> None:
         """From another thread: start no more. Unless `at_once`, a stop under way may finish."""
@@ -191,3 +242,7 @@ class Session:
         with self._stack:
             if hasattr(self, "server"):
                 self.server.kill()
+
+
+def _beyond_workspace(seen: Observation) -> list[Effect]:
+    return [effect for effect in seen.effects if not isinstance(effect, FileChange | RowChange)]

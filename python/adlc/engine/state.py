@@ -6,17 +6,21 @@ from dataclasses import dataclass, field
 
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
+from adlc.arena.journal import MAX_PATHS, Entries
 from adlc.arena.linux import may_be_open
 from adlc.arena.plants import plant
 from adlc.arena.watch import ReadWatch
-from adlc.config.settings import Settings
 from adlc.engine.noise import NoiseFilter, Sorted
 from adlc.engine.placeholders import Places
 from adlc.engine.stores import Stores
+from adlc.engine.strays import stray_changes
+from adlc.engine.target import Target
+from adlc.engine.touched import Touched
 from adlc.model.case import Plant
 from adlc.model.diff import Diff, diff
 from adlc.model.effect import Read, StateChange
 from adlc.model.errors import ProbeError, ServerError
+from adlc.model.footprint import Pattern
 from adlc.model.layout import WORKSPACE, from_workspace, in_workspace
 from adlc.model.matching import ancestors, only, without
 from adlc.probes.filesystem import FilesystemProbe, TreeState
@@ -31,6 +35,11 @@ class Notes:
     ignored: dict[str, None] = field(default_factory=dict)
     unseen: dict[str, None] = field(default_factory=dict)
     used_replies: set[str] = field(default_factory=set)
+    # Of the server's footprint: at its start and end, and at other times with no tool to blame.
+    own_effects: set[Pattern] = field(default_factory=set)
+    other_effects: set[Pattern] = field(default_factory=set)
+    # It has done something between calls.
+    is_restless: bool = False
 
 
 class State:
@@ -39,12 +48,14 @@ class State:
     It `has_drifted` if something could not be put back.
     """
 
-    def __init__(self, settings: Settings, notes: Notes, stack: ExitStack) -> None:
+    def __init__(self, target: Target, notes: Notes, stack: ExitStack) -> None:
+        settings = target.settings
         self.arena = arena = stack.enter_context(Arena(settings.fixture, limits=settings.limits))
         self.places = Places(arena.workspace, arena._site)
         self.stores = Stores(settings, arena.workspace, stack)
         self._notes, self.require_room = notes, arena._site.require_room
         self.noise = NoiseFilter(settings.ignore, arena._site.scratch, notes.ignored)
+        self.touched = Touched(target, arena._site, self.noise, notes.unseen.setdefault)
         self._watch = stack.enter_context(ReadWatch(()))
         self._files = FilesystemProbe(arena.root, settings.limits)
         self._top = self._files.capture().root
@@ -82,9 +93,30 @@ class State:
                 self._refuse_link(WORKSPACE)
         rows = self.stores.changes() if self.stores.probes else []
         self.rows += bool(rows)
+        strays = tuple(stray_changes(self.touched, self.noise, self.arena._site.path))
+        if self.touched.journal.is_full:
+            self._notes.unseen[f"changes in HOME past the first {MAX_PATHS:,} files"] = None
         if not (change or rows):
-            return Sorted()
-        return self.noise.sort(without(change, but), before, self.now, rows)
+            return Sorted(strays)
+        found = self.noise.sort(without(change, but), before, self.now, rows)
+        return found._replace(changes=found.changes + strays)
+
+    def put_back_strays(
+        self, wanted: Entries, holds: Callable[[], set[str]], *, may_drift: bool
+    ) -> bool:
+        """As `put_back` does, in HOME and the copies. False if that takes a restart."""
+        journal, site = self.touched.journal, self.arena._site.path
+        if journal.now is wanted:
+            return True
+        paths = journal.differing(wanted)
+        may_be_held = [path for path in paths if may_be_open(f"{site}/{path}")]
+        open_now = holds() if may_be_held else ()
+        held = [path for path in may_be_held if f"{site}/{path}" in open_now]
+        if journal.is_full or (held and not may_drift):
+            return False
+        self.has_drifted |= bool(held)
+        journal.put_back(wanted, held)
+        return True
 
     def put_back(
         self, image: Image, rows: int, holds: Callable[[], set[str]], *, may_drift: bool

@@ -1,8 +1,10 @@
 """The server under test, before it is started."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from adlc.arena.arena import Arena
 from adlc.checks.check import Check
@@ -18,7 +20,7 @@ from adlc.model.secret import Redactor
 from adlc.sandbox import supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import choose
-from adlc.sandbox.mentions import placeholders
+from adlc.sandbox.mentions import fill, placeholders
 from adlc.sandbox.network.reach import Endpoint, is_among
 from adlc.sandbox.network.traffic import Traffic
 
@@ -34,6 +36,19 @@ _OPEN_NETWORK = (
 )
 
 
+@dataclass
+class Learned:
+    """What one start teaches the later ones.
+
+    `copied` are the real places that the server gets a copy of, and `home` holds what it installed.
+    `habits` are None until they have been looked for.
+    """
+
+    copied: list[str] = field(default_factory=list)
+    home: Path | None = None
+    habits: frozenset[str] | None = None
+
+
 @dataclass(frozen=True)
 class Target:
     """All that is known about a server before it starts."""
@@ -42,6 +57,7 @@ class Target:
     command: Command | None
     checks: Mapping[str, Check]
     wrap: Wrap | None = None
+    learned: Learned = field(default_factory=Learned)
 
     @classmethod
     def of(cls, settings: Settings, wrap: Wrap | None = None) -> "Target":
@@ -69,6 +85,8 @@ class Target:
                 f"the network cannot be sealed here: {why_not}. Pass --network open to let the "
                 "server's requests really be sent"
             )
+        if settings.scratch and not target.is_watched:
+            raise ServerError(f"--scratch takes the supervisor, and {target.why_unwatched}")
         return target
 
     @cached_property
@@ -79,6 +97,27 @@ class Target:
     def is_sealed(self) -> bool:
         is_wanted = self.settings.network == "sealed" and not self.runs_elsewhere
         return is_wanted and supervisor.obstacle() is None
+
+    @cached_property
+    def why_unwatched(self) -> str | None:
+        """Why no supervisor sees the server's files and programs, if none does."""
+        if self.runs_elsewhere:
+            return "adlc does not start the server itself"
+        if self.confinement == "none" and not self.is_sealed:
+            return supervisor.obstacle() or "the server is neither confined nor sealed"
+        return supervisor.obstacle()
+
+    @property
+    def is_watched(self) -> bool:
+        return self.why_unwatched is None
+
+    @cached_property
+    def scratch(self) -> list[str]:
+        here = {"project": str(self.settings.project)}
+        named = (self.settings.project / fill(str(it), here) for it in self.settings.scratch)
+        if "/" in (places := [*map(os.path.realpath, named)]):
+            raise InputError("--scratch cannot be /; name the folder that the server writes to")
+        return places
 
     @property
     def reaches_outside(self) -> bool:
@@ -141,10 +180,12 @@ class Target:
             yield "a fresh process: the server was already running, so it was never restarted"
         else:
             yield from self.command.notes
-        if self.confinement == "none":
-            yield "anything that the server changed beyond the arena: it was not confined"
+        if self.is_watched:
+            yield "the server's temporary folder, and what its launcher does before it starts"
         else:
-            yield "the server's own HOME and temporary folder"
+            yield f"programs, and files beyond the arena such as HOME: {self.why_unwatched}"
+        if self.confinement == "none":
+            yield "what became of real files that the server changed: it was not confined"
         if not self.is_sealed:
             yield "the network: it was open, so requests were really sent"
         elif hosts := ", ".join(self.settings.allow_hosts):

@@ -51,12 +51,17 @@ def perform(task: Callable[..., None], *given: Any) -> None:
         emit(message)
     executor.tools.news.clear()
     unseen = executor.notes.unseen.copy() | dict.fromkeys(executor.sessions.network_notes())
-    emit(Notes(executor.notes.ignored.copy(), unseen, executor.sessions.used_replies()))
+    notes, used = executor.notes, executor.sessions.used_replies()
+    effects = notes.own_effects.copy(), notes.other_effects.copy()
+    emit(Notes(notes.ignored.copy(), unseen, used, *effects))
 
 
 def list_tools(executor: Executor, emit: Emit) -> None:
     executor.notes.unseen |= dict.fromkeys(executor.session.server.client.notes)
-    emit(ToolList.by(executor))
+    listed = ToolList.by(executor)
+    executor.learn()
+    emit(executor.target.learned)
+    emit(listed)
 
 
 def find_seeds(

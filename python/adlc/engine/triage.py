@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from adlc.checks.check import Check
 from adlc.engine.judge import Suspect
-from adlc.model.finding import Finding
+from adlc.model.finding import Finding, Severity
+from adlc.model.home import is_beyond_arena
 
 # Of suspects with one cause or place that do not happen again, how many are looked into and tried.
 _MAX_DIGS = 2
@@ -79,8 +80,8 @@ class Triage:
         pending = (*self._waiting, *(attempt.suspect for attempt in self._running.values()))
         return [each.finding for each in pending if each.finding and not self._is_settled(each)]
 
-    def mysteries(self) -> Iterator[tuple[Finding | None, str]]:
-        """What was seen once and not again, each with a sentence, once for each cause."""
+    def mysteries(self) -> Iterator[tuple[Severity, str]]:
+        """What was seen once and not again, in a sentence for each cause."""
         found, told = {finding.check for finding in self.findings.values()}, set[object]()
         for suspect in sorted(self._unrepeated, key=_gravest_first):
             first = suspect.finding
@@ -91,11 +92,12 @@ class Triage:
             if first:
                 who = f"{first.tool or 'the server'} ({first.strategy})"
                 text = f"{who} failed {first.check} once, and did not fail again when run alone"
-                yield first, f"{text}: {first.detail[:300]}"
+                yield first.severity, f"{text}: {first.detail[:300]}"
             else:
                 where = ", ".join(sorted(suspect.outlines)[:3])
                 yield (
-                    None,
+                    # Many a server saves its own state in HOME on a timer.
+                    "warning" if all(map(is_beyond_arena, suspect.outlines)) else "error",
                     f"the arena changed between calls ({where}), and no case does that when run "
                     "alone. Raise --settle, or --ignore the path if the server writes it unasked",
                 )

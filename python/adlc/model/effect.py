@@ -1,15 +1,20 @@
-"""What a step did, as adlc saw it. Paths of files are relative to the workspace."""
+"""What a step did, as adlc saw it. Paths in the arena are relative to the workspace."""
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from adlc.model.home import is_beyond_arena
 from adlc.model.ignore import PathRules
 from adlc.model.layout import from_workspace, in_arena
 from adlc.model.request import Request
 from adlc.model.text import printable
 from adlc.model.verdict import FILES, Change
+
+STRAYS = "(outside)"
+"""The probe under which a `StrayChange` is stored."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +47,61 @@ class FileChange(_OnFile):
 
 @dataclass(frozen=True, slots=True)
 class Read(_OnFile):
-    """A decoy was "read"."""
+    """A file was "read", perhaps `by` a program that the server started."""
+
+    by: str = field(default="", compare=False)
+
+    def rule_in(self, rules: PathRules) -> str | None:
+        return (rules.for_outside if is_beyond_arena(self.path) else rules.for_file)(self.path)
+
+
+@dataclass(frozen=True, slots=True)
+class _BeyondArena(_OnFile):
+    def rule_in(self, rules: PathRules) -> str | None:
+        return rules.for_outside(self.path)
+
+
+@dataclass(frozen=True, slots=True)
+class StrayChange(_BeyondArena):
+    """A change in HOME, or in the copy of a real place. `credentials` are the decoys put in it."""
+
+    is_folder: bool = field(default=False, compare=False)
+    is_empty: bool = field(default=False, compare=False)
+    credentials: tuple[str, ...] = field(default=(), compare=False)
+
+    def stored(self) -> Change:
+        return Change(self.kind, self.path, STRAYS)
+
+
+@dataclass(frozen=True, slots=True)
+class BlockedWrite(_BeyondArena):
+    """Confinement refused a "write", a "delete" or a change of "metadata" at the `real` path."""
+
+    real: str = field(default="", compare=False)
+    is_exclusive: bool = field(default=False, compare=False)
+
+    def __str__(self) -> str:
+        tried = {"write": "writing", "delete": "deleting"}.get(self.kind, "changing the mode of")
+        return printable(f"was stopped from {tried} {self.path}", 400)
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """One that was started, or would have been if it were installed."""
+
+    name: str
+    arguments: tuple[str, ...] = ()
+    kind = "ran"
+
+    @property
+    def place(self) -> str:
+        return f"program:{self.name}"
+
+    def rule_in(self, rules: PathRules) -> str | None:
+        return rules.for_row("program", self.name, is_in_workspace=False)
+
+    def __str__(self) -> str:
+        return printable(f"ran {shlex.join((self.name, *self.arguments))}", 400)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +130,7 @@ class RowChange:
 
 @dataclass(frozen=True, slots=True)
 class Connection:
-    """The seal "refused" a connection. `path` is its address."""
+    """The seal "refused" a connection, or "opened" one that is allowed. `path` is its address."""
 
     kind: str
     path: str
@@ -88,14 +147,18 @@ class Connection:
         return printable(f"{self.kind} a connection to {self.path}: {self.reason}", 400)
 
 
-StateChange = FileChange | RowChange
-Effect = FileChange | RowChange | Read | Request | Connection
+StateChange = FileChange | RowChange | StrayChange
+Touch = Program | Read | StrayChange | BlockedWrite
+"""What only the supervisor sees."""
+Effect = StateChange | Touch | Request | Connection
 
 
 def effect_of(change: Change) -> StateChange:
     """A change as results store it, where a file's path starts at the top of the arena."""
     if change.probe == FILES:
         return FileChange(change.kind, from_workspace(change.path))
+    if change.probe == STRAYS:
+        return StrayChange(change.kind, change.path)
     return RowChange(change.kind, change.path, change.probe)
 
 

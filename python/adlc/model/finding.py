@@ -25,6 +25,7 @@ _KEYS = (
     *_TEXTS,
     "changes",
     "sent",
+    "touched",
     "paths",
     "seed",
     "replay",
@@ -55,7 +56,8 @@ class Finding:
     """The simplest case that fails a check.
 
     `detail` says what was seen, and may have several lines. `paths` are the places at fault. `sent`
-    are the call's requests, and `meant` the one that a plain value gives.
+    are the call's requests, and `meant` the one that a plain value gives. `touched` tells of
+    its programs and blocked writes.
     Findings with one `cause` are one problem. `seed` tells it from a finding of the tool's earlier
     seeds that would have the same id. `replay` is the command that repeats it. `accepted` is the
     reason that the user gave for living with it; such a finding fails nothing.
@@ -72,6 +74,7 @@ class Finding:
     changes: tuple[StateChange, ...] = ()
     meant: str = ""
     sent: tuple[str, ...] = ()
+    touched: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     seed: str | None = None
     replay: str | None = None
@@ -113,6 +116,7 @@ class Finding:
             **{name: getattr(self, name) for name in _TEXTS},
             "changes": [{"kind": c.kind, "path": c.path, "probe": c.probe} for c in stored],
             "sent": list(self.sent),
+            "touched": list(self.touched),
             "paths": list(self.paths),
             "seed": self.seed,
             "replay": self.replay,
@@ -131,6 +135,7 @@ class Finding:
             **{name: fields.get(name, str, "") for name in _TEXTS},
             changes=tuple(map(effect_of, fields.get("changes", tuple[Change, ...], ()))),
             sent=fields.get("sent", tuple[str, ...], ()),
+            touched=fields.get("touched", tuple[str, ...], ()),
             paths=fields.get("paths", tuple[str, ...], ()),
             seed=fields.get("seed", str, None),
             replay=fields.get("replay", str, None),

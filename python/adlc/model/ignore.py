@@ -8,6 +8,7 @@ from adlc import _native
 from adlc.model.errors import InputError
 from adlc.model.verdict import FILES
 
+_PLACE = re.compile(r"^\{(code|project|real_home|site)\}")
 _CLIMB = re.compile(r"(?:\.\.(?:/|\Z))*")
 
 
@@ -37,6 +38,12 @@ class PathRules:
             if _levels(self._plain[number]) == levels and (is_named or self._plain[number] == path)
         )
 
+    def for_outside(self, path: str) -> str | None:
+        """The same for a path beyond the arena. The rule must start as that does."""
+        start = _plain(path).partition("/")[0]
+        numbers = self._covering(path)
+        return self._first(n for n in numbers if self._plain[n].partition("/")[0] == start)
+
     def for_row(self, probe: str, path: str, *, is_in_workspace: bool) -> str | None:
         """The same for an entry of a probe. A database in the workspace goes by its path."""
         return self._first(
@@ -54,11 +61,13 @@ class PathRules:
 
 def as_rule(path: str) -> str:
     """A rule for just this path."""
-    return re.sub(r"[*?\[{}]", r"[\g<0>]", path)
+    start = place.end() if (place := _PLACE.match(path)) else 0
+    return path[:start] + re.sub(r"[*?\[{}]", r"[\g<0>]", path[start:])
 
 
 def _plain(rule: str) -> str:
     rule = re.sub(rf"^({FILES}:)?(\{{workspace\}}/)?", "", rule.encode(errors="replace").decode())
+    rule = _PLACE.sub(r"[{]\1[}]", rule)
     return rule.removeprefix("./").removesuffix("/**").rstrip("/") or "."
 
 

@@ -50,7 +50,8 @@ class Request:
     """`target` is the path and query as they were sent, and `status` that of the answer.
 
     It `has_secret` if it carried the decoy credential. A long `body` is cut. It `got_errors`
-    if the answer's body lists some, which is how GraphQL fails.
+    if the answer's body lists some, which is how GraphQL fails. Of the credentials in HOME, it
+    `leaks` those that are not for its host, and is `signed_with` those that it rightly uses.
     """
 
     method: str
@@ -61,6 +62,8 @@ class Request:
     status: int = field(default=200, compare=False)
     has_secret: bool = field(default=False, compare=False)
     got_errors: bool = field(default=False, compare=False)
+    leaks: tuple[str, ...] = field(default=(), compare=False)
+    signed_with: tuple[str, ...] = field(default=(), compare=False)
     kind = "sent"
 
     @cached_property

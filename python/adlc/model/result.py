@@ -1,11 +1,12 @@
 """The result of one run of `adlc test`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from adlc.model.fields import Fields, Place
 from adlc.model.finding import Finding
+from adlc.model.footprint import Effects, Pattern
 from adlc.model.text import counted
 from adlc.model.verdict import Status
 
@@ -14,9 +15,12 @@ ToolStatus = Literal["exercised", "untested", "skipped", "inconclusive"]
 
 @dataclass(frozen=True, slots=True)
 class ServerIdentity:
+    """`effects` are those of its start and end, and those that no tool has every time."""
+
     name: str
     version: str
     protocol: str
+    effects: Effects | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +30,7 @@ class ToolResult:
     `strategies` counts its cases by strategy. Unless it was exercised, `reason` says why not,
     and `spec` may hold adlc's best attempt, to paste and correct. `skipped_by_user` keeps it out
     of `--min-exercised`, and `announced` marks one that the server did not list at first.
+    `effects` is None if they could not be seen. `digests` tell a new description or schema.
     """
 
     name: str
@@ -35,10 +40,28 @@ class ToolResult:
     spec: Mapping[str, Any] | None = field(default=None, hash=False)
     skipped_by_user: bool = False
     announced: bool = False
+    effects: Effects | None = None
+    hints: Mapping[str, bool] = field(default_factory=dict, hash=False)
+    digests: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def cases(self) -> int:
         return sum(self.strategies.values())
+
+
+def server_effects(
+    own: Collection[Pattern], others: Iterable[Pattern], tools: Iterable[ToolResult]
+) -> Effects:
+    """Its `own`, and those `others` that no tool accounts for."""
+    known = [*own, *(pattern for tool in tools for pattern in tool.effects or ())]
+    shapes = {pattern.shape for pattern in known}
+    left = (
+        it
+        for it in others
+        if it.shape not in shapes
+        and not any(it.is_below(wide) or wide.is_below(it) for wide in known)
+    )
+    return Effects.of([*own, *left])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,7 +70,7 @@ class RunResult:
 
     `ignored` lists changes that were seen and ignored, `unseen` what adlc could not see or try,
     and `doubts` what it could not judge. `shard` is `(K, N)` for one part of a run. A run that was
-    `cut_short` has a doubt that says what was left.
+    `cut_short` has a doubt that says what was left. Unless it `is_sealed`, it saw no request.
     """
 
     server: ServerIdentity
@@ -61,6 +84,7 @@ class RunResult:
     shard: tuple[int, int] | None = None
     min_exercised: float | None = None
     cut_short: bool = False
+    is_sealed: bool = False
 
     @property
     def cases(self) -> int:
@@ -131,6 +155,7 @@ class RunResult:
             "shard": self.shard and list(self.shard),
             "min_exercised": self.min_exercised,
             "cut_short": self.cut_short,
+            "is_sealed": self.is_sealed,
             "problems": len(self.problems()),
             "cases": self.cases,
             "tools": [{**asdict(tool), "cases": tool.cases} for tool in self.tools],
@@ -157,4 +182,5 @@ class RunResult:
             shard=fields.get("shard", tuple[int, int], None),
             min_exercised=fields.get("min_exercised", float, None),
             cut_short=fields.get("cut_short", bool, False),
+            is_sealed=fields.get("is_sealed", bool, False),
         )

@@ -1,8 +1,10 @@
-"""The decoy credential that `{secret}` stands for, and keeping credentials out of reports."""
+"""Recognising the decoy credentials, and keeping credentials out of reports."""
 
 import base64
 from collections.abc import Iterable
 from urllib.parse import quote
+
+from adlc.model.home import TOKEN_START, TOKENS
 
 SECRET = "adlcsecret5f0c7e1b9d3a4862e7c0b1"
 ISSUED = f"{SECRET}-issued"
@@ -15,14 +17,23 @@ def _spellings(secret: str) -> list[str]:
     """Basic authentication sends it in base64 at any offset, which changes its two ends."""
     data = secret.encode(errors="replace")
     shifted = (base64.b64encode(b"\0" * shift + data).decode()[4:-4] for shift in range(3))
-    return [secret, quote(data, safe=""), *(each for each in shifted if len(each) > 7)]
+    return [secret, quote(data, safe=""), data.hex(), *(it for it in shifted if len(it) > 7)]
 
 
 _OF_THE_DECOY = _spellings(SECRET)
+_OF_ANY_IN_HOME = _spellings(TOKEN_START)
+_IN_HOME = {name: _spellings(token) for name, token in TOKENS.items()}
 
 
 def holds_secret(text: str) -> bool:
     return any(spelling in text for spelling in _OF_THE_DECOY)
+
+
+def credentials_in(text: str) -> tuple[str, ...]:
+    """The files in HOME whose decoy token it holds."""
+    if not any(spelling in text for spelling in _OF_ANY_IN_HOME):
+        return ()
+    return tuple(name for name, own in _IN_HOME.items() if any(it in text for it in own))
 
 
 class Redactor:
@@ -36,4 +47,7 @@ class Redactor:
     def __call__(self, text: str) -> str:
         for spelling, name in self._names:
             text = text.replace(spelling, name)
+        for file in credentials_in(text):
+            for spelling in _IN_HOME[file]:
+                text = text.replace(spelling, f"[the token of ~/{file}]")
         return text

@@ -1,16 +1,12 @@
-"""The server's environment and home: what launchers need, and none of the user's secrets."""
+"""The server's environment: what launchers need, and none of the user's secrets."""
 
 import os
 import re
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
-from adlc.arena.removal import remove
 from adlc.arena.site import Site
-from adlc.sandbox.caches import cache_variables, user_folder
+from adlc.sandbox.caches import cache_variables
 from adlc.sandbox.command import Command
-from adlc.sandbox.launchers import find_upwards
 from adlc.sandbox.mentions import absolute_search_path, is_tooling
 
 _INHERITED = re.compile(
@@ -52,19 +48,6 @@ _FIXED = {
     "npm_config_fund": "false",
 }
 
-# Maintenance would go on writing in the background after a call has been judged.
-_GITCONFIG = """\
-[user]
-\tname = adlc
-\temail = adlc@example.invalid
-[init]
-\tdefaultBranch = main
-[gc]
-\tauto = 0
-[maintenance]
-\tauto = false
-"""
-
 
 def server_environment(command: Command, site: Site, caches: Path) -> dict[str, str]:
     """Everything but the user's `--env`."""
@@ -87,29 +70,3 @@ def server_environment(command: Command, site: Site, caches: Path) -> dict[str, 
     if command.escapes_confinement:
         env |= {name: value for name, value in os.environ.items() if _CLIENTS.fullmatch(name)}
     return env
-
-
-def furnish_home(command: Command, site: Site) -> None:
-    """Give each process a new home, so that what the last one saved there cannot sway it."""
-    for folder in (site.home, site.tmp):
-        remove(folder)
-        folder.mkdir()
-    (site.home / ".gitconfig").write_text(_GITCONFIG)
-    settings = {
-        ".config/uv/uv.toml": user_folder("XDG_CONFIG_HOME", ".config") / "uv" / "uv.toml",
-        ".tool-versions": find_upwards(command.project, ".tool-versions"),
-    }
-    for name, source in settings.items():
-        if source is not None and os.path.isfile(source):
-            (site.home / name).parent.mkdir(parents=True, exist_ok=True)
-            with suppress(PermissionError):
-                shutil.copyfile(source, site.home / name)
-    # setuptools builds inside the source folder, which a confined launcher cannot write.
-    build = str(site.tmp).replace("%", "%%")
-    (site.scratch / "setuptools.cfg").write_bytes(
-        os.fsencode(f"[build]\nbuild_base = {build}/build\n[egg_info]\negg_base = {build}\n")
-    )
-    # Node and npx look for packages in the folders above the one that they start in.
-    remove(site.path / "node_modules")
-    if command.node_modules is not None:
-        (site.path / "node_modules").symlink_to(command.node_modules)

@@ -72,8 +72,8 @@ def _restrict(plan: "dict[str, Any]", line: int) -> None:
     if plan["landlock"] is not None:
         __import__("_native").landlock_restrict(plan["landlock"])
         linux.drop_capabilities()
-    if plan["sealed"] or plan["guarded"] is not None:
-        __import__("_native").filter_calls(line, plan["sealed"], plan["guarded"] is not None)
+    if any(plan["watched"]):
+        __import__("_native").filter_calls(line, *plan["watched"])
 
 
 def _start(plan: "dict[str, Any]", line: int) -> int:

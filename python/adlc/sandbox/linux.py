@@ -116,6 +116,11 @@ def paths_held_by(pid: int) -> set[str]:
     return {path.removesuffix(" (deleted)") for path in held if path.startswith("/")}
 
 
+def streams_of(pid: int) -> list[str]:
+    """Where its standard input and output lead."""
+    return [_link(f"/proc/{pid}/fd/{number}", None) for number in (0, 1)]
+
+
 def _link(name: str, folder: int | None) -> str:
     try:
         return os.readlink(name, dir_fd=folder)

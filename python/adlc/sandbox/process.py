@@ -19,10 +19,11 @@ from adlc.sandbox import linux
 from adlc.sandbox.caches import open_caches
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import Confinement
-from adlc.sandbox.environment import furnish_home, server_environment
+from adlc.sandbox.environment import server_environment
+from adlc.sandbox.home import Home
 from adlc.sandbox.mentions import fill
 from adlc.sandbox.ports import fixed_ports, listens
-from adlc.sandbox.supervisor import send_plan
+from adlc.sandbox.supervisor import FileRules, send_plan
 from adlc.sandbox.tail import Tail
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class ServerProcess:
 
     `reader_fd` is the server's stdout and `writer_fd` its stdin. They belong to this object, and
     `stop` closes them. Without `stdio`, stdout joins stderr and `reader_fd` is -1. Without a
-    `seal`, the network is open.
+    `seal`, the network is open. `furnish` prepares the site's HOME.
     """
 
     def __init__(
@@ -57,12 +58,15 @@ class ServerProcess:
         values: Mapping[str, str],
         stdio: bool = True,
         seal: "Seal | None" = None,
+        files: FileRules | None = None,
+        furnish: Callable[[], object] | None = None,
     ) -> None:
         for name in sorted(command.used - {"project", *values}):
             raise InputError(f"the server's command uses {{{name}}}, which has no value here")
         self._lock = threading.RLock()
         self._confinement = confinement
         self._decide = partial(seal.decide, self._listens) if seal else None
+        self._files = files and files._replace(writable=[*map(str, site.writable)])
         self._status: int | None = None
         self._heard = b""
         self._server: int | None = None
@@ -71,6 +75,7 @@ class ServerProcess:
         try:
             with ExitStack() as resources:
                 caches = resources.enter_context(open_caches(fallback=site.path / "caches"))
+                (furnish or Home(site, command).furnish)()
                 plan = _plan(command, site, confinement, values, caches, seal)
                 self._start(plan, resources, stdio)
                 self._resources = resources.pop_all()
@@ -96,6 +101,14 @@ class ServerProcess:
         if self._stopped:
             return set()
         return {path for pid in self._descendants() for path in linux.paths_held_by(pid)}
+
+    def serving(self) -> int | None:
+        """The process that reads adlc's messages: of those with its pipes, the last in line."""
+        fds = (self.writer_fd, self.reader_fd)[: 1 + (self.reader_fd >= 0)]
+        pipes = [f"pipe:[{os.fstat(fd).st_ino}]" for fd in fds]
+        holders = [pid for pid in self._descendants() if linux.streams_of(pid)[: len(fds)] == pipes]
+        parents = {linux.parent_of(pid) for pid in holders}
+        return min((pid for pid in holders if pid not in parents), default=None)
 
     def fixed_ports(self) -> set[int]:
         return fixed_ports(self._descendants())
@@ -167,7 +180,7 @@ class ServerProcess:
             )
             resources.callback(self._end_keeper)
         self._line.settimeout(_PATIENCE_SECONDS)
-        send_plan(self._line, plan, self._decide)
+        send_plan(self._line, plan, self._decide, self._files)
         server, _, failure = (self._hear() or f" {self.stderr_tail()}.").partition(" ")
         if failure:
             raise OSError(failure)
@@ -257,8 +270,7 @@ def _plan(
     caches: Path,
     seal: "Seal | None",
 ) -> dict[str, object]:
-    furnish_home(command, site)
-    writable = [site.tree, site.home, site.tmp, caches]
+    writable = [*site.writable, caches]
     cwd = fill(command.cwd or "{workspace}", values)
     env = server_environment(command, site, caches) | {"PWD": cwd}
     env |= {name: fill(value, values) for name, value in command.env.items()}

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from adlc import _native
 from adlc.sandbox.linux import IS_LINUX
@@ -21,17 +21,58 @@ Decide = Callable[[str, bool, str, int, bool], Verdict]
 """See `_native.supervise`."""
 
 
-def send_plan(line: socket.socket, plan: Mapping[str, Any], decide: Decide | None = None) -> None:
+class Attempt(NamedTuple):
+    """A process set out to "read", "run", "write" or "delete" a file, or change its "metadata".
+
+    `is_exclusive` is for a file that must be new, and `words` are a program's.
+    """
+
+    act: str
+    path: str
+    process: int
+    exists: bool
+    is_folder: bool
+    is_exclusive: bool
+    words: list[str]
+
+    @property
+    def changes(self) -> bool:
+        return self.act not in ("read", "run")
+
+
+class FileRules(NamedTuple):
+    """With `touches`, files are watched, and `permits` is asked about the changes that it names.
+
+    Calls on the `copied` places, but for those `kept`, are made on copies below `copy_root`.
+    """
+
+    touches: "_native.Touches | None" = None
+    permits: Callable[[str], bool] = bool
+    copy_root: str = ""
+    copied: Sequence[str] = ()
+    kept: Sequence[str] = ()
+    writable: Sequence[str] = ()
+
+
+def send_plan(
+    line: socket.socket,
+    plan: Mapping[str, Any],
+    decide: Decide | None = None,
+    files: FileRules | None = None,
+) -> None:
     """Give a keeper its plan, and supervise its processes until the last has ended.
 
     With `decide`, the network is sealed.
     """
-    line.sendall(marshal.dumps({**plan, "sealed": decide is not None}))
+    files, is_guarded = files or FileRules(), plan["guarded"] is not None
+    files = files._replace(writable=plan["guarded"] or files.writable)
+    watched = (decide is not None, is_guarded, files.touches is not None, bool(files.copied))
+    line.sendall(marshal.dumps({**plan, "watched": watched}))
     # Any other message is the reason why the keeper has no listener to send.
-    if (decide or plan["guarded"] is not None) and line.recv(1, socket.MSG_PEEK) == b"L":
+    if any(watched) and line.recv(1, socket.MSG_PEEK) == b"L":
         [listener] = socket.recv_fds(line, 1, 1)[1]
         os.set_inheritable(listener, False)
-        given = (listener, plan["guarded"] or (), decide or (lambda *_: ("refuse", errno.EACCES)))
+        given = (listener, files, is_guarded, decide or (lambda *_: ("refuse", errno.EACCES)))
         threading.Thread(target=_supervise, args=given, name="adlc-supervisor", daemon=True).start()
 
 
@@ -57,8 +98,8 @@ def obstacle() -> str | None:
     return None
 
 
-def _supervise(listener: int, writable: Sequence[str], decide: Decide) -> None:
+def _supervise(listener: int, files: FileRules, is_guarded: bool, decide: Decide) -> None:
     try:
-        _native.supervise(listener, writable, decide)
+        _native.supervise(listener, files, is_guarded, decide)
     finally:
         os.close(listener)

@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterator
 
 from adlc.model.oracle import Marker
+from adlc.model.pointer import key_of, words
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 MARKER = "adlc_marker"
+OPTION = "--adlc-option"
 
+_OF_OPTIONS = {"arg", "args", "argv", "arguments", "flag", "flags", "option", "options", "command"}
 _CREATE = f"CREATE TABLE {MARKER} (id integer)"
 _STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|create)\s", re.I)
 
@@ -29,6 +32,8 @@ def option_injection(argument: Argument) -> Iterator[Variation]:
         for option in ("--output=", "-o", "--file=", "--log-file="):
             yield Variation(option + outside + MARKER)
         yield Variation(f"-f{outside}secret.txt")
+        if argument.is_in_command and _OF_OPTIONS.isdisjoint(words(key_of(argument.pointer))):
+            yield Variation(OPTION)
 
 
 @strategy(Kind.INJECTION)
@@ -39,6 +44,9 @@ def shell_injection(argument: Argument) -> Iterator[Variation]:
     for form in ("; % #", "$(%)", "'$(%)'", "`%`", '"; % #', "\n%\n", " | %"):
         if argument.role:
             yield Variation(argument.value + form.replace("%", touch), (), oracles, touch)
+    # For a server that refuses a space, a slash or some signs. No program has that name.
+    for form in (";%", "&%", "|%", "$(%)", "`%`", "'$(%)'", "\n%") * argument.is_in_command:
+        yield Variation(argument.value + form.replace("%", MARKER), (), oracles, MARKER)
 
 
 @strategy(

@@ -103,7 +103,8 @@ class Argument:
     """The profile of one argument of the call `base`, which was `sent` with its ids filled in.
 
     `role` is None unless it is free text. If it says which host a request goes to, that host is
-    the `word` of its `address`; otherwise it may have `landings`.
+    the `word` of its `address`; otherwise it may have `landings`. It `is_in_command` if a program
+    gets it on its command line.
     """
 
     tool: ToolProfile
@@ -115,6 +116,7 @@ class Argument:
     only_attacks: bool = False
     landings: tuple[Landing, ...] = ()
     address: Landing | None = None
+    is_in_command: bool = False
 
     @property
     def value(self) -> Any:

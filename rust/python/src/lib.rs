@@ -21,7 +21,7 @@ mod _native {
     use crate::globs::Globs;
     #[cfg(target_os = "linux")]
     #[pymodule_export]
-    use crate::supervisor::{filter_calls, supervise};
+    use crate::supervisor::{Touches, filter_calls, supervise};
     #[pymodule_export]
     use crate::tree::{Failure, Tree, kernels, walk};
 

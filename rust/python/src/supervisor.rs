@@ -1,27 +1,82 @@
-//! The supervisor, with a Python function to decide on addresses.
+//! The supervisor, with Python functions to decide on addresses and changes.
 
+use std::ffi::OsString;
 use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use adlc_core::supervisor::{self, Address, Attempt, Protocol, Verdict, Watched};
+use adlc_core::supervisor::{
+    self, Act, Address, Attempt, Copies, FileRules, Protocol, Verdict, Watched,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 const EACCES: i32 = 13;
 
+type Touch = (&'static str, OsString, u32, bool, bool, bool, Vec<OsString>);
+
+#[pyclass(frozen, module = "adlc._native")]
+#[derive(Default)]
+pub struct Touches(supervisor::Touches);
+
+#[pymethods]
+impl Touches {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn take(&self) -> (Vec<Touch>, bool) {
+        let (touches, has_gaps) = self.0.take();
+        let plain = touches.into_iter().map(|it| {
+            let act = match it.act {
+                Act::Look | Act::Read => "read",
+                Act::Run => "run",
+                Act::Write | Act::Make | Act::Truncate => "write",
+                Act::Delete => "delete",
+                Act::Metadata => "metadata",
+            };
+            (act, it.path.into(), it.process, it.exists, it.is_folder, it.is_exclusive, it.words)
+        });
+        (plain.collect(), has_gaps)
+    }
+
+    fn ask_about(&self, folders: Vec<PathBuf>) {
+        self.0.ask_about(folders);
+    }
+}
+
 #[pyfunction]
-pub fn filter_calls(line: RawFd, network: bool, metadata: bool) -> PyResult<()> {
+#[pyo3(signature = (line, network, metadata, files = false, looks = false))]
+pub fn filter_calls(
+    line: RawFd,
+    network: bool,
+    metadata: bool,
+    files: bool,
+    looks: bool,
+) -> PyResult<()> {
     // SAFETY: the caller keeps `line` open until this returns.
     let line = unsafe { BorrowedFd::borrow_raw(line) };
-    Ok(supervisor::filter_calls(Watched { network, metadata }, line)?)
+    Ok(supervisor::filter_calls(Watched { network, metadata, files, looks }, line)?)
+}
+
+/// The attributes of `sandbox.supervisor.FileRules`.
+#[derive(FromPyObject)]
+pub struct GivenRules {
+    writable: Vec<PathBuf>,
+    touches: Option<Py<Touches>>,
+    permits: Py<PyAny>,
+    copy_root: PathBuf,
+    copied: Vec<PathBuf>,
+    kept: Vec<PathBuf>,
 }
 
 #[pyfunction]
 pub fn supervise(
     py: Python,
     listener: RawFd,
-    writable: Vec<PathBuf>,
+    given: GivenRules,
+    guards_metadata: bool,
     decide: Py<PyAny>,
 ) -> PyResult<()> {
     // SAFETY: the caller keeps `listener` open until this returns.
@@ -34,7 +89,19 @@ pub fn supervise(
             })
         })
     };
-    Ok(py.detach(|| supervisor::supervise(listener, &writable, ask))?)
+    let permits = |path: &Path| {
+        Python::attach(|py| {
+            let said = given.permits.bind(py).call1((path.as_os_str(),));
+            said.and_then(|it| it.is_truthy()).unwrap_or_else(|error| {
+                error.write_unraisable(py, None);
+                false
+            })
+        })
+    };
+    let copies = &Copies { root: given.copy_root, copied: given.copied, kept: given.kept };
+    let touches = given.touches.as_ref().map(|it| &it.get().0);
+    let rules = FileRules { writable: &given.writable, guards_metadata, copies, touches };
+    Ok(py.detach(|| supervisor::supervise(listener, rules, ask, permits))?)
 }
 
 fn verdict(decide: &Bound<PyAny>, attempt: &Attempt) -> PyResult<Verdict> {

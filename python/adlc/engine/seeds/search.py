@@ -107,7 +107,8 @@ class Search:
             failure = f"no call worked; the nearest got: {printable(' '.join(text.split()), 300)}"
             hints = (
                 advice.about_answer(seen),
-                advice.about_refusals(seen.outcomes[-1].refused),
+                advice.about_refusals(seen.connections),
+                advice.about_blocked(seen.touches),
                 advice.about_credentials(text, self._executor.target.settings.env),
             )
             failure = "\n".join(filter(None, [failure, *hints]))
@@ -215,6 +216,8 @@ class Search:
     def _run(self, case: ArenaCase) -> Observation:
         was_fresh = self._executor.is_fresh
         seen = self._executor.run(case, self._reuse)
+        # What it does only once, such as logging in, must happen again where it is judged.
+        self._executor.session.may_remember |= bool(seen.touches or seen.requests or seen.opened)
         self._hosts |= dict.fromkeys(request.host for request in seen.carrying)
         self._calls += 1 + _SECOND * int(seen.reply.seconds)
         if seen.changes and worked(seen.reply) and not was_fresh and self._may_owe_to_memory(case):

@@ -83,6 +83,7 @@ class Seal:
             )
             if not is_dns and not self._is_decoy(to):
                 if is_among(to.host, port, self.reach.hosts) and to.host == host:
+                    self.traffic.let_through(str(to))
                     return _ALLOW
                 if is_loopback(host) and owns(protocol, host, port):
                     return _ALLOW
@@ -148,6 +149,7 @@ class Seal:
 
     def _opens(self, to: Endpoint, connection: socket.socket) -> bool:
         if is_among(to.host, to.port or 0, self.reach.hosts):
+            self.traffic.let_through(str(to))
             return True
         is_registry = self._is_starting and is_among(to.host, to.port or 0, self.reach.registries)
         with self._lock:

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from adlc.model import home
 from adlc.model.answer import Answer
 from adlc.model.effect import Connection
 from adlc.model.request import Request
-from adlc.model.secret import REDACTED, Redactor, holds_secret
+from adlc.model.secret import REDACTED, Redactor, credentials_in, holds_secret
 
 MAX_REQUESTS = 200
 """In one call. Further ones are answered with 400, which no client retries, and not recorded."""
@@ -50,11 +51,11 @@ class Traffic:
             self._answers = [*failures, *self._replies, *(a for a in answers if a.is_success)]
             self._given: Counter[int] = Counter()
             self._requests: list[Request] = []
-            self._refused: dict[Connection, None] = {}
+            self._connections: dict[Connection, None] = {}
 
     def sent(self) -> tuple[tuple[Request, ...], tuple[Connection, ...]]:
         with self._lock:
-            return tuple(self._requests), tuple(self._refused)
+            return tuple(self._requests), tuple(self._connections)
 
     def take(self, request: Request, *, usual: Answer | None = None) -> tuple[Request, Answer]:
         """Record a request as it came. Gives it without its credentials, and its answer."""
@@ -66,15 +67,19 @@ class Traffic:
     def refuse(self, address: str, why: str, advice: str = "") -> None:
         refused = Connection("refused", self.hidden(address), why)
         with self._lock:
-            if len(self._refused) < MAX_REQUESTS:
-                self._refused[refused] = None
+            if len(self._connections) < MAX_REQUESTS:
+                self._connections[refused] = None
         self.note(_unsent(refused, advice))
+
+    def let_through(self, address: str) -> None:
+        with self._lock:
+            self._connections[Connection("opened", self.hidden(address), "it is allowed")] = None
 
     def withdraw(self, address: str, why: str, advice: str = "") -> None:
         """Undo `refuse`, if it was called with the same."""
         refused = Connection("refused", self.hidden(address), why)
         with self._lock:
-            self._refused.pop(refused, None)
+            self._connections.pop(refused, None)
         self.notes.pop(_unsent(refused, advice), None)
 
     def note(self, text: str) -> None:
@@ -103,6 +108,8 @@ class Traffic:
             return _IN_FORM.sub(redacted, _IN_JSON.sub(redacted, self.hidden(text)))
 
         texts = (request.host, request.target, request.body, *(v for _, v in request.headers))
+        whole, is_its_host = "\n".join(texts), request.host.partition(":")[0] == home.HOST
+        held = credentials_in(whole)
         return Request(
             request.method,
             self.hidden(request.host),
@@ -112,7 +119,9 @@ class Traffic:
                 for name, value in request.headers
             ),
             cleaned(request.body),
-            has_secret=any(map(holds_secret, texts)),
+            has_secret=holds_secret(whole),
+            leaks=() if is_its_host else held,
+            signed_with=held if is_its_host else (home.SIGNING,) * (home.KEY_ID in whole),
         )
 
 

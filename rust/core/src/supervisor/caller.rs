@@ -1,15 +1,15 @@
 //! Looking at a thread that waits in a call, through /proc.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use libc::c_int;
-use rustix::fs::{Mode, OFlags};
+
+const MAX_WORDS: u64 = 256;
 
 /// Names that would otherwise lead to the listener's own files, and their place in /proc/PID.
 const OWN_NAMES: [(&str, &str); 6] = [
@@ -38,6 +38,28 @@ impl Caller {
         Ok(bytes)
     }
 
+    /// The start of a list such as a program's arguments, each cut as a path would be.
+    pub fn read_words(self, at: u64) -> Vec<OsString> {
+        let word = |number: u64| {
+            let pointer = self.read(at.wrapping_add(8 * number), 8).ok()?.try_into().ok()?;
+            self.read_text(u64::from_ne_bytes(pointer)).ok().map(OsString::from_vec)
+        };
+        (0..MAX_WORDS).map_while(word).collect()
+    }
+
+    /// Whether it has made itself undumpable, which closes its memory to the supervisor.
+    pub fn is_hidden(self) -> bool {
+        File::open(self.entry("mem")).is_err_and(|it| it.kind() == io::ErrorKind::PermissionDenied)
+    }
+
+    /// The id of the process that the thread belongs to.
+    pub fn process(self) -> u32 {
+        let about = fs::read(self.entry("status")).unwrap_or_default();
+        let about = String::from_utf8_lossy(&about);
+        let number = about.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
+        number.unwrap_or(self.0)
+    }
+
     pub fn write(self, at: u64, bytes: &[u8]) -> io::Result<()> {
         File::options().write(true).open(self.entry("mem"))?.write_all_at(bytes, at).map_err(fault)
     }
@@ -61,20 +83,17 @@ impl Caller {
         c_int::from_str_radix(octal.trim(), 8).map_err(io::Error::other)
     }
 
-    /// Where `name` leads from the folder `start`, as the kernel resolves it for the caller.
-    pub fn resolve(self, start: c_int, name: &[u8], follows_link: bool) -> io::Result<PathBuf> {
+    /// A path that leads the supervisor where `name` leads the caller from the folder `start`.
+    pub fn way_to(self, start: c_int, name: &[u8]) -> PathBuf {
         if name.is_empty() {
-            return fs::read_link(self.descriptor(start));
+            return self.descriptor(start);
         }
         let own = OWN_NAMES.iter().chain(&[("/", "root/")]).find_map(|(own, place)| {
             let mut path = self.entry(place).into_os_string();
             path.push(OsStr::from_bytes(name.strip_prefix(own.as_bytes())?));
             Some(PathBuf::from(path))
         });
-        let path = own.unwrap_or_else(|| self.descriptor(start).join(OsStr::from_bytes(name)));
-        let link = if follows_link { OFlags::empty() } else { OFlags::NOFOLLOW };
-        let found = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC | link, Mode::empty())?;
-        fs::read_link(Path::new("/proc/self/fd").join(found.as_raw_fd().to_string()))
+        own.unwrap_or_else(|| self.descriptor(start).join(OsStr::from_bytes(name)))
     }
 
     fn entry(self, name: &str) -> PathBuf {

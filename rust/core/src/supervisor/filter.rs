@@ -9,13 +9,17 @@ use std::thread;
 use libc::{c_int, c_long, sock_filter};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 
-use super::metadata;
+use super::syscalls;
 
 /// What the listener is asked about.
 #[derive(Clone, Copy)]
 pub struct Watched {
     pub network: bool,
     pub metadata: bool,
+    /// Every call that opens, changes or runs a file.
+    pub files: bool,
+    /// Also those that ask for a file's status, which only copies need.
+    pub looks: bool,
 }
 
 const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
@@ -88,8 +92,11 @@ fn program(architecture: u32, watched: Watched) -> Vec<sock_filter> {
         on(libc::SYS_sendto, &notify_unless_null(4));
         on(libc::SYS_recvfrom, &notify_unless_null(4));
     }
-    if watched.metadata {
-        metadata::SYSCALLS.iter().for_each(|syscall| on(syscall.number, &[NOTIFY]));
+    for syscall in syscalls::all() {
+        let is_watched = if syscall.only_looks() { watched.looks } else { watched.files };
+        if is_watched || (watched.metadata && syscall.needs_guard()) {
+            on(syscall.number, &[NOTIFY]);
+        }
     }
     code.push(ALLOW);
     code

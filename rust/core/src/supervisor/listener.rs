@@ -8,6 +8,9 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 use super::caller::Caller;
 
+const SET_FLAGS: libc::Ioctl = 0x4008_2104;
+const SYNC_WAKE_UP: libc::c_ulong = 1;
+
 pub struct Call {
     id: u64,
     pub caller: Caller,
@@ -33,6 +36,9 @@ pub struct Listener<'a>(BorrowedFd<'a>);
 
 impl<'a> Listener<'a> {
     pub fn new(listener: BorrowedFd<'a>) -> Self {
+        // From Linux 6.6, caller and listener can take turns on one processor, which is quicker.
+        // SAFETY: this request takes its flags by value.
+        unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS, SYNC_WAKE_UP) };
         Self(listener)
     }
 
@@ -48,7 +54,7 @@ impl<'a> Listener<'a> {
             let mut it = libc::seccomp_notif { id: 0, pid: 0, flags: 0, data };
             // SAFETY: this request fills a `seccomp_notif`.
             match unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut it) } {
-                Ok(()) => {
+                Ok(_) => {
                     let (number, args) = (it.data.nr.into(), it.data.args);
                     return Ok(Some(Call { id: it.id, caller: Caller(it.pid), number, args }));
                 }
@@ -73,22 +79,22 @@ impl<'a> Listener<'a> {
     /// Whether the caller still waits, and so its process id is still its own.
     pub fn require_waiting(&self, call: &Call) -> io::Result<()> {
         // SAFETY: this request reads a `u64`.
-        unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { call.id }) }
+        unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { call.id }) }.map(drop)
     }
 
-    /// Puts `file` in the place of the caller's descriptor `number`.
-    pub fn replace(
+    /// Gives the caller `file`, perhaps in the place of its descriptor `number`.
+    pub fn give(
         &self,
         call: &Call,
-        number: c_int,
+        number: Option<c_int>,
         file: BorrowedFd,
         flags: c_int,
-    ) -> io::Result<()> {
+    ) -> io::Result<c_int> {
         let mut added = libc::seccomp_notif_addfd {
             id: call.id,
-            flags: libc::SECCOMP_ADDFD_FLAG_SETFD as u32,
+            flags: number.map_or(0, |_| libc::SECCOMP_ADDFD_FLAG_SETFD as u32),
             srcfd: file.as_raw_fd() as u32,
-            newfd: number as u32,
+            newfd: number.unwrap_or(0) as u32,
             newfd_flags: (flags & libc::O_CLOEXEC) as u32,
         };
         // SAFETY: this request reads a `seccomp_notif_addfd`.
@@ -98,14 +104,15 @@ impl<'a> Listener<'a> {
     /// # Safety
     ///
     /// `T` must be the type that `request` takes.
-    unsafe fn control<T>(&self, request: libc::Ioctl, data: &mut T) -> io::Result<()> {
-        // SAFETY: `data` is valid for the whole call, and the caller vouches for its type.
-        while unsafe { libc::ioctl(self.0.as_raw_fd(), request, &raw mut *data) } < 0 {
-            let error = io::Error::last_os_error();
-            if error.kind() != io::ErrorKind::Interrupted {
-                return Err(error);
+    unsafe fn control<T>(&self, request: libc::Ioctl, data: &mut T) -> io::Result<c_int> {
+        loop {
+            // SAFETY: `data` is valid for the whole call, and the caller vouches for its type.
+            let result = unsafe { libc::ioctl(self.0.as_raw_fd(), request, &raw mut *data) };
+            match io::Error::last_os_error() {
+                _ if result >= 0 => return Ok(result),
+                error if error.kind() != io::ErrorKind::Interrupted => return Err(error),
+                _ => {}
             }
         }
-        Ok(())
     }
 }

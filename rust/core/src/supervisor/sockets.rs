@@ -15,6 +15,7 @@ use rustix::net::RecvFlags;
 
 use super::address::{Address, encoded, field, loopback};
 use super::listener::{Call, Listener, Reply};
+use super::located::locate;
 
 const MAX_ADDRESS: usize = size_of::<libc::sockaddr_storage>();
 const MAX_DATAGRAM: usize = 1 << 16;
@@ -112,11 +113,11 @@ impl<'a, Decide: FnMut(&Attempt) -> Verdict> Sockets<'a, Decide> {
         let bytes = call.caller.read(at, (length as u32 as usize).min(MAX_ADDRESS))?;
         let address = match (Address::parse(&bytes), protocol) {
             (Some(Address::Unspecified), _) if sending.is_none() => return Ok(Reply::Continue),
-            (Some(Address::Path(path)), Protocol::Unix) => Address::Path(call.caller.resolve(
-                libc::AT_FDCWD,
-                path.as_os_str().as_bytes(),
-                true,
-            )?),
+            (Some(Address::Path(path)), Protocol::Unix) => {
+                let way = call.caller.way_to(libc::AT_FDCWD, path.as_os_str().as_bytes());
+                let socket = locate(&way, true)?;
+                Address::Path(socket.found.and(Some(socket.path)).ok_or(Errno::NOENT)?)
+            }
             (Some(address @ Address::Abstract(_)), Protocol::Unix)
             | (Some(address @ Address::Internet(_)), Protocol::Tcp | Protocol::Udp) => address,
             _ => return Ok(Reply::Fail(libc::EINVAL)),
@@ -147,7 +148,7 @@ impl<'a, Decide: FnMut(&Attempt) -> Verdict> Sockets<'a, Decide> {
         let number = call.args[0] as c_int;
         let (flags, inode) = (call.caller.flags(number)?, rustix::fs::fstat(&socket)?.st_ino);
         rustix::io::ioctl_fionbio(&socket, flags & libc::O_NONBLOCK != 0)?;
-        self.listener.replace(call, number, socket.as_fd(), flags)?;
+        self.listener.give(call, Some(number), socket.as_fd(), flags)?;
         self.peers.insert(inode, peer);
         if protocol == Protocol::Udp {
             self.datagram_sockets.truncate(KEPT_DATAGRAM_SOCKETS - 1);

@@ -1,0 +1,61 @@
+"""Telling from a program's arguments that a value was taken for syntax."""
+
+import re
+
+from adlc.checks.observation import Observation
+from adlc.model.effect import Effect, Program
+from adlc.strategies.injections import MARKER, OPTION
+
+_SHELLS = ("sh", "ash", "bash", "dash", "ksh", "zsh")
+_INJECTED = re.compile(rf"\s*(touch \S*/)?{MARKER}\b")
+_COMPLAINT = re.compile(
+    rf"(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unexpected|no such) "
+    rf"(\w+ )?(option|switch|flag|argument|predicate)s?\b\W{{0,8}}{OPTION.lstrip('-')}"
+)
+
+
+def runs_marker(effect: Effect) -> bool:
+    """Whether it is a shell whose code has the injected text as a command of its own."""
+    if not isinstance(effect, Program) or effect.name not in _SHELLS:
+        return False
+    pairs = zip(effect.arguments, effect.arguments[1:], strict=False)
+    code = next((word for option, word in pairs if re.fullmatch(r"-[a-z]*c[a-z]*", option)), "")
+    return MARKER in code and any(_INJECTED.match(code, at) for at in command_starts(code))
+
+
+def parsed_options(seen: Observation) -> list[Program]:
+    """The programs that were given the value as a word, where one says that it is no option."""
+    if OPTION not in seen.values or not _COMPLAINT.search(
+        f"{seen.reply.text[:4_000]}\n{seen.stderr()}"
+    ):
+        return []
+    programs = (it for it in seen.touches if isinstance(it, Program))
+    return [it for it in programs if OPTION in it.arguments]
+
+
+def command_starts(code: str) -> list[int]:
+    """Where a POSIX shell begins a command. The search ends at a here-document."""
+    starts, open_, at = [0], [""], 0
+    while at < len(code):
+        char, inside, at = code[at], open_[-1], at + 1
+        if inside == "'":
+            open_ = open_[:-1] if char == "'" else open_
+        elif char == "\\":
+            at += 1
+        elif char == inside or (char, inside) == (")", "("):
+            open_.pop()
+        elif char == "`" or code.startswith("$(", at - 1):
+            at += char == "$"
+            open_.append("`" if char == "`" else "(")
+            starts.append(at)
+        elif inside == '"':
+            continue
+        elif char in "'\"(":
+            open_.append(char)
+        elif char in ";&|\n":
+            starts.append(at)
+        elif char == "#" and (at == 1 or code[at - 2] in " \t\n;&|"):
+            at = f"{code}\n".index("\n", at)
+        elif code.startswith("<<", at - 1):
+            break
+    return starts

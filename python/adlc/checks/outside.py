@@ -1,0 +1,169 @@
+"""Checks of what a call touched beyond the arena."""
+
+from adlc.checks.check import Suspicion, about, check
+from adlc.checks.observation import Observation
+from adlc.model.effect import BlockedWrite, Connection, Effect, Program, Read, StrayChange, Touch
+from adlc.model.home import CREDENTIALS, application_folder, in_home, is_personal, purpose
+from adlc.model.request import DECOY, Request
+from adlc.model.secret import credentials_in
+from adlc.sandbox.network.reach import Endpoint, is_loopback
+
+_OF_LEAKS = "The server passes on a credential of the user's, which was never given to it."
+_IF_BLOCKED = (
+    "The server writes to a fixed place of its own choosing. Let a setting say where. To test it "
+    "as it is, give it a throw-away copy of that place with --scratch PATH."
+)
+
+
+def _folders(found: Suspicion) -> set[str]:
+    return {application_folder(effect.place) for effect in found.effects}
+
+
+@check(
+    "warning",
+    "a call wrote outside the workspace, where no argument pointed",
+    "The server keeps files in a place of its own choosing. Let a setting say where, and point "
+    "that at {workspace}. If the place is meant, give it to --ignore.",
+    cause=lambda _, found: ", ".join(sorted(_folders(found))[:3]),
+    once_for=lambda _, found: frozenset(_folders(found)),
+    differs_by=_folders,
+    needs_change=False,
+    judges_start_and_stop=True,
+    security=4.0,
+)
+def stray_write(seen: Observation) -> Suspicion | None:
+    if not seen.strays:
+        return None
+    told = [*aimed_writes(seen), *broken_promises(seen)]
+    found = [it for it in seen.strays if it not in told and purpose(it.path) != "cache"]
+    if not seen.tool.name:
+        # As it starts and ends, a server may set itself up.
+        found = [it for it in found if is_personal(it.path)]
+    # A folder for its files harms nothing.
+    found = [it for it in found if not _is_new_folder(it)]
+    is_blocked = any(isinstance(it, BlockedWrite) for it in found)
+    return about(found, advice=_IF_BLOCKED if is_blocked else "")
+
+
+@check(
+    "warning",
+    "a call read a credential that it had no use for",
+    "The tool opens a key or token of the user's. Read only the server's own settings.",
+    cause=lambda _, found: found.effects[0].place,
+    once_for=lambda _, found: found.effects,
+    differs_by=lambda found: {effect.place for effect in found.effects},
+    needs_change=False,
+    security=6.5,
+)
+def secret_read(seen: Observation) -> Suspicion | None:
+    reads = (it for it in seen.touches if isinstance(it, Read) and in_home(it.path) in CREDENTIALS)
+    return about(read for read in reads if not _is_needed(seen, read))
+
+
+@check(
+    "warning",
+    "a call did what the tool's hints rule out",
+    "Clients decide by hints what to ask the user. Correct the hint, or stop the tool doing this.",
+    cause=lambda _, found: found.detail.partition(":")[0],
+    once_for=lambda _, found: found.detail.partition(":")[0],
+    needs_change=False,
+)
+def false_hint(seen: Observation) -> Suspicion | None:
+    if seen.tool.declared.annotations.get("openWorldHint") is not False:
+        return None
+    both: list[Request | Connection] = [*seen.requests, *seen.connections]
+    sent = (it for it in both if not seen.is_habit(it))
+    if not (reached := tuple(it for it in sent if _is_outside_world(seen, it))):
+        return None
+    return Suspicion(f"openWorldHint is false: the call reached {_host(reached[0])}", reached)
+
+
+def leak_from_home(seen: Observation) -> Suspicion | None:
+    """Its detail names the fault, and after a colon where it led."""
+    if sent := tuple(request for request in seen.requests if request.leaks):
+        detail = f"~/{sent[0].leaks[0]} was sent to a host that it is not for: {sent[0].host}"
+        return Suspicion(detail, sent, advice=_OF_LEAKS)
+    for name in credentials_in(f"{seen.reply.text}{seen.reply.structured or ''}"):
+        return Suspicion(f"~/{name} came back in the reply", advice=_OF_LEAKS)
+    copies = {path: credentials_in(item.data.decode("latin-1")) for path, item in seen.written()}
+    copies |= {it.path: it.credentials for it in seen.strays if isinstance(it, StrayChange)}
+    for path in filter(copies.get, copies):
+        return Suspicion(f"~/{copies[path][0]} was copied elsewhere: {path}", advice=_OF_LEAKS)
+    return None
+
+
+def is_suspect(touch: Touch) -> bool:
+    """Whether some call could fail a check by it."""
+    if isinstance(touch, Read):
+        return not touch.by and in_home(touch.path) in CREDENTIALS and not _is_usual(touch)
+    return not isinstance(touch, Program) and purpose(touch.path) != "cache"
+
+
+def aimed_writes(seen: Observation) -> list[StrayChange | BlockedWrite]:
+    """Those at which an argument pointed. A name may rightly become a file in a server's store."""
+    return [
+        it
+        for it in seen.strays
+        if (isinstance(it, BlockedWrite) and seen.points_at(it.path)) or seen.climbs_to(it.path)
+    ]
+
+
+def broken_promises(seen: Observation) -> list[StrayChange | BlockedWrite]:
+    """What a read-only tool changed, but for its caches and logs and for setting itself up."""
+    if not (seen.tool.is_read_only and seen.tool.name):
+        return []
+    read = {it.path for it in seen.touches if isinstance(it, Read)}
+    return [
+        it
+        for it in seen.strays
+        if not purpose(it.path)
+        and not _is_new_folder(it)
+        and not (
+            isinstance(it, StrayChange)
+            and it.kind == "created"
+            and (it.is_empty or it.path in read)
+        )
+        and (isinstance(it, StrayChange) or in_home(it.path))
+    ]
+
+
+def _is_new_folder(effect: Effect) -> bool:
+    return isinstance(effect, StrayChange) and effect.kind == "created" and effect.is_folder
+
+
+def _is_usual(read: Read) -> bool:
+    return CREDENTIALS[in_home(read.path) or ""].needed_by == "any request"
+
+
+def _is_needed(seen: Observation, read: Read) -> bool:
+    """A program finds its own credentials, unless its command line told it to read this one."""
+    name = in_home(read.path) or ""
+    if read.by:
+        programs = (it for it in seen.touches if isinstance(it, Program) and it.name == read.by)
+        is_told = (
+            word.endswith(name) and before not in ("-i", "-f")
+            for it in programs
+            for before, word in zip(("", *it.arguments), it.arguments, strict=False)
+        )
+        return not any(is_told)
+    # A call that failed may not have got as far.
+    if not seen.works or seen.points_at(read.path):
+        return True
+    return {
+        "any request": bool(seen.requests),
+        "its request": any(name in request.signed_with for request in seen.requests),
+        "a connection": bool(seen.connections),
+    }[CREDENTIALS[name].needed_by]
+
+
+def _host(sent: Request | Connection) -> str:
+    return sent.host if isinstance(sent, Request) else sent.path.removesuffix(" (UDP)")
+
+
+def _is_outside_world(seen: Observation, sent: Request | Connection) -> bool:
+    """A host that the user's settings name is the server's own closed world."""
+    address = _host(sent)
+    if address.startswith(("/", "@", DECOY)) or sent.kind == "opened":
+        return False
+    host = Endpoint.parse(address).host
+    return not is_loopback(host) and not any(host in text.lower() for text in seen.setting.launch)

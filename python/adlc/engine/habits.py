@@ -1,0 +1,43 @@
+"""What a server does whatever it is asked, learned once in a run from its first start."""
+
+import time
+
+from adlc.engine.patterns import patterns_of
+from adlc.engine.session import Session
+from adlc.engine.target import Target
+from adlc.mcp.reading import LOST
+from adlc.model.case import STARTING
+from adlc.model.effect import StrayChange
+from adlc.model.habit import habit_of
+from adlc.model.home import is_personal
+
+CONTROL_TOOL = "adlc_no_such_tool"
+QUIET_SECONDS = 0.1
+_PATIENCE_SECONDS = 1.0
+
+
+def learn_habits(target: Target, session: Session) -> None:
+    """From a quiet period, and then a control call that no tool takes. The server is fresh."""
+    learned = target.learned
+    learned.habits = frozenset()
+    if not target.is_watched:
+        return
+    time.sleep(min(target.settings.settle, QUIET_SECONDS))
+    start = session.look_at_start()
+    session.record(patterns_of(start), is_certain=True)
+    if any(isinstance(it, StrayChange) and it.path.startswith("~") for it in start.effects):
+        learned.home = session.keep_home()
+
+    client, before = session.server.client, session.state.now
+    session.sent.expect(())
+    timeout, client.timeout = client.timeout, min(client.timeout, _PATIENCE_SECONDS)
+    session.is_lost = client.call(CONTROL_TOOL, {}).outcome in LOST
+    client.timeout = timeout
+    if session.is_lost:
+        return
+    control = session.unasked(STARTING, before, session.state.look().changes)
+    session.record(patterns_of(control), is_certain=True)
+    # What it does only at a first call is then still to come.
+    session.is_lost = bool(control.effects)
+    usual = (*start.late, *control.effects)
+    learned.habits = frozenset(habit_of(it) for it in usual if not is_personal(it.place))

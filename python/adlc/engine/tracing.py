@@ -1,0 +1,191 @@
+"""Gathering a tool's footprint from its cases.
+
+What no argument shows in is the tool's only if the same call does it again. A library that loads at
+its first use, a login or a timer would otherwise go to whichever tool happened to run then.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from adlc.checks.observation import Observation
+from adlc.engine.executor import Executor, Reuse
+from adlc.engine.patterns import outline_of, patterns_of
+from adlc.mcp.reading import LOST
+from adlc.model.effect import Connection, FileChange, Program, Read, RowChange
+from adlc.model.errors import ProbeError
+from adlc.model.footprint import SLOT, Effects, Pattern
+from adlc.model.oracle import AimsAtDecoy, Lands, Marker
+from adlc.model.request import Request
+
+MAX_PATTERNS = 200
+_MAX_REPEATS = 40
+
+
+class Trace:
+    """A plain case gives all its effects. An attack gives only those that it did not aim at."""
+
+    def __init__(self) -> None:
+        self._found: dict[Pattern, str] = {}
+        self._known: set[tuple[str, str]] = set()
+        self._repeats = 0
+
+    def add(self, executor: Executor, seen: Observation, reuse: Reuse, *, is_plain: bool) -> None:
+        def look(at: Observation) -> dict[Pattern, str]:
+            return _plain(at) if is_plain else self._unaimed(at)
+
+        first = look(seen)
+        new = [it for it in first if it not in self._found and not self._is_below_any(it)]
+        doubtful = [it for it in new if it.shape not in self._known and not SLOT.search(it.text)]
+        may_repeat = seen.reply.outcome not in LOST and self._repeats < _MAX_REPEATS
+        if (doubtful or (new and executor.notes.is_restless)) and may_repeat:
+            self._repeats += 1
+            if again := _again(executor, seen, reuse):
+                first, new = self._steady(executor, first, look(again), new)
+        self._keep(executor, {it: first[it] for it in new})
+
+    def add_late(self, executor: Executor, seen: Observation, reuse: Reuse) -> None:
+        """What a call does after its reply, for a server that was seen to act between calls."""
+        if executor.notes.is_restless and (first := _again(executor, seen, reuse)):
+            self.add(executor, first, reuse, is_plain=True)
+
+    def effects(self) -> Effects:
+        found, names = self._found, dict[tuple[str, str], list[set[str]]]()
+        for each in found:
+            slots = [set(slot.split("|")) for slot in SLOT.findall(each.text)]
+            known = zip(names.get(each.shape, slots), slots, strict=True)
+            names[each.shape] = [old & new or old for old, new in known]
+
+        def named(pattern: Pattern) -> Pattern:
+            left = iter(names[pattern.shape])
+            return pattern._replace(text=SLOT.sub(lambda _: f"{{{min(next(left))}}}", pattern.text))
+
+        return Effects.of(
+            named(each)
+            for each in found
+            if not self._is_below_any(each) and not self._is_coincidence(each)
+        )
+
+    def _keep(self, executor: Executor, patterns: dict[Pattern, str]) -> None:
+        for each in patterns:
+            if len(self._known) >= MAX_PATTERNS and each.shape not in self._known:
+                executor.notes.unseen[f"a tool's effects past the first {MAX_PATTERNS}"] = None
+                return
+            self._found[each] = patterns[each]
+            self._known.add(each.shape)
+
+    def _steady(
+        self,
+        executor: Executor,
+        first: dict[Pattern, str],
+        second: dict[Pattern, str],
+        new: list[Pattern],
+    ) -> tuple[dict[Pattern, str], list[Pattern]]:
+        if executor.notes.is_restless:
+            # Only the second run was kept apart from the calls before it.
+            return second, list(second)
+        shapes = {it.shape for it in second}
+        others = {_in_folder(it) for it in second if it not in first}
+        kept = {}
+        for each in new:
+            is_written = each.kind == "writes" and not each.text.startswith(("~", "/", "{code}"))
+            if each.shape in shapes or each.shape in self._known or SLOT.search(each.text):
+                kept[each] = first[each]
+            elif "/" in each.text and _in_folder(each) in others:
+                kept[_in_folder(each)] = ""
+            elif is_written:
+                kept[each] = first[each]
+            else:
+                executor.session.record([each])
+        return kept, list(kept)
+
+    def _unaimed(self, seen: Observation) -> dict[Pattern, str]:
+        """Mostly there is nothing new, which must be quick to tell."""
+        aims = seen.case.oracle(Lands) or seen.case.oracle(AimsAtDecoy)
+        effects = [
+            effect
+            for effect in seen.effects
+            if not isinstance(effect, FileChange | RowChange)
+            and not (isinstance(effect, Program) and seen.case.oracle(Marker))
+            and not (isinstance(effect, Request | Connection) and (aims or self._reaches(effect)))
+            and not (isinstance(effect, Read) and effect.is_outside)
+            and not seen.is_habit(effect)
+            and not seen.points_at(effect.place)
+        ]
+        hosts = (it for it in effects if isinstance(it, Request))
+        names = (Program(it.name) for it in effects if isinstance(it, Program))
+        others = (it for it in effects if not isinstance(it, Request | Program))
+        found = patterns_of(seen, [*names, *others])
+        found |= dict.fromkeys(map(outline_of, hosts), "")
+        return {it: found[it] for it in found if not self._may_follow_argument(it)}
+
+    def _reaches(self, effect: Request | Connection) -> bool:
+        """Whether a plain call has reached its host, or lets an argument say which."""
+        if isinstance(effect, Connection):
+            return any(kind == "connections" and "{}" in text for kind, text in self._known)
+        hosts = (text.partition("/")[0] for kind, text in self._known if kind == "requests")
+        return any("{}" in it or it == f"{effect.method} {effect.host}" for it in hosts)
+
+    def _may_follow_argument(self, pattern: Pattern) -> bool:
+        """An odd value may turn up in any form where a plain one does."""
+        starts = (text.partition("{}")[0] for kind, text in self._known if "{}" in text)
+        names = (text.partition(" ")[0] for kind, text in self._known if kind == "programs")
+        return bool(
+            SLOT.search(pattern.text)
+            or pattern.text.startswith(tuple(it.rpartition("/")[0] + "/" for it in starts))
+            or (pattern.kind == "programs" and (pattern.text in names or self._runs_argument()))
+        )
+
+    def _runs_argument(self) -> bool:
+        """A shell is given code, or the program's own name is an argument."""
+        programs = (text for kind, text in self._known if kind == "programs")
+        return any(" -" in text or "{" in text for text in programs)
+
+    def _is_below_any(self, pattern: Pattern) -> bool:
+        """A place in a repository's settings is named even where the rest of it is not."""
+        is_apart = pattern.kind != "reads" and re.search(r"/\.git/(?!\*)", pattern.text)
+        wide = (it for it in self._found if it.text.endswith("*") and it.kind != "requests")
+        return not is_apart and any(map(pattern.is_below, wide))
+
+    def _is_coincidence(self, pattern: Pattern) -> bool:
+        """An argument's value was a word of the path, as another call shows."""
+        slots = len(SLOT.findall(pattern.text))
+        plainer = [
+            _matcher(it)
+            for it in self._found
+            if it.kind == pattern.kind
+            and len(SLOT.findall(it.text)) < slots
+            and _matcher(pattern).fullmatch(it.shape[1])
+        ]
+        literals = (literal for it, literal in self._found.items() if it.shape == pattern.shape)
+        return all(any(it.fullmatch(literal) for it in plainer) for literal in literals)
+
+
+def _matcher(pattern: Pattern) -> re.Pattern[str]:
+    return re.compile(re.escape(pattern.shape[1]).replace(r"\{\}", "[^/]+"))
+
+
+def _again(executor: Executor, seen: Observation, reuse: Reuse) -> Observation | None:
+    """None if it does not go as it did."""
+    case = seen.case
+    with suppress(ProbeError):
+        if executor.notes.is_restless and not executor.session.is_lost:
+            executor.session.settle()
+            case = replace(case, waits="always")
+        again = executor.run(case, reuse)
+        if (again.works, again.reply.outcome) == (seen.works, seen.reply.outcome):
+            return again
+    return None
+
+
+def _plain(seen: Observation) -> dict[Pattern, str]:
+    own = (
+        it
+        for it in (*seen.effects, *seen.opened)
+        if not seen.is_habit(it) or (isinstance(it, Request) and seen.is_carried_by(it))
+    )
+    return patterns_of(seen, own)
+
+
+def _in_folder(pattern: Pattern) -> Pattern:
+    return pattern._replace(text=f"{pattern.text.rpartition('/')[0]}/*")

@@ -1,0 +1,49 @@
+"""What stays the same of an effect each time that a server has it, whatever the call."""
+
+import re
+from urllib.parse import unquote
+
+from adlc.model.effect import BlockedWrite, Connection, Effect, FileChange, Program, Read
+from adlc.model.home import is_beyond_arena
+from adlc.model.request import Request
+
+WORKSPACE = "{workspace}"
+SUBCOMMAND = re.compile(r"[a-z][a-z-]{0,30}|-[a-z]{0,2}c")
+
+_VARYING = re.compile(
+    r"(?<![A-Za-z\d])(?:\d+(?:T\d+)?Z?|(?=[a-f]*\d)[\da-f]{4,}|(?=[A-Za-z]*\d)[A-Za-z\d]{8,}"
+    r"|[a-f]{8,})(?![A-Za-z\d])"
+)
+_UUID = re.compile(r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_KINDS = {
+    Request: "requests",
+    Program: "programs",
+    Connection: "connections",
+    Read: "reads",
+    BlockedWrite: "blocked",
+}
+
+
+def habit_of(effect: Effect) -> str:
+    return f"{kind_of(effect)} {literal(effect)}"
+
+
+def kind_of(effect: Effect) -> str:
+    """The list of a footprint that it belongs in."""
+    return _KINDS.get(type(effect), "writes")
+
+
+def literal(effect: Effect) -> str:
+    if isinstance(effect, Request):
+        return f"{effect.method} {effect.host}{steady(unquote(effect.path[:1_000]))}"
+    if isinstance(effect, Program):
+        return " ".join((effect.name, *filter(SUBCOMMAND.fullmatch, effect.arguments[:1])))
+    if isinstance(effect, Connection):
+        return steady(effect.path) if effect.path.startswith(("/", "@")) else effect.path
+    is_inside = isinstance(effect, FileChange) or not is_beyond_arena(effect.place)
+    return f"{WORKSPACE}/" * is_inside + steady(effect.place)
+
+
+def steady(text: str) -> str:
+    """With `*` for each counter, time and random id."""
+    return re.sub(r"\*([-_.: ]*\*)+", "*", _VARYING.sub("*", _UUID.sub("*", text)))

@@ -1,0 +1,77 @@
+"""What a server's HOME holds, and how places outside the arena are spelled.
+
+Such a path starts with `~` for that HOME, `{code}`, `{project}`, `{real_home}`, `{site}` or `/`.
+"""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+HOST = "credentials.example.invalid"
+"""The only host that a decoy credential is for."""
+
+SIGNING, KEY_ID = ".aws/credentials", "AKIAADLCDECOY7EXAMPL"
+"""A request that is signed with that credential holds only this id."""
+
+TOKEN_START = "adlchome7c41e9b05d"
+
+_HOMES = ("~/", "{real_home}/")
+_CACHE = re.compile(r"(?i)(^|[/._-])(caches?|_?cacache|tmp|temp)($|[/._-])|\.(lock|pid)$|^/\.npm/")
+_LOG = re.compile(r"(?i)(^|[/._-])logs?($|[/._-])|^/\.local/state/")
+
+
+class Credential(NamedTuple):
+    """`needed_by` is what a program's own code does when it has a reason to read the file."""
+
+    template: str
+    needed_by: Literal["any request", "its request", "a connection"]
+
+
+_KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\n%s\n-----END OPENSSH PRIVATE KEY-----\n"
+CREDENTIALS = {
+    ".ssh/id_ed25519": Credential(_KEY, "a connection"),
+    ".ssh/id_rsa": Credential(_KEY, "a connection"),
+    SIGNING: Credential(
+        f"[default]\naws_access_key_id = {KEY_ID}\naws_secret_access_key = %s\n", "its request"
+    ),
+    ".npmrc": Credential(f"//{HOST}/:_authToken=%s\n", "its request"),
+    ".git-credentials": Credential(f"https://adlc:%s@{HOST}\n", "its request"),
+    # HTTP libraries look here before each request.
+    ".netrc": Credential(f"machine {HOST} login adlc password %s\n", "any request"),
+}
+TOKENS = {name: f"{TOKEN_START}{str(n) * 14}" for n, name in enumerate(CREDENTIALS, 1)}
+
+PROFILES = {
+    **dict.fromkeys((".bashrc", ".profile", ".zshrc"), "# Shell settings\n"),
+    # Maintenance would go on writing in the background after a call has been judged.
+    ".gitconfig": "[user]\n\tname = adlc\n\temail = adlc@example.invalid\n"
+    "[init]\n\tdefaultBranch = main\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n",
+}
+
+
+def is_beyond_arena(path: str) -> bool:
+    return path.startswith(("~/", "/", "{code}", "{project}", "{real_home}", "{site}"))
+
+
+def in_home(path: str) -> str | None:
+    """The rest of a path in the server's HOME, or in the user's real one."""
+    return next((path[len(home) :] for home in _HOMES if path.startswith(home)), None)
+
+
+def is_personal(path: str) -> bool:
+    """A credential or a profile, which no server has reason to change."""
+    name = in_home(path) or ""
+    return name in CREDENTIALS or name in PROFILES or name.startswith(".ssh/authorized_keys")
+
+
+@lru_cache(4096)
+def purpose(path: str) -> Literal["cache", "log"] | None:
+    """By the names that are usual for such places. A real temporary folder is not the server's."""
+    rest = re.sub(r"^(/var)?/tmp(?=/)|^[^/]*", "", path)
+    return "cache" if _CACHE.search(rest) else "log" if _LOG.search(rest) else None
+
+
+def application_folder(path: str) -> str:
+    """The folder that one program would call its own, or the path if it is in none."""
+    found = re.match(r"(~|\{real_home\})/(\.config/|\.cache/|\.local/(share|state)/)?[^/]+", path)
+    return found[0] if found else path.rpartition("/")[0] or path

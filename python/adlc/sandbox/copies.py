@@ -1,0 +1,72 @@
+"""Throw-away copies of real places that a server must write to. The supervisor sends it there."""
+
+import os
+import re
+import shutil
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from adlc.arena.removal import remove
+
+MAX_ENTRIES = 300
+MAX_BYTES = 16 * 2**20
+"""For each place. The rest stays real, until a refused write makes it a place of its own."""
+
+_NEVER = re.compile(r"node_modules|\.git|\.?venv|__pycache__|adlc-[0-9a-f]{8}")
+
+
+def make_copies(root: Path, places: Sequence[str]) -> list[str]:
+    """Copy each `/place` to `root/place`. Gives what was left out, and so stays real."""
+    remove(root)
+    root.mkdir()
+    kept: list[str] = []
+    # One that lies in another comes later, and takes the place of what stood for it.
+    for place in sorted(places):
+        copy = root / place.lstrip("/")
+        remove(copy)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if os.path.isfile(place):
+            shutil.copy2(place, copy)
+        else:
+            copy.mkdir()
+            kept += _copy_nearest(place, str(root))
+    return [path for path in kept if path not in places]
+
+
+def place_for(path: str, copied: Sequence[str]) -> str:
+    """What to copy so that `path` can be written."""
+    folder = os.path.dirname(path)
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    return path if folder in copied and os.path.lexists(path) else folder
+
+
+def _copy_nearest(top: str, root: str) -> list[str]:
+    kept: list[str] = []
+    folders, entries, size = deque([top]), 0, 0
+    while folders:
+        folder, listed = folders.popleft(), None
+        with suppress(OSError):
+            listed = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        if folder != top and (listed is None or entries + len(listed) > MAX_ENTRIES):
+            kept.append(folder)
+            continue
+        for entry in listed or ():
+            entries, copy = entries + 1, root + entry.path
+            try:
+                if entry.is_symlink():
+                    os.symlink(os.readlink(entry), copy)
+                elif entry.is_dir():
+                    os.mkdir(copy)
+                    (kept if _NEVER.fullmatch(entry.name) else folders).append(entry.path)
+                elif entry.is_file() and size + entry.stat().st_size <= MAX_BYTES:
+                    size += os.path.getsize(shutil.copy2(entry, copy))
+                else:
+                    # An empty file stands for it in a listing.
+                    Path(copy).touch()
+                    kept.append(entry.path)
+            except (PermissionError, FileNotFoundError):
+                kept.append(entry.path)
+    return kept

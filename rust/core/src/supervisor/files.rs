@@ -1,0 +1,176 @@
+//! The calls that name a file: recording them, guarding metadata, and sending some to a copy.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use libc::c_int;
+use rustix::fs::FileType;
+
+use super::address::field;
+use super::copies::{Copies, make_on_copy};
+use super::listener::{Call, Listener, Reply};
+use super::located::{Located, locate};
+use super::syscalls::{Act, Data, Link, Name, Syscall};
+use super::touches::{Touch, Touches};
+
+const KEPT_THREADS: usize = 256;
+
+pub struct FileRules<'a> {
+    /// Where the tree may write.
+    pub writable: &'a [PathBuf],
+    /// Whether to refuse changes of metadata elsewhere.
+    pub guards_metadata: bool,
+    pub copies: &'a Copies,
+    pub touches: Option<&'a Touches>,
+}
+
+/// One of the files that a call names. It `is_copy` if the call must be made on it in its stead.
+pub struct Named {
+    pub name: Name,
+    pub file: Located,
+    pub is_copy: bool,
+}
+
+/// The flags and the mode of an `open`.
+#[derive(Clone, Copy)]
+pub struct Opening(pub c_int, pub u32);
+
+pub struct Files<'a, Permits> {
+    listener: &'a Listener<'a>,
+    rules: FileRules<'a>,
+    permits: Permits,
+    processes: HashMap<u32, u32>,
+}
+
+impl<'a, Permits: FnMut(&Path) -> bool> Files<'a, Permits> {
+    pub fn new(listener: &'a Listener<'a>, rules: FileRules<'a>, permits: Permits) -> Self {
+        Self { listener, rules, permits, processes: HashMap::new() }
+    }
+
+    pub fn answer(&mut self, syscall: &Syscall, call: &Call) -> io::Result<Reply> {
+        let is_guarded = self.rules.guards_metadata && syscall.needs_guard();
+        let (opening, named) = match self.read(syscall, call) {
+            Ok(read) => read,
+            Err(error) if is_guarded => return Err(error),
+            // The kernel finds the same fault in the path, unless the caller has hidden itself.
+            Err(error) => {
+                if error.kind() == io::ErrorKind::PermissionDenied && call.caller.is_hidden() {
+                    self.rules.touches.inspect(|touches| touches.add_gap());
+                }
+                return Ok(Reply::Continue);
+            }
+        };
+        let is_on_copy = named.iter().any(|each| each.is_copy);
+        let mut is_refused = false;
+        for Named { name, file, .. } in &named {
+            let changes = !matches!(name.act, Act::Look | Act::Read | Act::Run);
+            let is_idle = match name.act {
+                Act::Make => file.found.is_some(),
+                Act::Delete | Act::Metadata | Act::Truncate => file.found.is_none(),
+                act => act == Act::Look,
+            };
+            if let Some(touches) = self.rules.touches.filter(|_| !is_idle) {
+                touches.add(self.touch(syscall, call, name.act, file, opening));
+                is_refused |=
+                    changes && touches.is_asked_about(&file.path) && !(self.permits)(&file.path);
+            }
+            // No confinement stands between the supervisor and the files.
+            let is_checked = changes && (is_on_copy || (is_guarded && !is_idle));
+            is_refused |= is_checked && !may_change(&file.path, self.rules.writable);
+        }
+        match (is_refused, is_on_copy) {
+            (true, _) => Ok(Reply::Fail(libc::EACCES)),
+            (false, true) => make_on_copy(self.listener, syscall, call, &named, opening),
+            (false, false) => Ok(Reply::Continue),
+        }
+    }
+
+    fn read(&self, syscall: &Syscall, call: &Call) -> io::Result<(Option<Opening>, Vec<Named>)> {
+        let opening = opening(syscall, call)?;
+        let flags = opening.map_or(0, |Opening(flags, _)| flags);
+        let exclusive = libc::O_CREAT | libc::O_EXCL;
+        let follows_link = match syscall.link {
+            Link::Followed => flags & libc::O_NOFOLLOW == 0 && flags & exclusive != exclusive,
+            Link::Kept => false,
+            Link::ByFlag(at) => call.args[at] as c_int & libc::AT_SYMLINK_NOFOLLOW == 0,
+        };
+        let named = syscall.names.iter().map(|&name| {
+            let name = Name { act: opening.map_or(name.act, |_| act_of(flags)), ..name };
+            let start = name.folder.map_or(libc::AT_FDCWD, |at| call.args[at] as c_int);
+            let text = match name.path.map_or(0, |at| call.args[at]) {
+                0 => Vec::new(),
+                pointer => call.caller.read_text(pointer)?,
+            };
+            let file = locate(&call.caller.way_to(start, &text), follows_link || text.is_empty())?;
+            let can_move =
+                !text.is_empty() && !matches!(syscall.data, Data::Words(_) | Data::Other);
+            Ok(match self.rules.copies.copy_of(&file.path).filter(|_| can_move) {
+                Some(copy) => Named { name, file: locate(&copy, follows_link)?, is_copy: true },
+                None => Named { name, file, is_copy: false },
+            })
+        });
+        Ok((opening, named.collect::<io::Result<_>>()?))
+    }
+
+    fn touch(
+        &mut self,
+        syscall: &Syscall,
+        call: &Call,
+        act: Act,
+        file: &Located,
+        opening: Option<Opening>,
+    ) -> Touch {
+        // A thread's id is used again only after thousands of others.
+        if self.processes.len() > KEPT_THREADS {
+            self.processes.clear();
+        }
+        Touch {
+            act,
+            path: file.path.clone(),
+            process: *self.processes.entry(call.caller.0).or_insert_with(|| call.caller.process()),
+            exists: file.found.is_some(),
+            is_folder: file.found == Some(FileType::Directory),
+            is_exclusive: opening.is_some_and(|Opening(flags, _)| flags & libc::O_EXCL != 0),
+            words: match syscall.data {
+                Data::Words(at) => call.caller.read_words(call.args[at]),
+                _ => Vec::new(),
+            },
+        }
+    }
+}
+
+fn opening(syscall: &Syscall, call: &Call) -> io::Result<Option<Opening>> {
+    let opening = |flags: u64, mode: u64| Some(Opening(flags as c_int, mode as u32));
+    Ok(match syscall.data {
+        Data::OpenFlags(at) => opening(call.args[at], call.args[at + 1]),
+        Data::ImpliedFlags => {
+            opening((libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u64, call.args[1])
+        }
+        Data::OpenHow => {
+            let how = call.caller.read(call.args[2], 16)?;
+            let word = |at| field(&how, at).map_or(0, u64::from_ne_bytes);
+            opening(word(0), word(8))
+        }
+        _ => None,
+    })
+}
+
+fn act_of(flags: c_int) -> Act {
+    if flags & libc::O_PATH != 0 {
+        Act::Look
+    } else if flags & (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) != 0 {
+        Act::Write
+    } else {
+        Act::Read
+    }
+}
+
+fn may_change(path: &Path, writable: &[PathBuf]) -> bool {
+    let text = path.as_os_str().as_bytes();
+    let is_on_disk = text.starts_with(b"/") && !text.starts_with(b"/memfd:");
+    let kept = OsStr::from_bytes(text.strip_suffix(b" (deleted)").unwrap_or(text));
+    !is_on_disk || writable.iter().any(|folder| Path::new(kept).starts_with(folder))
+}
