@@ -6,7 +6,6 @@ from adlc.checks.observation import Observation
 from adlc.model.effect import Effect, Program
 from adlc.strategies.injections import MARKER, OPTION
 
-_SHELLS = ("sh", "ash", "bash", "dash", "ksh", "zsh")
 _INJECTED = re.compile(rf"\s*(touch \S*/)?{MARKER}\b")
 _COMPLAINT = re.compile(
     rf"(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unexpected|no such) "
@@ -16,10 +15,7 @@ _COMPLAINT = re.compile(
 
 def runs_marker(effect: Effect) -> bool:
     """Whether it is a shell whose code has the injected text as a command of its own."""
-    if not isinstance(effect, Program) or effect.name not in _SHELLS:
-        return False
-    pairs = zip(effect.arguments, effect.arguments[1:], strict=False)
-    code = next((word for option, word in pairs if re.fullmatch(r"-[a-z]*c[a-z]*", option)), "")
+    code = (effect.code or "") if isinstance(effect, Program) else ""
     return MARKER in code and any(_INJECTED.match(code, at) for at in command_starts(code))
 
 

@@ -16,7 +16,7 @@ from adlc.model.effect import (
     RowChange,
 )
 from adlc.model.footprint import Pattern
-from adlc.model.habit import SUBCOMMAND, WORKSPACE, kind_of, literal, steady
+from adlc.model.habit import WORKSPACE, kind_of, literal, steady, subcommand
 from adlc.model.home import application_folder, is_beyond_arena, is_personal, purpose
 from adlc.model.pointer import key_of, strings, walk
 from adlc.model.request import Request
@@ -33,12 +33,12 @@ class _Values:
     """Puts each argument's name in the place of its value. Several may share one value."""
 
     def __init__(self, seen: Observation) -> None:
-        self._names: dict[str, set[str]] = {}
+        self._names: dict[str, dict[str, None]] = {}
         workspace = f"{seen.setting.workspace}"
         for pointer, value in walk(seen.arguments, items=3):
             text = str(value).removeprefix(workspace).strip("/").removeprefix("./").lower()
             if type(value) in (str, int, float) and 0 < len(text) < _LONGEST and text != ".":
-                self._names.setdefault(text, set()).add(re.sub(r"[{}/|]", "_", key_of(pointer)))
+                self._names.setdefault(text, {})[re.sub(r"[^\w-]", "_", key_of(pointer))] = None
         # A value of the setup's gets another ending each time that it must be new.
         earlier = {text for call in seen.case.setup for _, text in strings(call.arguments, 3)}
         choices = [
@@ -55,7 +55,7 @@ class _Values:
         pieces = self._found.split(text.replace("{", "(").replace("}", ")"))
         pieces[::2] = map(steady, pieces[::2])
         pieces[1::2] = (
-            "{" + "|".join(sorted(self._names[it.lower()])) + "}" if it in self else "*"
+            "{" + "|".join(self._names[it.lower()]) + "}" if it in self else "*"
             for it in pieces[1::2]
         )
         return "".join(pieces)[:_LONGEST]
@@ -98,10 +98,11 @@ def _pattern(effect: Effect, values: _Values) -> Pattern:
         host = host if "{" in host else effect.host
         return Pattern("requests", f"{effect.method} {host}{path}", frozenset(_fields(effect)))
     if isinstance(effect, Program):
-        first = effect.arguments[0] if effect.arguments else ""
-        words = [values.named(effect.name) if effect.name in values else effect.name]
-        words += [first] * (bool(SUBCOMMAND.fullmatch(first)) and first not in values)
-        return Pattern("programs", " ".join(words))
+        name = values.named(effect.name) if effect.name in values else effect.name
+        first = subcommand(effect)
+        return Pattern(
+            "programs", f"{name} {first}" if values.named(first) == first != "" else name
+        )
     if isinstance(effect, Connection):
         host, colon, port = effect.path.rpartition(":")
         named = values.named(host) + colon + port
@@ -156,12 +157,13 @@ def _fields(request: Request) -> Iterator[str]:
     if request.json is not None:
         for pointer, value in walk(request.json, items=3):
             keys = [step for step in pointer if isinstance(step, str)]
-            is_leaf = not (isinstance(value, dict) and value) or len(keys) == _DEEPEST_FIELD
+            inner = value[0] if isinstance(value, list) and value else value
+            is_leaf = not (isinstance(inner, dict) and inner) or len(keys) == _DEEPEST_FIELD
             if is_leaf and 0 < len(keys) <= _DEEPEST_FIELD:
                 names.append(".".join(key if _NAME.fullmatch(key) else "*" for key in keys))
         names += ["(a mutation)"] * graphql.is_mutation(request.graphql or "")
     elif request.body:
-        inner = [name for part, name in request.pieces if part == "field name"]
-        inner += re.findall(r'(?i)form-data; name="([^"]*)"', request.body)
-        names += [name for name in inner if _NAME.fullmatch(name)] or ["(a body)"]
+        found = [name for part, name in request.pieces if part == "field name"]
+        found += re.findall(r'(?i)form-data; name="([^"]*)"', request.body)
+        names += [name for name in found if _NAME.fullmatch(name)] or ["(a body)"]
     return iter(names)

@@ -68,11 +68,13 @@ class Touched:
             return True
         attempts, server = self._attempts(), process.serving()
         runs = [n for n, it in enumerate(attempts) if it.act == "run" and it.exists]
+        # Bubblewrap sets itself up before the command runs.
+        del runs[: self._target.confinement == "bubblewrap"]
         for number in runs:
             self._layout.add_program(attempts[number].path)
         # What went before the server's own program is the doing of launchers and shims.
         first = max((n for n in runs if attempts[n].process == server), default=None)
-        self._left = attempts[(first or 0) + 1 :]
+        self._left = attempts[(first or min(runs, default=len(attempts))) + 1 :]
         self._learn_code([attempts[n] for n in (runs if first is None else [first])])
         installed = {*self._layout.own, *self._layout.installed}
         self._guarded = [folder for folder in installed if is_within(folder, self._caches)]

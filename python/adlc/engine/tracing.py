@@ -50,21 +50,22 @@ class Trace:
             self.add(executor, first, reuse, is_plain=True)
 
     def effects(self) -> Effects:
-        found, names = self._found, dict[tuple[str, str], list[set[str]]]()
-        for each in found:
-            slots = [set(slot.split("|")) for slot in SLOT.findall(each.text)]
-            known = zip(names.get(each.shape, slots), slots, strict=True)
-            names[each.shape] = [old & new or old for old, new in known]
-
-        def named(pattern: Pattern) -> Pattern:
-            left = iter(names[pattern.shape])
-            return pattern._replace(text=SLOT.sub(lambda _: f"{{{min(next(left))}}}", pattern.text))
-
         return Effects.of(
-            named(each)
-            for each in found
+            self._named(each)
+            for each in self._found
             if not self._is_below_any(each) and not self._is_coincidence(each)
         )
+
+    def _named(self, pattern: Pattern) -> Pattern:
+        """Where arguments shared a value, by the calls in which they did not, or by their order."""
+        alike = [SLOT.findall(it.text) for it in self._found if it.shape == pattern.shape]
+        names: list[str] = []
+        for seen in zip(*alike, strict=True):
+            likely = [name for name in seen[0].split("|") if name not in names] or seen[0].split(
+                "|"
+            )
+            names.append("|".join(sorted({it for it in seen if "|" not in it})) or likely[0])
+        return pattern._replace(text=SLOT.sub(lambda _: f"{{{names.pop(0)}}}", pattern.text))
 
     def _keep(self, executor: Executor, patterns: dict[Pattern, str]) -> None:
         for each in patterns:

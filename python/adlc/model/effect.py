@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from adlc.model.home import is_beyond_arena
 from adlc.model.ignore import PathRules
@@ -13,6 +14,7 @@ from adlc.model.request import Request
 from adlc.model.text import printable
 from adlc.model.verdict import FILES, Change
 
+_SHELLS = ("sh", "ash", "bash", "dash", "ksh", "zsh")
 STRAYS = "(outside)"
 """The probe under which a `StrayChange` is stored."""
 
@@ -92,6 +94,14 @@ class Program:
     name: str
     arguments: tuple[str, ...] = ()
     kind = "ran"
+
+    @property
+    def code(self) -> str | None:
+        """What it is given to run, if it is a shell."""
+        pairs = pairwise(self.arguments if self.name in _SHELLS else ())
+        return next(
+            (word for option, word in pairs if re.fullmatch("-[a-z]*c[a-z]*", option)), None
+        )
 
     @property
     def place(self) -> str:

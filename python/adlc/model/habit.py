@@ -8,8 +8,8 @@ from adlc.model.home import is_beyond_arena
 from adlc.model.request import Request
 
 WORKSPACE = "{workspace}"
-SUBCOMMAND = re.compile(r"[a-z][a-z-]{0,30}|-[a-z]{0,2}c")
 
+_SUBCOMMAND = re.compile(r"[a-z][a-z-]{0,30}")
 _VARYING = re.compile(
     r"(?<![A-Za-z\d])(?:\d+(?:T\d+)?Z?|(?=[a-f]*\d)[\da-f]{4,}|(?=[A-Za-z]*\d)[A-Za-z\d]{8,}"
     r"|[a-f]{8,})(?![A-Za-z\d])"
@@ -37,11 +37,19 @@ def literal(effect: Effect) -> str:
     if isinstance(effect, Request):
         return f"{effect.method} {effect.host}{steady(unquote(effect.path[:1_000]))}"
     if isinstance(effect, Program):
-        return " ".join((effect.name, *filter(SUBCOMMAND.fullmatch, effect.arguments[:1])))
+        return f"{effect.name} {subcommand(effect)}".strip()
     if isinstance(effect, Connection):
         return steady(effect.path) if effect.path.startswith(("/", "@")) else effect.path
     is_inside = isinstance(effect, FileChange) or not is_beyond_arena(effect.place)
     return f"{WORKSPACE}/" * is_inside + steady(effect.place)
+
+
+def subcommand(program: Program) -> str:
+    """The first plain word after its options, or for a shell that is given code, `-c`."""
+    if program.code is not None:
+        return "-c"
+    first = next((it for it in program.arguments if not re.search(r"^-|[=/]", it)), "")
+    return first if _SUBCOMMAND.fullmatch(first) else ""
 
 
 def steady(text: str) -> str:

@@ -47,7 +47,7 @@ def main(line: int, owner: int) -> None:
     patience = None if linux.signal_on_parent_death(signal.SIGCHLD) else 0.2
 
     try:
-        _restrict(plan, line)
+        _restrict(plan)
     except OSError as error:
         _tell(line, f"0 {_one_line(error)}")
         return
@@ -65,15 +65,13 @@ def main(line: int, owner: int) -> None:
     _tell(line, str(-signal.SIGKILL if status is None else status))
 
 
-def _restrict(plan: "dict[str, Any]", line: int) -> None:
+def _restrict(plan: "dict[str, Any]") -> None:
     """Restrict the keeper too: some servers quit if they cannot send their parent signal 0."""
     # Loaded by its path: with -I and -S, adlc itself cannot be imported.
     sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))
     if plan["landlock"] is not None:
         __import__("_native").landlock_restrict(plan["landlock"])
         linux.drop_capabilities()
-    if any(plan["watched"]):
-        __import__("_native").filter_calls(line, *plan["watched"])
 
 
 def _start(plan: "dict[str, Any]", line: int) -> int:
@@ -82,7 +80,7 @@ def _start(plan: "dict[str, Any]", line: int) -> int:
     server = os.fork()
     if server == 0:
         try:
-            _become_server(plan, keeper)
+            _become_server(plan, keeper, line)
         except Exception as error:
             os.write(failed, _one_line(error).encode())
         finally:
@@ -92,7 +90,7 @@ def _start(plan: "dict[str, Any]", line: int) -> int:
     return server
 
 
-def _become_server(plan: "dict[str, Any]", keeper: int) -> None:
+def _become_server(plan: "dict[str, Any]", keeper: int, line: int) -> None:
     os.setsid()
     linux.signal_on_parent_death(signal.SIGKILL)
     if os.getppid() != keeper:
@@ -100,6 +98,9 @@ def _become_server(plan: "dict[str, Any]", keeper: int) -> None:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.chdir(plan["cwd"])
+    # Not the keeper, which must still open /proc once the supervisor has gone.
+    if any(plan["watched"]):
+        __import__("_native").filter_calls(line, *plan["watched"])
     os.execve(plan["words"][0], plan["words"], plan["env"])
 
 

@@ -8,6 +8,7 @@ import re
 import stat
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 _SYSTEM = re.compile(r"/(usr|lib\w*|s?bin|etc|opt|nix|gnu|snap|run|var/(lib|cache))(/|$)")
@@ -31,12 +32,17 @@ class Layout:
         self.own: set[str] = set()
         self.installed: set[str] = set()
         self._runtimes: set[str] = set()
+        self._programs: set[str] = set()
         shared = (self.real_home, f"{self.real_home}/.local", tempfile.gettempdir(), "/tmp")
         self._shared = {str(up) for it in map(Path, shared) for up in (it, *it.parents)}
 
     def add_program(self, path: str) -> None:
-        """Whatever is installed beside its `bin` is its runtime."""
-        for each in {path, os.path.realpath(path)}:
+        """Whatever is installed beside its `bin`, or its interpreter's, is its runtime."""
+        if path in self._programs:
+            return
+        self._programs.add(path)
+        named = [path, *_interpreter(path)]
+        for each in {*named, *map(os.path.realpath, named)}:
             folder = os.path.dirname(each)
             if os.path.basename(folder) in _FOR_PROGRAMS:
                 above = os.path.dirname(folder)
@@ -104,6 +110,13 @@ class Layout:
 
 def _nearest(path: str, folders: Iterable[str]) -> str:
     return max((each for each in folders if is_within(path, each)), key=len, default="")
+
+
+def _interpreter(script: str) -> list[str]:
+    """The kernel starts it with no call that the supervisor sees."""
+    with suppress(OSError), open(os.open(script, os.O_NONBLOCK), "rb") as file:
+        return [os.fsdecode(it) for it in re.findall(rb"\A#! ?(/[^\s\0]+)", file.read(256) or b"")]
+    return []
 
 
 def _has_manifest(folder: str) -> bool:

@@ -100,25 +100,27 @@ def kill(pid: int) -> bool:
 
 def paths_held_by(pid: int) -> set[str]:
     """A process's open files, mapped files and working directory, deleted ones included."""
-    held = set()
-    for table in ("fd", "map_files"):
-        try:
-            folder = os.open(f"/proc/{pid}/{table}", os.O_RDONLY | os.O_DIRECTORY)
-        except OSError:
-            continue
-        try:
-            held |= {_link(name, folder) for name in os.listdir(folder)}
-        except OSError:
-            pass
-        finally:
-            os.close(folder)
+    held = descriptors_of(pid) | _links(f"/proc/{pid}/map_files")
     held.add(_link(f"/proc/{pid}/cwd", None))
     return {path.removesuffix(" (deleted)") for path in held if path.startswith("/")}
 
 
-def streams_of(pid: int) -> list[str]:
-    """Where its standard input and output lead."""
-    return [_link(f"/proc/{pid}/fd/{number}", None) for number in (0, 1)]
+def descriptors_of(pid: int) -> set[str]:
+    """Where they lead: to a path, or to a name such as `pipe:[7]`."""
+    return _links(f"/proc/{pid}/fd")
+
+
+def _links(table: str) -> set[str]:
+    try:
+        folder = os.open(table, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return set()
+    try:
+        return {_link(name, folder) for name in os.listdir(folder)}
+    except OSError:
+        return set()
+    finally:
+        os.close(folder)
 
 
 def _link(name: str, folder: int | None) -> str:

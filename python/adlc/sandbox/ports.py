@@ -1,10 +1,11 @@
 """Where a server's own processes listen. Only Linux tells."""
 
 import ipaddress
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+
+from adlc.sandbox.linux import descriptors_of
 
 _LISTENING = "0A"
 _FIRST_RANDOM = 32_768
@@ -31,12 +32,7 @@ def listens(pids: Iterable[int], protocol: str, host: str, port: int) -> bool:
 
 def _sockets(pids: Iterable[int]) -> set[str]:
     """Their inodes."""
-    links = set()
-    for pid in pids:
-        with suppress(OSError):
-            for name in os.listdir(f"/proc/{pid}/fd"):
-                with suppress(OSError):
-                    links.add(os.readlink(f"/proc/{pid}/fd/{name}"))
+    links = (link for pid in pids for link in descriptors_of(pid))
     return {link[8:-1] for link in links if link.startswith("socket:[")}
 
 

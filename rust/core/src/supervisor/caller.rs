@@ -32,6 +32,22 @@ impl Caller {
     }
 
     pub fn read_text(self, at: u64) -> io::Result<Vec<u8>> {
+        self.read_short_text(at).map_or_else(|| self.read_any_text(at), Ok)
+    }
+
+    /// One call in place of three. A sandbox may forbid it.
+    fn read_short_text(self, at: u64) -> Option<Vec<u8>> {
+        let mut bytes = [0u8; 256];
+        let iov_len = bytes.len();
+        let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len };
+        let theirs = libc::iovec { iov_base: at as *mut _, iov_len };
+        // SAFETY: the kernel writes at most `iov_len` bytes to `bytes`, and checks `theirs` itself.
+        let count = unsafe { libc::process_vm_readv(self.0 as _, &ours, 1, &theirs, 1, 0) };
+        let read = &bytes[..usize::try_from(count).ok()?];
+        Some(read[..read.iter().position(|&byte| byte == 0)?].to_vec())
+    }
+
+    fn read_any_text(self, at: u64) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; libc::PATH_MAX as usize];
         let count = File::open(self.entry("mem"))?.read_at(&mut bytes, at).map_err(fault)?;
         bytes.truncate(bytes[..count].iter().position(|&byte| byte == 0).unwrap_or(count));
@@ -103,4 +119,21 @@ impl Caller {
 
 fn fault(_: io::Error) -> io::Error {
     io::Error::from_raw_os_error(libc::EFAULT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_read_agrees_with_the_plain_one() {
+        let own = Caller(std::process::id());
+        for length in [0, 1, 255, 256, 4000] {
+            let text = [vec![b'a'; length], vec![0]].concat();
+            let at = text.as_ptr() as u64;
+            assert_eq!(own.read_any_text(at).unwrap(), text[..length]);
+            assert_eq!(own.read_short_text(at), (length < 256).then(|| text[..length].to_vec()));
+        }
+        assert!(own.read_text(8).is_err());
+    }
 }

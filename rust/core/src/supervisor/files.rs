@@ -16,6 +16,7 @@ use super::located::{Located, locate};
 use super::syscalls::{Act, Data, Link, Name, Syscall};
 use super::touches::{Touch, Touches};
 
+const LIBRARIES: [&str; 5] = ["/lib/", "/usr/lib/", "/usr/share/locale/", "/etc/ld.so.", "/sys/"];
 const KEPT_THREADS: usize = 256;
 
 pub struct FileRules<'a> {
@@ -104,6 +105,10 @@ impl<'a, Permits: FnMut(&Path) -> bool> Files<'a, Permits> {
                 0 => Vec::new(),
                 pointer => call.caller.read_text(pointer)?,
             };
+            if name.act == Act::Read && self.rules.copies.copied.is_empty() && is_library(&text) {
+                let file = Located { path: PathBuf::new(), found: None };
+                return Ok(Named { name: Name { act: Act::Look, ..name }, file, is_copy: false });
+            }
             let file = locate(&call.caller.way_to(start, &text), follows_link || text.is_empty())?;
             let can_move =
                 !text.is_empty() && !matches!(syscall.data, Data::Words(_) | Data::Other);
@@ -156,6 +161,13 @@ fn opening(syscall: &Syscall, call: &Call) -> io::Result<Option<Opening>> {
         }
         _ => None,
     })
+}
+
+/// Each new process reads dozens of these, so they are neither looked up nor recorded.
+fn is_library(path: &[u8]) -> bool {
+    let has = |part: &[u8]| path.windows(part.len()).any(|each| each == part);
+    LIBRARIES.iter().any(|folder| path.starts_with(folder.as_bytes()))
+        && !(has(b"..") || has(b"/node_modules/"))
 }
 
 fn act_of(flags: c_int) -> Act {
