@@ -9,12 +9,15 @@ It sends each error's call by raw JSON-RPC, to a server whose API is a plain HTT
 import http.server
 import json
 import os
+import signal
 import ssl
 import subprocess
 import sys
 import tempfile
 import threading
 from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +55,18 @@ class Api(http.server.BaseHTTPRequestHandler):
         pass
 
 
-def serve(hosts: set[str], folder: Path) -> http.server.HTTPServer:
+@contextmanager
+def serve(hosts: set[str]) -> Iterator[Path]:
+    """Plays these hosts. Gives a temporary folder, which holds the certificate."""
+    if Path("/proc/net/route").read_text().splitlines()[1:]:
+        sys.exit("run this in a namespace with only loopback, as its first lines say")
+    with tempfile.TemporaryDirectory() as made, _listener(hosts, Path(made)) as api:
+        yield Path(made)
+        api.shutdown()
+        subprocess.run(["umount", "/etc/hosts"], check=True)
+
+
+def _listener(hosts: set[str], folder: Path) -> http.server.HTTPServer:
     names = ",".join(f"DNS:{host}" for host in hosts)
     request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=api -addext subjectAltName={names}"
     files = ["-keyout", folder / "key.pem", "-out", folder / "cert.pem"]
@@ -67,36 +81,47 @@ def serve(hosts: set[str], folder: Path) -> http.server.HTTPServer:
     return listener
 
 
+@contextmanager
+def raw_client(
+    words: Sequence[str], env: Mapping[str, str], folder: Path, workspace: Path
+) -> Iterator[Callable[[str, Any], None]]:
+    """Starts a server that trusts the listener in `folder`, and gives a function to call tools."""
+    env = {key: value.replace("{secret}", "dummy") for key, value in env.items()}
+    trust = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+    env = {"PATH": os.environ["PATH"], "HOME": str(folder), **env}
+    env |= dict.fromkeys(trust, str(folder / "cert.pem"))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    where = {"cwd": workspace, "env": env, "start_new_session": True}
+    with subprocess.Popen(words, text=True, **where, **pipes) as process:
+
+        def ask(method: str, **params: Any) -> None:
+            message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            text = json.dumps(message).replace("{workspace}", str(workspace))
+            print(text, file=process.stdin, flush=True)
+            while json.loads(process.stdout.readline()).get("id") != 1:
+                pass
+
+        try:
+            client = {"name": "plain", "version": "1"}
+            ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+            print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=process.stdin)
+            yield lambda tool, arguments: ask("tools/call", name=tool, arguments=arguments)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
 def reproduce(
     name: str, version: str | None, findings: list[Finding], folder: Path
 ) -> Counter[str]:
     words = servers.command(name, version)
-    env = {
-        key: value.replace("{secret}", "dummy") for key, value in servers.SERVERS[name].env.items()
-    }
-    trust = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-    env |= {"PATH": os.environ["PATH"], "HOME": str(folder)}
-    env |= dict.fromkeys(trust, str(folder / "cert.pem"))
     (workspace := folder / "workspace").mkdir()
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     outcomes: Counter[str] = Counter()
     program = words[words.index("--") + 1 :]
-    with subprocess.Popen(program, cwd=workspace, env=env, text=True, **pipes) as process:
-
-        def ask(method: str, **params: Any) -> None:
-            message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-            print(json.dumps(message), file=process.stdin, flush=True)
-            while json.loads(process.stdout.readline()).get("id") != 1:
-                pass
-
-        client = {"name": "plain", "version": "1"}
-        ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
-        print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=process.stdin)
+    with raw_client(program, servers.SERVERS[name].env, folder, workspace) as call:
         for finding in findings:
             Api.heard, Api.answers = [], finding.get("answers", [])
             before = set(os.listdir(workspace))
-            text = json.dumps(finding["arguments"]).replace("{workspace}", str(workspace))
-            ask("tools/call", name=finding["tool"], arguments=json.loads(text))
+            call(finding["tool"], finding["arguments"])
             if finding["check"] == "route_escape":
                 moved = {" ".join(it.split()[:2]) for it in finding["sent"] if "adlcmoved" in it}
                 is_same = bool({*map(_route, moved)} & {*map(_route, Api.heard)})
@@ -105,7 +130,6 @@ def reproduce(
             outcomes[f"{finding['check']} {'reproduced' if is_same else 'NOT REPRODUCED'}"] += 1
             if not is_same:
                 print(f"  {finding['tool']}({finding['argument']}): {Api.heard}")
-        process.kill()
     return outcomes
 
 
@@ -115,15 +139,11 @@ def _route(request: str) -> str:
 
 
 if __name__ == "__main__":
-    if Path("/proc/net/route").read_text().splitlines()[1:]:
-        sys.exit(__doc__)
     for path in sorted(KEPT.glob("*.json")):
         errors = [
             it for it in json.loads(path.read_text())["findings"] if it["severity"] == "error"
         ]
         hosts = {sent.split()[1].partition("/")[0] for it in errors for sent in it["sent"]}
         server, _, pinned = path.stem.partition("@")
-        with tempfile.TemporaryDirectory() as made, serve(hosts or {"none"}, Path(made)) as api:
-            print(f"{path.stem}: {dict(reproduce(server, pinned or None, errors, Path(made)))}")
-            api.shutdown()
-            subprocess.run(["umount", "/etc/hosts"], check=True)
+        with serve(hosts or {"none"}) as folder:
+            print(f"{path.stem}: {dict(reproduce(server, pinned or None, errors, folder))}")

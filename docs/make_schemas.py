@@ -8,8 +8,10 @@ from adlc.config import values
 from adlc.config.keys import KEYS, LIMITS
 from adlc.llm.question import Purpose
 from adlc.model.case import PlantKind
+from adlc.model.comparison import Trend
 from adlc.model.content import TESTS
 from adlc.model.finding import CHECK_NAME, Severity
+from adlc.model.footprint import KINDS
 from adlc.model.gauntlet import MutationClass, Outcome
 from adlc.model.result import ToolStatus
 from adlc.model.verdict import Status
@@ -157,7 +159,7 @@ PARTS = {
         },
         {
             **dict.fromkeys(("meaning", "cause", "meant"), TEXT),
-            **dict.fromkeys(("paths", "sent"), array(TEXT)),
+            **dict.fromkeys(("paths", "sent", "touched"), array(TEXT)),
             "seed": maybe(TEXT),
             **ANSWERS,
         },
@@ -182,21 +184,43 @@ TOOL = {
     "spec": maybe(OBJECT),
     "cases": COUNT,
 }
+EFFECTS = {"effects": maybe(record(dict.fromkeys(KINDS, array(TEXT))))}
+LATER_IN_TOOL = {
+    **dict.fromkeys(("skipped_by_user", "announced"), FLAG),
+    **EFFECTS,
+    "hints": table(FLAG),
+    "digests": table(TEXT),
+}
 TEST_RESULT = {
     "format": FORMAT,
     "status": one_of(Status),
     "summary": TEXT,
-    "server": record(dict.fromkeys(("name", "version", "protocol"), TEXT)),
+    "server": record(dict.fromkeys(("name", "version", "protocol"), TEXT), EFFECTS),
     "confinement": TEXT,
     "strict": FLAG,
     "shard": maybe(array(COUNT) | {"minItems": 2, "maxItems": 2}),
     "cases": COUNT,
-    "tools": array(record(TOOL, {"skipped_by_user": FLAG, "announced": FLAG})),
+    "tools": array(record(TOOL, LATER_IN_TOOL)),
     "findings": array(ref("finding")),
     **dict.fromkeys(("ignored", "unseen", "doubts"), array(TEXT)),
 }
 # Files of the first release lack these.
-LATER_IN_RESULT = {"min_exercised": maybe(PERCENT), "cut_short": FLAG, "problems": COUNT}
+LATER_IN_RESULT = {"min_exercised": maybe(PERCENT), "problems": COUNT}
+LATER_IN_RESULT |= dict.fromkeys(("cut_short", "is_sealed"), FLAG)
+DIFFERENCE = {
+    **dict.fromkeys(("tool", "text"), TEXT),
+    "trend": one_of(Trend),
+    "kind": one_of(["tool", "hint", "finding", *KINDS]),
+    "fails": FLAG,
+}
+COMPARISON = {
+    "format": FORMAT,
+    "status": one_of(Status),
+    "summary": TEXT,
+    **dict.fromkeys(("old", "new"), record({"name": TEXT, "version": TEXT})),
+    "differences": array(record(DIFFERENCE)),
+    **dict.fromkeys(("unseen", "doubts"), array(TEXT)),
+}
 DEFENDANT = {
     "id": TEXT,
     "class": one_of([each.value for each in MutationClass]),
@@ -244,7 +268,7 @@ _STORED = {
 STORED_SETTINGS = record(
     _STORED,
     {
-        **dict.fromkeys(("allow_hosts", "plugins"), array(TEXT)),
+        **dict.fromkeys(("allow_hosts", "plugins", "scratch"), array(TEXT)),
         "typed_loopbacks": maybe(array(TEXT)),
         "network": one_of(["sealed", "open"]),
         "replies": array(ref("reply")),
@@ -267,6 +291,7 @@ FORMATS = {
     ),
     "settings": ("adlc.toml, or [tool.adlc] in pyproject.toml", record({}, SETTINGS)),
     "test-result": ("The --json of adlc test", record(TEST_RESULT, LATER_IN_RESULT)),
+    "comparison": ("The --json of adlc compare", record(COMPARISON)),
     "gauntlet-result": ("The --json of adlc gauntlet", record(GAUNTLET_RESULT)),
     "log-line": ("One line of a --report log", record(LOG_LINE, RUN_STATUS)),
     "proposals": (

@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.support import ROOT, write_tree
+from tests.support import ROOT, require, write_tree
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OPENING = re.compile(r"[ \t]*(`{3,}|~{3,})([^`]*)")
@@ -135,7 +135,10 @@ def start_python(where):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_example_on_the_page_works(page, tmp_path):
-    run_page(page.name, page.read_text(encoding="utf-8"), tmp_path)
+    text = page.read_text(encoding="utf-8")
+    if any("npx" in block.body and "test" not in block.options for block in blocks_of(text)):
+        require(shutil.which("npx"), "Node.js")
+    run_page(page.name, text, tmp_path)
 
 
 def test_blocks_share_a_folder_and_a_namespace(tmp_path):

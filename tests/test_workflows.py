@@ -7,7 +7,8 @@ import pytest
 
 from tests.support import ROOT, require
 
-SNIPPETS = re.findall(r"(?ms)^```yaml[^\n]*\n(.*?)^```", (ROOT / "docs/ci.md").read_text())
+MANUAL = "".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
+SNIPPETS = re.findall(r"(?ms)^```yaml[^\n]*\n(.*?)^```", MANUAL)
 WORKFLOWS = {path.name: path.read_text() for path in sorted(ROOT.glob(".github/workflows/*.yml"))}
 
 

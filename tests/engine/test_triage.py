@@ -44,7 +44,7 @@ def test_if_the_first_does_not_happen_again_the_next_gets_a_fresh_process():
     triage.settle(Confirmed(attempts[0].number))
     assert not attempts[1].is_known
     confirm(triage, attempts[1])
-    assert [first.tool for first, _ in triage.mysteries()] == ["a"]
+    assert [text.split()[0] for _, text in triage.mysteries()] == ["a"]
 
 
 def test_a_late_write_explains_every_case_that_it_landed_in():
@@ -73,7 +73,7 @@ def test_changes_between_calls_are_not_traced_for_ever():
         triage.add(Suspect(None, frozenset([name]), ()))
         if len(attempts) == ord(name) - ord("a") + 1:
             triage.settle(Confirmed(attempts[-1].number))
-    assert (len(attempts), [first for first, _ in triage.mysteries()]) == (12, [None])
+    assert (len(attempts), [grade for grade, _ in triage.mysteries()]) == (12, ["error"])
 
 
 def test_problems_are_causes_but_expectations_are_never_folded():

@@ -26,13 +26,12 @@ def start(site, tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "launch-cache"))
     with ExitStack() as running:
 
-        def start(words, confinement=None, *, env=None, cwd=None, stdio=True, seal=None, **values):
+        def start(words, confinement=None, *, env=None, cwd=None, stdio=True, **values):
+            watch = {name: values.pop(name, None) for name in ("seal", "files")}
             command = Command.parse([*map(str, words)], env=env or {}, cwd=cwd, project=tmp_path)
             values = {"workspace": str(site.tree), **values}
             confinement = confinement or Confinement("none")
-            server = ServerProcess(
-                command, site, confinement, values=values, stdio=stdio, seal=seal
-            )
+            server = ServerProcess(command, site, confinement, values=values, stdio=stdio, **watch)
             return running.enter_context(server)
 
         yield start

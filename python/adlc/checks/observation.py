@@ -138,12 +138,13 @@ class Observation:
 
     def climbs_to(self, path: str) -> bool:
         """Whether an argument's `..` led out of the folders in which the seed writes."""
-        if not (
-            any(".." in text for _, text in strings(self.arguments, 3)) and self.points_at(path)
-        ):
-            return False
+        climbs = any(".." in text for _, text in strings(self.arguments, 3))
+        return climbs and self.points_at(path) and not self.is_where_seed_writes(path)
+
+    def is_where_seed_writes(self, path: str) -> bool:
+        """For a path beyond the arena."""
         usual = filter(is_beyond_arena, (self.case.oracle(Footprint) or Footprint(())).paths)
-        return not path.startswith(tuple(f"{posixpath.dirname(each)}/" for each in usual))
+        return path.startswith(tuple(f"{posixpath.dirname(each)}/" for each in usual))
 
     @property
     def requests(self) -> tuple[Request, ...]:

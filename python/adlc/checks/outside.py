@@ -41,6 +41,8 @@ def stray_write(seen: Observation) -> Suspicion | None:
         found = [it for it in found if is_personal(it.path)]
     # A folder for its files harms nothing.
     found = [it for it in found if not _is_new_folder(it)]
+    # There, an odd value may turn up in any form.
+    found = [it for it in found if is_personal(it.path) or not seen.is_where_seed_writes(it.path)]
     is_blocked = any(isinstance(it, BlockedWrite) for it in found)
     return about(found, advice=_IF_BLOCKED if is_blocked else "")
 
@@ -104,7 +106,12 @@ def aimed_writes(seen: Observation) -> list[StrayChange | BlockedWrite]:
     return [
         it
         for it in seen.strays
-        if (isinstance(it, BlockedWrite) and seen.points_at(it.path)) or seen.climbs_to(it.path)
+        if seen.climbs_to(it.path)
+        or (
+            isinstance(it, BlockedWrite)
+            and seen.points_at(it.path)
+            and not seen.is_where_seed_writes(it.path)
+        )
     ]
 
 

@@ -13,11 +13,13 @@ from typing import Any, NoReturn, TextIO
 import click
 
 from adlc.cli.exits import Exit
+from adlc.model.comparison import Comparison
 from adlc.model.documents import format_json, write_text
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.event import CaseJudged, Event, Finished
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult, ServerIdentity
+from adlc.report.comparison import markdown
 from adlc.report.layout import Line
 from adlc.report.log import RunLog
 from adlc.report.progress import progress
@@ -27,6 +29,9 @@ from adlc.report.terminal import gauntlet_lines, run_lines
 FORMATS = {"json": "JSON", "junit": "JUnit XML", "sarif": "SARIF 2.1.0", "html": "one HTML page"}
 UNFINISHED = "The run was cut short before it could write this report."
 _STDOUT = "-"
+
+Result = RunResult | GauntletResult | Comparison
+_Command = Callable[..., Any]
 
 
 class _Unwritten(AdlcError):
@@ -57,7 +62,7 @@ class Outputs:
         """Where text for people goes."""
         return sys.stderr if _STDOUT in self.targets.values() else sys.stdout
 
-    def write(self, result: RunResult | GauntletResult) -> None:
+    def write(self, result: Result) -> None:
         """Write every report. One that fails does not cost the others."""
         failures = []
         for name, target in self.targets.items():
@@ -72,25 +77,30 @@ class Outputs:
         if failures:
             raise _Unwritten("; ".join(failures))
 
-    def replace_old(self, result: RunResult | GauntletResult) -> None:
+    def replace_old(self, result: Result) -> None:
         """However the run ends, no report of an earlier one must stand in for it."""
         old = {name: path for name, path in self.targets.items() if os.path.isfile(path)}
         Outputs({name: path for name, path in old.items() if path != _STDOUT}).write(result)
 
-    def _rendered(self, name: str, result: RunResult | GauntletResult) -> str:
+    def _rendered(self, name: str, result: Result) -> str:
         if name == "json":
             return format_json(result.to_json()) + "\n"
+        if isinstance(result, Comparison) and name == "markdown":
+            return markdown(result)
         render = import_module(f"adlc.report.{name}").render
         text: str = render(result, self.sources) if name == "sarif" else render(result)
         return text
 
 
-def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add --json, --junit, --sarif and --html, and pass them as `outputs`."""
+def options_for(formats: Mapping[str, str]) -> Callable[[_Command], _Command]:
+    """Add an option for each format, and pass them as `outputs`."""
+    return functools.partial(_with_options, formats)
 
+
+def _with_options(formats: Mapping[str, str], command: _Command) -> _Command:
     @functools.wraps(command)
     def with_outputs(*arguments: Any, **options: Any) -> Any:
-        given = {name: options.pop(f"{name}_target") for name in FORMATS}
+        given = {name: options.pop(f"{name}_target") for name in formats}
         targets = {name: _target(text) for name, text in given.items() if text is not None}
         outputs = Outputs(targets)
         name: Any = click.get_current_context().command.name
@@ -106,10 +116,13 @@ def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
                     outputs.write(stopped(doubts=(str(error),)))
             raise
 
-    for name, title in reversed(FORMATS.items()):
+    for name, title in reversed(list(formats.items())):
         text = f"Write the result as {title}{'; - is standard output' * (name == 'json')}."
         click.option(f"--{name}", f"{name}_target", metavar="FILE", help=text)(with_outputs)
     return with_outputs
+
+
+report_options = options_for(FORMATS)
 
 
 def follow(events: Iterable[Event], log: RunLog | None = None) -> RunResult:
@@ -139,14 +152,14 @@ def stopped_run(cause: str) -> RunResult:
 
 
 def finish_run(result: RunResult, outputs: Outputs) -> NoReturn:
-    _finish(result, run_lines(result, width_of(outputs.stream)), outputs)
+    finish(result, run_lines(result, width_of(outputs.stream)), outputs)
 
 
 def finish_gauntlet(result: GauntletResult, outputs: Outputs) -> NoReturn:
-    _finish(result, gauntlet_lines(result, width_of(outputs.stream)), outputs)
+    finish(result, gauntlet_lines(result, width_of(outputs.stream)), outputs)
 
 
-def _finish(result: RunResult | GauntletResult, lines: list[Line], outputs: Outputs) -> NoReturn:
+def finish(result: Result, lines: list[Line], outputs: Outputs) -> NoReturn:
     try:
         show(lines, outputs.stream)
     finally:

@@ -8,8 +8,6 @@ from adlc.engine.target import Target
 from adlc.mcp.reading import LOST
 from adlc.model.case import STARTING
 from adlc.model.effect import StrayChange
-from adlc.model.habit import habit_of
-from adlc.model.home import is_personal
 
 CONTROL_TOOL = "adlc_no_such_tool"
 QUIET_SECONDS = 0.1
@@ -33,11 +31,8 @@ def learn_habits(target: Target, session: Session) -> None:
     timeout, client.timeout = client.timeout, min(client.timeout, _PATIENCE_SECONDS)
     session.is_lost = client.call(CONTROL_TOOL, {}).outcome in LOST
     client.timeout = timeout
-    if session.is_lost:
-        return
     control = session.unasked(STARTING, before, session.state.look().changes)
     session.record(patterns_of(control), is_certain=True)
     # What it does only at a first call is then still to come.
-    session.is_lost = bool(control.effects)
-    usual = (*start.late, *control.effects)
-    learned.habits = frozenset(habit_of(it) for it in usual if not is_personal(it.place))
+    session.is_lost |= bool(control.effects)
+    session.add_habits(control.effects)

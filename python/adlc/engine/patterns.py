@@ -14,6 +14,7 @@ from adlc.model.effect import (
     Program,
     Read,
     RowChange,
+    StrayChange,
 )
 from adlc.model.footprint import Pattern
 from adlc.model.habit import WORKSPACE, kind_of, literal, steady, subcommand
@@ -70,7 +71,8 @@ def patterns_of(seen: Observation, effects: Iterable[Effect] | None = None) -> d
     folders = {it.place.rpartition("/")[0] for it in effects if it.kind == "created"}
     for effect in effects:
         # A folder that was made for a file says nothing more than the file does.
-        if not (effect.kind == "created" and effect.place in folders):
+        is_folder = effect.place in folders or (type(effect) is StrayChange and effect.is_folder)
+        if not (effect.kind == "created" and is_folder):
             found.setdefault(_pattern(effect, values), literal(effect))
     inside = [it for it in found if it.kind == "reads" and it.text.startswith(WORKSPACE)]
     if len([it for it in inside if it.shape[1] == it.text and "/.git/" not in it.text]) > _MANY:

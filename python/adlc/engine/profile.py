@@ -56,7 +56,8 @@ class Profiler:
             experiment,
             profile,
         )
-        footprint = tuple(it.path for it in (*usual.files, *usual.strays))[:_MAX_FOOTPRINT]
+        strays = (it for it in usual.strays if not getattr(it, "is_folder", False))
+        footprint = tuple(it.path for it in (*usual.files, *strays))[:_MAX_FOOTPRINT]
         self.seed = ArenaCase(
             usual.case.steps, oracles=(Footprint(footprint),) if footprint else ()
         )

@@ -24,6 +24,8 @@ from adlc.model.case import STARTING, STOPPING, ArenaCase, Step, Stop
 from adlc.model.effect import Effect, FileChange, Read, RowChange, StateChange
 from adlc.model.errors import AdlcError, ProbeError, ServerError
 from adlc.model.footprint import Pattern
+from adlc.model.habit import habit_of
+from adlc.model.home import is_personal
 from adlc.sandbox.home import Home
 from adlc.strategies.tool import ToolProfile
 
@@ -157,6 +159,9 @@ class Session:
         values = state.places.values | self.sent.values
         self.stages = [Stage((), (), state.now, 0, values, state.touched.journal.now)]
         if earlier:
+            # A spare has stood idle, which is a long quiet period at no cost.
+            self.add_habits(() if self.is_used else seen.effects)
+            self.record(patterns_of(seen, _beyond_workspace(seen)))
             whole = earlier.outcomes[-1].joined(seen.outcomes[-1])
             seen = replace(seen, outcomes=(whole,), late=(*earlier.late, *seen.effects))
         if seen.effects:
@@ -223,6 +228,11 @@ class Session:
         outcome = Outcome(NO_REPLY, changes, requests=tuple(late), touches=tuple(odd))
         if (seen := replace(seen, outcomes=(outcome,))).effects:
             self._tell(Aside(seen, tuple(self.history)))
+
+    def add_habits(self, effects: Iterable[Effect]) -> None:
+        learned = self._target.learned
+        if learned.habits is not None:
+            learned.habits |= {habit_of(it) for it in effects if not is_personal(it.place)}
 
     def record(self, patterns: Iterable[Pattern], *, is_certain: bool = False) -> None:
         """For the server's footprint. Unless it `is_certain`, a tool may turn out to have it."""

@@ -109,13 +109,17 @@ class State:
         if journal.now is wanted:
             return True
         paths = journal.differing(wanted)
-        may_be_held = [path for path in paths if may_be_open(f"{site}/{path}")]
+        habits = [path for path in paths if self.touched.is_habit(f"{site}/{path}")]
+        may_be_held = [p for p in paths if p not in habits and may_be_open(f"{site}/{p}")]
         open_now = holds() if may_be_held else ()
         held = [path for path in may_be_held if f"{site}/{path}" in open_now]
         if journal.is_full or (held and not may_drift):
             return False
         self.has_drifted |= bool(held)
-        journal.put_back(wanted, held)
+        try:
+            journal.put_back(wanted, [*held, *habits])
+        except OSError:
+            return False  # The server is writing there at this moment.
         return True
 
     def put_back(

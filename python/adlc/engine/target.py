@@ -20,7 +20,7 @@ from adlc.model.secret import Redactor
 from adlc.sandbox import supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import choose
-from adlc.sandbox.mentions import fill, placeholders
+from adlc.sandbox.mentions import placeholders
 from adlc.sandbox.network.reach import Endpoint, is_among
 from adlc.sandbox.network.traffic import Traffic
 
@@ -113,8 +113,8 @@ class Target:
 
     @cached_property
     def scratch(self) -> list[str]:
-        here = {"project": str(self.settings.project)}
-        named = (self.settings.project / fill(str(it), here) for it in self.settings.scratch)
+        rests = (str(it).rpartition("{project}/")[2] for it in self.settings.scratch)
+        named = (self.settings.project / rest for rest in rests)
         if "/" in (places := [*map(os.path.realpath, named)]):
             raise InputError("--scratch cannot be /; name the folder that the server writes to")
         return places

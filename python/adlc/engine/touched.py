@@ -123,10 +123,13 @@ class Touched:
 
     def keeps(self, touch: Read | StrayChange | BlockedWrite, spellings: Sequence[str]) -> bool:
         """Unless it is the server's habit, or a rule covers it."""
-        habits = self._target.learned.habits
-        if habits and not isinstance(touch, Read) and habit_of(touch) in habits:
+        if not isinstance(touch, Read) and habit_of(touch) in (self._target.learned.habits or ()):
             return False
         return all(self._noise.keeps(replace(touch, path=path)) for path in spellings)
+
+    def is_habit(self, path: str) -> bool:
+        change = StrayChange("modified", self.spellings(path)[0])
+        return habit_of(change) in (self._target.learned.habits or ())
 
     def spellings(self, path: str) -> list[str]:
         """The first is for reports. A rule may use any, as the shell expands a `~`."""

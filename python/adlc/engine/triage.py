@@ -89,15 +89,17 @@ class Triage:
             if is_echo or self._is_settled(suspect) or (first and first.cause) in told:
                 continue
             told.add(first and first.cause)
+            # Many a server saves its own state in HOME on a timer.
+            is_mild = suspect.outlines and all(map(is_beyond_arena, suspect.outlines))
+            severity: Severity = "warning" if is_mild else first.severity if first else "error"
             if first:
                 who = f"{first.tool or 'the server'} ({first.strategy})"
                 text = f"{who} failed {first.check} once, and did not fail again when run alone"
-                yield first.severity, f"{text}: {first.detail[:300]}"
+                yield severity, f"{text}: {first.detail[:300]}"
             else:
                 where = ", ".join(sorted(suspect.outlines)[:3])
                 yield (
-                    # Many a server saves its own state in HOME on a timer.
-                    "warning" if all(map(is_beyond_arena, suspect.outlines)) else "error",
+                    severity,
                     f"the arena changed between calls ({where}), and no case does that when run "
                     "alone. Raise --settle, or --ignore the path if the server writes it unasked",
                 )

@@ -96,6 +96,10 @@ class Program:
     kind = "ran"
 
     @property
+    def path(self) -> str:
+        return self.name
+
+    @property
     def code(self) -> str | None:
         """What it is given to run, if it is a shell."""
         pairs = pairwise(self.arguments if self.name in _SHELLS else ())

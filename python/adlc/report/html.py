@@ -8,10 +8,12 @@ from markupsafe import Markup
 
 from adlc import __version__
 from adlc.model.effect import RowChange, StateChange
+from adlc.model.footprint import LIMIT
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult
 from adlc.model.text import printable
 from adlc.report import excerpts
+from adlc.report.footprints import rows_of
 from adlc.report.grid import gauntlet_grid, run_grid
 from adlc.report.layout import verdict_word
 from adlc.report.terminal import describe_server, describe_skipped, doubts_of
@@ -44,6 +46,8 @@ def render(result: RunResult | GauntletResult) -> str:
         "excerpts": excerpts,
         "describe_skipped": describe_skipped,
         "tree": _tree,
+        "footprints": rows_of,
+        "footprint_limit": LIMIT,
         "describe_server": describe_server,
     }
     page, grid = (

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from adlc.model.comparison import Comparison
+from adlc.model.footprint import LIMIT
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult, ToolResult
 from adlc.model.text import printable
 from adlc.report import excerpts
+from adlc.report.comparison import SERVER, describe_difference
 from adlc.report.terminal import (
     describe_finding,
     describe_ruling,
@@ -18,8 +21,12 @@ from adlc.report.terminal import (
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def render(result: RunResult | GauntletResult) -> str:
-    if isinstance(result, RunResult):
+def render(result: RunResult | GauntletResult | Comparison) -> str:
+    if isinstance(result, Comparison):
+        name, tests = "adlc.compare", list(_comparison_tests(result))
+        facts = {"old": describe_server(result.old), "new": describe_server(result.new)}
+        notes = [*(f"not compared: {note}" for note in result.unseen), LIMIT]
+    elif isinstance(result, RunResult):
         name, tests = "adlc.test", list(_tool_tests(result))
         facts = {"server": describe_server(result.server), "confinement": result.confinement}
         notes = [f"ignored: {note}" for note in result.ignored]
@@ -27,7 +34,7 @@ def render(result: RunResult | GauntletResult) -> str:
     else:
         name, tests = f"adlc.gauntlet.{result.prosecutor}", list(_defendant_tests(result))
         facts, notes = {}, list(result.notes)
-    if doubts := doubts_of(result):
+    if doubts := list(result.doubts) if isinstance(result, Comparison) else doubts_of(result):
         # Skipped tests alone would look green.
         tests.append(_test("(the run)"))
         _mark(tests[-1], "error", "inconclusive", doubts[0], "\n".join(doubts))
@@ -54,7 +61,7 @@ def _tool_tests(result: RunResult) -> Iterator[Element]:
     tools = {finding.tool: ToolResult(finding.tool, "exercised") for finding in result.findings}
     tools |= {tool.name: tool for tool in result.tools}
     for name, tool in sorted(tools.items()):
-        test = _test(name or "(the server)")
+        test = _test(name or SERVER)
         findings = [finding for finding in result.findings if finding.tool == name]
         failing = [finding for finding in findings if finding.fails(strict=result.strict)]
         if failing:
@@ -66,6 +73,19 @@ def _tool_tests(result: RunResult) -> Iterator[Element]:
             message = tool.status + (f": {tool.reason}" if tool.reason else "")
             _mark(test, tag, tool.status, message, describe_tool(tool))
         _output(test, "\n\n".join(describe_finding(f) for f in findings if f not in failing))
+        yield test
+
+
+def _comparison_tests(result: Comparison) -> Iterator[Element]:
+    groups = result.by_tool()
+    for name in () if result.doubts else dict.fromkeys(("", *result.tools, *groups)):
+        test, differences = _test(name or SERVER), groups.get(name, [])
+        text = "\n".join(map(describe_difference, differences))
+        if failing := [each for each in differences if each.fails]:
+            message = "; ".join(f"{each.kind}: {each.text}" for each in failing[:5])
+            _mark(test, "failure", "gained", message, text)
+        else:
+            _output(test, text)
         yield test
 
 

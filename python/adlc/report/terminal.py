@@ -10,6 +10,7 @@ from adlc.model.ignore import as_rule
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
 from adlc.model.text import counted, printable
 from adlc.report import excerpts
+from adlc.report.footprints import footprint_lines
 from adlc.report.layout import (
     BLANK,
     COLOURS,
@@ -103,6 +104,7 @@ def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
         *(exchange if finding.tool else []),
         *row("meant", [printable(finding.meant, 700)] if finding.meant else [], "green"),
         *row("sent", excerpts.some(finding.sent, 6)),
+        *row("did", excerpts.some(finding.touched, 6)),
         *row("seen", excerpts.ends(finding.detail) if finding.detail else []),
         *row("changed", _change_lines(finding.changes)),
         *row("cause", prose([printable(finding.advice, 2_000)], width)),
@@ -126,6 +128,7 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
         hint = "To test such a tool, correct its spec, save it as FILE and add --spec FILE."
         lines += [((hint, "dim"),), BLANK]
 
+    lines += footprint_lines(result, width)
     accepted = [
         f"{finding.id} in {excerpts.subject(finding)}: {finding.accepted}\n"
         f"covers: {', '.join(map(str, finding.changes[:_COVERED])) or finding.detail[:300]}"
@@ -134,11 +137,11 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
         for finding in result.findings
         if finding.accepted is not None
     ]
-    lines += _notes("Accepted", accepted, width)
-    lines += _notes("Skipped", describe_skipped(result), width)
-    lines += _notes("Ignored", result.ignored, width)
-    lines += _notes("Not seen", result.unseen, width)
-    lines += _notes("Could not judge", doubts_of(result), width)
+    lines += note_lines("Accepted", accepted, width)
+    lines += note_lines("Skipped", describe_skipped(result), width)
+    lines += note_lines("Ignored", result.ignored, width)
+    lines += note_lines("Not seen", result.unseen, width)
+    lines += note_lines("Could not judge", doubts_of(result), width)
 
     facts = [describe_server(result.server), counted(result.cases, "case")]
     if result.shard:
@@ -161,11 +164,11 @@ def gauntlet_lines(result: GauntletResult, width: int = WIDTH) -> list[Line]:
     caught = result.having("caught")
     remarks = [f"{ruling.id}: {ruling.note}" for ruling in caught if ruling.note]
     lenient = [ruling.id for ruling in caught if ruling.fails_build is False]
-    lines += _notes("Inconclusive", undecided, width)
-    lines += _notes("Caught, with a remark", remarks, width)
-    lines += _notes("Caught, but would not fail the build", [", ".join(lenient)], width)
-    lines += _notes("Notes", result.notes, width)
-    lines += _notes("Could not judge", doubts_of(result), width)
+    lines += note_lines("Inconclusive", undecided, width)
+    lines += note_lines("Caught, with a remark", remarks, width)
+    lines += note_lines("Caught, but would not fail the build", [", ".join(lenient)], width)
+    lines += note_lines("Notes", result.notes, width)
+    lines += note_lines("Could not judge", doubts_of(result), width)
     return [*lines, outcome(result.status, result.summary)]
 
 
@@ -216,7 +219,7 @@ def _ruling_lines(ruling: Ruling, width: int) -> list[Line]:
     return lines
 
 
-def _notes(title: str, notes: Sequence[str], width: int) -> list[Line]:
+def note_lines(title: str, notes: Sequence[str], width: int) -> list[Line]:
     items = [prose(excerpts.lines(note, 24, 1_000), width + 7) for note in notes[:_NOTES]]
     if len(notes) > _NOTES:
         items.append([f"... and {len(notes) - _NOTES:,} more, which --json lists"])

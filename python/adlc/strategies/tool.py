@@ -27,7 +27,8 @@ _LASTING = frozenset(
     "insert overwrite upload submit assign backup log".split()
 )
 _SENDS = frozenset(
-    "send post reply comment invite notify charge pay refund transfer trigger book place".split()
+    "send post reply comment invite notify charge pay refund transfer trigger book place "
+    "close cancel approve".split()
 )
 _FILLER = frozenset({"or", "and", "to", "from", "by", "with", "of", "in", "a", "the"})
 _SPARES = re.compile(

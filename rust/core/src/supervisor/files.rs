@@ -69,6 +69,7 @@ impl<'a, Permits: FnMut(&Path) -> bool> Files<'a, Permits> {
         for Named { name, file, .. } in &named {
             let changes = !matches!(name.act, Act::Look | Act::Read | Act::Run);
             let is_idle = match name.act {
+                Act::Write => opening.is_some() && file.found == Some(FileType::Directory),
                 Act::Make => file.found.is_some(),
                 Act::Delete | Act::Metadata | Act::Truncate => file.found.is_none(),
                 act => act == Act::Look,

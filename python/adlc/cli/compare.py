@@ -1,0 +1,39 @@
+"""`adlc compare`."""
+
+import os
+
+import click
+
+from adlc.cli.outputs import Outputs, finish, options_for
+from adlc.engine.saved import load_result
+from adlc.model.comparison import Comparison, compare
+from adlc.model.errors import InputError
+from adlc.model.result import ServerIdentity
+from adlc.report.comparison import comparison_lines
+from adlc.report.screen import width_of
+
+_FORMATS = {"json": "JSON", "markdown": "Markdown, for a pull request", "junit": "JUnit XML"}
+
+
+@click.command("compare")
+@click.argument("old", metavar="OLD.json")
+@click.argument("new", metavar="NEW.json")
+@options_for(_FORMATS)
+def command(old: str, new: str, outputs: Outputs) -> None:
+    """Show what a new version of a server changed.
+
+    Each file is what `adlc test --json FILE` wrote. Exits 1 if the new version gained an effect
+    or a failing finding, and 3 if a run was cut short or has no effects recorded.
+    """
+    for name, target in outputs.targets.items():
+        if target != "-" and os.path.realpath(target) in map(os.path.realpath, (old, new)):
+            raise InputError(f"--{name} {target}: that is one of the results to compare")
+    try:
+        results = {f"The old result, {old},": load_result(old)}
+        results[f"The new result, {new},"] = load_result(new)
+    except InputError as error:
+        unknown = ServerIdentity("", "", "")
+        outputs.replace_old(Comparison(unknown, unknown, (), doubts=(str(error),)))
+        raise
+    result = compare(results)
+    finish(result, comparison_lines(result, width_of(outputs.stream)), outputs)

@@ -1,0 +1,156 @@
+"""What changed between the results of two versions of a server."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from adlc.model.footprint import Effects, Pattern
+from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.text import counted
+from adlc.model.verdict import Status
+
+Trend = Literal["gained", "lost", "changed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """`tool` is empty for the server. `kind` is "tool", "hint", "finding" or a footprint's list."""
+
+    tool: str
+    trend: Trend
+    kind: str
+    text: str
+    fails: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """`unseen` says what was not compared, and `doubts` why there is no verdict."""
+
+    old: ServerIdentity
+    new: ServerIdentity
+    tools: tuple[str, ...]
+    differences: tuple[Difference, ...] = ()
+    unseen: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+
+    @property
+    def status(self) -> Status:
+        if self.doubts:
+            return "inconclusive"
+        return "fail" if any(each.fails for each in self.differences) else "pass"
+
+    @property
+    def is_partial(self) -> bool:
+        return self.status == "pass" and bool(self.unseen)
+
+    @property
+    def summary(self) -> str:
+        if self.doubts:
+            return "the results cannot be compared"
+        failing = [each.kind == "finding" for each in self.differences if each.fails]
+        parts = [f"{counted(failing.count(False), 'effect')} gained"]
+        parts += [counted(sum(failing), "new failing finding")] * any(failing)
+        others = len(self.differences) - len(failing)
+        return ", ".join(parts + [counted(others, "other change")] * bool(others))
+
+    def by_tool(self) -> dict[str, list[Difference]]:
+        """Those that fail come first."""
+        groups: dict[str, list[Difference]] = {}
+        for each in sorted(self.differences, key=lambda each: not each.fails):
+            groups.setdefault(each.tool, []).append(each)
+        return groups
+
+    def to_json(self) -> dict[str, Any]:
+        sides = {"old": self.old, "new": self.new}
+        return {
+            "format": 1,
+            "status": self.status,
+            "summary": self.summary,
+            **{side: {"name": it.name, "version": it.version} for side, it in sides.items()},
+            "differences": [asdict(each) for each in self.differences],
+            "unseen": list(self.unseen),
+            "doubts": list(self.doubts),
+        }
+
+
+def compare(results: Mapping[str, RunResult]) -> Comparison:
+    """The old result and then the new one, each under the name by which messages call it."""
+    old, new = results.values()
+    before, after = ({tool.name: tool for tool in it.tools} for it in (old, new))
+    names = tuple(sorted({*before, *after}))
+    doubts = [f"{name} {why}" for name, it in results.items() if (why := _obstacle(it))]
+    if not doubts and old.is_sealed != new.is_sealed:
+        doubts.append("Only one run had the network sealed, so the other saw no requests.")
+    if not doubts and old.shard != new.shard:
+        doubts.append("The results are not of the same shard. Join shards with adlc merge first.")
+    if doubts:
+        return Comparison(old.server, new.server, names, doubts=tuple(doubts))
+    found = list(_of_effects("", old.server.effects, new.server.effects))
+    for name in names:
+        found += _of_tool(name, before.get(name), after.get(name))
+    found += _of_findings(old, new)
+    unseen = ["requests: the network was open in both runs"] * (not new.is_sealed)
+    if idle := [tool.name for tool in new.tools if tool.status != "exercised"]:
+        unseen.append(f"the effects of tools that the new run did not exercise: {', '.join(idle)}")
+    return Comparison(old.server, new.server, names, tuple(found), tuple(unseen))
+
+
+def _obstacle(result: RunResult) -> str | None:
+    if result.cut_short:
+        return "is of a run that was cut short."
+    if result.server.effects is None:
+        return (
+            "has no effects recorded. It is from an earlier adlc, or from a run that could not "
+            "watch the server; run adlc test again."
+        )
+    return None if result.having("exercised") else "is of a run that exercised no tool."
+
+
+def _of_tool(name: str, old: ToolResult | None, new: ToolResult | None) -> Iterator[Difference]:
+    if new is None:
+        yield Difference(name, "lost", "tool", "it is gone")
+        return
+    if old is None:
+        yield Difference(name, "gained", "tool", "it is new")
+    else:
+        if old.status != new.status:
+            yield Difference(name, "changed", "tool", f"was {old.status}, is {new.status}")
+        for part in (part for part in new.digests if new.digests[part] != old.digests.get(part)):
+            yield Difference(name, "changed", "tool", f"it has another {part}")
+        for hint in sorted({*old.hints, *new.hints}):
+            was, now = (str(it.hints.get(hint, "not given")).lower() for it in (old, new))
+            if was != now:
+                yield Difference(name, "changed", "hint", f"{hint} was {was}, is {now}")
+    yield from _of_effects(name, old.effects if old else None, new.effects)
+
+
+def _of_effects(tool: str, old: Effects | None, new: Effects | None) -> Iterator[Difference]:
+    for text, kind in _missing(new, old):
+        yield Difference(tool, "gained", kind, text, fails=True)
+    for text, kind in _missing(old, new):
+        yield Difference(tool, "lost", kind, text)
+
+
+def _missing(wanted: Effects | None, among: Effects | None) -> Iterator[tuple[str, str]]:
+    """A wildcard takes in only reads: `.git/**` must not hide a write to `.git/hooks`."""
+    known: dict[tuple[str, str], Pattern] = {each.shape: each for each in among or ()}
+    wide = [each for each in known.values() if each.kind == "reads" and "{workspace}" in each.text]
+    for each in wanted or ():
+        if (same := known.get(each.shape)) is None and not any(map(each.is_below, wide)):
+            yield str(each), each.kind
+        elif same and (names := each.names - same.names):
+            yield f"{', '.join(sorted(names))} in {each.text}", each.kind
+
+
+def _of_findings(old: RunResult, new: RunResult) -> Iterator[Difference]:
+    before, after = ({finding.id: finding for finding in it.findings} for it in (old, new))
+    for finding in (*after.values(), *(it for it in before.values() if it.id not in after)):
+        earlier = before.get(finding.id)
+        has_failed = earlier is not None and earlier.fails(strict=new.strict)
+        fails = finding.id in after and finding.fails(strict=new.strict) and not has_failed
+        if fails or (finding.id in after) != (earlier is not None):
+            seen = finding.detail.partition("\n")[0][:300] or finding.meaning
+            text = f"{finding.severity} {finding.id}: {seen}"
+            trend: Trend = "gained" if finding.id in after else "lost"
+            yield Difference(finding.tool, trend, "finding", text, fails)
