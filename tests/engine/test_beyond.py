@@ -70,6 +70,14 @@ def test_a_rule_for_the_workspace_does_not_reach_into_home():
     assert found(result) == {("read_only_wrote", "get_weather")}
 
 
+@pytest.mark.parametrize(("group", "tool"), [("store", "get_weather"), ("blocked", "save_summary")])
+def test_the_manuals_rules_for_an_upgrade_overlook_what_is_newly_seen(group, tool):
+    env, rules = {"ELSEWHERE": "/var/adlc-nowhere"[::-1]}, ("~", "{code}", "/*")
+    result = result_of("beyond", group, env=env, tools=(tool,), ignore=rules)
+    assert found(result) == set()
+    assert any("by the ignore rule" in note for note in result.ignored)
+
+
 def test_a_blocked_write_is_an_escape_only_if_an_argument_pointed(each_confinement, tmp_path):
     result = result_of("beyond", "blocked", env={"ELSEWHERE": str(tmp_path)[::-1]})
     assert found(result) == {("write_escape", "save_report"), ("stray_write", "save_summary")}

@@ -83,6 +83,7 @@ if FAULT == "harmless":
 
     @tool(readOnlyHint=True)
     def find_word(word: str):
+        word = word[:100]
         return run(f"grep -cF -e {shlex.quote(word)} sample.txt") + run(["echo", word])
 
     @tool(readOnlyHint=True)
