@@ -2,8 +2,8 @@
 
     python -m benches.footprints_repeat [--runs 10] [NAME ...]
 
-Runs take turns between the confinements, and between one, two and three jobs. `sample` is the second
-version of the tests' own server. It exits 1 if any run differs from the first.
+Runs take turns between the confinements, and between one, two and three jobs. `sample` is the
+second version of the tests' own server. It exits 1 if any run differs from the first.
 """
 
 import argparse
