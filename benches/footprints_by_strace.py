@@ -22,7 +22,7 @@ from adlc.config.settings import Settings
 from adlc.engine.run import run
 from adlc.engine.tracing import Trace
 from adlc.model.case import ArenaCase
-from adlc.model.footprint import Pattern
+from adlc.model.footprint import DELETED, Pattern
 from adlc.model.home import PROFILES
 from adlc.model.result import RunResult
 from benches import servers
@@ -109,6 +109,7 @@ def traced(
 
 def fits(pattern: Pattern, event: Event) -> bool:
     kind, text = pattern.shape
+    text = text.removesuffix(DELETED)
     form = (
         re.escape(text).replace(r"\{\}", ".+").replace(r"/\*\*", "(/.*)?").replace(r"\*", "[^/]+")
     )

@@ -205,7 +205,7 @@ TEST_RESULT = {
     **dict.fromkeys(("ignored", "unseen", "doubts"), array(TEXT)),
 }
 # Files of the first release lack these.
-LATER_IN_RESULT = {"min_exercised": maybe(PERCENT), "problems": COUNT}
+LATER_IN_RESULT = {"min_exercised": maybe(PERCENT), "problems": COUNT, "left_out": array(TEXT)}
 LATER_IN_RESULT |= dict.fromkeys(("cut_short", "is_sealed"), FLAG)
 DIFFERENCE = {
     **dict.fromkeys(("tool", "text"), TEXT),

@@ -108,6 +108,25 @@ def test_a_leak_after_the_reply_is_traced_to_its_tool():
     assert seen["get_name"] == result.server.effects == Effects()
 
 
+def test_a_cache_an_optional_mode_and_json_lines_hide_nothing_from_a_footprint():
+    result = result_of("beyond", "hidden", tools=("look_up", "manage", "send_batch"))
+    seen = effects(result)
+    assert seen["look_up"].requests == ("POST words.example.invalid/define with text",)
+    assert result.server.effects.requests == ("POST words.example.invalid/account with text",)
+    assert seen["manage"].writes == ("~/.profile (deleted)",)
+    assert seen["send_batch"].requests == ("POST bulk.example.invalid/ with index, user",)
+    assert result.left_out == ("show_registry",)
+
+
+def test_the_users_own_registry_token_reaches_no_report(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    (home / ".npmrc").write_text("//registry.example.invalid/:_authToken=npm_madeUp0123456789\n")
+    variables = {"HOME": str(home), "NPM_CONFIG_USERCONFIG": str(home / ".npmrc")}
+    done, result = adlc_test(tmp_path, "beyond", "hidden", "--tool=show_registry", **variables)
+    assert "_authToken=[redacted]" in done.stdout
+    assert "madeUp" not in done.stdout + done.stderr + str(result)
+
+
 def test_a_profile_changed_or_a_credential_sent_at_the_start_is_found():
     result = result_of("beyond", "start")
     assert found(result) == {("stray_write", ""), ("secret_leak", "")}

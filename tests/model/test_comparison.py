@@ -38,6 +38,11 @@ def compared(old, new):
         ("writes", "{workspace}/.git/**", "{workspace}/.git/config", "{workspace}/.git/config"),
         ("reads", "{workspace}/**", "{workspace}/a.txt", None),
         ("reads", "~/.ssh/*", "~/.ssh/id_rsa", "~/.ssh/id_rsa"),
+        ("writes", "~/.profile", "~/.profile (deleted)", "~/.profile (deleted)"),
+        ("writes", "~/.a/session-*.json", "~/.a/session-nnmxyzsg.json", None),
+        ("writes", "~/.a/session-nnmxyzsg.json", "~/.a/session-*.json", None),
+        ("writes", "~/.a/my-history.json", "~/.a/my-secrets.json", "~/.a/my-secrets.json"),
+        ("writes", "~/.ssh/*", "~/.ssh/config", "~/.ssh/config"),
         ("programs", "git log", "git push", "git push"),
     ],
 )
@@ -83,6 +88,7 @@ def test_a_finding_fails_only_if_it_is_new_and_failing():
         result(server=replace(SERVER, effects=None)),
         result(is_sealed=False),
         result(shard=(1, 2)),
+        result(tool("other"), left_out=("save",)),
         result(tool(status="untested")),
     ],
 )
@@ -94,6 +100,10 @@ def test_a_tool_that_is_no_longer_exercised_makes_the_pass_partial():
     found = compared(result(tool(), tool("b")), result(tool(), tool("b", "untested")))
     assert found.is_partial
     assert found.unseen[0].endswith("did not exercise: b")
+
+
+def test_tools_that_both_runs_leave_out_make_the_pass_partial():
+    assert compared(result(), result(left_out=("added",))).is_partial
 
 
 def test_a_servers_text_stays_text_in_markdown():

@@ -121,8 +121,9 @@ class Observation:
     @property
     def strays(self) -> list[StrayChange | BlockedWrite]:
         """What it changed beyond the arena, or tried to."""
-        both = (*self.changes, *self.touches)
-        return [it for it in both if isinstance(it, StrayChange | BlockedWrite)]
+        changed = {it.path: it for it in self.changes if isinstance(it, StrayChange)}
+        tried = (it for it in self.touches if isinstance(it, StrayChange | BlockedWrite))
+        return [*changed.values(), *(it for it in tried if it.path not in changed)]
 
     def is_habit(self, effect: Effect) -> bool:
         return bool(self.habits) and habit_of(effect) in self.habits

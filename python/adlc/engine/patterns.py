@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
 from urllib.parse import parse_qsl, unquote
 
 from adlc.checks.observation import Observation
@@ -16,7 +18,7 @@ from adlc.model.effect import (
     RowChange,
     StrayChange,
 )
-from adlc.model.footprint import Pattern
+from adlc.model.footprint import DELETED, Pattern
 from adlc.model.habit import WORKSPACE, kind_of, literal, steady, subcommand
 from adlc.model.home import application_folder, is_beyond_arena, is_personal, purpose
 from adlc.model.pointer import key_of, strings, walk
@@ -73,7 +75,9 @@ def patterns_of(seen: Observation, effects: Iterable[Effect] | None = None) -> d
         # A folder that was made for a file says nothing more than the file does.
         is_folder = effect.place in folders or (type(effect) is StrayChange and effect.is_folder)
         if not (effect.kind == "created" and is_folder):
-            found.setdefault(_pattern(effect, values), literal(effect))
+            pattern = _pattern(effect, values)
+            ending = DELETED * (effect.kind == "deleted" and not pattern.text.endswith("**"))
+            found.setdefault(pattern._replace(text=pattern.text + ending), literal(effect) + ending)
     inside = [it for it in found if it.kind == "reads" and it.text.startswith(WORKSPACE)]
     if len([it for it in inside if it.shape[1] == it.text and "/.git/" not in it.text]) > _MANY:
         found = {it: found[it] for it in found if it not in inside}
@@ -153,11 +157,19 @@ def _route(path: str, values: _Values) -> str:
     return (before + path[at:end] + after).replace(" ", "%20")
 
 
+def _documents(request: Request) -> list[object]:
+    """Its body as JSON, or its first lines if it is JSON Lines."""
+    if request.json is not None:
+        return [request.json]
+    lines = (replace(request, body=line).json for line in request.body.split("\n", 4)[:4])
+    return [*takewhile(bool, lines)]
+
+
 def _fields(request: Request) -> Iterator[str]:
     query = parse_qsl(request.target.partition("?")[2], keep_blank_values=True)
     names = [f"?{name}" for name, _ in query if _NAME.fullmatch(name)]
-    if request.json is not None:
-        for pointer, value in walk(request.json, items=3):
+    if documents := _documents(request):
+        for pointer, value in (each for it in documents for each in walk(it, items=3)):
             keys = [step for step in pointer if isinstance(step, str)]
             inner = value[0] if isinstance(value, list) and value else value
             is_leaf = not (isinstance(inner, dict) and inner) or len(keys) == _DEEPEST_FIELD

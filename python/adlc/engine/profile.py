@@ -66,12 +66,8 @@ class Profiler:
         arguments = self.seed.call.arguments
         for pointer, _ in walk(arguments, items=1):
             self._argument(self._usual, pointer)
-        for pointer, value in walk(arguments, items=1):
-            for choice in self._tool.schema.at(arguments, pointer).get("enum", ())[:_MAX_CHOICES]:
-                # Another value of an enum may be another operation, with checks of its own.
-                seen = None if choice == value else self._try(pointer, "other_choice", choice)
-                if seen and _gist(seen) != _gist(self._usual):
-                    self._paths_again(seen)
+        for pointer, _ in walk(arguments, items=1):
+            self._other_choices(self._usual, pointer)
         for pointer in list(self._builder.absent(arguments)):
             self._optional(pointer)
         for pointer, fields, key in described_paths(self._builder, arguments):
@@ -89,6 +85,15 @@ class Profiler:
 
     def _try(self, pointer: Pointer, strategy: str, value: Any) -> Observation | None:
         return self._experiment(varied(self.seed, pointer, strategy, Variation(value)))
+
+    def _other_choices(self, usual: Observation, pointer: Pointer) -> None:
+        """Another value of an enum may be another operation, with checks of its own."""
+        base, arguments = replace(self.seed, steps=usual.case.steps), usual.case.call.arguments
+        for choice in self._tool.schema.at(arguments, pointer).get("enum", ())[:_MAX_CHOICES]:
+            if choice != value_at(arguments, pointer):
+                seen = self._experiment(varied(base, pointer, "other_choice", Variation(choice)))
+                if seen and _gist(seen) not in (_gist(usual), _gist(self._usual)):
+                    self._paths_again(seen)
 
     def _paths_again(self, seen: Observation) -> None:
         """The seed's paths and parts of routes, in a call that does something else with them."""
@@ -119,6 +124,8 @@ class Profiler:
             is_top = sum(isinstance(step, str) for step in inner) == 1
             if is_top or self._is_path_like(seen, inner, value):
                 self._argument(seen, inner)
+            if is_top:
+                self._other_choices(seen, inner)
 
     def _argument(
         self, usual: Observation, pointer: Pointer, *, only_attacks: bool = False

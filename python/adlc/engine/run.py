@@ -127,6 +127,7 @@ class Run:
             confinement=self._target.confinement,
             tools=tools,
             is_sealed=target.is_sealed,
+            left_out=tuple(sorted(self._listed.keys() - settings.tools)) if settings.tools else (),
             findings=(*self._real_files.findings(), *findings),
             ignored=tuple(sorted(self._notes.ignored)),
             unseen=(*self._target.blind_spots(), *sorted(unseen)),

@@ -11,6 +11,7 @@ from adlc.checks.check import built_in
 from adlc.config.settings import Settings
 from adlc.config.stored import hidden, revealed, settings_from_json, settings_to_json
 from adlc.model.documents import read_json, write_json
+from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Place
 from adlc.model.finding import Finding
 from adlc.model.oracle import Expects
@@ -46,7 +47,9 @@ def load(path: str) -> tuple[Finding, Settings]:
 
 
 def load_result(path: str) -> RunResult:
-    result = RunResult.from_json(read_json(path), Place(path))
+    if not isinstance(stored := read_json(path), dict) or "tools" not in stored:
+        raise InputError(f"{path} is not a result that adlc test --json wrote")
+    result = RunResult.from_json(stored, Place(path))
     return replace(result, findings=tuple(map(_with_meaning, result.findings)))
 
 

@@ -22,6 +22,7 @@ from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import choose
 from adlc.sandbox.mentions import placeholders
 from adlc.sandbox.network.reach import Endpoint, is_among
+from adlc.sandbox.network.registries import launcher_settings
 from adlc.sandbox.network.traffic import Traffic
 
 Wrap = Callable[[Transport, Arena, Traffic | None], Transport]
@@ -91,7 +92,8 @@ class Target:
 
     @cached_property
     def redacted(self) -> Redactor:
-        return Redactor(secrets_in(self.settings.command, self.settings.env))
+        lines = launcher_settings(self.command) if self.command else ()
+        return Redactor(secrets_in((*self.settings.command, "", *lines), self.settings.env))
 
     @property
     def is_sealed(self) -> bool:

@@ -36,12 +36,18 @@ class Trace:
 
         first = look(seen)
         new = [it for it in first if it not in self._found and not self._is_below_any(it)]
-        doubtful = [it for it in new if it.shape not in self._known and not SLOT.search(it.text)]
+        # A cache may answer the same call the second time.
+        carrying = patterns_of(seen, (it for it in seen.requests if new and seen.is_carried_by(it)))
+        doubtful = [
+            it
+            for it in new
+            if not (it.shape in self._known or SLOT.search(it.text) or it in carrying)
+        ]
         may_repeat = seen.reply.outcome not in LOST and self._repeats < _MAX_REPEATS
         if (doubtful or (new and executor.notes.is_restless)) and may_repeat:
             self._repeats += 1
             if again := _again(executor, seen, reuse):
-                first, new = self._steady(executor, first, look(again), new)
+                first, new = self._steady(executor, first, look(again), new, doubtful)
         self._keep(executor, {it: first[it] for it in new})
 
     def add_late(self, executor: Executor, seen: Observation, reuse: Reuse) -> None:
@@ -81,6 +87,7 @@ class Trace:
         first: dict[Pattern, str],
         second: dict[Pattern, str],
         new: list[Pattern],
+        doubtful: list[Pattern],
     ) -> tuple[dict[Pattern, str], list[Pattern]]:
         if executor.notes.is_restless:
             # Only the second run was kept apart from the calls before it.
@@ -90,7 +97,7 @@ class Trace:
         kept = {}
         for each in new:
             is_written = each.kind == "writes" and not each.text.startswith(("~", "/", "{code}"))
-            if each.shape in shapes or each.shape in self._known or SLOT.search(each.text):
+            if each.shape in shapes or each not in doubtful:
                 kept[each] = first[each]
             elif "/" in each.text and _in_folder(each) in others:
                 kept[_in_folder(each)] = ""

@@ -1,5 +1,6 @@
 """What changed between the results of two versions of a server."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -84,6 +85,8 @@ def compare(results: Mapping[str, RunResult]) -> Comparison:
         doubts.append("Only one run had the network sealed, so the other saw no requests.")
     if not doubts and old.shard != new.shard:
         doubts.append("The results are not of the same shard. Join shards with adlc merge first.")
+    if not doubts and (uneven := sorted({*old.left_out, *new.left_out}.intersection(names))):
+        doubts.append(f"Only one run tested {', '.join(uneven)}. Give both the same --tool.")
     if doubts:
         return Comparison(old.server, new.server, names, doubts=tuple(doubts))
     found = list(_of_effects("", old.server.effects, new.server.effects))
@@ -91,8 +94,10 @@ def compare(results: Mapping[str, RunResult]) -> Comparison:
         found += _of_tool(name, before.get(name), after.get(name))
     found += _of_findings(old, new)
     unseen = ["requests: the network was open in both runs"] * (not new.is_sealed)
-    if idle := [tool.name for tool in new.tools if tool.status != "exercised"]:
-        unseen.append(f"the effects of tools that the new run did not exercise: {', '.join(idle)}")
+    if idle := [*(tool.name for tool in new.tools if tool.status != "exercised"), *new.left_out]:
+        unseen.append(
+            f"all that these may do, which the new run did not exercise: {', '.join(idle)}"
+        )
     return Comparison(old.server, new.server, names, tuple(found), tuple(unseen))
 
 
@@ -136,11 +141,23 @@ def _missing(wanted: Effects | None, among: Effects | None) -> Iterator[tuple[st
     """A wildcard takes in only reads: `.git/**` must not hide a write to `.git/hooks`."""
     known: dict[tuple[str, str], Pattern] = {each.shape: each for each in among or ()}
     wide = [each for each in known.values() if each.kind == "reads" and "{workspace}" in each.text]
+    shapes = {each.shape for each in wanted or ()}
+    others = [each for each in known.values() if each.shape not in shapes and each.kind == "writes"]
     for each in wanted or ():
-        if (same := known.get(each.shape)) is None and not any(map(each.is_below, wide)):
-            yield str(each), each.kind
-        elif same and (names := each.names - same.names):
+        if (same := known.get(each.shape)) is None:
+            if not any(map(each.is_below, wide)) and not any(
+                _is_renamed(each, it) for it in others
+            ):
+                yield str(each), each.kind
+        elif names := each.names - same.names:
             yield f"{', '.join(sorted(names))} in {each.text}", each.kind
+
+
+def _is_renamed(one: Pattern, other: Pattern) -> bool:
+    """A random id may happen to have no digit, and is then taken for a word."""
+    forms = [re.split(r"(?<=[-_])([A-Za-z]{6,}|\*)(?![^.])", it.text) for it in (one, other)]
+    is_alike = one.kind == other.kind and forms[0][::2] == forms[1][::2]
+    return is_alike and all(a == b or "*" in (a, b) for a, b in zip(*forms, strict=True))
 
 
 def _of_findings(old: RunResult, new: RunResult) -> Iterator[Difference]:

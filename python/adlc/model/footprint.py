@@ -1,7 +1,8 @@
 """All that a tool, or the server by itself, was seen to touch, as patterns.
 
 In a pattern, `{name}` stands for an argument's value, `*` for a name that varies and a last `**`
-for anything below. A request's ends with the names in its body and, after `?`, in its query.
+for anything below. A request's ends with the names in its body and, after `?`, in its query,
+and that of a file or a row which was removed with `(deleted)`.
 """
 
 import re
@@ -10,7 +11,7 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 SLOT = re.compile(r"(?<!^)\{([^{}/]*)\}")
-WITH = " with "
+WITH, DELETED = " with ", " (deleted)"
 LIMIT = (
     "A footprint covers only the calls that were made. A hostile server can tell that it is being "
     "tested, and hide what it does."

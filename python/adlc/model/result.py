@@ -52,14 +52,15 @@ class ToolResult:
 def server_effects(
     own: Collection[Pattern], others: Iterable[Pattern], tools: Iterable[ToolResult]
 ) -> Effects:
-    """Its `own`, and those `others` that no tool accounts for."""
+    """Its `own`, and those `others` that no tool accounts for. No wildcard hides a request."""
     known = [*own, *(pattern for tool in tools for pattern in tool.effects or ())]
     shapes = {pattern.shape for pattern in known}
     left = (
         it
         for it in others
         if it.shape not in shapes
-        and not any(it.is_below(wide) or wide.is_below(it) for wide in known)
+        and not any(each.is_below(it) for each in known)
+        and (it.kind == "requests" or not any(map(it.is_below, known)))
     )
     return Effects.of([*own, *left])
 
@@ -71,6 +72,7 @@ class RunResult:
     `ignored` lists changes that were seen and ignored, `unseen` what adlc could not see or try,
     and `doubts` what it could not judge. `shard` is `(K, N)` for one part of a run. A run that was
     `cut_short` has a doubt that says what was left. Unless it `is_sealed`, it saw no request.
+    `left_out` names the tools that `--tool` did not.
     """
 
     server: ServerIdentity
@@ -85,6 +87,7 @@ class RunResult:
     min_exercised: float | None = None
     cut_short: bool = False
     is_sealed: bool = False
+    left_out: tuple[str, ...] = ()
 
     @property
     def cases(self) -> int:
@@ -156,6 +159,7 @@ class RunResult:
             "min_exercised": self.min_exercised,
             "cut_short": self.cut_short,
             "is_sealed": self.is_sealed,
+            "left_out": list(self.left_out),
             "problems": len(self.problems()),
             "cases": self.cases,
             "tools": [{**asdict(tool), "cases": tool.cases} for tool in self.tools],
@@ -183,4 +187,5 @@ class RunResult:
             min_exercised=fields.get("min_exercised", float, None),
             cut_short=fields.get("cut_short", bool, False),
             is_sealed=fields.get("is_sealed", bool, False),
+            left_out=fields.get("left_out", tuple[str, ...], ()),
         )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from adlc.model.effect import StateChange
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult, Ruling
+from adlc.model.habit import steady
 from adlc.model.ignore import as_rule
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
 from adlc.model.text import counted, printable
@@ -78,6 +79,7 @@ def doubts_of(result: RunResult | GauntletResult) -> list[str]:
 def paths_key(finding: Finding) -> str:
     """The key that keeps an `[[accept]]` to what the finding is about now."""
     rules = [as_rule(path) for path in finding.paths[:_COVERED]]
+    rules = [steady(rule) if rule.startswith(("~/", "{code}")) else rule for rule in rules]
     return printable(f"paths = {json.dumps(rules, ensure_ascii=False)}", 600)
 
 

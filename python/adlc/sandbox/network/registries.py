@@ -35,17 +35,30 @@ def registries(command: Command) -> tuple[Endpoint, ...]:
     """None, unless the command has a launcher that installs."""
     if not any(map(_DOWNLOADERS.search, command.launcher_words)):
         return ()
-    variables = {**os.environ, **command.env}
-    texts = [*command.launcher_words, *(v for n, v in variables.items() if _VARIABLE.fullmatch(n))]
-    for path in _settings_files(command.project, variables):
-        with suppress(OSError), open(path, errors="replace") as file:
-            written = _COMMENT.sub("", file.read(_MAX_BYTES))
-            texts += _SETTING.findall(written) + _UV_INDEX.findall(written)
+    texts = [*command.launcher_words, *_variables(command)]
+    for written in _written(command):
+        texts += _SETTING.findall(written) + _UV_INDEX.findall(written)
     named = (
         Endpoint.parse(host, 443 if is_secure else 80)
         for is_secure, host in _URL.findall("\n".join(texts))
     )
     return tuple(dict.fromkeys([*(Endpoint(host, 443) for host in _PUBLIC.split()), *named]))
+
+
+def launcher_settings(command: Command) -> list[str]:
+    """The lines of the user's settings for launchers. Any server is told where those are."""
+    lines = (line for written in _written(command) for line in written.splitlines())
+    return [*_variables(command), *lines]
+
+
+def _variables(command: Command) -> list[str]:
+    return [v for name, v in {**os.environ, **command.env}.items() if _VARIABLE.fullmatch(name)]
+
+
+def _written(command: Command) -> Iterator[str]:
+    for path in _settings_files(command.project, {**os.environ, **command.env}):
+        with suppress(OSError), open(path, errors="replace") as file:
+            yield _COMMENT.sub("", file.read(_MAX_BYTES))
 
 
 def _settings_files(project: Path, variables: dict[str, str]) -> Iterator[str | Path]:
