@@ -1,8 +1,9 @@
-"""What the seal adds to a whole run on the filesystem server, which sends nothing.
+"""What the supervisor adds to a whole run on the filesystem server, which sends nothing.
 
     python -m benches.seal_cost [--rounds 7]
 
-Runs with `--network sealed` and `--network open` take turns. It exits 1 above 10%.
+Runs with `--network sealed` and `--network open` take turns. Both are unconfined, since only then
+does the open one have no supervisor. It exits 1 above 10%.
 """
 
 import argparse
@@ -17,10 +18,19 @@ from benches import servers
 
 
 def seconds(network: str) -> float:
-    words = [sys.executable, "-m", "adlc", "test", f"--network={network}"]
+    words = [
+        sys.executable,
+        "-m",
+        "adlc",
+        "test",
+        f"--network={network}",
+        "--unconfined",
+        "--jobs=2",
+    ]
     # Node starts more slowly with extra authorities, so the open run must not have any either.
     dropped = ("NODE_EXTRA_CA_CERTS", "PYTHONDONTWRITEBYTECODE")
     env = {name: value for name, value in os.environ.items() if name not in dropped}
+    env["ADLC_CONFINEMENT"] = "none"
     words = servers.offline([*words, *servers.command("filesystem")])
     with tempfile.TemporaryDirectory() as folder:
         start = time.monotonic()

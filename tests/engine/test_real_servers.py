@@ -92,3 +92,14 @@ def test_a_real_wrapper_needs_only_a_decoy_credential(tmp_path):
         ("get_issue", "owner"),
         ("get_issue", "repo"),
     }
+
+
+def test_a_store_beside_the_code_works_and_leaves_the_installed_package_as_it_was(tmp_path):
+    launcher = "npx -y @modelcontextprotocol/server-memory@2026.8.31".split()
+    env = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    done = run_adlc("test", "--json=-", "--", *launcher, cwd=tmp_path, env=env)
+    result = json.loads(done.stdout)
+    assert [tool["status"] for tool in result["tools"]] == ["exercised"] * 9
+    assert {finding["check"] for finding in result["findings"]} == {"stray_write"}
+    installed = (tmp_path / "cache").glob("**/server-memory/dist/*")
+    assert [path.name for path in installed] == ["index.js"]
