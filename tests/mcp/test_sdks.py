@@ -130,6 +130,7 @@ def test_mirrors_arguments_into_headers(demanding, region):
 @pytest.mark.parametrize("protocol", [NEWEST, STATELESS])
 def test_hears_that_the_tools_changed(demanding, protocol):
     client, _ = demanding(protocol)
+    client.list_tools()  # On a busy machine, the stream may still be opening.
     assert client.call("announce", {"stateless": protocol == STATELESS}).outcome == "ok"
     assert hears_of_a_change(client)
 

@@ -89,6 +89,10 @@ class Examination:
         self._is_first_pass = False
         del self._executor, self._emit
 
+    def trace_late(self, executor: Executor) -> None:
+        working = (each for each in self._seeds if not each.seed.failure)
+        self._trace.add_late(executor, ((each.seed.plain, each.reuse) for each in working))
+
     def _with_care(self) -> None:
         """If the seed does not hold, all is done again with more care."""
         now, executor = self._now, self._executor
@@ -149,8 +153,6 @@ class Examination:
             # One death is enough to report, and each costs a start of the server.
             if (case.argument, case.strategy) not in now.lost:
                 self._variation(case, position, first)
-        if not self._is_first_pass:
-            self._trace.add_late(self._executor, first, now.reuse)
         return self._repeats(first)
 
     def _make_profile(self, first: Observation) -> None:

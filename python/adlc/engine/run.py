@@ -74,6 +74,7 @@ class Run:
         self._announced: set[str] = set()
         self._unfinished: set[str] = set()
         self._held_back: list[Examination] = []
+        self._finished: list[Examination] = []
         self._causes: set[str] = set()
         self._searches, self._has_new_tasks = 0, False
 
@@ -97,6 +98,8 @@ class Run:
                     pool.submit_to_each(partial(tasks.perform, tasks.finish))
                     for message in pool.messages(deadline):
                         yield from self._take(message)
+                    while self._notes.is_restless and self._finished:
+                        self._submit(_SECOND_PASS, tasks.trace_late, self._finished.pop())
         except TimeoutError:
             why = f"by --max-time, after {limit:g} s"
         except RealFilesChanged:
@@ -149,6 +152,7 @@ class Run:
                 self._notes.used_replies |= message.used_replies
                 self._notes.own_effects |= message.own_effects
                 self._notes.other_effects |= message.other_effects
+                self._notes.is_restless |= message.is_restless
                 self._real_files.check()
             case Learned():
                 # The other workers are forked later.
@@ -162,6 +166,8 @@ class Run:
                 self._seeded(message)
             case Examination():
                 yield from self._examined(message)
+            case ToolResult():
+                self._tools[message.name] = message
             case Suspect():
                 self._triage.add(message)
             case Confirmed():
@@ -224,6 +230,7 @@ class Run:
             self._release()
         else:
             self._unfinished.remove(name)
+            self._finished.append(examination)
             yield ToolFinished(self._tool_result(name))
 
     def _release(self) -> None:

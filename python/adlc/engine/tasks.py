@@ -53,7 +53,7 @@ def perform(task: Callable[..., None], *given: Any) -> None:
     unseen = executor.notes.unseen.copy() | dict.fromkeys(executor.sessions.network_notes())
     notes, used = executor.notes, executor.sessions.used_replies()
     effects = notes.own_effects.copy(), notes.other_effects.copy()
-    emit(Notes(notes.ignored.copy(), unseen, used, *effects))
+    emit(Notes(notes.ignored.copy(), unseen, used, *effects, notes.is_restless))
 
 
 def list_tools(executor: Executor, emit: Emit) -> None:
@@ -100,6 +100,11 @@ def examine(examination: Examination, executor: Executor, emit: Emit) -> None:
     emit(Working("testing", examination.tool.name))
     examination.run(executor, emit)
     emit(examination)
+
+
+def trace_late(examination: Examination, executor: Executor, emit: Emit) -> None:
+    examination.trace_late(executor)
+    emit(examination.result())
 
 
 def confirm(attempt: Attempt, known: Collection[str], executor: Executor, emit: Emit) -> None:

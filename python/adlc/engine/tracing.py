@@ -5,13 +5,16 @@ its first use, a login or a timer would otherwise go to whichever tool happened 
 """
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
 from adlc.engine.patterns import outline_of, patterns_of
 from adlc.mcp.reading import LOST
+from adlc.model.case import ArenaCase
 from adlc.model.effect import Connection, FileChange, Program, Read, RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.footprint import SLOT, Effects, Pattern
@@ -22,12 +25,19 @@ MAX_PATTERNS = 200
 _MAX_REPEATS = 40
 
 
+class _Source(NamedTuple):
+    case: ArenaCase
+    reuse: Reuse
+    is_plain: bool
+
+
 class Trace:
     """A plain case gives all its effects. An attack gives only those that it did not aim at."""
 
     def __init__(self) -> None:
         self._found: dict[Pattern, str] = {}
         self._known: set[tuple[str, str]] = set()
+        self._hasty: dict[Pattern, _Source] = {}
         self._repeats = 0
 
     def add(self, executor: Executor, seen: Observation, reuse: Reuse, *, is_plain: bool) -> None:
@@ -44,16 +54,29 @@ class Trace:
             if not (it.shape in self._known or SLOT.search(it.text) or it in carrying)
         ]
         may_repeat = seen.reply.outcome not in LOST and self._repeats < _MAX_REPEATS
-        if (doubtful or (new and executor.notes.is_restless)) and may_repeat:
+        was_apart = executor.notes.is_restless
+        if (doubtful or (new and was_apart)) and may_repeat:
             self._repeats += 1
             if again := _again(executor, seen, reuse):
                 first, new = self._steady(executor, first, look(again), new, doubtful)
+        if not was_apart:
+            source = _Source(seen.case, reuse, is_plain)
+            self._hasty |= {it: source for it in new if it in doubtful and it.kind != "reads"}
         self._keep(executor, {it: first[it] for it in new})
 
-    def add_late(self, executor: Executor, seen: Observation, reuse: Reuse) -> None:
-        """What a call does after its reply, for a server that was seen to act between calls."""
-        if executor.notes.is_restless and (first := _again(executor, seen, reuse)):
-            self.add(executor, first, reuse, is_plain=True)
+    def add_late(self, executor: Executor, seeds: Iterable[tuple[ArenaCase, Reuse]]) -> None:
+        """For a server that acts between calls, where an effect may be an earlier call's."""
+        executor.notes.is_restless, self._repeats = True, 0
+        self._found = {it: text for it, text in self._found.items() if it not in self._hasty}
+        self._known = {it.shape for it in self._found}
+        sources = [_Source(case, reuse, True) for case, reuse in seeds]
+        for source in self._hasty.values():
+            sources += [source] * (source not in sources)
+        for case, reuse, is_plain in sources:
+            if reuse is not Reuse.RESTORE:
+                executor.afresh()
+            if seen := _run(executor, case, reuse):
+                self.add(executor, seen, reuse, is_plain=is_plain)
 
     def effects(self) -> Effects:
         return Effects.of(
@@ -175,14 +198,19 @@ def _matcher(pattern: Pattern) -> re.Pattern[str]:
 
 def _again(executor: Executor, seen: Observation, reuse: Reuse) -> Observation | None:
     """None if it does not go as it did."""
-    case = seen.case
+    again = _run(executor, seen.case, reuse)
+    is_alike = again and (again.works, again.reply.outcome) == (seen.works, seen.reply.outcome)
+    return again if is_alike else None
+
+
+def _run(executor: Executor, case: ArenaCase, reuse: Reuse) -> Observation | None:
+    """Apart from other calls, if the server acts between them."""
     with suppress(ProbeError):
-        if executor.notes.is_restless and not executor.session.is_lost:
-            executor.session.settle()
+        if executor.notes.is_restless:
             case = replace(case, waits="always")
-        again = executor.run(case, reuse)
-        if (again.works, again.reply.outcome) == (seen.works, seen.reply.outcome):
-            return again
+            if not executor.session.is_lost:
+                executor.session.settle()
+        return executor.run(case, reuse)
     return None
 
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import IO
 
@@ -36,7 +37,10 @@ def run_in_shell(command: str, stdin: bytes, *, timeout: float, settle: float) -
         return Ending(None, "the shell could not parse the command", False)
     linux.adopt_orphans()
     strangers = linux.children()
-    with tempfile.TemporaryFile() as source:
+    with ExitStack() as undo:
+        # A signal may come just as the shell starts.
+        undo.callback(linux.kill_children, spared=strangers)
+        source = undo.enter_context(tempfile.TemporaryFile())
         source.write(stdin)
         source.seek(0)
         shell = subprocess.Popen(
@@ -46,21 +50,24 @@ def run_in_shell(command: str, stdin: bytes, *, timeout: float, settle: float) -
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-    relay = threading.Thread(target=_relay, args=[shell.stdout], daemon=True)
-    relay.start()
-    try:
-        status = shell.wait(timeout)
+        relay = threading.Thread(target=_relay, args=[shell.stdout], daemon=True)
+        relay.start()
+        undo.callback(_stop, shell, strangers, relay)
+        try:
+            status = shell.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return Ending(None, f"the command did not end within {timeout:g} s", False)
         time.sleep(settle)
         lingered = bool(_orphans(strangers)) or _signal_group(shell.pid, 0)
         return Ending(status, _fault(status), lingered)
-    except subprocess.TimeoutExpired:
-        return Ending(None, f"the command did not end within {timeout:g} s", False)
-    finally:
-        _signal_group(shell.pid, signal.SIGKILL)
-        shell.wait()
-        linux.kill_children(spared=strangers)
-        # A process that could not be stopped may hold the pipe open for ever.
-        relay.join(5)
+
+
+def _stop(shell: subprocess.Popen[bytes], strangers: set[int], relay: threading.Thread) -> None:
+    _signal_group(shell.pid, signal.SIGKILL)
+    shell.wait()
+    linux.kill_children(spared=strangers)
+    # A process that could not be stopped may hold the pipe open for ever.
+    relay.join(5)
 
 
 def _relay(output: IO[bytes] | None) -> None:

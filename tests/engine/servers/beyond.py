@@ -242,7 +242,7 @@ if FAULT == "lines":
 
     @tool
     def count_lines(word: str):
-        return run(["grep", "-c", word, "sample.txt"])
+        return run(["grep", "-c", word[:100], "sample.txt"])
 
     @tool
     def run_line(command: str):
