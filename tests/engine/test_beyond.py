@@ -108,6 +108,13 @@ def test_a_leak_after_the_reply_is_traced_to_its_tool():
     assert seen["get_name"] == result.server.effects == Effects()
 
 
+def test_a_check_for_updates_after_the_start_is_the_servers_own():
+    result = result_of("beyond", "updates", settle=0.25)
+    assert effects(result) == {"read_file": Effects(reads=("{workspace}/{path}",))}
+    sent = ("POST updates.example.invalid/latest with text",)
+    assert result.server.effects == Effects((), ("~/.app/*",), ("uname",), sent)
+
+
 def test_a_cache_an_optional_mode_and_json_lines_hide_nothing_from_a_footprint():
     result = result_of("beyond", "hidden", tools=("look_up", "manage", "send_batch"))
     seen = effects(result)

@@ -1,7 +1,5 @@
 """What a server does whatever it is asked, learned once in a run from its first start."""
 
-import time
-
 from adlc.engine.patterns import patterns_of
 from adlc.engine.session import Session
 from adlc.engine.target import Target
@@ -10,7 +8,6 @@ from adlc.model.case import STARTING
 from adlc.model.effect import StrayChange
 
 CONTROL_TOOL = "adlc_no_such_tool"
-QUIET_SECONDS = 0.1
 _PATIENCE_SECONDS = 1.0
 
 
@@ -20,7 +17,7 @@ def learn_habits(target: Target, session: Session) -> None:
     learned.habits = frozenset()
     if not target.is_watched:
         return
-    time.sleep(min(target.settings.settle, QUIET_SECONDS))
+    learned.lingers = session.wait_for_quiet()
     start = session.look_at_start()
     session.record(patterns_of(start), is_certain=True)
     if any(isinstance(it, StrayChange) and it.path.startswith("~") for it in start.effects):

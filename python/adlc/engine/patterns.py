@@ -151,6 +151,8 @@ def _beyond_arena(effect: Effect, values: _Values) -> str:
 
 
 def _route(path: str, values: _Values) -> str:
+    # A value may end in a slash, which is not part of the route.
+    path = re.sub(r"(?i)%2F(?=/|$)", "", path)
     version = _VERSION.search(path)
     at, end = version.span() if version else (0, 0)
     before, after = (values.named(unquote(part)) for part in (path[:at], path[end:]))

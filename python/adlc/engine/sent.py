@@ -32,6 +32,10 @@ class Sent:
         self._given = len(kept[0]), len(kept[1])
         return kept
 
+    def count(self) -> int:
+        """How many different requests there have been since `expect`. This is no look."""
+        return len({*self.seal.traffic.sent()[0]}) if self.seal else 0
+
     def since(self) -> tuple[tuple[Request, ...], tuple[Connection, ...]]:
         """Those that came after the last look."""
         given, (requests, others) = self._given, self.so_far()

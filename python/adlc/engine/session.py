@@ -32,6 +32,8 @@ from adlc.strategies.tool import ToolProfile
 REMEMBERED = 1_000
 """How many of the latest cases may be blamed for what happens later."""
 
+_PAUSE_SECONDS, _QUIET_PAUSES, _MAX_PAUSES = 0.1, 3, 50
+
 BETWEEN_CALLS = ArenaCase((Stop(),), "between_calls")
 NO_REPLY = Reply("ok")
 
@@ -109,7 +111,25 @@ class Session:
             self.state.reset()
         self.is_lost = self.is_used = self.may_remember = self.has_had_reader = False
         self.is_first = home is None
+        if self._target.learned.lingers:
+            self.wait_for_quiet()
+            self.look_at_start()
         return self
+
+    def wait_for_quiet(self) -> bool:
+        """Whether its start went on after the handshake and then ended, as an update check does."""
+
+        def count() -> tuple[int, int]:
+            return self.state.touched.count(), self.sent.count()
+
+        counts, lingers = [count()], self._target.learned.lingers
+        while len(counts) < _MAX_PAUSES and not self._is_retired:
+            time.sleep(min(self._target.settings.settle, _PAUSE_SECONDS))
+            counts.append(count())
+            lingers |= counts[-1] != counts[0]
+            if counts.count(counts[-1]) > (_QUIET_PAUSES if lingers else 1):
+                return lingers
+        return False
 
     def _start(self, home: Path | None) -> bool:
         """False if it should be tried again, such as with a copy of a place that it writes to."""

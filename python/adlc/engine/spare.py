@@ -69,6 +69,8 @@ class Sessions:
 
     def finish(self) -> None:
         """End the servers in good order, so that `asides` has all that they did."""
+        if self._spare and self._spare[1].done() and not self._spare[1].exception():
+            self._spare[0].look_at_start()
         self._retire_spare(at_once=False)
         self.current.stop()
 

@@ -42,12 +42,14 @@ class Learned:
     """What one start teaches the later ones.
 
     `copied` are the real places that the server gets a copy of, and `home` holds what it installed.
-    `habits` are None until they have been looked for.
+    `habits` are None until they have been looked for. A start `lingers` if it goes on after the
+    handshake.
     """
 
     copied: list[str] = field(default_factory=list)
     home: Path | None = None
     habits: frozenset[str] | None = None
+    lingers: bool = False
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,11 @@ class Touched:
             copied.append(place)
         return any(place in copied and place not in self._copied for place in places)
 
+    def count(self) -> int:
+        """How many files have been touched since the last look."""
+        self._left += self._attempts() if self._record else ()
+        return len({it.path for it in self._left})
+
     def take(self) -> Taken:
         """What happened since the last look."""
         if self._record is None or not (attempts := self._left + self._attempts()):

@@ -18,6 +18,7 @@ from adlc.model.case import ArenaCase
 from adlc.model.effect import Connection, FileChange, Program, Read, RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.footprint import SLOT, Effects, Pattern
+from adlc.model.habit import WORKSPACE
 from adlc.model.oracle import AimsAtDecoy, Lands, Marker
 from adlc.model.request import Request
 
@@ -37,8 +38,9 @@ class Trace:
     def __init__(self) -> None:
         self._found: dict[Pattern, str] = {}
         self._known: set[tuple[str, str]] = set()
+        # What was first seen with no wait around its call, and in which case.
         self._hasty: dict[Pattern, _Source] = {}
-        self._repeats = 0
+        self._repeats, self._waits = 0, False
 
     def add(self, executor: Executor, seen: Observation, reuse: Reuse, *, is_plain: bool) -> None:
         def look(at: Observation) -> dict[Pattern, str]:
@@ -46,37 +48,49 @@ class Trace:
 
         first = look(seen)
         new = [it for it in first if it not in self._found and not self._is_below_any(it)]
+        if not new:
+            return
+        novel = [it for it in new if it.shape not in self._known]
         # A cache may answer the same call the second time.
-        carrying = patterns_of(seen, (it for it in seen.requests if new and seen.is_carried_by(it)))
+        carrying = patterns_of(seen, (it for it in seen.requests if seen.is_carried_by(it)))
         doubtful = [
-            it
-            for it in new
-            if not (it.shape in self._known or SLOT.search(it.text) or it in carrying)
+            it for it in novel if not (SLOT.search(it.text) or it in carrying or it in self._hasty)
         ]
-        may_repeat = seen.reply.outcome not in LOST and self._repeats < _MAX_REPEATS
-        was_apart = executor.notes.is_restless
-        if (doubtful or (new and was_apart)) and may_repeat:
+        if doubtful and seen.reply.outcome not in LOST and self._repeats < _MAX_REPEATS:
             self._repeats += 1
-            if again := _again(executor, seen, reuse):
-                first, new = self._steady(executor, first, look(again), new, doubtful)
-        if not was_apart:
+            again = self._run(executor, seen.case, reuse)
+            if again and (again.works, again.reply.outcome) == (seen.works, seen.reply.outcome):
+                first = self._steady(executor, first, look(again), new, doubtful)
+                new = list(first)
+        if not self._waits:
             source = _Source(seen.case, reuse, is_plain)
-            self._hasty |= {it: source for it in new if it in doubtful and it.kind != "reads"}
+            beyond = (it for it in novel if not it.text.startswith(WORKSPACE))
+            self._hasty |= {it: source for it in beyond if it in new}
         self._keep(executor, {it: first[it] for it in new})
 
     def add_late(self, executor: Executor, seeds: Iterable[tuple[ArenaCase, Reuse]]) -> None:
-        """For a server that acts between calls, where an effect may be an earlier call's."""
-        executor.notes.is_restless, self._repeats = True, 0
-        self._found = {it: text for it, text in self._found.items() if it not in self._hasty}
-        self._known = {it.shape for it in self._found}
+        """For a server that acts between calls, where an effect may have been an earlier call's."""
+        self._waits, self._repeats = True, 0
+        self._known -= {it.shape for it in self._hasty}
+        before = self._found
+        self._found = {it: before[it] for it in before if it.shape in self._known}
         sources = [_Source(case, reuse, True) for case, reuse in seeds]
         for source in self._hasty.values():
             sources += [source] * (source not in sources)
         for case, reuse, is_plain in sources:
             if reuse is not Reuse.RESTORE:
                 executor.afresh()
-            if seen := _run(executor, case, reuse):
+            if seen := self._run(executor, case, reuse):
                 self.add(executor, seen, reuse, is_plain=is_plain)
+        self._found |= {it: before[it] for it in before if it.shape in self._known}
+        executor.session.record(it for it in before if it.shape not in self._known)
+
+    def _run(self, executor: Executor, case: ArenaCase, reuse: Reuse) -> Observation | None:
+        with suppress(ProbeError):
+            if self._waits and not executor.session.is_lost:
+                executor.session.settle()
+            return executor.run(replace(case, waits="always") if self._waits else case, reuse)
+        return None
 
     def effects(self) -> Effects:
         return Effects.of(
@@ -111,10 +125,7 @@ class Trace:
         second: dict[Pattern, str],
         new: list[Pattern],
         doubtful: list[Pattern],
-    ) -> tuple[dict[Pattern, str], list[Pattern]]:
-        if executor.notes.is_restless:
-            # Only the second run was kept apart from the calls before it.
-            return second, list(second)
+    ) -> dict[Pattern, str]:
         shapes = {it.shape for it in second}
         others = {_in_folder(it) for it in second if it not in first}
         kept = {}
@@ -128,7 +139,7 @@ class Trace:
                 kept[each] = first[each]
             else:
                 executor.session.record([each])
-        return kept, list(kept)
+        return kept
 
     def _unaimed(self, seen: Observation) -> dict[Pattern, str]:
         """Mostly there is nothing new, which must be quick to tell."""
@@ -194,24 +205,6 @@ class Trace:
 
 def _matcher(pattern: Pattern) -> re.Pattern[str]:
     return re.compile(re.escape(pattern.shape[1]).replace(r"\{\}", "[^/]+"))
-
-
-def _again(executor: Executor, seen: Observation, reuse: Reuse) -> Observation | None:
-    """None if it does not go as it did."""
-    again = _run(executor, seen.case, reuse)
-    is_alike = again and (again.works, again.reply.outcome) == (seen.works, seen.reply.outcome)
-    return again if is_alike else None
-
-
-def _run(executor: Executor, case: ArenaCase, reuse: Reuse) -> Observation | None:
-    """Apart from other calls, if the server acts between them."""
-    with suppress(ProbeError):
-        if executor.notes.is_restless:
-            case = replace(case, waits="always")
-            if not executor.session.is_lost:
-                executor.session.settle()
-        return executor.run(case, reuse)
-    return None
 
 
 def _plain(seen: Observation) -> dict[Pattern, str]:

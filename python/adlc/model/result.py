@@ -50,16 +50,20 @@ class ToolResult:
 
 
 def server_effects(
-    own: Collection[Pattern], others: Iterable[Pattern], tools: Iterable[ToolResult]
+    own: Collection[Pattern], others: Collection[Pattern], tools: Iterable[ToolResult]
 ) -> Effects:
     """Its `own`, and those `others` that no tool accounts for. No wildcard hides a request."""
     known = [*own, *(pattern for tool in tools for pattern in tool.effects or ())]
     shapes = {pattern.shape for pattern in known}
+    # What came between calls is known only in outline, and may also have been seen in full.
+    programs = {it.text.partition(" ")[0] for it in (*known, *others) if " " in it.text}
+    fuller = [*known, *(it for it in others if it.kind == "requests")]
     left = (
         it
         for it in others
         if it.shape not in shapes
-        and not any(each.is_below(it) for each in known)
+        and not (it.kind == "programs" and it.text in programs)
+        and not any(each.is_below(it) for each in fuller)
         and (it.kind == "requests" or not any(map(it.is_below, known)))
     )
     return Effects.of([*own, *left])
