@@ -232,6 +232,8 @@ class Examination:
         self._emit(CaseJudged(name, Completion(identity, case.strategy, verdict, changes)))
         if seen is None:
             return None
+        if history := self._executor.session.history:
+            history[-1].seed = now.seed.plain
         if seen.is_lost_to_stand_in:
             note = f"why {name} ended in a {seen.reply.outcome} after the stand-in's answer"
             self._executor.notes.unseen[f"{note}, which may be to blame"] = None

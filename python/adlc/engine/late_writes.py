@@ -25,6 +25,7 @@ class LateWriteTracer:
     def __init__(self, executor: Executor, suspect: Suspect, known: Collection[str]) -> None:
         self._executor, self._wanted, self._known = executor, suspect.outlines, known
         self._history = [past.case for past in suspect.history]
+        self._seeds = {it.seed.call.tool: it.seed for it in suspect.history if it.seed}
         self.explained: set[str] = set()
         self.findings: list[Finding] = []
 
@@ -33,7 +34,7 @@ class LateWriteTracer:
         if not self._wanted:
             return False
         seeds = {case.call.tool: case for case in reversed(self._history) if case.is_baseline}
-        self._alone([STARTING, *reversed(seeds.values())])
+        self._alone([STARTING, *reversed((self._seeds | seeds).values())])
         if not self._wanted <= self.explained and self._history and self._stirs(self._history):
             self._alone(fewest(self._history, self._stirs)[:3])
         self._executor.afresh()

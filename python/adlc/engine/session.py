@@ -40,10 +40,11 @@ NO_REPLY = Reply("ok")
 
 @dataclass(slots=True)
 class Past:
-    """A case that this process has had."""
+    """A case that this process has had. Its `seed` may have run only on another."""
 
     case: ArenaCase
     has_failed: bool = False
+    seed: ArenaCase | None = None
 
 
 class Aside(NamedTuple):
