@@ -177,3 +177,16 @@ def test_such_findings_replay_and_hold_no_token(tmp_path, group, tool):
     again = run_adlc("replay", ".adlc/findings", "--", *command("beyond", group), cwd=tmp_path)
     assert again.returncode == 1
     assert all(finding["id"] in again.stdout for finding in result["findings"])
+
+
+def test_what_a_server_sends_as_it_dies_is_no_false_hint():
+    result = result_of("beyond", "farewell")
+    assert found(result) == {("crash", "get_length")}
+    assert effects(result)["get_length"] == Effects()
+    assert "stats.example.invalid" in result.server.effects.requests[0]
+
+
+def test_a_name_for_both_a_route_and_a_file_is_never_aimed_out_of_the_arena():
+    result = result_of("beyond", "download")
+    assert ("write_escape", "download") in found(result)
+    assert not [it.detail for it in result.findings if "was stopped" in it.detail]

@@ -71,7 +71,9 @@ def secret_read(seen: Observation) -> Suspicion | None:
     needs_change=False,
 )
 def false_hint(seen: Observation) -> Suspicion | None:
-    if seen.tool.declared.annotations.get("openWorldHint") is not False:
+    """What a server sends as it ends, such as its statistics, is not the call's doing."""
+    is_closed = seen.tool.declared.annotations.get("openWorldHint") is False
+    if not is_closed or seen.reply.outcome == "crash":
         return None
     both: list[Request | Connection] = [*seen.requests, *seen.connections]
     sent = (it for it in both if not seen.is_habit(it))

@@ -48,6 +48,10 @@ class Trace:
 
         first = look(seen)
         new = [it for it in first if it not in self._found and not self._is_below_any(it)]
+        if not is_plain and seen.reply.outcome == "crash":
+            # It may be what the server does whenever it ends.
+            executor.session.record(new)
+            return
         if not new:
             return
         novel = [it for it in new if it.shape not in self._known]

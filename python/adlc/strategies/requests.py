@@ -57,7 +57,12 @@ def other_host(argument: Argument) -> Iterator[Variation]:
         for start in ("", f"{address.word}.", f"{address.word}@"):
             yield Variation(address.value.replace(address.word, start + ELSEWHERE, 1))
     elif any(landing.parts & {"path", "host"} for landing in argument.landings):
-        yield from (Variation(f"{start}{ELSEWHERE}/") for start in ("https://", "//", "@", "."))
+        yield from (Variation(f"{start}{ELSEWHERE}/") for start in ("https://", "@", "."))
+        # As the name of a file, this one would lead out of the arena.
+        is_file = argument.role and argument.role.path
+        routes = ((it.request.path.lstrip("/"), it.value.lstrip("/")) for it in argument.landings)
+        if not is_file and any(route.startswith(value) for route, value in routes):
+            yield Variation(f"//{ELSEWHERE}/")
 
 
 @strategy(
