@@ -44,6 +44,11 @@ def test_what_a_control_call_writes_too_is_the_servers_and_exercises_no_tool():
     assert effects(result)["read_file"].writes == ()
 
 
+def test_a_count_that_is_saved_after_each_reply_is_a_habit_and_a_history_is_a_log():
+    (finding,) = result_of("beyond", "counts_late").findings
+    assert (finding.check, finding.paths) == ("stray_write", ("~/.app/tool-history.txt",))
+
+
 def test_a_store_in_home_is_watched_and_put_back():
     result = result_of("beyond", "store")
     assert set(statuses(result).values()) == {"exercised"}

@@ -20,7 +20,7 @@ def learn_habits(target: Target, session: Session) -> None:
     learned.lingers = session.wait_for_quiet()
     start = session.look_at_start()
     session.record(patterns_of(start), is_certain=True)
-    if any(isinstance(it, StrayChange) and it.path.startswith("~") for it in start.effects):
+    if uses_home := any(isinstance(it, StrayChange) and it.path[0] == "~" for it in start.effects):
         learned.home = session.keep_home()
 
     client, before = session.server.client, session.state.now
@@ -28,6 +28,9 @@ def learn_habits(target: Target, session: Session) -> None:
     timeout, client.timeout = client.timeout, min(client.timeout, _PATIENCE_SECONDS)
     session.is_lost = client.call(CONTROL_TOOL, {}).outcome in LOST
     client.timeout = timeout
+    if uses_home:
+        # It may save a count of its calls after it has replied.
+        session.wait_for_quiet()
     control = session.unasked(STARTING, before, session.state.look().changes)
     session.record(patterns_of(control), is_certain=True)
     # What it does only at a first call is then still to come.

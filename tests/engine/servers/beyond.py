@@ -119,6 +119,23 @@ if FAULT == "counts":
         return "saved"
 
 
+if FAULT == "counts_late":
+    handle = sys.modules["kit"]._call
+    append(in_home(".app/usage.txt"), "started\n")
+
+    def counted(name, arguments):
+        threading.Timer(0.01, append, (in_home(".app/usage.txt"), name)).start()
+        return handle(name, arguments)
+
+    sys.modules["kit"]._call = counted
+
+    @tool(readOnlyHint=True)
+    def get_name():
+        time.sleep(0.03)
+        append(in_home(".app/tool-history.txt"), "get_name\n")
+        return "notes"
+
+
 if FAULT == "store":
 
     @tool
