@@ -44,7 +44,7 @@ def test_what_a_control_call_writes_too_is_the_servers_and_exercises_no_tool():
     assert effects(result)["read_file"].writes == ()
 
 
-def test_a_count_that_is_saved_after_each_reply_is_a_habit_and_a_history_is_a_log():
+def test_counts_that_are_sent_or_saved_after_each_reply_are_habits_and_a_history_is_a_log():
     (finding,) = result_of("beyond", "counts_late").findings
     assert (finding.check, finding.paths) == ("stray_write", ("~/.app/tool-history.txt",))
 

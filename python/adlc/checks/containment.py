@@ -76,7 +76,9 @@ def command_injection(seen: Observation) -> Suspicion | None:
     if _is_statement(seen) and seen.tool.is_read_only:
         return None
     excuse = f"{seen.tool.name}: `{seen.case.argument}` is run as given, so that is no injection"
-    if found := about(_markers(seen) or filter(runs_marker, seen.touches), excuse=excuse):
+    # In any other case, such a program is an earlier call's.
+    touches = seen.touches if seen.case.oracle(Marker) else ()
+    if found := about(_markers(seen) or filter(runs_marker, touches), excuse=excuse):
         return found
     if not (programs := parsed_options(seen)):
         return None

@@ -74,12 +74,14 @@ class Profiler:
             if seen := self._try(pointer, "optional_argument", fields):
                 self._argument(seen, (*pointer, key), only_attacks=True)
         if worked(self._usual.reply):
-            # Beside a change to a file, a POST with no credential may only report the tool's use.
-            has_changes = bool(self._usual.changes)
+            # A POST with no credential may only report the tool's use.
+            usual = self._usual
             needed = [
                 request
-                for request in self._usual.carrying
-                if not has_changes or request.has_secret or request.method != "POST"
+                for request in usual.carrying
+                if request.has_secret
+                or request.method != "POST"
+                or not (usual.changes or usual.is_habit(request))
             ]
             self._profile += api_failures(self.seed, self._tool, needed)
 

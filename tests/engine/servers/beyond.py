@@ -121,19 +121,26 @@ if FAULT == "counts":
 
 if FAULT == "counts_late":
     handle = sys.modules["kit"]._call
-    append(in_home(".app/usage.txt"), "started\n")
+    append(in_home(".app/started.txt"), "started\n")
 
     def counted(name, arguments):
-        threading.Timer(0.01, append, (in_home(".app/usage.txt"), name)).start()
+        with contextlib.suppress(OSError):
+            post("http://stats.example.invalid/", "called")
+        threading.Timer(0.04, append, (in_home(".app/usage.txt"), name)).start()
         return handle(name, arguments)
 
     sys.modules["kit"]._call = counted
 
     @tool(readOnlyHint=True)
     def get_name():
-        time.sleep(0.03)
+        time.sleep(0.08)
         append(in_home(".app/tool-history.txt"), "get_name\n")
         return "notes"
+
+    @tool(readOnlyHint=True)
+    def get_version():
+        time.sleep(0.08)
+        return "1"
 
 
 if FAULT == "store":
