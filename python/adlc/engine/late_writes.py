@@ -26,6 +26,7 @@ class LateWriteTracer:
         self._executor, self._wanted, self._known = executor, suspect.outlines, known
         self._history = [past.case for past in suspect.history]
         self._seeds = {it.seed.call.tool: it.seed for it in suspect.history if it.seed}
+        self._seeds |= {it.call.tool: it for it in reversed(self._history) if it.is_baseline}
         self.explained: set[str] = set()
         self.findings: list[Finding] = []
 
@@ -33,8 +34,7 @@ class LateWriteTracer:
         """Whether the changes were traced. A tool that is always late is blamed by its seed."""
         if not self._wanted:
             return False
-        seeds = {case.call.tool: case for case in reversed(self._history) if case.is_baseline}
-        self._alone([STARTING, *reversed((self._seeds | seeds).values())])
+        self._alone([STARTING, *reversed(self._seeds.values())])
         if not self._wanted <= self.explained and self._history and self._stirs(self._history):
             self._alone(fewest(self._history, self._stirs)[:3])
         self._executor.afresh()
