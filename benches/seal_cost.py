@@ -4,6 +4,7 @@
 
 Runs with `--network sealed` and `--network open` take turns. Under confinement both have their
 files watched, so only the seal differs. Unconfined, the open run has no supervisor at all.
+It exits 1 if the seal adds more than 10%.
 """
 
 import argparse
@@ -31,13 +32,19 @@ def seconds(network: str, confinement: str) -> float:
         return time.monotonic() - start
 
 
+def ratio(part: str, confinement: str, rounds: int) -> float:
+    pairs = [(seconds("sealed", confinement), seconds("open", confinement)) for _ in range(rounds)]
+    sealed, opened = map(statistics.median, zip(*pairs, strict=True))
+    ratios = sorted(first / second for first, second in pairs)
+    print(f"{part}: {sealed:.1f} s beside {opened:.1f} s, {sealed / opened:.2f} times", end=" ")
+    print(f"(single rounds from {ratios[0]:.2f} to {ratios[-1]:.2f})")
+    return sealed / opened
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
-    rounds = range(parser.parse_args().rounds)
-    for part, kind in (("the seal", "bubblewrap"), ("the seal and the watch on files", "none")):
-        pairs = [(seconds("sealed", kind), seconds("open", kind)) for _ in rounds]
-        sealed, opened = map(statistics.median, zip(*pairs, strict=True))
-        ratios = sorted(first / second for first, second in pairs)
-        print(f"{part}: {sealed:.1f} s beside {opened:.1f} s, {sealed / opened:.2f} times", end=" ")
-        print(f"(single rounds from {ratios[0]:.2f} to {ratios[-1]:.2f})")
+    rounds = parser.parse_args().rounds
+    seal = ratio("the seal", "bubblewrap", rounds)
+    ratio("the seal and the watch on files", "none", rounds)
+    sys.exit(seal > 1.1)
