@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from adlc.arena import site as sites
 from adlc.arena.site import Site
 from adlc.model.errors import AdlcError
 from tests.support import write_tree
@@ -34,6 +36,24 @@ def test_a_site_is_private_real_and_gone_once_closed(root):
     assert [os.listdir(f) for f in (site.tree, site.home, site.tmp, site.scratch)] == [[]] * 4
     site.close()
     site.close()
+    assert os.listdir(root) == []
+
+
+@pytest.mark.parametrize("step", ["_lock", "_signature", "remove"])
+def test_a_signal_while_a_site_is_made_or_removed_leaves_nothing(root, monkeypatch, step):
+    real = getattr(sites, step)
+
+    def interrupted(*given, **options):
+        signal.raise_signal(signal.SIGINT)
+        return real(*given, **options)
+
+    monkeypatch.setattr(sites, step, interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Site().close()
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert os.listdir(root) == []
 
 

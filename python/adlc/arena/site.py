@@ -3,12 +3,14 @@
 import fcntl
 import os
 import re
+import signal
 import stat
 import tempfile
+import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -32,8 +34,16 @@ class Site:
     """
 
     def __init__(self) -> None:
-        self.path, lock = _claim()
-        self._finalizer = weakref.finalize(self, _release, self.path, lock, os.getpid())
+        with ExitStack() as undo:
+            with _uninterrupted():
+                self.path, lock = _claim()
+                self._finalizer = weakref.finalize(self, _release, self.path, lock, os.getpid())
+                undo.callback(self.close)
+            self._lay_out()
+            _sweep(self.path.parent)
+            undo.pop_all()
+
+    def _lay_out(self) -> None:
         self.tree = self.path / "tree"
         self.home = self.path / "home"
         self.tmp = self.path / "tmp"
@@ -45,9 +55,7 @@ class Site:
             for folder in (*self.writable, self.scratch):
                 folder.mkdir()
         except OSError as error:
-            self.close()
             raise AdlcError(f"cannot write in {self.path.parent}: {error.strerror}") from error
-        _sweep(self.path.parent)
 
     def require_room(self) -> None:
         """On a full disk a correct server fails, and would be blamed."""
@@ -68,6 +76,25 @@ class Site:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off the handlers that raise. A signal mask would not, while other threads run."""
+    put_off: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {
+        number: signal.signal(number, lambda caught, _: put_off.append(caught))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if is_main and callable(signal.getsignal(number))
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for caught in put_off:
+            signal.raise_signal(caught)
 
 
 def _roots() -> Iterator[str]:
@@ -126,7 +153,7 @@ def _release(path: Path, lock: int, owner: int) -> None:
     try:
         # A forked child inherits the finalizer, but not the site.
         if os.getpid() == owner:
-            with suppress(OSError):
+            with _uninterrupted(), suppress(OSError):
                 _demolish(path)
     finally:
         os.close(lock)
