@@ -69,6 +69,8 @@ class Touches:
         """The fields of each `Touch` since the last call, and whether some are missing."""
     def ask_about(self, folders: Sequence[str]) -> None:
         """From now on, each change beneath these folders goes to the rules' `permits`."""
+    def gate(self, folders: Sequence[str]) -> None:
+        """From now on, each opening and change beneath these folders goes to the rules' `gate`."""
 
 def filter_calls(
     line: int, network: bool, metadata: bool, files: bool = False, looks: bool = False

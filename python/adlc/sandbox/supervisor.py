@@ -20,6 +20,18 @@ Verdict = tuple[Literal["allow", "refuse", "hand over", "redirect"], int]
 Decide = Callable[[str, bool, str, int, bool], Verdict]
 """See `_native.supervise`."""
 
+Passage = Literal["go", "wait", "fail", "fail halfway"]
+"""What waits is asked about again. What fails finds the disk full."""
+Gating = Callable[[int, str, list[str], int], Passage]
+"""Is given a ticket that stays the same while the call waits, its deed, paths and process.
+
+A deed is "open", "create", "truncate", "write", "rename" or "delete".
+"""
+
+
+def _go(*_: object) -> Passage:
+    return "go"
+
 
 class Attempt(NamedTuple):
     """A process set out to "read", "run", "write" or "delete" a file, or change its "metadata".
@@ -41,7 +53,7 @@ class Attempt(NamedTuple):
 
 
 class FileRules(NamedTuple):
-    """With `touches`, files are watched, and `permits` is asked about the changes that it names.
+    """With `touches`, files are watched; `permits` and `gate` are asked about what it names.
 
     Calls on the `copied` places, but for those `kept`, are made on copies below `copy_root`.
     """
@@ -52,6 +64,7 @@ class FileRules(NamedTuple):
     copied: Sequence[str] = ()
     kept: Sequence[str] = ()
     writable: Sequence[str] = ()
+    gate: Gating = _go
 
 
 def send_plan(

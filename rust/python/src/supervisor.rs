@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use adlc_core::supervisor::{
-    self, Act, Address, Attempt, Copies, FileRules, Protocol, Verdict, Watched,
+    self, Act, Address, Attempt, Copies, FileRules, Operation, Passage, Protocol, Verdict, Watched,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -44,6 +44,10 @@ impl Touches {
     fn ask_about(&self, folders: Vec<PathBuf>) {
         self.0.ask_about(folders);
     }
+
+    fn gate(&self, folders: Vec<PathBuf>) {
+        self.0.gate(folders);
+    }
 }
 
 #[pyfunction]
@@ -66,6 +70,7 @@ pub struct GivenRules {
     writable: Vec<PathBuf>,
     touches: Option<Py<Touches>>,
     permits: Py<PyAny>,
+    gate: Py<PyAny>,
     copy_root: PathBuf,
     copied: Vec<PathBuf>,
     kept: Vec<PathBuf>,
@@ -98,10 +103,30 @@ pub fn supervise(
             })
         })
     };
+    let gate = |operation: Operation| {
+        Python::attach(|py| {
+            passage(given.gate.bind(py), operation).unwrap_or_else(|error| {
+                error.write_unraisable(py, None);
+                Passage::Go
+            })
+        })
+    };
     let copies = &Copies { root: given.copy_root, copied: given.copied, kept: given.kept };
     let touches = given.touches.as_ref().map(|it| &it.get().0);
     let rules = FileRules { writable: &given.writable, guards_metadata, copies, touches };
-    Ok(py.detach(|| supervisor::supervise(listener, rules, ask, permits))?)
+    Ok(py.detach(|| supervisor::supervise(listener, rules, ask, permits, gate))?)
+}
+
+fn passage(gate: &Bound<PyAny>, it: Operation) -> PyResult<Passage> {
+    let paths: Vec<OsString> = it.paths.into_iter().map(Into::into).collect();
+    let said: String = gate.call1((it.ticket, it.deed, paths, it.process))?.extract()?;
+    Ok(match said.as_str() {
+        "go" => Passage::Go,
+        "wait" => Passage::Wait,
+        "fail" => Passage::Fail,
+        "fail halfway" => Passage::FailHalfway,
+        _ => return Err(PyValueError::new_err(said)),
+    })
 }
 
 fn verdict(decide: &Bound<PyAny>, attempt: &Attempt) -> PyResult<Verdict> {

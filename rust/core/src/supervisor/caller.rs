@@ -94,9 +94,18 @@ impl Caller {
 
     /// Such as `O_NONBLOCK` and `O_CLOEXEC`.
     pub fn flags(self, number: c_int) -> io::Result<c_int> {
+        Ok(self.about(number, "flags:", 8)? as c_int)
+    }
+
+    /// Where in an open file the next write goes.
+    pub fn position(self, number: c_int) -> io::Result<u64> {
+        self.about(number, "pos:", 10)
+    }
+
+    fn about(self, number: c_int, label: &str, radix: u32) -> io::Result<u64> {
         let about = fs::read_to_string(self.entry(&format!("fdinfo/{number}")))?;
-        let octal = about.lines().find_map(|line| line.strip_prefix("flags:")).unwrap_or("");
-        c_int::from_str_radix(octal.trim(), 8).map_err(io::Error::other)
+        let digits = about.lines().find_map(|line| line.strip_prefix(label)).unwrap_or("");
+        u64::from_str_radix(digits.trim(), radix).map_err(io::Error::other)
     }
 
     /// A path that leads the supervisor where `name` leads the caller from the folder `start`.

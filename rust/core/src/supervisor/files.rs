@@ -11,6 +11,7 @@ use rustix::fs::FileType;
 
 use super::address::field;
 use super::copies::{Copies, make_on_copy};
+use super::gate::{Operation, Passage, deed_of, write_half};
 use super::listener::{Call, Listener, Reply};
 use super::located::{Located, locate};
 use super::syscalls::{Act, Data, Link, Name, Syscall};
@@ -39,16 +40,26 @@ pub struct Named {
 #[derive(Clone, Copy)]
 pub struct Opening(pub c_int, pub u32);
 
-pub struct Files<'a, Permits> {
+pub struct Files<'a, Permits, Gate> {
     listener: &'a Listener<'a>,
     rules: FileRules<'a>,
     permits: Permits,
+    gate: Gate,
     processes: HashMap<u32, u32>,
 }
 
-impl<'a, Permits: FnMut(&Path) -> bool> Files<'a, Permits> {
-    pub fn new(listener: &'a Listener<'a>, rules: FileRules<'a>, permits: Permits) -> Self {
-        Self { listener, rules, permits, processes: HashMap::new() }
+impl<'a, Permits, Gate> Files<'a, Permits, Gate>
+where
+    Permits: FnMut(&Path) -> bool,
+    Gate: FnMut(Operation) -> Passage,
+{
+    pub fn new(
+        listener: &'a Listener<'a>,
+        rules: FileRules<'a>,
+        permits: Permits,
+        gate: Gate,
+    ) -> Self {
+        Self { listener, rules, permits, gate, processes: HashMap::new() }
     }
 
     pub fn answer(&mut self, syscall: &Syscall, call: &Call) -> io::Result<Reply> {
@@ -83,11 +94,55 @@ impl<'a, Permits: FnMut(&Path) -> bool> Files<'a, Permits> {
             let is_checked = changes && (is_on_copy || (is_guarded && !is_idle));
             is_refused |= is_checked && !may_change(&file.path, self.rules.writable);
         }
-        match (is_refused, is_on_copy) {
-            (true, _) => Ok(Reply::Fail(libc::EACCES)),
-            (false, true) => make_on_copy(self.listener, syscall, call, &named, opening),
-            (false, false) => Ok(Reply::Continue),
+        if is_refused {
+            return Ok(Reply::Fail(libc::EACCES));
         }
+        let deed = deed_of(&named, opening).filter(|_| self.is_gating());
+        let paths = || named.iter().map(|each| each.file.path.clone()).collect();
+        match deed.map_or(Reply::Continue, |deed| self.gated(call, deed, paths())) {
+            Reply::Continue if is_on_copy => {
+                make_on_copy(self.listener, syscall, call, &named, opening)
+            }
+            reply => Ok(reply),
+        }
+    }
+
+    pub fn answer_write(&mut self, descriptor: c_int, call: &Call) -> Reply {
+        let file = self.is_gating().then(|| locate(&call.caller.descriptor(descriptor), true));
+        let Some(Ok(Located { path, found: Some(FileType::RegularFile) })) = file else {
+            return Reply::Continue;
+        };
+        let deed = if call.number == libc::SYS_ftruncate { "truncate" } else { "write" };
+        self.gated(call, deed, vec![path])
+    }
+
+    fn is_gating(&self) -> bool {
+        self.rules.touches.is_some_and(Touches::is_gating)
+    }
+
+    fn gated(&mut self, call: &Call, deed: &'static str, paths: Vec<PathBuf>) -> Reply {
+        if !self.rules.touches.is_some_and(|it| paths.iter().any(|path| it.is_gated(path))) {
+            return Reply::Continue;
+        }
+        let process = self.process_of(call);
+        match (self.gate)(Operation { ticket: call.id, deed, paths, process }) {
+            Passage::Go => Reply::Continue,
+            Passage::Wait => Reply::NotYet,
+            passage => {
+                if passage == Passage::FailHalfway {
+                    _ = self.listener.require_waiting(call).and_then(|()| write_half(call));
+                }
+                Reply::Fail(libc::ENOSPC)
+            }
+        }
+    }
+
+    fn process_of(&mut self, call: &Call) -> u32 {
+        // A thread's id is used again only after thousands of others.
+        if self.processes.len() > KEPT_THREADS {
+            self.processes.clear();
+        }
+        *self.processes.entry(call.caller.0).or_insert_with(|| call.caller.process())
     }
 
     fn read(&self, syscall: &Syscall, call: &Call) -> io::Result<(Option<Opening>, Vec<Named>)> {
@@ -129,14 +184,10 @@ impl<'a, Permits: FnMut(&Path) -> bool> Files<'a, Permits> {
         file: &Located,
         opening: Option<Opening>,
     ) -> Touch {
-        // A thread's id is used again only after thousands of others.
-        if self.processes.len() > KEPT_THREADS {
-            self.processes.clear();
-        }
         Touch {
             act,
             path: file.path.clone(),
-            process: *self.processes.entry(call.caller.0).or_insert_with(|| call.caller.process()),
+            process: self.process_of(call),
             exists: file.found.is_some(),
             is_folder: file.found == Some(FileType::Directory),
             is_exclusive: opening.is_some_and(|Opening(flags, _)| flags & libc::O_EXCL != 0),

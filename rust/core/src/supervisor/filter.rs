@@ -9,7 +9,7 @@ use std::thread;
 use libc::{c_int, c_long, sock_filter};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 
-use super::syscalls;
+use super::{gate, syscalls};
 
 /// What the listener is asked about.
 #[derive(Clone, Copy)]
@@ -97,6 +97,10 @@ fn program(architecture: u32, watched: Watched) -> Vec<sock_filter> {
         if is_watched || (watched.metadata && syscall.needs_guard()) {
             on(syscall.number, &[NOTIFY]);
         }
+    }
+    for (number, argument) in gate::WRITES.into_iter().filter(|_| watched.files) {
+        // The standard streams carry the server's messages, and stay in the kernel.
+        on(number, &[load_argument(argument, 0), jump(libc::BPF_JGT, 2, 0, 1), NOTIFY, ALLOW]);
     }
     code.push(ALLOW);
     code

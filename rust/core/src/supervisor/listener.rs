@@ -4,15 +4,23 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
 use libc::{c_int, c_long};
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::caller::Caller;
 
 const SET_FLAGS: libc::Ioctl = 0x4008_2104;
 const SYNC_WAKE_UP: libc::c_ulong = 1;
+const MOMENT: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
+
+pub enum Next {
+    Call(Call),
+    Nothing,
+    /// Every filtered process has ended.
+    End,
+}
 
 pub struct Call {
-    id: u64,
+    pub id: u64,
     pub caller: Caller,
     pub number: c_long,
     pub args: [u64; 6],
@@ -24,6 +32,8 @@ pub enum Reply {
     Continue,
     Return(i64),
     Fail(c_int),
+    /// The caller goes on waiting.
+    NotYet,
 }
 
 impl From<io::Error> for Reply {
@@ -42,13 +52,16 @@ impl<'a> Listener<'a> {
         Self(listener)
     }
 
-    /// Waits for a call. `None` once every filtered process has ended.
-    pub fn next(&self) -> io::Result<Option<Call>> {
+    /// Waits for a call, and unless it `is_patient` only for a moment.
+    pub fn next(&self, is_patient: bool) -> io::Result<Next> {
         loop {
             let mut watched = [PollFd::new(&self.0, PollFlags::IN)];
-            rustix::io::retry_on_intr(|| poll(&mut watched, None))?;
+            let limit = (!is_patient).then_some(&MOMENT);
+            if rustix::io::retry_on_intr(|| poll(&mut watched, limit))? == 0 {
+                return Ok(Next::Nothing);
+            }
             if watched[0].revents().intersects(PollFlags::HUP | PollFlags::NVAL) {
-                return Ok(None);
+                return Ok(Next::End);
             }
             let data = libc::seccomp_data { nr: 0, arch: 0, instruction_pointer: 0, args: [0; 6] };
             let mut it = libc::seccomp_notif { id: 0, pid: 0, flags: 0, data };
@@ -56,7 +69,12 @@ impl<'a> Listener<'a> {
             match unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut it) } {
                 Ok(_) => {
                     let (number, args) = (it.data.nr.into(), it.data.args);
-                    return Ok(Some(Call { id: it.id, caller: Caller(it.pid), number, args }));
+                    return Ok(Next::Call(Call {
+                        id: it.id,
+                        caller: Caller(it.pid),
+                        number,
+                        args,
+                    }));
                 }
                 // The caller was killed or interrupted meanwhile.
                 Err(error) if error.raw_os_error() == Some(libc::ENOENT) => {}
@@ -65,8 +83,10 @@ impl<'a> Listener<'a> {
         }
     }
 
-    pub fn reply(&self, call: &Call, reply: Reply) {
+    /// Whether the call is done with.
+    pub fn reply(&self, call: &Call, reply: Reply) -> bool {
         let (val, error, flags) = match reply {
+            Reply::NotYet => return false,
             Reply::Continue => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
             Reply::Return(value) => (value, 0, 0),
             Reply::Fail(errno) => (0, -errno, 0),
@@ -74,6 +94,7 @@ impl<'a> Listener<'a> {
         let mut response = libc::seccomp_notif_resp { id: call.id, val, error, flags };
         // SAFETY: this request reads a `seccomp_notif_resp`. It fails only if the caller is gone.
         _ = unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
+        true
     }
 
     /// Whether the caller still waits, and so its process id is still its own.

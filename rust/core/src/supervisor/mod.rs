@@ -8,6 +8,7 @@ mod caller;
 mod copies;
 mod files;
 mod filter;
+mod gate;
 mod listener;
 mod located;
 mod sockets;
@@ -23,7 +24,8 @@ pub use copies::Copies;
 pub use files::FileRules;
 use files::Files;
 pub use filter::{Watched, filter_calls};
-use listener::{Listener, Reply};
+pub use gate::{Operation, Passage};
+use listener::{Listener, Next, Reply};
 use sockets::Sockets;
 pub use sockets::{Attempt, Protocol, Verdict};
 pub use syscalls::Act;
@@ -31,22 +33,31 @@ pub use touches::{Touch, Touches};
 
 /// Answers the filtered calls until no process is left that could make one.
 ///
-/// `decide` is asked about every address, and `permits` about the changes that `Touches` names.
+/// `decide` is asked about every address, and `permits` and `gate` about what `Touches` names.
 pub fn supervise(
     listener: BorrowedFd,
     rules: FileRules,
     decide: impl FnMut(&Attempt) -> Verdict,
     permits: impl FnMut(&Path) -> bool,
+    gate: impl FnMut(Operation) -> Passage,
 ) -> io::Result<()> {
     let listener = Listener::new(listener);
     let mut sockets = Sockets::new(&listener, decide);
-    let mut files = Files::new(&listener, rules, permits);
-    while let Some(call) = listener.next()? {
-        let reply = match syscalls::syscall(call.number) {
-            Some(syscall) => files.answer(syscall, &call),
-            None => sockets.answer(&call),
-        };
-        listener.reply(&call, reply.unwrap_or_else(Reply::from));
+    let mut files = Files::new(&listener, rules, permits, gate);
+    let mut waiting = Vec::new();
+    loop {
+        match listener.next(waiting.is_empty())? {
+            Next::Call(call) => waiting.push(call),
+            Next::Nothing => waiting.retain(|call| listener.require_waiting(call).is_ok()),
+            Next::End => return Ok(()),
+        }
+        waiting.retain(|call| {
+            let reply = match (syscalls::syscall(call.number), gate::written_descriptor(call)) {
+                (Some(syscall), _) => files.answer(syscall, call),
+                (None, Some(descriptor)) => Ok(files.answer_write(descriptor, call)),
+                (None, None) => sockets.answer(call),
+            };
+            !listener.reply(call, reply.unwrap_or_else(Reply::from))
+        });
     }
-    Ok(())
 }

@@ -33,6 +33,7 @@ struct Record {
     counts: [usize; 2],
     has_gaps: bool,
     asked: Vec<PathBuf>,
+    gated: Vec<PathBuf>,
 }
 
 /// Shared between the supervisor and whoever reads it.
@@ -50,6 +51,19 @@ impl Touches {
     /// From now on, each change beneath these folders needs permission.
     pub fn ask_about(&self, folders: Vec<PathBuf>) {
         self.record().asked = folders;
+    }
+
+    /// From now on, each opening and each change beneath these folders must pass the gate.
+    pub fn gate(&self, folders: Vec<PathBuf>) {
+        self.record().gated = folders;
+    }
+
+    pub(super) fn is_gating(&self) -> bool {
+        !self.record().gated.is_empty()
+    }
+
+    pub(super) fn is_gated(&self, path: &Path) -> bool {
+        self.record().gated.iter().any(|folder| path.starts_with(folder))
     }
 
     pub(super) fn is_asked_about(&self, path: &Path) -> bool {
