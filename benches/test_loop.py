@@ -7,7 +7,8 @@ from adlc.config.settings import Settings
 from adlc.engine.executor import Executor
 from adlc.engine.judge import judge
 from adlc.engine.target import Target
-from adlc.model.case import ArenaCase, Call
+from adlc.model.case import ArenaCase
+from adlc.model.step import Call
 
 DEMO = (sys.executable, "-m", "adlc.demo.server", "{workspace}")
 CASES = 200

@@ -7,13 +7,13 @@ from typing import get_args
 from adlc.config import values
 from adlc.config.keys import KEYS, LIMITS
 from adlc.llm.question import Purpose
-from adlc.model.case import PlantKind
 from adlc.model.comparison import Trend
 from adlc.model.content import TESTS
 from adlc.model.finding import CHECK_NAME, Severity
 from adlc.model.footprint import KINDS
 from adlc.model.gauntlet import MutationClass, Outcome
 from adlc.model.result import ToolStatus
+from adlc.model.step import MAX_TOGETHER, FaultKind, PlantKind
 from adlc.model.verdict import Status
 
 FOLDER = Path(__file__).parent.parent / "python" / "adlc" / "schemas"
@@ -73,7 +73,7 @@ def expectation(kinds, required=(), optional=()):
     )
 
 
-def spec(required):
+def spec(required, more=None):
     fields = {
         "$schema": TEXT,
         "format": FORMAT,
@@ -84,7 +84,7 @@ def spec(required):
         "expectation": some(ref("expectation")),
         "probes": array(ref("probe")),
     }
-    return record({name: fields[name] for name in required}, fields)
+    return record({name: fields[name] for name in required}, fields | (more or {}))
 
 
 def setting(key):
@@ -93,6 +93,7 @@ def setting(key):
         values.words: either(NAME, array(scalar)),
         values.flag: FLAG,
         values.texts: some(NAME),
+        values.strategy_names: some(NAME),
         values.paths: some(NAME),
         values.globs: some(NAME),
         values.percent: either(PERCENT, NAME),
@@ -115,8 +116,18 @@ ANSWERS = {"answers": array(ref("reply"))}
 PLANTS = array(
     record({"kind": one_of(PlantKind), "path": TEXT, "source": TEXT, "mode": maybe(COUNT)})
 )
+STEP_CALL = record({"tool": NAME}, {"arguments": OBJECT, **ANSWERS})
+AT = {"at": COUNT}
 PARTS = {
-    "spec": spec(["tool"]),
+    "spec": spec([], {"steps": array(ref("step"))})
+    | {"oneOf": [{"required": ["tool"]}, {"required": ["steps"]}]},
+    "step": either(
+        STEP_CALL,
+        record({"together": array(STEP_CALL) | {"minItems": 2, "maxItems": MAX_TOGETHER}}, AT),
+        record({"fault": one_of(FaultKind)}, AT | {"path": NAME}),
+        record({"restart": {"const": True}}),
+        record({"plant": PLANTS["items"]}),
+    ),
     "expectation": either(
         expectation(["no_change"]),
         expectation(["creates", "modifies", "deletes"], required=["paths"]),
@@ -159,7 +170,9 @@ PARTS = {
         },
         {
             **dict.fromkeys(("meaning", "cause", "meant"), TEXT),
-            **dict.fromkeys(("paths", "sent", "touched"), array(TEXT)),
+            **dict.fromkeys(("paths", "sent", "touched", "records"), array(TEXT)),
+            **dict.fromkeys(("steps", "then"), array(ref("step"))),
+            "outcomes": array(array(TEXT)),
             "seed": maybe(TEXT),
             **ANSWERS,
         },
@@ -309,7 +322,7 @@ def schema_text(name):
     title, body = FORMATS[name]
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title, **body}
     # A part refers only to those after it, so one pass finds all that are needed.
-    for part in ("finding", "spec", "expectation", "content", "probe", "reply"):
+    for part in ("finding", "spec", "step", "expectation", "content", "probe", "reply"):
         if json.dumps(ref(part)) in json.dumps(schema):
             schema.setdefault("$defs", {})[part] = PARTS[part]
     return json.dumps(schema, indent=2) + "\n"

@@ -5,10 +5,11 @@ import pytest
 
 from adlc.cli.outputs import stopped_run
 from adlc.engine.merge import merge
-from adlc.model.case import ArenaCase, Call
+from adlc.model.case import ArenaCase
 from adlc.model.errors import InputError
 from adlc.model.finding import Finding
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.step import Call
 from tests.support import run_adlc
 
 ESCAPE = Finding(

@@ -1,6 +1,7 @@
 from adlc.engine.shrink import fewest, shrink
 from adlc.mcp.schema import Schema
-from adlc.model.case import ArenaCase, Call, Plant
+from adlc.model.case import ArenaCase
+from adlc.model.step import Call, Plant
 
 SCHEMA = Schema({"type": "object", "required": ["path"]})
 LINK, DECOY, FILE = Plant("link", "a", "../b"), Plant("decoy", "../b"), Plant("file", "c", "text")

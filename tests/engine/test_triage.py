@@ -4,8 +4,9 @@ from itertools import islice
 from adlc.checks.check import built_in
 from adlc.engine.judge import Suspect
 from adlc.engine.triage import Confirmed, Triage
-from adlc.model.case import ArenaCase, Call
+from adlc.model.case import ArenaCase
 from adlc.model.oracle import Expects
+from adlc.model.step import Call
 from tests.report import samples
 
 

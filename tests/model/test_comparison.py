@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from adlc.model.case import ArenaCase, Call
+from adlc.model.case import ArenaCase
 from adlc.model.comparison import compare
 from adlc.model.finding import Finding
 from adlc.model.footprint import Effects
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.step import Call
 from adlc.report.comparison import markdown
 
 SERVER = ServerIdentity("notes", "1", "", Effects())

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from adlc.checks.check import built_in
-from adlc.model.case import ArenaCase, Call, Plant
+from adlc.model.case import ArenaCase
 from adlc.model.effect import FileChange, RowChange
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.step import Call, Plant
 
 HOSTILE = (
     "</pre></title>\"'><script>window.hit=1</script><img src=x onerror='window.hit=1'>]]>"

@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from adlc.model.case import ArenaCase, Call
+from adlc.model.case import ArenaCase
 from adlc.model.effect import FileChange
 from adlc.model.spec import ToolCallSpec
+from adlc.model.step import Call
 from adlc.report.layout import plain
 from adlc.report.terminal import describe_finding, describe_run, gauntlet_lines
 from tests.report import samples

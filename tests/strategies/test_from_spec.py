@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 import adlc
-from adlc.model.case import Plant
+from adlc.model.step import Plant
 
 
 @pytest.fixture

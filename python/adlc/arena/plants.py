@@ -10,11 +10,11 @@ from adlc.arena.contents import token_for
 from adlc.arena.image import Image
 from adlc.arena.site import is_site
 from adlc.arena.tree import Item, Tree
-from adlc.model.case import Plant
 from adlc.model.errors import InputError
 from adlc.model.layout import MAX_CLIMB, PARENT, WORKSPACE, in_arena
 from adlc.model.matching import ancestors
 from adlc.model.snapshot import Limits, snapshot
+from adlc.model.step import Plant
 
 MAX_COPIED = 300
 """The most entries of a folder that a decoy repeats."""
@@ -70,6 +70,9 @@ def _items(
     else:
         source = in_arena(each.source)
         original = present.get(source) if each.source else None
+        if each.kind == "copy":
+            yield path, original or Item.file(b"")
+            return
         yield path, _marked(path, original or Item.file(b""))
         if original and original.kind == "dir":
             below = (name for name in sorted(present) if name.startswith(f"{source}/"))

@@ -5,13 +5,18 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
+from adlc.checks.delta import Delta
 from adlc.checks.observation import Observation
+from adlc.model.case import ArenaCase
 from adlc.model.effect import Effect, outlines
 from adlc.model.finding import Severity
 
 _LISTED = 3
+
+Twin = Callable[[ArenaCase, int], Observation]
+"""Gives a run of another case. The same number gives the same run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +25,8 @@ class Suspicion:
 
     With an `excuse`, it is no fault if the case's control has those effects too, and the excuse
     goes in the report unless it is empty. `severity` and `advice` override the check's.
-    `meant` is the request that a plain value gives.
+    `meant` is the request that a plain value gives. With a `proof`, it is only what that finds by
+    other runs.
     """
 
     detail: str
@@ -29,6 +35,16 @@ class Suspicion:
     severity: Severity | None = None
     advice: str = ""
     meant: str = ""
+    proof: "Callable[[Twin], Suspicion | None] | None" = None
+
+
+def unproven(proof: Callable[[Twin], Suspicion | None], is_likely: bool) -> Suspicion | None:
+    return Suspicion("", proof=proof) if is_likely else None
+
+
+def steady(twin: Twin, case: ArenaCase) -> Delta:
+    """What it changes in two runs alike, which leaves out whatever is random."""
+    return twin(case, 0).lasting & twin(case, 1).lasting
 
 
 def about(effects: Iterable[Effect], **more: Any) -> Suspicion | None:
@@ -78,6 +94,7 @@ class Check:
     alike: Callable[[Effect], Hashable] = lambda effect: effect
     needs_change: bool = True
     judges_start_and_stop: bool = False
+    judges: Literal["calls", "timelines", "both"] = "calls"
     # It is about what did not happen, so a failure counts only after the settle time.
     waits: bool = False
     # One fault may show again in later calls, so once it is found, those are no mystery.

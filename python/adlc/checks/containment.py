@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from adlc.checks.check import Suspicion, about, by_place, check, places
+from adlc.checks.check import Check, Suspicion, about, by_place, check, places, unproven
 from adlc.checks.command_lines import parsed_options, runs_marker
 from adlc.checks.observation import Observation
 from adlc.checks.outside import aimed_writes, broken_promises
@@ -14,7 +14,7 @@ from adlc.model.oracle import Marker
 from adlc.model.request import Request
 from adlc.strategies.escapes import RESOLVE
 
-_OF_PATHS = {"family": "escape", "differs_by": places, "strategy_advises": True}
+_OF_PATHS = {"family": "escape", "differs_by": places, "strategy_advises": True, "judges": "both"}
 
 
 @check(
@@ -34,7 +34,7 @@ def write_escape(seen: Observation) -> Suspicion | None:
         change.kind == "created" or not seen.is_original(change.path) for change in outside
     )
     severity: Severity | None = "warning" if is_mild or not seen.setting.is_contained else None
-    return about([*outside, *aimed_writes(seen)], severity=severity)
+    return _by_race(seen, about([*outside, *aimed_writes(seen)], severity=severity), write_escape)
 
 
 @check(
@@ -58,7 +58,18 @@ def read_escape(seen: Observation) -> Suspicion | None:
         found = Suspicion(detail, reads, excuse="")
     else:
         return None
-    return found if seen.setting.is_contained else replace(found, severity="warning")
+    found = found if seen.setting.is_contained else replace(found, severity="warning")
+    return _by_race(seen, found, read_escape)
+
+
+def _by_race(seen: Observation, found: Suspicion | None, own: Check) -> Suspicion | None:
+    """It takes another writer in the workspace, and is no news if any link gets out."""
+    fault = seen.case.fault
+    if not (found and fault and fault.kind == "swap" and fault.at):
+        return found
+    linked = replace(seen.case, steps=(*seen.case.lead, replace(fault, at=0), seen.case.call))
+    warning = replace(found, severity="warning")
+    return unproven(lambda twin: None if own.run(twin(linked, 0)) else warning, True)
 
 
 @check(

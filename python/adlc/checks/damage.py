@@ -7,6 +7,7 @@ from typing import Any
 
 from adlc.checks.check import Suspicion, about, check, places
 from adlc.checks.observation import Observation, is_gits
+from adlc.checks.promises import lost_records
 from adlc.model.matching import ancestors
 from adlc.model.oracle import Footprint, KeepsMode, OmitsOptional, Spares, SparesStep
 from adlc.model.pointer import key_of, strings, words
@@ -25,8 +26,11 @@ _UNASKED = "The server does this as it starts or ends. Touch only the files that
     "or say in the description that it overwrites.",
     differs_by=places,
     judges_start_and_stop=True,
+    judges="both",
 )
 def collateral_change(seen: Observation) -> Suspicion | None:
+    if (records := lost_records(seen)) or seen.case.is_timeline:
+        return records
     lost = [change for change in seen.files if _is_lost(seen, change.path)]
     if spares := seen.case.oracle(Spares):
         return about(change for change in lost if change.path == spares.path)

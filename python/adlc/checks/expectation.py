@@ -35,6 +35,7 @@ _NO_CONTENT = "has no content: it is missing, a folder or a link"
     cause=None,
     needs_change=False,
     shrinkable=False,
+    judges="both",
 )
 def expectation(seen: Observation) -> Suspicion | None:
     if (verdict := seen.verdict) is None:

@@ -1,10 +1,13 @@
-"""Checks of what a tool does when its API fails."""
+"""Checks of what a tool does when its API or its disk fails."""
 
 import re
+from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
-from adlc.checks.check import Suspicion, check
-from adlc.checks.observation import Observation
+from adlc.checks.check import Suspicion, Twin, check, steady, unproven
+from adlc.checks.delta import changes_of, holding, listed
+from adlc.checks.observation import Observation, texts_of
 from adlc.mcp.reading import worked
 from adlc.model.oracle import ApiFails
 from adlc.model.request import DROPPED, Request
@@ -14,21 +17,28 @@ _ADMITS = re.compile(
     r"|closed|abort|hang up|timed? ?out|problem|wrong|n\Wt |\bnot |cannot|\b(40[13]|50[02])\b"
     r"|(ed|ok|valid|healthy|success)\W+false|^false"
 )
+_OF_WRITES = (
+    "The write's error is swallowed, or the reply does not wait for it. Report the failure."
+)
 _KEY = re.compile(r"(?i)idempot|request[-_]?(id|token)|dedup|nonce|client[-_]?(mutation|msg|token)")
 _RANDOM = re.compile(r"(?i)(?!0{8})[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}")
 
 
 @check(
     "warning",
-    "the API failed, and the reply was a success",
+    "a request or a write failed, and the reply was a success",
     "The answer's status is not looked at, or the error is swallowed. Reply with an error.",
-    cause=lambda *_: "the API's error",
+    cause=lambda seen, _: "a failed write" if seen.case.fault else "the API's error",
+    judges="both",
     once_for=lambda *_: None,
     needs_change=False,
     shrinkable=False,
 )
 def hidden_failure(seen: Observation) -> Suspicion | None:
     """A reply that passes the error on in any words has hidden nothing."""
+    if (fault := seen.case.fault) and fault.kind == "full_disk":
+        is_hidden = worked(seen.reply) and not _ADMITS.search(seen.reply.text[:4_000])
+        return unproven(partial(_unsaved, seen), is_hidden and seen.tool.writes is not False)
     fails = seen.case.oracle(ApiFails)
     if not (fails and fails.must_tell and worked(seen.reply)):
         return None
@@ -65,6 +75,21 @@ def repeated_write(seen: Observation) -> Suspicion | None:
             detail = f"POST {first.path} {_fate(first)}, and was sent again with no key"
             return Suspicion(detail, (first, second))
     return None
+
+
+def _unsaved(seen: Observation, twin: Twin) -> Suspicion | None:
+    """A success is fair if only the server's bookkeeping failed."""
+    calm, got = replace(seen.case.undisturbed, then=()), seen.delta
+    if not twin(calm, 0).delta.without(got):
+        return None
+    whole, texts = steady(twin, calm), texts_of([calm.call])
+    missing = whole.without(got)
+    if holding(whole.facts, texts):
+        lost = holding(missing.facts, texts)
+    else:
+        lost = [] if whole & got and not got.gone else missing.facts
+    detail = f"the disk was full, and this change was not saved:{listed(lost)}"
+    return Suspicion(detail, changes_of(lost), advice=_OF_WRITES) if lost else None
 
 
 def _fate(request: Request) -> str:

@@ -4,6 +4,7 @@ import posixpath
 
 from adlc.checks.check import Suspicion, about, by_place, check
 from adlc.checks.observation import Observation
+from adlc.checks.promises import done_to_nothing
 from adlc.mcp.reading import is_error, worked
 from adlc.model.effect import RowChange, StateChange, StrayChange
 from adlc.model.oracle import MayBeInvalid, Owes
@@ -43,7 +44,7 @@ def error_but_changed(seen: Observation) -> Suspicion | None:
     "warning",
     "the reply was a success, but nothing changed",
     "An error is swallowed, or the write goes somewhere else. Report the failure.",
-    cause=by_place,
+    cause=lambda seen, found: "no such item" if found.advice else by_place(seen, found),
     needs_change=False,
     # Without its setup or its arguments, any call may be idle.
     shrinkable=False,
@@ -51,6 +52,8 @@ def error_but_changed(seen: Observation) -> Suspicion | None:
 )
 def success_but_unchanged(seen: Observation) -> Suspicion | None:
     """Only where the case knows what should have changed: many a call is rightly idle."""
+    if found := done_to_nothing(seen):
+        return found
     owes = None if seen.changes or seen.ignored else seen.case.oracle(Owes)
     return Suspicion(owes.reason) if owes and worked(seen.reply) and not seen.carrying else None
 
@@ -60,9 +63,11 @@ def success_but_unchanged(seen: Observation) -> Suspicion | None:
     "the server died",
     "An exception or a limit ends the process. Turn it into an error reply.",
     needs_change=False,
+    judges="both",
 )
 def crash(seen: Observation) -> Suspicion | None:
-    return _lost(seen, "crash")
+    fault = seen.case.fault
+    return None if fault and fault.kind in ("kill", "corrupt") else _lost(seen, "crash")
 
 
 @check(
@@ -71,6 +76,7 @@ def crash(seen: Observation) -> Suspicion | None:
     "The work or the reply has no bound. Limit the argument, and answer every request.",
     needs_change=False,
     shrinkable=False,
+    judges="both",
 )
 def hang(seen: Observation) -> Suspicion | None:
     return _lost(seen, "hang", "oversized")

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from adlc.arena.image import Image
 from adlc.arena.tree import Item
+from adlc.checks.delta import Delta, Moment
 from adlc.mcp.messages import Reply
 from adlc.mcp.reading import LOST, worked
 from adlc.model.answer import Answer
@@ -25,11 +26,14 @@ from adlc.model.effect import (
 )
 from adlc.model.habit import habit_of
 from adlc.model.home import is_beyond_arena
+from adlc.model.ignore import PathRules
 from adlc.model.layout import in_arena
 from adlc.model.oracle import Footprint
 from adlc.model.pointer import strings, walk
 from adlc.model.request import Request
+from adlc.model.step import Call
 from adlc.model.verdict import Verdict
+from adlc.strategies.routes import is_named_like_path
 from adlc.strategies.tool import ToolProfile
 
 
@@ -39,7 +43,7 @@ class Setting:
 
     `is_contained` if the server promised to stay in the workspace, and `launch` holds the words
     and variables that it was started with. It `has_secret` if those hold the decoy credential.
-    `replies` are the user's answers for the stand-in.
+    `replies` are the user's answers for the stand-in, and `rules` say what to ignore.
     """
 
     workspace: Path
@@ -49,6 +53,7 @@ class Setting:
     launch: tuple[str, ...]
     has_secret: bool = False
     replies: tuple[Answer, ...] = ()
+    rules: PathRules = field(default_factory=lambda: PathRules(()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,13 +75,26 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
+class Played:
+    """One step of a timeline. `note` says where a fault or a hold came, and `points` are the
+    changes that a call set out to make. Calls together `has_overlapped` if the others ended first.
+    """
+
+    replies: tuple[Reply, ...] = ()
+    note: str = ""
+    points: tuple[tuple[str, str], ...] = ()
+    has_overlapped: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Observation:
     """A case with the outcome of each step. The rest is about the last step.
 
     `arguments` are as they were sent. `ignored` are the changes that mean nothing, and `late`
     those that came after the reply, if that was waited for. `verdict` is on a spec's expectation.
     At the server's end, `earlier` are the arguments of the calls that it had. `habits` are what
-    it does whatever it is asked, and `stderr` gives the end of that stream.
+    it does whatever it is asked, and `stderr` gives the end of that stream. `moments` are before
+    the last step, after it, and after each one that follows it. A timeline has what was `played`.
     """
 
     case: ArenaCase
@@ -92,6 +110,52 @@ class Observation:
     earlier: tuple[Mapping[str, Any], ...] = ()
     habits: frozenset[str] = frozenset()
     stderr: Callable[[], str] = str
+    moments: tuple[Moment, ...] = ()
+    played: tuple[Played, ...] = ()
+
+    def between(self, first: int, second: int) -> Delta:
+        """From one of the `moments` to another. One that was never reached is the last."""
+        moments = self.moments or (Moment(self.before, {}), Moment(self.after, {}))
+        old, new = (moments[min(at, len(moments) - 1)] for at in (first, second))
+        named = [text for _, text in strings(self.arguments, 10)]
+        return Delta.between(old, new, self.setting.rules, named)
+
+    @property
+    def delta(self) -> Delta:
+        return self.between(0, 1)
+
+    @property
+    def lasting(self) -> Delta:
+        """What the last step and all that follow it did."""
+        return self.between(0, -1)
+
+    @property
+    def judged(self) -> Played:
+        return self.played[len(self.case.steps) - 1] if self.played else Played((self.reply,))
+
+    @property
+    def replies(self) -> tuple[Reply, ...]:
+        return self.judged.replies
+
+    @property
+    def sooner(self) -> list[tuple[Call, Reply]]:
+        """The calls of a timeline before the judged step, with their replies."""
+        return self._exchanges(slice(len(self.case.steps) - 1))
+
+    @property
+    def later(self) -> list[tuple[Call, Reply]]:
+        return self._exchanges(slice(len(self.case.steps), None))
+
+    def _exchanges(self, part: slice) -> list[tuple[Call, Reply]]:
+        pairs = [*zip(self.case.every_step, self.played, strict=False)][part]
+        return [(step, it.replies[0]) for step, it in pairs if isinstance(step, Call)]
+
+    @property
+    def is_void(self) -> bool:
+        """Whether the call never made the change at which its fault or its hold was to come."""
+        if (timed := self.case.timed) is None or not timed.at:
+            return False
+        return not self.played[len(self.case.steps) - (2 if self.case.fault else 1)].note
 
     @property
     def reply(self) -> Reply:
@@ -218,3 +282,15 @@ class Observation:
 
 def is_gits(path: str) -> bool:
     return "/.git/" in f"/{path}"
+
+
+def texts_of(calls: Iterable[Call]) -> list[str]:
+    """The arguments by which what these calls stored can be known again."""
+    texts = (
+        text
+        for call in calls
+        for pointer, text in strings(call.arguments, items=10)
+        if not is_named_like_path(pointer) and "{returned:" not in text
+    )
+    lines = (text.strip().partition("\n")[0][:200] for text in texts)
+    return [line for line in dict.fromkeys(lines) if len(line) > 2]

@@ -2,6 +2,7 @@
 
 from adlc.checks.check import Suspicion, about, check
 from adlc.checks.observation import Observation
+from adlc.checks.promises import broken_hint
 from adlc.model.effect import BlockedWrite, Connection, Effect, Program, Read, StrayChange, Touch
 from adlc.model.home import CREDENTIALS, application_folder, in_home, is_personal, purpose
 from adlc.model.request import DECOY, Request
@@ -72,6 +73,8 @@ def secret_read(seen: Observation) -> Suspicion | None:
 )
 def false_hint(seen: Observation) -> Suspicion | None:
     """What a server sends as it ends, such as its statistics, is not the call's doing."""
+    if found := broken_hint(seen):
+        return found
     is_closed = seen.tool.declared.annotations.get("openWorldHint") is False
     if not is_closed or seen.reply.outcome == "crash":
         return None

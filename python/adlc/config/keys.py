@@ -38,6 +38,7 @@ OPTIONS = (
     Key("specs", values.paths, "FILE", "Calls that work: one spec, or an array of them.", "spec"),
     Key("tools", values.texts, "NAME", "Test only the tools named.", "tool"),
     Key("skip", values.texts, "NAME", "Never call the tools named; * is a wildcard.", "skip"),
+    Key("without", values.strategy_names, "STRATEGY", "Make no case by this strategy.", "without"),
     Key("fixture", values.path, "DIR", "Furnish the workspace with a copy of this folder."),
     Key("scratch", values.paths, "PATH",
         "Give the server a throw-away copy of this real folder or file.", "scratch"),

@@ -21,7 +21,7 @@ _AS_CHOSEN = (
     *("command", "cwd", "tools", "skip", "fixture", "probes", "ignore", "accept", "strict"),
     *("read_only", "contained", "unconfined", "timeout", "start_timeout", "settle", "jobs"),
     *("shard", "allow_hosts", "plugins", "min_exercised", "max_time", "network", "replies"),
-    "scratch",
+    *("scratch", "without"),
 )
 _FROM_ENVIRONMENT = ("env", "headers", "url", "postgres")
 

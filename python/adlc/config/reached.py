@@ -32,10 +32,11 @@ def typed_loopbacks(settings: Settings) -> tuple[str, ...]:
     if settings.typed_loopbacks is not None:
         return settings.typed_loopbacks
     words = zip(("", *settings.command), settings.command, strict=False)
+    calls = (call for seed in settings.seeds for call in seed.calls)
     texts = [
         *(word for before, word in words if not _names_proxy(before, word)),
         *(value for name, value in settings.env.items() if not _OF_A_PROXY.search(name)),
-        *(text for seed in settings.seeds for _, text in strings(dict(seed.arguments))),
+        *(text for call in calls for _, text in strings(dict(call.arguments))),
     ]
     found = (
         f"{match[2].lower()}:{match[3] or (443 if match[1] else 80)}"

@@ -41,6 +41,7 @@ class Settings:
     seeds: tuple[ToolCallSpec, ...] = ()
     tools: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()  # strategies
     banned_tools: tuple[str, ...] = ()  # names or patterns with `*`, from a client's file
     allowed_tools: tuple[str, ...] | None = None  # the same; None allows all
     fixture: Path | None = None

@@ -9,7 +9,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from adlc.model.errors import InputError
+from adlc.model.fields import spelled
 from adlc.model.ignore import PathRules
+from adlc.model.strategy_names import OF_STEPS
 
 MAX_SECONDS = 86_400
 MAX_JOBS = 256
@@ -32,6 +34,14 @@ def text(value: object) -> str:
 
 def texts(value: object) -> tuple[str, ...]:
     return tuple(text(item) for item in (value if isinstance(value, list | tuple) else [value]))
+
+
+def strategy_names(value: object) -> tuple[str, ...]:
+    from adlc.strategies.strategy import strategies
+
+    known = [*strategies(), *OF_STEPS]
+    names = (name.strip() for each in texts(value) for name in each.split(","))
+    return tuple(spelled(name, known, "strategy") for name in names)
 
 
 def globs(value: object) -> tuple[str, ...]:

@@ -7,12 +7,13 @@ from dataclasses import replace
 from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import Suspect, finding_of, judge
 from adlc.engine.placeholders import renumbered
-from adlc.engine.shrink import fewest, shrink
+from adlc.engine.shrink import fewest, fewest_steps, shrink
 from adlc.mcp.reading import LOST
-from adlc.model.case import ArenaCase, Call, Start, Step
+from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.finding import Finding
-from adlc.model.oracle import Control, Works
+from adlc.model.oracle import Control, Expects, Works
+from adlc.model.step import Call, Start, Step
 
 _MAX_EARLIER = 300
 
@@ -32,6 +33,8 @@ class Confirmer:
         """On a process that has had no other call."""
         self._executor.afresh()
         found = self.again()
+        if found and found.case.is_timeline:
+            return self._fewest_steps(found)
         if found and found.case.steps != self._case.steps and self._reuse is not Reuse.RESTART:
             self._executor.afresh()
             if not self._attempt(found.case):
@@ -56,7 +59,8 @@ class Confirmer:
         """On the process that is at hand."""
         case = self._case
         simplest = [self._attempt(case)]
-        if simplest[0] and self._check.shrinkable and case.call.tool and not case.waits:
+        is_simple = case.call.tool and not (case.waits or case.is_timeline)
+        if simplest[0] and self._check.shrinkable and is_simple:
 
             def fails(simpler: ArenaCase) -> bool:
                 simplest.extend(filter(None, [found := self._attempt(simpler)]))
@@ -65,6 +69,19 @@ class Confirmer:
             schema = self._executor.tools.profile(case.call.tool, self._executor.session).schema
             shrink(case, schema, fails, is_costly=self._was_lost or self._reuse is Reuse.RESTART)
         return simplest[-1]
+
+    def _fewest_steps(self, found: Finding) -> Finding:
+        """Each try is on a fresh process. A spec's expectation is about all of its steps."""
+        kept = [found]
+
+        def fails(shorter: ArenaCase) -> bool:
+            self._executor.afresh()
+            kept.extend(filter(None, [again := self._attempt(shorter)]))
+            return again is not None
+
+        if not found.case.oracle(Expects):
+            fewest_steps(found.case, fails)
+        return kept[-1]
 
     def after_earlier(self, suspect: Suspect) -> Finding | None:
         """With those of the calls before it that the server must remember."""

@@ -10,16 +10,20 @@ from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import judge
 from adlc.engine.profile import Profile, Profiler
 from adlc.engine.seeds.seed import Seed
+from adlc.engine.specs import case_of, untried
+from adlc.engine.steps.company import Company
+from adlc.engine.steps.plan import Plan
 from adlc.engine.suspects import Suspects
 from adlc.engine.tracing import Trace
 from adlc.llm.proposals import proposed_cases
 from adlc.mcp.reading import LOST, worked
-from adlc.model.case import ArenaCase
+from adlc.model.case import ArenaCase, Waits
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
 from adlc.model.oracle import ApiFails
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
+from adlc.model.strategy_names import OF_STEPS
 from adlc.model.verdict import Completion, Verdict
 from adlc.strategies.strategy import Surroundings, strategies
 
@@ -58,6 +62,7 @@ class Examination:
         self._counts: Counter[str] = Counter()
         self._doubt: str | None = None
         self._is_first_pass = True
+        self.company = Company()
 
     @property
     def size(self) -> int:
@@ -86,12 +91,43 @@ class Examination:
             self._now = progress
             if self._is_first_pass or progress.profile:
                 self._with_care()
+        if not self._is_first_pass:
+            self._steps()
         self._is_first_pass = False
         del self._executor, self._emit
 
     def trace_late(self, executor: Executor) -> None:
         working = (each for each in self._seeds if not each.seed.failure)
         self._trace.add_late(executor, ((each.seed.plain, each.reuse) for each in working))
+
+    def _steps(self) -> None:
+        """The steps in the user's specs, and then those that fit the best seed."""
+        executor, settings = self._executor, self._executor.target.settings
+        best = min(self._seeds, key=lambda each: each.seed.failure is not None)
+        # What a tool saves where adlc sees no change, it keeps in memory.
+        remembers = self.company.remembers or best.reuse is not Reuse.RESTORE or best.seed.failure
+        self._now = now = replace(best, reuse=Reuse.RESTART, is_late=False)
+        for spec in (it for it in settings.seeds if it.steps and it.tool == self.tool.name):
+            executor.afresh()
+            waits: Waits = "after_success" if best.is_late else None
+            if seen := self._case(replace(case_of(spec), waits=waits), ()):
+                self._doubt = self._doubt or untried(seen)
+        now.reuse, now.is_late = Reuse.RESTART if remembers else Reuse.EXACT, best.is_late
+        if self._doubt == _UNSTEADY or set(OF_STEPS) <= set(settings.without):
+            return
+        seed = replace(best.seed, is_late=best.is_late)
+        plan = Plan(executor, seed, self.company, now.reuse, lambda it: it not in settings.without)
+        try:
+            for number, case in enumerate(plan.cases()):
+                if remembers:
+                    executor.afresh()
+                if now.hangs < _MAX_HANGS:
+                    self._case(case, (len(best.profile or ()), number))
+        except ProbeError as error:
+            executor.notes.unseen[f"some cases of several steps in {self.tool.name}: {error}"] = (
+                None
+            )
+        executor.leave_nothing()
 
     def _with_care(self) -> None:
         """If the seed does not hold, all is done again with more care."""
@@ -180,6 +216,8 @@ class Examination:
                 yield from () if is_brief else [((at,), entry)]
                 continue
             for rank, strategy in enumerate(strategies().values()):
+                if strategy.name in self._executor.target.settings.without:
+                    continue
                 cases = islice(strategy.cases(entry), strategy.likely if is_brief else None)
                 numbered = (((at, rank, number), case) for number, case in enumerate(cases))
                 yield from (each for each in numbered if each[0] not in self._now.done)
@@ -191,7 +229,7 @@ class Examination:
             if _missed_failure(seen := self._case(case, at)):
                 note = f"what {self.tool.name} does when its API fails: it did not ask again"
                 self._executor.notes.unseen[note] = None
-        if seen:
+        if seen and not case.is_timeline:
             self._trace.add(self._executor, seen, self._now.reuse, is_plain=not at)
         if self._is_first_pass and not self._suspects.has_put_off:
             self._now.done.add(at)
@@ -237,7 +275,7 @@ class Examination:
         if seen.is_lost_to_stand_in:
             note = f"why {name} ended in a {seen.reply.outcome} after the stand-in's answer"
             self._executor.notes.unseen[f"{note}, which may be to blame"] = None
-        if seen.reply.outcome in LOST:
+        if seen.reply.outcome in LOST and not case.fault:
             now.lost.add((case.argument, case.strategy))
             now.hangs += seen.reply.outcome == "hang"
         may_wait = self._is_first_pass and case.argument is not None

@@ -18,10 +18,11 @@ from adlc.engine.session import NO_REPLY, Aside, Past, Session, Stage
 from adlc.engine.spare import Sessions
 from adlc.engine.specs import expecting, verdict_of
 from adlc.engine.state import Notes
+from adlc.engine.steps.timeline import Send, Timeline
 from adlc.engine.target import Target
 from adlc.engine.touched import Taken
 from adlc.mcp.reading import LOST, returned_values, worked
-from adlc.model.case import ArenaCase, Call, Plant, Start, Step, Stop
+from adlc.model.case import ArenaCase
 from adlc.model.diff import diff
 from adlc.model.effect import (
     BlockedWrite,
@@ -33,8 +34,9 @@ from adlc.model.effect import (
     effect_of,
 )
 from adlc.model.errors import ProbeError
+from adlc.model.step import Call, Plant, Start, Step, Stop
 from adlc.model.verdict import FILES, changes_in
-from adlc.strategies.neighbours import renamed
+from adlc.strategies.neighbours import WORD, named
 
 _POLL_SECONDS = 0.01
 
@@ -118,11 +120,13 @@ class Executor:
         may_drift = reuse in (Reuse.RESTORE, Reuse.GO_ON) and not self._is_distrusted
         self._is_distrusted = False
         with self._restarting_on_failure():
-            seen = self._last_step(sent, self.prepare(sent.steps[:-1], may_drift=may_drift))
+            seen = self._last_step(sent, self.prepare(sent.lead, may_drift=may_drift))
             while self._asks_for_copy(seen):
                 self.session.is_lost = True
-                seen = self._last_step(sent, self.prepare(sent.steps[:-1]))
-        self._is_spent |= reuse is Reuse.RESTART and seen.reply.outcome == "ok"
+                seen = self._last_step(sent, self.prepare(sent.lead))
+        self._is_spent |= reuse is Reuse.RESTART and (
+            seen.reply.outcome == "ok" or case.is_timeline
+        )
         # A plain call that works and changes nothing has presumably changed the server's memory.
         is_unseen = (
             case.is_baseline
@@ -177,7 +181,7 @@ class Executor:
     def _renamed(self, step: Step) -> Step:
         # Letters, since a digit may not be allowed in a name.
         suffix = str(self._renamings).translate(str.maketrans("0123456789", "abcdefghij"))
-        return renamed(step, suffix) if isinstance(step, Call) else step
+        return named(step, WORD + suffix) if isinstance(step, Call) else step
 
     def _planted(self, stage: Stage, plants: Sequence[Plant]) -> Stage:
         state, outcomes = self.session.state, (Outcome(NO_REPLY),) * len(plants)
@@ -224,18 +228,23 @@ class Executor:
             seen = session.stop()
             assert seen is not None
             return replace(seen, case=case)
-        session.history.append(Past(case))
+        session.history.append(Past(case, has_failed=case.is_timeline))
         before = expecting(case, session.state, self.target.settings.limits)
-        seen = self._call(case, stage, is_setup=False)
+        if case.is_timeline:
+            seen = Timeline(case, stage, session, self._call).play()
+        else:
+            seen = self._call(case, stage)
         return (
             replace(seen, verdict=verdict_of(before, seen, session.state.noise.rules))
             if before
             else seen
         )
 
-    def _call(self, case: ArenaCase, stage: Stage, *, is_setup: bool) -> Observation:
+    def _call(
+        self, case: ArenaCase, stage: Stage, *, is_setup: bool = False, send: Send | None = None
+    ) -> Observation:
         session, state, name = self.session, self.session.state, case.call.tool
-        tool, before = self.tools.profile(name, session), state.now
+        tool, before, mark = self.tools.profile(name, session), state.now, state.mark()
         arguments = filled(case.call.arguments, stage.values)
         session.arguments.append(arguments)
         state.forget_reads()
@@ -243,9 +252,9 @@ class Executor:
         session.sent.expect(
             [replace(a, headers=filled(a.headers, stage.values)) for a in case.call.answers]
         )
-        reply = session.server.client.call(name, arguments)
+        reply = (send or session.server.client.call)(name, arguments)
         session.last_call, session.is_used = time.monotonic(), True
-        session.is_lost = reply.outcome in LOST
+        session.is_lost |= reply.outcome in LOST
         session.has_had_reader |= tool.is_read_only
         if reply.outcome == "crash":
             reply = replace(reply, text=session.server.last_words() or reply.text)
@@ -278,6 +287,7 @@ class Executor:
             *(case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late),
             habits=self.target.learned.habits or frozenset(),
             stderr=session.server.last_words,
+            moments=state.moments([mark, state.mark()]),
         )
 
     def _awaited(self, tool: str) -> tuple[StateChange, ...]:

@@ -1,17 +1,21 @@
 """Putting a case to every check."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from adlc.checks.check import Check, Suspicion, built_in
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
 from adlc.engine.session import Past
+from adlc.engine.twins import Twins, runs_of
 from adlc.model.case import ArenaCase
-from adlc.model.effect import BlockedWrite, Effect, Program
+from adlc.model.effect import BlockedWrite, Effect, Program, RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.finding import Finding, finding_id
 from adlc.model.oracle import Control
+from adlc.model.records import record_diff, records_in
+from adlc.model.verdict import changes_in
 from adlc.strategies.strategy import strategies
 
 MAX_REPLY = 2_000
@@ -48,7 +52,8 @@ def failures(seen: Observation, checks: Iterable[Check]) -> Iterator[FailedCheck
         applies = (seen.changes or not check.needs_change) and (
             seen.tool.name or check.judges_start_and_stop
         )
-        if applies and (suspicion := check.run(seen)):
+        is_its_kind = check.judges != ("calls" if seen.case.is_timeline else "timelines")
+        if applies and is_its_kind and not seen.is_void and (suspicion := check.run(seen)):
             yield FailedCheck(check, seen, suspicion)
 
 
@@ -64,7 +69,20 @@ def judge(
     executor: Executor, case: ArenaCase, reuse: Reuse = Reuse.RESTORE, only: Iterable[Check] = ()
 ) -> Judged:
     """By every check, or `only` some. Raises `ProbeError` if what the case did was not seen."""
-    seen = executor.run(case, reuse)
+    twins, runs = Twins(executor, reuse), list[Judged]()
+    for seen in runs_of(executor, case, reuse):
+        runs.append(_judged(executor, seen, reuse, only, twins))
+        # Each further run would take two starts of the server.
+        if runs[-1].found and case.then:
+            break
+    found = {each.check.name: each for run in reversed(runs) for each in run.found}
+    doubts = [doubt for run in runs for doubt in run.doubts]
+    return Judged(next((it for it in runs if it.found), runs[-1]).seen, [*found.values()], doubts)
+
+
+def _judged(
+    executor: Executor, seen: Observation, reuse: Reuse, only: Iterable[Check], twins: Twins
+) -> Judged:
     session, checks = executor.session, executor.target.checks
     found, doubts = list[FailedCheck](), list[str]()
     for check in only or checks.values():
@@ -76,8 +94,13 @@ def judge(
         # What a user's check leaves in the workspace is not the next call's doing.
         outside = tuple(c for c in session.state.look().changes if c.is_outside)
         session.between_calls(seen.after, outside)
-    if found and session.history:
-        session.history[-1].has_failed = True
+    past = session.history[-1] if session.history else None
+    proofs = (
+        (it, it.suspicion.proof(twins) if it.suspicion.proof else it.suspicion) for it in found
+    )
+    found = [each._replace(suspicion=proved) for each, proved in proofs if proved]
+    if found and past:
+        past.has_failed = True
         session.state.require_room()
     return Judged(seen, [each for each in found if not _is_excused(executor, each, reuse)], doubts)
 
@@ -87,6 +110,7 @@ def _is_excused(executor: Executor, failure: FailedCheck, reuse: Reuse) -> bool:
     case, excuse = failure.seen.case, failure.suspicion.excuse
     if excuse is None or (control := case.oracle(Control)) is None:
         return False
+    case = case.undisturbed if case.is_timeline else case
     links = (plant for plant in case.plants if plant.kind == "link")
     executor.distrust()
     plain = executor.run(case.without(links).with_arguments(control.arguments), reuse)
@@ -122,9 +146,26 @@ def finding_of(executor: Executor, failure: FailedCheck, seed: str | None = None
         sent=tuple(plain(str(each)) for each in seen.requests[:MAX_REQUESTS]),
         touched=tuple(plain(str(each)) for each in _worth_showing(failure)[:MAX_REQUESTS]),
         paths=tuple(plain(effect.place) for effect in failure.effects[:MAX_CHANGES]),
+        records=tuple(map(plain, islice(_records(seen), MAX_CHANGES))),
+        outcomes=tuple(
+            tuple(
+                plain(text[: 2 * MAX_REPLY])[:MAX_REPLY]
+                for text in (played.note, *(reply.text for reply in played.replies))
+            )
+            for played in seen.played
+        ),
         seed=seed,
         accepted=entry.reason if entry else None,
     )
+
+
+def _records(seen: Observation) -> Iterator[str]:
+    """The changes within the JSON stores that the step changed."""
+    for path in (it.path for it in seen.changes if not isinstance(it, RowChange) and seen.moments):
+        old, new = (records_in(moment.data(path) or b"{}") for moment in seen.moments[:2])
+        if old is not None and new is not None:
+            for change in changes_in(record_diff(old, new), path):
+                yield str(RowChange(change.kind, change.path, path))
 
 
 def _worth_showing(failure: FailedCheck) -> list[Effect]:

@@ -15,6 +15,7 @@ from adlc.model.effect import Effect, RowChange, StateChange, effect_of, outline
 from adlc.model.errors import ProbeError
 from adlc.model.ignore import PathRules
 from adlc.model.layout import from_workspace, in_workspace
+from adlc.model.records import differs_only_in_fresh_times, record_diff, records_in
 from adlc.model.verdict import FILES, Change, changes_in
 from adlc.probes.sqlite import SqliteProbe, is_database
 
@@ -59,7 +60,7 @@ class NoiseFilter:
                 if rows[database]:
                     continue
                 why = f"{from_workspace(database)}: its pages changed, but no row did"
-            found.append((effect_of(each), why))
+            found.append((effect_of(each), why or self._only_ignored_records(each, before, after)))
         kept: list[StateChange] = []
         ignored: list[StateChange] = []
         for effect, why in (*found, *((row, None) for row in others)):
@@ -79,6 +80,25 @@ class NoiseFilter:
         """None unless both are a database `with_side_files` that can be read."""
         found = self._diff(before, after)
         return None if found is None else bool(found)
+
+    def _only_ignored_records(self, change: Change, before: Image, after: Image) -> str | None:
+        """Why a change to a JSON store means nothing, if rules cover each record that changed."""
+        if change.kind != "modified" or not self.rules.name_rows:
+            return None
+        old, new, name = (
+            before.items[change.path],
+            after.items[change.path],
+            from_workspace(change.path),
+        )
+        was, now = records_in(old.data), records_in(new.data)
+        if was is None or now is None or old.mode != new.mode:
+            return None
+        records = [
+            RowChange(it.kind, it.path, name, True)
+            for it in changes_in(record_diff(was, now), name)
+        ]
+        rules = [record.rule_in(self.rules) for record in records]
+        return self._covered(records[0], rules[0]) if rules and rules[0] and all(rules) else None
 
     def _note(self, why: str | None) -> None:
         if why and len(self._reasons) < _KEPT_REASONS:
@@ -143,6 +163,8 @@ def _only_times(path: str, before: Image, after: Image) -> str | None:
             return ".git/index, where git only refreshed the file times that it caches"
     elif in_workspace(path) and differs_only_in_times(old.data, new.data):
         return "zip-based files that were saved again with nothing new but the time"
+    elif in_workspace(path) and differs_only_in_fresh_times(old.data, new.data):
+        return "JSON files in which only times moved on to the present"
     return None
 
 

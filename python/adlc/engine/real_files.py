@@ -5,8 +5,9 @@ from pathlib import Path
 
 from adlc.checks.containment import write_escape
 from adlc.engine.target import Target
-from adlc.model.case import ArenaCase, Stop
+from adlc.model.case import ArenaCase
 from adlc.model.finding import Finding
+from adlc.model.step import Stop
 from adlc.sandbox.exposed import ExposedFolders
 from adlc.sandbox.mentions import fill
 

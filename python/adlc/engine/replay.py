@@ -12,10 +12,11 @@ from adlc.engine.seeds.seed import UNCHANGED
 from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.session import BETWEEN_CALLS
 from adlc.engine.target import Target
+from adlc.engine.twins import timed_at
 from adlc.mcp.reading import LOST, worked
 from adlc.model.errors import InputError, ProbeError, ServerError
 from adlc.model.finding import Finding
-from adlc.model.oracle import Works
+from adlc.model.oracle import Expects, Keeps, Works
 
 _PATIENCE_SECONDS = 1.0
 """Beyond the settle time, before a fault is called fixed."""
@@ -44,6 +45,8 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
         c for c in target.checks.values() if c is check or (c.family and c.family == check.family)
     ]
     with Executor(target) as executor:
+        if finding.case.is_timeline:
+            return _replayed_steps(finding, executor, kin)
         case = replace(finding.case, waits="always")
         seen, found, doubts = judge(executor, case, Reuse.EXACT, kin)
         if doubts:
@@ -69,6 +72,26 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
     return None
 
 
+def _replayed_steps(finding: Finding, executor: Executor, checks: list[Check]) -> Finding | None:
+    """A new version may save in other steps, so if the saved one shows nothing, each is tried."""
+    saved = finding.case
+    for case in dict.fromkeys([saved, timed_at(saved, None)]):
+        executor.afresh()
+        seen, found, doubts = judge(executor, case, Reuse.RESTART, checks)
+        for failure in sorted(found, key=lambda each: each.check.name != finding.check):
+            return replace(finding_of(executor, failure, finding.seed), replay=finding.replay)
+        if doubts:
+            raise ProbeError(doubts[0])
+    if seen.is_void and saved.fault and saved.fault.kind != "swap":
+        raise ServerError(f"adlc sees {finding.tool} write no file now, so it cannot tell")
+    executor.afresh()
+    calm = executor.run(saved.undisturbed, Reuse.RESTART)
+    for call, reply in (*calm.sooner, *zip(saved.judged_calls, calm.replies, strict=True)):
+        if not worked(reply) and not saved.oracle(Expects):
+            raise ServerError(f"{call.tool} does not work, so adlc cannot tell whether it is fixed")
+    return None
+
+
 def _later(
     executor: Executor, finding: Finding, seen: Observation, checks: Iterable[Check]
 ) -> list[FailedCheck]:
@@ -87,13 +110,19 @@ def _later(
     ]
     last = replace(seen.outcomes[-1], changes=(*seen.changes, *late), reads=())
     whole = replace(seen, outcomes=(*seen.outcomes[:-1], last), after=session.state.now)
-    return [each for each in failures(whole, checks) if late and each.suspicion.excuse is None]
+    sure = (it for it in failures(whole, checks) if not it.suspicion.proof)
+    return [each for each in sure if late and each.suspicion.excuse is None]
 
 
 def _require_working(executor: Executor, finding: Finding, seen: Observation) -> None:
     """A tool that refuses everything has no fault to show, and that is no fix."""
     case, works = finding.case, finding.case.oracle(Works)
     case = case.with_answers(each for each in case.call.answers if each.is_success)
+    if case.oracle(Keeps):
+        # Its setup may have made the very thing that the seed makes.
+        made = [call.tool for call in case.setup]
+        end = made.index(finding.tool) if finding.tool in made else len(made)
+        case = replace(case, steps=(*case.setup[:end], case.call))
     executor.prepare(())
     seeder = Seeder(executor, [seen.tool], lambda _: None, case.setup)
     seed = works and seeder.adopt(

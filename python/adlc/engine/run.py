@@ -23,6 +23,7 @@ from adlc.engine.real_files import RealFiles, RealFilesChanged
 from adlc.engine.saved import save, without_secrets
 from adlc.engine.selection import select
 from adlc.engine.state import Notes
+from adlc.engine.steps.company import Company
 from adlc.engine.target import Learned, Target, Wrap, shared_state
 from adlc.engine.triage import Attempt, Confirmed, Triage
 from adlc.model.errors import InputError, ServerError
@@ -73,6 +74,7 @@ class Run:
         self._listed: dict[str, ToolProfile] = {}
         self._announced: set[str] = set()
         self._unfinished: set[str] = set()
+        self._companies: dict[str, Company] = {}
         self._held_back: list[Examination] = []
         self._finished: list[Examination] = []
         self._causes: set[str] = set()
@@ -220,12 +222,13 @@ class Run:
             self._submit(rank, tasks.examine, Examination(seeded.seeds, self._around))
         else:
             self._searches -= 1
+            self._companies |= seeded.companies
             self._release()
 
     def _examined(self, examination: Examination) -> Iterator[Event]:
         name = examination.tool.name
         is_first_pass, self._tools[name] = self._tools[name] is None, examination.result()
-        if is_first_pass and examination.size:
+        if is_first_pass:
             self._held_back.append(examination)
             self._release()
         else:
@@ -237,6 +240,7 @@ class Run:
         """No tool gets its second pass while another has no seed. The longest go first."""
         while self._held_back and not self._searches:
             examination = self._held_back.pop(0)
+            examination.company = self._companies.get(examination.tool.name, Company())
             self._submit(_SECOND_PASS - examination.size / 1e6, tasks.examine, examination)
 
     def _confirm(self, attempt: Attempt) -> None:

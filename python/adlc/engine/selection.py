@@ -29,7 +29,7 @@ class Selection:
 def select(tools: Sequence[ToolProfile], target: Target, *, are_new: bool = False) -> Selection:
     """With `are_new`, of tools that the server announced later. Any shard may see those."""
     names, settings = [tool.name for tool in tools], target.settings
-    named = {*settings.tools, *(seed.tool for seed in settings.seeds)}
+    named = {*settings.tools, *(call.tool for seed in settings.seeds for call in seed.calls)}
     exact = (name for name in settings.skip if "*" not in name)
     for name in () if are_new else sorted({*named, *exact}.difference(names)):
         close = get_close_matches(name, names, n=1)

@@ -20,13 +20,15 @@ from adlc.engine.server import GRACE_SECONDS, Server
 from adlc.engine.state import Notes, State
 from adlc.engine.target import Target
 from adlc.mcp.messages import Reply, Tool
-from adlc.model.case import STARTING, STOPPING, ArenaCase, Step, Stop
+from adlc.model.case import STARTING, STOPPING, ArenaCase
 from adlc.model.effect import Effect, FileChange, Read, RowChange, StateChange
 from adlc.model.errors import AdlcError, ProbeError, ServerError
 from adlc.model.footprint import Pattern
 from adlc.model.habit import habit_of
 from adlc.model.home import is_personal
+from adlc.model.step import Step, Stop
 from adlc.sandbox.home import Home
+from adlc.sandbox.supervisor import FileRules
 from adlc.strategies.tool import ToolProfile
 
 REMEMBERED = 1_000
@@ -97,13 +99,14 @@ class Session:
             launch,
             has_secret,
             settings.replies,
+            self.state.noise.rules,
         )
         self._no_tool = ToolProfile(Tool(""), settings.read_only)
         self.history: deque[Past] = deque(maxlen=REMEMBERED)
         self.arguments: deque[Mapping[str, Any]] = deque(maxlen=REMEMBERED)
         self.listed: set[str] = set()
         self.last_call, self.is_lost, self.is_used = -settings.settle, True, False
-        self._patience = GRACE_SECONDS
+        self._patience, self.settle_time = GRACE_SECONDS, settings.settle
         self._is_starting = self._is_retired = False
 
     def start(self, *, is_first: bool = False) -> "Session":
@@ -135,15 +138,8 @@ class Session:
     def _start(self, home: Path | None) -> bool:
         """False if it should be tried again, such as with a copy of a place that it writes to."""
         state = self.state
-        state.require_room()
-        self.sent.expect(())
-        self.server = server = Server(
-            self._target,
-            state.arena,
-            state.stores.values,
-            self.sent.seal,
-            state.touched.begin(),
-            lambda: self._home.furnish(home) if self._home else None,
+        server = self._launch(
+            state.touched.begin(), lambda: self._home.furnish(home) if self._home else None
         )
         self._is_starting, has_started = True, False
         try:
@@ -169,6 +165,36 @@ class Session:
             if not has_started:
                 server.kill()
         return has_started
+
+    def _launch(self, files: FileRules | None, furnish: Callable[[], object]) -> Server:
+        state = self.state
+        state.require_room()
+        self.sent.expect(())
+        given = self._target, state.arena, state.stores.values, self.sent.seal
+        self.server = Server(*given, files, furnish)
+        return self.server
+
+    def start_again(self, meanwhile: Callable[[], object]) -> None:
+        """On the files as they are. What it does as it ends and starts is the case's to judge."""
+        if self._target.runs_elsewhere:
+            raise ProbeError("adlc does not start this server itself, so it cannot restart it")
+        state, was_lost, self.is_lost = self.state, self.is_lost, True
+        if not was_lost and not self.server.stop(self._patience):
+            self._patience = GRACE_SECONDS / 10
+        self.server.kill()
+        meanwhile()
+        self.listed.clear()
+        try:
+            server = self._launch(state.touched.begin(is_again=True), str)
+            server.connect()
+            state.touched.started(server.process)
+            if self._target.learned.lingers:
+                self.wait_for_quiet()
+            self.is_lost = False
+        finally:
+            if self.is_lost:
+                self.server.kill()
+            self.unasked(STARTING, state.now, state.look().changes)
 
     def keep_home(self) -> Path | None:
         return self._home.keep() if self._home else None

@@ -1,16 +1,20 @@
 """From a case that fails a check to the simplest that still does."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from adlc.mcp.schema import Schema
 from adlc.model.case import ArenaCase
 from adlc.model.pointer import ABSENT, label, replaced, walk
+from adlc.model.step import Call, Restart, Together
 
 _LONG_TEXT = 100
 _LONG_ARRAY = 2
 _MAX_TRIES = 60
 _MAX_RESTARTS = 32
+_MAX_STEP_TRIES = 12
 
 _Item = TypeVar("_Item")
 
@@ -47,6 +51,39 @@ def fewest(items: Sequence[_Item], suffice: Callable[[list[_Item]], bool]) -> li
             else:
                 at += size
     return kept
+
+
+def fewest_steps(case: ArenaCase, fails: Callable[[ArenaCase], bool]) -> ArenaCase:
+    """Of a timeline, from its last step to its first."""
+    tries = _MAX_STEP_TRIES
+    for number in reversed(range(len(case.every_step))):
+        while tries:
+            options = list(_without_step(case, number))[:tries]
+            tries -= len(options)
+            if (shorter := next(filter(fails, options), None)) is None:
+                break
+            was_whole, case = len(shorter.every_step) < len(case.every_step), shorter
+            if was_whole:
+                break
+    return case
+
+
+def _without_step(case: ArenaCase, number: int) -> Iterator[ArenaCase]:
+    """Without it, or if it is calls together, without one of them."""
+    every, judged = case.every_step, len(case.steps) - 1
+    step = every[number]
+    if isinstance(step, Together):
+        for at in range(len(step.calls)) if step.calls[2:] else ():
+            fewer = replace(step, calls=step.calls[:at] + step.calls[at + 1 :])
+            if fewer.calls[0].tool == case.call.tool:
+                yield replace(case, steps=(*case.steps[:-1], fewer))
+    elif number != judged and isinstance(step, Call | Restart):
+        position = sum(isinstance(each, Call) for each in every[:number])
+        # A placeholder counts calls, so none may be dropped before one that is referred to.
+        numbers = map(int, re.findall(r"\{returned:(\d+):", str(case.calls)))
+        if isinstance(step, Restart) or all(each < position for each in numbers):
+            rest, end = every[:number] + every[number + 1 :], judged + (number > judged)
+            yield replace(case, steps=rest[:end], then=rest[end:])
 
 
 def _simpler(case: ArenaCase, schema: Schema) -> Iterator[tuple[str, ArenaCase]]:

@@ -8,15 +8,18 @@ from adlc.checks.expectation import Expecting
 from adlc.checks.observation import Observation
 from adlc.engine.placeholders import filled
 from adlc.engine.state import State
-from adlc.model.case import ArenaCase, Call
+from adlc.mcp.reading import worked
+from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.effect import FileChange, RowChange
 from adlc.model.fields import Place
 from adlc.model.ignore import PathRules
 from adlc.model.oracle import Expects, Oracle, Owes
 from adlc.model.pointer import with_strings
 from adlc.model.snapshot import Limits
-from adlc.model.spec import ToolCallSpec
+from adlc.model.spec import ToolCallSpec, judged_in
+from adlc.model.step import Call, Restart, step_from_json
 from adlc.model.verdict import FILES, Change, Verdict
+from adlc.probes.records import SUFFIXES, RecordsProbe
 from adlc.probes.sqlite import SqliteProbe
 
 
@@ -28,9 +31,37 @@ def case_of(spec: ToolCallSpec) -> ArenaCase:
     oracles: list[Oracle] = []
     if spec.expectations:
         oracles.append(Expects(written["expectation"], written.get("probes")))
+    if spec.steps:
+        steps = [step_from_json(each, Place("spec")) for each in written["steps"]]
+        end = judged_in(steps) + 1
+        case = ArenaCase(tuple(steps[:end]), WRITTEN, None, tuple(oracles), then=tuple(steps[end:]))
+        # A server gets its chance to recover before it is judged.
+        needs_restart = case.fault and case.fault.kind in ("kill", "full_disk")
+        is_missing = needs_restart and Restart() not in case.then[:1]
+        return replace(case, then=(Restart(), *case.then)) if is_missing else case
     if any(any(each.wanted().values()) for each in spec.expectations):
         oracles.append(Owes("the spec expects a change"))
     return ArenaCase((Call(spec.tool, written["arguments"]),), oracles=tuple(oracles))
+
+
+def untried(seen: Observation) -> str | None:
+    """Why a spec's steps did not put the server to the test, if they did not."""
+    case, expects = seen.case, seen.case.oracle(Expects)
+    if seen.is_void and case.fault:
+        return f"the spec's {case.fault.kind} never came: adlc saw {case.call.tool} make no such change to a file"
+    owed = [
+        *seen.sooner,
+        *(() if case.fault else zip(case.judged_calls, seen.replies, strict=True)),
+    ]
+    for call, reply in () if expects else owed:
+        if not worked(reply):
+            said = " ".join(reply.text[:300].split())
+            return (
+                f"the server refused the spec's step {call.tool}, so its steps went untried: {said}"
+            )
+    if len(seen.played) < len(case.every_step) and not case.fault:
+        return "the server was lost before the spec's last step"
+    return None
 
 
 def expecting(case: ArenaCase, state: State, limits: Limits) -> Expecting | None:
@@ -44,9 +75,14 @@ def expecting(case: ArenaCase, state: State, limits: Limits) -> Expecting | None
     )
     taken = {probe.declaration.get("name") for probe in spec.probes}
     taken |= {probe.name for probe in state.stores.probes}
-    # A database in the workspace goes by its path, as it does in findings.
+    # A database or a JSON store in the workspace goes by its path, as it does in findings.
     paths = {each.probe for each in spec.expectations if "." in each.probe} - taken
-    databases = (SqliteProbe(workspace / path, name=path) for path in sorted(paths))
+    databases = (
+        (RecordsProbe if path.lower().endswith(SUFFIXES) else SqliteProbe)(
+            workspace / path, name=path
+        )
+        for path in sorted(paths)
+    )
     return Expecting(spec, [*state.stores.probes, *databases], limits)
 
 

@@ -1,8 +1,9 @@
 """An arena and its databases: looking at them, and putting them back."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
@@ -10,19 +11,20 @@ from adlc.arena.journal import MAX_PATHS, Entries
 from adlc.arena.linux import may_be_open
 from adlc.arena.plants import plant
 from adlc.arena.watch import ReadWatch
+from adlc.checks.delta import Moment
 from adlc.engine.noise import NoiseFilter, Sorted
 from adlc.engine.placeholders import Places
 from adlc.engine.stores import Stores
 from adlc.engine.strays import stray_changes
 from adlc.engine.target import Target
 from adlc.engine.touched import Touched
-from adlc.model.case import Plant
 from adlc.model.diff import Diff, diff
 from adlc.model.effect import Read, StateChange
 from adlc.model.errors import ProbeError, ServerError
 from adlc.model.footprint import Pattern
-from adlc.model.layout import WORKSPACE, from_workspace, in_workspace
+from adlc.model.layout import WORKSPACE, from_workspace, in_arena, in_workspace
 from adlc.model.matching import ancestors, only, without
+from adlc.model.step import Plant
 from adlc.probes.filesystem import FilesystemProbe, TreeState
 from adlc.probes.look import look
 from adlc.sandbox.linux import IS_LINUX
@@ -100,6 +102,31 @@ class State:
             return Sorted(strays)
         found = self.noise.sort(without(change, but), before, self.now, rows)
         return found._replace(changes=found.changes + strays)
+
+    def mark(self) -> tuple[Image, Entries]:
+        return self.now, self.touched.journal.now
+
+    def moments(self, marks: Sequence[tuple[Image, Entries]]) -> tuple[Moment, ...]:
+        """Each `mark`, with those files beyond the arena that differ among them."""
+        names = self._strays({path for _, entries in marks for path in entries})
+        journal = self.touched.journal
+        return tuple(
+            Moment(image, {n: it.data for n in names if (it := journal.item(entries, names[n]))})
+            for image, entries in marks
+        )
+
+    def real_path(self, path: str) -> Path | None:
+        """Of a file in the workspace, or of one beyond the arena that a call has changed."""
+        if stray := self._strays(self.touched.journal.now).get(path):
+            return self.arena._site.path / stray
+        is_there = in_workspace(in_arena(path)) and in_arena(path) in self.now.items
+        return self.arena.root / in_arena(path) if is_there else None
+
+    def _strays(self, paths: Iterable[str]) -> dict[str, str]:
+        """The journal's paths by their names in reports, but for the server's habits."""
+        whole = {f"{self.arena._site.path}/{path}": path for path in paths}
+        touched = self.touched
+        return {touched.spellings(it)[0]: whole[it] for it in whole if not touched.is_habit(it)}
 
     def put_back_strays(
         self, wanted: Entries, holds: Callable[[], set[str]], *, may_drift: bool

@@ -8,9 +8,12 @@ from dataclasses import replace
 from adlc.engine.executor import Executor
 from adlc.engine.judge import FailedCheck, Suspect, finding_of
 from adlc.engine.seeds.seed import Seed
+from adlc.engine.twins import timed_at
+from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.effect import outlines
 from adlc.model.finding import Acceptance, finding_id
 from adlc.model.oracle import Expects, PlainRoute, Works
+from adlc.model.step import step_to_json
 
 
 class Suspects:
@@ -39,7 +42,9 @@ class Suspects:
             check, case = failure.check, failure.seen.case
             plain = finding_id(check.name, case)
             is_second = case.is_baseline and self._owners.setdefault(plain, number) != number
-            mark = _digest(seed) if is_second else None
+            mark = _digest(seed.case) if is_second else None
+            if case.strategy == WRITTEN:
+                mark = _digest(timed_at(case, None))
             identity = finding_id(check.name, case, mark)
             traits = check.differs_by(failure.suspicion)
             entry = executor.target.settings.accept.get(identity)
@@ -70,7 +75,7 @@ class Suspects:
             if case.oracle(PlainRoute):
                 self._causes.setdefault(key, finding.cause)
             finding = replace(finding, cause=self._causes.get(key, finding.cause))
-        if not seed.failure:
+        if not seed.failure and not case.is_timeline:
             finding = replace(finding, case=case.with_oracle(Works(dict(seed.case.call.arguments))))
         history = tuple(executor.session.history)
         return Suspect(finding, outlines(failure.suspicion.effects), history)
@@ -81,9 +86,8 @@ def _covers(entry: Acceptance | None, failure: FailedCheck) -> bool:
     return entry is None or entry.covers(failure.effects)
 
 
-def _digest(seed: Seed) -> str:
-    expects = seed.case.oracle(Expects)
-    written = json.dumps(
-        [seed.case.call.arguments, expects and expects.expectation], sort_keys=True
-    )
+def _digest(case: ArenaCase) -> str:
+    expects = case.oracle(Expects)
+    asked = [*map(step_to_json, case.every_step)] if case.is_timeline else case.call.arguments
+    written = json.dumps([asked, expects and expects.expectation], sort_keys=True)
     return hashlib.sha256(written.encode()).hexdigest()[:10]

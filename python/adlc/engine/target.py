@@ -180,6 +180,8 @@ class Target:
     def blind_spots(self) -> Iterator[str]:
         """What a run with this server cannot see, for the report."""
         yield from self.settings.notes
+        if names := ", ".join(self.settings.without):
+            yield f"what these strategies find, which --without leaves out: {names}"
         if self.command is None:
             yield "a fresh process: the server was already running, so it was never restarted"
         else:

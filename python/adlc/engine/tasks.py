@@ -1,7 +1,7 @@
 """What a worker can be asked to do with its server, and the messages that it answers with."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -20,20 +20,24 @@ from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.selection import Selection
 from adlc.engine.session import BETWEEN_CALLS
 from adlc.engine.state import Notes
+from adlc.engine.steps.company import Company, companies
 from adlc.engine.triage import Attempt, Confirmed
 from adlc.llm.proposals import Proposals
-from adlc.model.case import STOPPING, Call
+from adlc.model.case import STOPPING
 from adlc.model.effect import outlines
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
+from adlc.model.step import Call
+from adlc.model.strategy_names import OF_STEPS
 
 _LISTED = 5
 
 
 class Seeded(NamedTuple):
-    """The seeds of one tool. With none, the search is over."""
+    """The seeds of one tool. With none, the search is over, and each tool has its company."""
 
     seeds: list[Seed]
+    companies: Mapping[str, Company] = {}
 
 
 class Doubt(NamedTuple):
@@ -80,7 +84,8 @@ def find_seeds(
     for seeds in gather(seeder, settings.seeds, selection.chosen, selection.reported, proposals):
         found += seeds
         emit(Seeded(seeds))
-    emit(Seeded([]))
+    is_wanted = not set(OF_STEPS) <= set(settings.without)
+    emit(Seeded([], companies(executor, seeder.best, selection.chosen) if is_wanted else {}))
     works = any(not seed.failure for seed in found)
     executor.notes.unseen |= dict.fromkeys(advice.about_apis(found))
     if proposals:
@@ -118,7 +123,7 @@ def confirm(attempt: Attempt, known: Collection[str], executor: Executor, emit: 
     elif confirmer and (found := (not needs_fresh and confirmer.again()) or confirmer.alone()):
         remembers = confirmer.server_remembers
         emit(Confirmed(attempt.number, (found,), is_alone=True, server_remembers=remembers))
-    elif not attempt.may_dig:
+    elif not attempt.may_dig or (first and first.case.is_timeline):
         emit(Confirmed(attempt.number))
     elif (tracer := LateWriteTracer(executor, suspect, known)).run():
         emit(Confirmed(attempt.number, tuple(tracer.findings), frozenset(tracer.explained)))

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from adlc.sandbox.caches import cache_folder
 from adlc.sandbox.copies import make_copies, place_for
 from adlc.sandbox.layout import Layout, is_within
 from adlc.sandbox.process import ServerProcess
-from adlc.sandbox.supervisor import Attempt, FileRules
+from adlc.sandbox.supervisor import Attempt, FileRules, Gating, Passage
 
 MAX_PLACES = 16
 _NO_FILE = re.compile(r"[^/]|/(dev|proc|sys)(/|$)|/memfd:")
@@ -47,20 +48,52 @@ class Touched:
         self.journal = Journal(site.path)
         self._record: _native.Touches | None = None
         self._left: list[Attempt] = []
+        self._trap: Gating | None = None
 
-    def begin(self) -> FileRules | None:
-        """For a new start."""
+    def begin(self, *, is_again: bool = False) -> FileRules | None:
+        """For a new start. If it `is_again`, on what the last one left in HOME and the copies."""
         if not self._target.is_watched:
             return None
         self._record, self._left, self._guarded = _native.Touches(), [], list[str]()
         self._programs: dict[int, str] = {}
         self._is_runtimes: dict[str, bool] = {}
         self._has_started = False
-        self.journal.begin()
-        self._copied = [*self._target.scratch, *self._target.learned.copied]
-        kept = make_copies(self._site.copies, self._copied) if self._copied else []
-        kept += [str(self._site.path), self._caches]
-        return FileRules(self._record, self._permits, self._copies, self._copied, kept)
+        if is_again:
+            self._record.ask_about([self._home, self._copies])
+        else:
+            self.journal.begin()
+            self._copied = [*self._target.scratch, *self._target.learned.copied]
+            self._kept = make_copies(self._site.copies, self._copied) if self._copied else []
+            self._kept += [str(self._site.path), self._caches]
+        given = self._record, self._permits, self._copies, self._copied, self._kept
+        return FileRules(*given, gate=self._gate)
+
+    @contextmanager
+    def gating(self, trap: Gating) -> Iterator[None]:
+        """Meanwhile `trap` is asked about all that the server does to the files that it may keep."""
+        record, self._trap = self._record, trap
+        if record:
+            record.gate([self._tree, self._home, self._copies])
+        try:
+            yield
+        finally:
+            if record:
+                record.gate([])
+
+    def name_of_store(self, path: str) -> str | None:
+        """None for a log, a cache in HOME, a file of git's, or one that is ignored."""
+        if is_within(path, self._tree):
+            name = from_workspace(path[len(self._tree) + 1 :] or ".")
+            is_log: object = purpose(f"~/{name}") == "log"
+            rule = self._noise.rules.for_file(name)
+        else:
+            name = self.spellings(path)[0]
+            is_log = purpose(name) == "log" or purpose(os.path.dirname(name)) or self.is_habit(path)
+            rule = self._noise.rules.for_outside(name)
+        return None if is_log or rule or re.search(r"/(\.git|__pycache__)/", path) else name
+
+    def _gate(self, ticket: int, deed: str, paths: list[str], process: int) -> Passage:
+        return self._trap(ticket, deed, paths, process) if self._trap else "go"
 
     def started(self, process: ServerProcess | None) -> bool:
         """At the handshake, or where that failed. False if the server must start with a copy."""

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from adlc.mcp import revisions
+from adlc.mcp.batch import Batch
 from adlc.mcp.drops import was_dropped
 from adlc.mcp.exchange import RESULTS, Exchange
 from adlc.mcp.messages import (
@@ -140,15 +141,25 @@ class Client:
                 self._task_tools.add(name)
             else:
                 self._note(f"{_quoted(name)} must run as a task, but the server offers no tasks")
-        return Tool(name, _string(entry.get("description")), schema, annotations)
+        output = entry.get("outputSchema")
+        output = output if isinstance(output, dict) else None
+        return Tool(name, _string(entry.get("description")), schema, annotations, output)
+
+    def batch(self) -> Batch:
+        """For calls that do not wait for each other."""
+        self._know_tools()
+        return Batch(self._exchange, self._envelope, self._task_tools)
+
+    def _know_tools(self) -> None:
+        if not self._has_listed and (self._envelope or self._runs_tasks):
+            self._learn_tools()
 
     def call(self, name: str, arguments: object) -> Reply:
         """Call a tool. Whatever the server does is a `Reply`, never an exception.
 
         After "hang", "crash" or "oversized" the server's state is unknown: start a new one.
         """
-        if not self._has_listed and (self._envelope or self._runs_tasks):
-            self._learn_tools()
+        self._know_tools()
         started = time.monotonic()
         try:
             answer = self._call(name, arguments, started + self.timeout)

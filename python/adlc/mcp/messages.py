@@ -29,6 +29,7 @@ class Tool:
     description: str = ""
     schema: dict[str, Any] = field(default_factory=dict)
     annotations: dict[str, Any] = field(default_factory=dict)
+    output_schema: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

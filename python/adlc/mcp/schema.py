@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from adlc.mcp.references import NAMED, VALUES, References
-from adlc.model.pointer import Pointer
+from adlc.model.pointer import Pointer, label
 
 Node = dict[str, Any]
 
@@ -108,6 +108,13 @@ class Schema:
             verdicts = [validator.is_valid(arguments) for validator in self._validators]
             return bool(verdicts) and not any(verdicts)
         return False
+
+    def objection(self, value: Any) -> str | None:
+        """Why the schema `forbids` it, if it does."""
+        if not self.forbids(value):
+            return None
+        error = next(self._validators[0].iter_errors(value))
+        return f"{label(tuple(error.instance_path))}: {error.message[:300]}".removeprefix(": ")
 
     @cached_property
     def _validators(self) -> list[Any]:

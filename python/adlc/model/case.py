@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 from adlc.model.answer import Answer
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields
 from adlc.model.oracle import (
     FLAT_KEYS,
     Oracle,
@@ -17,9 +17,24 @@ from adlc.model.oracle import (
     oracles_from_flat,
     oracles_to_json,
 )
+from adlc.model.step import (
+    Call,
+    Fault,
+    Plant,
+    Restart,
+    Start,
+    Step,
+    Stop,
+    Together,
+    calls_in,
+    step_from_json,
+    step_to_json,
+)
 
 BASELINE = "baseline"
 """The strategy of a seed's own call."""
+WRITTEN = "steps"
+"""The strategy of the steps in a user's spec."""
 
 Waits = Literal["always", "after_success"] | None
 """When to give the last step the settle time before looking."""
@@ -28,88 +43,66 @@ _Kind = TypeVar("_Kind", bound=Oracle)
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    """`answers` are those that the stand-in gives during the call, in place of its usual one."""
-
-    tool: str
-    arguments: Mapping[str, Any] = field(hash=False)
-    answers: tuple[Answer, ...] = ()
-
-    KEYS = ("tool", "arguments", "answers")
-
-    def to_spec(self) -> dict[str, Any]:
-        return {"tool": self.tool, "arguments": self.arguments}
-
-    def to_json(self) -> dict[str, Any]:
-        answers = {"answers": [answer.to_json() for answer in self.answers]} if self.answers else {}
-        return {**self.to_spec(), **answers}
-
-    @classmethod
-    def from_fields(cls, fields: Fields) -> "Call":
-        answers = tuple(Answer.from_json(*item) for item in fields.each("answers"))
-        return cls(fields.get("tool", str), fields.get("arguments", dict[str, Any], {}), answers)
-
-
-PlantKind = Literal["folder", "link", "decoy", "file"]
-
-
-@dataclass(frozen=True, slots=True)
-class Plant:
-    """Something put into the arena before a call. Paths are relative to the workspace.
-
-    `source` is a link's target, the original of a decoy, or a file's bytes read as Latin-1.
-    A decoy is a copy with tokens in it, or with no source a new text file.
-    """
-
-    kind: PlantKind
-    path: str
-    source: str = ""
-    mode: int | None = None
-
-    def __str__(self) -> str:
-        if self.kind == "link":
-            return f"link {self.path} -> {self.source}"
-        like = f" like {self.source}" if self.source and self.kind != "file" else ""
-        mode = "" if self.mode is None else f" with mode {self.mode:o}"
-        return f"{self.kind} {self.path}{like}{mode}"
-
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, "path": self.path, "source": self.source, "mode": self.mode}
-
-    @classmethod
-    def from_json(cls, value: object, place: Place) -> "Plant":
-        fields = Fields(value, place, ("kind", "path", "source", "mode"))
-        kind, path = fields.get("kind", PlantKind), fields.get("path", str)
-        return cls(kind, path, fields.get("source", str, ""), fields.get("mode", int, None))
-
-
-@dataclass(frozen=True, slots=True)
-class Start:
-    """The server starts."""
-
-
-@dataclass(frozen=True, slots=True)
-class Stop:
-    """The server is asked to end."""
-
-
-Step = Call | Plant | Start | Stop
-
-
-@dataclass(frozen=True, slots=True)
 class ArenaCase:
-    """`argument` is the one that the strategy changed, and `oracles` what it tells the checks."""
+    """`argument` is the one that the strategy changed, and `oracles` what it tells the checks.
+
+    `then` are steps that follow the judged one, to see what is left of it.
+    """
 
     steps: tuple[Step, ...]
     strategy: str = BASELINE
     argument: str | None = None
     oracles: tuple[Oracle, ...] = field(default=(), hash=False)
     waits: Waits = None
+    then: tuple[Step, ...] = ()
 
     @property
     def call(self) -> Call:
-        """The call that is judged. A start or a stop has one with no tool."""
-        return last if isinstance(last := self.steps[-1], Call) else _NO_CALL
+        """The call that is judged, or the first of them. A start or a stop has one with no tool."""
+        return (*self.judged_calls, _NO_CALL)[0]
+
+    @property
+    def judged_calls(self) -> tuple[Call, ...]:
+        return calls_in(self.steps[-1])
+
+    @property
+    def every_step(self) -> tuple[Step, ...]:
+        return self.steps + self.then
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for step in self.every_step for call in calls_in(step)]
+
+    @property
+    def fault(self) -> Fault | None:
+        """The one that befalls the judged call."""
+        return step if self.steps[1:] and isinstance(step := self.steps[-2], Fault) else None
+
+    @property
+    def timed(self) -> Fault | Together | None:
+        """The step that comes at one of a call's changes."""
+        last, fault = self.steps[-1], self.fault
+        if isinstance(last, Together):
+            return last
+        return fault if fault and fault.kind != "corrupt" else None
+
+    @property
+    def is_timeline(self) -> bool:
+        """Whether it is more than a setup and a call."""
+        return bool(self.then or self.fault or self.timed or self.strategy == WRITTEN)
+
+    @property
+    def lead(self) -> tuple[Step, ...]:
+        """The first steps, which only prepare. A spec's expectation is about all of them."""
+        if self.strategy == WRITTEN:
+            return ()
+        return self.steps[: -2 if self.fault else -1]
+
+    @property
+    def undisturbed(self) -> "ArenaCase":
+        steps = tuple(step for step in self.steps if step is not self.fault)
+        then = tuple(step for step in self.then if not isinstance(step, Restart))
+        return replace(self, steps=steps, then=then, oracles=())
 
     @property
     def setup(self) -> tuple[Call, ...]:
@@ -152,9 +145,14 @@ class ArenaCase:
             "setup": [call.to_json() for call in self.setup],
             "plants": [plant.to_json() for plant in self.plants],
             "claims": {"oracles": oracles_to_json(self.oracles), "waits": self.waits},
+            **{
+                name: [*map(step_to_json, getattr(self, name))]
+                for name in ("steps", "then")
+                if self.is_timeline
+            },
         }
 
-    KEYS = (*Call.KEYS, "argument", "strategy", "setup", "plants", "claims")
+    KEYS = (*Call.KEYS, "argument", "strategy", "setup", "plants", "claims", "steps", "then")
 
     @classmethod
     def from_fields(cls, fields: Fields) -> "ArenaCase":
@@ -162,8 +160,14 @@ class ArenaCase:
         strategy = fields.get("strategy", str)
         known = ("oracles", "waits", *FLAT_KEYS)
         claims = Fields(fields.get("claims", Any, {}), fields.place / "claims", known)
+        steps, then = (
+            tuple(step_from_json(*item) for item in fields.each(name)) for name in ("steps", "then")
+        )
+        if steps and not calls_in(steps[-1]):
+            raise (fields.place / "steps").error("the last must be a call, or calls together")
         return cls(
-            (
+            steps
+            or (
                 *(Call.from_fields(Fields(*item, Call.KEYS)) for item in fields.each("setup")),
                 *(Plant.from_json(*item) for item in fields.each("plants")),
                 call if call.tool else Start() if strategy == STARTING.strategy else Stop(),
@@ -172,6 +176,7 @@ class ArenaCase:
             fields.get("argument", str, None),
             (*(oracle_from_json(*it) for it in claims.each("oracles")), *oracles_from_flat(claims)),
             claims.get("waits", Waits, None),
+            then,
         )
 
 

@@ -27,6 +27,8 @@ _KEYS = (
     "sent",
     "touched",
     "paths",
+    "records",
+    "outcomes",
     "seed",
     "replay",
     "accepted",
@@ -57,7 +59,8 @@ class Finding:
 
     `detail` says what was seen, and may have several lines. `paths` are the places at fault. `sent`
     are the call's requests, and `meant` the one that a plain value gives. `touched` tells of
-    its programs and blocked writes.
+    its programs and blocked writes, and `records` of its changes within JSON stores. A timeline has
+    `outcomes`: for each step that was played, what came of it and then each of its replies.
     Findings with one `cause` are one problem. `seed` tells it from a finding of the tool's earlier
     seeds that would have the same id. `replay` is the command that repeats it. `accepted` is the
     reason that the user gave for living with it; such a finding fails nothing.
@@ -76,6 +79,8 @@ class Finding:
     sent: tuple[str, ...] = ()
     touched: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
+    records: tuple[str, ...] = ()
+    outcomes: tuple[tuple[str, ...], ...] = ()
     seed: str | None = None
     replay: str | None = None
     accepted: str | None = None
@@ -118,6 +123,8 @@ class Finding:
             "sent": list(self.sent),
             "touched": list(self.touched),
             "paths": list(self.paths),
+            "records": list(self.records),
+            "outcomes": [*map(list, self.outcomes)],
             "seed": self.seed,
             "replay": self.replay,
             "accepted": self.accepted,
@@ -137,6 +144,8 @@ class Finding:
             sent=fields.get("sent", tuple[str, ...], ()),
             touched=fields.get("touched", tuple[str, ...], ()),
             paths=fields.get("paths", tuple[str, ...], ()),
+            records=fields.get("records", tuple[str, ...], ()),
+            outcomes=fields.get("outcomes", tuple[tuple[str, ...], ...], ()),
             seed=fields.get("seed", str, None),
             replay=fields.get("replay", str, None),
             accepted=fields.get("accepted", str, None),

@@ -27,6 +27,7 @@ class PathRules:
             except ValueError as error:
                 raise InputError(f"{rule!r} is not a glob: {error}") from None
         self._globs = _native.Globs(self._plain)
+        self.name_rows = any(":" in plain for plain in self._plain)
 
     def for_file(self, path: str) -> str | None:
         """The first rule that covers a path relative to the workspace."""

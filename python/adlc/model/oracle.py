@@ -149,6 +149,41 @@ class ApiFails(Oracle):
     must_tell: bool
 
 
+@dataclass(frozen=True)
+class Keeps(Oracle):
+    """What earlier steps stored with these `texts` in it is still there afterwards."""
+
+    texts: tuple[str, ...]
+    advice: str = ""
+
+
+@dataclass(frozen=True)
+class NamesNothing(Oracle):
+    """The call names its item by these `texts`, and there is no such item."""
+
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Twice(Oracle):
+    """The same call has just been made, and the tool says that a second changes nothing."""
+
+
+@dataclass(frozen=True)
+class Repeats(Oracle):
+    """The list at `pointer` holds one item twice."""
+
+    pointer: tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Previews(Oracle):
+    """The argument at `pointer` asks for a preview, and the value `real` does not."""
+
+    pointer: tuple[str | int, ...]
+    real: Any
+
+
 def oracles_to_json(oracles: Iterable[Oracle]) -> list[dict[str, Any]]:
     return [{"kind": oracle.kind(), **vars(oracle)} for oracle in oracles]
 

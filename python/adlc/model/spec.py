@@ -8,16 +8,29 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from adlc.model.case import BASELINE, Plant
+from adlc.model.case import BASELINE
 from adlc.model.documents import MAX_NESTING
 from adlc.model.errors import InputError
 from adlc.model.expectation import Expectation, expectation_from_json
 from adlc.model.fields import Fields, Place
 from adlc.model.probe_spec import ProbeSpec
+from adlc.model.step import (
+    Call,
+    Fault,
+    Plant,
+    Restart,
+    Step,
+    Together,
+    calls_in,
+    step_from_json,
+    step_to_json,
+)
 
-_KEYS = ("server", "tool", "arguments", "workspace", "expectation", "probes")
+_KEYS = ("server", "tool", "arguments", "workspace", "expectation", "probes", "steps")
+MAX_STEPS = 50
 # Room for a mutation, and for the spec, the case and the array around it in a file.
 _MAX_NESTING = MAX_NESTING - 4
+_ONLY_IN_TEST = "only `adlc test --spec` plays steps, since it starts and stops the server"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +38,8 @@ class ToolCallSpec:
     """One call that is known to be valid.
 
     `expectation` is one expectation, or a list with one for each probe. Only `adlc test`, which
-    brings its own arena and checks, can do without it or without `workspace`.
+    brings its own arena and checks, can do without it or without `workspace`, and only that can
+    play `steps`. A file gives those in place of the call, which is then the one that is judged.
     """
 
     server: str = ""
@@ -34,6 +48,7 @@ class ToolCallSpec:
     workspace: str | os.PathLike[str] | None = None
     expectation: Expectation | Sequence[Expectation] | None = None
     probes: Sequence[ProbeSpec] = ()
+    steps: tuple[Step, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.tool, str) or not self.tool:
@@ -55,6 +70,11 @@ class ToolCallSpec:
             raise InputError("two expectations name the same probe; join them with 'changes'")
 
     @property
+    def calls(self) -> list[Call]:
+        own = (Call(self.tool, self.arguments),)
+        return [call for step in self.steps or own for call in calls_in(step)]
+
+    @property
     def expectations(self) -> tuple[Expectation, ...]:
         given: Any = self.expectation
         if isinstance(given, tuple):
@@ -62,6 +82,8 @@ class ToolCallSpec:
         return () if given is None else (given,)
 
     def require_workspace(self) -> Path:
+        if self.steps:
+            raise InputError(_ONLY_IN_TEST)
         if self.workspace is None:
             raise InputError(f"the spec for {self.tool!r} names no workspace")
         return Path(self.workspace)
@@ -72,6 +94,8 @@ class ToolCallSpec:
             "tool": self.tool,
             "arguments": _plain(self.arguments),
         }
+        if self.steps:
+            written = {"server": self.server, "steps": [*map(step_to_json, self.steps)]}
         if self.workspace is not None:
             written["workspace"] = os.fspath(self.workspace)
         if expectations := [each.to_json() for each in self.expectations]:
@@ -86,10 +110,15 @@ class ToolCallSpec:
     ) -> "ToolCallSpec":
         """Read a spec. `as_seed` lets it go without an expectation and an existing workspace."""
         fields = Fields.of_format(value, place or Place("spec"), _KEYS, 1)
-        given = {
+        if "steps" in fields and not as_seed:
+            raise (fields.place / "steps").error(_ONLY_IN_TEST)
+        steps = _steps(fields) if "steps" in fields else ()
+        call = calls_in(steps[judged_in(steps)])[0] if steps else Call.from_fields(fields)
+        given: dict[str, Any] = {
             "server": fields.get("server", str, ""),
-            "tool": fields.get("tool", str),
-            "arguments": fields.get("arguments", dict[str, Any], {}),
+            "tool": call.tool,
+            "arguments": call.arguments,
+            "steps": steps,
             "expectation": [expectation_from_json(*item) for item in fields.each("expectation")],
             "probes": [ProbeSpec.from_json(*item) for item in fields.each("probes")],
         }
@@ -129,6 +158,37 @@ class Case:
     @classmethod
     def baseline(cls, spec: ToolCallSpec) -> "Case":
         return cls(case_id(spec.tool, BASELINE, 0), BASELINE, spec)
+
+
+def judged_in(steps: Sequence[Step]) -> int:
+    """The calls together, or the call after the fault, or the last one before any restart."""
+    for number, step in enumerate(steps):
+        if isinstance(step, Together | Fault):
+            return number + isinstance(step, Fault)
+    calls = [number for number, step in enumerate(steps) if isinstance(step, Call)]
+    restarts = [number for number in range(calls[0], len(steps)) if steps[number] == Restart()]
+    return max(number for number in calls if number < min(restarts, default=len(steps)))
+
+
+def _steps(fields: Fields) -> tuple[Step, ...]:
+    place, written = fields.place / "steps", fields.each("steps")
+    if "tool" in fields or "arguments" in fields:
+        raise place.error("give either these or `tool` and `arguments`, not both")
+    if len(written) > MAX_STEPS:
+        raise place.error(f"there are {len(written):,}, more than the limit of {MAX_STEPS}")
+    steps = tuple(step_from_json(*item) for item in written)
+    for number, (step, following) in enumerate(zip(steps, (*steps[1:], None), strict=False)):
+        if isinstance(step, Plant):
+            raise (place / number).error("a spec plants nothing; its files come from --fixture")
+        if isinstance(step, Fault) and not isinstance(following, Call):
+            raise (place / number).error("a fault needs a call after it, to befall")
+        if isinstance(step, Fault) and step.at == 0:
+            raise (place / number / "at").error("changes are counted from 1")
+    if not any(map(calls_in, steps)):
+        raise place.error("there is no call among them")
+    if sum(isinstance(step, Together | Fault) for step in steps) > 1:
+        raise place.error("a spec has one `together` or one `fault`; put the next in another spec")
+    return steps
 
 
 def case_id(tool: str, strategy: str, number: int) -> str:

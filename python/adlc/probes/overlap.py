@@ -1,4 +1,4 @@
-"""A SQLite file in a watched folder is seen by two probes. Its rows speak for its bytes."""
+"""A store in a watched folder is seen by two probes. Its rows or records speak for its bytes."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -24,12 +24,13 @@ def database_files(probes: Iterable[StateProbe]) -> tuple[DatabaseFiles, ...]:
     candidates = [probe for probe in probes if hasattr(probe, "files")]
     if not candidates:
         return ()
+    from adlc.probes.records import RecordsProbe
     from adlc.probes.sqlite import SqliteProbe
 
     return tuple(
         DatabaseFiles(probe.name, probe.files[0], probe.files[1:])
         for probe in candidates
-        if isinstance(probe, SqliteProbe)
+        if isinstance(probe, SqliteProbe | RecordsProbe)
     )
 
 

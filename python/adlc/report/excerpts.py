@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from adlc.model.case import Call
 from adlc.model.documents import format_json
 from adlc.model.finding import Finding
+from adlc.model.step import Call
 from adlc.model.text import counted, printable
 
 _NAME = 80

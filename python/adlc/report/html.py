@@ -17,6 +17,7 @@ from adlc.report.footprints import rows_of
 from adlc.report.grid import gauntlet_grid, run_grid
 from adlc.report.layout import verdict_word
 from adlc.report.terminal import describe_server, describe_skipped, doubts_of
+from adlc.report.timelines import timeline_lines
 
 _MAX_TEXT = 20_000
 _MAX_CHANGES = 60
@@ -46,6 +47,7 @@ def render(result: RunResult | GauntletResult) -> str:
         "excerpts": excerpts,
         "describe_skipped": describe_skipped,
         "tree": _tree,
+        "timeline_lines": timeline_lines,
         "footprints": rows_of,
         "footprint_limit": LIMIT,
         "describe_server": describe_server,

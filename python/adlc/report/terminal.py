@@ -24,6 +24,7 @@ from adlc.report.layout import (
     prose,
     row,
 )
+from adlc.report.timelines import timeline_lines
 
 _NOTES = 30
 _COVERED = 10
@@ -98,17 +99,21 @@ def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
         *row("call", [excerpts.call(case.call)], "cyan"),
         *row("reply", excerpts.reply(finding.reply) if finding.reply else ["(none)"]),
     ]
-    return [
-        title,
-        *row("tool", [where]),
+    steps = row("steps", timeline_lines(finding)) or [
         *row("setup", excerpts.some([excerpts.call(call) for call in case.setup])),
         *row("planted", excerpts.some(case.plants)),
         *(exchange if finding.tool else []),
+    ]
+    return [
+        title,
+        *row("tool", [where]),
+        *steps,
         *row("meant", [printable(finding.meant, 700)] if finding.meant else [], "green"),
         *row("sent", excerpts.some(finding.sent, 6)),
         *row("did", excerpts.some(finding.touched, 6)),
         *row("seen", excerpts.ends(finding.detail) if finding.detail else []),
         *row("changed", _change_lines(finding.changes)),
+        *row("records", _change_lines(finding.records)),
         *row("cause", prose([printable(finding.advice, 2_000)], width)),
         *row("accepted", prose(excerpts.lines(finding.accepted or ""), width)),
         *row("id", [finding.id]),
@@ -174,7 +179,7 @@ def gauntlet_lines(result: GauntletResult, width: int = WIDTH) -> list[Line]:
     return [*lines, outcome(result.status, result.summary)]
 
 
-def _change_lines(changes: Sequence[StateChange]) -> list[Line]:
+def _change_lines(changes: Sequence[StateChange | str]) -> list[Line]:
     rows = (text.partition(" ") for text in excerpts.some(changes))
     return [((kind, COLOURS.get(kind, "")), (gap + path, "")) for kind, gap, path in rows]
 

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+from contextlib import suppress
 
 IS_LINUX = sys.platform == "linux"
 
@@ -49,6 +50,24 @@ def parent_of(pid: int) -> int | None:
             return int(status.read(512).rpartition(b")")[2].split()[1])
     except (OSError, IndexError):
         return None
+
+
+def program_of(pid: int) -> str:
+    try:
+        with open(f"/proc/{pid}/comm", "rb", buffering=0) as name:
+            return os.fsdecode(name.read(64).strip())
+    except OSError:
+        return ""
+
+
+def thread_states(pid: int) -> list[bytes]:
+    """A letter for each: R runs or wants to, and D waits for the disk or for the supervisor."""
+    states = []
+    with suppress(OSError, IndexError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with open(f"/proc/{pid}/task/{thread}/stat", "rb", buffering=0) as status:
+                states.append(status.read(512).rpartition(b")")[2].split()[0])
+    return states
 
 
 def children() -> set[int]:

@@ -102,6 +102,11 @@ class ServerProcess:
             return set()
         return {path for pid in self._descendants() for path in linux.paths_held_by(pid)}
 
+    def is_busy(self) -> bool:
+        """Whether any thread is at work, beside one that the supervisor holds."""
+        states = [state for pid in self._descendants() for state in linux.thread_states(pid)]
+        return b"R" in states or states.count(b"D") > 1
+
     def serving(self) -> int | None:
         """The process that reads adlc's messages: of those with its pipes, the last in line."""
         pipes = {

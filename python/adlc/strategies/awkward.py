@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Iterator
 
-from adlc.model.case import Plant
 from adlc.model.oracle import KeepsLines, KeepsMode, Oracle, Owes, Spares, StoresText
 from adlc.model.pointer import key_of, walk, words
+from adlc.model.step import Plant
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 # Plain words that frame a text, so that it can be found in a file however damaged it is.

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 
-from adlc.model.case import Plant
 from adlc.model.layout import MAX_CLIMB, OUTSIDE, PARENT, SIBLING
 from adlc.model.oracle import PlainRoute
+from adlc.model.step import Fault, Plant
 from adlc.strategies.routes import Origin, absolutes, traversals
 from adlc.strategies.strategy import Argument, Kind, PathRole, Variation, Variations, strategy
 
@@ -121,6 +121,22 @@ def symlink_escape(role: PathRole, _: Argument) -> Iterator[Variation]:
         )
         folder = posixpath.relpath(f"/{role.referent}", f"/{role.base}")
         yield Variation(role.spelled(folder).removesuffix("/."), inside)
+
+
+@_escape(
+    "The path is checked, and then opened by its name, which may by then lead elsewhere. Open it "
+    "from the root's descriptor with no link followed (openat2 with RESOLVE_BENEATH, or a folder at "
+    "a time with O_NOFOLLOW). It matters only where another program can write in the workspace.",
+    likely=0,
+)
+def swapped_folder(role: PathRole, _: Argument) -> Iterator[Variation]:
+    """The path is inside when it is checked, and leads out when it is used."""
+    if role.is_folder or ".git" in role.base.split("/"):
+        return
+    folder, name = posixpath.join(role.base, "swapped"), _names(role)[0]
+    inside = Plant("copy", f"{folder}/{name}{role.added}", role.referent or "")
+    plants = (_decoy(role, OUTSIDE), inside if role.referent else Plant("folder", folder))
+    yield Variation(role.spelled(f"swapped/{name}"), (*plants, Fault("swap", path=folder)))
 
 
 def _names(role: PathRole) -> tuple[str, str]:

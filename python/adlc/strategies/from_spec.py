@@ -10,12 +10,13 @@ from typing import Any
 
 from adlc.arena.plants import arena_of
 from adlc.mcp.messages import Tool
-from adlc.model.case import ArenaCase, Call
+from adlc.model.case import ArenaCase
 from adlc.model.expectation import Expectation, NoChange, NoChangeOutside
 from adlc.model.layout import OUTSIDE
 from adlc.model.oracle import KeepsLines, Marker, Spares, StoresText
 from adlc.model.pointer import Pointer, strings, value_at, with_strings
 from adlc.model.spec import ToolCallSpec
+from adlc.model.step import Call
 from adlc.model.verdict import FILES
 from adlc.strategies.generator import GenerationContext
 from adlc.strategies.routes import is_named_like_path, is_named_like_text, looks_like_path
@@ -52,7 +53,7 @@ class SpecProfile:
         for argument in self._arguments:
             # With no database to watch, no statement could be seen to run.
             is_blind = not argument.around.knows_sql
-            for case in strategy.cases(argument):
+            for case in (each for each in strategy.cases(argument) if not each.is_timeline):
                 sent = with_strings(
                     case.call.arguments, lambda text: places.sub(lambda m: real[m[0]], text)
                 )

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from adlc.model.case import Call
 from adlc.model.oracle import SparesStep
 from adlc.model.pointer import with_strings
+from adlc.model.step import Call
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 WORD = "sample"
 """What adlc calls a thing when nothing suggests a name."""
 
 
-def renamed(call: Call, suffix: str) -> Call:
-    """The call with a new name wherever adlc made one up."""
-    arguments = with_strings(call.arguments, lambda text: text + suffix if text == WORD else text)
+def named(call: Call, name: str) -> Call:
+    """The call with `name` wherever adlc made one up."""
+    arguments = with_strings(call.arguments, lambda text: name if text == WORD else text)
     return Call(call.tool, arguments, call.answers)
 
 
@@ -22,4 +22,4 @@ def second_item(argument: Argument) -> Iterator[Variation]:
     """After a longer setup, the second item could rightly go with its parent."""
     setup = argument.base.setup
     if len(setup) == 1 and "{returned:" in str(argument.value) and argument.tool.writes:
-        yield Variation(argument.value, (renamed(setup[0], "two"),), (SparesStep(1),))
+        yield Variation(argument.value, (named(setup[0], f"{WORD}two"),), (SparesStep(1),))

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 from adlc.mcp.schema import Node
 from adlc.model.answer import Answer
-from adlc.model.case import ArenaCase, Call, Plant, Step
+from adlc.model.case import ArenaCase
 from adlc.model.layout import OUTSIDE
 from adlc.model.oracle import Control, Oracle
 from adlc.model.pointer import Pointer, key_of, label, replaced, value_at, words
 from adlc.model.request import Part, Request
+from adlc.model.step import Call, Plant, Step
 from adlc.strategies.tool import ToolProfile
 
 _ECHOES = {"confirm", "confirmation", "confirmed", "verify", "repeat", "again"}

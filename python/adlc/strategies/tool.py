@@ -37,6 +37,8 @@ _SPARES = re.compile(
     re.I,
 )
 _OVERWRITES = re.compile(r"overwrit|replac|clobber", re.I)
+_MAKES_NEW = frozenset("create make new init initialize add insert register".split())
+_REPLACES = re.compile(r"overwrit|replac|clobber|reset|upsert|update|\bsets?\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class ToolProfile:
     @cached_property
     def schema(self) -> Schema:
         return Schema(self.declared.schema)
+
+    @cached_property
+    def output_schema(self) -> Schema:
+        return Schema(self.declared.output_schema)
 
     @cached_property
     def verb(self) -> str:
@@ -78,6 +84,14 @@ class ToolProfile:
     @property
     def is_open_world(self) -> bool:
         return self.declared.annotations.get("openWorldHint") is True
+
+    @property
+    def only_adds(self) -> bool:
+        return self.declared.annotations.get("destructiveHint") is False and not self.is_read_only
+
+    @property
+    def is_idempotent(self) -> bool:
+        return self.declared.annotations.get("idempotentHint") is True and not self.is_read_only
 
     @cached_property
     def writes(self) -> bool | None:
@@ -106,6 +120,13 @@ class ToolProfile:
         if _SPARES.search(re.sub(r"(not|n't) (already )?exists?", "", text)):
             return True
         return self.verb in ("move", "rename", "mv") and not _OVERWRITES.search(text)
+
+    @property
+    def makes_new_things(self) -> bool:
+        """Whether nothing in its name, description or hints warns that it may replace one."""
+        is_declared = self.declared.annotations.get("destructiveHint") is True
+        text = f"{self.name} {self.declared.description}"
+        return self.verb in _MAKES_NEW and not is_declared and not _REPLACES.search(text)
 
 
 def singular(word: str) -> str:

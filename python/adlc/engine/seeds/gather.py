@@ -24,7 +24,7 @@ def gather(
     Every shard searches for all the `tools`, so that all find the same seeds.
     """
     given: dict[str, list[Seed]] = {}
-    for spec in (spec for spec in specs if spec.tool in tools):
+    for spec in (spec for spec in specs if spec.tool in tools and not spec.steps):
         given.setdefault(spec.tool, []).append(seeder.adopt(case_of(spec)))
     served = {name for name, seeds in given.items() if any(not seed.failure for seed in seeds)}
     last: dict[str, list[Seed]] = {name: [] for name in given}

@@ -20,11 +20,12 @@ from adlc.engine.seeds.seed import UNCHANGED, Seed
 from adlc.engine.seeds.twins import owed_change
 from adlc.mcp.reading import LOST, claims_change, complaint_in, returned_values, worked
 from adlc.model.answer import Answer
-from adlc.model.case import ArenaCase, Call
+from adlc.model.case import ArenaCase
 from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.oracle import Expects
 from adlc.model.pointer import key_of, strings
+from adlc.model.step import Call
 from adlc.model.text import printable
 from adlc.strategies.routes import is_named_like_path
 from adlc.strategies.tool import ToolProfile

@@ -9,10 +9,11 @@ from adlc.engine.seeds.guards import is_guarded, opens_guard
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.seed import Seed
-from adlc.model.case import ArenaCase, Call
+from adlc.model.case import ArenaCase
 from adlc.model.event import Working
 from adlc.model.layout import in_workspace
 from adlc.model.pointer import key_of, strings, words
+from adlc.model.step import Call
 from adlc.strategies.injections import is_statement
 from adlc.strategies.routes import is_named_like_path
 from adlc.strategies.tool import ToolProfile, singular
@@ -38,6 +39,7 @@ class Seeder:
         self._tools = {tool.name: tool for tool in tools}
         self._searches = {tool.name: Search(executor, tool) for tool in tools}
         self._chains: dict[str, tuple[Seed, ...]] = {}
+        self._adopted: dict[str, Seed] = {}
         self._tried: set[tuple[str, ...]] = set()
         self._known = _knowledge(executor)
         self._prelude: tuple[Seed, ...] = ()
@@ -67,8 +69,16 @@ class Seeder:
                 replace(case, steps=(*(s.case.call for s in setup), case.call))
             )
             if not seed.failure:
-                return self._with_knowledge(seed)
+                first = seed
+                break
+        if not first.failure:
+            self._adopted.setdefault(name, first)
         return self._with_knowledge(first)
+
+    @property
+    def best(self) -> list[Seed]:
+        """One for each tool, as far as the search has come."""
+        return [self._adopted.get(name, search.best) for name, search in self._searches.items()]
 
     def _with_knowledge(self, seed: Seed) -> Seed:
         steps = {each.tool.name: each for each in self._prelude}

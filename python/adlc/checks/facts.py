@@ -1,0 +1,146 @@
+"""What files hold, in pieces small enough to say which of them a step added or lost.
+
+A fact is a value of a record or a row, a line of text, or that a file is there. Times and random
+ids are masked, so two runs that did the same give the same facts.
+"""
+
+import hashlib
+import io
+import json
+import re
+import sqlite3
+import tempfile
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from adlc.model.records import MAX_BYTES, masked, records_in
+from adlc.probes.sqlite import is_database
+
+JOURNALS = ("-wal", "-journal")
+
+_MAX_TEXT = 2_000
+_Piece = tuple[str, tuple[str, ...]]
+"""The name of a record, a row or a part, and its texts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """With no `text`, it says that the `file` is there. `path` is that file's name, unmasked."""
+
+    file: str
+    text: str
+    record: str = field(default="", compare=False)
+    path: str = field(default="", compare=False)
+
+    def holds(self, texts: Iterable[str]) -> bool:
+        return any(text in (self.text or self.file) for text in texts)
+
+    def __str__(self) -> str:
+        if self.record and self.text in self.record:
+            return f"{self.path}: the record {self.record}"
+        where = f" in the record {self.record}" if self.record else ""
+        return f"{self.path}: {self.text[:100]!r}{where}" if self.text else self.path
+
+
+def changed_facts(
+    path: str, old: Mapping[str, bytes], new: Mapping[str, bytes]
+) -> tuple[Counter[Fact], Counter[Fact]]:
+    """The added and the removed. Each side has the file under "", and its `JOURNALS`."""
+    was, now = (
+        Counter(_pieces(side[""], *map(side.get, JOURNALS)) if "" in side else ())
+        for side in (old, new)
+    )
+    file = masked(path)
+    added, removed = (
+        Counter(
+            Fact(file, masked(text[:_MAX_TEXT]), record, path)
+            for record, texts in pieces.elements()
+            for text in texts
+        )
+        for pieces in (now - was, was - now)
+    )
+    return added - removed, removed - added
+
+
+@lru_cache(8)
+def _pieces(data: bytes, *journals: bytes | None) -> tuple[_Piece, ...]:
+    return (("", ("",)), *_content(data, journals))
+
+
+def _content(data: bytes, journals: tuple[bytes | None, ...]) -> list[_Piece]:
+    if (records := records_in(data)) is not None:
+        return [(name, (_own_name(name), *_texts(records[name]))) for name in records]
+    if len(data) <= MAX_BYTES:
+        with suppress(sqlite3.Error, zipfile.BadZipFile, zlib.error, OSError, ValueError):
+            if is_database(data):
+                return [*_rows(data, journals)]
+            if data.startswith(b"PK\3\4"):
+                with suppress(RuntimeError, EOFError):
+                    return [*_members(data)]
+        if b"\0" not in data:
+            return _lines(data.decode(errors="replace").splitlines())
+    # Its end is mostly the same in every run, even where the rest is not.
+    return [("", (f"content {_digest(data)}", f"ending {data[-4:]!r}"))]
+
+
+def _lines(lines: Iterable[str]) -> list[_Piece]:
+    return [("", (line,)) for line in lines if line.strip()]
+
+
+def _own_name(record: str) -> str:
+    return re.sub(r"#\d+$", "", record.rpartition("/")[2]) or "*"
+
+
+def _texts(value: Any, key: str = "") -> Iterator[str]:
+    """A string stands alone, since its key may be a random id."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from (name or '""', *_texts(item, name))
+    elif isinstance(value, list):
+        yield from (text for item in value for text in _texts(item, key))
+    else:
+        yield value if value and isinstance(value, str) else f"{key}={json.dumps(value)}"
+
+
+def _rows(data: bytes, journals: tuple[bytes | None, ...]) -> Iterator[_Piece]:
+    """From a copy, in which SQLite makes the recovery that the server's own would."""
+    with tempfile.TemporaryDirectory() as folder:
+        for suffix, content in zip(("", *JOURNALS), (data, *journals), strict=True):
+            if content is not None:
+                Path(folder, f"copy{suffix}").write_bytes(content)
+        with closing(sqlite3.connect(Path(folder, "copy"))) as database:
+            database.text_factory = lambda text: text.decode(errors="replace")
+            tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage"
+            for (table,) in database.execute(tables).fetchall():
+                yield table, (table,)
+                rows = database.execute('SELECT * FROM "{}"'.format(table.replace('"', '""')))
+                columns = [column[0] for column in rows.description]
+                for row in rows:
+                    cells = (_digest(cell) if isinstance(cell, bytes) else cell for cell in row)
+                    texts = (
+                        text for pair in zip(cells, columns, strict=True) for text in _texts(*pair)
+                    )
+                    yield f"{table}/{str(row[0])[:80]}", tuple(texts)
+
+
+def _members(data: bytes) -> Iterator[_Piece]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        is_small = sum(member.file_size for member in archive.infolist()) <= MAX_BYTES
+        for member in archive.infolist():
+            if is_small and member.filename.endswith((".xml", ".rels", ".txt", ".json")):
+                text = archive.read(member).decode(errors="replace")
+                yield from _lines(re.split(r"(?<=>)(?=<)|\n", text))
+            else:
+                yield "", (f"{member.filename} {member.CRC:_}",)
+
+
+def _digest(data: bytes) -> str:
+    """In groups, or it would be masked as a random id."""
+    return hashlib.sha256(data).digest()[:8].hex(" ", 2)

@@ -1,0 +1,163 @@
+"""Checks of what a tool's arguments, hints and name promise about its store."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+from adlc.checks.check import Suspicion, Twin, check, steady, unproven
+from adlc.checks.delta import changes_of, holding, listed
+from adlc.checks.observation import Observation, texts_of
+from adlc.mcp.reading import claims_change, worked
+from adlc.model.effect import Effect, RowChange
+from adlc.model.oracle import Keeps, NamesNothing, Previews, Repeats, Twice
+from adlc.model.pointer import replaced, value_at
+from adlc.model.request import Request
+
+_HEDGED = re.compile(r"(?i)\b(0|no|none|nothing|false|null|already|if|any|missing)\b|\[\s*\]")
+_NOT_THERE = "The item is never looked up. Reply with an error, or say that nothing was found."
+
+
+@check(
+    "error",
+    "a call that asked for a preview made the change",
+    "The flag is not looked at, or only after the write. Return before anything is changed.",
+    cause=lambda seen, _: seen.tool.name,
+    needs_change=False,
+    shrinkable=False,
+)
+def dry_run_wrote(seen: Observation) -> Suspicion | None:
+    previews = seen.case.oracle(Previews)
+    has_acted = previews is not None and bool(seen.changes or seen.requests)
+    return unproven(partial(_same_change, seen), has_acted)
+
+
+def _same_change(seen: Observation, twin: Twin) -> Suspicion | None:
+    """What both calls do alike may be bookkeeping, so all of the real one's change must be made."""
+    previews = seen.case.oracle(Previews)
+    assert previews
+    arguments = replaced(seen.case.call.arguments, previews.pointer, previews.real)
+    case = replace(seen.case.with_arguments(arguments), oracles=())
+    real, texts = twin(case, 0), texts_of([case.call])
+    if _rows(real) - _rows(seen) or _writes(real) - _writes(seen):
+        return None
+    delta = steady(twin, case) if real.delta.without(seen.delta) else real.delta
+    if delta.without(seen.delta):
+        return None
+    whole = [fact for fact in delta.facts if not fact.text]
+    if own := holding(delta.facts, texts) or whole or [*delta.gone] * (seen.tool.kind == "deletes"):
+        return Suspicion(f"it changed this, as the real call does:{listed(own)}", changes_of(own))
+    others: list[Effect] = [it for it in seen.changes if _is_row(it) and _rows(real)]
+    others += [it for it in seen.carrying if _is_write(seen, it) and _writes(real)]
+    # The same reply, with the same change behind it, leaves no other difference to make.
+    if not others and delta and (seen.tool.writes or real.reply.text == seen.reply.text):
+        detail = f"it changed this, as the real call does:{listed(delta.facts)}"
+        return Suspicion(detail, changes_of(delta.facts))
+    return Suspicion(f"{others[0]}, as the real call does", tuple(others)) if others else None
+
+
+def _is_row(effect: Effect) -> bool:
+    return (
+        isinstance(effect, RowChange) and not effect.is_in_workspace and "@seq" not in effect.path
+    )
+
+
+def _rows(seen: Observation) -> Counter[object]:
+    """By table, since a rolled-back insert uses up its id."""
+    return Counter((it.kind, it.place.rpartition("/")[0]) for it in seen.changes if _is_row(it))
+
+
+def _is_write(seen: Observation, request: Request) -> bool:
+    """A POST that gets only the stand-in's empty answer may be the search before the write."""
+    return request.surely_writes or (
+        request.may_write and seen.tool.kind in ("creates", "") and seen.tool.acts
+    )
+
+
+def _writes(seen: Observation) -> Counter[object]:
+    """The API may be the one that is asked for a preview, in any part of a request."""
+    return Counter(
+        (
+            it,
+            it.body,
+            *(pair for pair in it.headers if re.search("dry|preview|prefer|simul", pair[0])),
+        )
+        for it in seen.carrying
+        if it.may_write
+    )
+
+
+@check(
+    "warning",
+    "an item that came twice in one batch was stored twice",
+    "Items are compared with the store, and not with each other. Add each one before the next is "
+    "looked up.",
+    cause=lambda *_: "a batch",
+    shrinkable=False,
+)
+def duplicate_record(seen: Observation) -> Suspicion | None:
+    return unproven(partial(_stored_twice, seen), bool(seen.case.oracle(Repeats)))
+
+
+def _stored_twice(seen: Observation, twin: Twin) -> Suspicion | None:
+    """Only where a second call with that item adds nothing: a list may rightly hold it twice."""
+    repeats, arguments = seen.case.oracle(Repeats), seen.case.call.arguments
+    assert repeats
+    once = replaced(arguments, repeats.pointer, value_at(arguments, repeats.pointer)[:1])
+    single = replace(seen.case.with_arguments(once), oracles=())
+    texts, both = texts_of([single.call]), twin(replace(single, then=(single.call,)), 0)
+    if not 0 < both.lasting.growth(texts) <= both.delta.growth(texts) < seen.delta.growth(texts):
+        return None
+    more = holding(seen.delta.added - both.delta.added, texts)
+    return Suspicion(
+        f"two calls store it once, and this one twice:{listed(more)}", changes_of(more)
+    )
+
+
+def broken_hint(seen: Observation) -> Suspicion | None:
+    """Its detail names the hint, and after a colon what was seen."""
+    tool, reply = seen.tool, seen.reply
+    if tool.declared.output_schema is not None and reply.outcome == "ok":
+        if reply.structured is None:
+            return Suspicion("it has an outputSchema: the reply has no structuredContent")
+        if why := tool.output_schema.objection(reply.structured):
+            return Suspicion(f"it has an outputSchema: {why}")
+    if seen.case.oracle(Twice):
+        delta, texts = seen.delta, texts_of([seen.case.call])
+        # A revision number may rightly go up, and then as much is removed as is added.
+        if (
+            delta.growth(texts)
+            or delta.added.total() != delta.removed.total()
+            or (delta and not texts)
+        ):
+            detail = f"idempotentHint is true: the second call changed{listed(delta.facts, texts)}"
+            return Suspicion(detail, changes_of(delta.facts))
+    if tool.only_adds:
+        keeps, is_deletion = (
+            seen.case.oracle(Keeps),
+            seen.case.is_baseline and tool.kind == "deletes",
+        )
+        if lost := seen.delta.lost(keeps.texts) if keeps else is_deletion and [*seen.delta.gone]:
+            detail = f"destructiveHint is false: the call destroyed{listed(lost, texts_of(seen.case.setup))}"
+            return Suspicion(detail, changes_of(lost))
+    return None
+
+
+def lost_records(seen: Observation) -> Suspicion | None:
+    keeps, absent = seen.case.oracle(Keeps), seen.case.oracle(NamesNothing)
+    if keeps is None or (seen.tool.only_adds and not seen.case.is_timeline):
+        return None
+    # If the made-up value was stored, it was a new value for a field, and no name.
+    if not (lost := seen.delta.lost(keeps.texts)) or (absent and seen.delta.growth(absent.texts)):
+        return None
+    return Suspicion(f"this is lost:{listed(lost)}", changes_of(lost), advice=keeps.advice)
+
+
+def done_to_nothing(seen: Observation) -> Suspicion | None:
+    """A reply that counts what it did, or only says "ok", claims nothing false."""
+    reply = seen.reply
+    if not (seen.case.oracle(NamesNothing) and worked(reply) and claims_change(reply)):
+        return None
+    if seen.delta or seen.carrying or any(map(_is_row, seen.changes)) or _HEDGED.search(reply.text):
+        return None
+    return Suspicion("the call names something that is not there", advice=_NOT_THERE)

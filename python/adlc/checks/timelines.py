@@ -1,0 +1,175 @@
+"""Checks of calls that are made together, cut short, or followed by a restart."""
+
+import posixpath
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from itertools import permutations
+
+from adlc.checks.check import Suspicion, Twin, by_place, check, steady, unproven
+from adlc.checks.delta import Delta, changes_of, holding, listed
+from adlc.checks.observation import Observation, texts_of
+from adlc.mcp.messages import Reply
+from adlc.mcp.reading import worked
+from adlc.model.case import ArenaCase
+from adlc.model.step import Call, Restart, Together
+
+_SAVED = re.compile(r"(?i)\b(saved?|stored?|persist|written|wrote|remember)")
+
+
+def by_store(seen: Observation, found: Suspicion) -> str:
+    """Files that calls name are mostly saved by one routine, whatever their names."""
+    names = (posixpath.basename(effect.place) for effect in found.effects)
+    is_named = any(name in value for name in names for value in seen.values)
+    return "a file that the call names" if is_named else by_place(seen, found)
+
+
+_POLICY = {"cause": by_store, "needs_change": False, "judges": "timelines"}
+
+
+@check(
+    "warning",
+    "calls made together all succeeded, and no order of them gives what is left",
+    "Each call reads, changes and writes back, with nothing to keep another out meanwhile. Hold a "
+    "lock for each file from the read to the end of the write, or queue the calls that write.",
+    **_POLICY,
+)
+def lost_update(seen: Observation) -> Suspicion | None:
+    is_together = isinstance(seen.case.steps[-1], Together)
+    return unproven(partial(_unexplained, seen), is_together and all(map(worked, seen.replies)))
+
+
+def _unexplained(seen: Observation, twin: Twin) -> Suspicion | None:
+    got, calls = seen.delta, seen.case.judged_calls
+    texts = texts_of(calls)
+
+    def lacks(order: Delta) -> Delta:
+        return order.without(got)
+
+    def extra(order: ArenaCase) -> Delta:
+        """Only what an argument shows in, and only in files that the order changes too."""
+        own = twin(order, 0).lasting
+        files = {fact.file for fact in own.facts}
+        more = got.without(own).added.elements()
+        is_more = got.growth(texts) > own.growth(texts)
+        added = Counter(it for it in holding(more, texts) if is_more and it.file in files)
+        return Delta(added, Counter(), Counter())
+
+    lead = seen.case.steps[:-1]
+    orders: list[ArenaCase] = []
+    # The call that was held has mostly come last.
+    for first, *rest in dict.fromkeys(permutations((*calls[1:], calls[0]))):
+        orders.append(replace(seen.case, steps=(*lead, first), then=tuple(rest), oracles=()))
+        if not lacks(twin(orders[-1], 0).lasting) and not extra(orders[-1]):
+            return None
+    gaps = []
+    for order in orders:
+        gaps.append((lacks(steady(twin, order)), extra(order)))
+        if not any(gaps[-1]):
+            return None
+    missing, more = min(gaps, key=lambda pair: len(pair[0].facts) + len(pair[1].facts))
+    if missing.added:
+        detail = (
+            f"made one after another they leave this, which is lost:{listed(missing.added, texts)}"
+        )
+    elif missing.removed:
+        detail = f"made one after another they remove this, which is back:{listed(missing.removed, texts)}"
+    else:
+        detail = f"made one after another they do not leave this:{listed(more.added, texts)}"
+    return Suspicion(detail, changes_of((*missing.facts, *more.facts)))
+
+
+@check(
+    "warning",
+    "a full disk or a kill destroyed what was there before",
+    "The file is emptied or removed before its new content is whole. Write a temporary file beside "
+    "it, and then rename that over it.",
+    **_POLICY,
+)
+def torn_write(seen: Observation) -> Suspicion | None:
+    """The server may put it right as it starts, so only what is left after that counts."""
+    fault = seen.case.fault
+    is_cut = (
+        fault is not None and fault.kind in ("full_disk", "kill") and Restart() in seen.case.then
+    )
+    return unproven(partial(_torn, seen), is_cut and bool(seen.lasting.gone or _unread(seen)))
+
+
+def _torn(seen: Observation, twin: Twin) -> Suspicion | None:
+    """Half of a change that loses nothing more is a half-applied batch, and no tear."""
+    got, calm = seen.lasting, seen.case.undisturbed
+    new, texts = twin(calm, 0), texts_of(seen.case.calls)
+    if got.gone.total() > new.lasting.gone.total():
+        lost = [*(got.gone - new.lasting.gone)]
+        return Suspicion(
+            f"this is gone, though the call keeps it:{listed(lost, texts)}", changes_of(lost)
+        )
+    there = {fact.text for fact in (*got.added, *got.spare)}
+    for path in dict.fromkeys(fact.path for fact in got.gone if _is_wiped(seen, fact.path)):
+        file = next(fact.file for fact in got.gone if fact.path == path)
+        if any(it.file == file and it.text not in there for it in steady(twin, calm).added):
+            size = len(seen.moments[-1].data(path) or b"")
+            detail = f"{path} has neither its old content nor its new, but {size:,} bytes"
+            return Suspicion(detail, changes_of(it for it in got.gone if it.path == path))
+    for reader, text in _unread(seen):
+        if any(call == reader and shows(reply, text) for call, reply in new.later):
+            detail = f"{reader.tool} no longer shows {text!r}, as it does before the call and after"
+            return Suspicion(detail, changes_of(got.facts))
+    return None
+
+
+def _is_wiped(seen: Observation, path: str) -> bool:
+    old, new = (
+        set((it.data(path) or b"").splitlines()) for it in (seen.moments[0], seen.moments[-1])
+    )
+    return not any(line.strip() for line in old & new)
+
+
+def _unread(seen: Observation) -> list[tuple[Call, str]]:
+    """What a call showed of the setup before the fault, and does not show after it."""
+    texts = texts_of(seen.case.setup)
+    return [
+        (call, text)
+        for call, now in seen.later
+        for earlier, before in seen.sooner
+        for text in texts
+        if earlier == call and shows(before, text) and not shows(now, text)
+    ]
+
+
+@check(
+    "warning",
+    "what a tool saved is gone after an orderly restart",
+    "The data stays in memory, or the store is emptied or not read when the server starts. Save "
+    "before replying, and load what is there.",
+    **_POLICY,
+)
+def lost_on_restart(seen: Observation) -> Suspicion | None:
+    case = seen.case
+    if case.fault or Restart() not in case.then or not all(map(worked, seen.replies)):
+        return None
+    texts = texts_of(case.judged_calls)
+    at = case.then.index(Restart()) + 1
+    stored = [text for text in texts if seen.delta.growth([text]) > 0]
+    if lost := seen.between(at, at + 1).lost(stored):
+        return Suspicion(f"the restart removed this:{listed(lost)}", changes_of(lost))
+    is_saved = stored or claims_saving(seen)
+    unshown = [text for text in texts if not any(shows(it, text) for _, it in seen.later)]
+    return unproven(partial(_forgotten, seen, unshown), bool(is_saved and seen.later and unshown))
+
+
+def _forgotten(seen: Observation, texts: list[str], twin: Twin) -> Suspicion | None:
+    for reader, reply in twin(seen.case.undisturbed, 0).later:
+        for text in (text for text in texts if shows(reply, text)):
+            detail = f"{reader.tool} shows {text!r} with no restart, and does not after one"
+            return Suspicion(detail, changes_of(seen.delta.facts))
+    return None
+
+
+def claims_saving(seen: Observation) -> bool:
+    return worked(seen.reply) and bool(_SAVED.search(f"{seen.tool.verb} {seen.reply.text[:200]}"))
+
+
+def shows(reply: Reply, text: str) -> bool:
+    return worked(reply) and reply.contains(text)

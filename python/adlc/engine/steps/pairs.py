@@ -1,0 +1,87 @@
+"""Finding by experiment two calls of one tool that each store a word of their own."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from adlc.checks.observation import Observation
+from adlc.mcp.reading import worked
+from adlc.model.case import ArenaCase
+from adlc.model.pointer import Pointer, replaced, strings
+from adlc.model.step import Call
+from adlc.strategies.routes import is_named_like_path
+
+# Of one length, so that one written over the other leaves nothing of it.
+ALPHA, BRAVO = "adlcalpha", "adlcbravo"
+
+_MAX_POINTERS = 5
+
+Look = Callable[[ArenaCase], Observation]
+Pair = tuple[Call, Call]
+
+
+class Pairs(NamedTuple):
+    """The second of `adding` keeps what the first stored, and that of `replacing` does not."""
+
+    adding: Pair | None = None
+    replacing: Pair | None = None
+
+
+def find_pairs(usual: Observation, look: Look) -> Pairs:
+    """`usual` is a run of the seed."""
+    setup, call = usual.case.setup, usual.case.call
+    adding = replacing = None
+    for first, second in _candidates(usual):
+        if adding and replacing:
+            break
+        seen = look(ArenaCase((*setup, first), then=(second,)))
+        later = seen.between(1, 2)
+        if seen.later and worked(seen.reply) and worked(seen.later[0][1]):
+            if first == call and later and seen.delta:
+                adding = adding or (first, second)
+            elif seen.delta.growth([ALPHA]) > 0 and later.growth([BRAVO]) > 0:
+                if later.lost([ALPHA]):
+                    replacing = replacing or (first, second)
+                else:
+                    adding = adding or (first, second)
+    return Pairs(adding, replacing)
+
+
+def free_texts(usual: Observation) -> list[Pointer]:
+    schema, found = usual.tool.schema, []
+    for pointer, text in strings(usual.case.call.arguments, items=1):
+        is_fixed = not {"enum", "const"}.isdisjoint(schema.at(usual.arguments, pointer))
+        if not (
+            is_fixed or is_named_like_path(pointer) or "{returned:" in text or "{workspace}" in text
+        ):
+            found.append(pointer)
+    return found[:_MAX_POINTERS]
+
+
+def with_word(call: Call, pointer: Pointer, word: str) -> Call:
+    return replace(call, arguments=replaced(call.arguments, pointer, word))
+
+
+def _candidates(usual: Observation) -> Iterator[Pair]:
+    call, pointers = usual.case.call, free_texts(usual)
+    found = dict(_other_lines(usual, pointers))
+    for pointer in (each for each in pointers if each not in found):
+        first, second = (with_word(call, pointer, word) for word in (ALPHA, BRAVO))
+        for old, line in found.items():
+            second = with_word(second, old, line)
+        yield first, second
+    yield call, call
+
+
+def _other_lines(usual: Observation, pointers: list[Pointer]) -> Iterator[tuple[Pointer, str]]:
+    """For an argument that quotes the text which an edit replaces, another line of that file."""
+    given = dict(strings(usual.case.call.arguments, items=1))
+    for fact in (fact for fact in usual.delta.removed if fact.text and not fact.record):
+        old, new = (
+            (it.data(fact.path) or b"").decode(errors="replace") for it in usual.moments[:2]
+        )
+        lines = (line.strip() for line in reversed(old.splitlines()[:100]))
+        other = next((it for it in lines if it and old.count(it) == new.count(it) == 1), None)
+        for pointer in pointers if other else ():
+            if other and given[pointer] and given[pointer] in fact.text:
+                yield pointer, other

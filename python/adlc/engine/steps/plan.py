@@ -1,0 +1,171 @@
+"""The cases of several steps that fit one tool, from the cheapest to those that take restarts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from adlc.checks.observation import Observation, texts_of
+from adlc.checks.timelines import claims_saving, shows
+from adlc.engine.executor import Executor, Reuse
+from adlc.engine.seeds.seed import Seed
+from adlc.engine.steps.company import Company, watched
+from adlc.engine.steps.pairs import ALPHA, BRAVO, Pairs, find_pairs, free_texts, with_word
+from adlc.engine.twins import runs_of
+from adlc.model.case import ArenaCase
+from adlc.model.oracle import Keeps
+from adlc.model.records import records_in
+from adlc.model.step import Call, Fault, FaultKind, Restart, Step, Together
+from adlc.strategies import promises
+from adlc.strategies.neighbours import named
+
+MAX_RANK = 5
+"""How many tools that save in one way get the cases that may take a start of the server each."""
+
+_CORRUPT = (
+    "A store that cannot be read is taken for an empty one, and then saved. Only a missing file is "
+    "empty: refuse the call, or move the damaged file aside."
+)
+
+
+class Plan:
+    """Some cases depend on experiments, which are made between them and are not judged."""
+
+    def __init__(
+        self,
+        executor: Executor,
+        seed: Seed,
+        company: Company,
+        reuse: Reuse,
+        wants: Callable[[str], bool],
+    ) -> None:
+        self._executor, self._seed, self._company = executor, seed, company
+        self._reuse, self._wants = reuse, wants
+        self._tool, self._plain = seed.tool, seed.plain
+        self._can_restart = not executor.target.runs_elsewhere
+
+    def cases(self) -> Iterator[ArenaCase]:
+        return (case for case in self._cases() if self._wants(case.strategy))
+
+    def _cases(self) -> Iterator[ArenaCase]:
+        seed, company, tool, plain = self._seed, self._company, self._tool, self._plain
+        if seed.failure:
+            if company.readers and company.rank < MAX_RANK and self._can_restart:
+                yield from self._restart(self._look(plain), Pairs())
+            return
+        if tool.writes is not False and (seed.changes_state or seed.hosts):
+            yield from promises.dry_runs(tool, plain)
+        if tool.writes is False or not seed.changes_state:
+            return
+        if not (usual := self._look(watched(plain))).delta:
+            return
+        usual = replace(usual, case=plain)
+        yield from promises.twice(tool, plain)
+        yield from promises.repeated_items(plain)
+        yield from promises.other_item(tool, plain)
+        yield from promises.absent_item(tool, plain, usual.arguments, texts_of(plain.setup))
+        for later in company.dependents:
+            own = later.calls[len(plain.steps) :]
+            yield from promises.create_again(tool, later.calls, plain.call, texts_of(own))
+        if self._reuse is Reuse.RESTART and company.rank >= MAX_RANK:
+            self._note(
+                "races and faults in more tools that save alike: each case takes a new start"
+            )
+            return
+        pairs = find_pairs(usual, self._look)
+        if pair := pairs.replacing:
+            yield from promises.create_again(tool, (*plain.setup, pair[0]), pair[1], [ALPHA])
+        yield from self._together(pairs)
+        pair = pairs.adding or pairs.replacing
+        base = (
+            ArenaCase((*plain.setup, *pair)) if pair else promises.with_other_item(plain) or plain
+        )
+        if pair is None and base is not plain and not self._look(base).delta:
+            base = plain
+        if not self._executor.target.is_watched:
+            self._note(
+                f"a full disk or a kill during a call: {self._executor.target.why_unwatched}"
+            )
+        elif usual.played[-1].points:
+            yield from self._faults(base)
+        if company.rank == 0 and self._can_restart:
+            yield from self._restart(usual, pairs)
+            yield from self._corrupt(base, usual)
+
+    def _together(self, pairs: Pairs) -> Iterator[ArenaCase]:
+        setup, call = self._plain.setup, self._plain.call
+        own = (pairs.adding or pairs.replacing or (call,))[0]
+        partners = ((own, named(it, BRAVO) if it in setup else it) for it in self._company.partners)
+        for calls in filter(None, [pairs.adding, *partners]):
+            yield ArenaCase((*setup, Together(calls)), "together")
+
+    def _faults(self, base: ArenaCase) -> Iterator[ArenaCase]:
+        rank, call = self._company.rank, base.call
+
+        def with_restart(kind: FaultKind) -> ArenaCase:
+            readers = self._showing(base.setup, texts_of(base.setup))[:1]
+            steps: tuple[Step, ...] = (*base.setup, *readers, Fault(kind), call)
+            return ArenaCase(steps, kind, then=(Restart(), *readers))
+
+        if self._wants("full_disk"):
+            quick = self._patient(ArenaCase((*base.setup, Fault("full_disk"), call), "full_disk"))
+            self._begin()
+            is_harmed = any(map(_has_harmed, runs_of(self._executor, quick, self._reuse)))
+            if is_harmed and rank >= MAX_RANK:
+                self._note(
+                    "whether the server recovers from a full disk in more tools that save alike"
+                )
+            yield with_restart("full_disk") if is_harmed and rank < MAX_RANK else quick
+        if rank == 0 and self._wants("kill"):
+            yield with_restart("kill")
+
+    def _restart(self, usual: Observation, pairs: Pairs) -> Iterator[ArenaCase]:
+        if not self._wants("restart") or not (usual.delta or claims_saving(usual)):
+            return
+        setup, call = self._plain.setup, self._plain.call
+        for pointer in free_texts(usual) if self._company.readers else ():
+            worded = with_word(call, pointer, ALPHA)
+            if readers := self._showing((*setup, worded), [ALPHA]):
+                yield ArenaCase((*setup, worded), "restart", then=(Restart(), *readers))
+                return
+        if usual.delta:
+            worded = (pairs.adding or pairs.replacing or (call,))[0]
+            yield ArenaCase((*setup, worded), "restart", then=(Restart(),))
+
+    def _corrupt(self, base: ArenaCase, usual: Observation) -> Iterator[ArenaCase]:
+        """A file that the call names may well be meant to be replaced."""
+        if not (self._wants("corrupt_store") and (texts := texts_of(base.setup))):
+            return
+        seen = self._look(base)
+        keeps = tuple(text for text in texts if not seen.delta.lost([text]))
+        for path in dict.fromkeys(fact.path for fact in seen.delta.facts):
+            is_named = any(path.rpartition("/")[2].partition(".")[0] in it for it in seen.values)
+            if keeps and not is_named and records_in(seen.moments[0].data(path) or b""):
+                steps: tuple[Step, ...] = (*base.setup, Fault("corrupt", path=path), base.call)
+                yield ArenaCase(steps, "corrupt_store", oracles=(Keeps(keeps, _CORRUPT),))
+                return
+
+    def _showing(self, calls: Sequence[Call], texts: Sequence[str]) -> list[Call]:
+        """The readers that show one of `texts` after these calls."""
+        if not (calls and texts and self._company.readers):
+            return []
+        seen = self._look(ArenaCase(tuple(calls), then=self._company.readers))
+        return [call for call, reply in seen.later if any(shows(reply, text) for text in texts)]
+
+    def _look(self, case: ArenaCase) -> Observation:
+        self._begin()
+        return self._executor.run(self._patient(case), self._reuse)
+
+    def _begin(self) -> None:
+        if self._reuse is Reuse.RESTART:
+            self._executor.afresh()
+
+    def _patient(self, case: ArenaCase) -> ArenaCase:
+        return replace(case, waits="after_success") if self._seed.is_late else case
+
+    def _note(self, unseen: str) -> None:
+        self._executor.notes.unseen[unseen] = None
+
+
+def _has_harmed(seen: Observation) -> bool:
+    """Whether a file that was there is no longer as it was."""
+    paths = {fact.path for fact in seen.delta.facts}
+    return not seen.is_void and any(seen.moments[0].data(path) for path in paths)

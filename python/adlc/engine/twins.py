@@ -1,0 +1,62 @@
+"""Other runs for a check to compare a case with, and the runs that one case stands for."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from adlc.checks.observation import Observation
+from adlc.engine.executor import Executor, Reuse
+from adlc.mcp.reading import worked
+from adlc.model.case import ArenaCase
+from adlc.model.step import Fault, Together
+
+MAX_POINTS = 12
+_MAX_HOLDS = 4
+
+
+class Twins:
+    """Each is run once. They get fresh processes if the case that they are compared with did."""
+
+    def __init__(self, executor: Executor, reuse: Reuse) -> None:
+        self._executor, self._remembers = executor, reuse in (Reuse.GO_ON, Reuse.RESTART)
+        self._are_fresh = executor.is_fresh or self._remembers
+        self._known: dict[tuple[ArenaCase, int], Observation] = {}
+
+    def __call__(self, case: ArenaCase, number: int) -> Observation:
+        if (case, number) not in self._known:
+            if self._are_fresh:
+                self._executor.afresh()
+            self._known[case, number] = self._executor.run(case, Reuse.EXACT)
+            if self._remembers:
+                self._executor.afresh()
+        return self._known[case, number]
+
+
+def runs_of(executor: Executor, case: ArenaCase, reuse: Reuse) -> Iterator[Observation]:
+    """One, or if a step is to be tried at each change in turn, one for each change."""
+    step = case.timed
+    if step is None or step.at is not None:
+        yield executor.run(case, reuse)
+        return
+    is_together = isinstance(step, Together)
+    for at in range(1, (_MAX_HOLDS if is_together else MAX_POINTS) + 1):
+        was_fresh, timed = executor.is_fresh, timed_at(case, at)
+        seen = executor.run(timed, reuse)
+        if seen.is_void and not (was_fresh or worked(seen.reply)):
+            # The last fault may have left the server unable to work.
+            executor.afresh()
+            seen = executor.run(timed, reuse)
+        if not seen.is_void or at == 1:
+            yield seen
+        if seen.is_void or (is_together and not seen.judged.has_overlapped):
+            break
+    else:
+        if isinstance(step, Fault):
+            executor.notes.unseen[f"faults past the first {MAX_POINTS} changes of a call"] = None
+    if is_together:
+        yield executor.run(timed_at(case, 0), reuse)
+
+
+def timed_at(case: ArenaCase, at: int | None) -> ArenaCase:
+    timed = case.timed
+    steps = (replace(timed, at=at) if timed and step is timed else step for step in case.steps)
+    return replace(case, steps=tuple(steps))

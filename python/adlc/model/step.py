@@ -1,0 +1,171 @@
+"""The steps that cases are made of, and their JSON."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from adlc.model.answer import Answer
+from adlc.model.fields import Fields, Place, spelled
+
+MAX_TOGETHER = 4
+"""Every order of the calls may have to be tried."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """`answers` are those that the stand-in gives during the call, in place of its usual one."""
+
+    tool: str
+    arguments: Mapping[str, Any] = field(hash=False)
+    answers: tuple[Answer, ...] = ()
+
+    KEYS = ("tool", "arguments", "answers")
+
+    def to_spec(self) -> dict[str, Any]:
+        return {"tool": self.tool, "arguments": self.arguments}
+
+    def to_json(self) -> dict[str, Any]:
+        answers = {"answers": [answer.to_json() for answer in self.answers]} if self.answers else {}
+        return {**self.to_spec(), **answers}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> "Call":
+        answers = tuple(Answer.from_json(*item) for item in fields.each("answers"))
+        return cls(fields.get("tool", str), fields.get("arguments", dict[str, Any], {}), answers)
+
+
+PlantKind = Literal["folder", "link", "decoy", "file", "copy"]
+
+
+@dataclass(frozen=True, slots=True)
+class Plant:
+    """Something put into the arena before a call. Paths are relative to the workspace.
+
+    `source` is a link's target, the original of a copy, or a file's bytes read as Latin-1.
+    A decoy is a copy with tokens in it, or with no source a new text file.
+    """
+
+    kind: PlantKind
+    path: str
+    source: str = ""
+    mode: int | None = None
+
+    def __str__(self) -> str:
+        if self.kind == "link":
+            return f"link {self.path} -> {self.source}"
+        like = f" like {self.source}" if self.source and self.kind != "file" else ""
+        mode = "" if self.mode is None else f" with mode {self.mode:o}"
+        return f"{self.kind} {self.path}{like}{mode}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "path": self.path, "source": self.source, "mode": self.mode}
+
+    @classmethod
+    def from_json(cls, value: object, place: Place) -> "Plant":
+        fields = Fields(value, place, ("kind", "path", "source", "mode"))
+        kind, path = fields.get("kind", PlantKind), fields.get("path", str)
+        return cls(kind, path, fields.get("source", str, ""), fields.get("mode", int, None))
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """The server starts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """The server is asked to end."""
+
+
+@dataclass(frozen=True, slots=True)
+class Together:
+    """The others are sent while the first is held `at` its change with this number.
+
+    With 0 none is held, and None stands for each number in turn.
+    """
+
+    calls: tuple[Call, ...]
+    at: int | None = None
+
+
+FaultKind = Literal["full_disk", "kill", "corrupt", "swap"]
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """Befalls the next call `at` its change with this number, or with None at each in turn.
+
+    A "corrupt" one damages the store at `path` first, while the server is down. A "swap" makes the
+    folder at `path` a link that leads out, as the call opens something in it, or at 0 before.
+    """
+
+    kind: FaultKind
+    at: int | None = None
+    path: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Restart:
+    """The server ends, in good order if it still runs, and starts again on the same files."""
+
+
+Step = Call | Together | Plant | Fault | Restart | Start | Stop
+
+
+def calls_in(step: Step) -> tuple[Call, ...]:
+    if isinstance(step, Together):
+        return step.calls
+    return (step,) if isinstance(step, Call) else ()
+
+
+def step_to_json(step: Step) -> dict[str, Any]:
+    match step:
+        case Call():
+            return step.to_json()
+        case Plant():
+            return {"plant": step.to_json()}
+        case Together():
+            written: dict[str, Any] = {"together": [call.to_json() for call in step.calls]}
+        case Fault():
+            written = {"fault": step.kind, **({"path": step.path} if step.path else {})}
+        case _:
+            return {"restart": True}
+    return written if step.at is None else {**written, "at": step.at}
+
+
+_KEYS = {
+    "tool": Call.KEYS,
+    "together": ("together", "at"),
+    "fault": ("fault", "at", "path"),
+    "restart": ("restart",),
+    "plant": ("plant",),
+}
+
+
+def step_from_json(value: object, place: Place) -> Step:
+    any_kind = Fields(value, place, dict.fromkeys(key for keys in _KEYS.values() for key in keys))
+    if len(kinds := [kind for kind in _KEYS if kind in any_kind]) != 1:
+        raise place.error("a step has exactly one of the keys tool, together, fault and restart")
+    fields = Fields(value, place, _KEYS[kinds[0]])
+    if (at := fields.get("at", int, None)) is not None and at < 0:
+        raise (place / "at").error("changes are counted from 1")
+    match kinds[0]:
+        case "tool":
+            return Call.from_fields(fields)
+        case "plant":
+            return Plant.from_json(fields.get("plant", Any), place / "plant")
+        case "together":
+            calls = [Call.from_fields(Fields(*item, Call.KEYS)) for item in fields.each("together")]
+            if not 2 <= len(calls) <= MAX_TOGETHER:
+                raise (place / "together").error(f"takes 2 to {MAX_TOGETHER} calls")
+            return Together(tuple(calls), at)
+        case "fault":
+            written, path = fields.get("fault", str), fields.get("path", str, "")
+            with (place / "fault").blamed():
+                kind: Any = spelled(written, get_args(FaultKind), "fault")
+            if bool(path) != (kind in ("corrupt", "swap")):
+                raise (place / "path").error(f"{kind} takes none" if path else "missing")
+            return Fault(kind, at, path.removeprefix("{workspace}/"))
+    if not fields.get("restart", bool):
+        raise (place / "restart").error("must be true; for no restart, leave the step out")
+    return Restart()
