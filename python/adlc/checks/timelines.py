@@ -99,6 +99,9 @@ def torn_write(seen: Observation) -> Suspicion | None:
 def _torn(seen: Observation, twin: Twin) -> Suspicion | None:
     """Half of a change that loses nothing more is a half-applied batch, and no tear."""
     got, calm = seen.lasting, seen.case.undisturbed
+    if not seen.delta.gone:
+        # It may lose as much at any restart, which is another fault.
+        calm = replace(calm, then=seen.case.then)
     new, texts = twin(calm, 0), texts_of(seen.case.calls)
     if got.gone.total() > new.lasting.gone.total():
         lost = [*(got.gone - new.lasting.gone)]

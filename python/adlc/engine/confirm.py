@@ -9,7 +9,7 @@ from adlc.engine.judge import Suspect, finding_of, judge
 from adlc.engine.placeholders import renumbered
 from adlc.engine.shrink import fewest, fewest_steps, shrink
 from adlc.mcp.reading import LOST
-from adlc.model.case import ArenaCase
+from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.finding import Finding
 from adlc.model.oracle import Control, Expects, Works
@@ -58,6 +58,12 @@ class Confirmer:
     def again(self) -> Finding | None:
         """On the process that is at hand."""
         case = self._case
+        if case.fault and case.strategy != WRITTEN:
+            # Calls that only read back are seldom needed to show the loss.
+            readers = [step for step in case.then if isinstance(step, Call)]
+            bare = replace(case.without(readers), then=case.then[:1])
+            if readers and (found := self._attempt(bare)):
+                return found
         simplest = [self._attempt(case)]
         is_simple = case.call.tool and not (case.waits or case.is_timeline)
         if simplest[0] and self._check.shrinkable and is_simple:

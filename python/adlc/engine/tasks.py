@@ -85,7 +85,14 @@ def find_seeds(
         found += seeds
         emit(Seeded(seeds))
     is_wanted = not set(OF_STEPS) <= set(settings.without)
-    emit(Seeded([], companies(executor, seeder.best, selection.chosen) if is_wanted else {}))
+    emit(
+        Seeded(
+            [],
+            companies(executor, seeder.best, selection.chosen, seeder.has_memory)
+            if is_wanted
+            else {},
+        )
+    )
     works = any(not seed.failure for seed in found)
     executor.notes.unseen |= dict.fromkeys(advice.about_apis(found))
     if proposals:

@@ -149,7 +149,12 @@ class RunResult:
         for finding in sorted(self.findings, key=lambda finding: finding.severity):
             if finding.accepted is None:
                 causes.setdefault(finding.problem, []).append(finding)
-        return [tuple(findings) for findings in causes.values()]
+
+        def length(finding: Finding) -> tuple[str, int]:
+            """Of timelines, the shortest is the one to show."""
+            return finding.severity, len(finding.case.every_step) * finding.case.is_timeline
+
+        return [tuple(sorted(findings, key=length)) for findings in causes.values()]
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -141,8 +141,13 @@ class Search:
             self._best, self._best_score = seed, score
         return seed, "" if failure == UNCHANGED else text
 
-    def run(self, setup: Sequence[Seed], known: Knowledge, budget: int) -> bool:
-        """Try up to `budget` calls after `setup`. True if one worked."""
+    def run(
+        self, setup: Sequence[Seed], known: Knowledge, budget: int, *, has_memory: bool
+    ) -> bool:
+        """Try up to `budget` calls after `setup`. True if one worked.
+
+        If the server `has_memory`, that counts only on a process that has had no other call.
+        """
         calls = tuple(seed.case.call for seed in setup)
         builder = Builder(self._tool, known.after(setup))
         self._reuse, order = Reuse.RESTORE, count()
@@ -160,7 +165,12 @@ class Search:
                 continue
             tried.add(key)
             case = ArenaCase((*calls, Call(self._tool.name, arguments)))
+            was_fresh, best = self._executor.is_fresh, (self._best, self._best_score)
             seed, text = self.attempt(case, len(setup) + step.depth, builder)
+            if not seed.failure and has_memory and seed.changes_state and not was_fresh:
+                self._executor.afresh()
+                self._best, self._best_score = best
+                seed, text = self.attempt(case, len(setup) + step.depth, builder)
             if not seed.failure:
                 return True
             budget -= _IDLE_COST if seed.failure == UNCHANGED else 1

@@ -7,6 +7,7 @@ from dataclasses import replace
 from adlc.engine.executor import Executor
 from adlc.engine.seeds.guards import is_guarded, opens_guard
 from adlc.engine.seeds.knowledge import Knowledge
+from adlc.engine.seeds.memory import remembers
 from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.seed import Seed
 from adlc.model.case import ArenaCase
@@ -41,6 +42,7 @@ class Seeder:
         self._chains: dict[str, tuple[Seed, ...]] = {}
         self._adopted: dict[str, Seed] = {}
         self._tried: set[tuple[str, ...]] = set()
+        self.has_memory = False
         self._known = _knowledge(executor)
         self._prelude: tuple[Seed, ...] = ()
         for number, call in enumerate(prelude, 1):
@@ -73,6 +75,7 @@ class Seeder:
                 break
         if not first.failure:
             self._adopted.setdefault(name, first)
+            self._look_for_memory(first)
         return self._with_knowledge(first)
 
     @property
@@ -120,10 +123,17 @@ class Seeder:
         if (search := self._searches[name]).is_spent:
             return False
         self._tell(Working("finding a working call", name))
-        if not search.run(setup, self._known, budget):
+        if not search.run(setup, self._known, budget, has_memory=self.has_memory):
             return False
         self._chains[name] = (*setup, search.best)
+        self._look_for_memory(search.best)
         return True
+
+    def _look_for_memory(self, seed: Seed) -> None:
+        if seed.changes_state and not (self.has_memory or seed.hosts or seed.tool.writes is False):
+            case = replace(seed.plain, waits="after_success" if seed.is_late else None)
+            self.has_memory = remembers(self._executor, case)
+            self._executor.session.may_remember |= self.has_memory
 
     def _needs_setup(self, name: str) -> bool:
         """It does not work yet, or it may only have found nothing to act on."""

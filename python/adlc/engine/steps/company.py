@@ -8,15 +8,14 @@ from dataclasses import dataclass, replace
 
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
+from adlc.engine.seeds.memory import marked
 from adlc.engine.seeds.seed import UNCHANGED, Seed
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.pointer import words
 from adlc.model.records import masked
 from adlc.model.step import Call, Fault
-from adlc.strategies.neighbours import named
 
-_MARK = "adlcfirst"
 _MOST = 2
 _MAX_READERS = 6
 _OF_THE_PROCESS = frozenset(
@@ -40,7 +39,7 @@ class Company:
 
 
 def companies(
-    executor: Executor, seeds: Sequence[Seed], chosen: Collection[str]
+    executor: Executor, seeds: Sequence[Seed], chosen: Collection[str], remembers: bool
 ) -> dict[str, Company]:
     """By tool. Every shard has all the `seeds`, and so comes to the same ranks."""
     seeds = sorted(
@@ -51,16 +50,14 @@ def companies(
     ]
     files: dict[str, set[str]] = {}
     ways: dict[str, object] = {}
-    remembers = False
     for number, seed in enumerate(writers):
+        case = replace(seed.plain, waits="after_success" if seed.is_late else None)
+        if remembers:
+            case = marked(case, str(number).translate(str.maketrans("0123456789", "abcdefghij")))
         with suppress(ProbeError):
-            mark = _MARK + str(number).translate(str.maketrans("0123456789", "abcdefghij"))
-            first = _watched(executor, seed, [named(call, mark) for call in seed.case.calls])
-            second = _watched(executor, seed, seed.case.calls)
-            remembers |= _has_remembered(first, second)
-            shown = first if first.delta else second
-            files[seed.tool.name] = {it.file.replace(mark, "") for it in shown.delta.facts}
-            ways[seed.tool.name] = _way_of(shown, mark)
+            seen = executor.run(watched(case), Reuse.EXACT)
+            files[seed.tool.name] = {fact.file for fact in seen.delta.facts}
+            ways[seed.tool.name] = _way_of(seen)
     executor.session.may_remember |= remembers
     ranks, found = Counter[object](), {}
     for seed in (it for it in seeds if it.tool.name in chosen):
@@ -87,25 +84,12 @@ def watched(case: ArenaCase) -> ArenaCase:
     return replace(case, steps=(*case.steps[:-1], Fault("kill", 0), case.call), oracles=())
 
 
-def _watched(executor: Executor, seed: Seed, calls: Sequence[Call]) -> Observation:
-    case = ArenaCase(tuple(calls), waits="after_success" if seed.is_late else None)
-    return executor.run(watched(case), Reuse.EXACT)
-
-
-def _has_remembered(first: Observation, second: Observation) -> bool:
-    """The files were put back between the two, so only memory can carry anything over."""
-    one, other = first.delta, second.delta
-    kept = (second.moments[1].data(path) or b"" for path in {it.path for it in other.facts})
-    is_carried = any(_MARK.encode() in data for data in kept)
-    return is_carried or (first.works and (not second.works or bool(one) > bool(other)))
-
-
-def _way_of(seen: Observation, mark: str) -> object:
+def _way_of(seen: Observation) -> object:
     """A store of the server's own goes by its name, and any other file by its type."""
 
     def kind(path: str) -> str:
         name = posixpath.basename(path)
-        is_named = mark in path or any(name in value for value in seen.values)
+        is_named = any(name in value or value in name for value in seen.values if value[3:])
         return posixpath.splitext(name)[1] if is_named else masked(path)
 
     return tuple(deed for deed, _ in seen.judged.points), frozenset(

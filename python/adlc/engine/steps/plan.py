@@ -17,7 +17,7 @@ from adlc.model.step import Call, Fault, FaultKind, Restart, Step, Together
 from adlc.strategies import promises
 from adlc.strategies.neighbours import named
 
-MAX_RANK = 5
+MAX_RANK = 4
 """How many tools that save in one way get the cases that may take a start of the server each."""
 
 _CORRUPT = (
@@ -48,14 +48,14 @@ class Plan:
     def _cases(self) -> Iterator[ArenaCase]:
         seed, company, tool, plain = self._seed, self._company, self._tool, self._plain
         if seed.failure:
-            if company.readers and company.rank < MAX_RANK and self._can_restart:
-                yield from self._restart(self._look(plain), Pairs())
+            yield from self._kept_in_memory()
             return
         if tool.writes is not False and (seed.changes_state or seed.hosts):
             yield from promises.dry_runs(tool, plain)
         if tool.writes is False or not seed.changes_state:
             return
         if not (usual := self._look(watched(plain))).delta:
+            yield from self._kept_in_memory()
             return
         usual = replace(usual, case=plain)
         yield from promises.twice(tool, plain)
@@ -89,6 +89,10 @@ class Plan:
         if company.rank == 0 and self._can_restart:
             yield from self._restart(usual, pairs)
             yield from self._corrupt(base, usual)
+
+    def _kept_in_memory(self) -> Iterator[ArenaCase]:
+        if self._company.readers and self._company.rank < MAX_RANK and self._can_restart:
+            yield from self._restart(self._look(self._plain), Pairs())
 
     def _together(self, pairs: Pairs) -> Iterator[ArenaCase]:
         setup, call = self._plain.setup, self._plain.call
