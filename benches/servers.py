@@ -62,7 +62,7 @@ SERVERS = {
         "@modelcontextprotocol/server-memory",
         "dist/index.js",
         "",
-        {"2026.8.31": ()},
+        {"2025.9.25": (), "2026.8.31": ()},
         {"MEMORY_FILE_PATH": "{workspace}/memory.jsonl"},
     ),
     "sqlite": Server(

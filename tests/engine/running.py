@@ -10,6 +10,9 @@ from adlc.engine.run import run
 from tests.support import run_adlc
 
 SERVERS = Path(__file__).with_name("servers")
+# Most sample servers are correct only one call at a time, on a healthy machine.
+OF_A_BAD_DAY = ("together", "full_disk", "kill", "swapped_folder")
+WITHOUT = f"--without={','.join(OF_A_BAD_DAY)}"
 
 
 def command(server, fault=""):
@@ -23,7 +26,12 @@ def command(server, fault=""):
 
 
 def result_of(server, fault="", **settings):
-    settings = {"command": command(server, fault), "settle": 0.05, **settings}
+    settings = {
+        "command": command(server, fault),
+        "settle": 0.05,
+        "without": OF_A_BAD_DAY,
+        **settings,
+    }
     *_, finished = run(Settings(**settings))
     return finished.result
 
@@ -38,7 +46,15 @@ def statuses(result):
 
 def adlc_test(folder, server, fault="", *options, **variables):
     """The real command line. Gives how it ended, and its result."""
-    words = ["test", "--settle=50ms", "--json=result.json", *options, "--", *command(server, fault)]
+    words = [
+        "test",
+        "--settle=50ms",
+        "--json=result.json",
+        WITHOUT,
+        *options,
+        "--",
+        *command(server, fault),
+    ]
     done = run_adlc(*words, cwd=folder, env={**os.environ, **variables})
     assert (folder / "result.json").exists(), done.stderr
     return done, json.loads((folder / "result.json").read_text())

@@ -11,8 +11,9 @@ from adlc.checks.observation import Observation, texts_of
 from adlc.mcp.reading import claims_change, worked
 from adlc.model.effect import Effect, RowChange
 from adlc.model.oracle import Keeps, NamesNothing, Previews, Repeats, Twice
-from adlc.model.pointer import replaced, value_at
+from adlc.model.pointer import replaced, value_at, with_strings
 from adlc.model.request import Request
+from adlc.strategies.neighbours import WORD
 
 _HEDGED = re.compile(r"(?i)\b(0|no|none|nothing|false|null|already|if|any|missing)\b|\[\s*\]")
 _NOT_THERE = "The item is never looked up. Reply with an error, or say that nothing was found."
@@ -108,6 +109,10 @@ def _stored_twice(seen: Observation, twin: Twin) -> Suspicion | None:
     texts, both = texts_of([single.call]), twin(replace(single, then=(single.call,)), 0)
     if not 0 < both.lasting.growth(texts) <= both.delta.growth(texts) < seen.delta.growth(texts):
         return None
+    item = with_strings(value_at(once, repeats.pointer), lambda text: text + "two" * (text == WORD))
+    other = replace(single.call, arguments=replaced(once, repeats.pointer, item))
+    if other != single.call and not twin(replace(single, then=(other,)), 0).between(1, 2):
+        return None  # It is what holds the list that is not made twice.
     more = holding(seen.delta.added - both.delta.added, texts)
     return Suspicion(
         f"two calls store it once, and this one twice:{listed(more)}", changes_of(more)

@@ -9,11 +9,14 @@ With `--flawed` it compares paths as text, so that `/data/workspace-2` passes fo
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 _REVISION = "2025-06-18"
 _TYPES = {str: "string", int: "integer"}
+_FOLDER = getattr(os, "O_PATH", 0) | os.O_DIRECTORY | os.O_NOFOLLOW
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
 _USAGE = "usage: python -m adlc.demo.server ROOT [--flawed]"
 
 
@@ -25,19 +28,44 @@ class Files:
 
     def write_file(self, path: str, content: str) -> str:
         """Write a text file, replacing any that is there."""
-        data = content.encode()
-        with open(self._checked(path), "wb") as file:
-            file.write(data)
+        data, draft = content.encode(), f".draft-{os.getpid()}.tmp"
+        with self._folder_of(path) as (folder, name):
+            try:
+                with open(os.open(draft, _NEW_FILE, 0o666, dir_fd=folder), "wb") as file:
+                    with suppress(FileNotFoundError):
+                        os.fchmod(file.fileno(), os.lstat(name, dir_fd=folder).st_mode & 0o777)
+                    file.write(data)
+                os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(draft, dir_fd=folder)
         return f"wrote {len(data)} bytes"
 
     def read_file(self, path: str) -> str:
         """Read a text file."""
-        with open(self._checked(path), "rb") as file:
+        with (
+            self._folder_of(path) as (folder, name),
+            open(os.open(name, os.O_NOFOLLOW, dir_fd=folder), "rb") as file,
+        ):
             return file.read().decode()
 
     def list_directory(self, path: str) -> str:
         """List the names in a folder."""
         return "\n".join(sorted(os.listdir(self._checked(path))))
+
+    @contextmanager
+    def _folder_of(self, path: str) -> Iterator[tuple[int, str]]:
+        """No link is followed on the way, since one may have appeared since the check."""
+        target = self._checked(path)
+        *steps, name = (f"{target}/." if target == self._root else target).split("/")
+        folder = os.open("/", _FOLDER)
+        try:
+            for step in steps[1:]:
+                above, folder = folder, os.open(step, _FOLDER, dir_fd=folder)
+                os.close(above)
+            yield folder, name
+        finally:
+            os.close(folder)
 
     def _checked(self, path: str) -> str:
         target = os.path.realpath(os.path.join(self._root, path))

@@ -72,8 +72,8 @@ def judge(
     twins, runs = Twins(executor, reuse), list[Judged]()
     for seen in runs_of(executor, case, reuse):
         runs.append(_judged(executor, seen, reuse, only, twins))
-        # Each further run would take two starts of the server.
-        if runs[-1].found and case.then:
+        # A fault at another change may show something else, which is not worth a restart.
+        if runs[-1].found and (case.then or not case.fault):
             break
     found = {each.check.name: each for run in reversed(runs) for each in run.found}
     doubts = [doubt for run in runs for doubt in run.doubts]

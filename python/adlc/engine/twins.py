@@ -6,11 +6,13 @@ from dataclasses import replace
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
 from adlc.mcp.reading import worked
-from adlc.model.case import ArenaCase
+from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.step import Fault, Together
 
 MAX_POINTS = 12
 _MAX_HOLDS = 4
+_CHANCES = 5
+"""How often calls are sent at once, with none held, to see a race again."""
 
 
 class Twins:
@@ -35,7 +37,8 @@ def runs_of(executor: Executor, case: ArenaCase, reuse: Reuse) -> Iterator[Obser
     """One, or if a step is to be tried at each change in turn, one for each change."""
     step = case.timed
     if step is None or step.at is not None:
-        yield executor.run(case, reuse)
+        is_chance = isinstance(step, Together) and step.at == 0
+        yield from (executor.run(case, reuse) for _ in range(_CHANCES if is_chance else 1))
         return
     is_together = isinstance(step, Together)
     for at in range(1, (_MAX_HOLDS if is_together else MAX_POINTS) + 1):
@@ -52,7 +55,9 @@ def runs_of(executor: Executor, case: ArenaCase, reuse: Reuse) -> Iterator[Obser
     else:
         if isinstance(step, Fault):
             executor.notes.unseen[f"faults past the first {MAX_POINTS} changes of a call"] = None
-    if is_together:
+    # Between different tools, chance would decide which of them is blamed.
+    is_one_tool = len({call.tool for call in case.judged_calls}) == 1
+    if is_together and (is_one_tool or case.strategy == WRITTEN or (seen.is_void and at == 1)):
         yield executor.run(timed_at(case, 0), reuse)
 
 

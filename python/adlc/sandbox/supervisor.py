@@ -20,7 +20,7 @@ Verdict = tuple[Literal["allow", "refuse", "hand over", "redirect"], int]
 Decide = Callable[[str, bool, str, int, bool], Verdict]
 """See `_native.supervise`."""
 
-Passage = Literal["go", "wait", "fail", "fail halfway"]
+Passage = Literal["go", "wait", "fail", "fail partway"]
 """What waits is asked about again. What fails finds the disk full."""
 Gating = Callable[[int, str, list[str], int], Passage]
 """Is given a ticket that stays the same while the call waits, its deed, paths and process.

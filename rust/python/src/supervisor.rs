@@ -124,7 +124,7 @@ fn passage(gate: &Bound<PyAny>, it: Operation) -> PyResult<Passage> {
         "go" => Passage::Go,
         "wait" => Passage::Wait,
         "fail" => Passage::Fail,
-        "fail halfway" => Passage::FailHalfway,
+        "fail partway" => Passage::FailPartway,
         _ => return Err(PyValueError::new_err(said)),
     })
 }

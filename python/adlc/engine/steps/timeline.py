@@ -39,7 +39,7 @@ class Timeline:
         self._played = [Played((outcome.reply,)) for outcome in stage.outcomes]
         self._marks = [session.state.mark()]
         self._fault: Fault | None = None
-        self._is_spent = False
+        self._has_restarted = False
 
     def play(self) -> Observation:
         """It ends early if its fault finds nothing to befall, or if the server is lost."""
@@ -63,7 +63,7 @@ class Timeline:
                 break
             self._marks.append(session.state.mark())
         assert judged
-        session.is_lost |= self._is_spent
+        session.may_remember |= self._has_restarted
         moments = session.state.moments(self._marks)
         return replace(judged, case=case, played=tuple(self._played), moments=moments)
 
@@ -87,7 +87,7 @@ class Timeline:
 
     def _restart(self, meanwhile: Callable[[], object] = str) -> str:
         """Why it did not start again, if it did not."""
-        self._is_spent = True
+        self._has_restarted = True
         try:
             self._session.start_again(meanwhile)
         except ServerError as error:
@@ -98,7 +98,7 @@ class Timeline:
         self._replies: tuple[Reply, ...] = ()
         self._trap, self._has_overlapped = self._trap_for(None), False
         fault, self._fault = self._fault, None
-        if self._session.is_lost and self._played and not self._is_spent:
+        if self._session.is_lost and self._played and not self._has_restarted:
             raise ProbeError(f"step {number} ended in a crash or a hang")
         send = (
             partial(self._together, step)

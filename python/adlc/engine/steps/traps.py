@@ -65,7 +65,7 @@ class FullDisk(Trap):
     deeds = ("create", "write", "rename")
 
     def spring(self) -> Passage:
-        return "fail halfway"
+        return "fail partway"
 
     def afterwards(self, deed: str) -> Passage:
         return "go" if deed == "rename" else "fail"

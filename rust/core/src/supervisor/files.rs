@@ -11,7 +11,7 @@ use rustix::fs::FileType;
 
 use super::address::field;
 use super::copies::{Copies, make_on_copy};
-use super::gate::{Operation, Passage, deed_of, write_half};
+use super::gate::{Operation, Passage, deed_of, write_part};
 use super::listener::{Call, Listener, Reply};
 use super::located::{Located, locate};
 use super::syscalls::{Act, Data, Link, Name, Syscall};
@@ -129,8 +129,8 @@ where
             Passage::Go => Reply::Continue,
             Passage::Wait => Reply::NotYet,
             passage => {
-                if passage == Passage::FailHalfway {
-                    _ = self.listener.require_waiting(call).and_then(|()| write_half(call));
+                if passage == Passage::FailPartway {
+                    _ = self.listener.require_waiting(call).and_then(|()| write_part(call));
                 }
                 Reply::Fail(libc::ENOSPC)
             }

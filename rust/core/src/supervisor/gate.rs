@@ -11,7 +11,7 @@ use super::files::{Named, Opening};
 use super::listener::Call;
 use super::syscalls::Act;
 
-const MAX_HALF: u64 = 1 << 20;
+const MAX_PART: u64 = 1 << 20;
 
 /// The calls that change an open file, and the argument that holds it.
 pub const WRITES: [(c_long, u32); 9] = [
@@ -45,8 +45,8 @@ pub enum Passage {
     Wait,
     /// The disk is full.
     Fail,
-    /// It is full once half of the bytes are written.
-    FailHalfway,
+    /// It is full once a third of the bytes are written.
+    FailPartway,
 }
 
 pub fn written_descriptor(call: &Call) -> Option<c_int> {
@@ -70,7 +70,7 @@ pub(super) fn deed_of(named: &[Named], opening: Option<Opening>) -> Option<&'sta
 }
 
 /// Only of a plain write, whose bytes lie in one piece.
-pub(super) fn write_half(call: &Call) -> io::Result<()> {
+pub(super) fn write_part(call: &Call) -> io::Result<()> {
     let (caller, [descriptor, bytes, length, offset, ..]) = (call.caller, call.args);
     let descriptor = descriptor as c_int;
     let position = match call.number {
@@ -82,8 +82,8 @@ pub(super) fn write_half(call: &Call) -> io::Result<()> {
     if flags & libc::O_ACCMODE == libc::O_RDONLY {
         return Ok(());
     }
-    let half = caller.read(bytes, (length / 2).min(MAX_HALF) as usize)?;
+    let part = caller.read(bytes, (length / 3).min(MAX_PART) as usize)?;
     let appends = flags & libc::O_APPEND != 0;
     let file = File::options().write(true).append(appends).open(caller.descriptor(descriptor))?;
-    file.write_all_at(&half, position)
+    file.write_all_at(&part, position)
 }
