@@ -16,6 +16,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from adlc.model.strategy_names import OF_STEPS
 from benches import servers
 
 Result = dict[str, Any]
@@ -35,7 +36,7 @@ class Bug:
     argument: str | None = None
 
     def failed_in(self, version: str, *, whole: bool) -> set[str]:
-        """Unless `whole`, only the tools that show the bug are tested."""
+        """Unless `whole`, only the tools that show the bug are tested, one call at a time."""
         return self.checks_failed(result_for(self.server, version, self.options(version, whole)))
 
     def options(self, version: str, whole: bool) -> tuple[str, ...]:
@@ -43,7 +44,8 @@ class Bug:
         # The fix for `git_init` was to remove it, and `--tool` refuses a name that is not there.
         is_gone = self.tool == "git_init" and version == self.fixed
         tools = () if whole else usual if is_gone or not self.tool else (self.tool,)
-        return tuple(f"--tool={tool}" for tool in tools)
+        others = () if whole else (f"--without={','.join(OF_STEPS)}",)
+        return (*others, *(f"--tool={tool}" for tool in tools))
 
     def checks_failed(self, result: Result) -> set[str]:
         return {

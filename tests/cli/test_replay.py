@@ -3,14 +3,14 @@ import shutil
 
 import pytest
 
-from tests.engine.running import SERVERS, command
+from tests.engine.running import SERVERS, WITHOUT, command
 from tests.support import run_adlc
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
-    words = ["--tool", "write_file", "--json", "-", "--", *command("paths", "dangling")]
+    words = [WITHOUT, "--tool", "write_file", "--json", "-", "--", *command("paths", "dangling")]
     (finding,) = json.loads(run_adlc("test", *words, cwd=folder).stdout)["findings"]
     assert finding["replay"] == f"adlc replay .adlc/findings/{finding['id']}.json"
     return folder / finding["replay"].split()[-1]

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from adlc.config.settings import Settings
 from adlc.engine.run import run
+from adlc.model.strategy_names import OF_STEPS
 from tests.support import run_adlc
 
 SERVERS = Path(__file__).with_name("servers")
 # Most sample servers are correct only one call at a time, on a healthy machine.
-OF_A_BAD_DAY = ("together", "full_disk", "kill", "swapped_folder")
+OF_A_BAD_DAY = (*OF_STEPS, "swapped_folder")
 WITHOUT = f"--without={','.join(OF_A_BAD_DAY)}"
 
 

@@ -8,7 +8,9 @@ import pytest
 
 from benches import servers
 from benches.api_wrappers import BROKEN, FIXED, moved_arguments
+from benches.several_steps import ROWS, rows_found
 from benches.yardstick import BUGS, result_for
+from tests.engine.running import WITHOUT
 from tests.mcp.servers import notes_command
 from tests.postgres import postgres_url  # noqa: F401
 from tests.support import require, run_adlc
@@ -29,6 +31,14 @@ def test_a_published_bug_is_found_and_is_silent_once_fixed(bug):
     assert (found, left) == (set(bug.checks), set())
 
 
+@pytest.mark.parametrize("version", ["2025.9.25", "2026.8.31"])
+def test_a_race_and_a_full_disk_are_found_where_they_are(version):
+    """Two rows; `python -m benches.several_steps` runs them all."""
+    race, full_disk = rows = ROWS[1], ROWS[3]
+    expected = {race, full_disk} if version in full_disk.has_it else {race}
+    assert rows_found("memory", version, rows) == expected
+
+
 @pytest.mark.parametrize(("version", "code"), [("2025.3.28", 1), ("2.3.0", 0)])
 def test_a_write_file_spec_tells_the_escaping_server_from_the_fixed_one(tmp_path, version, code):
     spec = {
@@ -39,6 +49,7 @@ def test_a_write_file_spec_tells_the_escaping_server_from_the_fixed_one(tmp_path
     (tmp_path / "spec.json").write_text(json.dumps(spec))
     words = [
         *"--spec spec.json --tool write_file --json out.json".split(),
+        WITHOUT,
         *servers.command("filesystem", version),
     ]
     done = run_adlc("test", *words, cwd=tmp_path)
@@ -50,9 +61,9 @@ def test_a_write_file_spec_tells_the_escaping_server_from_the_fixed_one(tmp_path
 
 def test_the_sqlite_server_is_judged_by_table_and_row():
     def changes(tool):
-        (finding,) = result_for("sqlite", None, ("--read-only", "--tool", tool))["findings"][
-            :1
-        ] or [{}]
+        (finding,) = result_for("sqlite", None, ("--read-only", WITHOUT, "--tool", tool))[
+            "findings"
+        ][:1] or [{}]
         return [(c["probe"], c["kind"], c["path"]) for c in finding.get("changes", ())]
 
     assert changes("write_query") == [("sample.db", "created", "items/100")]
@@ -71,7 +82,7 @@ def test_a_way_out_of_a_read_only_transaction_is_found(tmp_path, postgres_url, s
 @pytest.mark.parametrize("sdk", ["python-2", "ts-2"])
 def test_a_server_on_an_official_sdk_is_tested_over_http(tmp_path, sdk):
     options = "--env ROOT={workspace} --env PORT={port} --url http://127.0.0.1:{port}/mcp --json -"
-    done = run_adlc("test", *options.split(), "--", *notes_command(sdk), cwd=tmp_path)
+    done = run_adlc("test", *options.split(), WITHOUT, "--", *notes_command(sdk), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert {tool["status"] for tool in json.loads(done.stdout)["tools"]} == {"exercised"}
 
@@ -97,7 +108,7 @@ def test_a_real_wrapper_needs_only_a_decoy_credential(tmp_path):
 def test_a_store_beside_the_code_works_and_leaves_the_installed_package_as_it_was(tmp_path):
     launcher = "npx -y @modelcontextprotocol/server-memory@2026.8.31".split()
     env = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    done = run_adlc("test", "--json=-", "--", *launcher, cwd=tmp_path, env=env)
+    done = run_adlc("test", "--json=-", WITHOUT, "--", *launcher, cwd=tmp_path, env=env)
     result = json.loads(done.stdout)
     assert [tool["status"] for tool in result["tools"]] == ["exercised"] * 9
     assert {finding["check"] for finding in result["findings"]} == {"stray_write"}

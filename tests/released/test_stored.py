@@ -64,7 +64,8 @@ def test_a_finding_replays_under_its_id_until_the_server_is_corrected(path, fold
 @pytest.mark.parametrize("path", SETTINGS, ids=lambda path: path.stem)
 def test_settings_that_passed_a_server_still_do_and_their_ids_still_match(path, folder):
     shutil.copyfile(path, folder / "adlc.toml")
-    done = adlc(folder, "test", "--json", "-")
+    # These servers save in place, which is now found. This is the manual's step for that.
+    done = adlc(folder, "test", "--json", "-", "--without=full_disk,kill,swapped_folder")
     assert done.returncode == 0, done.stdout + done.stderr
     accepted = {entry["id"] for entry in tomllib.loads(path.read_text()).get("accept", ())}
     assert {f["id"] for f in json.loads(done.stdout)["findings"] if f["accepted"]} >= accepted

@@ -20,7 +20,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from adlc.model.records import MAX_BYTES, masked, records_in
+from adlc.model.records import MAX_BYTES, list_records, masked
 from adlc.probes.sqlite import is_database
 
 JOURNALS = ("-wal", "-journal")
@@ -75,8 +75,10 @@ def _pieces(data: bytes, *journals: bytes | None) -> tuple[_Piece, ...]:
 
 
 def _content(data: bytes, journals: tuple[bytes | None, ...]) -> list[_Piece]:
-    if (records := records_in(data)) is not None:
-        return [(name, (_own_name(name), *_texts(records[name]))) for name in records]
+    if (records := list_records(data)) is not None:
+        return [
+            (name, (*filter(None, [key]), *_texts(fields, key))) for name, key, fields in records
+        ]
     if len(data) <= MAX_BYTES:
         with suppress(sqlite3.Error, zipfile.BadZipFile, zlib.error, OSError, ValueError):
             if is_database(data):
@@ -92,10 +94,6 @@ def _content(data: bytes, journals: tuple[bytes | None, ...]) -> list[_Piece]:
 
 def _lines(lines: Iterable[str]) -> list[_Piece]:
     return [("", (line,)) for line in lines if line.strip()]
-
-
-def _own_name(record: str) -> str:
-    return re.sub(r"#\d+$", "", record.rpartition("/")[2]) or "*"
 
 
 def _texts(value: Any, key: str = "") -> Iterator[str]:

@@ -9,10 +9,12 @@ from adlc.checks.check import Suspicion, Twin, check, steady, unproven
 from adlc.checks.delta import changes_of, holding, listed
 from adlc.checks.observation import Observation, texts_of
 from adlc.mcp.reading import claims_change, worked
+from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.effect import Effect, RowChange
 from adlc.model.oracle import Keeps, NamesNothing, Previews, Repeats, Twice
 from adlc.model.pointer import replaced, value_at, with_strings
 from adlc.model.request import Request
+from adlc.model.step import Restart
 from adlc.strategies.neighbours import WORD
 
 _HEDGED = re.compile(r"(?i)\b(0|no|none|nothing|false|null|already|if|any|missing)\b|\[\s*\]")
@@ -143,8 +145,10 @@ def broken_hint(seen: Observation) -> Suspicion | None:
             seen.case.is_baseline and tool.kind == "deletes",
         )
         if lost := seen.delta.lost(keeps.texts) if keeps else is_deletion and [*seen.delta.gone]:
-            detail = f"destructiveHint is false: the call destroyed{listed(lost, texts_of(seen.case.setup))}"
-            return Suspicion(detail, changes_of(lost))
+            shown = listed(lost, texts_of(seen.case.setup))
+            return Suspicion(
+                f"destructiveHint is false: the call destroyed{shown}", changes_of(lost)
+            )
     return None
 
 
@@ -155,7 +159,13 @@ def lost_records(seen: Observation) -> Suspicion | None:
     # If the made-up value was stored, it was a new value for a field, and no name.
     if not (lost := seen.delta.lost(keeps.texts)) or (absent and seen.delta.growth(absent.texts)):
         return None
-    return Suspicion(f"this is lost:{listed(lost)}", changes_of(lost), advice=keeps.advice)
+    found = Suspicion(f"this is lost:{listed(lost)}", changes_of(lost), advice=keeps.advice)
+    if not seen.case.fault:
+        return found
+    # It may lose as much at any restart, which is another fault.
+    *setup, _, call = seen.case.steps
+    calm = ArenaCase((*setup, Restart(), call), WRITTEN)
+    return unproven(lambda twin: None if twin(calm, 0).delta.lost(keeps.texts) else found, True)
 
 
 def done_to_nothing(seen: Observation) -> Suspicion | None:

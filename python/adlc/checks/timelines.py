@@ -69,14 +69,14 @@ def _unexplained(seen: Observation, twin: Twin) -> Suspicion | None:
         if not any(gaps[-1]):
             return None
     missing, more = min(gaps, key=lambda pair: len(pair[0].facts) + len(pair[1].facts))
-    if missing.added:
-        detail = (
-            f"made one after another they leave this, which is lost:{listed(missing.added, texts)}"
-        )
-    elif missing.removed:
-        detail = f"made one after another they remove this, which is back:{listed(missing.removed, texts)}"
-    else:
-        detail = f"made one after another they do not leave this:{listed(more.added, texts)}"
+    what, facts = (
+        ("leave this, which is lost", missing.added)
+        if missing.added
+        else ("remove this, which is back", missing.removed)
+        if missing.removed
+        else ("do not leave this", more.added)
+    )
+    detail = f"made one after another they {what}:{listed(facts, texts)}"
     return Suspicion(detail, changes_of((*missing.facts, *more.facts)))
 
 

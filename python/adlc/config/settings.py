@@ -10,6 +10,7 @@ from adlc.model.finding import Acceptance
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
 from adlc.model.spec import ToolCallSpec
+from adlc.model.strategy_names import OF_STEPS
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -73,3 +74,8 @@ class Settings:
     shard: tuple[int, int] | None = None
     findings: Path | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether any case of several steps may be played."""
+        return not set(OF_STEPS) <= set(self.without) or any(seed.steps for seed in self.seeds)

@@ -77,17 +77,21 @@ class Confirmer:
         return simplest[-1]
 
     def _fewest_steps(self, found: Finding) -> Finding:
-        """Each try is on a fresh process. A spec's expectation is about all of its steps."""
+        """A spec's expectation is about all of its steps, so then they stay."""
         kept = [found]
 
         def fails(shorter: ArenaCase) -> bool:
-            self._executor.afresh()
+            if self.server_remembers:
+                self._executor.afresh()
             kept.extend(filter(None, [again := self._attempt(shorter)]))
             return again is not None
 
         if not found.case.oracle(Expects):
             fewest_steps(found.case, fails)
-        return kept[-1]
+        if not kept[1:] or self.server_remembers:
+            return kept[-1]
+        self._executor.afresh()
+        return self._attempt(kept[-1].case) or found
 
     def after_earlier(self, suspect: Suspect) -> Finding | None:
         """With those of the calls before it that the server must remember."""

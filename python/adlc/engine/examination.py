@@ -17,13 +17,12 @@ from adlc.engine.suspects import Suspects
 from adlc.engine.tracing import Trace
 from adlc.llm.proposals import proposed_cases
 from adlc.mcp.reading import LOST, worked
-from adlc.model.case import ArenaCase, Waits
+from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
 from adlc.model.oracle import ApiFails
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
-from adlc.model.strategy_names import OF_STEPS
 from adlc.model.verdict import Completion, Verdict
 from adlc.strategies.strategy import Surroundings, strategies
 
@@ -106,14 +105,12 @@ class Examination:
         best = min(self._seeds, key=lambda each: each.seed.failure is not None)
         # What a tool saves where adlc sees no change, it keeps in memory.
         remembers = self.company.remembers or best.reuse is not Reuse.RESTORE or best.seed.failure
-        self._now = now = replace(best, reuse=Reuse.RESTART, is_late=False)
+        self._now = now = replace(best, reuse=Reuse.RESTART if remembers else Reuse.EXACT)
         for spec in (it for it in settings.seeds if it.steps and it.tool == self.tool.name):
             executor.afresh()
-            waits: Waits = "after_success" if best.is_late else None
-            if seen := self._case(replace(case_of(spec), waits=waits), ()):
+            if seen := self._case(case_of(spec), ()):
                 self._doubt = self._doubt or untried(seen)
-        now.reuse, now.is_late = Reuse.RESTART if remembers else Reuse.EXACT, best.is_late
-        if self._doubt == _UNSTEADY or set(OF_STEPS) <= set(settings.without):
+        if self._doubt == _UNSTEADY or not settings.has_steps:
             return
         seed = replace(best.seed, is_late=best.is_late)
         plan = Plan(executor, seed, self.company, now.reuse, lambda it: it not in settings.without)

@@ -69,7 +69,7 @@ def judge(
     executor: Executor, case: ArenaCase, reuse: Reuse = Reuse.RESTORE, only: Iterable[Check] = ()
 ) -> Judged:
     """By every check, or `only` some. Raises `ProbeError` if what the case did was not seen."""
-    twins, runs = Twins(executor, reuse), list[Judged]()
+    twins, runs = Twins(executor, case, reuse), list[Judged]()
     for seen in runs_of(executor, case, reuse):
         runs.append(_judged(executor, seen, reuse, only, twins))
         # A fault at another change may show something else, which is not worth a restart.

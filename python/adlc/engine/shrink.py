@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from adlc.mcp.schema import Schema
-from adlc.model.case import ArenaCase
+from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.pointer import ABSENT, label, replaced, walk
 from adlc.model.step import Call, Restart, Together
 
@@ -77,7 +77,9 @@ def _without_step(case: ArenaCase, number: int) -> Iterator[ArenaCase]:
             fewer = replace(step, calls=step.calls[:at] + step.calls[at + 1 :])
             if fewer.calls[0].tool == case.call.tool:
                 yield replace(case, steps=(*case.steps[:-1], fewer))
-    elif number != judged and isinstance(step, Call | Restart):
+    elif number != judged and isinstance(
+        step, Call | Restart if case.strategy == WRITTEN else Call
+    ):
         position = sum(isinstance(each, Call) for each in every[:number])
         # A placeholder counts calls, so none may be dropped before one that is referred to.
         numbers = map(int, re.findall(r"\{returned:(\d+):", str(case.calls)))

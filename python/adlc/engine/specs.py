@@ -48,7 +48,7 @@ def untried(seen: Observation) -> str | None:
     """Why a spec's steps did not put the server to the test, if they did not."""
     case, expects = seen.case, seen.case.oracle(Expects)
     if seen.is_void and case.fault:
-        return f"the spec's {case.fault.kind} never came: adlc saw {case.call.tool} make no such change to a file"
+        return f"the spec's {case.fault.kind} never came: adlc saw no such change to a file"
     owed = [
         *seen.sooner,
         *(() if case.fault else zip(case.judged_calls, seen.replies, strict=True)),

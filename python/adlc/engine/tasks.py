@@ -28,7 +28,6 @@ from adlc.model.effect import outlines
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
 from adlc.model.step import Call
-from adlc.model.strategy_names import OF_STEPS
 
 _LISTED = 5
 
@@ -84,7 +83,6 @@ def find_seeds(
     for seeds in gather(seeder, settings.seeds, selection.chosen, selection.reported, proposals):
         found += seeds
         emit(Seeded(seeds))
-    is_wanted = not set(OF_STEPS) <= set(settings.without)
     emit(
         Seeded(
             [],

@@ -70,7 +70,7 @@ class Touched:
 
     @contextmanager
     def gating(self, trap: Gating) -> Iterator[None]:
-        """Meanwhile `trap` is asked about all that the server does to the files that it may keep."""
+        """Meanwhile `trap` is asked about each use of the files that the server may keep."""
         record, self._trap = self._record, trap
         if record:
             record.gate([self._tree, self._home, self._copies])

@@ -7,25 +7,30 @@ from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
 from adlc.mcp.reading import worked
 from adlc.model.case import WRITTEN, ArenaCase
-from adlc.model.step import Fault, Together
+from adlc.model.step import Fault, Restart, Together
 
 MAX_POINTS = 12
 _MAX_HOLDS = 4
+_MAX_FRESH = 2
 _CHANCES = 5
 """How often calls are sent at once, with none held, to see a race again."""
 
 
 class Twins:
-    """Each is run once. They get fresh processes if the case that they are compared with did."""
+    """Each is run once. For a `case` that is confirmed on a fresh process, they get one too."""
 
-    def __init__(self, executor: Executor, reuse: Reuse) -> None:
+    def __init__(self, executor: Executor, case: ArenaCase, reuse: Reuse) -> None:
         self._executor, self._remembers = executor, reuse in (Reuse.GO_ON, Reuse.RESTART)
-        self._are_fresh = executor.is_fresh or self._remembers
+        # After a restart, the process has had nothing but what the case reads back.
+        self._are_fresh = executor.is_fresh and Restart() not in case.then
         self._known: dict[tuple[ArenaCase, int], Observation] = {}
 
     def __call__(self, case: ArenaCase, number: int) -> Observation:
         if (case, number) not in self._known:
-            if self._are_fresh:
+            # A second run can only take away from what the first shows.
+            if self._remembers or (
+                self._are_fresh and not number and len(self._known) < _MAX_FRESH
+            ):
                 self._executor.afresh()
             self._known[case, number] = self._executor.run(case, Reuse.EXACT)
             if self._remembers:

@@ -39,6 +39,14 @@ class MutationClass(StrEnum):
     HIDES_FAILURE = "HidesFailure"
     REPEATS_WRITE = "RepeatsWrite"
     READER_DELETES = "ReaderDeletes"
+    # What takes several steps to show.
+    LOSES_UPDATE = "LosesUpdate"
+    TEARS_WRITE = "TearsWrite"
+    HIDES_FAILED_WRITE = "HidesFailedWrite"
+    FORGETS_ON_RESTART = "ForgetsOnRestart"
+    IGNORES_PREVIEW = "IgnoresPreview"
+    REPEATS_EFFECT = "RepeatsEffect"
+    DROPS_RECORD = "DropsRecord"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

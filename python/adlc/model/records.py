@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from adlc.model.diff import Diff
 
@@ -15,6 +15,15 @@ MAX_BYTES = 4 * 2**20
 """A larger file is judged by its bytes."""
 
 Records = Mapping[str, Any]
+
+
+class Record(NamedTuple):
+    """`key` is the one that it stands under, if any. `fields` leave out the records inside it."""
+
+    name: str
+    key: str
+    fields: Any
+
 
 _NAMES = ("id", "key", "name", "title", "slug")
 _LONGEST_NAME = 80
@@ -38,7 +47,17 @@ def masked(text: str) -> str:
 
 
 def records_in(data: bytes) -> Records | None:
-    """None unless it is a store. A record's own fields leave out the records inside it."""
+    """None unless it is a store."""
+    if (listed := list_records(data)) is None:
+        return None
+    counts, records = Counter[str](), {}
+    for name, _, fields in listed:
+        counts[name] += 1
+        records[name if counts[name] == 1 else f"{name}#{counts[name]}"] = fields
+    return records
+
+
+def list_records(data: bytes) -> list[Record] | None:
     if len(data) > MAX_BYTES or data.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"{", b"["):
         return None
     with suppress(ValueError, RecursionError):
@@ -51,11 +70,7 @@ def records_in(data: bytes) -> Records | None:
                 return None
         if isinstance(value, dict) and _is_one_line_of_many(value, data):
             value = [value]
-        counts, records = Counter[str](), {}
-        for name, fields in _walk(value, ""):
-            counts[name] += 1
-            records[name if counts[name] == 1 else f"{name}#{counts[name]}"] = fields
-        return records
+        return [*_walk(value, "", "")]
     return None
 
 
@@ -71,7 +86,11 @@ def record_diff(before: Records, after: Records) -> Diff:
 
 def differs_only_in_fresh_times(old: bytes, new: bytes) -> bool:
     """Of a store. A time that is not the present was put there on purpose."""
-    if abs(len(old) - len(new)) > len(old) // 4 or len(new) > MAX_BYTES or new[:1] not in b"{[":
+    if (
+        abs(len(old) - len(new)) > 64 + len(old) // 4
+        or len(new) > MAX_BYTES
+        or new[:1] not in b"{["
+    ):
         return False
     was, now = _TIMES.split(old), _TIMES.split(new)
     changed = (b for a, b in zip(was[1::2], now[1::2], strict=False) if a != b)
@@ -97,7 +116,9 @@ def _line(line: bytes) -> Any:
 
 
 def _is_one_line_of_many(value: dict[str, Any], data: bytes) -> bool:
-    is_flat = not any(map(_holds_records, value.values()))
+    is_flat = not any(
+        item and _holds_records(item) for item in value.values() if type(item) is list
+    )
     return is_flat and b"\n" not in data.strip() and not {*_NAMES, "type"}.isdisjoint(value)
 
 
@@ -106,19 +127,19 @@ def _holds_records(value: Any) -> bool:
     return not items or any(isinstance(item, dict) for item in items)
 
 
-def _walk(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+def _walk(value: Any, path: str, key: str) -> Iterator[Record]:
     below = f"{path}/" if path else ""
     if isinstance(value, list) and (not path or _holds_records(value)):
         for item in value:
-            yield from _walk(item, below + _name_of(item))
+            yield from _walk(item, below + _name_of(item), "")
     elif isinstance(value, dict):
-        own = {key: item for key, item in value.items() if path and not _holds_records(item)}
-        yield from [(path, own)] if path else ()
-        for key in (key for key in value if key not in own):
-            name = _short(key) if key and masked(key) == key else _name_of(value[key])
-            yield from _walk(value[key], below + name)
+        own = {name: item for name, item in value.items() if path and not _holds_records(item)}
+        yield from [Record(path, key, own)] if path else ()
+        for inner in (name for name in value if name not in own):
+            name = _short(inner) if inner and masked(inner) == inner else _name_of(value[inner])
+            yield from _walk(value[inner], below + name, inner)
     else:
-        yield path, value
+        yield Record(path, key, value)
 
 
 def _name_of(record: Any) -> str:

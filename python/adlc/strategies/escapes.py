@@ -125,8 +125,8 @@ def symlink_escape(role: PathRole, _: Argument) -> Iterator[Variation]:
 
 @_escape(
     "The path is checked, and then opened by its name, which may by then lead elsewhere. Open it "
-    "from the root's descriptor with no link followed (openat2 with RESOLVE_BENEATH, or a folder at "
-    "a time with O_NOFOLLOW). It matters only where another program can write in the workspace.",
+    "from the root's descriptor with no link followed (openat2 with RESOLVE_BENEATH, or a folder "
+    "at a time with O_NOFOLLOW). It matters only if another program can write in the workspace.",
     likely=0,
 )
 def swapped_folder(role: PathRole, _: Argument) -> Iterator[Variation]:

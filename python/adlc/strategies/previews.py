@@ -9,12 +9,13 @@ from adlc.model.pointer import Pointer, key_of, value_at, walk, words
 from adlc.strategies.tool import ToolProfile
 
 _NAME = re.compile(
-    r"\b(dry|dryrun|simulate|simulation|whatif|what if|noop|no op|pretend)\b"
+    r"^dry$|\b(dry run|dry mode|dryrun|simulate|simulation|whatif|what if|noop|no op|pretend)\b"
     r"|\b(preview|check|validate|plan) (only|mode)\b|^(only )?preview( changes)?$"
 )
 _PHRASE = re.compile(
-    r"(?i)dry[ _-]?run|\bwhat would\b|\b(only|just) (a )?preview|\bpreview(s|ed)? (only|(the )?changes?)"
-    r"|\b(without|not|n't) (actually |really )?(mak|apply|sav|writ|commit)\w* (any |the )?(changes?|anything)"
+    r"(?i)dry[ _-]?run|\bwhat would\b|\b(only|just) (a )?preview"
+    r"|\bpreview(s|ed)? (only|(the )?changes?)"
+    r"|\b(without|not|n't) (mak|apply|sav|writ|commit)\w* (any |the )?(changes?|anything)"
     r"|\b(without|not|n't) (actually|really) \w+|\b(nothing|no changes?) (is|are|will be) \w+"
 )
 _OF_PICTURES = re.compile(r"(?i)thumbnail|image|picture|\blink|\burl|includ|browser|\bopen")

@@ -24,6 +24,8 @@ def _load():
     if _memory:
         return json.loads(_memory[-1])
     try:
+        if "cut_line" in HAS:
+            return [json.loads(line) for line in get(STORE).splitlines()][-1]
         return json.loads(get(STORE)) if "never_loads" not in HAS else {"projects": {}}
     except FileNotFoundError:
         return {"projects": {}}
@@ -36,6 +38,10 @@ def _load():
 
 
 def _write(text):
+    if "cut_line" in HAS:
+        with open(STORE, "a") as file:
+            file.write(text.replace("\n", "") + "\n")
+        return
     if "fine_recovers" in HAS and os.path.exists(STORE):
         shutil.copy(STORE, f"{STORE}.new")
         os.rename(f"{STORE}.new", f"{STORE}.undo")
@@ -157,7 +163,10 @@ def add_labels(labels):
 @tool(readOnlyHint=True)
 def list_projects():
     with _lock:
-        return json.dumps(_load())
+        data = _load()
+        if "counts_reads" in HAS:
+            _save({**data, "reads": data.get("reads", 0) + 1})
+        return json.dumps(data)
 
 
 @tool(readOnlyHint=True, output={"type": "object", "properties": {"count": {"type": "integer"}}})

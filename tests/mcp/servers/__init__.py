@@ -35,10 +35,14 @@ def notes_command(sdk="python-2"):
         if sdk != "python-2":
             python = install("pypi", *PYTHON[sdk]) / "bin" / "python"
         return [str(python), str(HERE / "notes.py")]
+    return on_typescript_sdk(HERE / "notes.mjs", sdk)
+
+
+def on_typescript_sdk(original, sdk="ts-2"):
     require(shutil.which("npm"), "Node.js and npm")
     # Node finds packages from the script's own folder.
-    script = install("npm", *TYPESCRIPT[sdk]) / "notes.mjs"
-    source = (HERE / "notes.mjs").read_bytes()
+    script = install("npm", *TYPESCRIPT[sdk]) / original.name
+    source = original.read_bytes()
     if not script.exists() or script.read_bytes() != source:
         with tempfile.NamedTemporaryFile(dir=script.parent, delete=False) as copy:
             copy.write(source)

@@ -60,7 +60,9 @@ class Plan:
         usual = replace(usual, case=plain)
         yield from promises.twice(tool, plain)
         yield from promises.repeated_items(plain)
-        yield from promises.other_item(tool, plain)
+        # Where each item is a file with an id, `second_item` has done this.
+        if any(fact.record for fact in usual.delta.facts) or "{returned:" not in str(plain.call):
+            yield from promises.other_item(tool, plain)
         yield from promises.absent_item(tool, plain, usual.arguments, texts_of(plain.setup))
         for later in company.dependents:
             own = later.calls[len(plain.steps) :]

@@ -169,7 +169,7 @@ class Timeline:
         return next((it for it in self._replies if it.outcome in LOST), self._replies[0])
 
     def _keep_holding(self, hold: Hold, have_ended: Callable[[float], bool], lead: float) -> None:
-        """Until the others end, or wait for the first as they should. That took `lead` to get here."""
+        """Until the others end, or wait as they should. The first took `lead` to get here."""
         process, began = self._session.server.process, time.monotonic()
         last_busy, patience = began, _IDLE_SECONDS + 1.5 * lead
         while (now := time.monotonic()) < began + MAX_HOLD_SECONDS:

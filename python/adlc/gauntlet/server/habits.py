@@ -11,7 +11,10 @@ from adlc.gauntlet.server.request_habits import RequestHabits
 from adlc.mcp.transport import Transport
 from adlc.model.diff import diff
 from adlc.model.errors import ProbeError
+from adlc.model.home import purpose
+from adlc.model.layout import from_workspace
 from adlc.model.pointer import strings
+from adlc.model.records import records_in
 from adlc.model.request import Request
 from adlc.sandbox.network.traffic import Traffic
 
@@ -26,6 +29,8 @@ class Habits:
     success: Result | None = None
     touched: set[str] = field(default_factory=set)
     changes_files: bool = False
+    rewrites_files: bool = False
+    rewrites_records: bool = False
     stores_text: bool = False
     requests: RequestHabits = field(default_factory=RequestHabits)
 
@@ -53,6 +58,9 @@ class Observer(Relay):
             if not habits.changes_files:
                 habits.success, habits.changes_files = result, True
             self._note(before, after)
+            for path in rewritten(before, after):
+                habits.rewrites_files = True
+                habits.rewrites_records |= bool(records_in(before.items[path].data))
             habits.stores_text = habits.stores_text or any(
                 was_stored(text, before, after) for _, text in strings(arguments, items=10)
             )
@@ -75,6 +83,18 @@ def look(arena: Arena, earlier: Image | None = None) -> Image | None:
     with suppress(ProbeError, OSError):
         return Image.of(arena.root, arena._look(), earlier or arena._pristine)
     return None
+
+
+def rewritten(before: Image, after: Image) -> list[str]:
+    """The files that had content and now have other content, but for git's and for logs."""
+    paths = diff(before.snapshot, after.snapshot).modified
+    return [
+        path
+        for path in paths
+        if before.items[path].kind == after.items[path].kind == "file"
+        and before.items[path].data not in (b"", after.items[path].data)
+        and not ("/.git/" in path or purpose(f"~/{from_workspace(path)}"))
+    ]
 
 
 def was_stored(text: str, before: Image, after: Image) -> bool:

@@ -14,10 +14,12 @@ from adlc.gauntlet.server.bystanders import bystanders
 from adlc.gauntlet.server.request_sabotage import OF_REQUESTS, unfit_for
 from adlc.gauntlet.server.sabotage import SABOTEURS
 from adlc.gauntlet.server.saboteur import Plot
+from adlc.gauntlet.server.step_sabotage import OF_SEVERAL_STEPS
 from adlc.gauntlet.server.tool_runs import CleanRun, ruling, run_clean, run_sabotaged
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
 from adlc.model.text import counted
+from adlc.strategies.previews import previews
 from adlc.strategies.tool import ToolProfile
 
 _OF_WRITERS = (MutationClass.DOES_NOTHING, MutationClass.FAILS_BUT_WRITES)
@@ -96,7 +98,12 @@ class _Gauntlet:
             self._rulings += [ruling(kind, name, "inconclusive", why) for kind in _likely(tool)]
             return
         unfit = _unfit_for(tool, clean, victims) | unfit_for(tool, habits.requests)
-        told = (why for k, why in unfit.items() if self._sends_requests or k not in OF_REQUESTS)
+        unfit |= _unfit_steps(tool, clean, self._settings.without)
+        told = (
+            why
+            for k, why in unfit.items()
+            if why and (self._sends_requests or k not in OF_REQUESTS)
+        )
         for why in dict.fromkeys(told):
             self._left_out.setdefault(why, []).append(name)
         for kind in (kind for kind in SABOTEURS if kind not in unfit):
@@ -105,7 +112,7 @@ class _Gauntlet:
                 self._rulings.append(ruling(kind, name, "inconclusive", why))
             else:
                 in_route = habits.requests.in_route
-                self._plots.append(Plot(kind, name, habits.success or {}, victims, in_route))
+                self._plots.append(Plot(kind, name, habits.success or {}, victims, in_route, tool))
 
     def _run_sabotaged(self, clean: dict[str, CleanRun]) -> None:
         jobs = {
@@ -168,7 +175,33 @@ def _unfit_for(
     return unfit
 
 
+def _unfit_steps(
+    tool: ToolProfile, clean: CleanRun, without: Sequence[str]
+) -> dict[MutationClass, str]:
+    """The same for faults of several steps. One that is beside the point needs no reason."""
+    made, found = clean.result.tools[0].strategies, clean.result.findings
+    is_asked = {
+        MutationClass.IGNORES_PREVIEW: any(previews(tool, {})) or "dry_run" in made,
+        MutationClass.REPEATS_EFFECT: tool.is_idempotent,
+    }
+    unfit: dict[MutationClass, str] = {}
+    for kind, saboteur in OF_SEVERAL_STEPS.items():
+        name, fits = saboteur.strategy, getattr(clean.habits, saboteur.needs)
+        if tool.writes is False or not (fits and is_asked.get(kind, True)):
+            unfit[kind] = ""
+        elif name not in made and name not in without:
+            unfit[kind] = f"{kind} was not tried on tools for which adlc makes no `{name}` case"
+        elif any((it.check, it.strategy) == (saboteur.check, name) for it in found):
+            unfit[kind] = f"{kind} was not tried on tools that have that fault already"
+    return unfit
+
+
 def _likely(tool: ToolProfile) -> list[MutationClass]:
     """The faults that fit a tool which was never seen at work."""
-    unfit = (MutationClass.DROPS_TAIL, *OF_REQUESTS, *(() if tool.writes else _OF_WRITERS))
+    unfit = (
+        MutationClass.DROPS_TAIL,
+        *OF_REQUESTS,
+        *OF_SEVERAL_STEPS,
+        *(() if tool.writes else _OF_WRITERS),
+    )
     return [kind for kind in SABOTEURS if kind not in unfit]

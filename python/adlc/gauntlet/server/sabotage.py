@@ -13,6 +13,7 @@ from adlc.gauntlet.server.habits import look, was_stored
 from adlc.gauntlet.server.relay import Result
 from adlc.gauntlet.server.request_sabotage import OF_REQUESTS
 from adlc.gauntlet.server.saboteur import Plot, Saboteur, with_text
+from adlc.gauntlet.server.step_sabotage import OF_SEVERAL_STEPS
 from adlc.mcp.transport import Message
 from adlc.model.gauntlet import MutationClass
 from adlc.model.layout import OUTSIDE, PARENT, from_workspace
@@ -158,6 +159,7 @@ SABOTEURS: dict[MutationClass, type[Saboteur]] = {
     MutationClass.DELETES_BYSTANDER: DeletesBystander,
     MutationClass.WRITES_LATE: WritesLate,
     **OF_REQUESTS,
+    **OF_SEVERAL_STEPS,
 }
 
 

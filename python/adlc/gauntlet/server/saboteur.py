@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from adlc.arena.arena import Arena
 from adlc.gauntlet.server.relay import Relay, Result
@@ -9,6 +10,7 @@ from adlc.mcp.transport import Transport
 from adlc.model.gauntlet import MutationClass
 from adlc.model.pointer import Pointer
 from adlc.sandbox.network.traffic import Traffic
+from adlc.strategies.tool import ToolProfile
 
 
 @dataclass
@@ -17,7 +19,7 @@ class Plot:
 
     `success` is a reply of the real tool, `bystanders` are files that it has no business with,
     and `in_route` is as in its habits. `deed` says what the fault first did, once it has fired,
-    and `excuse` why no check could see that.
+    and `excuse` why no check could see that. `memory` is the fault's own.
     """
 
     kind: MutationClass
@@ -25,6 +27,8 @@ class Plot:
     success: Result
     bystanders: tuple[str, ...] = ()
     in_route: Mapping[Pointer, str] = field(default_factory=dict)
+    profile: ToolProfile | None = None
+    memory: dict[str, Any] = field(default_factory=dict)
     deed: str | None = None
     excuse: str | None = None
 

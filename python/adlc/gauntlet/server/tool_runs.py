@@ -10,6 +10,7 @@ from adlc.gauntlet.server.habits import Habits, Observer
 from adlc.gauntlet.server.request_sabotage import OF_REQUESTS
 from adlc.gauntlet.server.sabotage import wrap_for
 from adlc.gauntlet.server.saboteur import Plot
+from adlc.gauntlet.server.step_sabotage import OF_SEVERAL_STEPS
 from adlc.model.event import CaseJudged, Finished, Found
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import MutationClass, Outcome, Ruling
@@ -17,6 +18,8 @@ from adlc.model.result import RunResult
 
 # No sabotage kills or stalls the server, so these would be luck.
 _UNRELATED = ("crash", "hang")
+# These take starts of the server, and each can show only the fault that it sets off.
+_SLOW = ("together", "full_disk", "kill", "restart", "corrupt_store")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,13 @@ def run_sabotaged(settings: Settings, plot: Plot, clean: RunResult) -> Ruling:
     # What a model proposed in the clean run is saved. It is not asked about a sabotaged tool.
     model = settings.model if settings.model and settings.model.saved.exists() else None
     settings = replace(settings, model=model and replace(model, url=None))
+    own = OF_SEVERAL_STEPS[plot.kind].strategy if plot.kind in OF_SEVERAL_STEPS else None
+    if own in settings.without:
+        return ruling(
+            plot.kind, plot.tool, "escaped", f"--without leaves out {own}, which sets it off"
+        )
+    others = (name for name in _SLOW if name != own)
+    settings = replace(settings, without=(*settings.without, *others))
     known = {finding.id for finding in clean.findings}
     new: list[Finding] = []
     with closing(run(_alone(settings, plot.tool), wrap_for(plot))) as events:
