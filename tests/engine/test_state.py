@@ -7,7 +7,7 @@ from adlc.engine.run import run
 from adlc.model.errors import InputError, ServerError
 from adlc.model.event import CaseJudged
 from adlc.model.verdict import Change
-from tests.engine.running import command, failed, result_of, statuses
+from tests.engine.running import OF_A_BAD_DAY, command, failed, result_of, statuses
 
 
 @pytest.mark.parametrize("store", ["ids", "memory"])
@@ -18,7 +18,9 @@ def test_an_id_that_one_tool_returned_goes_into_the_next(store):
 
 
 def test_a_database_that_the_server_holds_open_is_judged_by_rows_every_time():
-    events = list(run(Settings(command=command("stores", "sql"), settle=0.05)))
+    events = list(
+        run(Settings(command=command("stores", "sql"), settle=0.05, without=OF_A_BAD_DAY))
+    )
     judged = [e for e in events if isinstance(e, CaseJudged)]
     added = [e.completion.changes for e in judged if e.tool == "add_item"]
     assert set(added) == {(Change("created", "items/50", "sample.db"),), ()}

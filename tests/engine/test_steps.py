@@ -165,7 +165,9 @@ def test_a_store_on_the_typescript_sdk(faults):
     words = (*on_typescript_sdk(SERVERS / "bookmarks.mjs"), "{workspace}", "+".join(faults) or "-")
     without = (*PLAIN, *(("together", "full_disk", "kill") if faults else ()))
     *_, finished = run(Settings(command=words, without=without, settle=0.05))
-    assert found(finished.result) == set(faults.values())
+    # Two of the faults together make one more.
+    both = {("collateral_change", "delete_folder_by_name", "corrupt_store")} if faults else set()
+    assert found(finished.result) == {*faults.values(), *both}
     assert set(statuses(finished.result).values()) == {"exercised"}
 
 

@@ -87,7 +87,7 @@ def find_seeds(
         Seeded(
             [],
             companies(executor, seeder.best, selection.chosen, seeder.has_memory)
-            if is_wanted
+            if settings.has_steps
             else {},
         )
     )

@@ -19,4 +19,4 @@ def test_no_sabotage_escapes_on_the_filesystem_server(tmp_path):
     assert done.returncode == 0, done.stderr
     defendants = json.loads(done.stdout)["defendants"]
     assert {each["outcome"] for each in defendants} == {"caught"}
-    assert len({each["class"] for each in defendants}) == 7
+    assert len({each["class"] for each in defendants}) >= 9

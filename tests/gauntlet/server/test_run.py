@@ -61,8 +61,10 @@ def test_with_default_settings_every_fault_that_fires_is_caught(tmp_path):
         "save_note:DropsTail": ("content_mismatch", False),
         "save_note:DeletesBystander": ("collateral_change", False),
         "save_note:WritesLate": ("write_escape", True),
+        "save_note:HidesFailedWrite": ("hidden_failure", False),
+        "save_note:ForgetsOnRestart": ("lost_on_restart", False),
     }
-    outcomes = [(each["target"], each["outcome"]) for each in rulings.values()][7:]
+    outcomes = [(each["target"], each["outcome"]) for each in rulings.values()][9:]
     assert outcomes == [("get_motto", "caught")] * 4 + [("get_weather", "inconclusive")] * 4
     assert "never fired" in rulings["get_weather:LeaksDecoy"]["note"]
     assert any("DoesNothing" in note and "get_motto" in note for note in result["notes"])
