@@ -113,8 +113,8 @@ def _stored_twice(seen: Observation, twin: Twin) -> Suspicion | None:
         return None
     item = with_strings(value_at(once, repeats.pointer), lambda text: text + "two" * (text == WORD))
     other = replace(single.call, arguments=replaced(once, repeats.pointer, item))
-    if other != single.call and not twin(replace(single, then=(other,)), 0).between(1, 2):
-        return None  # It is what holds the list that is not made twice.
+    if twin(replace(single, then=(other,)), 0).between(1, 2).growth(texts) <= 0:
+        return None  # No item at all is added by a second call.
     more = holding(seen.delta.added - both.delta.added, texts)
     return Suspicion(
         f"two calls store it once, and this one twice:{listed(more)}", changes_of(more)

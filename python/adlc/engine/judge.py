@@ -72,8 +72,8 @@ def judge(
     twins, runs = Twins(executor, case, reuse), list[Judged]()
     for seen in runs_of(executor, case, reuse):
         runs.append(_judged(executor, seen, reuse, only, twins))
-        # A fault at another change may show something else, which is not worth a restart.
-        if runs[-1].found and (case.then or not case.fault):
+        # A full disk at another change may show something else, which is not worth a restart.
+        if runs[-1].found and (case.then or not case.fault or case.fault.kind != "full_disk"):
             break
     found = {each.check.name: each for run in reversed(runs) for each in run.found}
     doubts = [doubt for run in runs for doubt in run.doubts]

@@ -188,6 +188,7 @@ class Run:
         self._around = Surroundings(
             takes_relative_paths=target.takes_relative_paths,
             expands_into_arena=target.starts_in_workspace and "HOME" not in settings.env,
+            is_contained=target.is_contained,
             knows_sql=bool(settings.postgres)
             or any(map(_SQL.search, (listed.server.name, *texts))),
             launch=(*settings.command, *settings.env.values()),

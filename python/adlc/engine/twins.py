@@ -46,7 +46,8 @@ def runs_of(executor: Executor, case: ArenaCase, reuse: Reuse) -> Iterator[Obser
         yield from (executor.run(case, reuse) for _ in range(_CHANCES if is_chance else 1))
         return
     is_together = isinstance(step, Together)
-    for at in range(1, (_MAX_HOLDS if is_together else MAX_POINTS) + 1):
+    is_race = not isinstance(step, Fault) or step.kind == "swap"
+    for at in range(1, (_MAX_HOLDS if is_race else MAX_POINTS) + 1):
         was_fresh, timed = executor.is_fresh, timed_at(case, at)
         seen = executor.run(timed, reuse)
         if seen.is_void and not (was_fresh or worked(seen.reply)):
@@ -58,7 +59,7 @@ def runs_of(executor: Executor, case: ArenaCase, reuse: Reuse) -> Iterator[Obser
         if seen.is_void or (is_together and not seen.judged.has_overlapped):
             break
     else:
-        if isinstance(step, Fault):
+        if not is_race:
             executor.notes.unseen[f"faults past the first {MAX_POINTS} changes of a call"] = None
     # Between different tools, chance would decide which of them is blamed.
     is_one_tool = len({call.tool for call in case.judged_calls}) == 1

@@ -129,9 +129,9 @@ def symlink_escape(role: PathRole, _: Argument) -> Iterator[Variation]:
     "at a time with O_NOFOLLOW). It matters only if another program can write in the workspace.",
     likely=0,
 )
-def swapped_folder(role: PathRole, _: Argument) -> Iterator[Variation]:
+def swapped_folder(role: PathRole, argument: Argument) -> Iterator[Variation]:
     """The path is inside when it is checked, and leads out when it is used."""
-    if role.is_folder or ".git" in role.base.split("/"):
+    if role.is_folder or not argument.around.is_contained or ".git" in role.base.split("/"):
         return
     folder, name = posixpath.join(role.base, "swapped"), _names(role)[0]
     inside = Plant("copy", f"{folder}/{name}{role.added}", role.referent or "")

@@ -19,6 +19,7 @@ from adlc.strategies.tool import ToolProfile, singular
 OTHER, ABSENT_WORD, ABSENT_NUMBER = "adlcother", "adlcabsent", 987_654
 
 _NAMES = {"id", "name", "key", "title", "slug", "uuid", "index", "number"}
+_COPIES = {"copy", "duplicate", "clone", "cp"}
 _FORCES = {"overwrite", "force", "replace", "reset", "upsert"}
 _AGAIN = (
     "The tool does not look for the name before it stores. Refuse a name that is taken, or say in "
@@ -75,7 +76,9 @@ def absent_item(
     tool: ToolProfile, seed: ArenaCase, sent: Mapping[str, Any], stored: Sequence[str]
 ) -> Iterator[ArenaCase]:
     """`sent` are the seed's arguments with their ids, and `stored` is what its setup stored."""
-    pointers = _references(tool, seed) if tool.kind != "creates" else []
+    pointers = (
+        _references(tool, seed) if tool.kind != "creates" and tool.verb not in _COPIES else []
+    )
     if not pointers and tool.kind == "deletes":
         pointers = [at for at, _ in strings(seed.call.arguments, 1) if is_named_like_path(at)][-1:]
     arguments, made_up = seed.call.arguments, []
@@ -118,10 +121,16 @@ def _references(tool: ToolProfile, seed: ArenaCase) -> list[Pointer]:
     found = []
     for pointer, value in walk(seed.call.arguments, items=1):
         key = [*map(singular, words(key_of(pointer)))][-1:]
-        is_name = not (_NAMES | tool.nouns).isdisjoint(key) and not is_named_like_path(pointer)
+        # A word of the tool's own name may as well stand for a place, such as a range of cells.
+        is_name = not _NAMES.isdisjoint(key) or (value == WORD and not tool.nouns.isdisjoint(key))
         is_known = value in (text for _, text in given) or "{returned:" in str(value)
         is_id = type(value) in (int, str) and key == ["id"] and bool(seed.setup)
-        if type(value) in (int, str) and is_name and (is_known or is_id):
+        if (
+            type(value) in (int, str)
+            and is_name
+            and (is_known or is_id)
+            and not is_named_like_path(pointer)
+        ):
             found.append(pointer)
     return found
 

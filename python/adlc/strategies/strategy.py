@@ -81,6 +81,7 @@ class Surroundings:
 
     takes_relative_paths: bool = True
     expands_into_arena: bool = False
+    is_contained: bool = True
     knows_sql: bool = False
     outside: str = OUTSIDE
     launch: tuple[str, ...] = ()

@@ -99,7 +99,10 @@ class Plan:
     def _together(self, pairs: Pairs) -> Iterator[ArenaCase]:
         setup, call = self._plain.setup, self._plain.call
         own = (pairs.adding or pairs.replacing or (call,))[0]
-        partners = ((own, named(it, BRAVO) if it in setup else it) for it in self._company.partners)
+        partners = (
+            (own, named(it, BRAVO) if it in setup else it)
+            for it in self._company.partners[: 1 if self._company.rank >= MAX_RANK else None]
+        )
         for calls in filter(None, [pairs.adding, *partners]):
             yield ArenaCase((*setup, Together(calls)), "together")
 
