@@ -11,28 +11,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benches import servers
+from benches.plain import Plain
 
 
 def call(server: str, workspace: Path, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """One call to a server started in its workspace, as from a shell."""
-    words = [word.replace("{workspace}", str(workspace)) for word in servers.command(server)[1:]]
-    client = {"name": "plain", "version": "1"}
-    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    env = {**os.environ, "PWD": str(workspace)}
-    with subprocess.Popen(words, cwd=workspace, env=env, text=True, **pipes) as process:
-
-        def send(**message: Any) -> None:
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
-
-        send(id=1, method="initialize", params=greeting)
-        process.stdout.readline()
-        send(method="notifications/initialized")
-        send(id=2, method="tools/call", params={"name": tool, "arguments": arguments})
-        result: dict[str, Any] = json.loads(process.stdout.readline())["result"]
-        process.kill()
-    return result
+    with Plain(server, workspace) as plain:
+        return plain.call(tool, arguments)
 
 
 def git_expands_a_variable_after_its_check(workspace: Path) -> bool:

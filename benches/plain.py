@@ -1,0 +1,64 @@
+"""A server spoken to in raw JSON-RPC, as from a shell, with nothing of adlc's in between."""
+
+import json
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from benches import servers
+
+Result = dict[str, Any]
+
+
+class Plain:
+    """Started in its workspace, behind the words of `wrapper`."""
+
+    def __init__(self, server: str, workspace: Path, wrapper: Sequence[str] = ()) -> None:
+        words = [word.replace("{workspace}", str(workspace)) for word in servers.command(server)]
+        start = words.index("--")
+        env = dict(word.split("=", 1) for word in words[1:start:2])
+        self.process = subprocess.Popen(
+            [*wrapper, *words[start + 1 :]],
+            cwd=workspace,
+            env={**os.environ, **env, "PWD": str(workspace)},
+            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        client = {"name": "plain", "version": "1"}
+        greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        self._send({"id": 0, "method": "initialize", "params": greeting})
+        self.process.stdout.readline()
+        self._send({"method": "notifications/initialized"})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self.process:
+            if self.process.poll() is None:
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    def call(self, tool: str, arguments: Any) -> Result:
+        return self.together([(tool, arguments)])[0]
+
+    def together(self, calls: Sequence[tuple[str, Any]]) -> list[Result]:
+        """A server that dies gives an error."""
+        params = ({"name": tool, "arguments": arguments} for tool, arguments in calls)
+        self._send(
+            *({"id": n, "method": "tools/call", "params": it} for n, it in enumerate(params))
+        )
+        answers: dict[int, Result] = {}
+        while len(answers) < len(calls) and (line := self.process.stdout.readline()):
+            if "method" not in (message := json.loads(line)):
+                answers[message["id"]] = message.get("result", {"isError": True})
+        return [answers.get(number, {"isError": True}) for number in range(len(calls))]
+
+    def _send(self, *messages: Any) -> None:
+        lines = (json.dumps({"jsonrpc": "2.0", **message}) for message in messages)
+        print("\n".join(lines), file=self.process.stdin, flush=True)
