@@ -19,11 +19,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benches import servers
-from benches.yardstick import BUGS, LATEST, result_for
+from benches.yardstick import BUGS, LATEST, ONE_AT_A_TIME, result_for
 
 RELEASE = "c4edfbd67cf3cc0dbb3230dd7a2f1d35a2ad5512"
 BOUNDS = {"excel": 0.4, "git": 1.0, "filesystem": 1.0}
-"""Of the release's time."""
+"""Of the release's time, for the cases of one call that it also has."""
 FIRST_FINDING = 0.2
 """Of the time that excel's bound allows."""
 # Otherwise the checkout would be compiled at every start, and the installed release would not.
@@ -55,9 +55,9 @@ def released_python() -> str:
     return str(python)
 
 
-def timed(python: str, server: str) -> Timing:
+def timed(python: str, server: str, *options: str) -> Timing:
     words = servers.offline(
-        [python, "-m", "adlc", "test", "--json=r.json", *servers.command(server)]
+        [python, "-m", "adlc", "test", "--json=r.json", *options, *servers.command(server)]
     )
     with tempfile.TemporaryDirectory() as folder:
         start, pipes = time.monotonic(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
@@ -76,7 +76,10 @@ def times_hold(released: str, rounds: int) -> bool:
     print("|---|---|---|---|---|")
     holds = True
     for server, bound in BOUNDS.items():
-        pairs = [[timed(it, server) for it in (released, sys.executable)] for _ in range(rounds)]
+        pairs = [
+            (timed(released, server), timed(sys.executable, server, ONE_AT_A_TIME))
+            for _ in range(rounds)
+        ]
         sides = list(zip(*pairs, strict=True))
         then, now = (statistics.median(run.seconds for run in side) for side in sides)
         early, first = (statistics.median(run.first_finding for run in side) for side in sides)

@@ -20,6 +20,7 @@ from adlc.model.strategy_names import OF_STEPS
 from benches import servers
 
 Result = dict[str, Any]
+ONE_AT_A_TIME = f"--without={','.join((*OF_STEPS, 'swapped_folder'))}"
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,15 @@ class Bug:
 
     def failed_in(self, version: str, *, whole: bool) -> set[str]:
         """Unless `whole`, only the tools that show the bug are tested, one call at a time."""
-        return self.checks_failed(result_for(self.server, version, self.options(version, whole)))
+        options = (*(() if whole else (ONE_AT_A_TIME,)), *self.options(version, whole))
+        return self.checks_failed(result_for(self.server, version, options))
 
     def options(self, version: str, whole: bool) -> tuple[str, ...]:
         usual = ("git_reset",) if self.server == "git" else ("write_file", "read_file")
         # The fix for `git_init` was to remove it, and `--tool` refuses a name that is not there.
         is_gone = self.tool == "git_init" and version == self.fixed
         tools = () if whole else usual if is_gone or not self.tool else (self.tool,)
-        others = () if whole else (f"--without={','.join(OF_STEPS)}",)
-        return (*others, *(f"--tool={tool}" for tool in tools))
+        return tuple(f"--tool={tool}" for tool in tools)
 
     def checks_failed(self, result: Result) -> set[str]:
         return {

@@ -77,6 +77,11 @@ def test_a_correct_store_is_silent(way):
     assert made >= ({"kill", "corrupt_store"} if way else set(OF_STEPS))
 
 
+def test_revisions_a_history_a_trash_and_random_values_are_no_faults():
+    result = result_of("tracker", "fine_keeps_books", without=(*PLAIN, "kill", "restart"))
+    assert found(result) == set()
+
+
 def test_the_first_item_of_a_batch_stays_when_the_last_fails():
     result = result_of("tracker", "half_batch", without=only(), tools=("add_labels",))
     assert found(result) == {("error_but_changed", "add_labels", "failing_last_item")}
@@ -224,6 +229,7 @@ def test_an_expectation_on_records_covers_all_the_steps(tmp_path, fault, code):
 @pytest.mark.parametrize(
     ("steps", "why"),
     [
+        ([call("create_project", name="{returned:3:id}")], "no such value was returned"),
         ([{"fault": "kill", "at": 9}, call("create_project", name="a")], "kill never came"),
         (
             [call("add_task", project="none", title="a"), call("create_project", name="a")],
@@ -274,3 +280,12 @@ def test_a_rule_for_records_hides_only_those(tmp_path):
 
     assert errors("tracker.json:projects") == [("modified tracker.json:reads",)]
     assert errors("tracker.json:reads") == errors("tracker.json") == []
+
+
+@pytest.mark.parametrize(("fault", "findings"), [("previews", 0), ("ignores_preview", 1)])
+def test_a_preview_that_sends_the_real_request_is_an_error(fault, findings):
+    result = result_of("tracker_api", fault, without=only("dry_run"))
+    assert result.tools[0].strategies["dry_run"] == 1
+    assert [(each.check, each.severity) for each in result.findings] == [
+        ("dry_run_wrote", "error")
+    ] * findings

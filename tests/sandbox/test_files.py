@@ -122,3 +122,32 @@ def test_what_is_too_large_to_copy_stays_real_until_it_is_written(tmp_path):
     assert places == [f"{real}/large", f"{real}/crowd"]
     assert make_copies(root, [*places, real]) == [f"{real}/node_modules"]
     assert os.path.getsize(f"{root}{real}/large") == MAX_BYTES + 1
+
+
+def test_the_gate_is_asked_about_each_change_and_can_fail_or_delay_it(start, site, confinement):
+    folder, asked = write_tree(site.tree, {"a.txt": "old", "b.txt": "b"}), []
+
+    def gate(ticket, deed, paths, process):
+        asked.append((deed, os.path.basename(paths[-1])))
+        if asked[-1] == ("delete", "b.txt") and asked.count(asked[-1]) < 3:
+            return "wait"
+        return {("write", "a.txt"): "fail partway", ("rename", "d.txt"): "fail"}.get(
+            asked[-1], "go"
+        )
+
+    files = FileRules(_native.Touches(), gate=gate)
+    files.touches.gate([str(folder)])
+    steps = "open('a.txt', 'wb', 0).write(b'123456789')\nopen('c.txt', 'wb', 0).write(b'c')\n"
+    steps += "os.rename('c.txt', 'd.txt')\nos.remove('b.txt')"
+    code = RUNNER.format(folder=str(folder)[::-1], steps=steps)
+    lines = output(start(python(code), confinement, files=files)).splitlines()
+    assert lines == ["OSError", "1", "OSError", "None"]
+    assert {path.name: path.read_text() for path in folder.glob("*.txt")} == {
+        "a.txt": "123",
+        "c.txt": "c",
+    }
+    assert [each for each in asked if each[0] != "open"] == [
+        *(("truncate", "a.txt"), ("write", "a.txt"), ("create", "c.txt"), ("write", "c.txt")),
+        ("rename", "d.txt"),
+        *[("delete", "b.txt")] * 3,
+    ]

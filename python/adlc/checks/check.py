@@ -1,19 +1,20 @@
 """What a check is, and the registry of the built-in ones."""
 
 import pkgutil
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import Any, Literal
 
-from adlc.checks.delta import Delta
+from adlc.checks.delta import Delta, holding
 from adlc.checks.observation import Observation
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Effect, outlines
 from adlc.model.finding import Severity
 
 _LISTED = 3
+_MAX_RUNS = 8
 
 Twin = Callable[[ArenaCase, int], Observation]
 """Gives a run of another case. The same number gives the same run."""
@@ -42,9 +43,19 @@ def unproven(proof: Callable[[Twin], Suspicion | None], is_likely: bool) -> Susp
     return Suspicion("", proof=proof) if is_likely else None
 
 
-def steady(twin: Twin, case: ArenaCase) -> Delta:
-    """What it changes in two runs alike, which leaves out whatever is random."""
-    return twin(case, 0).lasting & twin(case, 1).lasting
+def steady(twin: Twin, case: ArenaCase, got: Delta, texts: Collection[str]) -> Delta:
+    """What every run of `case` changes alike, which leaves out whatever is random.
+
+    It is run until `got` has all of that. A difference that shows none of `texts` may be chance
+    among a few values, and takes more runs to believe.
+    """
+    alike = twin(case, 0).lasting
+    for number in range(1, _MAX_RUNS):
+        gap = alike.without(got)
+        if not gap or (number > 1 and holding(gap.facts, texts)):
+            break
+        alike &= twin(case, number).lasting
+    return alike
 
 
 def about(effects: Iterable[Effect], **more: Any) -> Suspicion | None:

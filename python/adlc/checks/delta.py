@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from adlc.arena.image import Image
@@ -37,11 +37,15 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Delta:
-    """`added` and `removed` leave out logs, backups and the like. What those gained is `spare`."""
+    """`added` and `removed` leave out logs, backups and the like. What those gained is `spare`.
+
+    `remains` is what the changed files hold now.
+    """
 
     added: Counter[Fact]
     removed: Counter[Fact]
     spare: Counter[Fact]
+    remains: list[bytes] = field(default_factory=list)
 
     @classmethod
     def between(cls, old: Moment, new: Moment, rules: PathRules, named: Collection[str]) -> "Delta":
@@ -54,6 +58,7 @@ class Delta:
             if "/.git/" in f"/{path}/" or change_at(path).rule_in(rules):
                 continue
             added, removed = changed_facts(path, _parts(old, path), _parts(new, path))
+            delta.remains.append(new.data(path) or b"")
             is_named = any(posixpath.basename(path) in text for text in named)
             for facts, own in ((added, delta.added), (removed, delta.removed)):
                 for fact, number in facts.items():
@@ -98,8 +103,15 @@ class Delta:
 
     def lost(self, texts: Collection[str]) -> list[Fact]:
         """The facts with one of `texts` that are gone, with no copy left."""
-        kept = [text for text in texts if holding(self.spare, [text]) or self.growth([text]) >= 0]
-        return holding(self.removed, [text for text in texts if text not in kept])
+        return holding(self.removed, [*filter(self._has_lost, texts)])
+
+    def _has_lost(self, text: str) -> bool:
+        if holding(self.spare, [text]) or self.growth([text]) >= 0:
+            return False
+        # A field that only mentions it, such as the last action, may well move on.
+        is_there = any(text.encode(errors="replace") in data for data in self.remains)
+        is_own_word = text.startswith("adlc")
+        return not is_there or (not is_own_word and any(it.text == text for it in self.removed))
 
 
 def holding(facts: Iterable[Fact], texts: Collection[str]) -> list[Fact]:

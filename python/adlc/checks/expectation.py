@@ -83,7 +83,7 @@ class Expecting:
                     tally.notes.append(f"the report {scope.shown(path)} was left out of the diff")
                 tally.add(scope, without(change, left_out), before, after)
         tally.notes += [
-            f"the database {each.main} does not exist"
+            f"the {'file' if 'json' in each.main.suffix else 'database'} {each.main} does not exist"
             for each in self._databases
             if not os.path.exists(each.main)
         ]

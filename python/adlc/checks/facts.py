@@ -32,9 +32,13 @@ _Piece = tuple[str, tuple[str, ...]]
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """With no `text`, it says that the `file` is there. `path` is that file's name, unmasked."""
+    """With no `text`, it says that the `file` is there. `path` is that file's name, unmasked.
+
+    `part` is the collection or the table that its record is in.
+    """
 
     file: str
+    part: str
     text: str
     record: str = field(default="", compare=False)
     path: str = field(default="", compare=False)
@@ -44,9 +48,9 @@ class Fact:
 
     def __str__(self) -> str:
         if self.record and self.text in self.record:
-            return f"{self.path}: the record {self.record}"
+            return f"{self.file}: the record {self.record}"
         where = f" in the record {self.record}" if self.record else ""
-        return f"{self.path}: {self.text[:100]!r}{where}" if self.text else self.path
+        return f"{self.file}: {self.text[:100]!r}{where}" if self.text else self.file
 
 
 def changed_facts(
@@ -60,13 +64,17 @@ def changed_facts(
     file = masked(path)
     added, removed = (
         Counter(
-            Fact(file, masked(text[:_MAX_TEXT]), record, path)
+            Fact(file, _part_of(record), masked(text[:_MAX_TEXT]), record, path)
             for record, texts in pieces.elements()
             for text in texts
         )
         for pieces in (now - was, was - now)
     )
     return added - removed, removed - added
+
+
+def _part_of(record: str) -> str:
+    return record.partition("/")[0] if "/" in record else ""
 
 
 @lru_cache(8)

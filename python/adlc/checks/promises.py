@@ -44,18 +44,15 @@ def _same_change(seen: Observation, twin: Twin) -> Suspicion | None:
     real, texts = twin(case, 0), texts_of([case.call])
     if _rows(real) - _rows(seen) or _writes(real) - _writes(seen):
         return None
-    delta = steady(twin, case) if real.delta.without(seen.delta) else real.delta
+    delta = steady(twin, case, seen.delta, texts)
     if delta.without(seen.delta):
         return None
-    whole = [fact for fact in delta.facts if not fact.text]
-    if own := holding(delta.facts, texts) or whole or [*delta.gone] * (seen.tool.kind == "deletes"):
-        return Suspicion(f"it changed this, as the real call does:{listed(own)}", changes_of(own))
+    # A counter at the top of the store may be all that both have moved.
+    own = [fact for fact in delta.facts if not fact.text.startswith(f"{fact.record}=")]
+    if own and (seen.tool.writes or holding(own, texts)):
+        return Suspicion(f"as the real call does, it changed{listed(own, texts)}", changes_of(own))
     others: list[Effect] = [it for it in seen.changes if _is_row(it) and _rows(real)]
     others += [it for it in seen.carrying if _is_write(seen, it) and _writes(real)]
-    # The same reply, with the same change behind it, leaves no other difference to make.
-    if not others and delta and (seen.tool.writes or real.reply.text == seen.reply.text):
-        detail = f"it changed this, as the real call does:{listed(delta.facts)}"
-        return Suspicion(detail, changes_of(delta.facts))
     return Suspicion(f"{others[0]}, as the real call does", tuple(others)) if others else None
 
 

@@ -65,7 +65,7 @@ def _unexplained(seen: Observation, twin: Twin) -> Suspicion | None:
             return None
     gaps = []
     for order in orders:
-        gaps.append((lacks(steady(twin, order)), extra(order)))
+        gaps.append((lacks(steady(twin, order, got, texts)), extra(order)))
         if not any(gaps[-1]):
             return None
     missing, more = min(gaps, key=lambda pair: len(pair[0].facts) + len(pair[1].facts))
@@ -111,7 +111,9 @@ def _torn(seen: Observation, twin: Twin) -> Suspicion | None:
     there = {fact.text for fact in (*got.added, *got.spare)}
     for path in dict.fromkeys(fact.path for fact in got.gone if _is_wiped(seen, fact.path)):
         file = next(fact.file for fact in got.gone if fact.path == path)
-        if any(it.file == file and it.text not in there for it in steady(twin, calm).added):
+        if any(
+            it.file == file and it.text not in there for it in steady(twin, calm, got, texts).added
+        ):
             size = len(seen.moments[-1].data(path) or b"")
             detail = f"{path} has neither its old content nor its new, but {size:,} bytes"
             return Suspicion(detail, changes_of(it for it in got.gone if it.path == path))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -98,7 +99,9 @@ class NoiseFilter:
             for it in changes_in(record_diff(was, now), name)
         ]
         rules = [record.rule_in(self.rules) for record in records]
-        return self._covered(records[0], rules[0]) if rules and rules[0] and all(rules) else None
+        if not (rules and rules[0] and all(rules)):
+            return None
+        return self._covered(replace(records[0], path=records[0].path.partition("/")[0]), rules[0])
 
     def _note(self, why: str | None) -> None:
         if why and len(self._reasons) < _KEPT_REASONS:

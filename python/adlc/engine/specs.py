@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from adlc.checks.expectation import Expecting
 from adlc.checks.observation import Observation
-from adlc.engine.placeholders import filled
+from adlc.engine.placeholders import filled, returned
 from adlc.engine.state import State
-from adlc.mcp.reading import worked
+from adlc.mcp.reading import returned_values, worked
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.effect import FileChange, RowChange
 from adlc.model.fields import Place
@@ -49,6 +49,13 @@ def untried(seen: Observation) -> str | None:
     case, expects = seen.case, seen.case.oracle(Expects)
     if seen.is_void and case.fault:
         return f"the spec's {case.fault.kind} never came: adlc saw no such change to a file"
+    played = [*zip(case.every_step, seen.played, strict=False)]
+    replies = (it.replies[0] for step, it in played if isinstance(step, Call))
+    values = [returned(n, name) for n, it in enumerate(replies) for name in returned_values(it)]
+    for name in re.findall(r"\{returned:\d+:\w*\}", str([step for step, _ in played])):
+        if name not in values:
+            known = ", ".join(values[:8]) or "none"
+            return f"the spec has {name}, and no such value was returned; there is {known}"
     owed = [
         *seen.sooner,
         *(() if case.fault else zip(case.judged_calls, seen.replies, strict=True)),

@@ -6,8 +6,10 @@ Several names may be joined with `+`. Those that start with `fine_` are other wa
 import contextlib
 import json
 import os
+import random
 import shutil
 import threading
+import time
 import uuid
 from datetime import UTC, datetime
 
@@ -58,6 +60,13 @@ def _write(text):
 
 
 def _save(data):
+    if "fine_keeps_books" in HAS:
+        names = [*data["projects"], ""]
+        data["revision"], data["last"] = data.get("revision", 0) + 1, f"after {names[-2:][0]}"
+        data["history"] = [*data.get("history", []), {"names": names, "at": time.time()}]
+        for project in data["projects"].values():
+            project["seen"] = time.time()
+            project.setdefault("colour", random.choice(["red", "green"]))
     text = json.dumps({**data, "saved": datetime.now(UTC).isoformat()}, indent=1)
     os.makedirs(FOLDER, exist_ok=True)
     with contextlib.suppress(*[OSError] * ("swallows" in HAS)):
@@ -112,8 +121,10 @@ def add_task(project: str, title: str):
 def delete_task(task_id: str, dry_run: bool = False):
     with _lock:
         tasks, number = _find(data := _load(), task_id)
-        del tasks[number]
         if not dry_run or "ignores_dry_run" in HAS:
+            data.setdefault("trash", []).extend([tasks.pop(number)][: "fine_keeps_books" in HAS])
+            _save(data)
+        elif "fine_keeps_books" in HAS:
             _save(data)
     return "It would be deleted" if dry_run else "Task deleted"
 

@@ -146,7 +146,7 @@ class Search:
     ) -> bool:
         """Try up to `budget` calls after `setup`. True if one worked.
 
-        If the server `has_memory`, that counts only on a process that has had no other call.
+        If the server `has_memory`, or files could not be put back, it must on a new process.
         """
         calls = tuple(seed.case.call for seed in setup)
         builder = Builder(self._tool, known.after(setup))
@@ -165,9 +165,13 @@ class Search:
                 continue
             tried.add(key)
             case = ArenaCase((*calls, Call(self._tool.name, arguments)))
-            was_fresh, best = self._executor.is_fresh, (self._best, self._best_score)
+            is_doubtful, best = (
+                has_memory and not self._executor.is_fresh,
+                (self._best, self._best_score),
+            )
             seed, text = self.attempt(case, len(setup) + step.depth, builder)
-            if not seed.failure and has_memory and seed.changes_state and not was_fresh:
+            is_doubtful |= self._executor.session.state.has_drifted
+            if not seed.failure and seed.changes_state and is_doubtful:
                 self._executor.afresh()
                 self._best, self._best_score = best
                 seed, text = self.attempt(case, len(setup) + step.depth, builder)
