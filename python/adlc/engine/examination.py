@@ -23,6 +23,7 @@ from adlc.model.event import CaseJudged
 from adlc.model.oracle import ApiFails
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
+from adlc.model.step import Restart
 from adlc.model.verdict import Completion, Verdict
 from adlc.strategies.strategy import Surroundings, strategies
 
@@ -269,6 +270,12 @@ class Examination:
             return None
         if history := self._executor.session.history:
             history[-1].seed = now.seed.plain
+        if any(
+            isinstance(step, Restart) and it.note
+            for step, it in zip(case.every_step, seen.played, strict=False)
+        ):
+            note = f"why the server did not start again after {name} ({case.strategy})"
+            self._executor.notes.unseen[note] = None
         if seen.is_lost_to_stand_in:
             note = f"why {name} ended in a {seen.reply.outcome} after the stand-in's answer"
             self._executor.notes.unseen[f"{note}, which may be to blame"] = None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
-from adlc.arena.tree import Tree
+from adlc.arena.tree import Item, Tree
 from adlc.checks.observation import Observation, Played
 from adlc.engine.placeholders import filled, returned
 from adlc.engine.session import Session, Stage
@@ -62,7 +62,8 @@ class Timeline:
             else:
                 break
             self._marks.append(session.state.mark())
-        assert judged
+        if judged is None:
+            raise ProbeError("its steps cannot be played in that order")
         session.may_remember |= self._has_restarted
         moments = session.state.moments(self._marks)
         return replace(judged, case=case, played=tuple(self._played), moments=moments)
@@ -81,9 +82,9 @@ class Timeline:
             raise ProbeError(f"there is no store {path} to damage")
         with Tree(root) as tree:
             name = os.path.relpath(real, root)
-            data = tree.read(name)
-        with open(os.open(real, os.O_WRONLY | os.O_NOFOLLOW | os.O_TRUNC), "wb") as file:
-            file.write(data.rstrip() + DAMAGE)
+            tree.put(
+                name, Item.file(tree.read(name).rstrip() + DAMAGE, real.lstat().st_mode & 0o777)
+            )
 
     def _restart(self, meanwhile: Callable[[], object] = str) -> str:
         """Why it did not start again, if it did not."""
