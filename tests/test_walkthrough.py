@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from tests.engine.running import OF_A_BAD_DAY
 from tests.support import ROOT, run_adlc
 
 EXAMPLE = ROOT / "examples/notes_server"
@@ -29,7 +30,8 @@ def test_a_path_bug_is_found_fixed_and_gated(tmp_path):
     server = tmp_path / "server.py"
     shutil.copy(EXAMPLE / "server.py", server)
     # A loaded machine must not pass for a hang, and each start of the SDK takes a second.
-    (tmp_path / "adlc.toml").write_text('timeout = "60s"\ntools = ["write_note"]\n')
+    settings = f'timeout = "60s"\ntools = ["write_note"]\nwithout = {list(OF_A_BAD_DAY)}\n'
+    (tmp_path / "adlc.toml").write_text(settings)
     found = run_adlc("test", "--", sys.executable, "server.py", "{workspace}", cwd=tmp_path)
     assert found.returncode == 1, found.stdout + found.stderr
     assert "write_note(path), by sibling_path" in found.stdout
