@@ -91,6 +91,12 @@ def test_a_finding_of_format_1_opens_with_the_same_id():
     assert settings.command[-2:] == ("{workspace}", "--flawed")
 
 
+def test_a_finding_of_several_steps_of_format_1_opens_with_the_same_id():
+    validate("finding", sample("finding-steps"))
+    finding, _ = saved.load(str(HERE / "finding-steps-1.json"))
+    assert (finding.id, len(finding.case.judged_calls)) == ("lost_update-e551678b1c", 2)
+
+
 def test_proposals_of_format_1_open_and_can_be_added_to(tmp_path):
     path = Path(shutil.copy(HERE / "proposals-1.json", tmp_path))
     question = Question(purpose="seed", tool="new", description="", schema={}, example={})
