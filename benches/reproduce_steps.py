@@ -93,9 +93,10 @@ def together(trial: Trial) -> bool:
         for step in order:
             trial.plain.call(*trial.filled(step))
         orders.append(trial.content())
-    for _ in range(TRIES):
+    # With none held, the call that is sent last mostly writes last.
+    for order in [*permutations(steps)] * TRIES:
         trial.prepare()
-        replies = trial.plain.together([*map(trial.filled, steps)])
+        replies = trial.plain.together([*map(trial.filled, order)])
         if not any(reply.get("isError") for reply in replies) and trial.content() not in orders:
             return True
     return False
@@ -182,16 +183,17 @@ def _swapping(folder: Path, target: Path) -> Iterator[None]:
 
 
 def reproduce(server: str, findings: list[Result]) -> bool:
+    if not (findings := [it for it in findings if it["strategy"] in (*OF_STEPS, "swapped_folder")]):
+        return True
     counts = Counter[tuple[str, str, bool]]()
     with tempfile.TemporaryDirectory() as parent:
         (workspace := Path(parent, "workspace").resolve()).mkdir()
         with Plain(server, workspace) as plain:
             for finding in findings:
-                if (strategy := finding["strategy"]) in (*OF_STEPS, "swapped_folder"):
-                    shows = globals()[strategy](Trial(server, plain, workspace, finding))
-                    counts[finding["check"], strategy, shows] += 1
-                    if not shows:
-                        print(f"{server}: NOT REPRODUCED: {finding['id']} in {finding['tool']}")
+                shows = globals()[finding["strategy"]](Trial(server, plain, workspace, finding))
+                counts[finding["check"], finding["strategy"], shows] += 1
+                if not shows:
+                    print(f"{server}: NOT REPRODUCED: {finding['id']} in {finding['tool']}")
     for (check, strategy, shows), number in counts.items():
         print(f"{server}: {number} {check} by {strategy}: {'' if shows else 'NOT '}reproduced")
     return all(shows for *_, shows in counts)
