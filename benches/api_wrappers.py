@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from benches import servers
-from benches.yardstick import Result, result_for
+from benches.yardstick import ONE_AT_A_TIME, Result, result_for
 
 KEPT = servers.CACHE.with_name("api-results")
 BROKEN, FIXED = ("gitlab", "2.0.36"), ("gitlab", "2.1.64")
@@ -38,7 +38,7 @@ def table(rows: Sequence[tuple[str, ...]]) -> float:
     exercised = tools = 0
     for name, version in rows:
         servers.command(name, version)
-        start, result = time.monotonic(), result_for(name, version)
+        start, result = time.monotonic(), result_for(name, version, (ONE_AT_A_TIME,))
         (KEPT / f"{name}@{version}.json").write_text(json.dumps(result))
         own = sum(tool["status"] == "exercised" for tool in result["tools"])
         exercised, tools = exercised + own, tools + len(result["tools"])
@@ -51,7 +51,8 @@ def table(rows: Sequence[tuple[str, ...]]) -> float:
 
 def known_hold() -> bool:
     share = table(KNOWN)
-    github, broken, fixed = (moved_arguments(result_for(*row)) for row in KNOWN[:3])
+    results = (result_for(*row, (ONE_AT_A_TIME,)) for row in KNOWN[:3])
+    github, broken, fixed = map(moved_arguments, results)
     return share >= 0.95 and bool(github and broken) and not broken & fixed
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -47,18 +48,17 @@ class Plain:
     def call(self, tool: str, arguments: Any) -> Result:
         return self.together([(tool, arguments)])[0]
 
-    def together(self, calls: Sequence[tuple[str, Any]]) -> list[Result]:
-        """A server that dies gives an error."""
+    def together(self, calls: Sequence[tuple[str, Any]], pause: float = 0) -> list[Result]:
+        """With `pause` seconds between them. A server that dies gives an error."""
         params = ({"name": tool, "arguments": arguments} for tool, arguments in calls)
-        self._send(
-            *({"id": n, "method": "tools/call", "params": it} for n, it in enumerate(params))
-        )
+        for number, each in enumerate(params):
+            time.sleep(pause)
+            self._send({"id": number, "method": "tools/call", "params": each})
         answers: dict[int, Result] = {}
         while len(answers) < len(calls) and (line := self.process.stdout.readline()):
             if "method" not in (message := json.loads(line)):
                 answers[message["id"]] = message.get("result", {"isError": True})
         return [answers.get(number, {"isError": True}) for number in range(len(calls))]
 
-    def _send(self, *messages: Any) -> None:
-        lines = (json.dumps({"jsonrpc": "2.0", **message}) for message in messages)
-        print("\n".join(lines), file=self.process.stdin, flush=True)
+    def _send(self, message: Any) -> None:
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)

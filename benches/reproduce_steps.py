@@ -20,7 +20,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 from typing import Any
 
@@ -93,10 +93,10 @@ def together(trial: Trial) -> bool:
         for step in order:
             trial.plain.call(*trial.filled(step))
         orders.append(trial.content())
-    # With none held, the call that is sent last mostly writes last.
-    for order in [*permutations(steps)] * TRIES:
+    # With none held, it takes the right order and pause for the quicker call to write last.
+    for pause, order in product(range(TRIES), permutations(steps)):
         trial.prepare()
-        replies = trial.plain.together([*map(trial.filled, order)])
+        replies = trial.plain.together([*map(trial.filled, order)], pause / 50_000)
         if not any(reply.get("isError") for reply in replies) and trial.content() not in orders:
             return True
     return False
