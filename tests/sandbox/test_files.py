@@ -1,6 +1,8 @@
 """The supervisor's record of files, and the calls that it makes on copies."""
 
 import os
+import signal
+import socket
 
 import pytest
 
@@ -151,3 +153,20 @@ def test_the_gate_is_asked_about_each_change_and_can_fail_or_delay_it(start, sit
         ("rename", "d.txt"),
         *[("delete", "b.txt")] * 3,
     ]
+
+
+@pytest.mark.timeout(60)
+def test_ctrl_c_before_the_supervisor_runs_leaves_no_keeper_waiting(
+    start, confinement, monkeypatch
+):
+    def interrupted(*given, receive=socket.recv_fds):
+        signal.raise_signal(signal.SIGINT)
+        return receive(*given)
+
+    monkeypatch.setattr(socket, "recv_fds", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            start(["cat"], confinement, files=FileRules(_native.Touches()))
+    finally:
+        signal.signal(signal.SIGINT, before)

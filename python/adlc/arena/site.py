@@ -3,17 +3,16 @@
 import fcntl
 import os
 import re
-import signal
 import stat
 import tempfile
-import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
+from adlc.arena.interrupts import uninterrupted
 from adlc.arena.removal import remove
 from adlc.model.errors import AdlcError
 
@@ -35,7 +34,7 @@ class Site:
 
     def __init__(self) -> None:
         with ExitStack() as undo:
-            with _uninterrupted():
+            with uninterrupted():
                 self.path, lock = _claim()
                 self._finalizer = weakref.finalize(self, _release, self.path, lock, os.getpid())
                 undo.callback(self.close)
@@ -76,25 +75,6 @@ class Site:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Put off the handlers that raise. A signal mask would not, while other threads run."""
-    put_off: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    handlers = {
-        number: signal.signal(number, lambda caught, _: put_off.append(caught))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        if is_main and callable(signal.getsignal(number))
-    }
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for caught in put_off:
-            signal.raise_signal(caught)
 
 
 def _roots() -> Iterator[str]:
@@ -153,7 +133,7 @@ def _release(path: Path, lock: int, owner: int) -> None:
     try:
         # A forked child inherits the finalizer, but not the site.
         if os.getpid() == owner:
-            with _uninterrupted(), suppress(OSError):
+            with uninterrupted(), suppress(OSError):
                 _demolish(path)
     finally:
         os.close(lock)

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from adlc import _native
+from adlc.arena.interrupts import uninterrupted
 from adlc.sandbox.linux import IS_LINUX
 
 _PTRACE_SCOPE = "/proc/sys/kernel/yama/ptrace_scope"
@@ -67,6 +68,8 @@ class FileRules(NamedTuple):
     gate: Gating = _go
 
 
+# Until its listener is served, the keeper waits for the server, and cannot be asked to stop.
+@uninterrupted()
 def send_plan(
     line: socket.socket,
     plan: Mapping[str, Any],
