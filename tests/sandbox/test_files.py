@@ -156,9 +156,7 @@ def test_the_gate_is_asked_about_each_change_and_can_fail_or_delay_it(start, sit
 
 
 @pytest.mark.timeout(60)
-def test_ctrl_c_before_the_supervisor_runs_leaves_no_keeper_waiting(
-    start, confinement, monkeypatch
-):
+def test_ctrl_c_before_the_supervisor_runs_ends_the_start(start, confinement, monkeypatch):
     def interrupted(*given, receive=socket.recv_fds):
         signal.raise_signal(signal.SIGINT)
         return receive(*given)
