@@ -4,7 +4,7 @@ import pytest
 
 import adlc
 from adlc.checks.plugins import checks_with
-from tests.engine.running import adlc_test, command, found_in
+from tests.engine.running import WITHOUT, adlc_test, command, found_in
 from tests.formats.schemas import validate
 from tests.support import run_adlc, write_tree
 
@@ -62,7 +62,7 @@ def own(tmp_path, body):
 def test_a_check_that_goes_wrong_is_never_a_pass(tmp_path, body, code, said):
     own(tmp_path, body)
     write_tree(tmp_path, {"adlc.toml": 'plugins = ["own.py"]'})
-    done = run_adlc("test", "--", *command("lives", "sound"), cwd=tmp_path)
+    done = run_adlc("test", WITHOUT, "--", *command("lives", "sound"), cwd=tmp_path)
     assert (done.returncode, said in " ".join(done.stdout.split())) == (code, True), done.stdout
 
 

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from tests.engine.running import adlc_test, command
+from tests.engine.running import WITHOUT, adlc_test, command
 from tests.formats.schemas import validate
 from tests.support import ADLC, require, run_adlc
 
@@ -79,11 +79,14 @@ def test_max_time_ends_a_run_with_its_reports_and_never_a_pass(tmp_path, tool, c
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_no_green_report(tmp_path, number):
     assert (
-        run_adlc("test", *REPORTS, "--", *command("lives", "sound"), cwd=tmp_path).returncode == 0
+        run_adlc(
+            "test", *REPORTS, WITHOUT, "--", *command("lives", "sound"), cwd=tmp_path
+        ).returncode
+        == 0
     )
     (tmp_path / "log").unlink()
     with subprocess.Popen(
-        [*ADLC, "test", *REPORTS, "--timeout=10m", "--", *command("lives", "dawdles")],
+        [*ADLC, "test", *REPORTS, WITHOUT, "--timeout=10m", "--", *command("lives", "dawdles")],
         cwd=tmp_path,
         env={**os.environ, "TMPDIR": str(tmp_path)},
         stdout=subprocess.PIPE,
@@ -91,7 +94,9 @@ def test_a_signal_leaves_no_green_report(tmp_path, number):
     ) as adlc:
         try:
             deadline = time.monotonic() + 60
-            while not all(map(any, map(tmp_path.glob, ["*/home/called", ".adlc/findings/*.json"]))):
+            while not all(
+                map(any, map(tmp_path.glob, ["*/home/called", ".adlc/*/write_escape*.json"]))
+            ):
                 assert time.monotonic() < deadline
                 time.sleep(0.02)
             adlc.send_signal(number)

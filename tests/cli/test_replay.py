@@ -99,7 +99,7 @@ def test_malformed_claims_get_a_clear_message(saved, tmp_path, claims):
 def test_a_copy_of_the_project_replays_its_own_server(tmp_path, script):
     first, copy = shutil.copytree(SERVERS, tmp_path / "first"), tmp_path / "copy"
     words = (*command("lives")[:2], script.format(here=first), "{workspace}", "escapes")
-    run_adlc("test", "--", *words, cwd=first)
+    run_adlc("test", WITHOUT, "--", *words, cwd=first)
     shutil.copytree(first, copy)
     source = (first / "lives.py").read_text()
     (first / "lives.py").write_text(source.replace("writer(unchecked)", "writer()"))

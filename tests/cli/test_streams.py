@@ -10,6 +10,7 @@ import pytest
 
 from adlc.demo import server as demo
 from adlc.report.layout import plain, prose, row
+from tests.engine.running import WITHOUT
 from tests.support import ADLC, run_adlc, write_tree
 
 ASCII = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -129,7 +130,7 @@ def test_the_pytest_plugin_fails_without_a_command_to_the_runner(tmp_path):
 
 def test_a_fixture_past_a_limit_names_the_option_in_the_report_too(tmp_path):
     options = ["--fixture", "é", "--max-files", "0", "--json", "out"]
-    done = run_adlc("test", *options, "--", sys.executable, demo.__file__, "{workspace}")
+    done = run_adlc("test", WITHOUT, *options, "--", sys.executable, demo.__file__, "{workspace}")
     for said in (done.stderr, (tmp_path / "out").read_text()):
         assert "--max-files" in said
         assert "Limits(" not in said

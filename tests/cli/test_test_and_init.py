@@ -6,6 +6,7 @@ from xml.etree.ElementTree import parse
 
 import pytest
 
+from tests.engine.running import WITHOUT
 from tests.formats.schemas import validate
 from tests.support import run_adlc, write_tree
 
@@ -61,7 +62,7 @@ def test_init_then_accepting_every_finding_passes(flawed, tmp_path):
 def test_an_accepted_id_that_matches_nothing_is_named(tmp_path):
     text = 'skip = ["write_file", "read_file"]\naccept = {id = "crash-0", reason = "known"}'
     write_tree(tmp_path, {"adlc.toml": text})
-    done = run_adlc("test", "--unconfined", "--", *SERVER, cwd=tmp_path)
+    done = run_adlc("test", WITHOUT, "--unconfined", "--", *SERVER, cwd=tmp_path)
     assert (done.returncode, "crash-0 matches no finding" in done.stderr) == (0, True)
 
 

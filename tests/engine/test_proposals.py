@@ -12,6 +12,7 @@ from adlc.llm.endpoint import KEY_VARIABLE
 from adlc.sandbox.confinement import choose
 from benches import local_model
 from tests.endpoint import endpoint, says
+from tests.engine.running import WITHOUT
 from tests.formats.schemas import validate
 from tests.support import require, run_adlc
 
@@ -26,7 +27,7 @@ def confined():
 
 def adlc_test(folder, *options, server=QUIZ, **variables):
     env = {**os.environ, KEY_VARIABLE: KEY, **variables}
-    done = run_adlc("test", "--json", "-", *options, "--", *server, cwd=folder, env=env)
+    done = run_adlc("test", WITHOUT, "--json", "-", *options, "--", *server, cwd=folder, env=env)
     files = "".join(path.read_text() for path in folder.rglob("*.json"))
     assert KEY not in done.stdout + done.stderr + files
     assert done.stdout, done.stderr

@@ -72,7 +72,15 @@ def test_the_sqlite_server_is_judged_by_table_and_row():
 
 @pytest.mark.parametrize(("server", "code"), [("postgres", 1), ("postgres-zed", 0)])
 def test_a_way_out_of_a_read_only_transaction_is_found(tmp_path, postgres_url, server, code):  # noqa: F811
-    words = ["--read-only", "--postgres", postgres_url, "--json", "-", *servers.command(server)]
+    words = [
+        WITHOUT,
+        "--read-only",
+        "--postgres",
+        postgres_url,
+        "--json",
+        "-",
+        *servers.command(server),
+    ]
     done = run_adlc("test", *words, cwd=tmp_path)
     assert done.returncode == code, done.stderr
     found = {(f["check"], f["strategy"]) for f in json.loads(done.stdout)["findings"]}
