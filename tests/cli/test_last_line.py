@@ -78,12 +78,8 @@ def test_max_time_ends_a_run_with_its_reports_and_never_a_pass(tmp_path, tool, c
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_no_green_report(tmp_path, number):
-    assert (
-        run_adlc(
-            "test", *REPORTS, WITHOUT, "--", *command("lives", "sound"), cwd=tmp_path
-        ).returncode
-        == 0
-    )
+    green = run_adlc("test", *REPORTS, WITHOUT, "--", *command("lives", "sound"), cwd=tmp_path)
+    assert green.returncode == 0
     (tmp_path / "log").unlink()
     with subprocess.Popen(
         [*ADLC, "test", *REPORTS, WITHOUT, "--timeout=10m", "--", *command("lives", "dawdles")],
@@ -93,10 +89,8 @@ def test_a_signal_leaves_no_green_report(tmp_path, number):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as adlc:
         try:
-            deadline = time.monotonic() + 60
-            while not all(
-                map(any, map(tmp_path.glob, ["*/home/called", ".adlc/*/write_escape*.json"]))
-            ):
+            deadline, signs = time.monotonic() + 60, ["*/home/called", ".adlc/*/write_escape*.json"]
+            while not all(map(any, map(tmp_path.glob, signs))):
                 assert time.monotonic() < deadline
                 time.sleep(0.02)
             adlc.send_signal(number)
