@@ -19,4 +19,5 @@ def test_no_sabotage_escapes_on_the_filesystem_server(tmp_path):
     assert done.returncode == 0, done.stderr
     defendants = json.loads(done.stdout)["defendants"]
     assert {each["outcome"] for each in defendants} == {"caught"}
-    assert len({each["class"] for each in defendants}) >= 9
+    classes = {each["class"] for each in defendants}
+    assert len(classes) == 10 if tools else len(classes) >= 10
