@@ -25,9 +25,8 @@ from pathlib import Path
 from typing import Any
 
 from adlc import Arena
-from adlc.model.strategy_names import OF_STEPS
 from benches.plain import Plain, Result
-from benches.yardstick import LATEST, result_for
+from benches.yardstick import LATEST, OF_A_BAD_DAY, result_for
 
 TRIES = 60
 _CURRENT_FOLDER, _EXCHANGE = -100, 2
@@ -183,7 +182,7 @@ def _swapping(folder: Path, target: Path) -> Iterator[None]:
 
 
 def reproduce(server: str, findings: list[Result]) -> bool:
-    if not (findings := [it for it in findings if it["strategy"] in (*OF_STEPS, "swapped_folder")]):
+    if not (findings := [it for it in findings if it["strategy"] in OF_A_BAD_DAY]):
         return True
     counts = Counter[tuple[str, str, bool]]()
     with tempfile.TemporaryDirectory() as parent:

@@ -6,20 +6,18 @@ prints the table of docs/results.md. With --busy, a process spins on each core m
 """
 
 import argparse
-import json
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 from adlc.engine.pool import processors
 from adlc.model.strategy_names import OF_STEPS
 from adlc.strategies.strategy import strategies
 from benches import servers
+from benches.yardstick import new_result
 
 
 class Row(NamedTuple):
@@ -56,13 +54,10 @@ def rows_found(server: str, version: str, rows: tuple[Row, ...] = ROWS) -> set[R
     own = [row for row in rows if row.server == server and version in row.has_it + row.lacks_it]
     others = {*strategies(), *OF_STEPS} - {row.strategy for row in own}
     options = [f"--without={','.join(others)}", *{f"--tool={row.tool}" for row in own}]
-    with tempfile.TemporaryDirectory() as folder:
-        words = ["test", "--jobs=1", "--json=r.json", *options, *servers.command(server, version)]
-        words = servers.offline([sys.executable, "-m", "adlc", *words])
-        done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            raise RuntimeError(f"{server} {version}:\n{done.stdout}{done.stderr}")
-        findings = json.loads(Path(folder, "r.json").read_text())["findings"]
+    result = new_result(server, version, ("--jobs=1", *options))
+    if result["status"] != "pass":
+        raise RuntimeError(f"{server} {version}: {result['summary']}")
+    findings = result["findings"]
     found = {(each["check"], each["tool"], each["strategy"]) for each in findings}
     checks = {each["check"] for each in findings}
     return {

@@ -20,7 +20,8 @@ from adlc.model.strategy_names import OF_STEPS
 from benches import servers
 
 Result = dict[str, Any]
-ONE_AT_A_TIME = f"--without={','.join((*OF_STEPS, 'swapped_folder'))}"
+OF_A_BAD_DAY = (*OF_STEPS, "swapped_folder")
+ONE_AT_A_TIME = f"--without={','.join(OF_A_BAD_DAY)}"
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,7 @@ BUGS = (
 LATEST = ("filesystem", "git", "memory", "sqlite", "excel")
 
 
-@cache
-def result_for(
+def new_result(
     server: str,
     version: str | None = None,
     options: tuple[str, ...] = (),
@@ -107,6 +107,9 @@ def result_for(
             )
         result: Result = json.loads(Path(folder, "result.json").read_text())
     return result
+
+
+result_for = cache(new_result)
 
 
 def bugs_table(whole: bool) -> bool:

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from adlc.config.settings import Settings
 from adlc.engine.run import run
-from adlc.model.strategy_names import OF_STEPS
+from benches.yardstick import OF_A_BAD_DAY, ONE_AT_A_TIME
 from tests.support import run_adlc
 
 SERVERS = Path(__file__).with_name("servers")
 # Most sample servers are correct only one call at a time, on a healthy machine.
-OF_A_BAD_DAY = (*OF_STEPS, "swapped_folder")
-WITHOUT = f"--without={','.join(OF_A_BAD_DAY)}"
+WITHOUT = ONE_AT_A_TIME
 
 
 def command(server, fault=""):

@@ -31,7 +31,7 @@ from adlc.model.layout import in_arena
 from adlc.model.oracle import Footprint
 from adlc.model.pointer import strings, walk
 from adlc.model.request import Request
-from adlc.model.step import Call
+from adlc.model.step import Call, Step
 from adlc.model.verdict import Verdict
 from adlc.strategies.routes import is_named_like_path
 from adlc.strategies.tool import ToolProfile
@@ -146,9 +146,13 @@ class Observation:
     def later(self) -> list[tuple[Call, Reply]]:
         return self._exchanges(slice(len(self.case.steps), None))
 
+    @property
+    def timeline(self) -> list[tuple[Step, Played]]:
+        """The steps that were reached, each with what came of it."""
+        return [*zip(self.case.every_step, self.played, strict=False)]
+
     def _exchanges(self, part: slice) -> list[tuple[Call, Reply]]:
-        pairs = [*zip(self.case.every_step, self.played, strict=False)][part]
-        return [(step, it.replies[0]) for step, it in pairs if isinstance(step, Call)]
+        return [(step, it.replies[0]) for step, it in self.timeline[part] if isinstance(step, Call)]
 
     @property
     def is_void(self) -> bool:

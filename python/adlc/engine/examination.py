@@ -270,10 +270,7 @@ class Examination:
             return None
         if history := self._executor.session.history:
             history[-1].seed = now.seed.plain
-        if any(
-            isinstance(step, Restart) and it.note
-            for step, it in zip(case.every_step, seen.played, strict=False)
-        ):
+        if any(isinstance(step, Restart) and it.note for step, it in seen.timeline):
             note = f"why the server did not start again after {name} ({case.strategy})"
             self._executor.notes.unseen[note] = None
         if seen.is_lost_to_stand_in:

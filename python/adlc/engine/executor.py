@@ -36,7 +36,7 @@ from adlc.model.effect import (
 from adlc.model.errors import ProbeError
 from adlc.model.step import Call, Plant, Start, Step, Stop
 from adlc.model.verdict import FILES, changes_in
-from adlc.strategies.neighbours import WORD, named
+from adlc.strategies.neighbours import WORD, in_letters, named
 
 _POLL_SECONDS = 0.01
 
@@ -179,9 +179,7 @@ class Executor:
         self._is_spent, self._renamings = False, 0
 
     def _renamed(self, step: Step) -> Step:
-        # Letters, since a digit may not be allowed in a name.
-        suffix = str(self._renamings).translate(str.maketrans("0123456789", "abcdefghij"))
-        return named(step, WORD + suffix) if isinstance(step, Call) else step
+        return named(step, WORD + in_letters(self._renamings)) if isinstance(step, Call) else step
 
     def _planted(self, stage: Stage, plants: Sequence[Plant]) -> Stage:
         state, outcomes = self.session.state, (Outcome(NO_REPLY),) * len(plants)

@@ -49,7 +49,7 @@ def untried(seen: Observation) -> str | None:
     case, expects = seen.case, seen.case.oracle(Expects)
     if seen.is_void and case.fault:
         return f"the spec's {case.fault.kind} never came: adlc saw no such change to a file"
-    played = [*zip(case.every_step, seen.played, strict=False)]
+    played = seen.timeline
     replies = (it.replies[0] for step, it in played if isinstance(step, Call))
     values = [returned(n, name) for n, it in enumerate(replies) for name in returned_values(it)]
     for name in re.findall(r"\{returned:\d+:\w*\}", str([step for step, _ in played])):

@@ -17,6 +17,11 @@ def named(call: Call, name: str) -> Call:
     return Call(call.tool, arguments, call.answers)
 
 
+def in_letters(number: int) -> str:
+    """For the end of a name, in which a digit may not be allowed."""
+    return str(number).translate(str.maketrans("0123456789", "abcdefghij"))
+
+
 @strategy(Kind.CONTENT)
 def second_item(argument: Argument) -> Iterator[Variation]:
     """After a longer setup, the second item could rightly go with its parent."""

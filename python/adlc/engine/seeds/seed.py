@@ -40,3 +40,7 @@ class Seed:
     def plain(self) -> ArenaCase:
         """The call, with nothing expected of it."""
         return replace(self.case, oracles=())
+
+    def awaited(self, case: ArenaCase) -> ArenaCase:
+        """A case of this tool, with the time to finish if the tool is late."""
+        return replace(case, waits="after_success") if self.is_late else case

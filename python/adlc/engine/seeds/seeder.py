@@ -131,8 +131,7 @@ class Seeder:
 
     def _look_for_memory(self, seed: Seed) -> None:
         if seed.changes_state and not (self.has_memory or seed.hosts or seed.tool.writes is False):
-            case = replace(seed.plain, waits="after_success" if seed.is_late else None)
-            self.has_memory = remembers(self._executor, case)
+            self.has_memory = remembers(self._executor, seed.awaited(seed.plain))
             self._executor.session.may_remember |= self.has_memory
 
     def _needs_setup(self, name: str) -> bool:

@@ -15,6 +15,7 @@ from adlc.model.errors import ProbeError
 from adlc.model.pointer import words
 from adlc.model.records import masked
 from adlc.model.step import Call, Fault
+from adlc.strategies.neighbours import in_letters
 
 _MOST = 2
 _MAX_READERS = 6
@@ -51,9 +52,9 @@ def companies(
     files: dict[str, set[str]] = {}
     ways: dict[str, object] = {}
     for number, seed in enumerate(writers):
-        case = replace(seed.plain, waits="after_success" if seed.is_late else None)
+        case = seed.awaited(seed.plain)
         if remembers:
-            case = marked(case, str(number).translate(str.maketrans("0123456789", "abcdefghij")))
+            case = marked(case, in_letters(number))
         with suppress(ProbeError):
             seen = executor.run(watched(case), Reuse.EXACT)
             files[seed.tool.name] = {fact.file for fact in seen.delta.facts}

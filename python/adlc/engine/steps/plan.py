@@ -115,7 +115,9 @@ class Plan:
             return ArenaCase(steps, kind, then=(Restart(), *readers))
 
         if self._wants("full_disk"):
-            quick = self._patient(ArenaCase((*base.setup, Fault("full_disk"), call), "full_disk"))
+            quick = self._seed.awaited(
+                ArenaCase((*base.setup, Fault("full_disk"), call), "full_disk")
+            )
             self._begin()
             is_harmed = any(map(_has_harmed, runs_of(self._executor, quick, self._reuse)))
             if is_harmed and rank >= MAX_RANK:
@@ -161,14 +163,11 @@ class Plan:
 
     def _look(self, case: ArenaCase) -> Observation:
         self._begin()
-        return self._executor.run(self._patient(case), self._reuse)
+        return self._executor.run(self._seed.awaited(case), self._reuse)
 
     def _begin(self) -> None:
         if self._reuse is Reuse.RESTART:
             self._executor.afresh()
-
-    def _patient(self, case: ArenaCase) -> ArenaCase:
-        return replace(case, waits="after_success") if self._seed.is_late else case
 
     def _note(self, unseen: str) -> None:
         self._executor.notes.unseen[unseen] = None
