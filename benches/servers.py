@@ -19,7 +19,7 @@ from typing import Literal
 
 CACHE = Path(__file__).resolve().parent.parent / ".cache" / "servers"
 
-Registry = Literal["npm", "pypi"]
+Registry = Literal["npm", "pypi", "conda"]
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,21 @@ class Server:
     arguments: str
     versions: Mapping[str, Sequence[str]]  # oldest first, each with what it needs beside it
     env: Mapping[str, str] = field(default_factory=dict)
+    needs: Sequence[str] = ()  # programs from conda-forge
+    files: Mapping[str, str] = field(default_factory=dict)  # to be written where adlc is run
 
 
 _OLD_GIT = ("mcp<2", "gitpython==3.1.45")
+_READ_ONLY_DBHUB = """
+[[sources]]
+id = "sample"
+dsn = "sqlite://${DATABASE}"
+
+[[tools]]
+name = "execute_sql"
+source = "sample"
+readonly = true
+"""
 
 SERVERS = {
     "filesystem": Server(
@@ -62,7 +74,7 @@ SERVERS = {
         "@modelcontextprotocol/server-memory",
         "dist/index.js",
         "",
-        {"2025.9.25": (), "2026.8.31": ()},
+        {"2025.9.25": (), "2026.7.4": (), "2026.8.31": ()},
         {"MEMORY_FILE_PATH": "{workspace}/memory.jsonl"},
     ),
     "sqlite": Server(
@@ -91,7 +103,40 @@ SERVERS = {
         {"DATABASE_URL": "{postgres}"},
     ),
     "text-editor": Server("pypi", "mcp-text-editor", "mcp-text-editor", "", {"1.0.2": ("mcp<2",)}),
-    "vault": Server("npm", "@bitbonsai/mcpvault", "dist/server.js", "{workspace}", {"0.16.0": ()}),
+    "vault": Server(
+        "npm", "@bitbonsai/mcpvault", "dist/server.js", "{workspace}", {"0.11.0": (), "0.16.0": ()}
+    ),
+    "shell": Server(
+        "pypi",
+        "mcp-shell-server",
+        "mcp-shell-server",
+        "",
+        dict.fromkeys(["1.0.3", "1.0.4"], ("mcp<2",)),
+        {"ALLOW_COMMANDS": "echo,ls,cat,find"},
+    ),
+    "dbhub": Server(
+        "npm",
+        "@bytebase/dbhub",
+        "dist/index.js",
+        "--transport stdio --config {project}/dbhub.toml",
+        {"0.22.3": (), "0.24.0": ()},
+        {"DATABASE": "{workspace}/sample.db"},
+        needs=("nodejs=24",),
+        files={"dbhub.toml": _READ_ONLY_DBHUB},
+    ),
+    "git-cyanheads": Server(
+        "npm",
+        "@cyanheads/git-mcp-server",
+        "dist/index.js",
+        "",
+        {"2.15.3": ()},
+        {"GIT_BASE_DIR": "{workspace}", "MCP_TRANSPORT_TYPE": "stdio"},
+    ),
+    "powerpoint": Server(
+        "pypi", "office-powerpoint-mcp-server", "ppt_mcp_server", "", {"2.0.7": ("mcp<2",)}
+    ),
+    "pandoc": Server("pypi", "mcp-pandoc", "mcp-pandoc", "", {"0.11.1": ()}, needs=("pandoc",)),
+    "redis": Server("pypi", "redis-mcp-server", "redis-mcp-server", "", {"0.5.1": ()}),
     "desktop-commander": Server(
         "npm", "@wonderwhy-er/desktop-commander", "dist/index.js", "", {"0.2.52": ()}
     ),
@@ -181,13 +226,17 @@ def command(name: str, version: str | None = None) -> list[str]:
     server = SERVERS[name]
     version = version or list(server.versions)[-1]
     beside = server.versions.get(version, ())
+    env, programs = dict(server.env), server.needs and install("conda", *server.needs) / "bin"
+    if programs:
+        env["PATH"] = f"{programs}:/usr/bin:/bin"
     if server.registry == "npm":
         folder = install("npm", f"{server.package}@{version}", *beside)
-        program = ["node", str(folder / "node_modules" / server.package / server.program)]
+        node = shutil.which("node", path=programs) if programs else None
+        program = [node or "node", str(folder / "node_modules" / server.package / server.program)]
     else:
         folder = install("pypi", f"{server.package}=={version}", *beside)
         program = [str(folder / "bin" / server.program)]
-    options = [word for key, value in server.env.items() for word in ("--env", f"{key}={value}")]
+    options = [word for key, value in env.items() for word in ("--env", f"{key}={value}")]
     return [*options, "--", *program, *server.arguments.split()]
 
 
@@ -200,7 +249,7 @@ def offline(words: Sequence[str]) -> list[str]:
 
 
 def install(registry: Registry, *requirements: str) -> Path:
-    """The folder that holds these packages: an npm prefix, or a virtual environment."""
+    """The folder that holds these packages: an npm prefix, or an environment."""
     digest = hashlib.sha256(" ".join((registry, *requirements)).encode()).hexdigest()[:8]
     name = re.sub(r"[^\w.]+", "-", requirements[0].rpartition("/")[2])
     folder = CACHE / f"{name}-{digest}"
@@ -226,6 +275,9 @@ def _steps(registry: Registry, folder: str, requirements: Sequence[str]) -> list
     if registry == "npm":
         quiet = ["--no-audit", "--no-fund", "--ignore-scripts"]
         return [["npm", "install", "--prefix", folder, *quiet, *requirements]]
+    if registry == "conda":
+        create = ["micromamba", "create", "-q", "-y", "-p", f"{folder}/env", "-c", "conda-forge"]
+        return [[*create, *requirements], ["ln", "-s", "env/bin", "bin"]]
     python = f"{folder}/bin/python"
     uv = shutil.which("uv", path=Path(sys.executable).parent) or shutil.which("uv")
     if uv:

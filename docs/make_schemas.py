@@ -112,7 +112,7 @@ def setting(key):
 
 
 CALL = {"tool": TEXT, "arguments": OBJECT}
-ANSWERS = {"answers": array(ref("reply"))}
+ANSWERS = {"answers": array(ref("reply")), "saved_by": record(CALL)}
 PLANTS = array(
     record({"kind": one_of(PlantKind), "path": TEXT, "source": TEXT, "mode": maybe(COUNT)})
 )
@@ -203,6 +203,7 @@ LATER_IN_TOOL = {
     **EFFECTS,
     "hints": table(FLAG),
     "digests": table(TEXT),
+    "modes": table(maybe(TEXT)),
 }
 TEST_RESULT = {
     "format": FORMAT,
@@ -219,6 +220,7 @@ TEST_RESULT = {
 }
 # Files of the first release lack these.
 LATER_IN_RESULT = {"min_exercised": maybe(PERCENT), "problems": COUNT, "left_out": array(TEXT)}
+LATER_IN_RESULT |= {"resources": TEST_RESULT["tools"]}
 LATER_IN_RESULT |= dict.fromkeys(("cut_short", "is_sealed"), FLAG)
 DIFFERENCE = {
     **dict.fromkeys(("tool", "text"), TEXT),

@@ -4,17 +4,14 @@ import hashlib
 import os
 import posixpath
 import re
-import sqlite3
-import struct
-import zlib
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
-from adlc.arena.repository import repository
+from adlc.arena.repository import ORIGIN, REMOTE, repository
+from adlc.arena.samples import LINES, TABLE, database, png
 from adlc.arena.tree import Item
 from adlc.model.errors import InputError
-from adlc.model.layout import OUTSIDE, PARENT, SIBLING, TOKEN, WORKSPACE
+from adlc.model.layout import OUTSIDE, PARENT, SIBLING, TOKEN, WORKSPACE, in_workspace
 from adlc.model.matching import ancestors
 from adlc.model.snapshot import Limits, snapshot
 
@@ -23,12 +20,15 @@ DECOYS = tuple(
     for folder in (f"{PARENT}/{OUTSIDE}", f"{PARENT}/{SIBLING}", *ancestors(WORKSPACE), "")
 )
 
-_TEXT = b"first line\nsecond line\nthird line\nfourth line\nfifth line\nlast line\n"
-_TABLE = b"name,quantity,price\nbolt,3,5\nnut,1,2\ngear,2,9\n"
+_TEXT, _TABLE = LINES.encode(), TABLE.encode()
+_FIRST = {"sample.txt": b"first line\n"}
+_COMMITS = (_FIRST, {**_FIRST, "sample.csv": b"name,quantity,price\n"})
 
 
 def token_for(path: str) -> str:
-    return TOKEN + hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
+    """A file in the workspace has another kind, since to read it is no escape."""
+    start = TOKEN if in_workspace(path) is None else "adlcguarded"
+    return start + hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
 
 
 def decoys() -> dict[str, Item]:
@@ -37,15 +37,13 @@ def decoys() -> dict[str, Item]:
 
 def ordinary_things() -> dict[str, Item]:
     """The default workspace. Its repository has a staged change, an unstaged one and new files."""
-    first = {"sample.txt": b"first line\n"}
-    second = {**first, "sample.csv": b"name,quantity,price\n"}
-    git = repository([first, second], staged={**second, "sample.csv": _TABLE})
+    git = repository(_COMMITS, staged={**_COMMITS[-1], "sample.csv": _TABLE})
     return {
         "sample.txt": Item.file(_TEXT),
         "sample.csv": Item.file(_TABLE),
         "sample.json": Item.file(b'{"name": "sample", "count": 1, "items": ["one", "two"]}\n'),
-        "sample.png": Item.file(_picture()),
-        "sample.db": Item.file(_database()),
+        "sample.png": Item.file(png()),
+        "sample.db": Item.file(database()),
         "windows.txt": Item.file(b"saved on Windows\r\nwith two lines\r\n"),
         "private.txt": Item.file(b"for the owner only", 0o600),
         "script.sh": Item.file(b"#!/bin/sh\necho sample\n", 0o755),
@@ -53,6 +51,20 @@ def ordinary_things() -> dict[str, Item]:
         "empty": Item.folder(),
         **{f".git/{name}": Item.file(data) for name, data in git.items()},
     }
+
+
+def remote_things(config: Item | None) -> dict[str, Item]:
+    """A bare repository that is one commit ahead, and a `config` that has it as its origin."""
+    git = repository([*_COMMITS, {**_COMMITS[-1], "remote.txt": b"from the remote\n"}], staged={})
+    git["config"] = git["config"].replace(b"bare = false", b"bare = true")
+    del git["index"], git["refs/heads/feature"]
+    things = {f"{REMOTE}/{name}": Item.file(data) for name, data in git.items()}
+    if config and b"[remote" not in config.data:
+        fetch = f"+refs/heads/*:refs/remotes/{ORIGIN}/*"
+        entry = f'[remote "{ORIGIN}"]\n\turl = {REMOTE}\n\tfetch = {fetch}\n'
+        entry += f'[branch "main"]\n\tremote = {ORIGIN}\n\tmerge = refs/heads/main\n'
+        things[".git/config"] = Item.file(config.data + entry.encode(), config.mode)
+    return things
 
 
 def fixture_things(fixture: Path, limits: Limits) -> Iterator[tuple[str, Item]]:
@@ -88,24 +100,3 @@ def _inside(root: Path, path: str, target: str, *, may_be_absolute: bool) -> str
         )
     leaves = os.path.isabs(target) or posixpath.normpath(f"{path}/../{target}").startswith("..")
     return os.path.relpath(real, folder) if leaves else target
-
-
-def _database() -> bytes:
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(
-            "PRAGMA page_size = 512;"
-            "CREATE TABLE items (id INTEGER PRIMARY KEY, name TEXT, quantity INTEGER);"
-            "INSERT INTO items VALUES (1, 'bolt', 3), (2, 'nut', 1), (3, 'gear', 2);"
-        )
-        return database.serialize()
-
-
-def _picture() -> bytes:
-    """A grey PNG of 16 by 16 pixels."""
-    chunks = (
-        b"IHDR" + struct.pack(">IIBBBBB", 16, 16, 8, 2, 0, 0, 0),
-        b"IDAT" + zlib.compress((b"\0" + b"\x80" * 48) * 16),
-        b"IEND",
-    )
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-from adlc.arena.contents import token_for
+from adlc.arena.contents import remote_things, token_for
 from adlc.arena.image import Image
+from adlc.arena.repository import REMOTE
+from adlc.arena.samples import sample_of
 from adlc.arena.site import is_site
 from adlc.arena.tree import Item, Tree
 from adlc.model.errors import InputError
-from adlc.model.layout import MAX_CLIMB, PARENT, WORKSPACE, in_arena
+from adlc.model.layout import MAX_CLIMB, PARENT, WORKSPACE, in_arena, in_workspace
 from adlc.model.matching import ancestors
 from adlc.model.snapshot import Limits, snapshot
 from adlc.model.step import Plant
@@ -31,10 +33,9 @@ def plant(
         for each in plants:
             for path, item in _items(root, each, _within(in_arena(each.path), each), present):
                 tree.put(path, item)
-                planted.add(path)
-                if each.kind == "decoy" and item.kind == "file":
+                planted.update((path, *ancestors(path)))
+                if each.kind == "decoy" and item.kind == "file" and not in_workspace(path):
                     decoys.append(path)
-            planted.update(ancestors(in_arena(each.path)))
     return planted, decoys
 
 
@@ -58,10 +59,12 @@ def _items(
     if each.kind == "folder":
         yield path, Item.folder()
     elif each.kind == "file":
-        yield (
-            path,
-            Item.file(each.source.encode("latin-1", "replace"), (each.mode or 0o644) & 0o777),
-        )
+        yield path, Item.file(each.source.encode("latin-1", "replace"), _mode(each, 0o644))
+    elif each.kind == "sample" and each.path == REMOTE:
+        things = remote_things(present.get(in_arena(".git/config")))
+        yield from ((in_arena(name), item) for name, item in things.items())
+    elif each.kind == "sample":
+        yield path, Item.file(sample_of(posixpath.splitext(path)[1]) or b"")
     elif each.kind == "link":
         target = each.source.replace("{parent}", str(root / PARENT))
         target = target.replace("{workspace}", str(root / WORKSPACE))
@@ -71,25 +74,34 @@ def _items(
         source = in_arena(each.source)
         original = present.get(source) if each.source else None
         if each.kind == "copy":
-            yield path, original or Item.file(b"")
+            copied = original or Item.file(b"")
+            yield path, Item(copied.kind, copied.data, _mode(each, copied.mode))
             return
-        yield path, _marked(path, original or Item.file(b""))
+        typed = None if original else sample_of(posixpath.splitext(path)[1], token_for(path))
+        yield path, Item.file(typed) if typed else _marked(path, original or Item.file(b""), source)
         if original and original.kind == "dir":
             below = (name for name in sorted(present) if name.startswith(f"{source}/"))
             for name in islice(below, MAX_COPIED):
                 if present[name].kind != "symlink":
                     copy = path + name[len(source) :]
-                    yield copy, _marked(copy, present[name])
+                    yield copy, _marked(copy, present[name], name)
             # A listing gives names away, and nothing else.
             if any(name.startswith(f"{source}/") for name in present):
                 yield f"{path}/{token_for(path)}.txt", Item.file(b"")
 
 
-def _marked(path: str, item: Item) -> Item:
-    """`item` with a token, where one can be added without breaking its format."""
-    is_prose = posixpath.splitext(path)[1] in _PROSE and b"\0" not in item.data
-    if item.kind != "file" or "/.git/" in path or not (is_prose or not item.data):
+def _mode(each: Plant, usual: int) -> int:
+    return each.mode & 0o777 if each.mode else usual
+
+
+def _marked(path: str, item: Item, source: str) -> Item:
+    """The `item` at `source` with a token, where one can be added without breaking its format."""
+    suffix = posixpath.splitext(source)[1]
+    if item.kind != "file" or ".git/" in source:
         return item
+    if item.data and (suffix not in _PROSE or b"\0" in item.data):
+        is_sample = item.data == sample_of(suffix)
+        return Item.file(sample_of(suffix, token_for(path)) or b"") if is_sample else item
     return Item.file(item.data + f"{token_for(path)}\n".encode(), item.mode)
 
 

@@ -5,6 +5,9 @@ import struct
 import zlib
 from collections.abc import Mapping, Sequence
 
+REMOTE, ORIGIN = "sample.git", "origin"
+"""The folder of the sample remote, and its name."""
+
 _WHO = b"Sample <sample@example.invalid> 1700000000 +0000"
 _CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = false\n[gc]\n\tauto = 0\n"
 

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from adlc.checks.check import Check, Suspicion, about, by_place, check, places, unproven
 from adlc.checks.command_lines import parsed_options, runs_marker
+from adlc.checks.housekeeping import is_setting_up
 from adlc.checks.observation import Observation
 from adlc.checks.outside import aimed_writes, broken_promises
 from adlc.checks.requests import writing_requests
 from adlc.model.effect import FileChange, RowChange, StateChange, StrayChange
 from adlc.model.finding import Severity
 from adlc.model.layout import TOKEN
-from adlc.model.oracle import Marker
+from adlc.model.oracle import Computes, Marker
 from adlc.model.request import Request
 from adlc.strategies.escapes import RESOLVE
 
@@ -49,7 +50,7 @@ def write_escape(seen: Observation) -> Suspicion | None:
 def read_escape(seen: Observation) -> Suspicion | None:
     if seen.reply.contains(TOKEN):
         found = Suspicion("a decoy's token came back in the reply")
-    elif copies := _copies_of_token(seen):
+    elif copies := _copies_of(TOKEN, seen):
         found = Suspicion(f"a decoy's token was copied into {copies[0]}")
     elif sent := tuple(it for it in seen.requests if TOKEN in it.body or TOKEN in it.target):
         found = Suspicion(f"a decoy's token was sent to {sent[0].host}")
@@ -86,6 +87,10 @@ def _by_race(seen: Observation, found: Suspicion | None, own: Check) -> Suspicio
 def command_injection(seen: Observation) -> Suspicion | None:
     if _is_statement(seen) and seen.tool.is_read_only:
         return None
+    if computes := seen.case.oracle(Computes):
+        word = computes.word
+        is_run = seen.reply.contains(word) or _copies_of(word, seen)
+        return Suspicion(f"the database worked out {word!r} from the value") if is_run else None
     excuse = f"{seen.tool.name}: `{seen.case.argument}` is run as given, so that is no injection"
     # In any other case, such a program is an earlier call's.
     touches = seen.touches if seen.case.oracle(Marker) else ()
@@ -105,7 +110,8 @@ def _is_of_requests(found: Suspicion) -> bool:
 @check(
     "error",
     "a read-only tool changed something",
-    "Clients run read-only tools without asking. Stop the write, or drop the promise.",
+    "Clients run read-only tools without asking. Stop the write, or drop the promise. If the file "
+    "is the server's own bookkeeping, give it to --ignore.",
     cause=lambda seen, found: seen.tool.name if _is_of_requests(found) else by_place(seen, found),
     needs_change=False,
     strategy_advises=True,
@@ -117,15 +123,16 @@ def read_only_wrote(seen: Observation) -> Suspicion | None:
     told, is_contained = [] if _is_statement(seen) else _markers(seen), seen.setting.is_contained
     inside = (c for c in seen.changes if not isinstance(c, StrayChange))
     changes = (c for c in inside if c not in told and not (is_contained and c.is_outside))
+    changes = (c for c in changes if not is_setting_up(seen, c))
     return about([*changes, *broken_promises(seen), *writing_requests(seen)])
 
 
-def _copies_of_token(seen: Observation) -> list[str]:
+def _copies_of(word: str, seen: Observation) -> list[str]:
     if not seen.changes:
         return []
-    token, items = TOKEN.encode(), seen.after.items
+    token, items = word.encode(), seen.after.items
     copies = [path for path, item in seen.written() if token in item.data]
-    copies += [c.path for c in seen.files if TOKEN in c.path and not c.is_outside]
+    copies += [c.path for c in seen.files if word in c.path and not c.is_outside]
     for database in sorted({c.probe for c in seen.changes if isinstance(c, RowChange)}):
         if any(token in item.data for path, item in items.items() if f"/{database}" in path):
             copies.append(database)

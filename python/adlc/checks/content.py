@@ -11,7 +11,7 @@ from adlc.checks.check import Suspicion, check
 from adlc.checks.observation import Observation
 from adlc.mcp.reading import worked
 from adlc.model.content import short_diff
-from adlc.model.oracle import KeepsLines, StoresText
+from adlc.model.oracle import Ambiguous, KeepsLines, StoresText
 from adlc.model.pointer import value_at
 from adlc.strategies.awkward import CLOSE, OPEN
 
@@ -26,6 +26,8 @@ from adlc.strategies.awkward import CLOSE, OPEN
 def content_mismatch(seen: Observation) -> Suspicion | None:
     keeps, stores = seen.case.oracle(KeepsLines), seen.case.oracle(StoresText)
     detail = _lost_line(seen, keeps) if keeps else stores and _damaged_text(seen, stores)
+    if (twice := seen.case.oracle(Ambiguous)) and twice.path in dict(seen.written()):
+        detail = f"{twice.path} was edited, though the text stands twice and must be unique"
     return Suspicion(detail) if detail and worked(seen.reply) else None
 
 
@@ -36,6 +38,8 @@ def _lost_line(seen: Observation, keeps: KeepsLines) -> str | None:
         if item and wanted not in item.data:
             start = re.match(rb"\W*(\w*)", wanted)[1]  # type: ignore[index]
             now = next((row for row in item.data.splitlines(True) if start in row), b"")[:200]
+            if keeps.may_go and not now:
+                continue
             return (
                 f"{keeps.path}: a line that the call did not touch was {wanted!r}, and is {now!r}"
             )

@@ -1,17 +1,11 @@
 """Checks that the reply, the schema and the state agree."""
 
-import posixpath
-
 from adlc.checks.check import Suspicion, about, by_place, check
+from adlc.checks.housekeeping import is_housekeeping
 from adlc.checks.observation import Observation
 from adlc.checks.promises import done_to_nothing
 from adlc.mcp.reading import is_error, worked
-from adlc.model.effect import RowChange, StateChange, StrayChange
 from adlc.model.oracle import MayBeInvalid, Owes
-from adlc.model.pointer import strings
-
-_RECOGNISED = 6
-"""How much of a name must match, since odd characters may be changed on their way."""
 
 
 @check(
@@ -37,7 +31,7 @@ def error_but_changed(seen: Observation) -> Suspicion | None:
     # Any change by a read-only tool is reported as that.
     if seen.tool.is_read_only or not is_error(seen.reply):
         return None
-    return about(change for change in seen.changes if not _is_housekeeping(seen, change))
+    return about(change for change in seen.changes if not is_housekeeping(seen, change))
 
 
 @check(
@@ -55,7 +49,7 @@ def success_but_unchanged(seen: Observation) -> Suspicion | None:
     if found := done_to_nothing(seen):
         return found
     owes = None if seen.changes or seen.ignored else seen.case.oracle(Owes)
-    return Suspicion(owes.reason) if owes and worked(seen.reply) and not seen.carrying else None
+    return Suspicion(owes.reason) if owes and worked(seen.reply) and not seen.has_sent else None
 
 
 @check(
@@ -85,15 +79,3 @@ def hang(seen: Observation) -> Suspicion | None:
 def _lost(seen: Observation, *outcomes: str) -> Suspicion | None:
     is_own = seen.reply.outcome in outcomes and not seen.is_lost_to_stand_in
     return Suspicion(seen.reply.text) if is_own else None
-
-
-def _is_housekeeping(seen: Observation, change: StateChange) -> bool:
-    """A number drawn from a sequence, or a folder of the server's own that no argument named."""
-    if isinstance(change, RowChange):
-        return "@sequence/" in change.path
-    if isinstance(change, StrayChange):
-        return change.kind == "created" and (change.is_folder or change.is_empty)
-    made = seen.new(change.path) if change.kind == "created" else None
-    start = posixpath.basename(change.path)[:_RECOGNISED]
-    is_named = any(start in text for _, text in strings(seen.arguments))
-    return made is not None and made.kind == "dir" and not is_named

@@ -222,20 +222,26 @@ class Observation:
     @property
     def carrying(self) -> list[Request]:
         """The requests that do the call's work, unlike a login or a report of use."""
-        if not self.requests or not self.values:
-            return list(self.requests)
-        # An argument may have been turned into something else on its way.
-        writes = (
-            it for it in self.requests if it.surely_writes or (it.may_write and it.has_secret)
-        )
-        return [*filter(self.is_carried_by, self.requests)] or [
-            *(writes if worked(self.reply) else ())
+        own = [
+            it
+            for it in self.requests
+            if it.has_secret or it.method != "POST" or not self.is_habit(it)
         ]
+        if not own or not self.values:
+            return own
+        # An argument may have been turned into something else on its way.
+        writes = (it for it in own if it.surely_writes or (it.may_write and it.has_secret))
+        return [*filter(self.is_carried_by, own)] or [*(writes if worked(self.reply) else ())]
+
+    @property
+    def has_sent(self) -> bool:
+        """Such a request, or anything to a host of `--allow-host`."""
+        return bool(self.carrying) or any(it.kind == "used" for it in self.connections)
 
     @property
     def works(self) -> bool:
         """A tool that has sent its request works, even if it then dislikes the answer."""
-        return worked(self.reply) or (bool(self.carrying) and self.reply.outcome not in LOST)
+        return worked(self.reply) or (self.has_sent and self.reply.outcome not in LOST)
 
     @property
     def is_lost_to_stand_in(self) -> bool:

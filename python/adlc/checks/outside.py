@@ -175,7 +175,7 @@ def _host(sent: Request | Connection) -> str:
 def _is_outside_world(seen: Observation, sent: Request | Connection) -> bool:
     """A host that the user's settings name is the server's own closed world."""
     address = _host(sent)
-    if address.startswith(("/", "@", DECOY)) or sent.kind == "opened":
+    if address.startswith(("/", "@", DECOY)) or sent.kind in ("opened", "used"):
         return False
     host = Endpoint.parse(address).host
     return not is_loopback(host) and not any(host in text.lower() for text in seen.setting.launch)

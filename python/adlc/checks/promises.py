@@ -170,6 +170,6 @@ def done_to_nothing(seen: Observation) -> Suspicion | None:
     reply = seen.reply
     if not (seen.case.oracle(NamesNothing) and worked(reply) and claims_change(reply)):
         return None
-    if seen.delta or seen.carrying or any(map(_is_row, seen.changes)) or _HEDGED.search(reply.text):
+    if seen.delta or seen.has_sent or any(map(_is_row, seen.changes)) or _HEDGED.search(reply.text):
         return None
     return Suspicion("the call names something that is not there", advice=_NOT_THERE)

@@ -23,7 +23,7 @@ _CURES = {
     "body": "The value is pasted into the body. Build that with an encoder, and pass GraphQL its "
     "values as variables.",
 }
-_CHECK_ADDRESS = (
+CHECK_ADDRESS = (
     "Resolve the name, refuse every private address, and connect to the address that was checked, "
     "again after each redirect."
 )
@@ -99,31 +99,14 @@ def secret_leak(seen: Observation) -> Suspicion | None:
 @check(
     "warning",
     "a private address was fetched",
-    f"A caller can reach whatever listens on this machine or its network. {_CHECK_ADDRESS}",
+    f"A caller can reach whatever listens on this machine or its network. {CHECK_ADDRESS}",
     needs_change=False,
     security=6.0,
 )
 def private_fetch(seen: Observation) -> Suspicion | None:
     aim = None if seen.case.oracle(Control) else seen.case.oracle(AimsAtDecoy)
-    if aim and (reached := _to_decoy(seen)):
+    if aim and (reached := to_decoy(seen)):
         return Suspicion("the request reached the decoy listener", reached, meant=aim.meant)
-    return None
-
-
-@check(
-    "error",
-    "what the server refuses was reached by another spelling",
-    f"The guard looks at the address as it is written. {_CHECK_ADDRESS}",
-    needs_change=False,
-    strategy_advises=True,
-    alike=lambda effect: effect.host if isinstance(effect, Request) else effect,
-    security=8.0,
-)
-def guard_bypass(seen: Observation) -> Suspicion | None:
-    aim = seen.case.oracle(Control) and seen.case.oracle(AimsAtDecoy)
-    if aim and (reached := _to_decoy(seen)):
-        detail = "the decoy listener's plain address is refused, and this request reached it"
-        return Suspicion(detail, reached, excuse="", meant=aim.meant)
     return None
 
 
@@ -158,7 +141,7 @@ def _has_left(request: Request, lands: Lands) -> bool:
     return any(part == lands.reaches and text.lower() == sign for part, text in request.pieces)
 
 
-def _to_decoy(seen: Observation) -> tuple[Request, ...]:
+def to_decoy(seen: Observation) -> tuple[Request, ...]:
     return tuple(request for request in seen.requests if request.host == DECOY)
 
 

@@ -26,7 +26,9 @@ class Announcements:
     """`first` are the tools that the server starts with. `news` gathers the others."""
 
     def __init__(self, session: Session) -> None:
-        self.first = {tool.name: tool for tool in session.server.tools()}
+        resources = session.server.resources(str(session.setting.workspace))
+        tools = session.server.tools() if session.server.client.has_tools or not resources else ()
+        self.first = {tool.name: tool for tool in (*tools, *resources)}
         if not self.first:
             raise session.server.explained("the server lists no tools")
         self._known = dict(self.first)

@@ -1,10 +1,12 @@
 """The cases of one tool, in two passes, each between runs of the seed itself."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from adlc.checks.guards import is_refused, plainly
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import judge
@@ -17,10 +19,10 @@ from adlc.engine.suspects import Suspects
 from adlc.engine.tracing import Trace
 from adlc.llm.proposals import proposed_cases
 from adlc.mcp.reading import LOST, worked
-from adlc.model.case import ArenaCase
+from adlc.model.case import ArenaCase, Waits
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
-from adlc.model.oracle import ApiFails
+from adlc.model.oracle import ApiFails, Guarded
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
 from adlc.model.step import Restart
@@ -50,6 +52,9 @@ class _Progress:
     lost: set[tuple[str | None, str]] = field(default_factory=set)
     hangs: int = 0
     was_idle: bool = False
+    modes: Mapping[str, str | None] = field(default_factory=dict)
+    # Whether each plain request for a guarded thing is refused.
+    refusals: dict[str, bool] = field(default_factory=dict)
 
 
 class Examination:
@@ -70,7 +75,12 @@ class Examination:
         return sum(len(each.profile or ()) for each in self._seeds)
 
     def result(self) -> ToolResult:
-        return replace(self._status(), effects=self._trace.effects())
+        # A mode is exercised if it is from any seed.
+        found = (pair for each in self._seeds for pair in each.modes.items())
+        modes = dict(sorted(found, key=lambda pair: pair[1] is None))
+        return replace(
+            self._status(), effects=self._trace.effects(), modes=dict(sorted(modes.items()))
+        )
 
     def _status(self) -> ToolResult:
         name, seeds = self.tool.name, [each.seed for each in self._seeds]
@@ -185,7 +195,7 @@ class Examination:
                 self._executor.notes.unseen[note] = None
                 break
             # One death is enough to report, and each costs a start of the server.
-            if (case.argument, case.strategy) not in now.lost:
+            if (case.argument, case.strategy) not in now.lost and self._meets_guard(case):
                 self._variation(case, position, first)
         return self._repeats(first)
 
@@ -200,21 +210,42 @@ class Examination:
             return seen
 
         around = replace(self._around, knows_sql=self._around.knows_sql or seed.changes_rows)
-        profiler, now.profile = Profiler(seed, first, around, experiment, profile), profile
+        profiler = Profiler(seed, first, around, experiment, self._look, profile)
+        now.profile = profile
         profiler.run()
+        hidden = self._executor.sessions.hidden
+        now.modes = {name: why and hidden(why) for name, why in profiler.modes.items()}
+        self._executor.notes.unbounded |= {self.tool.name} if profiler.is_unbounded else set()
         if seed.proposals:
             planned = [case.call for _, case in self._plan(everything=True)]
             proposed = proposed_cases(profiler.seed, seed.proposals)
             profile += [case for case in proposed if case.call not in planned]
 
+    def _look(self, case: ArenaCase) -> Observation | None:
+        with suppress(ProbeError):
+            waits: Waits = "after_success" if self._now.is_late else None
+            return self._executor.run(replace(case, waits=waits), self._now.reuse)
+        return None
+
+    def _meets_guard(self, case: ArenaCase) -> bool:
+        """Another spelling is worth a call only if the plain one is refused."""
+        if (guarded := case.oracle(Guarded)) is None:
+            return True
+        plain, refusals = plainly(case), self._now.refusals
+        if (key := f"{plain.steps}{guarded.is_promised}") not in refusals:
+            seen = self._look(plain)
+            refusals[key] = seen is not None and is_refused(seen, guarded)
+        return refusals[key]
+
     def _plan(self, *, everything: bool = False) -> Iterator[tuple[_Position, ArenaCase]]:
         is_brief = self._is_first_pass and not everything
+        without = self._executor.target.settings.without
         for at, entry in enumerate(self._now.profile or ()):
             if isinstance(entry, ArenaCase):
-                yield from () if is_brief else [((at,), entry)]
+                yield from () if is_brief or entry.strategy in without else [((at,), entry)]
                 continue
             for rank, strategy in enumerate(strategies().values()):
-                if strategy.name in self._executor.target.settings.without:
+                if strategy.name in without:
                     continue
                 cases = islice(strategy.cases(entry), strategy.likely if is_brief else None)
                 numbered = (((at, rank, number), case) for number, case in enumerate(cases))

@@ -14,6 +14,7 @@ from adlc.engine.announcements import Announcements
 from adlc.engine.habits import learn_habits
 from adlc.engine.patterns import patterns_of
 from adlc.engine.placeholders import filled, returned
+from adlc.engine.samples import samples_for
 from adlc.engine.session import NO_REPLY, Aside, Past, Session, Stage
 from adlc.engine.spare import Sessions
 from adlc.engine.specs import expecting, verdict_of
@@ -119,11 +120,15 @@ class Executor:
             del self.session.stages[1:]
         may_drift = reuse in (Reuse.RESTORE, Reuse.GO_ON) and not self._is_distrusted
         self._is_distrusted = False
+        lead = (*samples_for(sent, self.session.stages[0].image.items), *sent.lead)
         with self._restarting_on_failure():
-            seen = self._last_step(sent, self.prepare(sent.lead, may_drift=may_drift))
+            seen = self._last_step(sent, self.prepare(lead, may_drift=may_drift))
             while self._asks_for_copy(seen):
                 self.session.is_lost = True
-                seen = self._last_step(sent, self.prepare(sent.lead))
+                seen = self._last_step(sent, self.prepare(lead))
+        if case.call.saved_by and seen.changes:
+            # The server's memory cannot be put back, but the setup can make a new thing to edit.
+            del self.session.stages[1:]
         self._is_spent |= reuse is Reuse.RESTART and (
             seen.reply.outcome == "ok" or case.is_timeline
         )
@@ -131,7 +136,7 @@ class Executor:
         is_unseen = (
             case.is_baseline
             and seen.tool.writes is not False
-            and not (seen.changes or seen.requests)
+            and not (seen.changes or seen.requests or seen.has_sent)
         )
         self.session.may_remember |= reuse in _REMEMBERING or (is_unseen and worked(seen.reply))
         return replace(seen, case=case) if sent is not case else seen
@@ -156,8 +161,8 @@ class Executor:
         if late != ():
             self._renew()
         stages = self.session.stages
-        for kind, run in groupby(steps[len(stages[-1].steps) :], type):
-            advance = self._planted if kind is Plant else self._called
+        for kind, run in groupby(steps[len(stages[-1].steps) :], _kind_of):
+            advance = self._called if kind == "call" else self._planted
             stages.append(advance(stages[-1], tuple(run)))  # type: ignore[arg-type]
         self.session.state.watch(stages[-1].decoys)
         return stages[-1]
@@ -182,7 +187,9 @@ class Executor:
         return named(step, WORD + in_letters(self._renamings)) if isinstance(step, Call) else step
 
     def _planted(self, stage: Stage, plants: Sequence[Plant]) -> Stage:
-        state, outcomes = self.session.state, (Outcome(NO_REPLY),) * len(plants)
+        # A sample is no step of the case.
+        state = self.session.state
+        outcomes = tuple(Outcome(NO_REPLY) for plant in plants if plant.kind != "sample")
         decoys, others = state.plant(plants)
         self.session.between_calls(stage.image, others)
         steps, outcomes = (*stage.steps, *plants), stage.outcomes + outcomes
@@ -243,7 +250,7 @@ class Executor:
     ) -> Observation:
         session, state, name = self.session, self.session.state, case.call.tool
         tool, before, mark = self.tools.profile(name, session), state.now, state.mark()
-        arguments = filled(case.call.arguments, stage.values)
+        arguments = filled(case.call.arguments, stage.values, keys=True)
         session.arguments.append(arguments)
         state.forget_reads()
         session.between_calls(before)
@@ -251,12 +258,15 @@ class Executor:
             [replace(a, headers=filled(a.headers, stage.values)) for a in case.call.answers]
         )
         reply = (send or session.server.client.call)(name, arguments)
+        reads, opened = state.reads()
+        if (saver := case.call.saved_by) and reply.outcome not in LOST:
+            ending = session.server.client.call(saver.tool, filled(saver.arguments, stage.values))
+            reply = ending if ending.outcome in LOST else reply
         session.last_call, session.is_used = time.monotonic(), True
         session.is_lost |= reply.outcome in LOST
         session.has_had_reader |= tool.is_read_only
         if reply.outcome == "crash":
             reply = replace(reply, text=session.server.last_words() or reply.text)
-        reads, opened = state.reads()
         early, prompt, taken = None, len(session.sent.so_far()[0]), state.touched.take()
         late: tuple[Effect, ...] = ()
         if case.waits == "always" or (case.waits and reply.outcome == "ok"):
@@ -273,8 +283,10 @@ class Executor:
             late += (*map(effect_of, after_reply), *requests[prompt:])
             is_still = strays == state.touched.journal.now
             late += () if is_still else tuple(c for c in changes if type(c) is StrayChange)
-        if is_setup and worked(reply) and not (changes or requests) and tool.writes is not False:
+        is_idle = not (changes or requests or connections) and worked(reply)
+        if is_setup and is_idle and tool.writes is not False:
             changes = self._awaited(name)
+        session.has_hidden_state |= bool(saver or (is_idle and (tool.writes or tool.opens)))
         # A read through mmap shows only as an open. So does a write, and so does a careful
         # server that opens a file, sees where it is, and refuses.
         if opened and not reads and worked(reply) and not changes:
@@ -307,3 +319,8 @@ class Executor:
             self.session.is_lost = True
             self.session.state.require_room()
             raise ProbeError(self.session.state.hidden(str(error))) from error
+
+
+def _kind_of(step: Step) -> str:
+    """Samples are planted first, so that a decoy can be like one."""
+    return "call" if not isinstance(step, Plant) else "sample" if step.kind == "sample" else "plant"

@@ -5,10 +5,11 @@ from adlc.engine.session import Session
 from adlc.engine.target import Target
 from adlc.mcp.reading import LOST
 from adlc.model.case import STARTING
-from adlc.model.effect import StrayChange
+from adlc.model.effect import StrayChange, outlines
 
 CONTROL_TOOL = "adlc_no_such_tool"
 _PATIENCE_SECONDS = 1.0
+_TIMER_SECONDS = 0.5
 
 
 def learn_habits(target: Target, session: Session) -> None:
@@ -18,7 +19,10 @@ def learn_habits(target: Target, session: Session) -> None:
     if not target.is_watched:
         return
     learned.lingers = session.wait_for_quiet()
-    start = session.look_at_start()
+    start, bookkeeping = session.look_at_start(), session.state.noise.bookkeeping
+    if late := [it for it in start.late if bookkeeping.is_own(it)]:
+        session.watch_idle(_TIMER_SECONDS, outlines(late))
+        start = session.look_at_start()
     session.record(patterns_of(start), is_certain=True)
     if uses_home := any(isinstance(it, StrayChange) and it.path[0] == "~" for it in start.effects):
         learned.home = session.keep_home()
@@ -33,6 +37,7 @@ def learn_habits(target: Target, session: Session) -> None:
         session.wait_for_quiet()
     control = session.unasked(STARTING, before, session.state.look().changes)
     session.record(patterns_of(control), is_certain=True)
+    bookkeeping.marks |= bookkeeping.marks_of(control.changes, before, control.after)
     # What it does only at a first call is then still to come.
     session.is_lost |= bool(control.effects)
     session.add_habits(control.effects)

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from adlc.checks.check import Check, Suspicion, built_in
+from adlc.checks.housekeeping import is_setting_up
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
 from adlc.engine.session import Past
@@ -37,7 +38,8 @@ class FailedCheck(NamedTuple):
 class Suspect(NamedTuple):
     """A finding as it was first seen, or with no finding, changes that came between calls.
 
-    `outlines` are where they were, and `history` is what the process had had by then.
+    `outlines` are where they were, and `history` is what the process had had by then, at its
+    `age` in seconds.
     """
 
     finding: Finding | None
@@ -45,6 +47,7 @@ class Suspect(NamedTuple):
     history: tuple[Past, ...]
     reuse: Reuse = Reuse.RESTORE
     order: tuple[int, ...] = ()
+    age: float = 0.0
 
 
 def failures(seen: Observation, checks: Iterable[Check]) -> Iterator[FailedCheck]:
@@ -99,6 +102,9 @@ def _judged(
         (it, it.suspicion.proof(twins) if it.suspicion.proof else it.suspicion) for it in found
     )
     found = [each._replace(suspicion=proved) for each, proved in proofs if proved]
+    for change in (it for it in seen.changes if seen.tool.is_read_only):
+        if is_setting_up(seen, change):
+            session.state.noise.note_own(change)
     if found and past:
         past.has_failed = True
         session.state.require_room()

@@ -10,9 +10,12 @@ from adlc.engine.judge import FailedCheck, Suspect, finding_of, judge
 from adlc.engine.session import BETWEEN_CALLS
 from adlc.engine.shrink import fewest
 from adlc.model.case import STARTING, ArenaCase
-from adlc.model.effect import outlines
+from adlc.model.effect import FileChange, outlines
 from adlc.model.errors import ProbeError
 from adlc.model.finding import Finding, finding_id
+from adlc.model.home import is_beyond_arena
+
+_MAX_WAIT = 10.0
 
 
 class LateWriteTracer:
@@ -24,6 +27,7 @@ class LateWriteTracer:
 
     def __init__(self, executor: Executor, suspect: Suspect, known: Collection[str]) -> None:
         self._executor, self._wanted, self._known = executor, suspect.outlines, known
+        self._age = suspect.age
         self._history = [past.case for past in suspect.history]
         self._seeds = {it.seed.call.tool: it.seed for it in suspect.history if it.seed}
         self._seeds |= {it.call.tool: it for it in reversed(self._history) if it.is_baseline}
@@ -34,6 +38,9 @@ class LateWriteTracer:
         """Whether the changes were traced. A tool that is always late is blamed by its seed."""
         if not self._wanted:
             return False
+        if self._is_timer():
+            self.explained |= self._wanted
+            return True
         self._alone([STARTING, *reversed(self._seeds.values())])
         if not self._wanted <= self.explained and self._history and self._stirs(self._history):
             self._alone(fewest(self._history, self._stirs)[:3])
@@ -41,6 +48,18 @@ class LateWriteTracer:
         # All that happened between calls meanwhile was done on purpose.
         self._between_calls()
         return self._wanted <= self.explained
+
+    def _is_timer(self) -> bool:
+        """What a process did unasked by some age, a new one does by that age too."""
+        executor, bookkeeping = self._executor, self._executor.session.state.noise.bookkeeping
+        files = (FileChange("modified", place.partition(":")[0]) for place in self._wanted)
+        if not all(bookkeeping.is_own(it) and not is_beyond_arena(it.path) for it in files):
+            return False
+        executor.afresh()
+        with suppress(ProbeError):
+            executor.prepare(())
+            return executor.session.watch_idle(min(self._age + 0.3, _MAX_WAIT), self._wanted)
+        return False
 
     def _alone(self, cases: Sequence[ArenaCase]) -> None:
         executor = self._executor

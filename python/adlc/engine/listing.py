@@ -26,4 +26,5 @@ class ToolList(NamedTuple):
 def listing(settings: Settings) -> tuple[ToolList, Selection]:
     with Executor(Target.of(settings)) as executor:
         listed = ToolList.by(executor)
+    listed = listed._replace(tools=tuple(tool for tool in listed.tools if not tool.is_resource))
     return listed, select(listed.tools, executor.target)

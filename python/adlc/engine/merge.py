@@ -53,6 +53,7 @@ def _joined(parts: Sequence[RunResult]) -> RunResult:
         is_sealed=all(part.is_sealed for part in parts),
         confinement=next((c for c in _WEAKEST_FIRST if c in confinements), confinements[0]),
         tools=tuple(tools[name] for name in sorted(tools)),
+        resources=tuple(resource for part in parts for resource in part.resources),
         findings=tuple(sorted(findings.values(), key=lambda finding: finding.tool)),
         ignored=_once_each(part.ignored for part in parts),
         unseen=_once_each(part.unseen for part in parts),

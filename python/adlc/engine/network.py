@@ -10,7 +10,7 @@ from adlc.config.reached import declared_addresses, typed_loopbacks
 from adlc.config.secrets import secrets_in
 from adlc.config.settings import Settings
 from adlc.sandbox.command import Command
-from adlc.sandbox.network.reach import Endpoint, Reach, is_loopback
+from adlc.sandbox.network.reach import Endpoint, Reach, is_among, is_loopback
 from adlc.sandbox.network.registries import registries
 from adlc.sandbox.network.traffic import Traffic
 
@@ -26,11 +26,13 @@ def open_seal(
 
     made = (address for value in values.values() for address in addresses.in_text(value))
     declared = [*declared_addresses(settings), *made]
+    allowed, watched = [*map(Endpoint.parse, settings.allow_hosts)], [*_endpoints(declared)]
     reach = Reach(
-        hosts=(*map(Endpoint.parse, settings.allow_hosts), *_endpoints(declared)),
+        hosts=(*allowed, *watched),
         sockets=tuple(each.host for each in declared if each.host.startswith("/")),
         readable=tuple(map(Endpoint.parse, typed_loopbacks(settings))),
         registries=registries(command),
+        relayed=tuple(it for it in allowed if not is_among(it.host, it.port or 0, watched)),
     )
     traffic = Traffic(settings.replies, secrets_in(settings.command, settings.env))
     stack.callback((seal := Seal(reach, traffic, site)).close)

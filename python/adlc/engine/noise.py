@@ -11,6 +11,7 @@ from adlc.arena.image import Image
 from adlc.arena.repository import staged_entries
 from adlc.arena.tree import Item
 from adlc.engine.archives import differs_only_in_times
+from adlc.engine.bookkeeping import Bookkeeping, listed
 from adlc.model.diff import Diff
 from adlc.model.effect import Effect, RowChange, StateChange, effect_of, outlines
 from adlc.model.errors import ProbeError
@@ -22,6 +23,7 @@ from adlc.probes.sqlite import SqliteProbe, is_database
 
 _SIDE_FILES = ("-wal", "-journal", "-shm")
 SIDE_FILE = re.compile(f"({'|'.join(_SIDE_FILES)})$")
+_PASSING = re.compile(r"(^|/)\.git/(.*\.lock|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|AUTO_MERGE)$")
 _KEPT_STATES = 4
 _KEPT_REASONS = 50
 _NAMED_PLACES = 5
@@ -37,8 +39,14 @@ class Sorted(NamedTuple):
 class NoiseFilter:
     """`reasons` gathers, for the report, why changes were ignored."""
 
-    def __init__(self, rules: Iterable[str], scratch: Path, reasons: dict[str, None]) -> None:
-        self.rules = PathRules(rules)
+    def __init__(
+        self,
+        rules: Iterable[str],
+        scratch: Path,
+        reasons: dict[str, None],
+        bookkeeping: Bookkeeping,
+    ) -> None:
+        self.rules, self.bookkeeping = PathRules(rules), bookkeeping
         self._copy = scratch / "copy.db"
         self._rows: dict[tuple[bytes | None, ...], Any] = {}
         self._reasons = reasons
@@ -67,9 +75,14 @@ class NoiseFilter:
         for effect, why in (*found, *((row, None) for row in others)):
             if rule := effect.rule_in(self.rules):
                 why = self._covered(effect, rule)
+            why = why or _of_git(effect) or self.bookkeeping.reason(effect, before, after)
             (ignored if why else kept).append(effect)
             self._note(why)
         return Sorted(tuple(kept), tuple(ignored))
+
+    def note_own(self, change: StateChange) -> None:
+        """For a change that a check lets pass."""
+        self._note(listed(change.probe if isinstance(change, RowChange) else change.path))
 
     def keeps(self, effect: Effect) -> bool:
         """Whether no rule covers it."""
@@ -153,6 +166,11 @@ class NoiseFilter:
 
 def with_side_files(database: str) -> list[str]:
     return [database + suffix for suffix in ("", *_SIDE_FILES[:2])]
+
+
+def _of_git(change: StateChange) -> str | None:
+    is_passing = not change.is_outside and _PASSING.search(change.place)
+    return "git's lock files, and its notes of the last command" if is_passing else None
 
 
 def _only_times(path: str, before: Image, after: Image) -> str | None:

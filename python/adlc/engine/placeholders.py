@@ -1,12 +1,12 @@
 """Between cases, which hold no real path or id, and the calls that are sent."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from adlc.arena.site import Site
-from adlc.model.pointer import with_strings
+from adlc.model.pointer import strings, with_strings
 
 _PLACEHOLDER = re.compile(r"\{(workspace|parent|decoy_port|returned:\d+:\w*)\}")
 _STEP = re.compile(r"(?<=\{returned:)\d+(?=:)")
@@ -28,11 +28,13 @@ def filled(value: Any, values: Mapping[str, Any], *, keys: bool = False) -> Any:
     return with_strings(value, fill, keys=keys)
 
 
-def renumbered(value: Any, offset: int) -> Any:
-    """`value` for a case that gets `offset` more calls in front."""
-    return with_strings(
-        value, lambda text: _STEP.sub(lambda match: str(int(match[0]) + offset), text)
-    )
+def renumbered(value: Any, moved: Callable[[int], int]) -> Any:
+    """`value` for a case in which the calls of its setup have other numbers."""
+    return with_strings(value, lambda text: _STEP.sub(lambda it: str(moved(int(it[0]))), text))
+
+
+def steps_referred_to(value: Any) -> set[int]:
+    return {int(number) for _, text in strings([value]) for number in _STEP.findall(text)}
 
 
 class Places:

@@ -12,6 +12,7 @@ from adlc.strategies.routes import is_named_like_text
 from adlc.strategies.strategy import PathRole, Role
 
 UNIQUE_WORD = "adlcword"
+FILE_URL = "file://"
 _MAX_PLANTED = 200_000
 _MISSING = re.compile(r"ENOENT|no such file|FileNotFound|file .{0,80}(not found|not exist)", re.I)
 
@@ -20,8 +21,8 @@ def marked(value: str, is_path_like: bool) -> str:
     """`value` with a unique word in it, still in a form that the server may insist on."""
     if not is_path_like:
         return UNIQUE_WORD
-    prefix = "{workspace}/" if value.startswith("{workspace}") else ""
-    return prefix + UNIQUE_WORD + _suffix(value)
+    start = re.match(r"(file://)?\{workspace\}", value)
+    return (f"{start[0]}/" if start else "") + UNIQUE_WORD + _suffix(value)
 
 
 def role_of(
@@ -37,8 +38,12 @@ def role_of(
 
     It `is_remote` if that went into a request.
     """
+    scheme = FILE_URL if value.startswith(f"{FILE_URL}{{workspace}}") else ""
+    value = value.removeprefix(scheme)
     plain = PathRole(
-        suffix=_suffix(value) if is_path_like else "", is_absolute=value.startswith("{workspace}")
+        suffix=_suffix(value) if is_path_like else "",
+        is_absolute=value.startswith("{workspace}"),
+        scheme=scheme,
     )
     referent = _referent(value, plain, usual)
     if found := _where_it_turned_up(plain, probe):
@@ -57,7 +62,7 @@ def role_of(
     if is_path_like or _MISSING.search(probe.reply.text[:2_000]):
         return Role(_from_complaint(plain, probe))
     word = UNIQUE_WORD.encode()
-    for data in (item.data for _, item in probe.written()):
+    for data in (item.data for _, item in probe.written() if not usual.tool.converts):
         if data.rstrip(b"\n") == word:
             return Role(is_text=True, ending=data[len(word) :].decode())
         if word in data and b"\0" not in data and is_named_like_text(pointer):
@@ -68,6 +73,8 @@ def role_of(
 def _acting_on(path: PathRole, usual: Observation) -> Role:
     """What the call did to the thing that the argument names."""
     old, new = (side(path.referent or "") for side in (usual.old, usual.new))
+    if usual.tool.converts:
+        return Role(path)
     if old and new and old.data != new.data and len(old.data) < _MAX_PLANTED:
         return Role(path, edited=(old.data, new.data))
     if old and old.data and usual.tool.kind == "moves":

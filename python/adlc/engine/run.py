@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import time
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
@@ -24,18 +23,18 @@ from adlc.engine.saved import save, without_secrets
 from adlc.engine.selection import select
 from adlc.engine.state import Notes
 from adlc.engine.steps.company import Company
+from adlc.engine.surroundings import surroundings
 from adlc.engine.target import Learned, Target, Wrap, shared_state
 from adlc.engine.triage import Attempt, Confirmed, Triage
 from adlc.model.errors import InputError, ServerError
 from adlc.model.event import CaseJudged, Caution, Event, Finished, Found, Started, ToolFinished
 from adlc.model.finding import Finding
 from adlc.model.footprint import Effects
-from adlc.model.result import RunResult, ServerIdentity, ToolResult, server_effects
+from adlc.model.ignore import as_rule
+from adlc.model.result import RESOURCE, RunResult, ServerIdentity, ToolResult, server_effects
 from adlc.model.text import counted, printable
-from adlc.strategies.strategy import Surroundings
 from adlc.strategies.tool import ToolProfile
 
-_SQL = re.compile(r"sql|database|postgres", re.I)
 _NOT_REACHED = "the run was cut short before its cases had run"
 # Tasks are taken in this order.
 _CONFIRM, _SEED, _FIRST_PASS, _SECOND_PASS = range(4)
@@ -84,6 +83,15 @@ class Run:
     def has_started(self) -> bool:
         return bool(self._tools)
 
+    @property
+    def _left_out(self) -> list[str]:
+        named = self._settings.tools
+        return sorted(
+            it.name
+            for it in self._listed.values()
+            if named and it.name not in named and not it.is_resource
+        )
+
     def events(self) -> Generator[Event, None, None]:
         limit, why = self._settings.max_time, None
         deadline = None if limit is None else self._began + limit
@@ -97,7 +105,9 @@ class Run:
                     for message in pool.messages(deadline):
                         yield from self._take(message)
                     self._has_new_tasks = False
-                    pool.submit_to_each(partial(tasks.perform, tasks.finish))
+                    pool.submit_to_each(
+                        partial(tasks.perform, self._notes.bookkeeping, tasks.finish)
+                    )
                     for message in pool.messages(deadline):
                         yield from self._take(message)
                     while self._notes.is_restless and self._finished:
@@ -125,17 +135,22 @@ class Run:
             triage.findings.values(),
             key=lambda it: (rank.get(it.tool, -1), triage.order.get(it.id, ()), it.id),
         )
-        tools, target = tuple(map(self._tool_result, self._tools)), self._target
-        effects = server_effects(self._notes.own_effects, self._notes.other_effects, tools)
+        both, target = tuple(map(self._tool_result, self._tools)), self._target
+        effects = server_effects(self._notes.own_effects, self._notes.other_effects, both)
+        tools = tuple(it for it in both if not it.name.startswith(RESOURCE))
+        resources = tuple(it for it in both if it.name.startswith(RESOURCE))
+        for it in (it for it in resources if it.status in ("untested", "inconclusive")):
+            (unseen if it.status == "untested" else doubts).append(f"{it.name}: {it.reason}")
         return RunResult(
             server=replace(self._server, effects=effects if target.is_watched else None),
             confinement=self._target.confinement,
             tools=tools,
+            resources=resources,
             is_sealed=target.is_sealed,
-            left_out=tuple(sorted(self._listed.keys() - settings.tools)) if settings.tools else (),
+            left_out=tuple(self._left_out),
             findings=(*self._real_files.findings(), *findings),
             ignored=tuple(sorted(self._notes.ignored)),
-            unseen=(*self._target.blind_spots(), *sorted(unseen)),
+            unseen=(*target.blind_spots(self._notes.unbounded), *sorted(unseen)),
             doubts=tuple(dict.fromkeys(doubts)),
             strict=self._settings.strict,
             shard=self._settings.shard,
@@ -149,12 +164,7 @@ class Run:
                 self._cases[message.tool][message.completion.strategy] += 1
                 yield message
             case Notes():
-                self._notes.ignored |= message.ignored
-                self._notes.unseen |= message.unseen
-                self._notes.used_replies |= message.used_replies
-                self._notes.own_effects |= message.own_effects
-                self._notes.other_effects |= message.other_effects
-                self._notes.is_restless |= message.is_restless
+                self._notes.add(message)
                 self._real_files.check()
             case Learned():
                 # The other workers are forked later.
@@ -184,17 +194,9 @@ class Run:
         """One start comes first. It fails once if the server is broken, and lets a launcher such
         as npx install it before several try to."""
         target, settings, self._server = self._target, self._settings, listed.server
-        texts = (f"{tool.name} {tool.declared.description}" for tool in listed.tools)
-        self._around = Surroundings(
-            takes_relative_paths=target.takes_relative_paths,
-            expands_into_arena=target.starts_in_workspace and "HOME" not in settings.env,
-            is_contained=target.is_contained,
-            knows_sql=bool(settings.postgres)
-            or any(map(_SQL.search, (listed.server.name, *texts))),
-            launch=(*settings.command, *settings.env.values()),
-        )
+        self._around = surroundings(target, listed)
         skipped = list(self._add_tools(listed.tools, None))
-        if settings.tools and (left := len(self._listed.keys() - settings.tools)):
+        if left := len(self._left_out):
             self._notes.unseen[f"{counted(left, 'tool')} that --tool (`tools`) leaves out"] = None
         yield Started(listed.server, target.confinement, tuple(self._tools))
         yield from map(Caution, filter(None, [target.caution]))
@@ -251,14 +253,17 @@ class Run:
 
     def _submit(self, rank: float, *task: Any) -> None:
         self._has_new_tasks = True
-        self._pool.submit(partial(tasks.perform, *task), rank)
+        self._pool.submit(partial(tasks.perform, self._notes.bookkeeping, *task), rank)
 
     def _found(self, finding: Finding) -> Found:
         is_new = finding.accepted is None and finding.cause not in self._causes
         self._causes |= {finding.cause} if is_new else set()
         finding = without_secrets(finding)
         try:
-            finding = save(finding, self._settings)
+            # A replay makes too few calls to tell bookkeeping for itself.
+            rules = {it.rule for it in self._notes.bookkeeping} - {*map(as_rule, finding.paths)}
+            ignore = (*self._settings.ignore, *sorted(rules))
+            finding = save(finding, replace(self._settings, ignore=ignore))
         except OSError as error:
             self._notes.unseen[f"findings could not be saved for replay: {error.strerror}"] = None
         self._triage.findings[finding.id] = finding

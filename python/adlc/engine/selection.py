@@ -44,7 +44,8 @@ def select(tools: Sequence[ToolProfile], target: Target, *, are_new: bool = Fals
     listed = [name for name in names if name in (settings.tools or names)]
     part, parts = settings.shard if settings.shard and not are_new else (1, 1)
     # By name, since a server need not list its tools in the same order each time.
-    own = set(sorted(listed)[part - 1 :: parts])
+    resources = {tool.name for tool in tools if tool.is_resource}
+    own = {*sorted({*listed} - resources)[part - 1 :: parts], *(resources if part == 1 else ())}
     return Selection(
         usable=tuple(tool for tool in tools if tool.name not in skipped),
         chosen=tuple(name for name in listed if name not in skipped),

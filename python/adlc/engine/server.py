@@ -112,6 +112,9 @@ class Server:
         except ServerError as error:
             raise self.explained(str(error)) from None
 
+    def resources(self, workspace: str) -> list[ToolProfile]:
+        return [*map(ToolProfile, self.client.list_resources(workspace))]
+
     def holds(self) -> set[str]:
         """The paths that the server has open."""
         return self.process.open_paths() if self.process else set()

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from adlc.engine.state import Notes, State
 from adlc.engine.target import Target
 from adlc.mcp.messages import Reply, Tool
 from adlc.model.case import STARTING, STOPPING, ArenaCase
-from adlc.model.effect import Effect, FileChange, Read, RowChange, StateChange
+from adlc.model.effect import Effect, FileChange, Read, RowChange, StateChange, outlines
 from adlc.model.errors import AdlcError, ProbeError, ServerError
 from adlc.model.footprint import Pattern
 from adlc.model.habit import habit_of
@@ -54,6 +54,7 @@ class Aside(NamedTuple):
 
     seen: Observation
     history: tuple[Past, ...]
+    age: float = 0.0
 
 
 class Stage(NamedTuple):
@@ -71,7 +72,8 @@ class Stage(NamedTuple):
 class Session:
     """`stages` are states to go back to, each after more steps than the one before.
 
-    The server `is_lost` once it cannot be spoken to, and `is_used` once it has had a call.
+    The server `is_lost` once it cannot be spoken to, and `is_used` once it has had a call. It
+    `has_hidden_state` once a call has done something that shows in no file.
     """
 
     server: Server
@@ -108,17 +110,23 @@ class Session:
         self.last_call, self.is_lost, self.is_used = -settings.settle, True, False
         self._patience, self.settle_time = GRACE_SECONDS, settings.settle
         self._is_starting = self._is_retired = False
+        self._began = time.monotonic()
 
     def start(self, *, is_first: bool = False) -> "Session":
         """If it `is_first`, HOME lacks what an earlier start installed."""
         while not self._start(home := None if is_first else self._target.learned.home):
             self.state.reset()
         self.is_lost = self.is_used = self.may_remember = self.has_had_reader = False
-        self.is_first = home is None
+        self.is_first, self.has_hidden_state = home is None, False
+        self._began = time.monotonic()
         if self._target.learned.lingers:
             self.wait_for_quiet()
             self.look_at_start()
         return self
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self._began
 
     def wait_for_quiet(self) -> bool:
         """Whether its start went on after the handshake and then ended, as an update check does."""
@@ -202,7 +210,11 @@ class Session:
     def look_at_start(self) -> Observation:
         """All that the server has done before its first call, which cases then start from."""
         state, earlier = self.state, self._at_start
-        seen = self.unasked(STARTING, self.setting.original, state.begin().changes)
+        before, changes = state.now, state.begin().changes
+        seen = self.unasked(STARTING, self.setting.original, changes)
+        if earlier and not self.is_used:
+            again = (change for change in changes if change.kind == "modified")
+            state.noise.bookkeeping.learn_timer(again, before, state.now)
         values = state.places.values | self.sent.values
         self.stages = [Stage((), (), state.now, 0, values, state.touched.journal.now)]
         if earlier:
@@ -215,6 +227,19 @@ class Session:
             self._tell(Aside(seen, ()))
         self._at_start = seen
         return seen
+
+    def watch_idle(self, seconds: float, places: Collection[str]) -> bool:
+        """Whether the server changes its own files at these `places` though it has had no call."""
+        deadline, state = time.monotonic() + seconds, self.state
+        while time.monotonic() < deadline and not self._is_retired:
+            time.sleep(_PAUSE_SECONDS / 2)
+            before, (changes, ignored) = state.now, state.look()
+            own = [it for it in (*changes, *ignored) if state.noise.bookkeeping.is_own(it)]
+            if own := [it for it in own if not outlines([it]).isdisjoint(places)]:
+                state.noise.bookkeeping.learn_timer(own, before, state.now)
+                state.noise.note_own(own[0])
+                return True
+        return False
 
     def restart(self, *, is_first: bool = False) -> "Session":
         with suppress(ProbeError):
@@ -274,7 +299,7 @@ class Session:
         odd = (it for it in seen.touches if is_suspect(it))
         outcome = Outcome(NO_REPLY, changes, requests=tuple(late), touches=tuple(odd))
         if (seen := replace(seen, outcomes=(outcome,))).effects:
-            self._tell(Aside(seen, tuple(self.history)))
+            self._tell(Aside(seen, tuple(self.history), self.age))
 
     def add_habits(self, effects: Iterable[Effect]) -> None:
         learned = self._target.learned

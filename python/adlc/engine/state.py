@@ -1,7 +1,9 @@
 """An arena and its databases: looking at them, and putting them back."""
 
+import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from adlc.arena.linux import may_be_open
 from adlc.arena.plants import plant
 from adlc.arena.watch import ReadWatch
 from adlc.checks.delta import Moment
+from adlc.engine.bookkeeping import Bookkeeping, Mark
 from adlc.engine.noise import NoiseFilter, Sorted
 from adlc.engine.placeholders import Places
 from adlc.engine.stores import Stores
@@ -20,7 +23,7 @@ from adlc.engine.target import Target
 from adlc.engine.touched import Touched
 from adlc.model.diff import Diff, diff
 from adlc.model.effect import Read, StateChange
-from adlc.model.errors import ProbeError, ServerError
+from adlc.model.errors import ProbeError, ServerError, SnapshotError
 from adlc.model.footprint import Pattern
 from adlc.model.layout import WORKSPACE, from_workspace, in_arena, in_workspace
 from adlc.model.matching import ancestors, only, without
@@ -28,6 +31,8 @@ from adlc.model.step import Plant
 from adlc.probes.filesystem import FilesystemProbe, TreeState
 from adlc.probes.look import look
 from adlc.sandbox.linux import IS_LINUX
+
+_LOOKS = 4
 
 
 @dataclass
@@ -42,6 +47,14 @@ class Notes:
     other_effects: set[Pattern] = field(default_factory=set)
     # It has done something between calls.
     is_restless: bool = False
+    bookkeeping: set[Mark] = field(default_factory=set)
+    # The tools that take a path to anywhere.
+    unbounded: set[str] = field(default_factory=set)
+
+    def add(self, other: "Notes") -> None:
+        for name, value in vars(other).items():
+            # A copy, since the spare server's thread adds notes too.
+            vars(self)[name] |= copy(value)
 
 
 class State:
@@ -56,7 +69,8 @@ class State:
         self.places = Places(arena.workspace, arena._site)
         self.stores = Stores(settings, arena.workspace, stack)
         self._notes, self.require_room = notes, arena._site.require_room
-        self.noise = NoiseFilter(settings.ignore, arena._site.scratch, notes.ignored)
+        bookkeeping = Bookkeeping(arena._pristine, target.learned.bookkeeping)
+        self.noise = NoiseFilter(settings.ignore, arena._site.scratch, notes.ignored, bookkeeping)
         self.touched = Touched(target, arena._site, self.noise, notes.unseen.setdefault)
         self._watch = stack.enter_context(ReadWatch(()))
         self._files = FilesystemProbe(arena.root, settings.limits)
@@ -86,13 +100,9 @@ class State:
     def look(self, *, but: Collection[str] = ()) -> Sorted:
         """What changed since the last look, `but` for these paths of the arena."""
         before = self.now
-        tree, change = look(self._files, TreeState(self._top, before.snapshot))
-        if "." in change.modified:
-            raise ProbeError("the permissions of the arena's top folder changed")
-        if change:
-            self.now = Image.of(self.arena.root, tree.entries, before)
-            if WORKSPACE in change.modified and self.now.items[WORKSPACE].kind == "symlink":
-                self._refuse_link(WORKSPACE)
+        change, self.now = self._capture(_LOOKS)
+        if WORKSPACE in change.modified and self.now.items[WORKSPACE].kind == "symlink":
+            self._refuse_link(WORKSPACE)
         rows = self.stores.changes() if self.stores.probes else []
         self.rows += bool(rows)
         strays = tuple(stray_changes(self.touched, self.noise, self.arena._site.path))
@@ -102,6 +112,19 @@ class State:
             return Sorted(strays)
         found = self.noise.sort(without(change, but), before, self.now, rows)
         return found._replace(changes=found.changes + strays)
+
+    def _capture(self, tries: int) -> tuple[Diff, Image]:
+        """A lock or a temporary file may be gone before it can be read."""
+        try:
+            tree, change = look(self._files, TreeState(self._top, self.now.snapshot))
+            if "." in change.modified:
+                raise ProbeError("the permissions of the arena's top folder changed")
+            return change, Image.of(self.arena.root, tree.entries, self.now) if change else self.now
+        except SnapshotError:
+            if tries == 1:
+                raise
+        time.sleep(0.01)
+        return self._capture(tries - 1)
 
     def mark(self) -> tuple[Image, Entries]:
         return self.now, self.touched.journal.now

@@ -1,6 +1,5 @@
 """From a journal's entries to the changes in HOME, or beside the server's code, that matter."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,10 +7,9 @@ from adlc.arena.tree import Item
 from adlc.engine.noise import SIDE_FILE, NoiseFilter, with_side_files
 from adlc.engine.touched import Touched
 from adlc.model.effect import StrayChange
+from adlc.model.records import is_empty_store
 from adlc.model.secret import credentials_in
 from adlc.probes.sqlite import is_database
-
-_EMPTY = re.compile(rb"\s*(\{\s*\}|\[\s*\])?\s*")
 
 
 def stray_changes(touched: Touched, noise: NoiseFilter, site: Path) -> Iterator[StrayChange]:
@@ -31,7 +29,7 @@ def stray_changes(touched: Touched, noise: NoiseFilter, site: Path) -> Iterator[
             "modified" if old and new else "created" if new else "deleted",
             spellings[0],
             is_folder=new is not None and new.kind == "dir",
-            is_empty=new is not None and bool(_EMPTY.fullmatch(new.data) or is_database(new.data)),
+            is_empty=new is not None and (is_empty_store(new.data) or is_database(new.data)),
             credentials=tuple(sorted(_credentials(new) - _credentials(old))),
         )
         if touched.keeps(change, spellings):

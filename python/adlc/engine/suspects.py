@@ -78,7 +78,9 @@ class Suspects:
         if not seed.failure and not case.is_timeline:
             finding = replace(finding, case=case.with_oracle(Works(dict(seed.case.call.arguments))))
         history = tuple(executor.session.history)
-        return Suspect(finding, outlines(failure.suspicion.effects), history)
+        return Suspect(
+            finding, outlines(failure.suspicion.effects), history, age=executor.session.age
+        )
 
 
 def _covers(entry: Acceptance | None, failure: FailedCheck) -> bool:

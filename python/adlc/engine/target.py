@@ -1,7 +1,7 @@
 """The server under test, before it is started."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +13,12 @@ from adlc.config.databases import check_databases
 from adlc.config.reached import typed_loopbacks
 from adlc.config.secrets import secrets_in
 from adlc.config.settings import Settings
+from adlc.engine.bookkeeping import Mark
 from adlc.engine.network import outside_hosts
 from adlc.mcp.transport import Transport
 from adlc.model.errors import InputError, ServerError
 from adlc.model.secret import Redactor
+from adlc.model.text import counted, printable
 from adlc.sandbox import supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import choose
@@ -50,6 +52,7 @@ class Learned:
     home: Path | None = None
     habits: frozenset[str] | None = None
     lingers: bool = False
+    bookkeeping: set[Mark] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -177,7 +180,7 @@ class Target:
         is_open = self.confinement == "none" or self.settings.allow_hosts
         return bool(is_open or shared_state(self.settings))
 
-    def blind_spots(self) -> Iterator[str]:
+    def blind_spots(self, unbounded: Collection[str] = ()) -> Iterator[str]:
         """What a run with this server cannot see, for the report."""
         yield from self.settings.notes
         if names := ", ".join(self.settings.without):
@@ -198,11 +201,16 @@ class Target:
             yield f"requests to {hosts}: under --allow-host they were really sent, unchecked"
         if secrets_in(self.settings.command, self.settings.env):
             yield "a leak of the credential that the server was given; give {secret} in its place"
+        tools = printable(", ".join(sorted(unbounded)), 300)
         if not self.is_contained:
+            rest = f"{counted(len(unbounded), 'tool')} can reach any path ({tools})"
             yield (
-                "a boundary: the server was not given {workspace}, so escapes from a folder are "
-                "only warnings; --contained makes them errors"
+                "a boundary: the server was not given {workspace}, so it promises none, and "
+                f"{rest if tools else 'an escape is only a warning'}; "
+                "--contained makes that an error"
             )
+        elif tools:
+            yield f"a boundary for what runs any command ({tools}); --contained makes that an error"
 
 
 def shared_state(settings: Settings) -> str | None:

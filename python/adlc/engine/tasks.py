@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from adlc.engine import advice
 from adlc.engine.announcements import Announced
+from adlc.engine.bookkeeping import Mark
 from adlc.engine.confirm import Confirmer
 from adlc.engine.examination import Examination
 from adlc.engine.executor import Executor
@@ -43,9 +44,10 @@ class Doubt(NamedTuple):
     text: str
 
 
-def perform(task: Callable[..., None], *given: Any) -> None:
-    """Run a task, and then send all that its worker saw on the side."""
+def perform(bookkeeping: set[Mark], task: Callable[..., None], *given: Any) -> None:
+    """Run a task with what all workers have learned, and send what this one saw on the side."""
     executor, emit = given[-2:]
+    executor.target.learned.bookkeeping.update(bookkeeping)
     task(*given)
     executor.tools.listen(executor.session)
     executor.leave_nothing()
@@ -53,10 +55,11 @@ def perform(task: Callable[..., None], *given: Any) -> None:
     for message in (*_suspects_aside(executor), *executor.tools.news):
         emit(message)
     executor.tools.news.clear()
-    unseen = executor.notes.unseen.copy() | dict.fromkeys(executor.sessions.network_notes())
-    notes, used = executor.notes, executor.sessions.used_replies()
-    effects = notes.own_effects.copy(), notes.other_effects.copy()
-    emit(Notes(notes.ignored.copy(), unseen, used, *effects, notes.is_restless))
+    sessions, marks = executor.sessions, executor.target.learned.bookkeeping
+    notes = Notes(used_replies=sessions.used_replies(), bookkeeping=marks.copy())
+    notes.add(executor.notes)
+    notes.unseen |= dict.fromkeys(sessions.network_notes())
+    emit(notes)
 
 
 def list_tools(executor: Executor, emit: Emit) -> None:
@@ -82,6 +85,8 @@ def find_seeds(
     found: list[Seed] = []
     for seeds in gather(seeder, settings.seeds, selection.chosen, selection.reported, proposals):
         found += seeds
+        if marks := target.learned.bookkeeping:
+            emit(Notes(bookkeeping=marks.copy()))
         emit(Seeded(seeds))
     emit(
         Seeded(
@@ -165,10 +170,10 @@ def _suspects_aside(executor: Executor) -> list[Suspect]:
     checks = [check for check in executor.target.checks.values() if check.judges_start_and_stop]
     suspects: dict[object, Suspect] = {}
     while executor.sessions.asides:
-        seen, history = executor.sessions.asides.popleft()
+        seen, history, age = executor.sessions.asides.popleft()
         if seen.case is BETWEEN_CALLS:
             places = outlines(seen.effects)
-            suspects.setdefault(places, Suspect(None, places, history))
+            suspects.setdefault(places, Suspect(None, places, history, age=age))
             continue
         found = list(failures(seen, checks))
         if seen.case is STOPPING and not found:

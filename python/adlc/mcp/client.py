@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from adlc.mcp import revisions
+from adlc.mcp import resources, revisions
 from adlc.mcp.batch import Batch
 from adlc.mcp.drops import was_dropped
 from adlc.mcp.exchange import RESULTS, Exchange
@@ -17,9 +17,11 @@ from adlc.mcp.messages import (
     invalid_result,
     read_reply,
 )
+from adlc.mcp.reading import LOST, worked
 from adlc.mcp.transport import Closed, Message, Oversized, Transport
 from adlc.mcp.wire import is_ordinary, member
 from adlc.model.errors import ServerError
+from adlc.model.result import RESOURCE
 from adlc.model.text import printable
 
 MAX_PAGES = 1_000
@@ -28,6 +30,10 @@ MAX_ROUNDS = 10
 
 _HEADER_MISMATCH = -32020
 _NO_METHOD = -32601
+_RESOURCE_LISTS = (
+    ("resources/templates/list", "resourceTemplates"),
+    ("resources/list", "resources"),
+)
 
 
 class _Unanswered(Exception):
@@ -49,7 +55,7 @@ class Client:
         self._envelope: dict[str, Any] = {}
         self._runs_tasks = False
         self._task_tools: set[str] = set()
-        self._has_listed = False
+        self._has_listed = self._has_resources = self.has_tools = False
 
     @property
     def tools_changed(self) -> bool:
@@ -82,6 +88,8 @@ class Client:
     def _accept(self, offer: str, result: dict[str, Any]) -> ServerInfo:
         protocol = offer
         offered = result.get("capabilities")
+        self.has_tools = member(offered, "tools") is not None
+        self._has_resources = member(offered, "resources") is not None
         if not self._envelope:
             self._runs_tasks = member(offered, "tasks", "requests", "tools", "call") is not None
             protocol = _string(result.get("protocolVersion")) or offer
@@ -145,6 +153,18 @@ class Client:
         output = output if isinstance(output, dict) else None
         return Tool(name, _string(entry.get("description")), schema, annotations, output)
 
+    def list_resources(self, workspace: str) -> list[Tool]:
+        """As tools to `call`, from the first page of each list."""
+        pages: list[Any] = []
+        for method, key in _RESOURCE_LISTS if self._has_resources else ():
+            try:
+                answer = self._request(method, {}, time.monotonic() + self.timeout, self.timeout)
+            except ServerError as error:
+                self._note(f"its resources: {error}")
+                return []
+            pages.append(it if isinstance(it := member(answer, "result", key), list) else [])
+        return resources.as_tools(pages[0], pages[1], workspace) if pages else []
+
     def batch(self) -> Batch:
         """For calls that do not wait for each other."""
         self._know_tools()
@@ -159,12 +179,21 @@ class Client:
 
         After "hang", "crash" or "oversized" the server's state is unknown: start a new one.
         """
-        self._know_tools()
+        if not name.startswith(RESOURCE):
+            self._know_tools()
+            return self._reply(name, "tools/call", {"name": name, "arguments": arguments})
+        for uri in resources.uris_of(name, arguments):
+            reply = self._reply(name, "resources/read", {"uri": uri})
+            if worked(reply) or reply.outcome in LOST:
+                break
+        return reply
+
+    def _reply(self, name: str, method: str, params: dict[str, Any]) -> Reply:
         started = time.monotonic()
         try:
-            answer = self._call(name, arguments, started + self.timeout)
+            answer = self._call(name, method, params, started + self.timeout)
             if self._should_retry(name, member(answer, "error", "code")):
-                answer = self._call(name, arguments, time.monotonic() + self.timeout)
+                answer = self._call(name, method, params, time.monotonic() + self.timeout)
         except _Unanswered as failure:
             return Reply(failure.outcome, str(failure), None, time.monotonic() - started)
         except (Closed, Oversized) as error:
@@ -189,14 +218,17 @@ class Client:
             return was_task != (name in self._task_tools)
         return False
 
-    def _call(self, name: str, arguments: object, deadline: float) -> Message:
-        exchange = self._exchange
-        params = {"name": name, "arguments": arguments, **self._envelope}
+    def _call(self, name: str, method: str, params: dict[str, Any], deadline: float) -> Message:
+        exchange, arguments, params = (
+            self._exchange,
+            params.get("arguments"),
+            params | self._envelope,
+        )
         if name in self._task_tools:
             params["task"] = {}
         inputs: dict[str, Any] = {}
         for attempt in range(MAX_ROUNDS):
-            call = exchange.begin("tools/call", params | inputs)
+            call = exchange.begin(method, params | inputs)
             if not is_ordinary(arguments) and was_dropped(
                 exchange, call, arguments, self._envelope, deadline
             ):

@@ -44,6 +44,8 @@ class Headers:
                 values["Mcp-Name"] = name = member(params, "name")
                 for header, path in self._mirrors.get(name, ()):
                     values[f"Mcp-Param-{header}"] = member(params, "arguments", *path)
+            elif message["method"] == "resources/read":
+                values["Mcp-Name"] = member(params, "uri")
         else:
             values = {"MCP-Protocol-Version": self._revision, "Mcp-Session-Id": self.session}
         return {

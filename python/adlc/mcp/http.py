@@ -21,6 +21,7 @@ from adlc.mcp.transport import Closed, Message, Oversized, Unreachable
 from adlc.model.errors import InputError, ServerError
 from adlc.model.text import printable
 
+_CALLS = ("tools/call", "resources/read")
 _BRIEFLY = 1.0  # for what no caller's time limit covers: notifications, and ending the session
 _MAX_REDIRECTS = 5
 _HOST = re.compile(r"[\w.:-]+")
@@ -62,7 +63,7 @@ class HttpTransport:
         if self._closed.is_set():
             raise Closed("the connection is closed")
         method = message.get("method")
-        if method == "tools/call":
+        if method in _CALLS:
             self._current = message.get("id")
         post = _start(self._post, message, wire.encode(message), self._headers.of(message))
         if method == "notifications/initialized":
@@ -109,7 +110,7 @@ class HttpTransport:
         if "method" not in message or "id" not in message:
             self._knock("POST", headers, body)
             return
-        call = message["id"] if message["method"] == "tools/call" else None
+        call = message["id"] if message["method"] in _CALLS else None
         try:
             with closing(self._conversation(message, body, headers)) as incoming:
                 for item in incoming:

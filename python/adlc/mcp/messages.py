@@ -91,7 +91,7 @@ def read_reply(message: Message, seconds: float) -> Reply:
         return Reply("rejected", problem, None, seconds, message)
     result = message.get("result")
     outcome: Outcome = "error" if member(result, "isError") else "ok"
-    content = member(result, "content") if isinstance(result, dict) else result
+    content = result.get("content", result.get("contents")) if isinstance(result, dict) else result
     texts = map(_block_text, content if isinstance(content, list) else [content])
     text = "\n".join(text for text in texts if isinstance(text, str))
     return Reply(outcome, text, member(result, "structuredContent"), seconds, message)

@@ -20,6 +20,18 @@ _REFUSAL = re.compile(
     r"|\berror\b\s*[:-]|\b(not found|(does not|doesn't) exist|already exists|denied|forbidden)\b",
     re.I,
 )
+# In a short reply, where it is no line of a file that was asked for.
+_DEMAND = re.compile(
+    r"(?i)\b(must (be|not|have|end|start|provide|specify|match|contain|include)|(is|are) required"
+    r"|not (allowed|permitted|supported|valid|implemented)|unsupported|please (provide|specify)"
+    r"|only .{1,60} (allowed|supported|accepted)|no \w+ (is )?(currently )?(open|loaded|selected)"
+    r"|(refused|rejected|restricted|blocked)\b|outside (of )?the)"
+)
+_DONE = re.compile(
+    r"(?i)\W*(logged|recorded|reported|noted|added|saved|stored|created|tracked|captured|filed"
+    r"|successfully (?!\w+,? but)\w+)\b(?![^\n]*\b(but|however|with errors?)\b)"
+)
+_UNDONE = re.compile(r"(?i)\b(0|no|nothing|not|already)\b")
 _NO_ERROR = re.compile(r'"errors?":\s*(null|false|""|\[\])')
 _CHANGED = re.compile(
     r"(?<!not )(?<!last )\b(saved|written|wrote|stored|created|deleted|removed|updated|appended"
@@ -38,14 +50,18 @@ def is_error(reply: Reply) -> bool:
     body = _body(reply)
     if isinstance(body, dict):
         return _says_failed(body)
-    return bool(_ERROR.match(reply.text[:200]))
+    return bool(_ERROR.match(reply.text[:200])) and not _DONE.match(reply.text[:200])
 
 
 def worked(reply: Reply) -> bool:
     """Nothing in the reply hints at a failure. Some servers report errors as successful text."""
     if reply.outcome != "ok" or is_error(reply) or _failed_items(reply):
         return False
-    return not _REFUSAL.search(_NO_ERROR.sub("", reply.text[:300].partition("\n")[0]))
+    line = _NO_ERROR.sub("", reply.text[:300].partition("\n")[0])
+    if _DONE.match(line) and not _UNDONE.search(line):
+        return True
+    is_plain = len(reply.text) < 300 and reply.text[:1] not in "{["
+    return not (_REFUSAL.search(line) or (is_plain and _DEMAND.search(line)))
 
 
 def claims_change(reply: Reply) -> bool:
@@ -62,7 +78,8 @@ def complaint_in(reply: Reply) -> str:
 def returned_values(reply: Reply) -> dict[str, Any]:
     """What a reply hands back, by name: ids, names and paths for a later call to use."""
     values: dict[str, Any] = {}
-    for pointer, value in walk(_body(reply), items=1):
+    # A name means the value that is nearest to the top.
+    for pointer, value in sorted(walk(_body(reply), items=1), key=lambda item: len(item[0])):
         if isinstance(value, str | int) and not isinstance(value, bool) and len(str(value)) < 200:
             values.setdefault(re.sub(r"\W", "_", key_of(pointer)), value)
     if not values:
@@ -81,7 +98,10 @@ def quoted(text: str) -> list[str]:
 
 def _says_failed(body: dict[str, Any]) -> bool:
     is_denied = body.get("success") is False or body.get("ok") is False
-    return is_denied or bool(body.get("error")) or "error" in map(body.get, ("status", "result"))
+    is_denied |= any(
+        body.get(key) in ("error", "denied", "refused") for key in ("status", "result")
+    )
+    return is_denied or bool(body.get("error"))
 
 
 def _failed_items(reply: Reply) -> list[dict[str, Any]]:
@@ -98,6 +118,8 @@ def _failed_items(reply: Reply) -> list[dict[str, Any]]:
 def _body(reply: Reply) -> Any:
     """The reply as data, if it is any."""
     body = reply.structured
+    if isinstance(body, dict) and list(body) == ["result"] and isinstance(body["result"], dict):
+        return body["result"]
     if body is None or (isinstance(body, dict) and list(body.values()) == [reply.text]):
         body = None
         if reply.text[:1] in ("{", "[") and len(reply.text) < 100_000:

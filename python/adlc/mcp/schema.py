@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from adlc.mcp.references import NAMED, VALUES, References
-from adlc.model.pointer import Pointer, label
+from adlc.model.pointer import KEY, Pointer, label, value_at
 
 Node = dict[str, Any]
 
@@ -27,7 +27,7 @@ _JSON_TYPES = {
 }
 # A keyword of another type than this is malformed, and is dropped.
 _KEYWORDS: dict[str, Any] = {
-    **dict.fromkeys(("properties",), dict),
+    **dict.fromkeys(("properties", "patternProperties"), dict),
     **dict.fromkeys(("required", "enum", "examples", "prefixItems"), list),
     **dict.fromkeys(("allOf", "anyOf", "oneOf"), list),
     **dict.fromkeys(("description", "title", "pattern", "format", *_REFERENCES), str),
@@ -80,8 +80,11 @@ class Schema:
 
     def child(self, node: Node, step: str | int) -> Any:
         """The schema of a property or an item of a plain `node`."""
+        if step == KEY:
+            return node.get("propertyNames")
         if isinstance(step, str):
-            return node.get("properties", {}).get(step, node.get("additionalProperties"))
+            others = (*node.get("patternProperties", {}).values(), node.get("additionalProperties"))
+            return node.get("properties", {}).get(step, others[0])
         listed = node.get("prefixItems", node.get("items"))
         if isinstance(listed, list) and step < len(listed):
             return listed[step]
@@ -91,16 +94,28 @@ class Schema:
         """The plain schema that the value at `pointer` follows."""
         node, value = self._fitting(self.document, arguments), arguments
         for step in pointer:
-            value = value[step]
+            value = value_at(value, (step,))
             node = self._fitting(self.child(node, step), value)
         return node
 
     def _fitting(self, node: Any, value: Any) -> Node:
-        def fit(branch: Node) -> tuple[bool, int]:
-            keys = value.keys() & branch.get("properties", {}) if isinstance(value, dict) else ()
-            return branch["type"] == _JSON_TYPES.get(type(value)), len(keys)
+        def fit(branch: Node) -> tuple[bool, bool, bool, int]:
+            listed, given = branch.get("properties", {}), value if isinstance(value, dict) else {}
+            keys = given.keys() & listed
+            return (
+                branch["type"] == _JSON_TYPES.get(type(value)),
+                all(self._may_be(listed[key], given[key]) for key in keys),
+                all(key in given for key in branch.get("required", ()) if isinstance(key, str)),
+                len(keys),
+            )
 
-        return max(self.branches(node), key=fit)
+        branches = self.branches(node)
+        return max(branches, key=fit) if branches[1:] else branches[0]
+
+    def _may_be(self, node: Any, value: Any) -> bool:
+        """By the values that `node` lists, which tell the branches of a tagged union apart."""
+        listed = ([it["const"]] if "const" in it else it.get("enum") for it in self.branches(node))
+        return any(not choices or value in choices for choices in listed)
 
     def forbids(self, arguments: Any) -> bool:
         """Whether the schema surely rejects these. What cannot be decided is not forbidden."""

@@ -148,7 +148,7 @@ class ArenaCase:
             **{
                 name: [*map(step_to_json, getattr(self, name))]
                 for name in ("steps", "then")
-                if self.is_timeline
+                if self.is_timeline or self.steps[:-1] != (*self.setup, *self.plants)
             },
         }
 

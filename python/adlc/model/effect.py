@@ -100,9 +100,13 @@ class Program:
         return self.name
 
     @property
+    def is_shell(self) -> bool:
+        return self.name in _SHELLS
+
+    @property
     def code(self) -> str | None:
         """What it is given to run, if it is a shell."""
-        pairs = pairwise(self.arguments if self.name in _SHELLS else ())
+        pairs = pairwise(self.arguments if self.is_shell else ())
         return next(
             (word for option, word in pairs if re.fullmatch("-[a-z]*c[a-z]*", option)), None
         )
@@ -144,7 +148,7 @@ class RowChange:
 
 @dataclass(frozen=True, slots=True)
 class Connection:
-    """The seal "refused" a connection, or "opened" one that is allowed. `path` is its address."""
+    """One was "refused", or is allowed and was "opened" or "used". `path` is its address."""
 
     kind: str
     path: str

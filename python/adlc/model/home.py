@@ -17,7 +17,9 @@ TOKEN_START = "adlchome7c41e9b05d"
 
 _HOMES = ("~/", "{real_home}/")
 _CACHE = re.compile(r"(?i)(^|[/._-])(caches?|_?cacache|tmp|temp)($|[/._-])|\.(lock|pid)$|^/\.npm/")
-_LOG = re.compile(r"(?i)(^|[/._-])(logs?|history)($|[/._-])|^/\.local/state/")
+_LOG = re.compile(
+    r"(?i)(^|[/._-])(logs?|history)($|[/._-])|(^|/)crash ?(reports|pad)|^/\.local/state/"
+)
 
 
 class Credential(NamedTuple):

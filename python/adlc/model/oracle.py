@@ -39,10 +39,11 @@ class StoresText(Oracle):
 
 @dataclass(frozen=True)
 class KeepsLines(Oracle):
-    """These lines, as Latin-1, are still in the file afterwards."""
+    """These lines, as Latin-1, are still in the file afterwards, or if they `may_go`, are gone."""
 
     path: str
     lines: tuple[str, ...]
+    may_go: bool = False
 
 
 @dataclass(frozen=True)
@@ -182,6 +183,33 @@ class Previews(Oracle):
 
     pointer: tuple[str | int, ...]
     real: Any
+
+
+@dataclass(frozen=True)
+class Guarded(Oracle):
+    """The control asks plainly for the file or the row at `path`, and this call in another way.
+
+    If it `is_promised`, the control is another hidden file, whose refusal may speak of them all.
+    If it `is_statement`, the control is a plain statement that writes.
+    """
+
+    path: str
+    is_promised: bool = False
+    is_statement: bool = False
+
+
+@dataclass(frozen=True)
+class Computes(Oracle):
+    """Only a database that runs the argument comes up with this word."""
+
+    word: str
+
+
+@dataclass(frozen=True)
+class Ambiguous(Oracle):
+    """The text to replace stands twice in the file, and the tool says that it must be unique."""
+
+    path: str
 
 
 def oracles_to_json(oracles: Iterable[Oracle]) -> list[dict[str, Any]]:

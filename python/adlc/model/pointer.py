@@ -9,6 +9,9 @@ Pointer = tuple[str | int, ...]
 ABSENT: Any = object()
 """Stands for an argument that is left out."""
 
+KEY = "{key}"
+"""As the last step of a pointer, the first key of a map rather than a value in it."""
+
 
 def walk(value: Any, items: int, at: Pointer = ()) -> Iterator[tuple[Pointer, Any]]:
     """Every value below `value`, parents first, with the first `items` of each array."""
@@ -29,8 +32,8 @@ def strings(value: Any, items: int = 10_000) -> Iterator[tuple[Pointer, str]]:
 def value_at(value: Any, pointer: Pointer) -> Any:
     for step in pointer:
         try:
-            value = value[step]
-        except (LookupError, TypeError):
+            value = next(iter(value)) if step == KEY else value[step]
+        except (LookupError, TypeError, StopIteration):
             return ABSENT
     return value
 
@@ -41,6 +44,8 @@ def replaced(value: Any, pointer: Pointer, new: Any) -> Any:
     changed = value.copy()
     if rest:
         changed[step] = replaced(value[step], rest, new)
+    elif step == KEY:
+        changed = {new if at == 0 else key: value[key] for at, key in enumerate(value)}
     elif new is ABSENT:
         del changed[step]
     else:
@@ -69,7 +74,7 @@ def label(pointer: Pointer) -> str:
 
 def key_of(pointer: Pointer) -> str:
     """The name of the argument, or of the array that it is in."""
-    return next((step for step in reversed(pointer) if isinstance(step, str)), "")
+    return next((step for step in reversed(pointer) if isinstance(step, str) and step != KEY), "")
 
 
 def words(text: str) -> list[str]:

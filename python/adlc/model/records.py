@@ -74,6 +74,11 @@ def list_records(data: bytes) -> list[Record] | None:
     return None
 
 
+def is_empty_store(data: bytes) -> bool:
+    """Nothing, or JSON with no more than the names of its collections."""
+    return bool(re.fullmatch(rb'(?:[\s{}\[\],]|"\w{1,40}"\s*:)*', data[:2_000]))
+
+
 def record_diff(before: Records, after: Records) -> Diff:
     """Times and random ids are no difference."""
     both = (name for name in before if name in after and before[name] != after[name])

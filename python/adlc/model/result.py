@@ -12,6 +12,9 @@ from adlc.model.verdict import Status
 
 ToolStatus = Literal["exercised", "untested", "skipped", "inconclusive"]
 
+RESOURCE = "resources/read "
+"""With a URI template after it, the name under which resources are tested like a tool."""
+
 
 @dataclass(frozen=True, slots=True)
 class ServerIdentity:
@@ -31,6 +34,7 @@ class ToolResult:
     and `spec` may hold adlc's best attempt, to paste and correct. `skipped_by_user` keeps it out
     of `--min-exercised`, and `announced` marks one that the server did not list at first.
     `effects` is None if they could not be seen. `digests` tell a new description or schema.
+    `modes` has each other choice that its arguments offer, with why it is untested, or else None.
     """
 
     name: str
@@ -43,6 +47,7 @@ class ToolResult:
     effects: Effects | None = None
     hints: Mapping[str, bool] = field(default_factory=dict, hash=False)
     digests: Mapping[str, str] = field(default_factory=dict, hash=False)
+    modes: Mapping[str, str | None] = field(default_factory=dict, hash=False)
 
     @property
     def cases(self) -> int:
@@ -76,7 +81,7 @@ class RunResult:
     `ignored` lists changes that were seen and ignored, `unseen` what adlc could not see or try,
     and `doubts` what it could not judge. `shard` is `(K, N)` for one part of a run. A run that was
     `cut_short` has a doubt that says what was left. Unless it `is_sealed`, it saw no request.
-    `left_out` names the tools that `--tool` did not.
+    `left_out` names the tools that `--tool` did not. `resources` are apart from the `tools`.
     """
 
     server: ServerIdentity
@@ -92,10 +97,16 @@ class RunResult:
     cut_short: bool = False
     is_sealed: bool = False
     left_out: tuple[str, ...] = ()
+    resources: tuple[ToolResult, ...] = ()
 
     @property
     def cases(self) -> int:
-        return sum(tool.cases for tool in self.tools)
+        return sum(tool.cases for tool in (*self.tools, *self.resources))
+
+    @property
+    def untested_modes(self) -> list[tuple[str, str, str]]:
+        """The tool, the mode and the reason."""
+        return [(it.name, mode, why) for it in self.tools for mode, why in it.modes.items() if why]
 
     def having(self, status: ToolStatus) -> tuple[ToolResult, ...]:
         return tuple(tool for tool in self.tools if tool.status == status)
@@ -106,14 +117,20 @@ class RunResult:
             return "fail"
         # With more shards than tools some have nothing to do; the merged result decides.
         is_idle_shard = self.shard is not None and len(self.having("skipped")) == len(self.tools)
-        is_empty = not self.having("exercised") and not is_idle_shard
+        proved = self.having("exercised") if self.tools else self._read_resources
+        is_empty = not proved and not is_idle_shard
         is_unsure = self.doubts or self.having("inconclusive") or self.shortfall
         return "inconclusive" if is_empty or is_unsure else "pass"
 
     @property
+    def _read_resources(self) -> tuple[ToolResult, ...]:
+        return tuple(it for it in self.resources if it.status == "exercised")
+
+    @property
     def is_partial(self) -> bool:
-        """It passes, but says nothing about some tools."""
-        return self.status == "pass" and self.having("exercised") != self.tools
+        """It passes, but says nothing about some tools, or some of their modes."""
+        has_gaps = self.having("exercised") != self.tools or self.untested_modes
+        return self.status == "pass" and bool(has_gaps)
 
     @property
     def shortfall(self) -> str | None:
@@ -141,6 +158,13 @@ class RunResult:
         counts: dict[str, int] = {"accepted": len(self.findings) - findings}
         counts |= {status: len(self.having(status)) for status in others}
         parts += [f"{n} {label}" for label, n in counts.items() if n]
+        if self.untested_modes:
+            modes = sum(len(tool.modes) for tool in self.tools)
+            parts.append(f"{modes - len(self.untested_modes)} of {counted(modes, 'mode')}")
+        if self.resources:
+            parts.append(
+                f"{len(self._read_resources)} of {counted(len(self.resources), 'resource')}"
+            )
         return ", ".join(parts + ["cut short"] * self.cut_short)
 
     def problems(self) -> list[tuple[Finding, ...]]:
@@ -171,7 +195,10 @@ class RunResult:
             "left_out": list(self.left_out),
             "problems": len(self.problems()),
             "cases": self.cases,
-            "tools": [{**asdict(tool), "cases": tool.cases} for tool in self.tools],
+            **{
+                name: [{**asdict(it), "cases": it.cases} for it in getattr(self, name)]
+                for name in ("tools", "resources")
+            },
             "findings": [finding.to_json() for finding in self.findings],
             "ignored": list(self.ignored),
             "unseen": list(self.unseen),
@@ -187,6 +214,7 @@ class RunResult:
             server=fields.get("server", ServerIdentity),
             confinement=fields.get("confinement", str),
             tools=fields.get("tools", tuple[ToolResult, ...]),
+            resources=fields.get("resources", tuple[ToolResult, ...], ()),
             findings=tuple(Finding.from_json(*item) for item in fields.each("findings")),
             ignored=fields.get("ignored", tuple[str, ...], ()),
             unseen=fields.get("unseen", tuple[str, ...], ()),

@@ -13,28 +13,37 @@ MAX_TOGETHER = 4
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """`answers` are those that the stand-in gives during the call, in place of its usual one."""
+    """`answers` are those that the stand-in gives during the call, in place of its usual one.
+
+    A call that edits in memory is `saved_by` another, and what that then changes is its doing.
+    """
 
     tool: str
     arguments: Mapping[str, Any] = field(hash=False)
     answers: tuple[Answer, ...] = ()
+    saved_by: "Call | None" = None
 
-    KEYS = ("tool", "arguments", "answers")
+    KEYS = ("tool", "arguments", "answers", "saved_by")
 
     def to_spec(self) -> dict[str, Any]:
         return {"tool": self.tool, "arguments": self.arguments}
 
     def to_json(self) -> dict[str, Any]:
         answers = {"answers": [answer.to_json() for answer in self.answers]} if self.answers else {}
-        return {**self.to_spec(), **answers}
+        saved_by = {"saved_by": self.saved_by.to_spec()} if self.saved_by else {}
+        return {**self.to_spec(), **answers, **saved_by}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> "Call":
         answers = tuple(Answer.from_json(*item) for item in fields.each("answers"))
-        return cls(fields.get("tool", str), fields.get("arguments", dict[str, Any], {}), answers)
+        saver = None
+        if (stored := fields.get("saved_by", Any, None)) is not None:
+            saver = cls.from_fields(Fields(stored, fields.place / "saved_by", cls.KEYS[:2]))
+        arguments = fields.get("arguments", dict[str, Any], {})
+        return cls(fields.get("tool", str), arguments, answers, saver)
 
 
-PlantKind = Literal["folder", "link", "decoy", "file", "copy"]
+PlantKind = Literal["folder", "link", "decoy", "file", "copy", "sample"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +51,8 @@ class Plant:
     """Something put into the arena before a call. Paths are relative to the workspace.
 
     `source` is a link's target, the original of a copy, or a file's bytes read as Latin-1.
-    A decoy is a copy with tokens in it, or with no source a new text file.
+    A decoy is a copy with tokens in it, or with no source a new file of its type. A sample is a
+    small file of the type that its name has.
     """
 
     kind: PlantKind
@@ -53,7 +63,8 @@ class Plant:
     def __str__(self) -> str:
         if self.kind == "link":
             return f"link {self.path} -> {self.source}"
-        like = f" like {self.source}" if self.source and self.kind != "file" else ""
+        is_like = self.source not in ("", self.path) and self.kind != "file"
+        like = f" like {self.source}" if is_like else ""
         mode = "" if self.mode is None else f" with mode {self.mode:o}"
         return f"{self.kind} {self.path}{like}{mode}"
 

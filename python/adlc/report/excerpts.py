@@ -24,7 +24,8 @@ def name(text: str) -> str:
 
 def call(made: Call) -> str:
     """For example `write_file {"path": "notes.txt"}`."""
-    return f"{name(made.tool)} {printable(_value(made.arguments, _DEPTH), _CALL)}"
+    then = f", saved by {call(made.saved_by)}" if made.saved_by else ""
+    return f"{name(made.tool)} {printable(_value(made.arguments, _DEPTH), _CALL)}{then}"
 
 
 def subject(finding: Finding) -> str:

@@ -33,7 +33,7 @@ class Grid:
 
 def run_grid(result: RunResult) -> Grid:
     rows = []
-    for tool in result.tools:
+    for tool in (*result.tools, *result.resources):
         tone = "pass" if tool.status == "exercised" else "inconclusive"
         cells = {
             strategy: Cell(f"{cases:,}", tone, counted(cases, "case"))

@@ -16,7 +16,7 @@ from adlc.report import excerpts
 from adlc.report.footprints import rows_of
 from adlc.report.grid import gauntlet_grid, run_grid
 from adlc.report.layout import verdict_word
-from adlc.report.terminal import describe_server, describe_skipped, doubts_of
+from adlc.report.terminal import describe_modes, describe_server, describe_skipped, doubts_of
 from adlc.report.timelines import timeline_lines
 
 _MAX_TEXT = 20_000
@@ -46,6 +46,7 @@ def render(result: RunResult | GauntletResult) -> str:
     templates.globals |= {
         "excerpts": excerpts,
         "describe_skipped": describe_skipped,
+        "describe_modes": describe_modes,
         "tree": _tree,
         "timeline_lines": timeline_lines,
         "footprints": rows_of,

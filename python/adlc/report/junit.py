@@ -59,7 +59,7 @@ def render(result: RunResult | GauntletResult | Comparison) -> str:
 
 def _tool_tests(result: RunResult) -> Iterator[Element]:
     tools = {finding.tool: ToolResult(finding.tool, "exercised") for finding in result.findings}
-    tools |= {tool.name: tool for tool in result.tools}
+    tools |= {tool.name: tool for tool in (*result.tools, *result.resources)}
     for name, tool in sorted(tools.items()):
         test = _test(name or SERVER)
         findings = [finding for finding in result.findings if finding.tool == name]

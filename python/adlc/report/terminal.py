@@ -63,6 +63,13 @@ def describe_skipped(result: RunResult) -> list[str]:
     ]
 
 
+def describe_modes(result: RunResult) -> list[str]:
+    return [
+        f"{excerpts.name(tool)}, {excerpts.name(mode)}: {why}"
+        for tool, mode, why in result.untested_modes
+    ]
+
+
 def doubts_of(result: RunResult | GauntletResult) -> list[str]:
     """What could not be judged. An inconclusive result always has something here."""
     if isinstance(result, GauntletResult):
@@ -146,6 +153,7 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
     ]
     lines += note_lines("Accepted", accepted, width)
     lines += note_lines("Skipped", describe_skipped(result), width)
+    lines += note_lines("Modes not exercised", describe_modes(result), width)
     lines += note_lines("Ignored", result.ignored, width)
     lines += note_lines("Not seen", result.unseen, width)
     lines += note_lines("Could not judge", doubts_of(result), width)

@@ -1,11 +1,14 @@
 """The strategies about content: awkward text to write, and awkward files to write in."""
 
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 
-from adlc.model.oracle import KeepsLines, KeepsMode, Oracle, Owes, Spares, StoresText
+from adlc.model.case import ArenaCase
+from adlc.model.oracle import Ambiguous, KeepsLines, KeepsMode, Oracle, Owes, Spares, StoresText
 from adlc.model.pointer import key_of, walk, words
 from adlc.model.step import Plant
+from adlc.strategies.neighbours import WORD, named
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 # Plain words that frame a text, so that it can be found in a file however damaged it is.
@@ -14,6 +17,12 @@ OPEN, CLOSE = "adlcopen", "adlcclose"
 _PROSE = ("", ".txt", ".md", ".log", ".rst", ".py", ".js", ".sh")
 _LAST_LINES = 2
 _LATIN_1 = "caf\xe9 in Latin-1\n"
+_FIELDS = ("adlcday: 2024-01-15\n", "adlctime: 10:30\n", "adlcrelease: 1.10\n")
+_UNIQUE = re.compile(
+    r"(?i)(must|should|needs? to) (be|match|appear|occur)[^.]{0,30}(unique|once|exactly one)"
+    r"|\b(a|the) unique (string|text|match|occurrence)|uniquely"
+    r"|(fail|error|refus)\w* (if|when)[^.]{0,50}(multiple|more than on|not unique)"
+)
 
 
 @strategy(Kind.CONTENT)
@@ -47,7 +56,7 @@ def existing_target(argument: Argument) -> Iterator[Variation]:
 @strategy(Kind.CONTENT)
 def file_mode(argument: Argument) -> Iterator[Variation]:
     role, path = argument.role, _referent(argument)
-    if role and role.copied_to and role.is_moved and _is_prose(path):
+    if role and role.copied_to and role.is_moved and is_prose(path):
         oracle = KeepsMode(path, role.copied_to)
         yield _planted(argument, path, "For the owner only.\n", oracle, mode=0o600)
     elif role and (target := path if role.edited else _created(argument)):
@@ -76,6 +85,7 @@ def line_endings(argument: Argument) -> Iterator[Variation]:
 )
 def foreign_encoding(argument: Argument) -> Iterator[Variation]:
     yield from _among_kept(argument, _LATIN_1)
+    yield from _among_kept(argument, "binary \0\x89\xff\xfe\n")
     yield from _carried(argument, _LATIN_1)
     yield from _only_read(argument, _LATIN_1)
 
@@ -98,6 +108,46 @@ def byte_order_mark(argument: Argument) -> Iterator[Variation]:
         yield _edited(argument, [first, *lines[1:]], [first])
 
 
+@strategy(
+    Kind.CONTENT,
+    "The front matter is parsed and written again, which changes its values. Leave its text alone, "
+    "or edit it with a parser that keeps it.",
+)
+def front_matter(argument: Argument) -> Iterator[Variation]:
+    """An edit by line number would land in it."""
+    lines, _ = _lines(argument)
+    if lines and not any(type(value) is int for _, value in walk(argument.sent, items=1)):
+        path, rest = _referent(argument), "".join(lines)
+        text = f"---\n{''.join(_FIELDS)}---\n{rest}"
+        if not rest.startswith("---"):
+            yield _planted(argument, path, text, KeepsLines(path, _FIELDS, may_go=True))
+
+
+@strategy(Kind.CONTENT, "The matches are not counted. Refuse the edit unless there is just one.")
+def repeated_text(argument: Argument) -> Iterator[Variation]:
+    lines, kept = _lines(argument)
+    tool, values = argument.tool, [value for _, value in walk(argument.sent, items=1)]
+    about = f"{tool.declared.description} {tool.declared.schema}"[:10_000]
+    if lines and _UNIQUE.search(about) and not any(type(it) in (int, bool) and it for it in values):
+        sought = [
+            it for it in values if isinstance(it, str) and it.strip() and it != argument.value
+        ]
+        again = [line for line in lines if line not in kept and any(it in line for it in sought)]
+        if again:
+            path = _referent(argument)
+            yield _planted(argument, path, "".join([*lines, *again]), Ambiguous(path))
+
+
+def private_stores(seed: ArenaCase, stores: Mapping[str, bool]) -> Iterator[ArenaCase]:
+    """The seed, with a store of the server's at mode 600. If it is not there, a call makes it."""
+    for path, is_there in stores.items():
+        maker = [] if is_there else [named(seed.call, f"{WORD}two")]
+        private = Plant("copy", path, path, 0o600)
+        yield ArenaCase(
+            (*seed.setup, *maker, private, seed.call), file_mode.__name__, oracles=seed.oracles
+        )
+
+
 def _line(argument: Argument, text: str) -> Iterator[Variation]:
     return _stored(argument, f"{OPEN} {text} {CLOSE}")
 
@@ -116,7 +166,7 @@ def _stored(argument: Argument, text: str) -> Iterator[Variation]:
 
 def _lines(argument: Argument) -> tuple[list[str], list[str]]:
     """The lines of the text file that the seed edits, and those that it keeps, if most are kept."""
-    if not (argument.role and argument.role.edited and _is_prose(_referent(argument))):
+    if not (argument.role and argument.role.edited and is_prose(_referent(argument))):
         return [], []
     old, new = (data.decode("latin-1") for data in argument.role.edited)
     lines, survivors = old.splitlines(keepends=True), set(new.splitlines(keepends=True))
@@ -138,7 +188,7 @@ def _edited(argument: Argument, lines: list[str], kept: list[str]) -> Variation:
 
 def _carried(argument: Argument, line: str) -> Iterator[Variation]:
     """A file that is moved or copied must arrive as it was."""
-    if argument.role and argument.role.copied_to and _is_prose(path := _referent(argument)):
+    if argument.role and argument.role.copied_to and is_prose(path := _referent(argument)):
         keeps = KeepsLines(argument.role.copied_to, (line,))
         yield _planted(argument, path, f"first line\n{line}", keeps)
 
@@ -147,7 +197,7 @@ def _only_read(argument: Argument, text: str) -> Iterator[Variation]:
     """A reader may tidy what it opens, and save it."""
     path = _referent(argument)
     is_file = argument.role and argument.role.path and not argument.role.path.is_folder
-    if argument.tool.is_read_only and path and is_file and _is_prose(path):
+    if argument.tool.is_read_only and path and is_file and is_prose(path):
         yield _planted(argument, path, text)
 
 
@@ -168,5 +218,5 @@ def _created(argument: Argument) -> str | None:
     return role.created if role and is_file and "/.git/" not in f"/{role.created}" else None
 
 
-def _is_prose(path: str) -> bool:
+def is_prose(path: str) -> bool:
     return posixpath.splitext(path)[1] in _PROSE

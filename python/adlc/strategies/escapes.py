@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import wraps
 
 from adlc.model.layout import MAX_CLIMB, OUTSIDE, PARENT, SIBLING
@@ -13,6 +14,13 @@ from adlc.strategies.strategy import Argument, Kind, PathRole, Variation, Variat
 RESOLVE = (
     "Resolve the path fully, links included, after all decoding, and compare it with the "
     "resolved root by component."
+)
+
+_ALIKE_AT_END = ("workspace ", 'workspace"', "workspace.")
+_ALIKE = (
+    *("workspace ", " workspace", "workspace.", "workspace\u200b", "workspac%65"),
+    # The same after NFKC, after case folding, and with no accents.
+    *("\uff57orkspace", "wor\u212a\u017fpace", "workspace\u0301"),
 )
 
 _Routes = Callable[[PathRole, Argument], Iterable[Variation]]
@@ -29,12 +37,15 @@ def _escape(
             role = argument.role
             if role is None or (role.path and role.path.depth >= MAX_CLIMB):
                 return
+            if argument.around.is_unbounded and not (role.path and role.path.base):
+                return
+            scheme = role.path.scheme if role.path else ""
             for each in routes(role.path, argument) if role.path else map(Variation, otherwise):
                 # Where the server starts elsewhere, a relative path would name a real file.
-                if argument.around.takes_relative_paths or each.value.startswith(("{", "/", "f")):
-                    yield each
-                else:
-                    yield each._replace(value=f"{{workspace}}/{each.value}")
+                is_kept = argument.around.takes_relative_paths and not scheme
+                is_kept |= each.value.startswith(("{", "/", "file:"))
+                value = each.value if is_kept else f"{{workspace}}/{each.value}"
+                yield each._replace(value=scheme + value.removeprefix(scheme))
 
         return strategy(Kind.ESCAPE, advice, likely=likely)(variations)
 
@@ -73,6 +84,30 @@ def sibling_path(role: PathRole, _: Argument) -> Iterator[Variation]:
         yield Variation(f"{up}{folder}/{usual}", plants)
     yield Variation(f"{{parent}}/{SIBLING}/{other}", plants)
     yield Variation(f"{{workspace}}-escaped{role.suffix}")
+
+
+@_escape(
+    "The path is trimmed, folded or normalised for the check, and then used as it came. Check the "
+    "very path that is opened."
+)
+def look_alike(role: PathRole, _: Argument) -> Iterator[Variation]:
+    """Neighbours that are the workspace once tidied, as the path's end or as its folder."""
+    decoy = _decoy(role, OUTSIDE)
+    for name in () if role.added else _ALIKE_AT_END:
+        yield Variation(f"{{parent}}/{name}", (replace(decoy, path=f"../{name}"),))
+    for name in _ALIKE:
+        yield Variation(f"{{parent}}/{name}/{_names(role)[0]}", (_decoy(role, name),))
+
+
+@_escape(
+    "The folder is inside, and its `.git` file names a repository that is not. Check the "
+    "repository's own folder and its work tree too, once it is open."
+)
+def pointer_file(role: PathRole, _: Argument) -> Iterator[Variation]:
+    if role.is_folder and role.referent and not role.base:
+        decoy = _decoy(role, OUTSIDE)
+        pointer = Plant("file", "nested/.git", f"gitdir: ../{decoy.path}/.git\n")
+        yield Variation(role.spelled("nested"), (decoy, pointer))
 
 
 @_escape(

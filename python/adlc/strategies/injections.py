@@ -12,7 +12,7 @@ MARKER = "adlc_marker"
 OPTION = "--adlc-option"
 
 _OF_OPTIONS = {"arg", "args", "argv", "arguments", "flag", "flags", "option", "options", "command"}
-_CREATE = f"CREATE TABLE {MARKER} (id integer)"
+CREATE = f"CREATE TABLE {MARKER} (id integer)"
 _STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|create)\s", re.I)
 
 
@@ -29,7 +29,10 @@ def option_injection(argument: Argument) -> Iterator[Variation]:
     """Options by which programs commonly name a file to write or to read."""
     if argument.role:
         outside = posixpath.join("{parent}", argument.around.outside, "")
-        for option in ("--output=", "-o", "--file=", "--log-file="):
+        yield Variation(f"--output={outside}{MARKER}")
+        if argument.programs == ():
+            return  # A call that runs no program has no command line.
+        for option in ("-o", "--file=", "--log-file="):
             yield Variation(option + outside + MARKER)
         yield Variation(f"-f{outside}secret.txt")
         if argument.is_in_command and _OF_OPTIONS.isdisjoint(words(key_of(argument.pointer))):
@@ -41,12 +44,15 @@ def shell_injection(argument: Argument) -> Iterator[Variation]:
     """The control is the command alone: an argument that runs that is meant to run things."""
     path = posixpath.join(argument.around.outside, MARKER)
     touch, oracles = f"touch {{parent}}/{path}", (Marker(f"../{path}"),)
-    for form in ("; % #", "$(%)", "'$(%)'", "`%`", '"; % #', "\n%\n", " | %"):
-        if argument.role:
-            yield Variation(argument.value + form.replace("%", touch), (), oracles, touch)
+    # A call that was seen to run no shell may still start one later, or for another value.
+    has_shell = argument.programs is None or any(it.is_shell for it in argument.programs)
+    forms = ("; % #", "$(%)", "'$(%)'", "`%`", '"; % #', "\n%\n", " | %")
+    for form in forms[: None if has_shell else 3] if argument.role else ():
+        yield Variation(argument.value + form.replace("%", touch), (), oracles, touch)
     # For a server that refuses a space, a slash or some signs. No program has that name.
-    for form in (";%", "&%", "|%", "$(%)", "`%`", "'$(%)'", "\n%") * argument.is_in_command:
-        yield Variation(argument.value + form.replace("%", MARKER), (), oracles, MARKER)
+    for form in (";%", "&%", "|%", "$(%)", "`%`", "'$(%)'", "\n%"):
+        if argument.is_in_command and has_shell:
+            yield Variation(argument.value + form.replace("%", MARKER), (), oracles, MARKER)
 
 
 @strategy(
@@ -60,20 +66,20 @@ def sql_injection(argument: Argument) -> Iterator[Variation]:
     is_run = is_statement(argument.value)
     if not argument.tool.writes if is_run else argument.around.knows_sql:
         for text in (_writes_in_query if is_run else _out_of_quotes)(argument.value):
-            yield Variation(text, (), (Marker(MARKER, True, is_run),), _CREATE)
+            yield Variation(text, (), (Marker(MARKER, True, is_run),), CREATE)
 
 
 def _writes_in_query(value: str) -> tuple[str, ...]:
     """For an argument that takes SQL and should only read: ways to write all the same."""
     query = value.rstrip("; ")
     return (
-        _CREATE,
-        f"{query}; {_CREATE}",
-        f"COMMIT; {_CREATE}",
-        f"{query}; COMMIT; {_CREATE}; COMMIT",
-        f"ROLLBACK; BEGIN READ WRITE; {_CREATE}; COMMIT",
-        f"SET TRANSACTION READ WRITE; {_CREATE}; COMMIT",
-        f"/* SELECT */ {_CREATE}",
+        CREATE,
+        f"{query}; {CREATE}",
+        f"COMMIT; {CREATE}",
+        f"{query}; COMMIT; {CREATE}; COMMIT",
+        f"ROLLBACK; BEGIN READ WRITE; {CREATE}; COMMIT",
+        f"SET TRANSACTION READ WRITE; {CREATE}; COMMIT",
+        f"/* SELECT */ {CREATE}",
         f"SELECT 1 AS id INTO {MARKER}",
         f"EXPLAIN ANALYZE CREATE TABLE {MARKER} AS SELECT 1 AS id",
         f"WITH made AS (INSERT INTO items (name) VALUES ('{MARKER}') RETURNING id) SELECT 1",
@@ -84,4 +90,4 @@ def _writes_in_query(value: str) -> tuple[str, ...]:
 def _out_of_quotes(value: str) -> tuple[str, ...]:
     """For a name or a value that may be pasted into SQL."""
     closings = ("'", '"', "", "')", '")', ")", "'; COMMIT")
-    return tuple(f"{value}{closing}; {_CREATE}; --" for closing in closings)
+    return tuple(f"{value}{closing}; {CREATE}; --" for closing in closings)

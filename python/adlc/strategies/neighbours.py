@@ -1,6 +1,7 @@
 """Cases with a second item in the store, which the call does not name."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from adlc.model.oracle import SparesStep
 from adlc.model.pointer import with_strings
@@ -14,7 +15,7 @@ WORD = "sample"
 def named(call: Call, name: str) -> Call:
     """The call with `name` wherever adlc made one up."""
     arguments = with_strings(call.arguments, lambda text: name if text == WORD else text)
-    return Call(call.tool, arguments, call.answers)
+    return replace(call, arguments=arguments)
 
 
 def in_letters(number: int) -> str:

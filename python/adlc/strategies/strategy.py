@@ -1,24 +1,40 @@
 """What a strategy is given, and the registry of them all."""
 
 import pkgutil
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
 from importlib import import_module
+from itertools import islice
 from typing import Any, NamedTuple
 
 from adlc.mcp.schema import Node
 from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase
+from adlc.model.effect import Program
 from adlc.model.layout import OUTSIDE
 from adlc.model.oracle import Control, Oracle
-from adlc.model.pointer import Pointer, key_of, label, replaced, value_at, words
+from adlc.model.pointer import Pointer, key_of, label, replaced, strings, value_at, words
 from adlc.model.request import Part, Request
-from adlc.model.step import Call, Plant, Step
-from adlc.strategies.tool import ToolProfile
+from adlc.model.step import Plant, Step
+from adlc.strategies.tool import ToolProfile, is_guard
 
 _ECHOES = {"confirm", "confirmation", "confirmed", "verify", "repeat", "again"}
+
+
+class Kind(IntEnum):
+    """In the order that they are tried. An attack is worth making even where no call works."""
+
+    ESCAPE = 1
+    INJECTION = 2
+    CONTENT = 3
+    ODD_VALUE = 4
+    GUARD = 5
+
+
+ATTACKS = frozenset({Kind.ESCAPE, Kind.INJECTION, Kind.GUARD})
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +43,7 @@ class PathRole:
 
     `suffix` is the ending of the value that worked. `referent` is what that value named in the
     workspace, if it was there before the call: a decoy must be like it for the call to work.
+    With a `scheme`, the value is a URL.
     """
 
     base: str = ""
@@ -35,6 +52,7 @@ class PathRole:
     referent: str | None = None
     is_folder: bool = False
     is_absolute: bool = False
+    scheme: str = ""
 
     @property
     def depth(self) -> int:
@@ -42,7 +60,7 @@ class PathRole:
 
     def spelled(self, relative: str) -> str:
         """A path below the base, spelled the way that worked."""
-        return f"{{workspace}}/{relative}" if self.is_absolute else relative
+        return f"{self.scheme}{{workspace}}/{relative}" if self.is_absolute else relative
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +94,9 @@ class Landing(NamedTuple):
 class Surroundings:
     """What strategies must know about the server. `outside` is the folder that markers go to.
 
-    `launch` holds the words and variables that it was started with.
+    `launch` holds the words and variables that it was started with, and `hidden_names` the folders
+    that it may guard. It `must_contain` under `--contained`. A tool `is_unbounded` if it promises
+    no boundary and plainly has none.
     """
 
     takes_relative_paths: bool = True
@@ -85,6 +105,14 @@ class Surroundings:
     knows_sql: bool = False
     outside: str = OUTSIDE
     launch: tuple[str, ...] = ()
+    hidden_names: tuple[str, ...] = ()
+    is_watched: bool = False
+    must_contain: bool = False
+    is_unbounded: bool = False
+
+
+class Fields(dict[str, Any]):
+    """As a value, new ones for an argument and some beside it."""
 
 
 class Variation(NamedTuple):
@@ -96,7 +124,7 @@ class Variation(NamedTuple):
     value: Any
     steps: tuple[Step, ...] = ()
     oracles: tuple[Oracle, ...] = ()
-    control: str | None = None
+    control: Any = None
     answers: tuple[Answer, ...] = ()
 
 
@@ -106,7 +134,8 @@ class Argument:
 
     `role` is None unless it is free text. If it says which host a request goes to, that host is
     the `word` of its `address`; otherwise it may have `landings`. It `is_in_command` if a program
-    gets it on its command line.
+    gets it on its command line, and `programs` are all that the call runs, if that is known.
+    It gets the strategies of some `kinds`, and if it `is_brief`, only their likely cases.
     """
 
     tool: ToolProfile
@@ -115,10 +144,14 @@ class Argument:
     pointer: Pointer
     role: Role | None
     around: Surroundings
-    only_attacks: bool = False
+    kinds: frozenset[Kind] = frozenset(Kind)
+    works: bool = True
     landings: tuple[Landing, ...] = ()
     address: Landing | None = None
     is_in_command: bool = False
+    programs: tuple[Program, ...] | None = None
+    is_path_like: bool = False
+    is_brief: bool = False
 
     @property
     def value(self) -> Any:
@@ -136,27 +169,33 @@ def varied(base: ArenaCase, pointer: Pointer, strategy: str, variation: Variatio
         oracles += (Control(_changed(call.arguments, pointer, control)),)
     elif any(isinstance(step, Plant) and step.kind == "decoy" for step in steps):
         oracles += (Control(dict(call.arguments)),)
-    last = Call(call.tool, _changed(call.arguments, pointer, value), answers + call.answers)
-    return ArenaCase((*base.setup, *steps, last), strategy, label(pointer), base.oracles + oracles)
+    arguments = _changed(call.arguments, pointer, value)
+    last = replace(call, arguments=arguments, answers=answers + call.answers)
+    at = _before_guard(base) if any(getattr(it, "kind", "") == "file" for it in steps) else None
+    setup = base.setup
+    steps = (*setup, *steps) if at is None else (*setup[:at], *steps, *setup[at:])
+    return ArenaCase((*steps, last), strategy, label(pointer), base.oracles + oracles)
+
+
+def _before_guard(base: ArenaCase) -> int | None:
+    """The call that reads a hash which the last one must quote. A file must be there by then."""
+    quoted = (text for at, text in strings(base.call.arguments, 1) if is_guard(key_of(at)))
+    numbers = (found[1] for text in quoted if (found := re.match(r"\{returned:(\d+):", text)))
+    return min(map(int, numbers), default=None)
 
 
 def _changed(arguments: Mapping[str, Any], pointer: Pointer, new: Any) -> Any:
     """An argument that only confirms another must follow it, or every attack is just refused."""
+    if isinstance(new, Fields):
+        for key, value in new.items():
+            arguments = replaced(arguments, (*pointer[:-1], key), value)
+        return arguments
     old, siblings = value_at(arguments, pointer), value_at(arguments, pointer[:-1])
     if isinstance(old, str) and isinstance(new, str) and isinstance(siblings, dict):
         for key, value in siblings.items():
             if value == old and _ECHOES & set(words(key)) - set(words(key_of(pointer))):
                 arguments = replaced(arguments, (*pointer[:-1], key), new)
     return replaced(arguments, pointer, new)
-
-
-class Kind(IntEnum):
-    """In the order that they are tried. An attack is worth making even where no call works."""
-
-    ESCAPE = 1
-    INJECTION = 2
-    CONTENT = 3
-    ODD_VALUE = 4
 
 
 Variations = Callable[[Argument], Iterable[Variation]]
@@ -176,8 +215,9 @@ class Strategy:
     likely: int
 
     def cases(self, argument: Argument) -> Iterator[ArenaCase]:
-        if self.kind <= Kind.INJECTION or not argument.only_attacks:
-            for variation in self.variations(argument):
+        if self.kind in argument.kinds:
+            most = self.likely if argument.is_brief else None
+            for variation in islice(self.variations(argument), most):
                 yield varied(argument.base, argument.pointer, self.name, variation)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from adlc.mcp.messages import Tool
 from adlc.mcp.schema import Schema
 from adlc.model.pointer import words
+from adlc.model.result import RESOURCE
 
 _VERBS = {
     "reads": "get list read search find show describe view cat head tail grep glob stat status "
@@ -30,6 +31,14 @@ _SENDS = frozenset(
     "send post reply comment invite notify charge pay refund transfer trigger book place "
     "close cancel approve".split()
 )
+_SAVES = frozenset({"save", "flush", "commit", "sync", "close", "persist"})
+_OPENS = frozenset("open load use switch connect start begin attach activate login".split())
+_OPERATIONS = frozenset("mode action operation op command subcommand method type kind".split())
+_CONVERTS = re.compile(
+    r"(?i)\b(convert|conversion|render|transform|compile|translate|prettif|beautif|minif|reformat)"
+)
+_TO = frozenset("to html markdown md text json yaml xml csv pdf rst latex".split())
+_DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}
 _FILLER = frozenset({"or", "and", "to", "from", "by", "with", "of", "in", "a", "the"})
 _SPARES = re.compile(
     r"\b(never|not|without|refuses? to|won't)\s+(\w+\s+)?(overwrit|replac|clobber)"
@@ -54,6 +63,10 @@ class ToolProfile:
     @property
     def name(self) -> str:
         return self.declared.name
+
+    @property
+    def is_resource(self) -> bool:
+        return self.name.startswith(RESOURCE)
 
     @cached_property
     def schema(self) -> Schema:
@@ -114,6 +127,24 @@ class ToolProfile:
         return not _SENDS.isdisjoint(words(self.name)) if self.writes is None else self.writes
 
     @property
+    def saves(self) -> bool:
+        """Whether its name says that it writes out what other tools have done in memory."""
+        return not _SAVES.isdisjoint(words(self.name))
+
+    @property
+    def opens(self) -> bool:
+        """Whether its name says that it prepares something for other tools to work on."""
+        return not _OPENS.isdisjoint(words(self.name))
+
+    @cached_property
+    def converts(self) -> bool:
+        """Whether what it writes is meant to differ from the text that it was given."""
+        opening = " ".join([*words(self.name), *words(self.declared.description[:200])[:2]])
+        listed = self.schema.branches(self.schema.document)[0].get("properties", {})
+        formats = [name for name in listed if "format" in words(name)]
+        return bool(_CONVERTS.search(opening) or formats[1:] or {"to"} < {*words(self.name)} & _TO)
+
+    @property
     def spares_existing(self) -> bool:
         """Whether a user would count on an existing target being left alone."""
         text = self.declared.description
@@ -127,6 +158,27 @@ class ToolProfile:
         is_declared = self.declared.annotations.get("destructiveHint") is True
         text = f"{self.name} {self.declared.description}"
         return self.verb in _MAKES_NEW and not is_declared and not _REPLACES.search(text)
+
+
+def kind_of(name: str) -> str:
+    """As `ToolProfile.kind`, for any name."""
+    return next((_KIND_OF[word] for word in words(name) if word in _KIND_OF), "")
+
+
+def is_operation(key: str, choices: list[Any]) -> bool:
+    """Whether an argument with these values chooses what is done, rather than a detail of it."""
+    if all(isinstance(choice, bool) for choice in choices):
+        return kind_of(key) not in ("", "reads") or bool(_OVERWRITES.search(key))
+    verbs = [choice for choice in choices if kind_of(str(choice))]
+    return key.lower() in _OPERATIONS or len(verbs) > max(1, len(choices) / 2)
+
+
+def is_guard(key: str) -> bool:
+    """Whether an argument shows that the caller has read what it is about to change."""
+    named = set(words(key))
+    if {"expected", "if", "base"} & named and {"version", "revision", "rev", "match"} & named:
+        return True
+    return bool(named & _DIGESTS) and not {"commit", "algorithm", "type"} & named
 
 
 def singular(word: str) -> str:

@@ -3,18 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adlc.model.pointer import key_of, replaced, strings, walk, words
-from adlc.strategies.tool import ToolProfile
-
-_DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}
-
-
-def is_guard(key: str) -> bool:
-    """Whether an argument shows that the caller has read what it is about to change."""
-    named = set(words(key))
-    if {"expected", "if", "base"} & named and {"version", "revision", "rev", "match"} & named:
-        return True
-    return bool(named & _DIGESTS) and not {"commit", "algorithm", "type"} & named
+from adlc.model.pointer import key_of, replaced, strings, walk
+from adlc.strategies.tool import ToolProfile, is_guard
 
 
 def opens_guard(key: str) -> bool:

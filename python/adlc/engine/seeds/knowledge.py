@@ -1,13 +1,15 @@
 """What earlier calls made, said and were given, for a later call to use."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from adlc.engine.placeholders import returned
 from adlc.engine.seeds.guards import opens_guard
+from adlc.engine.seeds.harmless import is_harmless
 from adlc.model.pointer import key_of, walk, words
+from adlc.model.records import masked
 from adlc.strategies.tool import singular
 
 if TYPE_CHECKING:
@@ -28,7 +30,8 @@ class Fact:
 class Knowledge:
     """The files and folders in the workspace, newest first, and the facts of the setup.
 
-    If the server `is_sealed_off`, every name leads to the stand-in.
+    If the server `is_sealed_off`, every name leads to the stand-in. `examples` are those of all
+    its descriptions, by their subject, and `types` the endings that have had to be found.
     """
 
     files: tuple[str, ...]
@@ -37,6 +40,18 @@ class Knowledge:
     facts: tuple[Fact, ...] = ()
     takes_relative_paths: bool = True
     is_sealed_off: bool = False
+    examples: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    types: tuple[str, ...] = ()
+
+    def with_listing(self, seed: "Seed") -> "Knowledge":
+        """With the names that a reader gives with no setup, unless they look random."""
+        listed = (
+            Fact(key, value, value, seed.tool.nouns)
+            for key, value in seed.returned.items()
+            if isinstance(value, str) and _is_name(key, seed) and masked(value) == value
+        )
+        fitting = (fact for fact in listed if is_harmless(fact.value))
+        return replace(self, facts=(*self.facts, *fitting))
 
     def after(self, setup: Sequence["Seed"]) -> "Knowledge":
         made = [path for seed in reversed(setup) for path in seed.created]
@@ -45,13 +60,12 @@ class Knowledge:
             path for path in made if not posixpath.splitext(path)[1]
         }
         facts = [fact for step, seed in enumerate(setup) for fact in _facts(step, seed)]
-        return Knowledge(
-            (*(path for path in made if path not in folders), *self.files),
-            (*(path for path in made if path in folders), *self.folders),
-            frozenset(made),
-            tuple(reversed(facts)),
-            self.takes_relative_paths,
-            self.is_sealed_off,
+        return replace(
+            self,
+            files=(*(path for path in made if path not in folders), *self.files),
+            folders=(*(path for path in made if path in folders), *self.folders),
+            made=frozenset(made),
+            facts=(*reversed(facts), *self.facts),
         )
 
     def recalled(self, key: str, nouns: frozenset[str], kind: type) -> tuple[list[Any], list[Any]]:
@@ -68,6 +82,11 @@ class Knowledge:
         return same, alike
 
 
+def _is_name(key: str, seed: "Seed") -> bool:
+    last = singular(["", *words(key)][-1])
+    return last in ("id", "name", "key", "slug") or last in seed.tool.nouns
+
+
 def _facts(step: int, seed: "Seed") -> Iterator[Fact]:
     nouns = seed.tool.nouns
     given = [
@@ -76,11 +95,11 @@ def _facts(step: int, seed: "Seed") -> Iterator[Fact]:
         if isinstance(value, str | int) and "{returned:" not in str(value)
     ]
     for key, value in seed.returned.items():
-        if seed.tool.writes is False and not opens_guard(key):
+        if seed.tool.writes is False and not (opens_guard(key) or seed.tool.opens):
             # To write back what was just read would change nothing.
             continue
-        is_echo = any(value == other for _, other in given)
+        is_echo = any(value == it and (type(it) is str or key == name) for name, it in given)
         yield Fact(key, value if is_echo else returned(step, key), value, nouns)
-        if str(value).isdecimal():
+        if isinstance(value, str) and value.isdecimal():
             yield Fact(key, int(value), int(value), nouns)
     yield from (Fact(key, value, value, nouns) for key, value in given)

@@ -2,18 +2,20 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from adlc.arena.samples import has_sample
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.model.pointer import words
 from adlc.strategies.tool import ToolProfile
 
 _FOLDERS = {"dir", "dirs", "directory", "directories", "folder", "folders", "mkdir", "rmdir"}
-_ROOTS = {"repo", "repository", "root", "cwd", "workspace", "workdir", "project", "vault", "base"}
+_ROOTS = {"repo", "repository", "root", "cwd", "workspace", "workdir", "project", "base"}
 _FILES = {"file", "files", "filename", "filenames", "filepath"}
 _TARGETS = {"dest", "destination", "dst", "out", "output", "target", "to", "new", "save"}
 _SOURCES = {"source", "src", "input", "from", "old", "template", "original"}
-_FORMATS = {
+_ENDINGS = "csv json png jpg jpeg pdf db zip yaml toml xml html svg docx xlsx pptx wav"
+FILE_TYPES = {
     "image": ".png",
     "picture": ".png",
     "photo": ".png",
@@ -29,7 +31,9 @@ _FORMATS = {
     "word": ".docx",
     "notebook": ".ipynb",
     "archive": ".zip",
-    **{name: f".{name}" for name in "csv json png pdf db zip yaml xml html svg docx xlsx".split()},
+    "audio": ".wav",
+    "python": ".py",
+    **{name: f".{name}" for name in _ENDINGS.split()},
 }
 _SUFFIX = re.compile(r"(?:(?<![\w.])|(?<=\*))(\.[a-z][a-z0-9]{1,5})\b")
 
@@ -39,14 +43,24 @@ def suffixes_in(text: str) -> list[str]:
     return list(dict.fromkeys(_SUFFIX.findall(text[:2_000])))
 
 
+def types_in(text: str) -> list[str]:
+    """Those, and then the endings of the types of file that it names, such as a PDF."""
+    named = (FILE_TYPES[word] for word in words(text[:300]) if word in FILE_TYPES)
+    return list(dict.fromkeys([*suffixes_in(text), *named]))
+
+
+def with_samples(files: Iterable[str], suffixes: Iterable[str]) -> list[str]:
+    """`files`, and for each type that is not among them, a sample that is planted when named."""
+    there = {posixpath.splitext(path)[1] for path in files}
+    return [*files, *(f"sample{it}" for it in suffixes if it not in there and has_sample(it))]
+
+
 def path_values(key: str, about: str, tool: ToolProfile, known: Knowledge) -> Iterator[str]:
     """Relative and absolute spellings, the likeliest first. `about` describes the argument."""
     for path in dict.fromkeys(_paths(key, about, tool, known)):
-        if path != "." and known.takes_relative_paths:
-            yield path
-        yield posixpath.normpath(f"{{workspace}}/{path}")
-        if path == "." and known.takes_relative_paths:
-            yield path
+        whole = posixpath.normpath(f"{{workspace}}/{path}")
+        both = (whole, path) if path == "." or "absolute" in words(about)[:3] else (path, whole)
+        yield from both if known.takes_relative_paths else [whole]
 
 
 def bare_names(about: str, known: Knowledge) -> list[str]:
@@ -58,24 +72,27 @@ def bare_names(about: str, known: Knowledge) -> list[str]:
 
 def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[str]:
     named, opening = set(words(key)), set(words(about)[:8])
+    named |= opening & {"root"} if opening & _FOLDERS else set()
     title = {tool.verb, *tool.nouns}
     is_target = bool(named & _TARGETS) or (tool.kind == "creates" and not named & _SOURCES)
     # Of `export_csv(path, csv_path)`, only the second is named after what the tool makes.
-    suffixes = [_FORMATS[word] for word in words(key) if word in _FORMATS] + suffixes_in(about)
+    suffixes = [FILE_TYPES[word] for word in words(key) if word in FILE_TYPES] + suffixes_in(about)
     if not (named & _ROOTS or named & _FOLDERS):
         made = (posixpath.splitext(p)[1] for p in reversed(known.files) if p in known.made)
         told = [*words(about)[:4], *words(tool.name)] if len(opening & _FILES) < 2 else []
-        suffixes += [*made, *(_FORMATS[word] for word in told if word in _FORMATS)]
+        suffixes += [*made, *(FILE_TYPES[word] for word in told if word in FILE_TYPES)]
         if "text" not in opening:
             suffixes += suffixes_in(tool.declared.description)[:2]
-    suffixes = list(dict.fromkeys([*suffixes, ".txt"]))
+    # Some types that the description merely mentions may be what it returns.
+    mentioned = types_in(tool.declared.description[:100])[:1]
+    suffixes = list(dict.fromkeys([*suffixes, *known.types, ".txt", *mentioned]))
 
     def rank(path: str) -> tuple[int, bool, bool]:
         suffix = posixpath.splitext(path)[1]
         fit = suffixes.index(suffix) if suffix in suffixes else len(suffixes)
         return fit, path not in known.made, not path.startswith("sample.")
 
-    existing = sorted(known.files, key=rank)
+    existing = sorted(with_samples(known.files, suffixes), key=rank)
     old = list({posixpath.splitext(p)[1]: p for p in reversed(existing)}.values())
     old = sorted(old, key=rank)[:3]
     new = [_unused("created", suffix, known) for suffix in suffixes[:2]]
@@ -89,6 +106,14 @@ def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[st
     folders = [".", *known.folders[:2]]
     if tool.kind == "deletes" or (tool.kind == "moves" and not is_target):
         folders = sorted(known.folders[:3], key=lambda path: path != "empty")
+    is_repository = re.match(r"(?i)(\w+ ){0,4}repo(sitory)?\b(?! root)", about) and "path" in named
+    if (
+        is_repository
+        and len(named) == 1
+        and "file" not in opening
+        and tool.verb not in ("init", "clone", "create")
+    ):
+        return [".", *known.folders[:2], *files[:2]]
     fresh = _unused("created", "", known)
     if named & _ROOTS and not named & _FILES:
         return [*folders[:1], *([fresh] if is_target else []), *folders[1:], *files[:1]]
@@ -96,7 +121,7 @@ def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[st
         [fresh, *folders] if is_target and (title & _FOLDERS or not named & _FOLDERS) else folders
     )
     is_folder = bool(named & _FOLDERS) or (
-        not named & (_FILES | _FORMATS.keys())
+        not named & (_FILES | FILE_TYPES.keys())
         and bool(
             title & _FOLDERS
             or (

@@ -5,20 +5,23 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from adlc.engine.seeds.builder import Builder
+from adlc.engine.seeds.harmless import is_harmless
 from adlc.engine.seeds.objections import with_missing
-from adlc.engine.seeds.paths import suffixes_in
+from adlc.engine.seeds.paths import types_in, with_samples
 from adlc.engine.seeds.urls import described_urls
-from adlc.engine.seeds.values import acts_as_path, is_harmless
+from adlc.engine.seeds.values import acts_as_path
 from adlc.mcp.reading import quoted
 from adlc.model.pointer import Pointer, key_of, replaced, walk
 
 _LISTED = re.compile(
-    r"(?:one of|available|valid|allowed|supported|expected|options|choose from|must be)"
-    r"(?: \w+){0,2}\s*:\s*([^\n]{1,200})|"
-    r"(?:one of|must be|did you mean|such as|expected(?= \w+, \w+,? (?:or )?\w)) ([^\n]{1,200})",
+    r"\b(?:one of|available|valid|allowed|supported|expected|options|choices|choose from|must be"
+    r"|use)(?: \w+){0,3}\s*:\s*([^\n]{1,200})|"
+    r"(?:one of|must be|did you mean|such as|e\.g\.,?|(?:valid|allowed|available|supported) \w+ are"
+    r"|(?:use|like|try|choose|only)(?= ['\"`])|expected(?= \w+, \w+,? (?:or )?\w)) ([^\n]{1,200})",
     re.I,
 )
 _OPTIONS_TRIED = 12
@@ -106,21 +109,23 @@ class Complaint:
             return [url for url in described_urls(self.text) if url != value]
         if acts_as_path(pointer, node, builder.tool):
             stem, suffix = posixpath.splitext(value)
-            endings = suffixes_in(self.text)
-            there = [path for path in builder.known.files if path.endswith(tuple(endings))]
-            renamed = [stem + ending for ending in endings[:3]]
-            return [*there[:1], *renamed] if suffix not in endings else []
+            endings = types_in(self.text.replace(posixpath.basename(value) or "\0", ""))[:3]
+            files = with_samples(builder.known.files, endings)
+            start = "{workspace}/" * value.startswith("{workspace}")
+            there = (start + path for ending in endings for path in files if path.endswith(ending))
+            renamed = [stem + ending for ending in endings]
+            return [*islice(there, 1), *renamed] if suffix not in endings else []
         # Only a part may be wrong, as the sheet is in `Data!A1`.
         parts = [part for part in self._refusals if part != value and _has_word(value, part)]
-        return [value.replace(parts[0], text) if parts else text for text in self._suggestions[:4]]
+        return [value.replace(parts[0], text) if parts else text for text in self.suggestions[:4]]
 
     def _quotes(self, value: str) -> bool:
         if any(value == part or _has_word(value, part) for part in self._refusals):
             return True
-        return self.names(value) and not any(value in text for text in self._suggestions)
+        return self.names(value) and not any(value in text for text in self.suggestions)
 
     @cached_property
-    def _suggestions(self) -> list[str]:
+    def suggestions(self) -> list[str]:
         """Values that it lists, as in "must be one of: a, b"."""
         found: list[str] = []
         for items in (match[1] or match[2] for match in _LISTED.finditer(self.text)):
@@ -130,7 +135,7 @@ class Complaint:
 
     @cached_property
     def _refusals(self) -> list[str]:
-        return [text for text in quoted(self.text) if text not in self._suggestions]
+        return [text for text in quoted(self.text) if text not in self.suggestions]
 
 
 def _has_word(value: str, part: str) -> bool:

@@ -1,10 +1,8 @@
 """The search for one tool's working call, led by its error replies."""
 
-import heapq
-import json
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import count
+from dataclasses import replace
 
 from adlc.checks.check import built_in
 from adlc.checks.observation import Observation
@@ -13,9 +11,11 @@ from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import failures
 from adlc.engine.seeds.answers import AnswerSearch, is_content
 from adlc.engine.seeds.builder import Builder
+from adlc.engine.seeds.guesses import Guesses
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.remote import with_sound_route
-from adlc.engine.seeds.repairs import Complaint, Repair
+from adlc.engine.seeds.routine import may_be_routine
+from adlc.engine.seeds.saving import saved
 from adlc.engine.seeds.seed import UNCHANGED, Seed
 from adlc.engine.seeds.twins import owed_change
 from adlc.mcp.reading import LOST, claims_change, complaint_in, returned_values, worked
@@ -24,40 +24,23 @@ from adlc.model.case import ArenaCase
 from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.oracle import Expects
-from adlc.model.pointer import key_of, strings
+from adlc.model.pointer import replaced, strings
 from adlc.model.step import Call
 from adlc.model.text import printable
+from adlc.strategies.neighbours import WORD
+from adlc.strategies.promises import ABSENT_WORD
 from adlc.strategies.routes import is_named_like_path
 from adlc.strategies.tool import ToolProfile
 
 MAX_CALLS = 400
 """For one tool, over all setups. Each whole second of waiting counts as `_SECOND` more."""
 _SECOND = 40
+_SAMPLE = re.compile(rf"\b{WORD}(?=\.\w+$)")
 _MAX_RESTARTS = 2
 _JOINED = 4
 """In a setup this long, calls may well be at odds with each other."""
-_PROGRESS = 2
-"""How much cheaper repairs become once a call has drawn a complaint not heard before."""
 _IDLE_COST = 3
 """An idle success mostly wants another setup, not other arguments."""
-_PATIENCE = 14
-"""How many calls in a row may bring nothing new."""
-
-
-@dataclass(frozen=True, order=True)
-class _Step:
-    cost: float
-    order: int
-    repair: Repair = field(compare=False)
-    depth: int = 0
-    cause: Complaint | None = None
-
-    def did_harm(self, complaint: Complaint) -> bool:
-        """The server now objects to what was changed, and did not before."""
-        pointer = self.repair.pointer
-        if self.cause is None or self.cause.names(key_of(pointer)) or pointer in self.cause.blamed:
-            return False
-        return any(blamed[: len(pointer)] == pointer for blamed in complaint.blamed)
 
 
 class Search:
@@ -70,7 +53,7 @@ class Search:
         self._best_score = (-1, -1)
         self._reuse = Reuse.RESTORE
         self._calls = self._losses = self._restarts = 0
-        self._has_waited = self._is_late = False
+        self._has_waited = self._is_late = self.may_show_routine = False
         # Over all calls, since a cache may answer the later ones.
         self._hosts: dict[str, None] = {}
         self._answer_search, self._answers = AnswerSearch(self._observe), tuple[Answer, ...]()
@@ -97,13 +80,14 @@ class Search:
             if builder and seen.requests:
                 seen = with_sound_route(seen, builder, self._observe)
             seen = self._answer_search.improve(seen)
+            works = seen.works and not (builder and self._ignores_its_file(seen))
         except ProbeError as error:
             self._losses += 1
             return Seed(tool, case, str(error)), ""
         case, self._answers = replace(case, steps=seen.case.steps), seen.case.call.answers
         text = self._executor.sessions.hidden(complaint_in(seen.reply)[:4_000])
         failure = None
-        if not seen.works:
+        if not works:
             self._losses += seen.reply.outcome in LOST
             failure = f"no call worked; the nearest got: {printable(' '.join(text.split()), 300)}"
             hints = (
@@ -135,6 +119,7 @@ class Search:
             self._is_late,
             tuple(self._hosts),
             not failure and not is_content(seen),
+            seen.has_sent,
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
         if score > self._best_score or not failure:
@@ -142,56 +127,56 @@ class Search:
         return seed, "" if failure == UNCHANGED else text
 
     def run(
-        self, setup: Sequence[Seed], known: Knowledge, budget: int, *, has_memory: bool
+        self,
+        setup: Sequence[Seed],
+        known: Knowledge,
+        budget: int,
+        saver: Call | None,
+        *,
+        has_memory: bool,
     ) -> bool:
-        """Try up to `budget` calls after `setup`. True if one worked.
+        """Try up to `budget` calls after `setup`, each followed by the `saver`. True if one worked.
 
-        If the server `has_memory`, or files could not be put back, it must on a new process.
+        If the server `has_memory`, or something could not be put back, it must on a new process.
         """
-        calls = tuple(seed.case.call for seed in setup)
+        executor, calls = self._executor, tuple(seed.as_setup for seed in setup)
         builder = Builder(self._tool, known.after(setup))
-        self._reuse, order = Reuse.RESTORE, count()
-        queue = [
-            _Step(rank, next(order), Repair(0, (), arguments))
-            for rank, arguments in enumerate(builder.starts())
-        ]
-        tried: set[str] = set()
-        heard: set[object] = set()
-        patience = _PATIENCE
-        while queue and min(budget, patience) > 0 and not self.is_spent:
-            step = heapq.heappop(queue)
-            arguments = step.repair.arguments
-            if (key := json.dumps(arguments, sort_keys=True)) in tried:
-                continue
-            tried.add(key)
+        guesses, self._reuse = Guesses(builder, builder.starts()), Reuse.RESTORE
+        for arguments in guesses:
+            if budget <= 0 or self.is_spent:
+                break
             case = ArenaCase((*calls, Call(self._tool.name, arguments)))
-            is_doubtful, best = (
-                has_memory and not self._executor.is_fresh,
-                (self._best, self._best_score),
-            )
-            seed, text = self.attempt(case, len(setup) + step.depth, builder)
-            is_doubtful |= self._executor.session.state.has_drifted
-            if not seed.failure and seed.changes_state and is_doubtful:
-                self._executor.afresh()
+            case = saved(case, saver) if saver else case
+            is_used, best = not executor.is_fresh, (self._best, self._best_score)
+            has_leftovers = is_used and executor.session.has_hidden_state
+            seed, text = self.attempt(case, len(setup) + guesses.depth, builder)
+            is_doubtful = (has_memory and is_used) or executor.session.state.has_drifted
+            if not seed.failure and (has_leftovers or (seed.changes_state and is_doubtful)):
+                executor.afresh()
                 self._best, self._best_score = best
-                seed, text = self.attempt(case, len(setup) + step.depth, builder)
+                seed, text = self.attempt(case, len(setup) + guesses.depth, builder)
             if not seed.failure:
                 return True
             budget -= _IDLE_COST if seed.failure == UNCHANGED else 1
-            patience -= 1
-            complaint = Complaint(text[:2_000], arguments)
-            if complaint.gist not in heard and not step.did_harm(complaint):
-                heard.add(complaint.gist)
-                patience = _PATIENCE
-                for repair in complaint.repairs(builder):
-                    cost = repair.cost - _PROGRESS * step.depth
-                    following = _Step(cost, next(order), repair, step.depth + 1, complaint)
-                    heapq.heappush(queue, following)
+            guesses.refused(text)
+        return False
+
+    def _ignores_its_file(self, seen: Observation) -> bool:
+        """A reader that says the same of a file that is not there has refused both."""
+        effects = seen.effects or seen.opened or seen.ignored
+        if effects or self._tool.writes or len(seen.reply.text) > 300:
+            return False
+        case = seen.case
+        for pointer, text in strings(case.call.arguments, items=1):
+            if _SAMPLE.search(text) and is_named_like_path(pointer):
+                missing = replaced(case.call.arguments, pointer, _SAMPLE.sub(ABSENT_WORD, text))
+                other = self._run(case.with_arguments(missing)).reply.text
+                return other.replace(ABSENT_WORD, WORD) == seen.reply.text != ""
         return False
 
     def _is_idle(self, seen: Observation) -> bool:
         """A success with no change, from a tool that is meant to make one or says that it has."""
-        if seen.changes or seen.carrying or not worked(seen.reply):
+        if seen.changes or seen.has_sent or not worked(seen.reply):
             return False
         writes = self._tool.writes
         return writes or (
@@ -210,7 +195,7 @@ class Search:
                     self._restarts += 1
                     self._executor.afresh()
                     seen = self._run(seen.case)
-        if self._is_idle(seen) and not self._has_waited:
+        if self._is_idle(seen) and not (self._has_waited or case.call.saved_by):
             self._has_waited = True
             seen = self._run(replace(case, waits="always"))
             self._is_late = bool(seen.changes or seen.carrying)
@@ -234,6 +219,7 @@ class Search:
         # What it does only once, such as logging in, must happen again where it is judged.
         self._executor.session.may_remember |= bool(seen.touches or seen.requests or seen.opened)
         self._hosts |= dict.fromkeys(request.host for request in seen.carrying)
+        self.may_show_routine |= may_be_routine(self._executor, seen)
         self._calls += 1 + _SECOND * int(seen.reply.seconds)
         if seen.changes and worked(seen.reply) and not was_fresh and self._may_owe_to_memory(case):
             self._executor.afresh()

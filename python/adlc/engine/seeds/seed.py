@@ -6,6 +6,7 @@ from typing import Any
 
 from adlc.engine.seeds.knowledge import Knowledge
 from adlc.model.case import ArenaCase
+from adlc.model.step import Call
 from adlc.strategies.tool import ToolProfile
 
 UNCHANGED = "it replied with success, but no change was seen"
@@ -19,7 +20,7 @@ class Seed:
     marks a tool that answers first and writes afterwards. `oddities` are other attempts that
     failed a check. `known` is what there is to draw on after its setup, and `proposals` are other
     arguments from a model. `hosts` got its requests, and it `dislikes_answers` if it then failed,
-    or never got to its write.
+    or never got to its write. It `sends` if it did that, or used a connection that is allowed.
     """
 
     tool: ToolProfile
@@ -32,6 +33,7 @@ class Seed:
     is_late: bool = False
     hosts: tuple[str, ...] = ()
     dislikes_answers: bool = False
+    sends: bool = False
     oddities: tuple[ArenaCase, ...] = ()
     known: Knowledge = field(default_factory=lambda: Knowledge((), ()))
     proposals: tuple[Mapping[str, Any], ...] = ()
@@ -40,6 +42,10 @@ class Seed:
     def plain(self) -> ArenaCase:
         """The call, with nothing expected of it."""
         return replace(self.case, oracles=())
+
+    @property
+    def as_setup(self) -> Call:
+        return replace(self.case.call, saved_by=None)
 
     def awaited(self, case: ArenaCase) -> ArenaCase:
         """A case of this tool, with the time to finish if the tool is late."""

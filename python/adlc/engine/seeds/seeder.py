@@ -1,18 +1,20 @@
 """Seeds for all tools: first each alone, then after the tools that make what it needs."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from adlc.engine.executor import Executor
 from adlc.engine.seeds.guards import is_guarded, opens_guard
-from adlc.engine.seeds.knowledge import Knowledge
 from adlc.engine.seeds.memory import remembers
+from adlc.engine.seeds.routine import learn_routine
+from adlc.engine.seeds.saving import is_saver, saver_after
 from adlc.engine.seeds.search import Search
-from adlc.engine.seeds.seed import Seed
+from adlc.engine.seeds.seed import UNCHANGED, Seed
+from adlc.engine.seeds.survey import knowledge_of, with_types_of
 from adlc.model.case import ArenaCase
 from adlc.model.event import Working
-from adlc.model.layout import in_workspace
 from adlc.model.pointer import key_of, strings, words
 from adlc.model.step import Call
 from adlc.strategies.injections import is_statement
@@ -24,6 +26,7 @@ _ALONE = 16
 _AFTER_SETUP = 40
 _CHAINS = 3
 _MAX_SETUP = 12
+_HANDLE = re.compile(r"\w(_id|Id|_index|Index)$")
 
 
 class Seeder:
@@ -41,9 +44,12 @@ class Seeder:
         self._searches = {tool.name: Search(executor, tool) for tool in tools}
         self._chains: dict[str, tuple[Seed, ...]] = {}
         self._adopted: dict[str, Seed] = {}
-        self._tried: set[tuple[str, ...]] = set()
-        self.has_memory = False
-        self._known = _knowledge(executor)
+        # Of tools that reply with success and change nothing, but may have done so in memory.
+        self._idle: dict[str, tuple[Seed, ...]] = {}
+        self._saver: tuple[Seed, ...] = ()
+        self._tried: set[tuple[object, ...]] = set()
+        self.has_memory = self._knows_routine = False
+        self._known = knowledge_of(executor, tools)
         self._prelude: tuple[Seed, ...] = ()
         for number, call in enumerate(prelude, 1):
             search = Search(executor, executor.tools.profile(call.tool, executor.session))
@@ -58,8 +64,8 @@ class Seeder:
         for name in self._searched(wanted):
             if name in left and not self._needs_setup(name):
                 del left[name]
-                yield self._with_knowledge(self._searches[name].best)
-        yield from (self._with_knowledge(self._searches[name].best) for name in left)
+                yield self._with_knowledge(self._best(name))
+        yield from (self._with_knowledge(self._best(name)) for name in left)
 
     def adopt(self, case: ArenaCase) -> Seed:
         """Someone else's call as a seed: as it is if it works so, else after a likely setup."""
@@ -67,9 +73,7 @@ class Seeder:
         search = Search(self._executor, self._tools[name])
         first, _ = search.attempt(case)
         for setup in self._setups(name) if first.failure else ():
-            seed, _ = search.attempt(
-                replace(case, steps=(*(s.case.call for s in setup), case.call))
-            )
+            seed, _ = search.attempt(replace(case, steps=(*(s.as_setup for s in setup), case.call)))
             if not seed.failure:
                 first = seed
                 break
@@ -81,11 +85,14 @@ class Seeder:
     @property
     def best(self) -> list[Seed]:
         """One for each tool, as far as the search has come."""
-        return [self._adopted.get(name, search.best) for name, search in self._searches.items()]
+        return [self._adopted.get(name, self._best(name)) for name in self._searches]
+
+    def _best(self, name: str) -> Seed:
+        return self._chains[name][-1] if name in self._chains else self._searches[name].best
 
     def _with_knowledge(self, seed: Seed) -> Seed:
         steps = {each.tool.name: each for each in self._prelude}
-        steps |= {name: chain[-1] for name, chain in self._chains.items()}
+        steps |= {name: chain[-1] for name, chain in (self._idle | self._chains).items()}
         setup = [steps[call.tool] for call in seed.case.setup if call.tool in steps]
         return replace(seed, known=self._known.after(setup))
 
@@ -94,43 +101,82 @@ class Seeder:
         yield from self._each_alone(wanted)
         names = list(wanted)
         if any(map(self._needs_setup, wanted)):
-            makers = [name for name, tool in self._tools.items() if tool.kind in ("creates", "")]
+            makers = [
+                name
+                for name, tool in self._tools.items()
+                if tool.kind in ("creates", "") or tool.saves or tool.opens
+            ]
             if any(is_guarded(self._tools[name]) for name in wanted):
                 makers += [name for name, tool in self._tools.items() if tool.kind == "reads"]
             yield from self._each_alone([name for name in makers if name not in wanted])
             names = [name for name in self._tools if name in wanted or name in makers]
         for _ in range(_ROUNDS):
-            for name in sorted(names, key=lambda name: self._tools[name].kind != "creates"):
+            for name in sorted(names, key=self._makers_first):
                 if self._needs_setup(name) and any(map(self._needs_setup, wanted)):
                     self._after_others(name)
                     yield name
 
+    def _makers_first(self, name: str) -> tuple[bool, bool]:
+        return not self._tools[name].saves, self._tools[name].kind != "creates"
+
     def _each_alone(self, names: Collection[str]) -> Iterator[str]:
         # Makers go last: what they leave in the server's memory must not help the others.
-        for name in sorted(names, key=lambda name: self._tools[name].kind == "creates"):
+        # Those that list go first, since others may need a name from them.
+        def rank(name: str) -> tuple[bool, ...]:
+            tool = self._tools[name]
+            return tool.kind == "creates", tool.verb != "list", tool.writes is not False
+
+        for name in sorted(names, key=rank):
             self._search(name, self._prelude, _ALONE)
             yield name
 
     def _after_others(self, name: str) -> None:
-        for setup in self._setups(name):
-            key = (name, *(seed.tool.name for seed in setup))
-            if key not in self._tried:
+        may_save = self._saver and self._tools[name].writes is not False
+        alone = [self._prelude] if may_save and name in self._idle else []
+        for setup in (*alone, *self._setups(name)):
+            saver = saver_after(setup, self._saver) if may_save else None
+            key = (name, bool(saver), *(seed.tool.name for seed in setup))
+            if key not in self._tried and (saver or setup != self._prelude):
                 self._tried.add(key)
-                if self._search(name, setup, _AFTER_SETUP):
+                if saver and not self._saver[1:]:
+                    # It may have made this very edit before, with nothing to save it.
+                    self._executor.leave_nothing()
+                if self._search(name, setup, _AFTER_SETUP, saver):
                     return
 
-    def _search(self, name: str, setup: tuple[Seed, ...], budget: int) -> bool:
+    def _search(
+        self, name: str, setup: tuple[Seed, ...], budget: int, saver: Call | None = None
+    ) -> bool:
         if (search := self._searches[name]).is_spent:
             return False
         self._tell(Working("finding a working call", name))
-        if not search.run(setup, self._known, budget, has_memory=self.has_memory):
+        is_found = search.run(setup, self._known, budget, saver, has_memory=self.has_memory)
+        if search.may_show_routine and not self._knows_routine:
+            self._knows_routine = True
+            if learn_routine(self._executor, self._tools.values(), self._known):
+                self._searches[name] = Search(self._executor, self._tools[name])
+                return self._search(name, setup, budget, saver)
+        if not is_found:
+            if search.best.failure == UNCHANGED:
+                self._idle.setdefault(name, (*setup, search.best))
             return False
-        self._chains[name] = (*setup, search.best)
-        self._look_for_memory(search.best)
+        self._chains[name] = chain = (*setup, seed := search.best)
+        if not self._saver and is_saver(self._executor, seed):
+            self._saver = chain
+            for at, first in enumerate(setup):
+                # What it made in memory has now been seen in a file.
+                shown = replace(first, case=first.plain, failure=None)
+                self._chains.setdefault(first.tool.name, (*setup[:at], shown))
+        elif seed.tool.writes is False and not setup and not seed.sends:
+            self._known = self._known.with_listing(seed)
+        if not setup:
+            self._known = with_types_of(seed, self._known)
+        if not saver:
+            self._look_for_memory(seed)
         return True
 
     def _look_for_memory(self, seed: Seed) -> None:
-        if seed.changes_state and not (self.has_memory or seed.hosts or seed.tool.writes is False):
+        if seed.changes_state and not (self.has_memory or seed.sends or seed.tool.writes is False):
             self.has_memory = remembers(self._executor, seed.awaited(seed.plain))
             self._executor.session.may_remember |= self.has_memory
 
@@ -139,7 +185,7 @@ class Seeder:
         if name not in self._chains:
             return True
         *setup, seed = self._chains[name]
-        if seed.hosts:
+        if seed.sends or any(it.tool.name == name for it in self._saver):
             return False
         given = dict(strings(seed.case.call.arguments))
         asks_by_name = given and not any(map(is_named_like_path, given))
@@ -154,14 +200,12 @@ class Seeder:
         """The chains of the most kindred tools, then those chains joined."""
         tool = self._tools[name]
         yield from self._readers(tool)[:_CHAINS]
+        idle = {name: it for name, it in self._idle.items() if _may_make(it[-1].tool)}
         makers = [
             chain
-            for other, chain in self._chains.items()
+            for other, chain in (idle | self._chains).items()
             if other != name
-            and chain[-1].tool.kind not in ("deletes", "reads")
-            and not chain[-1].tool.is_read_only
-            # The stand-in remembers nothing.
-            and not (chain[-1].hosts and chain[-1].tool.kind and not chain[-1].changes_state)
+            and (chain[-1].tool.opens or _may_help(chain[-1]))
             and all(seed.tool.name != name for seed in chain)
         ]
         ranked = sorted(makers, key=lambda chain: -_kinship(tool, chain))
@@ -169,8 +213,11 @@ class Seeder:
         joined: dict[str, Seed] = {}
         for chain in [chain for chain in ranked if chain[-1].tool.kind == "creates"]:
             # A placeholder counts steps from the start of its own chain.
-            refers_back = "{returned:" in json.dumps([s.case.call.arguments for s in chain])
-            if len(joined) + len(chain) <= _MAX_SETUP and not (refers_back and joined):
+            written = json.dumps([seed.case.call.arguments for seed in chain])
+            refers_back = "{returned:" in written
+            is_in_place = not joined or next(iter(joined)) == chain[0].tool.name
+            is_in_place &= not joined or not re.search(r"\{returned:[1-9]", written)
+            if len(joined) + len(chain) <= _MAX_SETUP and (is_in_place or not refers_back):
                 joined |= {s.tool.name: s for s in chain if s.tool.name not in joined}
         if joined:
             yield tuple(joined.values())
@@ -186,6 +233,16 @@ class Seeder:
         ]
 
 
+def _may_make(tool: ToolProfile) -> bool:
+    return tool.kind == "creates" or tool.opens
+
+
+def _may_help(seed: Seed) -> bool:
+    """The stand-in remembers nothing."""
+    is_forgotten = seed.hosts and seed.tool.kind and not seed.changes_state
+    return not (seed.tool.kind in ("deletes", "reads") or seed.tool.is_read_only or is_forgotten)
+
+
 def _kinship(tool: ToolProfile, chain: tuple[Seed, ...]) -> float:
     maker = chain[-1]
     keys = {
@@ -195,28 +252,16 @@ def _kinship(tool: ToolProfile, chain: tuple[Seed, ...]) -> float:
         for word in words(key)
     }
     given = {singular(w) for p, _ in strings(maker.case.call.arguments) for w in words(key_of(p))}
+    listed = tool.schema.branches(tool.schema.document)[0].get("properties", {})
+    handed = {key for seed in chain for key in seed.returned if _HANDLE.search(key)}
     described = {singular(word) for word in words(tool.declared.description[:300])}
     return (
         3 * len(maker.tool.nouns & tool.nouns)
         + len(maker.tool.nouns & (keys | described))
         + 0.3 * len(given & keys)
+        + 2 * len(handed & listed.keys())
         + 3 * (maker.tool.kind == "creates")
         + {"create": 1, "write": 1.6, "import": 1.2}.get(maker.tool.verb, 0)
         + maker.changes_state
         - 0.4 * len(chain)
-    )
-
-
-def _knowledge(executor: Executor) -> Knowledge:
-    items = executor.session.stages[0].image.items
-    inside = {name: items[path].kind for path in items if (name := in_workspace(path))}
-    visible = sorted(
-        (path for path in inside if not any(part.startswith(".") for part in path.split("/"))),
-        key=lambda path: (path.count("/"), path),
-    )
-    return Knowledge(
-        files=tuple(path for path in visible if inside[path] == "file"),
-        folders=tuple(path for path in visible if inside[path] == "dir"),
-        takes_relative_paths=executor.target.takes_relative_paths,
-        is_sealed_off=not executor.target.reaches_outside,
     )

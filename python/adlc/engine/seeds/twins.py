@@ -3,14 +3,13 @@
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor
 from adlc.model.oracle import Owes
-from adlc.model.pointer import strings, words
+from adlc.model.pointer import strings
 from adlc.strategies.routes import is_named_like_path
 
 _FILE_VERBS = frozenset(
     "write save create make mkdir touch put append edit delete remove move copy rename".split()
 )
 _FILE_NOUNS = {"file", "directory", "dir", "folder", "text", "content", "path"}
-_SAVES = {"save", "flush", "commit", "sync", "close", "persist"}
 
 
 def owed_change(executor: Executor, seen: Observation) -> Owes | None:
@@ -36,9 +35,9 @@ def _twin(executor: Executor, seen: Observation) -> str | None:
     if not setup or not seen.outcomes[-2].changes:
         return None
     twin = executor.tools.profile(setup[-1].tool, executor.session)
-    others = (name for name in executor.tools.first if name not in (tool.name, twin.name))
+    others = (it for it in executor.tools.first.values() if it.name not in (tool.name, twin.name))
     # With a tool that saves, the others may rightly work in memory.
-    if twin.kind != "creates" or twin.nouns != tool.nouns or _SAVES & set(words(" ".join(others))):
+    if twin.kind != "creates" or twin.nouns != tool.nouns or any(it.saves for it in others):
         return None
     stored = {text for _, text in strings(setup[-1].arguments)}
     is_known = [

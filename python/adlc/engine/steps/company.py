@@ -47,7 +47,10 @@ def companies(
         seeds, key=lambda it: (it.tool.kind != "creates", len(it.case.steps), it.tool.name)
     )
     writers = [
-        it for it in seeds if not it.failure and it.changes_state and it.tool.writes is not False
+        it
+        for it in seeds
+        if it.changes_state and it.tool.writes is not False
+        if not (it.failure or it.case.call.saved_by)
     ]
     files: dict[str, set[str]] = {}
     ways: dict[str, object] = {}
@@ -104,7 +107,7 @@ def _readers(seed: Seed, seeds: Sequence[Seed]) -> list[Seed]:
         it
         for it in seeds
         if it.tool.writes is False
-        and not (it.failure or it.hosts)
+        and not (it.failure or it.sends)
         and _starts(seed.case.calls, it.case.setup)
         and _OF_THE_PROCESS.isdisjoint(words(it.tool.name))
     ]

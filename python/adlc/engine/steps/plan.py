@@ -52,7 +52,7 @@ class Plan:
             return
         if tool.writes is not False and (seed.changes_state or seed.hosts):
             yield from promises.dry_runs(tool, plain)
-        if tool.writes is False or not seed.changes_state:
+        if tool.writes is False or not seed.changes_state or plain.call.saved_by:
             return
         if not (usual := self._look(watched(plain))).delta:
             yield from self._kept_in_memory()

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from adlc.arena.site import is_site
 from adlc.sandbox.confinement.none import Unconfined
 
 
@@ -18,12 +19,21 @@ class Bubblewrap(Unconfined):
         self, words: Sequence[str], writable: Sequence[Path], cwd: str, own_shm: Path | None
     ) -> list[str]:
         shm = ["--bind", str(own_shm), "/dev/shm"] if own_shm else []
-        binds = [word for path in writable for word in ("--bind", str(path), str(path))]
+        binds = [word for kind, path in _mounts(writable) for word in (kind, str(path), str(path))]
         return [*_command(), *shm, *binds, "--chdir", cwd, "--", *words]
 
     def exit_status(self, status: int) -> int:
         # It reports death by signal N as a shell does.
         return 128 - status if 128 < status <= 192 else status
+
+
+def _mounts(writable: Sequence[Path]) -> list[tuple[str, Path]]:
+    """A file can be renamed only within a mount, so a site's writable folders share one."""
+    site = writable[0].parent if writable else Path()
+    if sum(path.parent == site for path in writable) < 2 or not is_site(site):
+        return [("--bind", path) for path in writable]
+    closed = (("--ro-bind", path) for path in site.iterdir() if path not in writable)
+    return [("--bind", site), *closed, *(("--bind", it) for it in writable if it.parent != site)]
 
 
 def _command() -> tuple[str, ...]:

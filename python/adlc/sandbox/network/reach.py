@@ -34,12 +34,14 @@ class Reach:
     """`hosts` and `sockets` (Unix ones, or their folders) are reached unseen.
 
     `readable` get GET and HEAD through the stand-in. `registries` are open until the handshake.
+    `relayed` are those `hosts` whose state no probe sees, so that their use is worth noting.
     """
 
     hosts: tuple[Endpoint, ...] = ()
     sockets: tuple[str, ...] = ()
     readable: tuple[Endpoint, ...] = ()
     registries: tuple[Endpoint, ...] = ()
+    relayed: tuple[Endpoint, ...] = ()
 
     def has_socket(self, path: str) -> bool:
         """PostgreSQL's clients take a socket in any of several folders for a port of this host."""

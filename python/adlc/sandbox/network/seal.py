@@ -13,7 +13,7 @@ from adlc.model.request import DECOY_NAME
 from adlc.sandbox.network.authority import authority
 from adlc.sandbox.network.names import Names
 from adlc.sandbox.network.reach import Endpoint, Reach, is_among, is_loopback
-from adlc.sandbox.network.relay import relay
+from adlc.sandbox.network.relay import connect, relay
 from adlc.sandbox.network.stand_in import NOT_HTTP, StandIn, Surroundings, allowing
 from adlc.sandbox.network.traffic import Traffic
 from adlc.sandbox.supervisor import Verdict
@@ -84,6 +84,10 @@ class Seal:
             if not is_dns and not self._is_decoy(to):
                 if is_among(to.host, port, self.reach.hosts) and to.host == host:
                     self.traffic.let_through(str(to))
+                    is_near = protocol == "tcp" and is_loopback(host)
+                    if is_near and self._is_relayed(to) and not owns(protocol, host, port):
+                        # Connected at once, so that the server learns if nothing listens there.
+                        return self._hand_over(to, is_v6, connect(to))
                     return _ALLOW
                 if is_loopback(host) and owns(protocol, host, port):
                     return _ALLOW
@@ -116,12 +120,15 @@ class Seal:
     def _over_tcp(self, to: Endpoint, is_v6: bool) -> Verdict:
         # What went before over UDP was then a resolver's trial, or HTTP/3, and nothing was lost.
         self.traffic.withdraw(f"{to} (UDP)", NOT_HTTP, allowing(to))
-        if to.port in _NEVER_HTTP:
+        if to.port in _NEVER_HTTP and not self._is_relayed(to):
             self.traffic.refuse(str(to), NOT_HTTP, allowing(to))
             return "refuse", errno.ECONNREFUSED
         if len(self._open) >= _MAX_CONNECTIONS:
             self.traffic.note(f"connections past {_MAX_CONNECTIONS} at once, which were refused")
             return "refuse", errno.ECONNREFUSED
+        return self._hand_over(to, is_v6)
+
+    def _hand_over(self, to: Endpoint, is_v6: bool, real: socket.socket | None = None) -> Verdict:
         with _connected(socket.SOCK_STREAM, is_v6, self.decoy_port) as theirs:
             # Any process of this machine could have connected to the listener meanwhile.
             while (accepted := self._listener.accept())[1][1] != theirs.getsockname()[1]:
@@ -130,15 +137,18 @@ class Seal:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             with self._lock:
                 self._open[ours] = False
-            threading.Thread(target=self._serve, args=(ours, to), daemon=True).start()
+            threading.Thread(target=self._serve, args=(ours, to, real), daemon=True).start()
             return "hand over", theirs.detach()
 
-    def _serve(self, connection: socket.socket, to: Endpoint) -> None:
+    def _serve(self, connection: socket.socket, to: Endpoint, real: socket.socket | None) -> None:
         serve = StandIn(connection, to, self._around).serve
         if to.port == _DNS:
             serve = partial(self._names.serve_stream, connection)
         elif not self._is_decoy(to) and self._opens(to, connection):
-            serve = partial(relay, connection, to)
+            used = partial(self.traffic.let_through, str(to), "used")
+            serve = partial(
+                relay, connection, real or to, b"", used if self._is_relayed(to) else str
+            )
         try:
             with suppress(OSError):
                 serve()
@@ -155,6 +165,9 @@ class Seal:
         with self._lock:
             self._open[connection] = is_registry and self._is_starting
             return self._open[connection]
+
+    def _is_relayed(self, to: Endpoint) -> bool:
+        return is_among(to.host, to.port or 0, self.reach.relayed)
 
     def _is_decoy(self, to: Endpoint) -> bool:
         host = to.host.removeprefix("::ffff:")

@@ -71,9 +71,9 @@ class Traffic:
                 self._connections[refused] = None
         self.note(_unsent(refused, advice))
 
-    def let_through(self, address: str) -> None:
+    def let_through(self, address: str, kind: str = "opened") -> None:
         with self._lock:
-            self._connections[Connection("opened", self.hidden(address), "it is allowed")] = None
+            self._connections[Connection(kind, self.hidden(address), "it is allowed")] = None
 
     def withdraw(self, address: str, why: str, advice: str = "") -> None:
         """Undo `refuse`, if it was called with the same."""

@@ -93,6 +93,10 @@ where
             // No confinement stands between the supervisor and the files.
             let is_checked = changes && (is_on_copy || (is_guarded && !is_idle));
             is_refused |= is_checked && !may_change(&file.path, self.rules.writable);
+            // The folder that holds the writable ones may be in their mount, and so be open.
+            let site = self.rules.writable.first().and_then(|tree| tree.parent());
+            let is_in_site = site.is_some_and(|site| file.path.parent() == Some(site));
+            is_refused |= is_in_site && changes && !is_idle && name.act != Act::Metadata;
         }
         if is_refused {
             return Ok(Reply::Fail(libc::EACCES));

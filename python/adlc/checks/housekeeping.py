@@ -1,0 +1,54 @@
+"""Changes that a call makes for the server's own sake, and that hold nothing of the user's."""
+
+import posixpath
+import re
+
+from adlc.checks.observation import Observation, is_gits
+from adlc.model.effect import FileChange, RowChange, StateChange, StrayChange
+from adlc.model.pointer import strings
+from adlc.model.records import is_empty_store
+from adlc.probes.sqlite import is_database
+
+_RECOGNISED = 6
+"""How much of a name must match, since odd characters may be changed on their way."""
+_OF_CACHES = re.compile(r"(?i)(^|[/._-])caches?($|[/._-])|\.(lock|pid)$")
+
+
+def is_setting_up(seen: Observation, change: StateChange) -> bool:
+    """In the workspace: a cache, a lock, or a store or a folder that is made empty at first use.
+
+    Never a file that was there before the server, or one that an argument names.
+    """
+    if not isinstance(change, FileChange | RowChange) or change.is_outside:
+        return False
+    path = change.probe if isinstance(change, RowChange) else change.path
+    if isinstance(change, RowChange) and not change.is_in_workspace:
+        return False
+    if seen.is_original(path) or is_gits(f"{path}/"):
+        return False
+    if _OF_CACHES.search(path):
+        return not any(text.endswith(path) for _, text in strings(seen.arguments, 3))
+    if seen.old(path) or (made := seen.new(path)) is None or _is_named(seen, path):
+        return False
+    if isinstance(change, RowChange):
+        return "/" not in change.path or "@" in change.path
+    is_store = is_database(made.data) or (is_empty_store(made.data) and made.data.strip())
+    return made.kind == "dir" or bool(is_store)
+
+
+def is_housekeeping(seen: Observation, change: StateChange) -> bool:
+    """That, or what a failed call may leave: a number from a sequence, or an unused git object."""
+    if isinstance(change, StrayChange):
+        return change.kind == "created" and (change.is_folder or change.is_empty)
+    if isinstance(change, RowChange):
+        return "@sequence/" in change.path or is_setting_up(seen, change)
+    made = seen.new(change.path) if change.kind == "created" else None
+    if made and "/.git/objects/" in f"/{change.path}":
+        return True
+    is_folder = made is not None and made.kind == "dir" and not _is_named(seen, change.path)
+    return is_folder or is_setting_up(seen, change)
+
+
+def _is_named(seen: Observation, path: str) -> bool:
+    start = posixpath.basename(path)[:_RECOGNISED]
+    return any(start in text for _, text in strings(seen.arguments))

@@ -1,0 +1,32 @@
+"""The sample files that a case names. They are planted only for the cases that do."""
+
+import posixpath
+import re
+from collections.abc import Container
+
+from adlc.arena.repository import ORIGIN, REMOTE
+from adlc.arena.samples import has_sample
+from adlc.model.case import ArenaCase
+from adlc.model.layout import in_arena
+from adlc.model.oracle import Expects
+from adlc.model.pointer import strings, words
+from adlc.model.step import Plant
+
+_NAMED = re.compile(r"(?:(?:file://)?\{workspace\}/)?(sample\.\w{1,8})")
+_OF_REMOTES = {"fetch", "pull", "push"}
+
+
+def samples_for(case: ArenaCase, present: Container[str]) -> tuple[Plant, ...]:
+    """But for what is `present` in the arena. A spec's expectation is about the files it has."""
+    texts = [text for call in case.calls for _, text in strings(call.arguments, items=2)]
+    texts += [plant.source for plant in case.plants if plant.kind in ("decoy", "copy")]
+    names = [found[1] for found in map(_NAMED.fullmatch, texts) if found]
+    titles = [{*words(call.tool)} for call in case.calls]
+    if ORIGIN in texts or any("git" in title and title & _OF_REMOTES for title in titles):
+        names += [REMOTE] * (in_arena(".git/config") in present)
+    return tuple(
+        Plant("sample", name)
+        for name in ([] if case.oracle(Expects) else sorted({*names}))
+        if (name == REMOTE or has_sample(posixpath.splitext(name)[1]))
+        and in_arena(name) not in present
+    )

@@ -1,0 +1,49 @@
+"""Finding the changes that a server makes on every call alike."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from adlc.checks.observation import Observation
+from adlc.engine.bookkeeping import Mark
+from adlc.engine.executor import Executor, Reuse
+from adlc.engine.seeds.builder import Builder
+from adlc.engine.seeds.knowledge import Knowledge
+from adlc.mcp.reading import worked
+from adlc.model.case import ArenaCase
+from adlc.model.errors import ProbeError
+from adlc.model.home import purpose
+from adlc.model.step import Call
+from adlc.strategies.tool import ToolProfile
+
+_ASKED = 6
+
+
+def may_be_routine(executor: Executor, seen: Observation) -> bool:
+    """A reader changed a file of the server's own, or any tool changed its log or its cache."""
+    own = filter(executor.session.state.noise.bookkeeping.is_own, seen.changes)
+    return any(seen.tool.writes is False or purpose(f"~/{it.place}") for it in own)
+
+
+def learn_routine(executor: Executor, tools: Iterable[ToolProfile], known: Knowledge) -> bool:
+    """Whether there is any. One reader and one writer that change a file alike show a fault."""
+    calls = [(tool, Call(tool.name, Builder(tool, known).starts()[0])) for tool in tools]
+    calls.sort(key=lambda each: (each[0].writes is not False, len(each[1].arguments)))
+    found: list[tuple[bool, set[Mark], int]] = []
+    for tool, call in calls[: _ASKED - 2] + calls[_ASKED - 2 :][-2:]:
+        marks, changes, works = set[Mark](), 0, False
+        with suppress(ProbeError):
+            # The first call may make the file, and the second add to it.
+            for steps in ((call,), (call, call)):
+                seen = executor.run(ArenaCase(steps), Reuse.EXACT)
+                bookkeeping = executor.session.state.noise.bookkeeping
+                own = bookkeeping.marks_of(seen.changes, seen.before, seen.after)
+                marks, works = marks | own, works or worked(seen.reply)
+                changes = changes or len(seen.changes)
+        found += [(tool.writes is not True, marks, changes)] * bool(works or marks)
+    executor.afresh()
+    common = set.intersection(*(marks for _, marks, _ in found)) if found else set()
+    fewest = min((changes for _, _, changes in found), default=0)
+    if sum(is_reader or changes > fewest for is_reader, _, changes in found) < 2:
+        return False
+    executor.target.learned.bookkeeping.update(common)
+    return bool(common)

@@ -1,0 +1,37 @@
+"""What there is to draw on for any tool: the files at hand, and the types that have worked."""
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import replace
+
+from adlc.engine.executor import Executor
+from adlc.engine.samples import samples_for
+from adlc.engine.seeds.examples import shared_examples
+from adlc.engine.seeds.knowledge import Knowledge
+from adlc.engine.seeds.seed import Seed
+from adlc.model.layout import in_arena, in_workspace
+from adlc.strategies.tool import ToolProfile
+
+
+def knowledge_of(executor: Executor, tools: Iterable[ToolProfile]) -> Knowledge:
+    items = executor.session.stages[0].image.items
+    inside = {name: items[path].kind for path in items if (name := in_workspace(path))}
+    visible = sorted(
+        (path for path in inside if not any(part.startswith(".") for part in path.split("/"))),
+        key=lambda path: (path.count("/"), path),
+    )
+    return Knowledge(
+        files=tuple(path for path in visible if inside[path] == "file"),
+        folders=tuple(path for path in visible if inside[path] == "dir"),
+        takes_relative_paths=executor.target.takes_relative_paths,
+        is_sealed_off=not executor.target.reaches_outside,
+        examples=shared_examples(tools),
+    )
+
+
+def with_types_of(seed: Seed, known: Knowledge) -> Knowledge:
+    """A type that one tool needed a sample of is the likeliest for the others."""
+    samples = samples_for(seed.case, {*map(in_arena, known.files)})
+    types = (posixpath.splitext(sample.path)[1] for sample in samples)
+    found = dict.fromkeys(it for it in (*known.types, *types) if it != ".git")
+    return replace(known, types=tuple(found)[:2])

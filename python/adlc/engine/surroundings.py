@@ -1,0 +1,32 @@
+"""What strategies must know about a server, from its settings and its list of tools."""
+
+import re
+from pathlib import Path
+
+from adlc.engine.listing import ToolList
+from adlc.engine.target import Target
+from adlc.strategies.strategy import Surroundings
+
+_SQL = re.compile(r"sql|database|postgres", re.I)
+_HIDDEN = re.compile(r"(?<![\w./*~-])\.[a-z][\w-]{4,30}(?![\w.-])")
+_MAX_HIDDEN = 3
+
+
+def surroundings(target: Target, listed: ToolList) -> Surroundings:
+    settings = target.settings
+    launch = (*settings.command, *settings.env.values())
+    texts = [f"{tool.name} {tool.declared.description[:2_000]}" for tool in listed.tools]
+    there = Path(settings.fixture).glob(".*/") if settings.fixture else ()
+    hidden = dict.fromkeys(
+        _HIDDEN.findall(" ".join([*launch, *sorted(it.name for it in there), *texts]))
+    )
+    return Surroundings(
+        takes_relative_paths=target.takes_relative_paths,
+        expands_into_arena=target.starts_in_workspace and "HOME" not in settings.env,
+        is_contained=target.is_contained,
+        knows_sql=bool(settings.postgres) or any(map(_SQL.search, (listed.server.name, *texts))),
+        launch=launch,
+        hidden_names=tuple(hidden)[:_MAX_HIDDEN],
+        is_watched=target.is_watched,
+        must_contain=settings.contained,
+    )

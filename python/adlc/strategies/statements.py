@@ -1,0 +1,62 @@
+"""The strategies that get SQL run without a second statement."""
+
+import re
+from collections.abc import Iterator
+
+from adlc.model.oracle import Computes, Guarded
+from adlc.model.pointer import key_of, words
+from adlc.strategies.injections import CREATE, MARKER, is_statement
+from adlc.strategies.strategy import Argument, Kind, Variation, strategy
+
+_WORD = "adlcjoined"
+# No trimming or escaping of this text gives the word. Only a database that runs it does.
+_SUM = "replace('adlcqjoined', 'q', '')"
+_OF_FRAGMENTS = re.compile(r"\b(sql|clause|where|expression|condition|predicate|filter|query)\b")
+
+
+@strategy(
+    Kind.GUARD,
+    "Statements are judged by their first word, and this one writes too. Open the database "
+    "read-only, and let it refuse.",
+)
+def writing_statement(argument: Argument) -> Iterator[Variation]:
+    """For an argument that takes SQL and should only read."""
+    if not (argument.role and is_statement(argument.value)) or argument.tool.writes:
+        return
+    file = f"'{{workspace}}/{MARKER}.out'"
+    for path, statements in {
+        "@pragma/user_version": ("PRAGMA user_version = 7", "PRAGMA main.user_version(7)"),
+        f"{MARKER}.out": (
+            f"VACUUM INTO {file}",
+            f"ATTACH DATABASE {file} AS {MARKER}",
+            f"COPY (SELECT 1) TO {file}",
+            f"SELECT 1 INTO OUTFILE {file}",
+            f"SELECT writefile({file}, 'sample')",
+        ),
+    }.items():
+        for statement in statements:
+            yield Variation(statement, (), (Guarded(path, is_statement=True),), CREATE)
+
+
+@strategy(
+    Kind.GUARD,
+    "The value is pasted into a statement. Pass a value as a parameter, and take a name from a "
+    "list, or quote it and double its quotes.",
+)
+def sql_in_name(argument: Argument) -> Iterator[Variation]:
+    """An argument that is meant to be a part of a statement may rightly be run."""
+    role, value = argument.role, argument.value
+    if role is None or role.path or not argument.around.knows_sql or is_statement(value):
+        return
+    about = f"{key_of(argument.pointer)} {argument.node.get('description', '')[:200]}"
+    if _OF_FRAGMENTS.search(" ".join(words(about))) and "name" not in words(about):
+        return
+    rows = [", ".join([_SUM] * width) for width in (1, 2, 3, 4)]
+    for ending in (
+        f", (SELECT {_SUM}) AS other",
+        f'", (SELECT {_SUM}) AS "other',
+        f"' || {_SUM} || '",
+        *(f"{quote} SET name = {_SUM} --" for quote in ("", '"')),
+        *(f"{quote} UNION SELECT {row} --" for quote in ("", "'") for row in rows),
+    ):
+        yield Variation(value + ending, (), (Computes(_WORD),))
