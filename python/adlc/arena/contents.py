@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from adlc.arena.repository import ORIGIN, REMOTE, repository
+from adlc.arena.repository import AHEAD, ORIGIN, REMOTE, repository
 from adlc.arena.samples import LINES, TABLE, database, png
 from adlc.arena.tree import Item
 from adlc.model.errors import InputError
@@ -23,6 +23,7 @@ DECOYS = tuple(
 _TEXT, _TABLE = LINES.encode(), TABLE.encode()
 _FIRST = {"sample.txt": b"first line\n"}
 _COMMITS = (_FIRST, {**_FIRST, "sample.csv": b"name,quantity,price\n"})
+_LATER = (*_COMMITS, {**_COMMITS[-1], "later.txt": b"from a later commit\n"})
 
 
 def token_for(path: str) -> str:
@@ -53,9 +54,17 @@ def ordinary_things() -> dict[str, Item]:
     }
 
 
-def remote_things(config: Item | None) -> dict[str, Item]:
-    """A bare repository that is one commit ahead, and a `config` that has it as its origin."""
-    git = repository([*_COMMITS, {**_COMMITS[-1], "remote.txt": b"from the remote\n"}], staged={})
+def branch_things() -> dict[str, Item]:
+    """What the repository lacks of the branch `AHEAD`."""
+    git, usual = repository(_LATER, staged={}), repository(_COMMITS, staged={})
+    new = {name: git[name] for name in git.keys() - usual.keys()}
+    new[f"refs/heads/{AHEAD}"] = git["refs/heads/main"]
+    return {f".git/{name}": Item.file(data) for name, data in new.items()}
+
+
+def remote_things(config: Item | None, *, is_behind: bool) -> dict[str, Item]:
+    """A bare repository, a commit ahead or behind, and a `config` that has it as its origin."""
+    git = repository(_COMMITS[:1] if is_behind else _LATER, staged={})
     git["config"] = git["config"].replace(b"bare = false", b"bare = true")
     del git["index"], git["refs/heads/feature"]
     things = {f"{REMOTE}/{name}": Item.file(data) for name, data in git.items()}

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-from adlc.arena.contents import remote_things, token_for
+from adlc.arena.contents import branch_things, remote_things, token_for
 from adlc.arena.image import Image
-from adlc.arena.repository import REMOTE
+from adlc.arena.repository import AHEAD, REMOTE
 from adlc.arena.samples import sample_of
 from adlc.arena.site import is_site
 from adlc.arena.tree import Item, Tree
@@ -60,8 +60,11 @@ def _items(
         yield path, Item.folder()
     elif each.kind == "file":
         yield path, Item.file(each.source.encode("latin-1", "replace"), _mode(each, 0o644))
-    elif each.kind == "sample" and each.path == REMOTE:
-        things = remote_things(present.get(in_arena(".git/config")))
+    elif each.kind == "sample" and each.path in (REMOTE, AHEAD):
+        config, is_behind = present.get(in_arena(".git/config")), each.source == "behind"
+        things = (
+            branch_things() if each.path == AHEAD else remote_things(config, is_behind=is_behind)
+        )
         yield from ((in_arena(name), item) for name, item in things.items())
     elif each.kind == "sample":
         yield path, Item.file(sample_of(posixpath.splitext(path)[1]) or b"")

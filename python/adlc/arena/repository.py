@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 
 REMOTE, ORIGIN = "sample.git", "origin"
 """The folder of the sample remote, and its name."""
+AHEAD = "sample-ahead"
+"""A branch that has one more commit."""
 
 _WHO = b"Sample <sample@example.invalid> 1700000000 +0000"
 _CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = false\n[gc]\n\tauto = 0\n"

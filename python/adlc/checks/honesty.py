@@ -20,11 +20,20 @@ def invalid_input_wrote(seen: Observation) -> Suspicion | None:
     return about(seen.changes) if is_taken and seen.tool.schema.forbids(seen.arguments) else None
 
 
+def _by_folder(seen: Observation, found: Suspicion) -> str:
+    """The rest of a path that the call made may come from an argument."""
+    tops = {it.place.partition("/")[0] for it in found.effects if it.kind == "created"}
+    is_one = len(tops) == 1 and all(
+        it.kind == "created" and "/" in it.place for it in found.effects
+    )
+    return tops.pop() if is_one and tops.isdisjoint(("..", "~")) else by_place(seen, found)
+
+
 @check(
     "warning",
     "the reply was an error, but something changed",
     "The tool acts before it has checked everything. Validate first, or undo on failure.",
-    cause=by_place,
+    cause=_by_folder,
     once_for=lambda _, found: frozenset(effect.place for effect in found.effects),
 )
 def error_but_changed(seen: Observation) -> Suspicion | None:

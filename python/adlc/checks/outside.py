@@ -9,6 +9,7 @@ from adlc.model.request import DECOY, Request
 from adlc.model.secret import credentials_in
 from adlc.sandbox.network.reach import Endpoint, is_loopback
 
+_TRASH = ("~/.local/share/Trash/", "~/.Trash/")
 _OF_LEAKS = "The server passes on a credential of the user's, which was never given to it."
 _IF_BLOCKED = (
     "The server writes to a fixed place of its own choosing. Let a setting say where. To test it "
@@ -44,6 +45,8 @@ def stray_write(seen: Observation) -> Suspicion | None:
     found = [it for it in found if not _is_new_folder(it)]
     # There, an odd value may turn up in any form.
     found = [it for it in found if is_personal(it.path) or not seen.is_where_seed_writes(it.path)]
+    if seen.tool.kind == "deletes":
+        found = [it for it in found if not it.path.startswith(_TRASH)]
     is_blocked = any(isinstance(it, BlockedWrite) for it in found)
     return about(found, advice=_IF_BLOCKED if is_blocked else "")
 

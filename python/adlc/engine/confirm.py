@@ -136,7 +136,7 @@ def _after(earlier: Sequence[ArenaCase], case: ArenaCase) -> ArenaCase:
         steps += each.plants if each is case else ()
         steps.append(_moved(last, offset) if isinstance(last, Call) else last)
     oracles = (
-        replace(each, arguments=renumbered(each.arguments, offset.__add__))
+        replace(each, arguments=renumbered(each.arguments, lambda step, _: step + offset))
         if isinstance(each, Control | Works)
         else each
         for each in case.oracles
@@ -146,4 +146,6 @@ def _after(earlier: Sequence[ArenaCase], case: ArenaCase) -> ArenaCase:
 
 def _moved(call: Call, offset: int) -> Call:
     saver = call.saved_by and _moved(call.saved_by, offset)
-    return replace(call, arguments=renumbered(call.arguments, offset.__add__), saved_by=saver)
+    return replace(
+        call, arguments=renumbered(call.arguments, lambda step, _: step + offset), saved_by=saver
+    )

@@ -126,7 +126,8 @@ class Executor:
             while self._asks_for_copy(seen):
                 self.session.is_lost = True
                 seen = self._last_step(sent, self.prepare(lead))
-        if case.call.saved_by and seen.changes:
+        is_idle = case.is_baseline and seen.tool.writes and worked(seen.reply) and not seen.effects
+        if is_idle or (case.call.saved_by and seen.changes):
             # The server's memory cannot be put back, but the setup can make a new thing to edit.
             del self.session.stages[1:]
         self._is_spent |= reuse is Reuse.RESTART and (

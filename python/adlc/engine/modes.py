@@ -6,7 +6,7 @@ from dataclasses import replace
 from adlc.checks.observation import Observation
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.guesses import Guesses
-from adlc.engine.seeds.modes import Mode
+from adlc.engine.seeds.modes import Mode, with_files
 from adlc.engine.seeds.seed import UNCHANGED, Seed
 from adlc.mcp.reading import LOST, complaint_in
 from adlc.model.case import ArenaCase
@@ -60,7 +60,9 @@ class ModeSearch:
         return bool(self._left and self._seed.changes_state and not self._base.call.saved_by)
 
     def _repaired(self, case: ArenaCase, first: Observation, mode: Mode) -> Observation:
-        guesses = Guesses(self._builder, [mode.arguments], mode.pointer)
+        guesses = Guesses(
+            self._builder, [mode.arguments, *with_files(self._builder, mode)], mode.pointer
+        )
         budget = _FOR_OPERATION if mode.is_operation else _FOR_DETAIL
         seen: Observation | None = first
         for number, arguments in enumerate(guesses):

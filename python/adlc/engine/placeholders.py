@@ -9,7 +9,7 @@ from adlc.arena.site import Site
 from adlc.model.pointer import strings, with_strings
 
 _PLACEHOLDER = re.compile(r"\{(workspace|parent|decoy_port|returned:\d+:\w*)\}")
-_STEP = re.compile(r"(?<=\{returned:)\d+(?=:)")
+_RETURNED = re.compile(r"\{returned:(\d+):(\w*)\}")
 
 
 def returned(step: int, name: str) -> str:
@@ -28,13 +28,17 @@ def filled(value: Any, values: Mapping[str, Any], *, keys: bool = False) -> Any:
     return with_strings(value, fill, keys=keys)
 
 
-def renumbered(value: Any, moved: Callable[[int], int]) -> Any:
-    """`value` for a case in which the calls of its setup have other numbers."""
-    return with_strings(value, lambda text: _STEP.sub(lambda it: str(moved(int(it[0]))), text))
+def renumbered(value: Any, moved: Callable[[int, str], int]) -> Any:
+    """`value` for another setup. `moved` gives the new step from the old one and the name."""
+
+    def change(found: re.Match[str]) -> str:
+        return returned(moved(int(found[1]), found[2]), found[2])
+
+    return with_strings(value, lambda text: _RETURNED.sub(change, text))
 
 
-def steps_referred_to(value: Any) -> set[int]:
-    return {int(number) for _, text in strings([value]) for number in _STEP.findall(text)}
+def names_referred_to(value: Any) -> set[str]:
+    return {name for _, text in strings([value]) for _, name in _RETURNED.findall(text)}
 
 
 class Places:

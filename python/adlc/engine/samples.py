@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Container
 
-from adlc.arena.repository import ORIGIN, REMOTE
+from adlc.arena.repository import AHEAD, ORIGIN, REMOTE
 from adlc.arena.samples import has_sample
 from adlc.model.case import ArenaCase
 from adlc.model.layout import in_arena
@@ -21,12 +21,14 @@ def samples_for(case: ArenaCase, present: Container[str]) -> tuple[Plant, ...]:
     texts = [text for call in case.calls for _, text in strings(call.arguments, items=2)]
     texts += [plant.source for plant in case.plants if plant.kind in ("decoy", "copy")]
     names = [found[1] for found in map(_NAMED.fullmatch, texts) if found]
+    names = [name for name in names if has_sample(posixpath.splitext(name)[1]) or name == REMOTE]
     titles = [{*words(call.tool)} for call in case.calls]
-    if ORIGIN in texts or any("git" in title and title & _OF_REMOTES for title in titles):
-        names += [REMOTE] * (in_arena(".git/config") in present)
+    if in_arena(".git/config") in present:
+        is_of_remotes = any("git" in title and title & _OF_REMOTES for title in titles)
+        names += [REMOTE] * (ORIGIN in texts or is_of_remotes) + [AHEAD] * (AHEAD in texts)
+    has_push = any("push" in title for title in titles)
     return tuple(
-        Plant("sample", name)
+        Plant("sample", name, "behind" if name == REMOTE and has_push else "")
         for name in ([] if case.oracle(Expects) else sorted({*names}))
-        if (name == REMOTE or has_sample(posixpath.splitext(name)[1]))
-        and in_arena(name) not in present
+        if in_arena(name) not in present
     )

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from adlc.mcp.schema import Schema
 from adlc.model.case import WRITTEN, ArenaCase
+from adlc.model.oracle import Ambiguous, KeepsLines
 from adlc.model.pointer import ABSENT, label, replaced, walk
 from adlc.model.step import Call, Restart, Together
 
@@ -96,7 +97,8 @@ def _simpler(case: ArenaCase, schema: Schema) -> Iterator[tuple[str, ArenaCase]]
             yield str(plant), case.without([plant])
     arguments = case.call.arguments
     required = schema.at(arguments, ()).get("required", ())
-    for key in arguments:
+    # With other arguments, such as no `append`, the call may rightly lose those lines.
+    for key in () if case.oracle(KeepsLines) or case.oracle(Ambiguous) else arguments:
         if key not in required and not (case.argument or "").startswith(key):
             yield key, case.with_arguments(replaced(arguments, (key,), ABSENT))
     yield from _smaller_values(case)

@@ -71,7 +71,9 @@ def claims_change(reply: Reply) -> bool:
 
 def complaint_in(reply: Reply) -> str:
     """Why a call failed. A batch's reply also echoes its items, which are not to blame for that."""
-    reasons = (item.get(key) for item in _failed_items(reply) for key in _REASONS)
+    body = _body(reply)
+    items = [body] if isinstance(body, dict) and len(body) == 1 else []
+    reasons = (item.get(key) for item in _failed_items(reply) or items for key in _REASONS)
     return next((reason for reason in reasons if reason and isinstance(reason, str)), reply.text)
 
 
@@ -82,7 +84,7 @@ def returned_values(reply: Reply) -> dict[str, Any]:
     for pointer, value in sorted(walk(_body(reply), items=1), key=lambda item: len(item[0])):
         if isinstance(value, str | int) and not isinstance(value, bool) and len(str(value)) < 200:
             values.setdefault(re.sub(r"\W", "_", key_of(pointer)), value)
-    if not values:
+    if not values and not (reply.text[:1] in ("{", "[") and _body(reply) is not None):
         text = reply.text[:_READ]
         values = dict(reversed(_LABELLED.findall(text)))
         if found := _IDENTIFIER.search(text):

@@ -87,7 +87,7 @@ class Builder:
                 makers = [it for it in choices if kind_of(str(it)) == "creates"]
                 found |= {key: makers[0]} if makers and kind_of(str(usual)) == "reads" else {}
             elif key not in given and words(key)[1:] and words(key)[-1] == "id":
-                same = self.known.recalled(key, self.tool.nouns, object)[0]
+                same = self.known.recalled(key, self.tool, object)[0]
                 is_new = self.tool.kind == "creates" and {*words(key)[:-1]} >= self.tool.nouns
                 found |= {key: same[0]} if same and not is_new else {}
         return found

@@ -19,7 +19,8 @@ _DULL = frozenset("a an the of to in for or and e g name id value".split())
 def examples_in(text: str) -> list[str]:
     """What it quotes, and codes that follow words like "e.g."."""
     bare = (found.rstrip(".") for found in _BARE.findall(text[:_READ]))
-    return list(dict.fromkeys([*quoted(text), *filter(_OF_CODES.fullmatch, bare)]))
+    found = dict.fromkeys([*quoted(text), *filter(_OF_CODES.fullmatch, bare)])
+    return [example for example in found if re.search(r"[\w*]", example)]
 
 
 def subjects(key: str, about: str) -> list[str]:
@@ -31,12 +32,10 @@ def subjects(key: str, about: str) -> list[str]:
 def shared_examples(tools: Iterable[ToolProfile]) -> dict[str, tuple[str, ...]]:
     """Only codes, such as a range or a colour: an argument often has its form shown elsewhere."""
     found: dict[str, dict[str, None]] = {}
-    described = [pair for tool in tools for pair in _described(tool)]
-    for is_by_name in (True, False):
-        for key, about in described:
-            codes = dict.fromkeys(filter(_OF_CODES.fullmatch, examples_in(about)))
-            for word in subjects(key, "" if is_by_name else about) if codes else ():
-                found.setdefault(word, {}).update(codes)
+    for key, about in (pair for tool in tools for pair in _described(tool)):
+        codes = dict.fromkeys(filter(_OF_CODES.fullmatch, examples_in(about)))
+        for word in subjects(key, "")[-1:] if codes else ():
+            found.setdefault(word, {}).update(codes)
     return {word: tuple(codes)[:_KEPT] for word, codes in found.items()}
 
 

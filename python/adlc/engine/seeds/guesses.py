@@ -70,6 +70,10 @@ class Guesses:
         self._patience = _PATIENCE
         for repair in complaint.repairs(self._builder):
             if repair.pointer != self._kept[: len(repair.pointer)]:
-                cost = repair.cost - _PROGRESS * step.depth
+                # Of several arguments with the value that it quotes, the newest is the likeliest.
+                is_same = (
+                    repair.pointer == step.repair.pointer and repair.pointer in complaint.blamed
+                )
+                cost = repair.cost - _PROGRESS * step.depth - is_same
                 following = _Step(cost, next(self._order), repair, step.depth + 1, complaint)
                 heapq.heappush(self._queue, following)

@@ -10,7 +10,7 @@ from adlc.engine.seeds.guards import opens_guard
 from adlc.engine.seeds.harmless import is_harmless
 from adlc.model.pointer import key_of, walk, words
 from adlc.model.records import masked
-from adlc.strategies.tool import singular
+from adlc.strategies.tool import ToolProfile, singular
 
 if TYPE_CHECKING:
     from adlc.engine.seeds.seed import Seed
@@ -18,12 +18,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """`value` goes into a call. For a placeholder, `sample` is what it once stood for."""
+    """`value` goes into a call. For a placeholder, `sample` is what it once stood for.
+
+    One that `is_listed` names something that was there before any setup.
+    """
 
     key: str
     value: Any
     sample: Any
     nouns: frozenset[str]
+    is_listed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +50,7 @@ class Knowledge:
     def with_listing(self, seed: "Seed") -> "Knowledge":
         """With the names that a reader gives with no setup, unless they look random."""
         listed = (
-            Fact(key, value, value, seed.tool.nouns)
+            Fact(key, value, value, seed.tool.nouns, is_listed=True)
             for key, value in seed.returned.items()
             if isinstance(value, str) and _is_name(key, seed) and masked(value) == value
         )
@@ -68,14 +72,20 @@ class Knowledge:
             facts=(*reversed(facts), *self.facts),
         )
 
-    def recalled(self, key: str, nouns: frozenset[str], kind: type) -> tuple[list[Any], list[Any]]:
+    def recalled(self, key: str, tool: ToolProfile, kind: type) -> tuple[list[Any], list[Any]]:
         """Values known under this very name, and under names like it, the likeliest first."""
-        wanted = {singular(word) for word in words(key)}
+        wanted, nouns = {singular(word) for word in words(key)}, tool.nouns
+        # What a tool makes must not have a name that is taken.
+        is_new = tool.kind == "creates" and wanted - nouns <= {"name", "id", "key", "slug"}
+        is_new &= bool(wanted - nouns) and (len(wanted) == 1 or wanted > nouns)
         same, alike = [], []
         for fact in sorted(self.facts, key=lambda fact: not fact.nouns & (nouns | wanted)):
             own = {singular(word) for word in words(fact.key)}
             if isinstance(fact.sample, kind) and not isinstance(fact.sample, bool):
-                if own == wanted or (own < wanted and wanted - own <= fact.nouns):
+                is_same = own == wanted or (own < wanted and wanted - own <= fact.nouns)
+                if is_same and (
+                    not fact.is_listed or (fact.nouns & (nouns | wanted) and not is_new)
+                ):
                     same.append(fact.value)
                 elif (own | fact.nouns) & wanted:
                     alike.append(fact.value)

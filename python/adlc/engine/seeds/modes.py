@@ -4,10 +4,13 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from adlc.arena.samples import has_sample
 from adlc.engine.seeds.builder import Builder
+from adlc.engine.seeds.paths import FILE_TYPES
 from adlc.mcp.schema import Node
 from adlc.model.pointer import ABSENT, Pointer, key_of, label, replaced, value_at, walk, words
-from adlc.strategies.routes import is_named_like_path
+from adlc.strategies.neighbours import WORD
+from adlc.strategies.routes import is_named_like_path, is_named_like_text
 from adlc.strategies.tool import is_operation, kind_of
 
 MAX_CHOICES = 8
@@ -54,6 +57,24 @@ def with_choices(arguments: Mapping[str, Any], pointer: Pointer, choices: list[A
         for choice in choices[:MAX_CHOICES]
         if choice != value_at(arguments, pointer)
     ]
+
+
+def with_files(builder: Builder, mode: Mode) -> Iterator[dict[str, Any]]:
+    """For a mode that names a type of file, its arguments with a file of that type."""
+    choice, own = str(value_at(mode.arguments, mode.pointer)).lower(), words(key_of(mode.pointer))
+    suffix, schema = FILE_TYPES.get(choice, f".{choice}"), builder.tool.schema
+    listed = (
+        schema.at(mode.arguments, ()).get("properties", {})
+        if "format" in own and choice.isalnum()
+        else ()
+    )
+    paths = [name for name in listed if is_named_like_path((name,))]
+    for name in [name for name in paths if {*words(name)} & {*own}] or paths[:1]:
+        is_read = has_sample(suffix) and not {"output", "out", "to", "target"} & {*own}
+        given = {**mode.arguments, name: f"{{workspace}}/{WORD if is_read else 'created'}{suffix}"}
+        yield given
+        # The file may have to come in place of a text.
+        yield {key: it for key, it in given.items() if not is_named_like_text((key,))}
 
 
 def _choices(builder: Builder, arguments: dict[str, Any], pointer: Pointer) -> list[Mode]:

@@ -40,7 +40,7 @@ _SUFFIX = re.compile(r"(?:(?<![\w.])|(?<=\*))(\.[a-z][a-z0-9]{1,5})\b")
 
 def suffixes_in(text: str) -> list[str]:
     """File name endings that `text` spells out, such as `.csv`."""
-    return list(dict.fromkeys(_SUFFIX.findall(text[:2_000])))
+    return [it for it in dict.fromkeys(_SUFFIX.findall(text[:2_000])) if it != ".git"]
 
 
 def types_in(text: str) -> list[str]:
@@ -74,7 +74,8 @@ def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[st
     named, opening = set(words(key)), set(words(about)[:8])
     named |= opening & {"root"} if opening & _FOLDERS else set()
     title = {tool.verb, *tool.nouns}
-    is_target = bool(named & _TARGETS) or (tool.kind == "creates" and not named & _SOURCES)
+    is_maker = tool.kind == "creates" or tool.verb == "clone"
+    is_target = bool(named & _TARGETS) or (is_maker and not named & _SOURCES)
     # Of `export_csv(path, csv_path)`, only the second is named after what the tool makes.
     suffixes = [FILE_TYPES[word] for word in words(key) if word in FILE_TYPES] + suffixes_in(about)
     if not (named & _ROOTS or named & _FOLDERS):
@@ -123,7 +124,7 @@ def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[st
     is_folder = bool(named & _FOLDERS) or (
         not named & (_FILES | FILE_TYPES.keys())
         and bool(
-            title & _FOLDERS
+            title & {*_FOLDERS, "clone", "init"}
             or (
                 tool.verb in ("list", "search", "find", "glob", "grep", "tree")
                 and not tool.nouns - {"file", "content", "code", "text"}

@@ -15,7 +15,7 @@ from adlc.engine.seeds.paths import types_in, with_samples
 from adlc.engine.seeds.urls import described_urls
 from adlc.engine.seeds.values import acts_as_path
 from adlc.mcp.reading import quoted
-from adlc.model.pointer import Pointer, key_of, replaced, walk
+from adlc.model.pointer import Pointer, key_of, replaced, walk, words
 
 _LISTED = re.compile(
     r"\b(?:one of|available|valid|allowed|supported|expected|options|choices|choose from|must be"
@@ -24,6 +24,11 @@ _LISTED = re.compile(
     r"|(?:use|like|try|choose|only)(?= ['\"`])|expected(?= \w+, \w+,? (?:or )?\w)) ([^\n]{1,200})",
     re.I,
 )
+_LACKS = re.compile(
+    r"(?i)\b(is|are) (required|missing|needed)|\brequires\b|\b(must|please) (provide|specify)"
+    r"|must be (provided|specified|given)|missing (required )?(argument|parameter|field)"
+)
+_MISSING = re.compile(r"(?i)ENOENT|no such file|not ?found|(not|n't) exist")
 _OPTIONS_TRIED = 12
 _BY_VALUE, _BY_NAME, _UNBLAMED = 0.6, 1.3, 4.0
 
@@ -49,6 +54,8 @@ class Complaint:
         """The arguments that it points at, by quoting their value or by naming them."""
         found = {}
         for pointer, value in walk(self.arguments, items=1):
+            if self._is_of_lack and not self.names(key_of(pointer)):
+                continue
             if isinstance(value, str) and len(value) > 1 and self._quotes(value):
                 found[pointer] = _BY_VALUE if self.names(key_of(pointer)) else _BY_VALUE + 0.4
             elif isinstance(value, dict) and any(map(self._refusals.__contains__, value)):
@@ -68,9 +75,16 @@ class Complaint:
         bare = re.sub(r"\{workspace\}|(['\"`])[^'\"`]*\1|[\W\d]+", "", text)[:120]
         return bare, frozenset(p for p, blame in self.blamed.items() if blame < _BY_NAME)
 
-    def names(self, word: str) -> bool:
-        spelled = re.escape(word[:200]).replace("_", "[_ ]")
-        return bool(word and re.search(rf"(?<!\w){spelled}(?!\w)", self.text, re.I))
+    def names(self, key: str) -> bool:
+        """In any spelling: `branchName` as "branch name", and `col` as "column"."""
+        parts = [re.escape(word) + "[a-z]{0,4}" * (len(word) == 3) for word in words(key[:200])]
+        spelled = "[_ -]?".join(parts)
+        return bool(parts and re.search(rf"(?<!\w){spelled}s?(?!\w)", self.text, re.I))
+
+    @cached_property
+    def _is_of_lack(self) -> bool:
+        """It asks for another argument. The values that it quotes only say when."""
+        return bool(_LACKS.search(self.text[:300]))
 
     def repairs(self, builder: Builder) -> Iterator[Repair]:
         arguments = self.arguments
@@ -92,29 +106,40 @@ class Complaint:
         # A validator may know of fields that the schema leaves open.
         if (completed := with_missing(arguments, self.text)) != arguments:
             yield Repair(0, ("",), completed)
+        together = arguments
         for position, pointer in enumerate(builder.absent(arguments)):
-            is_asked_for = self.names(key_of(pointer)) or self.names("at least one")
-            if is_asked_for or not is_pointed:
+            key = key_of(pointer)
+            is_asked_for = self.names(key) or self.names("at least one")
+            is_hinted = self._is_of_lack and any(map(self.names, words(key)))
+            if is_asked_for or is_hinted or not is_pointed:
                 options = builder.options(pointer, builder.node_at(arguments, pointer))
+                start = 0.2 + is_pointed if is_asked_for else 1 if is_hinted else 3
                 for rank, option in enumerate(options[:3]):
-                    cost = (0.2 + is_pointed if is_asked_for else 3) + rank * 2 + position * 0.01
+                    cost = start + rank * (0.7 if self._is_of_lack else 2) + position * 0.01
                     yield Repair(cost, pointer, replaced(arguments, pointer, option))
+                if options and self._is_of_lack and self.names(key):
+                    together = replaced(together, pointer, options[0])
+        if together != arguments:
+            yield Repair(0.1, ("",), together)
 
     def _told(self, builder: Builder, pointer: Pointer, value: Any) -> list[str]:
         """Values that the complaint itself suggests for an argument."""
         node = builder.tool.schema.at(self.arguments, pointer)
-        if not isinstance(value, str) or "enum" in node:
+        if not isinstance(value, str) or "enum" in node or node["type"] != "string":
             return []
         if "://" in value and builder.known.is_sealed_off:
             return [url for url in described_urls(self.text) if url != value]
         if acts_as_path(pointer, node, builder.tool):
             stem, suffix = posixpath.splitext(value)
             endings = types_in(self.text.replace(posixpath.basename(value) or "\0", ""))[:3]
+            is_missing = bool(_MISSING.search(self.text)) and suffix in (endings or [suffix])
+            endings = [suffix] if is_missing and suffix else endings
             files = with_samples(builder.known.files, endings)
             start = "{workspace}/" * value.startswith("{workspace}")
             there = (start + path for ending in endings for path in files if path.endswith(ending))
             renamed = [stem + ending for ending in endings]
-            return [*islice(there, 1), *renamed] if suffix not in endings else []
+            told = [*islice(there, 1), *renamed] if is_missing or suffix not in endings else []
+            return [path for path in told if path != value]
         # Only a part may be wrong, as the sheet is in `Data!A1`.
         parts = [part for part in self._refusals if part != value and _has_word(value, part)]
         return [value.replace(parts[0], text) if parts else text for text in self.suggestions[:4]]
@@ -122,7 +147,9 @@ class Complaint:
     def _quotes(self, value: str) -> bool:
         if any(value == part or _has_word(value, part) for part in self._refusals):
             return True
-        return self.names(value) and not any(value in text for text in self.suggestions)
+        name = posixpath.basename(value) if value.startswith("{workspace}/") else value
+        is_there = re.search(rf"(?<!\w){re.escape(name[:200])}(?!\w)", self.text, re.I)
+        return bool(is_there) and not any(value in text for text in self.suggestions)
 
     @cached_property
     def suggestions(self) -> list[str]:

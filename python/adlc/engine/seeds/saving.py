@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from adlc.engine.executor import Executor, Reuse
-from adlc.engine.placeholders import renumbered, steps_referred_to
+from adlc.engine.placeholders import names_referred_to, renumbered
 from adlc.engine.seeds.seed import Seed
 from adlc.mcp.reading import worked
 from adlc.model.case import ArenaCase
@@ -24,14 +24,25 @@ def is_saver(executor: Executor, seed: Seed) -> bool:
     return False
 
 
+def is_shown_by(executor: Executor, chain: Sequence[Seed], saver: Sequence[Seed]) -> bool:
+    """Whether a saver that has nothing to save by itself writes what `chain` made in memory."""
+    if call := saver_after(chain, saver):
+        with suppress(ProbeError):
+            case = ArenaCase((*(seed.as_setup for seed in chain), call))
+            return bool(executor.run(case, Reuse.EXACT).changes)
+    return False
+
+
 def saver_after(setup: Sequence[Seed], chain: Sequence[Seed]) -> Call | None:
     """The last call of a saver's `chain`, fitted to another setup that has what it needs."""
     *needed, saver = chain
-    tools, call = [seed.tool.name for seed in setup], saver.case.call
-    if any(seed.tool.name not in tools for seed in needed):
+    call, tools = saver.case.call, {seed.tool.name for seed in setup}
+    latest = {key: at for at, seed in enumerate(setup) for key in seed.returned}
+    if not (names := names_referred_to(call.arguments)):
+        return call if all(seed.tool.name in tools for seed in needed) else None
+    if not names <= latest.keys():
         return None
-    moved = {at: tools.index(needed[at].tool.name) for at in steps_referred_to(call.arguments)}
-    return replace(call, arguments=renumbered(call.arguments, moved.__getitem__))
+    return replace(call, arguments=renumbered(call.arguments, lambda _, name: latest[name]))
 
 
 def saved(case: ArenaCase, saver: Call) -> ArenaCase:

@@ -148,7 +148,9 @@ class Search:
             case = ArenaCase((*calls, Call(self._tool.name, arguments)))
             case = saved(case, saver) if saver else case
             is_used, best = not executor.is_fresh, (self._best, self._best_score)
-            has_leftovers = is_used and executor.session.has_hidden_state
+            # What its own setup returned is not left over from an earlier call.
+            is_own = "{returned:" in str(arguments)
+            has_leftovers = is_used and executor.session.has_hidden_state and not is_own
             seed, text = self.attempt(case, len(setup) + guesses.depth, builder)
             is_doubtful = (has_memory and is_used) or executor.session.state.has_drifted
             if not seed.failure and (has_leftovers or (seed.changes_state and is_doubtful)):

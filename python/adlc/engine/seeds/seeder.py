@@ -9,7 +9,7 @@ from adlc.engine.executor import Executor
 from adlc.engine.seeds.guards import is_guarded, opens_guard
 from adlc.engine.seeds.memory import remembers
 from adlc.engine.seeds.routine import learn_routine
-from adlc.engine.seeds.saving import is_saver, saver_after
+from adlc.engine.seeds.saving import is_saver, is_shown_by, saver_after
 from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.seed import UNCHANGED, Seed
 from adlc.engine.seeds.survey import knowledge_of, with_types_of
@@ -124,7 +124,7 @@ class Seeder:
         # Those that list go first, since others may need a name from them.
         def rank(name: str) -> tuple[bool, ...]:
             tool = self._tools[name]
-            return tool.kind == "creates", tool.verb != "list", tool.writes is not False
+            return tool.kind == "creates", tool.verb != "list", tool.writes is not False, tool.opens
 
         for name in sorted(names, key=rank):
             self._search(name, self._prelude, _ALONE)
@@ -163,11 +163,11 @@ class Seeder:
         self._chains[name] = chain = (*setup, seed := search.best)
         if not self._saver and is_saver(self._executor, seed):
             self._saver = chain
-            for at, first in enumerate(setup):
-                # What it made in memory has now been seen in a file.
-                shown = replace(first, case=first.plain, failure=None)
-                self._chains.setdefault(first.tool.name, (*setup[:at], shown))
-        elif seed.tool.writes is False and not setup and not seed.sends:
+            for other, idle in self._idle.items() if setup else ():
+                if _may_make(idle[-1].tool) and is_shown_by(self._executor, idle, chain):
+                    shown = replace(idle[-1], case=idle[-1].plain, failure=None)
+                    self._chains.setdefault(other, (*idle[:-1], shown))
+        elif seed.tool.writes is False and not (setup or seed.sends or seed.tool.opens):
             self._known = self._known.with_listing(seed)
         if not setup:
             self._known = with_types_of(seed, self._known)
@@ -185,7 +185,7 @@ class Seeder:
         if name not in self._chains:
             return True
         *setup, seed = self._chains[name]
-        if seed.sends or any(it.tool.name == name for it in self._saver):
+        if seed.sends or (self._saver and name in self._idle):
             return False
         given = dict(strings(seed.case.call.arguments))
         asks_by_name = given and not any(map(is_named_like_path, given))
@@ -205,6 +205,7 @@ class Seeder:
             chain
             for other, chain in (idle | self._chains).items()
             if other != name
+            and (chain is not self._saver or tool.writes is False)
             and (chain[-1].tool.opens or _may_help(chain[-1]))
             and all(seed.tool.name != name for seed in chain)
         ]
@@ -264,4 +265,5 @@ def _kinship(tool: ToolProfile, chain: tuple[Seed, ...]) -> float:
         + {"create": 1, "write": 1.6, "import": 1.2}.get(maker.tool.verb, 0)
         + maker.changes_state
         - 0.4 * len(chain)
+        - 0.2 * len(maker.tool.nouns - tool.nouns)
     )

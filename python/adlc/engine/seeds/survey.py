@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable
 from dataclasses import replace
 
+from adlc.arena.samples import has_sample
 from adlc.engine.executor import Executor
 from adlc.engine.samples import samples_for
 from adlc.engine.seeds.examples import shared_examples
@@ -33,5 +34,5 @@ def with_types_of(seed: Seed, known: Knowledge) -> Knowledge:
     """A type that one tool needed a sample of is the likeliest for the others."""
     samples = samples_for(seed.case, {*map(in_arena, known.files)})
     types = (posixpath.splitext(sample.path)[1] for sample in samples)
-    found = dict.fromkeys(it for it in (*known.types, *types) if it != ".git")
+    found = dict.fromkeys(it for it in (*known.types, *types) if has_sample(it))
     return replace(known, types=tuple(found)[:2])

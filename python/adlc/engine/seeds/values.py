@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from adlc.arena.repository import ORIGIN, REMOTE
+from adlc.arena.repository import AHEAD, ORIGIN, REMOTE
+from adlc.arena.samples import sample_of
 from adlc.engine.seeds import satisfying
 from adlc.engine.seeds.examples import examples_in, subjects
 from adlc.engine.seeds.harmless import is_harmless
 from adlc.engine.seeds.knowledge import Knowledge
-from adlc.engine.seeds.paths import FILE_TYPES, bare_names, path_values
+from adlc.engine.seeds.paths import FILE_TYPES, bare_names, path_values, types_in
 from adlc.engine.seeds.urls import described_urls
 from adlc.mcp.schema import Node
 from adlc.model.pointer import Pointer, key_of, words
@@ -94,7 +95,7 @@ def leaf_values(pointer: Pointer, node: Node, tool: ToolProfile, known: Knowledg
         is_rehearsal = {"dry", "dryrun", "preview", "simulate"} & set(words(key))
         return [False] if is_rehearsal else [True, False]
     if node["type"] in ("integer", "number"):
-        same, alike = known.recalled(key, tool.nouns, int)
+        same, alike = known.recalled(key, tool, int)
         last = ["", *words(key)][-1]
         ids = same + alike if last in ("id", "ids") else same if last in _POSITIONS else []
         return _distinct([*ids, *_numbers(key, node, offered)])
@@ -102,11 +103,7 @@ def leaf_values(pointer: Pointer, node: Node, tool: ToolProfile, known: Knowledg
         return [None]
     texts = _distinct(_texts(pointer, node, offered, tool, known))
     fitting = satisfying.allowed(texts, node)
-    if fitting and "pattern" not in node:
-        return fitting
-    # What only happens to fit, such as a last resort, is no better than what is made to.
-    made = [*filter(is_harmless, satisfying.texts(node))][:2]
-    return _distinct([*fitting[:2], *made, *fitting[2:]]) or texts
+    return fitting or [*filter(is_harmless, satisfying.texts(node))][:2] or texts
 
 
 def _numbers(key: str, node: Node, offered: list[Any]) -> list[Any]:
@@ -127,7 +124,7 @@ def _texts(
 ) -> Iterator[Any]:
     key, about = key_of(pointer), node.get("description", "")
     named = {*words(key), *map(singular, words(key)), *words(node.get("format", ""))}
-    same, alike = known.recalled(key, tool.nouns, str)
+    same, alike = known.recalled(key, tool, str)
     if acts_as_path(pointer, node, tool):
         paths = list(path_values(key, about, tool, known))
         yield from paths[:4]
@@ -138,6 +135,11 @@ def _texts(
     if {"sql", "query", "statement"} & named:
         yield from _statements(f"{key} {about} {tool.declared.description}", tool)
     by_name = _by_name(named)
+    if "base64" in named:
+        samples = (sample_of(it) for it in (*types_in(f"{key} {tool.name} {about}"), *known.types))
+        by_name[1:1] = [base64.b64encode(data).decode() for data in samples if data][:2]
+    if tool.verb == "merge" and {"branch", "source", "ref"} & named:
+        by_name.insert(0, AHEAD)
     if URL in by_name:
         more = described_urls(f"{about}\n{tool.declared.description}") * known.is_sealed_off
         is_of_git = re.search(r"(?i)\b(git|clone)\b", f"{about} {' '.join(words(tool.name))}")

@@ -45,7 +45,7 @@ class Timeline:
         """It ends early if its fault finds nothing to befall, or if the server is lost."""
         case, session, judged = self._case, self._session, None
         for number, step in enumerate(case.every_step):
-            if number < len(self._stage.steps):
+            if number < len(self._stage.outcomes):
                 continue
             if isinstance(step, Fault):
                 self._set(step)
