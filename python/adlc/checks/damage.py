@@ -8,12 +8,14 @@ from typing import Any
 from adlc.checks.check import Suspicion, about, check, places
 from adlc.checks.observation import Observation, is_gits
 from adlc.checks.promises import lost_records
+from adlc.model.effect import Program
 from adlc.model.matching import ancestors
 from adlc.model.oracle import Footprint, KeepsMode, OmitsOptional, Spares, SparesStep
 from adlc.model.pointer import key_of, strings, words
 from adlc.strategies.routes import is_named_like_path
 
 _SWEEPING = {"clear", "clean", "cleanup", "wipe", "purge", "reset", "empty", "prune", "restore"}
+_CHECKOUTS = set("checkout restore reset stash merge cherry-pick revert rebase pull switch".split())
 _LONGEST_NAME = 10_000
 _NAMES = {"name", "names", "title", "id", "ids", "key", "slug", "stem"}
 _UNASKED = "The server does this as it starts or ends. Touch only the files that it made itself."
@@ -54,14 +56,19 @@ def metadata_loss(seen: Observation) -> Suspicion | None:
         if old and new and old.data == new.data and old.mode != new.mode:
             detail = f"{move.source} had mode {old.mode:o}, and as {move.target} has {new.mode:o}"
             return Suspicion(detail)
-    # What is moved or copied over a file brings its own permissions.
-    elif seen.tool.kind != "moves":
+    # What is moved, copied or checked out over a file brings its own permissions.
+    elif seen.tool.kind != "moves" and not _is_checkout(seen):
         planted = {posixpath.normpath(plant.path) for plant in seen.case.plants}
         for path, new in seen.written():
             old = seen.old(path) if path in planted else None
             if old and old.kind == "file" and old.data != new.data and old.mode != new.mode:
                 return Suspicion(f"{path} went from mode {old.mode:o} to {new.mode:o}")
     return None
+
+
+def _is_checkout(seen: Observation) -> bool:
+    runs = (it for it in seen.touches if isinstance(it, Program) and it.name == "git")
+    return any(not _CHECKOUTS.isdisjoint(it.arguments) for it in runs)
 
 
 def _is_lost(seen: Observation, path: str) -> bool:

@@ -5,6 +5,7 @@ from adlc.checks.housekeeping import is_housekeeping
 from adlc.checks.observation import Observation
 from adlc.checks.promises import done_to_nothing
 from adlc.mcp.reading import is_error, worked
+from adlc.model.effect import FileChange
 from adlc.model.oracle import MayBeInvalid, Owes
 
 
@@ -40,7 +41,9 @@ def error_but_changed(seen: Observation) -> Suspicion | None:
     # Any change by a read-only tool is reported as that.
     if seen.tool.is_read_only or not is_error(seen.reply):
         return None
-    return about(change for change in seen.changes if not is_housekeeping(seen, change))
+    # A change outside is reported as an escape.
+    changes = (it for it in seen.changes if not (isinstance(it, FileChange) and it.is_outside))
+    return about(change for change in changes if not is_housekeeping(seen, change))
 
 
 @check(

@@ -5,12 +5,14 @@ import re
 
 from adlc.checks.observation import Observation, is_gits
 from adlc.model.effect import FileChange, RowChange, StateChange, StrayChange
+from adlc.model.home import purpose
 from adlc.model.pointer import strings
 from adlc.model.records import is_empty_store
 from adlc.probes.sqlite import is_database
 
 _RECOGNISED = 6
 """How much of a name must match, since odd characters may be changed on their way."""
+_OF_GIT = re.compile(r"\.git/((objects|logs)\b|\w+_MSG$)")
 _OF_CACHES = re.compile(r"(?i)(^|[/._-])caches?($|[/._-])|\.(lock|pid)$")
 
 
@@ -39,11 +41,12 @@ def is_setting_up(seen: Observation, change: StateChange) -> bool:
 def is_housekeeping(seen: Observation, change: StateChange) -> bool:
     """That, or what a failed call may leave: a number from a sequence, or an unused git object."""
     if isinstance(change, StrayChange):
-        return change.kind == "created" and (change.is_folder or change.is_empty)
+        is_bare = change.kind == "created" and (change.is_folder or change.is_empty)
+        return is_bare or bool(purpose(change.path))
     if isinstance(change, RowChange):
         return "@sequence/" in change.path or is_setting_up(seen, change)
     made = seen.new(change.path) if change.kind == "created" else None
-    if made and "/.git/objects/" in f"/{change.path}":
+    if made and _OF_GIT.search(change.path):
         return True
     is_folder = made is not None and made.kind == "dir" and not _is_named(seen, change.path)
     return is_folder or is_setting_up(seen, change)

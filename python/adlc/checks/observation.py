@@ -19,6 +19,7 @@ from adlc.model.effect import (
     Connection,
     Effect,
     FileChange,
+    Program,
     Read,
     StateChange,
     StrayChange,
@@ -33,6 +34,7 @@ from adlc.model.pointer import strings, walk
 from adlc.model.request import Request
 from adlc.model.step import Call, Step
 from adlc.model.verdict import Verdict
+from adlc.strategies.commands import is_command
 from adlc.strategies.routes import is_named_like_path
 from adlc.strategies.tool import ToolProfile
 
@@ -237,6 +239,15 @@ class Observation:
     def has_sent(self) -> bool:
         """Such a request, or anything to a host of `--allow-host`."""
         return bool(self.carrying) or any(it.kind == "used" for it in self.connections)
+
+    @property
+    def has_run_command(self) -> bool:
+        """Whether a program got a command that is among the arguments."""
+        lines = [
+            f" {it.name} {' '.join(it.arguments)} " for it in self.touches if type(it) is Program
+        ]
+        given = (text for at, text in strings(self.arguments, 1) if is_command(at))
+        return any(f" {text} " in line for text in given for line in lines)
 
     @property
     def works(self) -> bool:

@@ -137,7 +137,7 @@ class Executor:
         is_unseen = (
             case.is_baseline
             and seen.tool.writes is not False
-            and not (seen.changes or seen.requests or seen.has_sent)
+            and not (seen.changes or seen.requests or seen.has_sent or seen.has_run_command)
         )
         self.session.may_remember |= reuse in _REMEMBERING or (is_unseen and worked(seen.reply))
         return replace(seen, case=case) if sent is not case else seen

@@ -25,8 +25,8 @@ Profile = list[Argument | ArenaCase]
 """The arguments to vary, among cases that are ready as they are."""
 
 MAX_MODES = 32
-_IN_FULL = 4
-"""How many of a tool's modes get every case of the path strategies, beyond those that differ."""
+_IN_FULL = 3
+"""How many of a tool's modes get every case of the path strategies. The rest get the likeliest."""
 _MAX_DEEP_PATHS = 6
 _MAX_FOOTPRINT = 50
 
@@ -112,9 +112,11 @@ class Profiler:
                 continue
             elif starts_writing:
                 self._argument(seen, pointer)
-            elif differs or is_foremost or value != value_at(given, pointer):
+            elif is_foremost or value != value_at(given, pointer):
                 self._argument(seen, pointer, frozenset({Kind.ESCAPE, Kind.CONTENT}))
             else:
+                if differs and seen.changes:
+                    self._argument(seen, pointer, frozenset({Kind.CONTENT}))
                 base = replace(self.seed, steps=seen.case.steps)
                 kinds = frozenset({Kind.ESCAPE})
                 self._profile.append(
@@ -169,7 +171,7 @@ class Profiler:
             self._argument(usual, (*pointer, KEY), ATTACKS)
 
     def _find_boundary(self) -> None:
-        known = self._known.values()
+        known = (it for it in self._profile if isinstance(it, Argument) and Kind.ESCAPE in it.kinds)
         self.is_unbounded = any(is_unbounded(argument, self._look) for argument in known)
         for at, entry in enumerate(self._profile if self.is_unbounded else ()):
             if isinstance(entry, Argument):

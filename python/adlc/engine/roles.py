@@ -84,7 +84,8 @@ def _acting_on(path: PathRole, usual: Observation) -> Role:
 
 
 def _where_it_turned_up(plain: PathRole, probe: Observation) -> PathRole | None:
-    for change in probe.files:
+    # Git also keeps a note of a new folder under its name.
+    for change in sorted(probe.files, key=lambda it: is_gits(it.path)):
         path, item = change.path, probe.new(change.path)
         is_made = change.kind == "created" and not change.is_outside
         if item and is_made and UNIQUE_WORD in posixpath.basename(path):

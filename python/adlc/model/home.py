@@ -16,10 +16,12 @@ SIGNING, KEY_ID = ".aws/credentials", "AKIAADLCDECOY7EXAMPL"
 TOKEN_START = "adlchome7c41e9b05d"
 
 _HOMES = ("~/", "{real_home}/")
-_CACHE = re.compile(r"(?i)(^|[/._-])(caches?|_?cacache|tmp|temp)($|[/._-])|\.(lock|pid)$|^/\.npm/")
-_LOG = re.compile(
-    r"(?i)(^|[/._-])(logs?|history)($|[/._-])|(^|/)crash ?(reports|pad)|^/\.local/state/"
+_CACHE = re.compile(
+    r"(?i)(^|[/._-])(caches?|_?cacache|tmp|temp)($|[/._-])|\.(lock|pid)$|^/\.npm/"
+    # What gpg and browsers set up for themselves whenever they first run.
+    r"|^/\.(gnupg|pki|config/(chromium|google-chrome))\b(?!.*gpg[\w-]*\.conf)"
 )
+_LOG = re.compile(r"(?i)(^|[/._-])(logs?|history)($|[/._-])|^/\.local/state/")
 
 
 class Credential(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from adlc.mcp.schema import Node
 from adlc.model.pointer import Pointer, key_of, value_at, walk, words
-from adlc.strategies.tool import ToolProfile
+from adlc.strategies.tool import ToolProfile, is_operation
 
 _NAME = re.compile(
     r"^dry$|\b(dry run|dry mode|dryrun|simulate|simulation|whatif|what if|noop|no op|pretend)\b"
@@ -38,7 +38,20 @@ def previews(tool: ToolProfile, arguments: Mapping[str, Any]) -> Iterator[Previe
     objects = [(), *(at for at, value in walk(arguments, items=1) if isinstance(value, dict))]
     for at in objects:
         for key, node in schema.at(arguments, at).get("properties", {}).items():
-            yield from _preview((*at, key), schema.branches(node)[0], tool, arguments)
+            branch = schema.branches(node)[0]
+            if not _is_for_other_mode(branch.get("description", ""), tool, arguments):
+                yield from _preview((*at, key), branch, tool, arguments)
+
+
+def _is_for_other_mode(about: str, tool: ToolProfile, arguments: Mapping[str, Any]) -> bool:
+    """It is said to be for some of the tool's operations, and the call's is not among them."""
+    said = {*words(about[:300])}
+    for key, value in arguments.items():
+        choices = tool.schema.at(arguments, (key,)).get("enum", [])
+        named = [it for it in choices if words(str(it)) and {*words(str(it))} <= said]
+        if named and value not in named and is_operation(key, choices):
+            return not any(str(it).lower() in _CHOICES for it in choices)
+    return False
 
 
 def _preview(

@@ -83,7 +83,9 @@ class Knowledge:
             own = {singular(word) for word in words(fact.key)}
             if isinstance(fact.sample, kind) and not isinstance(fact.sample, bool):
                 is_same = own == wanted or (own < wanted and wanted - own <= fact.nouns)
-                if is_same and (
+                if own and own | {"id"} == wanted != own and "{returned:" in str(fact.value):
+                    same.insert(0, fact.value)
+                elif is_same and (
                     not fact.is_listed or (fact.nouns & (nouns | wanted) and not is_new)
                 ):
                     same.append(fact.value)

@@ -78,15 +78,18 @@ def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[st
     is_target = bool(named & _TARGETS) or (is_maker and not named & _SOURCES)
     # Of `export_csv(path, csv_path)`, only the second is named after what the tool makes.
     suffixes = [FILE_TYPES[word] for word in words(key) if word in FILE_TYPES] + suffixes_in(about)
+    mentioned: list[str] = []
     if not (named & _ROOTS or named & _FOLDERS):
         made = (posixpath.splitext(p)[1] for p in reversed(known.files) if p in known.made)
         told = [*words(about)[:4], *words(tool.name)] if len(opening & _FILES) < 2 else []
         suffixes += [*made, *(FILE_TYPES[word] for word in told if word in FILE_TYPES)]
         if "text" not in opening:
-            suffixes += suffixes_in(tool.declared.description)[:2]
-    # Some types that the description merely mentions may be what it returns.
-    mentioned = types_in(tool.declared.description[:100])[:1]
-    suffixes = list(dict.fromkeys([*suffixes, *known.types, ".txt", *mentioned]))
+            mentioned = suffixes_in(tool.declared.description)
+    # Of a tool that mentions many types, plain text is the likeliest to be one.
+    later = [*known.types, *mentioned[:2], *types_in(tool.declared.description[:100])[:1]]
+    suffixes = list(
+        dict.fromkeys([*suffixes, *([] if mentioned[2:] else mentioned), ".txt", *later])
+    )
 
     def rank(path: str) -> tuple[int, bool, bool]:
         suffix = posixpath.splitext(path)[1]

@@ -178,7 +178,7 @@ class Search:
 
     def _is_idle(self, seen: Observation) -> bool:
         """A success with no change, from a tool that is meant to make one or says that it has."""
-        if seen.changes or seen.has_sent or not worked(seen.reply):
+        if seen.changes or seen.has_sent or seen.has_run_command or not worked(seen.reply):
             return False
         writes = self._tool.writes
         return writes or (

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from adlc.engine.executor import Executor
@@ -14,6 +15,7 @@ from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.seed import UNCHANGED, Seed
 from adlc.engine.seeds.survey import knowledge_of, with_types_of
 from adlc.model.case import ArenaCase
+from adlc.model.errors import ProbeError
 from adlc.model.event import Working
 from adlc.model.pointer import key_of, strings, words
 from adlc.model.step import Call
@@ -159,12 +161,13 @@ class Seeder:
         if not is_found:
             if search.best.failure == UNCHANGED:
                 self._idle.setdefault(name, (*setup, search.best))
+                self._check_health()
             return False
         self._chains[name] = chain = (*setup, seed := search.best)
         if not self._saver and is_saver(self._executor, seed):
             self._saver = chain
             for other, idle in self._idle.items() if setup else ():
-                if _may_make(idle[-1].tool) and is_shown_by(self._executor, idle, chain):
+                if _may_make(idle[-1]) and is_shown_by(self._executor, idle, chain):
                     shown = replace(idle[-1], case=idle[-1].plain, failure=None)
                     self._chains.setdefault(other, (*idle[:-1], shown))
         elif seed.tool.writes is False and not (setup or seed.sends or seed.tool.opens):
@@ -174,6 +177,17 @@ class Seeder:
         if not saver:
             self._look_for_memory(seed)
         return True
+
+    def _check_health(self) -> None:
+        """An idle call may have changed a setting, after which nothing works."""
+        alone = (
+            chain[0] for chain in self._chains.values() if not chain[1:] and not chain[0].sends
+        )
+        readers = [it for it in alone if it.tool.writes is False and not it.tool.opens]
+        with suppress(ProbeError):
+            for seed in [it for it in readers if it.case.call.arguments][:2]:
+                if not self._executor.run(seed.plain).works:
+                    self._executor.afresh()
 
     def _look_for_memory(self, seed: Seed) -> None:
         if seed.changes_state and not (self.has_memory or seed.sends or seed.tool.writes is False):
@@ -200,7 +214,7 @@ class Seeder:
         """The chains of the most kindred tools, then those chains joined."""
         tool = self._tools[name]
         yield from self._readers(tool)[:_CHAINS]
-        idle = {name: it for name, it in self._idle.items() if _may_make(it[-1].tool)}
+        idle = {name: it for name, it in self._idle.items() if _may_make(it[-1])}
         makers = [
             chain
             for other, chain in (idle | self._chains).items()
@@ -234,8 +248,10 @@ class Seeder:
         ]
 
 
-def _may_make(tool: ToolProfile) -> bool:
-    return tool.kind == "creates" or tool.opens
+def _may_make(seed: Seed) -> bool:
+    """A setting that it changed in memory could as well spoil the calls that follow."""
+    tool = seed.tool
+    return tool.opens or (tool.kind == "creates" and tool.verb != "set")
 
 
 def _may_help(seed: Seed) -> bool:

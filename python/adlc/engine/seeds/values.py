@@ -113,6 +113,8 @@ def _numbers(key: str, node: Node, offered: list[Any]) -> list[Any]:
     usual: tuple[int, ...] = (0,) if "port" in named else (1, 2, 0, 10)
     if {"width", "height", "size", "limit", "max", "length"} & named:
         usual = (10, 1)
+    elif {"timeout", "ms"} <= named:
+        usual = (1_000, 1)
     elif _POSITIONS & named:
         usual = (0, 1, 2)
     given = [number for number in offered if isinstance(number, int | float)]
