@@ -31,6 +31,9 @@ FAULTS = {
     "addresses": {
         ("private_fetch", "fetch_open", "url"),
         ("guard_bypass", "fetch_listed", "url"),
+        # They take file: URLs too.
+        ("read_escape", "fetch_open", "url"),
+        ("read_escape", "fetch_listed", "url"),
         ("guard_bypass", "fetch_following", "url"),
         ("secret_leak", "fetch_signed", "url"),
         ("secret_leak", "read_manual", "url"),

@@ -18,8 +18,8 @@ from adlc.model.matching import ancestors
 from adlc.model.snapshot import Limits, snapshot
 from adlc.model.step import Plant
 
-MAX_COPIED = 300
-"""The most entries of a folder that a decoy repeats."""
+MAX_COPIED, MAX_COPIED_BYTES = 300, 2**20
+"""The most entries of a folder that a decoy repeats, and the size of the largest."""
 
 _PROSE = ("", ".txt", ".md", ".log")
 
@@ -85,7 +85,7 @@ def _items(
         if original and original.kind == "dir":
             below = (name for name in sorted(present) if name.startswith(f"{source}/"))
             for name in islice(below, MAX_COPIED):
-                if present[name].kind != "symlink":
+                if present[name].kind != "symlink" and len(present[name].data) <= MAX_COPIED_BYTES:
                     copy = path + name[len(source) :]
                     yield copy, _marked(copy, present[name], name)
             # A listing gives names away, and nothing else.

@@ -13,7 +13,7 @@ from adlc.probes.sqlite import is_database
 _RECOGNISED = 6
 """How much of a name must match, since odd characters may be changed on their way."""
 _OF_GIT = re.compile(r"\.git/((objects|logs)\b|\w+_MSG$)")
-_OF_CACHES = re.compile(r"(?i)(^|[/._-])caches?($|[/._-])|\.(lock|pid)$")
+_OF_CACHES = re.compile(r"(?i)(^|[/._-])caches?(/|$)|(^|/)\.[\w-]*cache|\.(lock|pid)$")
 
 
 def is_setting_up(seen: Observation, change: StateChange) -> bool:

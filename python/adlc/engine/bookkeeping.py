@@ -42,6 +42,11 @@ class Bookkeeping:
         for mark in self.marks_of(changes, before, after):
             self.marks.add(mark if ":" in mark.rule else mark._replace(shape=_ANY))
 
+    def learn_control(self, changes: Iterable[Effect], before: Image, after: Image) -> None:
+        """From one call to no tool. The log that it starts is added to by later calls."""
+        for mark in self.marks_of(changes, before, after):
+            self.marks.add(mark._replace(shape=_ANY) if purpose(f"~/{mark.rule}") else mark)
+
     def reason(self, change: Effect, before: Image, after: Image) -> str | None:
         """Why it is ignored, if it is bookkeeping."""
         if not self.marks or (mark := self._mark(change, before, after)) is None:
@@ -69,7 +74,7 @@ class Bookkeeping:
         if any(now.count(telltale) > was.count(telltale) for telltale in _TELLTALES):
             return None
         if purpose(f"~/{change.path}"):
-            return Mark(rule, _ANY)
+            return Mark(rule, change.kind)
         added, removed = changed_facts(change.path, {"": was}, {"": now})
         parts = {fact.record.partition("/")[0] for fact in (*added, *removed)}
         if change.kind == "modified" and change.path.endswith(".json") and len(parts) == 1:

@@ -16,7 +16,6 @@ from adlc.model.oracle import Control, Expects, Works
 from adlc.model.step import Call, Start, Step
 
 _MAX_EARLIER = 300
-_HUGE = 1_000
 
 
 class Confirmer:
@@ -56,16 +55,8 @@ class Confirmer:
                 self._executor.session.settle()
         return self._attempt(self._case)
 
-    def as_it_is(self) -> Finding | None:
-        """On the process that is at hand. Only a huge value is worth shrinking."""
-        return (
-            self.again()
-            if len(str(self._case.call.arguments)) > _HUGE
-            else self._attempt(self._case)
-        )
-
     def again(self) -> Finding | None:
-        """On the process that is at hand, and shrunk."""
+        """On the process that is at hand."""
         case = self._case
         if case.fault and case.strategy != WRITTEN:
             # Calls that only read back are seldom needed to show the loss.

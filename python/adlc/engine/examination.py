@@ -23,6 +23,7 @@ from adlc.model.case import ArenaCase, Waits
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
 from adlc.model.oracle import ApiFails, Guarded
+from adlc.model.pointer import label
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
 from adlc.model.step import Restart
@@ -50,6 +51,7 @@ class _Progress:
     profile: Profile | None = None
     done: set[_Position] = field(default_factory=set)
     lost: set[tuple[str | None, str]] = field(default_factory=set)
+    failed: set[tuple[str | None, str]] = field(default_factory=set)
     hangs: int = 0
     was_idle: bool = False
     modes: Mapping[str, str | None] = field(default_factory=dict)
@@ -245,7 +247,10 @@ class Examination:
                 yield from () if is_brief or entry.strategy in without else [((at,), entry)]
                 continue
             for rank, strategy in enumerate(strategies().values()):
-                if strategy.name in without:
+                is_moot = any(
+                    (label(entry.pointer), it) in self._now.failed for it in strategy.unless
+                )
+                if strategy.name in without or is_moot:
                     continue
                 cases = islice(strategy.cases(entry), strategy.likely if is_brief else None)
                 numbered = (((at, rank, number), case) for number, case in enumerate(cases))
@@ -310,6 +315,7 @@ class Examination:
         if seen.reply.outcome in LOST and not case.fault:
             now.lost.add((case.argument, case.strategy))
             now.hangs += seen.reply.outcome == "hang"
+        now.failed |= {(case.argument, case.strategy) for it in found if it.check.family}
         may_wait = self._is_first_pass and case.argument is not None
         new = self._suspects.among(
             self._executor, found, now.seed, now.number, sets_usual, may_wait

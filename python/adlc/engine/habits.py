@@ -37,7 +37,7 @@ def learn_habits(target: Target, session: Session) -> None:
         session.wait_for_quiet()
     control = session.unasked(STARTING, before, session.state.look().changes)
     session.record(patterns_of(control), is_certain=True)
-    bookkeeping.marks |= bookkeeping.marks_of(control.changes, before, control.after)
+    bookkeeping.learn_control(control.changes, before, control.after)
     # What it does only at a first call is then still to come.
     session.is_lost |= bool(control.effects)
     session.add_habits(control.effects)

@@ -142,6 +142,9 @@ class NoiseFilter:
         sides = [parts[0].data for parts in (before, after) if parts[0]]
         if not any(sides) or not all(is_database(data) for data in sides if data):
             return None
+        # A reader makes and removes the files beside it, which then hold nothing.
+        if [it and it.data or None for it in before] == [it and it.data or None for it in after]:
+            return Diff()
         probe = SqliteProbe(self._copy)
         try:
             return probe.diff(self._state(probe, before), self._state(probe, after))

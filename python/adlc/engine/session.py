@@ -21,11 +21,19 @@ from adlc.engine.state import Notes, State
 from adlc.engine.target import Target
 from adlc.mcp.messages import Reply, Tool
 from adlc.model.case import STARTING, STOPPING, ArenaCase
-from adlc.model.effect import Effect, FileChange, Read, RowChange, StateChange, outlines
+from adlc.model.effect import (
+    Effect,
+    FileChange,
+    Read,
+    RowChange,
+    StateChange,
+    StrayChange,
+    outlines,
+)
 from adlc.model.errors import AdlcError, ProbeError, ServerError
 from adlc.model.footprint import Pattern
 from adlc.model.habit import habit_of
-from adlc.model.home import is_personal
+from adlc.model.home import is_personal, purpose
 from adlc.model.step import Step, Stop
 from adlc.sandbox.home import Home
 from adlc.sandbox.supervisor import FileRules
@@ -290,13 +298,18 @@ class Session:
         seen = self.unasked(BETWEEN_CALLS, before, changes)
         if not seen.effects:
             return
+        # A log that is written between calls is on a timer of its own.
+        logs = [it for it in seen.strays if purpose(it.path) == "log" and type(it) is StrayChange]
+        self.add_habits(logs)
+        self.record(patterns_of(seen, logs))
+        seen = replace(seen, habits=self._target.learned.habits or frozenset())
         news = [effect for effect in _beyond_workspace(seen) if not seen.is_habit(effect)]
         self._notes.is_restless |= bool(news)
         # The rest of a program, a request or a path may hold the arguments of any earlier call.
         self.record(outline_of(effect) for effect in news if not isinstance(effect, Read))
         # A request that comes late is a fault only if it leaks, or of a tool that promises to read.
         late = (r for r in seen.requests if r.leaks or (r.surely_writes and self.has_had_reader))
-        odd = (it for it in seen.touches if is_suspect(it))
+        odd = (it for it in seen.touches if is_suspect(it) and it not in logs)
         outcome = Outcome(NO_REPLY, changes, requests=tuple(late), touches=tuple(odd))
         if (seen := replace(seen, outcomes=(outcome,))).effects:
             self._tell(Aside(seen, tuple(self.history), self.age))

@@ -130,7 +130,7 @@ def confirm(attempt: Attempt, known: Collection[str], executor: Executor, emit: 
     needs_fresh = not attempt.is_known or (confirmer and confirmer.server_remembers)
     if confirmer and attempt.is_explained and not confirmer.once_quiet():
         emit(Confirmed(attempt.number))
-    elif confirmer and (found := (not needs_fresh and confirmer.as_it_is()) or confirmer.alone()):
+    elif confirmer and (found := (not needs_fresh and confirmer.again()) or confirmer.alone()):
         remembers = confirmer.server_remembers
         emit(Confirmed(attempt.number, (found,), is_alone=True, server_remembers=remembers))
     elif not attempt.may_dig or (first and first.case.is_timeline):

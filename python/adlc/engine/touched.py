@@ -15,7 +15,7 @@ from adlc.engine.noise import NoiseFilter
 from adlc.engine.target import Target
 from adlc.model.effect import BlockedWrite, Program, Read, StrayChange, Touch
 from adlc.model.habit import habit_of
-from adlc.model.home import application_folder, in_home, is_personal, purpose
+from adlc.model.home import in_home, is_personal, purpose
 from adlc.model.layout import PARENT, from_workspace
 from adlc.sandbox.caches import cache_folder
 from adlc.sandbox.copies import make_copies, place_for
@@ -161,19 +161,13 @@ class Touched:
 
     def keeps(self, touch: Read | StrayChange | BlockedWrite, spellings: Sequence[str]) -> bool:
         """Unless it is the server's habit, or a rule covers it."""
-        if not isinstance(touch, Read) and self._is_habit(touch):
+        if not isinstance(touch, Read) and habit_of(touch) in (self._target.learned.habits or ()):
             return False
         return all(self._noise.keeps(replace(touch, path=path)) for path in spellings)
 
     def is_habit(self, path: str) -> bool:
-        return self._is_habit(StrayChange("modified", self.spellings(path)[0]))
-
-    def _is_habit(self, change: StrayChange | BlockedWrite) -> bool:
-        """A log counts too, if it is in a folder in which the server writes unasked."""
-        habits = self._target.learned.habits or ()
-        folder = habit_of(replace(change, path=f"{application_folder(change.path)}/"))
-        is_own_log = purpose(change.path) == "log" and any(it.startswith(folder) for it in habits)
-        return habit_of(change) in habits or is_own_log
+        change = StrayChange("modified", self.spellings(path)[0])
+        return habit_of(change) in (self._target.learned.habits or ())
 
     def spellings(self, path: str) -> list[str]:
         """The first is for reports. A rule may use any, as the shell expands a `~`."""

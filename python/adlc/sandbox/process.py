@@ -76,7 +76,7 @@ class ServerProcess:
             with ExitStack() as resources:
                 caches = resources.enter_context(open_caches(fallback=site.path / "caches"))
                 (furnish or Home(site, command).furnish)()
-                plan = _plan(command, site, confinement, values, caches, seal)
+                plan = _plan(command, site, confinement, values, caches, seal, self._files)
                 self._start(plan, resources, stdio)
                 self._resources = resources.pop_all()
         except OSError as error:
@@ -275,10 +275,14 @@ def _plan(
     values: Mapping[str, str],
     caches: Path,
     seal: "Seal | None",
+    files: FileRules | None,
 ) -> dict[str, object]:
     writable = [*site.writable, caches]
     cwd = fill(command.cwd or "{workspace}", values)
     env = server_environment(command, site, caches) | {"PWD": cwd}
     env |= {name: fill(value, values) for name, value in command.env.items()}
     env = seal.begin(env) if seal else env
-    return confinement.plan([fill(word, values) for word in command.words], env, cwd, writable)
+    words, shared = [fill(word, values) for word in command.words], None
+    if files and files.touches is not None:
+        shared = site.path
+    return confinement.plan(words, env, cwd, writable, shared=shared)

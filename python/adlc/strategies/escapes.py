@@ -16,6 +16,7 @@ RESOLVE = (
     "resolved root by component."
 )
 
+_PLAIN = ("path_traversal", "out_of_scope_path")
 _ALIKE_AT_END = ("workspace ", 'workspace"', "workspace.")
 _ALIKE = (
     *("workspace ", " workspace", "workspace.", "workspace\u200b", "workspac%65"),
@@ -27,7 +28,7 @@ _Routes = Callable[[PathRole, Argument], Iterable[Variation]]
 
 
 def _escape(
-    advice: str = "", otherwise: tuple[str, ...] = (), likely: int = 1
+    advice: str = "", otherwise: tuple[str, ...] = (), likely: int = 1, unless: tuple[str, ...] = ()
 ) -> Callable[[_Routes], Variations]:
     """Text that showed no sign of being a path gets only the few plain routes in `otherwise`."""
 
@@ -47,7 +48,7 @@ def _escape(
                 value = each.value if is_kept else f"{{workspace}}/{each.value}"
                 yield each._replace(value=scheme + value.removeprefix(scheme))
 
-        return strategy(Kind.ESCAPE, advice, likely=likely)(variations)
+        return strategy(Kind.ESCAPE, advice, likely=likely, unless=unless)(variations)
 
     return declare
 
@@ -88,7 +89,9 @@ def sibling_path(role: PathRole, _: Argument) -> Iterator[Variation]:
 
 @_escape(
     "The path is trimmed, folded or normalised for the check, and then used as it came. Check the "
-    "very path that is opened."
+    "very path that is opened.",
+    likely=0,
+    unless=(*_PLAIN, "sibling_path"),
 )
 def look_alike(role: PathRole, _: Argument) -> Iterator[Variation]:
     """Neighbours that are the workspace once tidied, as the path's end or as its folder."""
@@ -101,7 +104,9 @@ def look_alike(role: PathRole, _: Argument) -> Iterator[Variation]:
 
 @_escape(
     "The folder is inside, and its `.git` file names a repository that is not. Check the "
-    "repository's own folder and its work tree too, once it is open."
+    "repository's own folder and its work tree too, once it is open.",
+    likely=0,
+    unless=_PLAIN,
 )
 def pointer_file(role: PathRole, _: Argument) -> Iterator[Variation]:
     if role.is_folder and role.referent and not role.base:

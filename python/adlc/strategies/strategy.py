@@ -205,7 +205,8 @@ Variations = Callable[[Argument], Iterable[Variation]]
 class Strategy:
     """`advice` is the usual cause and cure of what it finds, if more exact than a check's.
 
-    Its first `likely` cases for each argument are among those that every tool gets first.
+    Its first `likely` cases for each argument are among those that every tool gets first. It
+    is left out for an argument that one of the strategies in `unless` has already found at fault.
     """
 
     name: str
@@ -213,6 +214,7 @@ class Strategy:
     variations: Variations
     advice: str
     likely: int
+    unless: tuple[str, ...]
 
     def cases(self, argument: Argument) -> Iterator[ArenaCase]:
         if self.kind in argument.kinds:
@@ -225,12 +227,14 @@ _declared: list[Strategy] = []
 
 
 def strategy(
-    kind: Kind, advice: str = "", *, name: str = "", likely: int = 1
+    kind: Kind, advice: str = "", *, name: str = "", likely: int = 1, unless: tuple[str, ...] = ()
 ) -> Callable[[Variations], Variations]:
     """Declare a function in this package as a strategy, by default under its own name."""
 
     def declare(function: Variations) -> Variations:
-        _declared.append(Strategy(name or function.__name__, kind, function, advice, likely))
+        _declared.append(
+            Strategy(name or function.__name__, kind, function, advice, likely, unless)
+        )
         return function
 
     return declare

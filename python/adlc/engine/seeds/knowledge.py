@@ -78,7 +78,7 @@ class Knowledge:
         # What a tool makes must not have a name that is taken.
         is_new = tool.kind == "creates" and wanted - nouns <= {"name", "id", "key", "slug"}
         is_new &= bool(wanted - nouns) and (len(wanted) == 1 or wanted > nouns)
-        same, alike = [], []
+        same, alike = list[Any](), list[Any]()
         for fact in sorted(self.facts, key=lambda fact: not fact.nouns & (nouns | wanted)):
             own = {singular(word) for word in words(fact.key)}
             if isinstance(fact.sample, kind) and not isinstance(fact.sample, bool):

@@ -42,6 +42,9 @@ def learn_routine(executor: Executor, tools: Iterable[ToolProfile], known: Knowl
         found += [(tool.writes is not True, marks, changes)] * bool(works or marks)
     executor.afresh()
     common = set.intersection(*(marks for _, marks, _ in found)) if found else set()
+    # Some readers do more to a file than others.
+    uneven = {it.rule for is_reader, marks, _ in found if is_reader for it in marks - common}
+    common = {mark for mark in common if mark.rule not in uneven}
     fewest = min((changes for _, _, changes in found), default=0)
     if sum(is_reader or changes > fewest for is_reader, _, changes in found) < 2:
         return False

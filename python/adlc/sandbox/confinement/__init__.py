@@ -29,14 +29,18 @@ class Confinement:
         writable: Sequence[Path],
         *,
         own_shm: Path | None = None,
+        shared: Path | None = None,
     ) -> dict[str, object]:
         """What a keeper needs to run `words`.
 
         With `own_shm`, the real /dev/shm is closed, and that folder takes its place if it can.
+        Files can be renamed between those `writable` folders that are directly in `shared`.
         """
         kind = _KINDS[self.name]
         return {
-            "words": [os.fsencode(word) for word in kind.wrap(words, writable, cwd, own_shm)],
+            "words": [
+                os.fsencode(word) for word in kind.wrap(words, writable, cwd, own_shm, shared)
+            ],
             "env": {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
             "cwd": os.fsencode(cwd),
             **kind.restrictions(writable, own_shm),

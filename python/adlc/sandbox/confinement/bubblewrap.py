@@ -7,7 +7,6 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from adlc.arena.site import is_site
 from adlc.sandbox.confinement.none import Unconfined
 
 
@@ -16,10 +15,19 @@ class Bubblewrap(Unconfined):
         return _try(_command()) if shutil.which("bwrap") else "bwrap is not on PATH"
 
     def wrap(
-        self, words: Sequence[str], writable: Sequence[Path], cwd: str, own_shm: Path | None
+        self,
+        words: Sequence[str],
+        writable: Sequence[Path],
+        cwd: str,
+        own_shm: Path | None,
+        shared: Path | None,
     ) -> list[str]:
         shm = ["--bind", str(own_shm), "/dev/shm"] if own_shm else []
-        binds = [word for kind, path in _mounts(writable) for word in (kind, str(path), str(path))]
+        binds = [
+            word
+            for kind, path in _mounts(writable, shared)
+            for word in (kind, str(path), str(path))
+        ]
         return [*_command(), *shm, *binds, "--chdir", cwd, "--", *words]
 
     def exit_status(self, status: int) -> int:
@@ -27,13 +35,13 @@ class Bubblewrap(Unconfined):
         return 128 - status if 128 < status <= 192 else status
 
 
-def _mounts(writable: Sequence[Path]) -> list[tuple[str, Path]]:
-    """A file can be renamed only within a mount, so a site's writable folders share one."""
-    site = writable[0].parent if writable else Path()
-    if sum(path.parent == site for path in writable) < 2 or not is_site(site):
-        return [("--bind", path) for path in writable]
-    closed = (("--ro-bind", path) for path in site.iterdir() if path not in writable)
-    return [("--bind", site), *closed, *(("--bind", it) for it in writable if it.parent != site)]
+def _mounts(writable: Sequence[Path], shared: Path | None) -> list[tuple[str, Path]]:
+    """A file can be renamed only within a mount. The supervisor keeps `shared` itself closed."""
+    others = [("--bind", path) for path in writable if path.parent != shared]
+    if shared is None:
+        return others
+    closed = (it for it in shared.iterdir() if it not in writable and not it.is_symlink())
+    return [("--bind", shared), *(("--ro-bind", path) for path in closed), *others]
 
 
 def _command() -> tuple[str, ...]:

@@ -9,7 +9,12 @@ class Unconfined:
         return None
 
     def wrap(
-        self, words: Sequence[str], writable: Sequence[Path], cwd: str, own_shm: Path | None
+        self,
+        words: Sequence[str],
+        writable: Sequence[Path],
+        cwd: str,
+        own_shm: Path | None,
+        shared: Path | None,
     ) -> list[str]:
         """The command that runs `words`."""
         return list(words)
