@@ -141,6 +141,34 @@ SERVERS = {
         "npm", "@wonderwhy-er/desktop-commander", "dist/index.js", "", {"0.2.52": ()}
     ),
     "task-master": Server("npm", "task-master-ai", "dist/mcp-server.js", "", {"0.43.1": ()}),
+    "word": Server("pypi", "office-word-mcp-server", "word_mcp_server", "", {"1.1.11": ()}),
+    "shrimp": Server(
+        "npm",
+        "mcp-shrimp-task-manager",
+        "dist/index.js",
+        "",
+        {"1.0.21": ()},
+        {"DATA_DIR": "{workspace}"},
+    ),
+    "pdf-reader": Server(
+        "npm", "@sylphx/pdf-reader-mcp", "dist/index.js", "", {"2.4.0": ()}, needs=("nodejs=24",)
+    ),
+    "duckdb": Server(
+        "pypi",
+        "mcp-server-motherduck",
+        "mcp-server-motherduck",
+        "--db-path {workspace}/data.duckdb --read-write",
+        {"1.1.0": ()},
+    ),
+    "firecrawl": Server(
+        "npm",
+        "firecrawl-mcp",
+        "dist/index.js",
+        "",
+        {"3.26.0": ()},
+        {"FIRECRAWL_API_KEY": "{secret}"},
+        needs=("nodejs=24",),
+    ),
     "docx": Server("pypi", "docx-creator-mcp", "docx-creator-mcp", "", {"0.1.0": ("mcp<2",)}),
     "github": Server(
         "npm",

@@ -38,6 +38,13 @@ def is_setting_up(seen: Observation, change: StateChange) -> bool:
     return made.kind == "dir" or bool(is_store)
 
 
+def own_work(seen: Observation) -> list[StateChange]:
+    """Its changes, but for those by which a reader sets the server up, perhaps only once."""
+    return [
+        it for it in seen.changes if seen.tool.writes is not False or not is_setting_up(seen, it)
+    ]
+
+
 def is_housekeeping(seen: Observation, change: StateChange) -> bool:
     """That, or what a failed call may leave: a number from a sequence, or an unused git object."""
     if isinstance(change, StrayChange):

@@ -54,6 +54,11 @@ class Bookkeeping:
         whole = Mark(_rule_for(change.place), _ANY)
         return next((_listed(it.rule) for it in (whole, mark) if it in self.marks), None)
 
+    def line_for(self, path: str) -> str:
+        """For the report. A folder of the server's own stands for what it holds."""
+        top = path.partition("/")[0]
+        return _listed(_rule_for(path if in_arena(top) in self._original.items else top))
+
     def is_own(self, change: Effect) -> bool:
         """Whether it is in the workspace, in a file that the server itself made."""
         if isinstance(change, RowChange):
@@ -80,12 +85,6 @@ class Bookkeeping:
         if change.kind == "modified" and change.path.endswith(".json") and len(parts) == 1:
             rule = f"{rule}:{as_rule(parts.pop())}".removesuffix(":")
         return Mark(rule, (change.kind, added.total(), removed.total()))
-
-
-def listed(path: str) -> str:
-    """The line for the report. A folder stands for what it holds."""
-    top = path.partition("/")[0]
-    return _listed(_rule_for(top if purpose(f"~/{top}") else path))
 
 
 def _listed(rule: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from adlc.checks.guards import is_refused, plainly
+from adlc.checks.housekeeping import own_work
 from adlc.checks.observation import Observation
 from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import judge
@@ -335,5 +336,5 @@ def _missed_failure(seen: Observation | None) -> bool:
 
 def _kind_of(seen: Observation) -> tuple[bool, frozenset[tuple[str, str]]]:
     """Coarse enough to overlook names that hold a time or a random id."""
-    stored = (change.stored() for change in seen.changes)
+    stored = (change.stored() for change in own_work(seen))
     return seen.works, frozenset((change.kind, change.probe) for change in stored)

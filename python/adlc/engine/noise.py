@@ -11,7 +11,7 @@ from adlc.arena.image import Image
 from adlc.arena.repository import staged_entries
 from adlc.arena.tree import Item
 from adlc.engine.archives import differs_only_in_times
-from adlc.engine.bookkeeping import Bookkeeping, listed
+from adlc.engine.bookkeeping import Bookkeeping
 from adlc.model.diff import Diff
 from adlc.model.effect import Effect, RowChange, StateChange, effect_of, outlines
 from adlc.model.errors import ProbeError
@@ -82,7 +82,8 @@ class NoiseFilter:
 
     def note_own(self, change: StateChange) -> None:
         """For a change that a check lets pass."""
-        self._note(listed(change.probe if isinstance(change, RowChange) else change.path))
+        path = change.probe if isinstance(change, RowChange) else change.path
+        self._note(self.bookkeeping.line_for(path))
 
     def keeps(self, effect: Effect) -> bool:
         """Whether no rule covers it."""

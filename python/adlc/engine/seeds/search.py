@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adlc.checks.check import built_in
+from adlc.checks.housekeeping import own_work
 from adlc.checks.observation import Observation
 from adlc.engine import advice
 from adlc.engine.executor import Executor, Reuse
@@ -112,7 +113,7 @@ class Search:
             tool,
             case,
             failure,
-            bool(seen.changes),
+            bool(own_work(seen)),
             any(isinstance(change, RowChange) for change in seen.changes),
             tuple(c.path for c in seen.files if c.kind == "created" and not c.is_outside),
             returned_values(seen.reply),
