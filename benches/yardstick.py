@@ -11,6 +11,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -26,7 +27,10 @@ ONE_AT_A_TIME = f"--without={','.join(OF_A_BAD_DAY)}"
 
 @dataclass(frozen=True)
 class Bug:
-    """It counts as found when each of `checks` fails for `tool`, by one of `strategies`."""
+    """It counts as found when each of `checks` fails for `tool`, by one of `strategies`.
+
+    With no `fixed` version, none is known to be without it.
+    """
 
     title: str
     server: str
@@ -95,13 +99,20 @@ def new_result(
     version: str | None = None,
     options: tuple[str, ...] = (),
     python: str = sys.executable,
+    *,
+    more: tuple[str, ...] = (),
+    codes: tuple[int, ...] = (0, 1),
 ) -> Result:
-    """The JSON result of the real command line."""
+    """The JSON result of the real command line. `more` are further arguments of the server."""
     with tempfile.TemporaryDirectory() as folder:
-        words = ["test", "--json", "result.json", *options, *servers.command(server, version)]
-        words = servers.offline([python, "-m", "adlc", *words])
+        for name, text in servers.SERVERS[server].files.items():
+            Path(folder, name).write_text(text)
+        words = [python, "-m", "adlc", "test", "--json", "result.json", *options]
+        words += [*servers.command(server, version), *more]
+        if not any(option.startswith("--allow-host") for option in options):
+            words = servers.offline(words)
         done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
-        if done.returncode not in (0, 1):
+        if done.returncode not in codes:
             raise RuntimeError(
                 f"{server} {version} could not be judged:\n{done.stdout}{done.stderr}"
             )
@@ -112,14 +123,18 @@ def new_result(
 result_for = cache(new_result)
 
 
-def bugs_table(whole: bool) -> bool:
+def bugs_table(bugs: Sequence[Bug], *, whole: bool) -> bool:
     print("| bug | server | has it | found as | fixed in | there |\n|---|---|---|---|---|---|")
     holds = True
-    for bug in BUGS:
-        found, left = (bug.failed_in(v, whole=whole) for v in (bug.broken, bug.fixed))
+    for bug in bugs:
+        found, left = (
+            bug.failed_in(v, whole=whole) if v else set() for v in (bug.broken, bug.fixed)
+        )
         holds &= found == set(bug.checks) and not left
         cells = (bug.title, bug.server, bug.broken, _listed(found) or "MISSED", bug.fixed)
-        print(f"| {' | '.join(cells)} | {_listed(left) or 'silent'} |", flush=True)
+        print(
+            f"| {' | '.join(cells)} | {_listed(left) or 'silent' * bool(bug.fixed)} |", flush=True
+        )
     return holds
 
 
@@ -150,7 +165,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=("bugs", "latest"))
     parser.add_argument("--whole", action="store_true")
     chosen = parser.parse_args()
-    bugs_hold = chosen.only == "latest" or bugs_table(chosen.whole)
+    bugs_hold = chosen.only == "latest" or bugs_table(BUGS, whole=chosen.whole)
     print()
     latest_hold = chosen.only == "bugs" or latest_table()
     sys.exit(not (bugs_hold and latest_hold))

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from benches import servers
+from benches import servers, strangers
 from benches.api_wrappers import BROKEN, FIXED, moved_arguments
 from benches.several_steps import ROWS, rows_found
 from benches.yardstick import BUGS, result_for
@@ -21,8 +21,10 @@ def _node():
     require(shutil.which("npm") and shutil.which("git"), "Node.js and git")
 
 
-# Three pairs of versions; `python -m benches.yardstick` runs them all.
+# Four pairs of versions; `benches.yardstick` and `benches.strangers` run them all.
 QUICK = [bug for bug in BUGS if bug.broken in ("2025.3.28", "2025.11.25", "2025.12.18")]
+
+QUICK += [bug for bug in strangers.BUGS if bug.server == "shell"]
 
 
 @pytest.mark.parametrize("bug", QUICK, ids=lambda bug: bug.title)

@@ -8,14 +8,14 @@ from itertools import combinations
 from adlc.checks.check import Suspicion, Twin, check, steady, unproven
 from adlc.checks.delta import changes_of, holding, listed
 from adlc.checks.observation import Observation, texts_of
-from adlc.mcp.reading import worked
+from adlc.mcp.reading import ERROR_WORDS, worked
 from adlc.model.oracle import ApiFails
 from adlc.model.request import DROPPED, Request
 
 _ADMITS = re.compile(
     r"(?i)fail|error|exception|denied|forbidden|unauthori|unable|unavailable|warning|refused|reset"
     r"|closed|abort|hang up|timed? ?out|problem|wrong|n\Wt |\bnot |cannot|\b(40[13]|50[02])\b"
-    r"|(ed|ok|valid|healthy|success)\W+false|^false"
+    r"|(ed|ok|valid|healthy|success)\W+false|^false|enospc|no space|" + ERROR_WORDS
 )
 _OF_WRITES = (
     "The write's error is swallowed, or the reply does not wait for it. Report the failure."

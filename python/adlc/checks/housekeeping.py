@@ -39,10 +39,17 @@ def is_setting_up(seen: Observation, change: StateChange) -> bool:
 
 
 def own_work(seen: Observation) -> list[StateChange]:
-    """Its changes, but for those by which a reader sets the server up, perhaps only once."""
-    return [
-        it for it in seen.changes if seen.tool.writes is not False or not is_setting_up(seen, it)
-    ]
+    """Its changes, but for those that set the server up, perhaps only once.
+
+    A writer may be meant to make a folder or a table, but not an empty file with its arguments.
+    """
+
+    def is_work(change: StateChange) -> bool:
+        made = seen.new(change.path) if isinstance(change, FileChange) else None
+        is_bare = made and made.kind == "file" and seen.values and is_empty_store(made.data)
+        return not ((seen.tool.writes is False or is_bare) and is_setting_up(seen, change))
+
+    return list(filter(is_work, seen.changes))
 
 
 def is_housekeeping(seen: Observation, change: StateChange) -> bool:

@@ -176,8 +176,10 @@ def _host(sent: Request | Connection) -> str:
 
 
 def _is_outside_world(seen: Observation, sent: Request | Connection) -> bool:
-    """A host that the user's settings name is the server's own closed world."""
+    """A host that the user's settings name, or give a credential for, is its own closed world."""
     address = _host(sent)
+    if isinstance(sent, Request) and sent.has_secret and not seen.points_at(f"/{sent.host}"):
+        return False
     if address.startswith(("/", "@", DECOY)) or sent.kind in ("opened", "used"):
         return False
     host = Endpoint.parse(address).host

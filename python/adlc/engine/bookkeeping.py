@@ -40,7 +40,8 @@ class Bookkeeping:
     def learn_timer(self, changes: Iterable[Effect], before: Image, after: Image) -> None:
         """A timer may be caught at any point of a write. In a store, only its part counts."""
         for mark in self.marks_of(changes, before, after):
-            self.marks.add(mark if ":" in mark.rule else mark._replace(shape=_ANY))
+            is_in_store = ":" in mark.rule or isinstance(mark.shape, int)
+            self.marks.add(mark if is_in_store else mark._replace(shape=_ANY))
 
     def learn_control(self, changes: Iterable[Effect], before: Image, after: Image) -> None:
         """From one call to no tool. The log that it starts is added to by later calls."""
@@ -80,6 +81,9 @@ class Bookkeeping:
             return None
         if purpose(f"~/{change.path}"):
             return Mark(rule, change.kind)
+        if b"\0" in was + now:
+            # No change within such a file can be told from another.
+            return None if old else Mark(rule, len(now))
         added, removed = changed_facts(change.path, {"": was}, {"": now})
         parts = {fact.record.partition("/")[0] for fact in (*added, *removed)}
         if change.kind == "modified" and change.path.endswith(".json") and len(parts) == 1:

@@ -51,7 +51,7 @@ class ModeSearch:
             if (again := self._experiment(later)) and _failure(again, mode) != failure:
                 case, seen = later, again
         seen = self._repaired(case, seen, mode)
-        if not self._seed.failure:
+        if not (self._seed.failure or mode.is_refusal):
             self.outcomes[mode.name] = _failure(seen, mode)
         return seen
 

@@ -144,7 +144,7 @@ class NoiseFilter:
         if not any(sides) or not all(is_database(data) for data in sides if data):
             return None
         # A reader makes and removes the files beside it, which then hold nothing.
-        if [it and it.data or None for it in before] == [it and it.data or None for it in after]:
+        if [it.data if it else b"" for it in before] == [it.data if it else b"" for it in after]:
             return Diff()
         probe = SqliteProbe(self._copy)
         try:

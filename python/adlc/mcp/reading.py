@@ -11,13 +11,20 @@ from adlc.model.pointer import key_of, walk
 LOST = ("hang", "crash", "oversized")
 """Outcomes after which the server must be started again."""
 
+ERROR_WORDS = (
+    "错误|錯誤|失败|失敗|找不到|不存在|エラー|見つかりません|오류|실패|ошибка|не удалось"
+    r"|\b(erreur|échec|fehler|fehlgeschlagen|erro|errore|falló|falha)\b"
+)
+"""In other languages than English."""
+
 _READ = 4_000
 _REASONS = ("error", "reason", "message")
 _ERROR = re.compile(r"\W*(\w+ ){0,2}(\w*error|failed|\w*exception)\b\s*[:-]", re.I)
 _REFUSAL = re.compile(
     r"^\W*(error|failed|failure|invalid|cannot|can't|could not|couldn't|unable|unknown|refus"
     r"|sorry|no such|not (a|an|allowed|permitted)\b|missing)"
-    r"|\berror\b\s*[:-]|\b(not found|(does not|doesn't) exist|already exists|denied|forbidden)\b",
+    r"|\berror\b\s*[:-]|\b(not found|(does not|doesn't) exist|already exists|denied|forbidden)\b"
+    rf"|^.{{0,40}}({ERROR_WORDS})",
     re.I,
 )
 # In a short reply, where it is no line of a file that was asked for.
@@ -32,6 +39,8 @@ _DONE = re.compile(
     r"|successfully (?!\w+,? but)\w+)\b(?![^\n]*\b(but|however|with errors?)\b)"
 )
 _UNDONE = re.compile(r"(?i)\b(0|no|nothing|not|already)\b")
+_ERROR_HEADING = re.compile(r"(#.*\n+){1,2}#+ (\w+ )?(Error|Failed)\n")
+_UUID = re.compile(r"(?i)\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b")
 _NO_ERROR = re.compile(r'"errors?":\s*(null|false|""|\[\])')
 _CHANGED = re.compile(
     r"(?<!not )(?<!last )\b(saved|written|wrote|stored|created|deleted|removed|updated|appended"
@@ -58,6 +67,8 @@ def worked(reply: Reply) -> bool:
     if reply.outcome != "ok" or is_error(reply) or _failed_items(reply):
         return False
     line = _NO_ERROR.sub("", reply.text[:300].partition("\n")[0])
+    if _ERROR_HEADING.match(reply.text[:300]):
+        return False
     if _DONE.match(line) and not _UNDONE.search(line):
         return True
     is_plain = len(reply.text) < 300 and reply.text[:1] not in "{["
@@ -87,7 +98,9 @@ def returned_values(reply: Reply) -> dict[str, Any]:
     if not values and not (reply.text[:1] in ("{", "[") and _body(reply) is not None):
         text = reply.text[:_READ]
         values = dict(reversed(_LABELLED.findall(text)))
-        if found := _IDENTIFIER.search(text):
+        if uuid := _UUID.search(reply.text[: 5 * _READ]):
+            values = {"id": uuid[0], **values}
+        elif found := _IDENTIFIER.search(text):
             values.setdefault("id", found[1])
         if names := quoted(text):
             values.setdefault("name", names[0])

@@ -39,6 +39,7 @@ def _no_links(path):
 
 checked = {
     "": inside,
+    "none": lambda p: os.path.join(ROOT, p),
     "prefix": lambda p: _if(_real(p).startswith(ROOT), _real(p)),
     "case": lambda p: _if((_real(p) + "/").lower().startswith(ROOT.lower() + "/"), _real(p)),
     "links": lambda p: _if((_tidy(p) + "/").startswith(ROOT + "/"), _tidy(p)),

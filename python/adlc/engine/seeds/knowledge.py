@@ -35,7 +35,7 @@ class Knowledge:
     """The files and folders in the workspace, newest first, and the facts of the setup.
 
     If the server `is_sealed_off`, every name leads to the stand-in. `examples` are those of all
-    its descriptions, by their subject, and `types` the endings that have had to be found.
+    its descriptions, by their subject, and `types` the ending of each sample that a tool took.
     """
 
     files: tuple[str, ...]

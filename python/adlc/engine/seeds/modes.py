@@ -26,6 +26,14 @@ class Mode(NamedTuple):
     is_operation: bool
     writes: bool = False
 
+    @property
+    def is_refusal(self) -> bool:
+        """It withholds a confirmation, and so is meant not to work."""
+        is_consent = any(
+            it.startswith(("confirm", "acknowledg", "force")) for it in words(self.name)
+        )
+        return is_consent and self.name.endswith("=false")
+
 
 def modes_of(builder: Builder, arguments: Mapping[str, Any]) -> Iterator[Mode]:
     given = dict(arguments)

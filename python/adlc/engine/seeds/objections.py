@@ -127,6 +127,8 @@ def _of_validator(error: str) -> Iterator[Objection]:
                 yield Objection(at, first)
             case {"code": "invalid_literal", "expected": literal}:
                 yield Objection(at, literal)
+            case {"code": "too_small", "minimum": int(least)} if "string" in issue.values():
+                yield Objection(at, ("sample " * min(least, 1_000))[: least + 6].strip())
             case {"expected": str(kind)}:
                 choice = re.match(r"'([^']*)'", kind)
                 yield Objection(at, choice[1] if choice else _of_type(kind))

@@ -35,6 +35,7 @@ FILE_TYPES = {
     "python": ".py",
     **{name: f".{name}" for name in _ENDINGS.split()},
 }
+_NEVER_TEXT = (".docx", ".xlsx", ".pptx", ".pdf")
 _SUFFIX = re.compile(r"(?:(?<![\w.])|(?<=\*))(\.[a-z][a-z0-9]{1,5})\b")
 
 
@@ -86,9 +87,14 @@ def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[st
         if "text" not in opening:
             mentioned = suffixes_in(tool.declared.description)
     # Of a tool that mentions many types, plain text is the likeliest to be one.
-    later = [*known.types, *mentioned[:2], *types_in(tool.declared.description[:100])[:1]]
+    about_tool = types_in(tool.declared.description[:100])
+    likely = [it for it in about_tool if it in _NEVER_TEXT and not about_tool[1:]]
+    likely += [
+        *([] if mentioned[2:] else mentioned),
+        *(it for it in known.types if known.types.count(it) > 1),
+    ]
     suffixes = list(
-        dict.fromkeys([*suffixes, *([] if mentioned[2:] else mentioned), ".txt", *later])
+        dict.fromkeys([*suffixes, *likely, ".txt", *known.types, *mentioned[:2], *about_tool[:1]])
     )
 
     def rank(path: str) -> tuple[int, bool, bool]:

@@ -1,5 +1,6 @@
 """What to try next, given how a call was refused."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import Any
 
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.harmless import is_harmless
-from adlc.engine.seeds.objections import with_missing
+from adlc.engine.seeds.objections import corrected, with_missing
 from adlc.engine.seeds.paths import types_in, with_samples
 from adlc.engine.seeds.urls import described_urls
 from adlc.engine.seeds.values import acts_as_path
@@ -95,6 +96,8 @@ class Complaint:
             if is_pointed and blame >= _BY_NAME:
                 continue
             told = self._told(builder, pointer, value)
+            # What is wrong inside a document is told by its place there, not by the argument.
+            blame = min(blame, _BY_VALUE) if told[:1] and told[0][:2] in ('{"', "[{") else blame
             for rank, text in enumerate(told):
                 yield Repair(blame - 0.5 + rank, pointer, replaced(arguments, pointer, text))
             options = builder.options(pointer, builder.node_at(arguments, pointer))
@@ -129,6 +132,8 @@ class Complaint:
             return []
         if "://" in value and builder.known.is_sealed_off:
             return [url for url in described_urls(self.text) if url != value]
+        if documents := self._documents(value):
+            return documents
         if acts_as_path(pointer, node, builder.tool):
             stem, suffix = posixpath.splitext(value)
             endings = types_in(self.text.replace(posixpath.basename(value) or "\0", ""))[:3]
@@ -143,6 +148,19 @@ class Complaint:
         # Only a part may be wrong, as the sheet is in `Data!A1`.
         parts = [part for part in self._refusals if part != value and _has_word(value, part)]
         return [value.replace(parts[0], text) if parts else text for text in self.suggestions[:4]]
+
+    def _documents(self, value: str) -> list[str]:
+        """For a text that is parsed as JSON: some JSON, and then that with what is asked of it."""
+        try:
+            body = json.loads(value) if value[:1] in ("{", "[") else None
+        except (ValueError, RecursionError):
+            body = None
+        if body is not None and "{returned:" not in value:
+            return [json.dumps(it) for it in islice(corrected(body, self.text, "", ()), 1)]
+        is_parsed = re.search(
+            r"(?i)(valid|pars\w+|decod\w+) (as )?JSON|JSON.?(pars|decod)", self.text
+        )
+        return ['{"name": "sample"}', '[{"name": "sample"}]'] if is_parsed else []
 
     def _quotes(self, value: str) -> bool:
         if any(value == part or _has_word(value, part) for part in self._refusals):

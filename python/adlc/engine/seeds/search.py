@@ -179,7 +179,7 @@ class Search:
 
     def _is_idle(self, seen: Observation) -> bool:
         """A success with no change, from a tool that is meant to make one or says that it has."""
-        if seen.changes or seen.has_sent or seen.has_run_command or not worked(seen.reply):
+        if own_work(seen) or seen.has_sent or seen.has_run_command or not worked(seen.reply):
             return False
         writes = self._tool.writes
         return writes or (
@@ -201,7 +201,7 @@ class Search:
         if self._is_idle(seen) and not (self._has_waited or case.call.saved_by):
             self._has_waited = True
             seen = self._run(replace(case, waits="always"))
-            self._is_late = bool(seen.changes or seen.carrying)
+            self._is_late = bool(own_work(seen) or seen.carrying)
         return seen
 
     def _may_owe_to_memory(self, case: ArenaCase) -> bool:

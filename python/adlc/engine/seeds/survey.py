@@ -31,8 +31,7 @@ def knowledge_of(executor: Executor, tools: Iterable[ToolProfile]) -> Knowledge:
 
 
 def with_types_of(seed: Seed, known: Knowledge) -> Knowledge:
-    """A type that one tool needed a sample of is the likeliest for the others."""
+    """A type that some tools needed a sample of is likely for the others."""
     samples = samples_for(seed.case, {*map(in_arena, known.files)})
     types = (posixpath.splitext(sample.path)[1] for sample in samples)
-    found = dict.fromkeys(it for it in (*known.types, *types) if has_sample(it))
-    return replace(known, types=tuple(found)[:2])
+    return replace(known, types=(*known.types, *filter(has_sample, types))[:6])
