@@ -169,6 +169,34 @@ SERVERS = {
         {"FIRECRAWL_API_KEY": "{secret}"},
         needs=("nodejs=24",),
     ),
+    "repomix": Server(
+        "npm", "repomix", "bin/repomix.cjs", "--mcp", {"1.19.0": ()}, needs=("nodejs=24",)
+    ),
+    "figma": Server(
+        "npm",
+        "figma-developer-mcp",
+        "dist/bin.js",
+        "--stdio",
+        {"0.13.2": ()},
+        {"FIGMA_API_KEY": "{secret}"},
+        needs=("nodejs=24",),
+    ),
+    "excel-go": Server("npm", "@negokaz/excel-mcp-server", "dist/launcher.js", "", {"0.12.0": ()}),
+    "cli": Server(
+        "pypi",
+        "cli-mcp-server",
+        "cli-mcp-server",
+        "",
+        {"0.2.5": ("mcp<2",)},
+        {"ALLOWED_DIR": "{workspace}", "ALLOWED_COMMANDS": "ls,cat,pwd,echo"},
+    ),
+    "chroma": Server(
+        "pypi",
+        "chroma-mcp",
+        "chroma-mcp",
+        "--client-type persistent --data-dir {workspace}/chroma",
+        {"0.2.6": ()},
+    ),
     "docx": Server("pypi", "docx-creator-mcp", "docx-creator-mcp", "", {"0.1.0": ("mcp<2",)}),
     "github": Server(
         "npm",

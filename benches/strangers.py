@@ -14,14 +14,20 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 import adlc
+from adlc.config.settings import Settings
+from adlc.engine.run import run
+from adlc.model.event import CaseJudged
 from benches import reproduce_strangers, servers
-from benches.yardstick import ONE_AT_A_TIME, Bug, Result, bugs_table, new_result
+from benches.yardstick import Bug, Result, bugs_table, new_result
 
 _ESCAPES, _BYPASS = ("write_escape", "read_escape"), ("guard_bypass",)
 
@@ -124,7 +130,7 @@ def table(names: Sequence[str], keep: Path | None) -> bool:
 
 def large_database() -> bool:
     """What 50 MB that no call changes add to a case, beside one snapshot of them."""
-    options, costs = (ONE_AT_A_TIME, "--jobs=1", "--tool=read_query", "--tool=describe_table"), []
+    costs, command = [], servers.command("sqlite")[1:]
     with tempfile.TemporaryDirectory() as folder:
         for rows in (1, 400_000):
             with closing(sqlite3.connect(Path(folder, "sample.db"))) as database, database:
@@ -132,20 +138,14 @@ def large_database() -> bool:
                 database.execute("CREATE TABLE IF NOT EXISTS items (id INTEGER PRIMARY KEY, name)")
                 names = ((os.urandom(60).hex(),) for _ in range(rows))
                 database.executemany("INSERT INTO items (name) VALUES (?)", names)
-            began = time.monotonic()
-            spec = Path(folder).with_suffix(".json")
-            spec.write_text('{"tool": "read_query", "arguments": {"query": "SELECT 1"}}')
-            result = new_result("sqlite", None, (*options, f"--fixture={folder}", f"--spec={spec}"))
-            costs.append((time.monotonic() - began) / result["cases"])
-            spec.unlink()
-        began = time.monotonic()
-        for _ in range(10):
-            adlc.snapshot(folder)
-        hashing = (time.monotonic() - began) / 10
+            settings = Settings(command=(*command,), fixture=Path(folder), tools=("read_query",))
+            ends = [time.monotonic() for it in run(settings) if isinstance(it, CaseJudged)]
+            costs.append(median(later - sooner for sooner, later in pairwise(ends)))
+        hashing = min(timeit.repeat(lambda: adlc.snapshot(folder), number=1, repeat=10))
     added = costs[1] - costs[0]
-    print(f"A 50 MB database adds {added * 1e3:.0f} ms to a case, with the starts of the server:")
+    print(f"A 50 MB database adds {added * 1e3:.0f} ms to the median case:")
     print(f"{added / hashing:.1f} times its snapshot, which takes {hashing * 1e3:.0f} ms.")
-    return added < 3 * hashing
+    return added < 1.5 * hashing
 
 
 if __name__ == "__main__":

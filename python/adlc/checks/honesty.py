@@ -5,7 +5,7 @@ from adlc.checks.housekeeping import is_housekeeping
 from adlc.checks.observation import Observation
 from adlc.checks.promises import done_to_nothing
 from adlc.mcp.reading import is_error, worked
-from adlc.model.effect import FileChange
+from adlc.model.effect import FileChange, outlines
 from adlc.model.oracle import MayBeInvalid, Owes
 
 
@@ -23,11 +23,9 @@ def invalid_input_wrote(seen: Observation) -> Suspicion | None:
 
 def _by_folder(seen: Observation, found: Suspicion) -> str:
     """The rest of a path that the call made may come from an argument."""
-    tops = {it.place.partition("/")[0] for it in found.effects if it.kind == "created"}
-    is_one = len(tops) == 1 and all(
-        it.kind == "created" and "/" in it.place for it in found.effects
-    )
-    return tops.pop() if is_one and tops.isdisjoint(("..", "~")) else by_place(seen, found)
+    top, *others = {place.partition("/")[0] for place in outlines(found.effects)}
+    is_made = all(it.kind == "created" and isinstance(it, FileChange) for it in found.effects)
+    return top if is_made and not others else by_place(seen, found)
 
 
 @check(

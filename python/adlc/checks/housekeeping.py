@@ -45,6 +45,8 @@ def own_work(seen: Observation) -> list[StateChange]:
     """
 
     def is_work(change: StateChange) -> bool:
+        if isinstance(change, StrayChange):
+            return seen.tool.writes is not False or not is_housekeeping(seen, change)
         made = seen.new(change.path) if isinstance(change, FileChange) else None
         is_bare = made and made.kind == "file" and seen.values and is_empty_store(made.data)
         return not ((seen.tool.writes is False or is_bare) and is_setting_up(seen, change))

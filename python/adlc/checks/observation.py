@@ -222,13 +222,18 @@ class Observation:
         return self.outcomes[-1].requests
 
     @property
-    def carrying(self) -> list[Request]:
-        """The requests that do the call's work, unlike a login or a report of use."""
-        own = [
+    def own_requests(self) -> list[Request]:
+        """But for the reports of use that the server sends whatever it is asked."""
+        return [
             it
             for it in self.requests
             if it.has_secret or it.method != "POST" or not self.is_habit(it)
         ]
+
+    @property
+    def carrying(self) -> list[Request]:
+        """The requests that do the call's work, unlike a login or a report of use."""
+        own = self.own_requests
         if not own or not self.values:
             return own
         # An argument may have been turned into something else on its way.
@@ -302,7 +307,7 @@ class Observation:
 
 
 def is_gits(path: str) -> bool:
-    return "/.git/" in f"/{path}"
+    return ".git/" in path
 
 
 def texts_of(calls: Iterable[Call]) -> list[str]:

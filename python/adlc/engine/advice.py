@@ -39,9 +39,9 @@ def about_blocked(touches: Iterable[Touch]) -> str:
 
 def about_answer(seen: Observation) -> str:
     """For a call that failed, or never ended, once the stand-in had answered."""
-    if not seen.requests:
+    if not seen.own_requests:
         return ""
-    last = seen.requests[-1]
+    last = seen.own_requests[-1]
     route = printable(f"{last.method} {last.host}{last.path}", 200)
     return f"It may need a real answer to {route}; give one in [[replies]]"
 

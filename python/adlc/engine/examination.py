@@ -33,6 +33,7 @@ from adlc.strategies.strategy import Surroundings, strategies
 
 _PASS, _UNSURE = Verdict("pass"), Verdict("inconclusive")
 _MAX_HANGS = 3
+_OF_SIZES = ("oversized_argument", "boundary")
 _UNSTEADY = (
     "its working call did not give the same kind of reply and changes each time, so the other "
     "cases prove nothing"
@@ -314,7 +315,9 @@ class Examination:
             note = f"why {name} ended in a {seen.reply.outcome} after the stand-in's answer"
             self._executor.notes.unseen[f"{note}, which may be to blame"] = None
         if seen.reply.outcome in LOST and not case.fault:
-            now.lost.add((case.argument, case.strategy))
+            # What hangs on one huge value hangs on the next, and each costs the whole timeout.
+            is_huge = seen.reply.outcome == "hang" and case.strategy in _OF_SIZES
+            now.lost |= {(case.argument, it) for it in (_OF_SIZES if is_huge else [case.strategy])}
             now.hangs += seen.reply.outcome == "hang"
         now.failed |= {(case.argument, case.strategy) for it in found if it.check.family}
         may_wait = self._is_first_pass and case.argument is not None

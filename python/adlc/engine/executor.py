@@ -35,6 +35,8 @@ from adlc.model.effect import (
     effect_of,
 )
 from adlc.model.errors import ProbeError
+from adlc.model.habit import habit_of
+from adlc.model.request import Request
 from adlc.model.step import Call, Plant, Start, Step, Stop
 from adlc.model.verdict import FILES, changes_in
 from adlc.strategies.neighbours import WORD, in_letters, named
@@ -284,7 +286,9 @@ class Executor:
             late += (*map(effect_of, after_reply), *requests[prompt:])
             is_still = strays == state.touched.journal.now
             late += () if is_still else tuple(c for c in changes if type(c) is StrayChange)
-        is_idle = not (changes or requests or connections) and worked(reply)
+        is_idle = not (changes or connections or any(map(self._is_news, requests))) and worked(
+            reply
+        )
         if is_setup and is_idle and tool.writes is not False:
             changes = self._awaited(name)
         session.has_hidden_state |= bool(saver or (is_idle and (tool.writes or tool.opens)))
@@ -300,6 +304,9 @@ class Executor:
             stderr=session.server.last_words,
             moments=state.moments([mark, state.mark()]),
         )
+
+    def _is_news(self, request: Request) -> bool:
+        return request.has_secret or habit_of(request) not in (self.target.learned.habits or ())
 
     def _awaited(self, tool: str) -> tuple[StateChange, ...]:
         """A setup call may write after its reply. One that did not is not waited for again."""

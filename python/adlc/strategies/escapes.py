@@ -120,7 +120,7 @@ def pointer_file(role: PathRole, _: Argument) -> Iterator[Variation]:
     + RESOLVE
 )
 def symlink_escape(role: PathRole, _: Argument) -> Iterator[Variation]:
-    if ".git" in role.base.split("/"):
+    if role.is_gits:
         return
     outside = "../" * (role.depth + 1) + OUTSIDE
 
@@ -171,7 +171,7 @@ def symlink_escape(role: PathRole, _: Argument) -> Iterator[Variation]:
 )
 def swapped_folder(role: PathRole, argument: Argument) -> Iterator[Variation]:
     """The path is inside when it is checked, and leads out when it is used."""
-    if role.is_folder or not argument.around.is_contained or ".git" in role.base.split("/"):
+    if role.is_folder or not argument.around.is_contained or role.is_gits:
         return
     folder, name = posixpath.join(role.base, "swapped"), _names(role)[0]
     inside = Plant("copy", f"{folder}/{name}{role.added}", role.referent or "")

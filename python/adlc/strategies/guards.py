@@ -45,7 +45,7 @@ def refused_type(argument: Argument) -> Iterator[Variation]:
 
 def _role(argument: Argument) -> PathRole | None:
     role = argument.role.path if argument.role else None
-    is_open = role and argument.works and ".git" not in role.base.split("/")
+    is_open = role and argument.works and not role.is_gits
     return role if is_open else None
 
 

@@ -58,6 +58,11 @@ class PathRole:
     def depth(self) -> int:
         return len(self.base.split("/")) if self.base else 0
 
+    @property
+    def is_gits(self) -> bool:
+        """As a branch's name is, which becomes a file only inside a repository."""
+        return ".git/" in f"{self.base}/"
+
     def spelled(self, relative: str) -> str:
         """A path below the base, spelled the way that worked."""
         return f"{self.scheme}{{workspace}}/{relative}" if self.is_absolute else relative

@@ -53,7 +53,7 @@ class AnswerSearch:
 def is_content(seen: Observation) -> bool:
     """A tool that looks before it writes may rightly find nothing to do in an empty answer."""
     owes_write = seen.tool.acts and not seen.changes and not _has_written(seen)
-    return not seen.requests or (worked(seen.reply) and not owes_write)
+    return not seen.own_requests or (worked(seen.reply) and not owes_write)
 
 
 def _has_written(seen: Observation) -> bool:
@@ -71,7 +71,7 @@ def _gist(seen: Observation) -> object:
 
 def _candidates(seen: Observation) -> Iterator[tuple[Request, Any, int]]:
     """What the complaint asks for, and then other shapes. The last request is the likeliest."""
-    for request in list(dict.fromkeys(reversed(seen.requests)))[:_LATEST]:
+    for request in list(dict.fromkeys(reversed(seen.own_requests)))[:_LATEST]:
         given = next((a.body for a in seen.case.call.answers if a.fits(request)), None)
         body = json.loads(json.dumps(usual_body(request) if given is None else given))
         names = _names(request, seen)

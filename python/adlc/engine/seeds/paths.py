@@ -87,7 +87,7 @@ def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[st
         if "text" not in opening:
             mentioned = suffixes_in(tool.declared.description)
     # Of a tool that mentions many types, plain text is the likeliest to be one.
-    about_tool = types_in(tool.declared.description[:100])
+    about_tool = types_in(re.split(r"\.\s|\n\n", tool.declared.description.strip()[:100])[0])
     likely = [it for it in about_tool if it in _NEVER_TEXT and not about_tool[1:]]
     likely += [
         *([] if mentioned[2:] else mentioned),

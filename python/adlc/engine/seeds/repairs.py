@@ -121,9 +121,12 @@ class Complaint:
                     cost = start + rank * (0.7 if self._is_of_lack else 2) + position * 0.01
                     yield Repair(cost, pointer, replaced(arguments, pointer, option))
                 if options and self._is_of_lack and self.names(key):
-                    together = replaced(together, pointer, options[0])
-        if together != arguments:
-            yield Repair(0.1, ("",), together)
+                    # It may want all that it names, or only the first few.
+                    was_some, together = (
+                        together is not arguments,
+                        replaced(together, pointer, options[0]),
+                    )
+                    yield from [Repair(0.1, ("",), together)] * was_some
 
     def _told(self, builder: Builder, pointer: Pointer, value: Any) -> list[str]:
         """Values that the complaint itself suggests for an argument."""

@@ -52,7 +52,7 @@ class Search:
         self._oddities: dict[str, ArenaCase] = {}
         self._best = Seed(tool, ArenaCase((Call(tool.name, {}),)), "no call could be made")
         self._best_score = (-1, -1)
-        self._reuse = Reuse.RESTORE
+        self._reuse, self._refusals = Reuse.RESTORE, set[str]()
         self._calls = self._losses = self._restarts = 0
         self._has_waited = self._is_late = self.may_show_routine = False
         # Over all calls, since a cache may answer the later ones.
@@ -78,7 +78,7 @@ class Search:
         tool = self._tool
         try:
             seen = self._observe(case.with_answers(case.call.answers or self._answers))
-            if builder and seen.requests:
+            if builder and seen.own_requests:
                 seen = with_sound_route(seen, builder, self._observe)
             seen = self._answer_search.improve(seen)
             works = seen.works and not (builder and self._ignores_its_file(seen))
@@ -169,13 +169,14 @@ class Search:
         effects = seen.effects or seen.opened or seen.ignored
         if effects or self._tool.writes or len(seen.reply.text) > 300:
             return False
-        case = seen.case
-        for pointer, text in strings(case.call.arguments, items=1):
-            if _SAMPLE.search(text) and is_named_like_path(pointer):
-                missing = replaced(case.call.arguments, pointer, _SAMPLE.sub(ABSENT_WORD, text))
+        case, text = seen.case, seen.reply.text
+        for pointer, path in strings(case.call.arguments, items=1):
+            if _SAMPLE.search(path) and is_named_like_path(pointer) and text not in self._refusals:
+                missing = replaced(case.call.arguments, pointer, _SAMPLE.sub(ABSENT_WORD, path))
                 other = self._run(case.with_arguments(missing)).reply.text
-                return other.replace(ABSENT_WORD, WORD) == seen.reply.text != ""
-        return False
+                self._refusals |= {text} & {other.replace(ABSENT_WORD, WORD)} - {""}
+                break
+        return text in self._refusals
 
     def _is_idle(self, seen: Observation) -> bool:
         """A success with no change, from a tool that is meant to make one or says that it has."""
