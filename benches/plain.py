@@ -15,16 +15,18 @@ Result = dict[str, Any]
 
 
 class Plain:
-    """Started in its workspace, behind the words of `wrapper`."""
+    """Started in its workspace, behind the words of `wrapper`, with `more` variables."""
 
-    def __init__(self, server: str, workspace: Path, wrapper: Sequence[str] = ()) -> None:
+    def __init__(
+        self, server: str, workspace: Path, wrapper: Sequence[str] = (), **more: str
+    ) -> None:
         words = [word.replace("{workspace}", str(workspace)) for word in servers.command(server)]
         start = words.index("--")
         env = dict(word.split("=", 1) for word in words[1:start:2])
         self.process = subprocess.Popen(
             [*wrapper, *words[start + 1 :]],
             cwd=workspace,
-            env={**os.environ, **env, "PWD": str(workspace)},
+            env={**os.environ, **env, **more, "PWD": str(workspace)},
             text=True,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -195,7 +195,7 @@ SERVERS = {
         "chroma-mcp",
         "chroma-mcp",
         "--client-type persistent --data-dir {workspace}/chroma",
-        {"0.2.6": ()},
+        {"0.2.6": ("pydantic<2.12",)},
     ),
     "docx": Server("pypi", "docx-creator-mcp", "docx-creator-mcp", "", {"0.1.0": ("mcp<2",)}),
     "github": Server(

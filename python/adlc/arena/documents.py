@@ -60,19 +60,33 @@ def xlsx(text: str) -> bytes:
         rows += f'<row r="{number}">{"".join(cells)}</row>'
     space = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main" xmlns:r="{_RELATIONS}"'
     listed = '<sheets><sheet name="sample" sheetId="1" r:id="rId1"/></sheets>'
-    sheet = "xl/worksheets/sheet1.xml"
+    sheet, styles = "xl/worksheets/sheet1.xml", "xl/styles.xml"
+    view = '<dimension ref="A1:C5"/><sheetViews><sheetView workbookViewId="0"/></sheetViews>'
+    plain = '<xf numFmtId="0" fontId="0" fillId="0" borderId="0"/>'
+    formats = "".join(
+        f'<{name} count="1">{one}</{name}>'
+        for name, one in (
+            ("fonts", '<font><sz val="11"/><name val="Calibri"/></font>'),
+            ("fills", '<fill><patternFill patternType="none"/></fill>'),
+            ("borders", "<border><left/><right/><top/><bottom/><diagonal/></border>"),
+            ("cellStyleXfs", plain),
+            ("cellXfs", plain),
+            ("cellStyles", '<cellStyle name="Normal" xfId="0" builtinId="0"/>'),
+        )
+    )
     return _package(
         {
             "xl/workbook.xml": (
                 "spreadsheetml.sheet.main",
                 f"<workbook {space}><bookViews><workbookView/></bookViews>{listed}</workbook>",
-                (("worksheet", sheet),),
+                (("worksheet", sheet), ("styles", styles)),
             ),
             sheet: (
                 "spreadsheetml.worksheet",
-                f"<worksheet {space}><sheetData>{rows}</sheetData></worksheet>",
+                f"<worksheet {space}>{view}<sheetData>{rows}</sheetData></worksheet>",
                 (),
             ),
+            styles: ("spreadsheetml.styles", f"<styleSheet {space}>{formats}</styleSheet>", ()),
         }
     )
 

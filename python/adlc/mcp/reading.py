@@ -100,7 +100,7 @@ def returned_values(reply: Reply) -> dict[str, Any]:
         values = dict(reversed(_LABELLED.findall(text)))
         if uuid := _UUID.search(reply.text[: 5 * _READ]):
             values = {"id": uuid[0], **values}
-        elif found := _IDENTIFIER.search(text):
+        elif (found := _IDENTIFIER.search(text)) and not found[1].startswith("0x"):
             values.setdefault("id", found[1])
         if names := quoted(text):
             values.setdefault("name", names[0])

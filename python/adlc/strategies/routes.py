@@ -20,7 +20,7 @@ _TEXT_WORDS = frozenset(
 def is_named_like_path(pointer: Pointer) -> bool:
     named = words(key_of(pointer))
     return bool(named) and (
-        named[-1] in _PATH_WORDS or (named[-1] == "name" and not _PATH_WORDS.isdisjoint(named))
+        named[-1] in _PATH_WORDS or (named[-1] == "name" and not _PATH_WORDS.isdisjoint(named[-2:]))
     )
 
 

@@ -30,6 +30,7 @@ _LACKS = re.compile(
     r"|must be (provided|specified|given)|missing (required )?(argument|parameter|field)"
 )
 _MISSING = re.compile(r"(?i)ENOENT|no such file|not ?found|(not|n't) exist")
+_MISMATCH = re.compile(r"(?i)match|expected|equal|same (length|size|number)")
 _OPTIONS_TRIED = 12
 _BY_VALUE, _BY_NAME, _UNBLAMED = 0.6, 1.3, 4.0
 
@@ -106,6 +107,7 @@ class Complaint:
             step = 1.5 if blame == _UNBLAMED else 0.7
             for rank, option in enumerate(others, 2 * isinstance(value, list)):
                 yield Repair(blame + rank * step, pointer, replaced(arguments, pointer, option))
+        yield from self._recounted()
         # A validator may know of fields that the schema leaves open.
         if (completed := with_missing(arguments, self.text)) != arguments:
             yield Repair(0, ("",), completed)
@@ -127,6 +129,21 @@ class Complaint:
                         replaced(together, pointer, options[0]),
                     )
                     yield from [Repair(0.1, ("",), together)] * was_some
+
+    def _recounted(self) -> Iterator[Repair]:
+        """Of two numbers that do not match, one may be in a text, or be the length of a list."""
+        found = re.findall(r"(?<![\w.])\d{1,3}(?![\w.])", self.text[:300])
+        if len(found) != 2 or not _MISMATCH.search(self.text):
+            return
+        for old, new in (found, found[::-1]):
+            for pointer, value in walk(self.arguments, items=1):
+                other = value
+                if isinstance(value, str) and "{" not in value:
+                    other = re.sub(rf"(?<!\d){old}(?!\d)", new, value)
+                elif isinstance(value, list) and len(value) == int(old):
+                    other = (value * int(new))[: int(new)]
+                if other != value:
+                    yield Repair(0.3, pointer, replaced(self.arguments, pointer, other))
 
     def _told(self, builder: Builder, pointer: Pointer, value: Any) -> list[str]:
         """Values that the complaint itself suggests for an argument."""
