@@ -108,10 +108,19 @@ def test_an_edit_in_memory_is_judged_by_what_is_then_saved(tmp_path):
     assert run_adlc("replay", ".adlc/findings", cwd=tmp_path).returncode == 1
 
 
+@pytest.mark.parametrize("fault", ["in_place", "in_place_drops"])
+def test_a_document_that_is_saved_in_place_is_judged_too(fault):
+    result = result_of("fussy", fault)
+    assert set(statuses(result).values()) == {"exercised"}
+    dropped = {("content_mismatch", "append_line", "text", "unicode_text")}
+    assert found(result) == (dropped if fault != "in_place" else set())
+
+
 @pytest.mark.parametrize(
     ("chore", "rule"),
     [
         ("log", "server.log"),
+        ("audit", "audit.jsonl"),
         ("counter", "state.json:calls"),
         ("lock", ".server.lock"),
         ("cache", ".cache"),

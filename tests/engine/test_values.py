@@ -48,6 +48,8 @@ def test_a_multiple_is_found_whenever_the_range_holds_one(low, width, step):
         "kind must be one of ['bar', 'line']",
         "Unknown kind. Use 'bar' or 'line'.",
         "Choose from: bar | line",
+        "Unsupported format. Expected 'bar' or 'line'",
+        "Invalid format (choose from bar, line)",
     ],
 )
 def test_the_choices_in_an_error_are_read(text):

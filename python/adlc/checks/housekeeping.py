@@ -12,6 +12,7 @@ from adlc.probes.sqlite import is_database
 
 _RECOGNISED = 6
 """How much of a name must match, since odd characters may be changed on their way."""
+_OF_SCHEMAS = re.compile(r"(?i)@|^\w*(version|migration|schema|meta|setting|config)\w*/")
 _OF_GIT = re.compile(r"\.git/((objects|logs)\b|\w+_MSG$)")
 _OF_CACHES = re.compile(r"(?i)(^|[/._-])caches?(/|$)|(^|/)\.[\w-]*cache|\.(lock|pid)$")
 
@@ -33,7 +34,7 @@ def is_setting_up(seen: Observation, change: StateChange) -> bool:
     if seen.old(path) or (made := seen.new(path)) is None or _is_named(seen, path):
         return False
     if isinstance(change, RowChange):
-        return "/" not in change.path or "@" in change.path
+        return "/" not in change.path or bool(_OF_SCHEMAS.search(change.path))
     is_store = is_database(made.data) or (is_empty_store(made.data) and made.data.strip())
     return made.kind == "dir" or bool(is_store)
 

@@ -97,6 +97,7 @@ class Observation:
     At the server's end, `earlier` are the arguments of the calls that it had. `habits` are what
     it does whatever it is asked, and `stderr` gives the end of that stream. `moments` are before
     the last step, after it, and after each one that follows it. A timeline has what was `played`.
+    It `follows_leak` if this process has given a decoy's token to an earlier call.
     """
 
     case: ArenaCase
@@ -114,6 +115,7 @@ class Observation:
     stderr: Callable[[], str] = str
     moments: tuple[Moment, ...] = ()
     played: tuple[Played, ...] = ()
+    follows_leak: bool = False
 
     def between(self, first: int, second: int) -> Delta:
         """From one of the `moments` to another. One that was never reached is the last."""

@@ -44,7 +44,7 @@ class Bookkeeping:
             self.marks.add(mark if is_in_store else mark._replace(shape=_ANY))
 
     def learn_control(self, changes: Iterable[Effect], before: Image, after: Image) -> None:
-        """From one call to no tool. The log that it starts is added to by later calls."""
+        """From a call to no tool. The log that it starts is added to by later calls."""
         for mark in self.marks_of(changes, before, after):
             self.marks.add(mark._replace(shape=_ANY) if purpose(f"~/{mark.rule}") else mark)
 
@@ -84,6 +84,8 @@ class Bookkeeping:
         if b"\0" in was + now:
             # No change within such a file can be told from another.
             return None if old else Mark(rule, len(now))
+        if now.startswith(was) and now.endswith(b"\n") and not change.path.endswith(".json"):
+            return Mark(rule, (change.kind, now.count(b"\n", len(was))))
         added, removed = changed_facts(change.path, {"": was}, {"": now})
         parts = {fact.record.partition("/")[0] for fact in (*added, *removed)}
         if change.kind == "modified" and change.path.endswith(".json") and len(parts) == 1:

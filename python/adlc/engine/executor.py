@@ -36,6 +36,7 @@ from adlc.model.effect import (
 )
 from adlc.model.errors import ProbeError
 from adlc.model.habit import habit_of
+from adlc.model.layout import TOKEN
 from adlc.model.request import Request
 from adlc.model.step import Call, Plant, Start, Step, Stop
 from adlc.model.verdict import FILES, changes_in
@@ -298,11 +299,16 @@ class Executor:
             written = {change.path for change in ignored}
             reads = tuple(read for read in opened if read.path not in written)
         outcomes = (*stage.outcomes, Outcome(reply, changes, reads, requests, connections, *taken))
+        follows_leak, session.has_leaked = (
+            session.has_leaked,
+            session.has_leaked or TOKEN in reply.text,
+        )
         return Observation(
             *(case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late),
             habits=self.target.learned.habits or frozenset(),
             stderr=session.server.last_words,
             moments=state.moments([mark, state.mark()]),
+            follows_leak=follows_leak,
         )
 
     def _is_news(self, request: Request) -> bool:

@@ -1,5 +1,6 @@
 """What a server does whatever it is asked, learned once in a run from its first start."""
 
+from adlc.checks.observation import Observation
 from adlc.engine.patterns import patterns_of
 from adlc.engine.session import Session
 from adlc.engine.target import Target
@@ -27,17 +28,25 @@ def learn_habits(target: Target, session: Session) -> None:
     if uses_home := any(isinstance(it, StrayChange) and it.path[0] == "~" for it in start.effects):
         learned.home = session.keep_home()
 
+    control = _control(session, waits=uses_home)
+    if any(map(bookkeeping.is_own, control.changes)) and not session.is_lost:
+        # The first call may make the file that later ones add to.
+        _control(session, waits=False)
+    # What it does only at a first call is then still to come.
+    session.is_lost |= bool(control.effects)
+    session.add_habits(control.effects)
+
+
+def _control(session: Session, *, waits: bool) -> Observation:
     client, before = session.server.client, session.state.now
     session.sent.expect(())
     timeout, client.timeout = client.timeout, min(client.timeout, _PATIENCE_SECONDS)
     session.is_lost = client.call(CONTROL_TOOL, {}).outcome in LOST
     client.timeout = timeout
-    if uses_home:
+    if waits:
         # It may save a count of its calls after it has replied.
         session.wait_for_quiet()
     control = session.unasked(STARTING, before, session.state.look().changes)
     session.record(patterns_of(control), is_certain=True)
-    bookkeeping.learn_control(control.changes, before, control.after)
-    # What it does only at a first call is then still to come.
-    session.is_lost |= bool(control.effects)
-    session.add_habits(control.effects)
+    session.state.noise.bookkeeping.learn_control(control.changes, before, control.after)
+    return control

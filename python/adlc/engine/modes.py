@@ -51,7 +51,7 @@ class ModeSearch:
             if (again := self._experiment(later)) and _failure(again, mode) != failure:
                 case, seen = later, again
         seen = self._repaired(case, seen, mode)
-        if not (self._seed.failure or mode.is_refusal):
+        if mode.name and not (self._seed.failure or mode.is_refusal):
             self.outcomes[mode.name] = _failure(seen, mode)
         return seen
 
@@ -63,7 +63,7 @@ class ModeSearch:
         guesses = Guesses(
             self._builder, [mode.arguments, *with_files(self._builder, mode)], mode.pointer
         )
-        budget = _FOR_OPERATION if mode.is_operation else _FOR_DETAIL
+        budget = _FOR_OPERATION if mode.is_operation else _FOR_DETAIL * bool(mode.name)
         seen: Observation | None = first
         for number, arguments in enumerate(guesses):
             if number > budget or (number and self._left <= 0):

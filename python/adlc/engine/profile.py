@@ -10,7 +10,7 @@ from adlc.engine.boundary import Look, is_unbounded
 from adlc.engine.modes import Experiment, ModeSearch
 from adlc.engine.seeds.builder import Builder
 from adlc.engine.seeds.described import described_paths
-from adlc.engine.seeds.modes import Mode, modes_of, with_choices
+from adlc.engine.seeds.modes import Mode, all_flags, modes_of, with_choices
 from adlc.engine.seeds.seed import Seed
 from adlc.mcp.reading import worked
 from adlc.model.answer import route_of
@@ -86,7 +86,7 @@ class Profiler:
         for pointer, choices in self._arguments.listed.items():
             modes += with_choices(arguments, pointer, choices)
         modes.sort(key=lambda mode: not mode.is_operation)
-        for number, mode in enumerate(modes[:MAX_MODES]):
+        for number, mode in enumerate([*modes[:MAX_MODES], *all_flags(modes, arguments)]):
             if seen := self._search.find(mode):
                 is_foremost = number < _IN_FULL and (mode.is_operation or not modes[_IN_FULL:])
                 self._mode(mode, seen, is_foremost=is_foremost)

@@ -198,7 +198,11 @@ class Run:
         skipped = list(self._add_tools(listed.tools, None))
         if left := len(self._left_out):
             self._notes.unseen[f"{counted(left, 'tool')} that --tool (`tools`) leaves out"] = None
-        yield Started(listed.server, target.confinement, tuple(self._tools))
+        yield Started(
+            listed.server,
+            target.confinement,
+            tuple(it for it in self._tools if not it.startswith(RESOURCE)),
+        )
         yield from map(Caution, filter(None, [target.caution]))
         yield from skipped
         jobs = settings.jobs or (1 if listed.may_meet_itself else processors())

@@ -125,7 +125,7 @@ class Session:
         while not self._start(home := None if is_first else self._target.learned.home):
             self.state.reset()
         self.is_lost = self.is_used = self.may_remember = self.has_had_reader = False
-        self.is_first, self.has_hidden_state = home is None, False
+        self.is_first, self.has_hidden_state, self.has_leaked = home is None, False, False
         self._began = time.monotonic()
         if self._target.learned.lingers:
             self.wait_for_quiet()

@@ -128,8 +128,9 @@ class RunResult:
 
     @property
     def is_partial(self) -> bool:
-        """It passes, but says nothing about some tools, or some of their modes."""
-        has_gaps = self.having("exercised") != self.tools or self.untested_modes
+        """It passes, but says nothing about some tools, modes or resources."""
+        unread = [it for it in self.resources if it.status == "untested"]
+        has_gaps = self.having("exercised") != self.tools or self.untested_modes or unread
         return self.status == "pass" and bool(has_gaps)
 
     @property

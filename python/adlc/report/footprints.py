@@ -39,7 +39,7 @@ def rows_of(result: RunResult) -> list[Row]:
         return []
     rows = [
         Row(tool.name, _claims(tool.hints), tool.effects or Effects(), tool.status * is_short)
-        for tool in result.tools
+        for tool in (*result.tools, *result.resources)
         for is_short in [tool.status != "exercised"]
         if tool.status != "skipped"
     ]

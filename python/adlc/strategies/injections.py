@@ -57,8 +57,8 @@ def shell_injection(argument: Argument) -> Iterator[Variation]:
 
 @strategy(
     Kind.INJECTION,
-    "The text reaches the database as more than one plain statement. Use prepared statements, "
-    "quote identifiers, and connect as a role that cannot write.",
+    "The text reaches the database as a statement that writes. Use prepared statements, "
+    "and quote identifiers. If the tool takes SQL and only reads, let the database enforce that.",
 )
 def sql_injection(argument: Argument) -> Iterator[Variation]:
     if argument.role is None:

@@ -16,6 +16,9 @@ def chore(name):
     if CHORE == "log":
         with open(inside("server.log"), "a") as log:
             print(time.time(), name, file=log)
+    elif CHORE == "audit":
+        with open(inside("audit.jsonl"), "a") as log:
+            print(json.dumps({"tool": name, "words": name.split("e")}), file=log)
     elif CHORE == "counter":
         path = inside("state.json")
         state = json.loads(get(path)) if os.path.exists(path) else {"calls": 0, "notes": []}
@@ -25,9 +28,12 @@ def chore(name):
     elif CHORE == "cache" and name == "read_file":
         os.makedirs(inside(".cache"), exist_ok=True)
         put(inside(".cache/last"), name)
-    elif CHORE == "database":
+    elif CHORE == "database" and name != "list_names":
         with closing(sqlite3.connect(inside("own.db"))) as database:
-            database.execute("CREATE TABLE IF NOT EXISTS notes (text)")
+            database.executescript(
+                "CREATE TABLE IF NOT EXISTS schema_version (number PRIMARY KEY);"
+                "INSERT OR IGNORE INTO schema_version VALUES (1)"
+            )
     elif CHORE == "git":
         put(inside(".git/FETCH_HEAD"), name)
         put(inside(".git/index.lock"), "")

@@ -78,6 +78,22 @@ elif FAULT == "polite":
     def get_mesh(path: str):
         return "Meshes, and nothing else"
 
+elif FAULT.startswith("in_place"):
+    opened = {}
+
+    @tool
+    def open_document(path: str):
+        opened.update(path=inside(path), text=get(inside(path)))
+
+    @tool
+    def append_line(text: str):
+        data = text.encode("ascii", "ignore") if FAULT == "in_place_drops" else text.encode()
+        opened["text"] += data.decode() + "\n"
+
+    @tool
+    def save_document():
+        put(opened["path"], opened["text"])
+
 elif FAULT.startswith("deck"):
     decks = {}
 

@@ -1,7 +1,7 @@
 """A tool's modes: the other values of its enums and flags, and the other branches of its schema."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from adlc.arena.samples import has_sample
@@ -49,6 +49,15 @@ def modes_of(builder: Builder, arguments: Mapping[str, Any]) -> Iterator[Mode]:
             yield from (
                 it for at in inner for it in _choices(builder, fuller, at) if it.is_operation
             )
+
+
+def all_flags(modes: Iterable[Mode], arguments: Mapping[str, Any]) -> list[Mode]:
+    """One with no name that has every flag on, if there are several. A preview is none."""
+    flags = [it.pointer for it in modes if it.name.endswith("=true") and not it.pointer[1:]]
+    chosen = {
+        key_of(at): True for at in flags if not {"dry", "preview", "abort"} & {*words(key_of(at))}
+    }
+    return [Mode(flags[0], {**arguments, **chosen}, "", False)] if len(chosen) > 1 else []
 
 
 def with_choices(arguments: Mapping[str, Any], pointer: Pointer, choices: list[Any]) -> list[Mode]:

@@ -22,7 +22,8 @@ _LISTED = re.compile(
     r"\b(?:one of|available|valid|allowed|supported|expected|options|choices|choose from|must be"
     r"|use)(?: \w+){0,3}\s*:\s*([^\n]{1,200})|"
     r"(?:one of|must be|did you mean|such as|e\.g\.,?|(?:valid|allowed|available|supported) \w+ are"
-    r"|(?:use|like|try|choose|only)(?= ['\"`])|expected(?= \w+, \w+,? (?:or )?\w)) ([^\n]{1,200})",
+    r"|choose from|(?:use|like|try|choose|only|expected)(?= ['\"`]| \w+, \w+,? (?:or )?\w))"
+    r" ([^\n]{1,200})",
     re.I,
 )
 _LACKS = re.compile(

@@ -133,7 +133,9 @@ class Seeder:
             yield name
 
     def _after_others(self, name: str) -> None:
-        may_save = self._saver and self._tools[name].writes is not False
+        may_save = (
+            self._saver and self._tools[name].writes is not False and not self._is_saver(name)
+        )
         alone = [self._prelude] if may_save and name in self._idle else []
         for setup in (*alone, *self._setups(name)):
             saver = saver_after(setup, self._saver) if may_save else None
@@ -162,9 +164,13 @@ class Seeder:
             if search.best.failure == UNCHANGED:
                 self._idle.setdefault(name, (*setup, search.best))
                 self._check_health()
+                # One that saves in place has nothing to change until another has edited.
+                if not self._saver and self._tools[name].verb == "save":
+                    self._saver = self._idle[name]
             return False
         self._chains[name] = chain = (*setup, seed := search.best)
-        if not self._saver and is_saver(self._executor, seed):
+        is_wanted = not self._saver or (self._saver[-1].failure and not self._is_saver(name))
+        if is_wanted and is_saver(self._executor, seed):
             self._saver = chain
             for other, idle in self._idle.items() if setup else ():
                 if _may_make(idle[-1]) and is_shown_by(self._executor, idle, chain):
@@ -177,6 +183,9 @@ class Seeder:
         if not saver:
             self._look_for_memory(seed)
         return True
+
+    def _is_saver(self, name: str) -> bool:
+        return bool(self._saver) and self._saver[-1].tool.name == name
 
     def _check_health(self) -> None:
         """An idle call may have changed a setting, after which nothing works."""
@@ -219,7 +228,7 @@ class Seeder:
             chain
             for other, chain in (idle | self._chains).items()
             if other != name
-            and (chain is not self._saver or tool.writes is False)
+            and (not self._is_saver(other) or tool.writes is False)
             and (chain[-1].tool.opens or _may_help(chain[-1]))
             and all(seed.tool.name != name for seed in chain)
         ]

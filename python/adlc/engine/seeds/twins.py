@@ -23,7 +23,7 @@ def owed_change(executor: Executor, seen: Observation) -> Owes | None:
 def _asks_for_file(seen: Observation, has_workspace: bool) -> bool:
     tool = seen.tool
     paths = [text for at, text in strings(seen.case.call.arguments) if is_named_like_path(at)]
-    if tool.verb in ("write", "save") and has_workspace:
+    if tool.verb in ("write", "save") and has_workspace and (seen.values or not seen.case.setup):
         return True
     is_about_files = tool.nouns <= _FILE_NOUNS or any("created" in path for path in paths)
     return bool(paths) and tool.verb in _FILE_VERBS and is_about_files
