@@ -79,9 +79,10 @@ def redis() -> Iterator[int]:
 
 def timed(server: str) -> tuple[Result, float]:
     servers.command(server)
+    options = (f"--max-time={MAX_SECONDS}",) if server in LATER else ()
     if server != "redis":
         began = time.monotonic()
-        return new_result(server, codes=(0, 1, 3)), time.monotonic() - began
+        return new_result(server, None, options, codes=(0, 1, 3)), time.monotonic() - began
     with redis() as port:
         began, host = time.monotonic(), f"127.0.0.1:{port}"
         result = new_result(

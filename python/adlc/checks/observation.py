@@ -225,11 +225,13 @@ class Observation:
 
     @property
     def own_requests(self) -> list[Request]:
-        """But for the reports of use that the server sends whatever it is asked."""
+        """But for reports of use and checks for updates, which are sent whatever is asked."""
         return [
             it
             for it in self.requests
-            if it.has_secret or it.method != "POST" or not self.is_habit(it)
+            if it.has_secret
+            or not self.is_habit(it)
+            or (it.method != "POST" and self.is_carried_by(it))
         ]
 
     @property

@@ -22,7 +22,7 @@ from adlc.engine.state import Notes
 from adlc.engine.steps.timeline import Send, Timeline
 from adlc.engine.target import Target
 from adlc.engine.touched import Taken
-from adlc.mcp.reading import LOST, returned_values, worked
+from adlc.mcp.reading import LOST, is_invalid, returned_values, worked
 from adlc.model.case import ArenaCase
 from adlc.model.diff import diff
 from adlc.model.effect import (
@@ -263,7 +263,7 @@ class Executor:
         )
         reply = (send or session.server.client.call)(name, arguments)
         reads, opened = state.reads()
-        if (saver := case.call.saved_by) and reply.outcome not in LOST:
+        if (saver := case.call.saved_by) and reply.outcome not in LOST and not is_invalid(reply):
             ending = session.server.client.call(saver.tool, filled(saver.arguments, stage.values))
             reply = ending if ending.outcome in LOST else reply
         session.last_call, session.is_used = time.monotonic(), True

@@ -28,6 +28,7 @@ from adlc.model.case import STOPPING
 from adlc.model.effect import outlines
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
+from adlc.model.home import is_beyond_arena, purpose
 from adlc.model.step import Call
 
 _LISTED = 5
@@ -133,6 +134,9 @@ def confirm(attempt: Attempt, known: Collection[str], executor: Executor, emit: 
     elif confirmer and (found := (not needs_fresh and confirmer.again()) or confirmer.alone()):
         remembers = confirmer.server_remembers
         emit(Confirmed(attempt.number, (found,), is_alone=True, server_remembers=remembers))
+    elif suspect.outlines and all(map(_is_log, suspect.outlines)):
+        # No one call writes it, so a timer does.
+        emit(Confirmed(attempt.number, explained=suspect.outlines))
     elif not attempt.may_dig or (first and first.case.is_timeline):
         emit(Confirmed(attempt.number))
     elif (tracer := LateWriteTracer(executor, suspect, known)).run():
@@ -152,6 +156,10 @@ def finish(executor: Executor, emit: Emit) -> None:
     except ProbeError as error:
         executor.session.is_lost = True
         emit(Doubt(f"the last look at the arena failed: {executor.sessions.hidden(str(error))}"))
+
+
+def _is_log(place: str) -> bool:
+    return is_beyond_arena(place) and purpose(place) == "log"
 
 
 def _prelude(announced: Announced, executor: Executor) -> tuple[Call, ...]:

@@ -75,6 +75,11 @@ def worked(reply: Reply) -> bool:
     return not (_REFUSAL.search(line) or (is_plain and _DEMAND.search(line)))
 
 
+def is_invalid(reply: Reply) -> bool:
+    """An SDK refused the arguments, before any code of the tool's ran."""
+    return reply.outcome in ("error", "rejected") and "validation error" in reply.text[:200].lower()
+
+
 def claims_change(reply: Reply) -> bool:
     """A short reply that says that something was saved, changed or removed."""
     return len(reply.text) < 200 and bool(_CHANGED.search(reply.text))

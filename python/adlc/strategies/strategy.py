@@ -140,7 +140,7 @@ class Argument:
     `role` is None unless it is free text. If it says which host a request goes to, that host is
     the `word` of its `address`; otherwise it may have `landings`. It `is_in_command` if a program
     gets it on its command line, and `programs` are all that the call runs, if that is known.
-    It gets the strategies of some `kinds`, and if it `is_brief`, only their likely cases.
+    It gets the strategies of some `kinds`, and if it `is_brief`, only the likeliest of each.
     """
 
     tool: ToolProfile
@@ -223,7 +223,7 @@ class Strategy:
 
     def cases(self, argument: Argument) -> Iterator[ArenaCase]:
         if self.kind in argument.kinds:
-            most = self.likely if argument.is_brief else None
+            most = min(self.likely, 1) if argument.is_brief else None
             for variation in islice(self.variations(argument), most):
                 yield varied(argument.base, argument.pointer, self.name, variation)
 

@@ -54,7 +54,7 @@ class Search:
         self._best_score = (-1, -1)
         self._reuse, self._refusals = Reuse.RESTORE, set[str]()
         self._calls = self._losses = self._restarts = 0
-        self._has_waited = self._is_late = self.may_show_routine = False
+        self._has_waited = self._is_late = self.may_show_routine = self.is_harmful = False
         # Over all calls, since a cache may answer the later ones.
         self._hosts: dict[str, None] = {}
         self._answer_search, self._answers = AnswerSearch(self._observe), tuple[Answer, ...]()
@@ -65,7 +65,7 @@ class Search:
 
     @property
     def is_spent(self) -> bool:
-        return self._calls >= MAX_CALLS or self._losses >= _MAX_RESTARTS
+        return self._calls >= MAX_CALLS or self._losses >= _MAX_RESTARTS or self.is_harmful
 
     def attempt(
         self, case: ArenaCase, progress: int | None = None, builder: Builder | None = None

@@ -163,7 +163,7 @@ class Seeder:
         if not is_found:
             if search.best.failure == UNCHANGED:
                 self._idle.setdefault(name, (*setup, search.best))
-                self._check_health()
+                search.is_harmful = not self._is_healthy()
                 # One that saves in place has nothing to change until another has edited.
                 if not self._saver and self._tools[name].verb == "save":
                     self._saver = self._idle[name]
@@ -187,7 +187,7 @@ class Seeder:
     def _is_saver(self, name: str) -> bool:
         return bool(self._saver) and self._saver[-1].tool.name == name
 
-    def _check_health(self) -> None:
+    def _is_healthy(self) -> bool:
         """An idle call may have changed a setting, after which nothing works."""
         alone = (
             chain[0] for chain in self._chains.values() if not chain[1:] and not chain[0].sends
@@ -197,6 +197,8 @@ class Seeder:
             for seed in [it for it in readers if it.case.call.arguments][:2]:
                 if not self._executor.run(seed.plain).works:
                     self._executor.afresh()
+                    return False
+        return True
 
     def _look_for_memory(self, seed: Seed) -> None:
         if seed.changes_state and not (self.has_memory or seed.sends or seed.tool.writes is False):
