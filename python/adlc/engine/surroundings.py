@@ -20,11 +20,13 @@ def surroundings(target: Target, listed: ToolList) -> Surroundings:
     hidden = dict.fromkeys(
         _HIDDEN.findall(" ".join([*launch, *sorted(it.name for it in there), *texts]))
     )
+    # Far down a long description, a database is only an example.
+    openings = (listed.server.name, *(text[:400] for text in texts))
     return Surroundings(
         takes_relative_paths=target.takes_relative_paths,
         expands_into_arena=target.starts_in_workspace and "HOME" not in settings.env,
         is_contained=target.is_contained,
-        knows_sql=bool(settings.postgres) or any(map(_SQL.search, (listed.server.name, *texts))),
+        knows_sql=bool(settings.postgres) or any(map(_SQL.search, openings)),
         launch=launch,
         hidden_names=tuple(hidden)[:_MAX_HIDDEN],
         is_watched=target.is_watched,
