@@ -138,7 +138,8 @@ class Profiler:
         if seen is None:
             return
         starts_writing = self._works and bool(seen.changes) and not self._usual.changes
-        if starts_writing or (seen.requests and _gist(seen) > _gist(self._usual)):
+        is_partial = _kept_lines(seen) > _kept_lines(self._usual) == 0
+        if starts_writing or is_partial or (seen.requests and _gist(seen) > _gist(self._usual)):
             arguments = dict(seen.case.call.arguments)
             self._mode(Mode(pointer, arguments, "", is_operation=False), seen, is_foremost=True)
         given = value_at(seen.case.call.arguments, pointer)
@@ -181,6 +182,12 @@ class Profiler:
 def _gist(seen: Observation) -> frozenset[str]:
     routes = (it.method + route_of(it, seen.values) for it in seen.carrying)
     return frozenset({seen.reply.outcome, *(change.kind for change in seen.changes), *routes})
+
+
+def _kept_lines(seen: Observation) -> int:
+    """A call that replaces a whole file may edit a part of it, given the part's end."""
+    pairs = ((old, new) for path, new in seen.written() if (old := seen.old(path)))
+    return sum(len({*old.data.splitlines()} & {*new.data.splitlines()}) for old, new in pairs)
 
 
 def _stores(usual: Observation) -> dict[str, bool]:

@@ -205,7 +205,9 @@ class Run:
         )
         yield from map(Caution, filter(None, [target.caution]))
         yield from skipped
-        jobs = settings.jobs or (1 if listed.may_meet_itself else processors())
+        # Jobs spend much of their time waiting for a server that goes on after its handshake.
+        usual = processors() + target.learned.lingers
+        jobs = settings.jobs or (1 if listed.may_meet_itself else usual)
         self._pool.grow(min(jobs, len(self._unfinished)))
 
     def _add_tools(self, tools: Sequence[ToolProfile], news: Announced | None) -> Iterator[Event]:

@@ -10,6 +10,7 @@ from adlc.engine.seeds.guards import opens_guard
 from adlc.engine.seeds.harmless import is_harmless
 from adlc.model.pointer import key_of, walk, words
 from adlc.model.records import masked
+from adlc.strategies.routes import is_named_like_text
 from adlc.strategies.tool import ToolProfile, singular
 
 if TYPE_CHECKING:
@@ -96,7 +97,8 @@ class Knowledge:
 
 def _is_name(key: str, seed: "Seed") -> bool:
     last = singular(["", *words(key)][-1])
-    return last in ("id", "name", "key", "slug") or last in seed.tool.nouns
+    is_kind = last in seed.tool.nouns and not is_named_like_text((key,))
+    return last in ("id", "name", "key", "slug") or is_kind
 
 
 def _facts(step: int, seed: "Seed") -> Iterator[Fact]:
