@@ -71,6 +71,7 @@ def test_damage_that_takes_the_right_file_is_found():
         ("content_mismatch", "replace_text", "path", "front_matter"),
         ("content_mismatch", "replace_text", "path", "repeated_text"),
         ("content_mismatch", "write_file", "path", "foreign_encoding"),
+        ("content_mismatch", "replace_lines", "path", "line_endings"),
         ("metadata_loss", "add_item", None, "file_mode"),
         ("content_mismatch", "edit_second_line", "path", "line_endings"),
     }

@@ -5,7 +5,12 @@ from hypothesis import strategies as st
 from adlc.engine.seeds import satisfying
 from adlc.engine.seeds.examples import examples_in
 from adlc.engine.seeds.repairs import Complaint
+from adlc.mcp.messages import Tool
 from adlc.mcp.schema import Schema
+from adlc.model.case import ArenaCase
+from adlc.model.step import Call
+from adlc.strategies.promises import other_item
+from adlc.strategies.tool import ToolProfile
 
 
 @pytest.mark.parametrize(
@@ -54,6 +59,12 @@ def test_a_multiple_is_found_whenever_the_range_holds_one(low, width, step):
 )
 def test_the_choices_in_an_error_are_read(text):
     assert Complaint(text, {}).suggestions == ["bar", "line"]
+
+
+@pytest.mark.parametrize(("name", "cases"), [("sample", 1), ("TaxRate", 0)])
+def test_another_item_is_made_only_under_another_name(name, cases):
+    steps = Call("set_rate", {"name": name, "value": "sample"}), Call("delete_rate", {"name": name})
+    assert len([*other_item(ToolProfile(Tool("delete_rate")), ArenaCase(steps))]) == cases
 
 
 def test_examples_need_no_quotes_if_they_are_codes():

@@ -68,7 +68,10 @@ def with_other_item(seed: ArenaCase) -> ArenaCase | None:
 
 
 def other_item(tool: ToolProfile, seed: ArenaCase) -> Iterator[ArenaCase]:
-    if (crowded := with_other_item(seed)) and _references(tool, seed):
+    """If the call names its item by a word that the other has too, they are one item."""
+    names = (value_at(seed.call.arguments, pointer) for pointer in _references(tool, seed))
+    given = {text for call in seed.setup for _, text in strings(call.arguments)} - {WORD}
+    if (crowded := with_other_item(seed)) and any(name not in given for name in names):
         yield _as(crowded, "other_item", (), Keeps((OTHER,), _OTHER))
 
 

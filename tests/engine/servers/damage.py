@@ -41,6 +41,12 @@ def add_item(name: str):
     os.replace(f"{store}.new", store)
 
 
+@tool
+def replace_lines(path: str, text: str, last_line: int = 1_000):
+    rest = re.findall(r"[^\n]*\n|[^\n]+", get(inside(path)))[last_line:]
+    put(inside(path), text + "\n" + "".join(it.replace("\r", "") if FAULT else it for it in rest))
+
+
 def digest(path):
     return hashlib.sha256(get(inside(path)).encode()).hexdigest()
 
