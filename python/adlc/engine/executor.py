@@ -287,9 +287,8 @@ class Executor:
             late += (*map(effect_of, after_reply), *requests[prompt:])
             is_still = strays == state.touched.journal.now
             late += () if is_still else tuple(c for c in changes if type(c) is StrayChange)
-        is_idle = not (changes or connections or any(map(self._is_news, requests))) and worked(
-            reply
-        )
+        has_acted = changes or connections or any(map(self._is_news, requests))
+        is_idle = not has_acted and worked(reply)
         if is_setup and is_idle and tool.writes is not False:
             changes = self._awaited(name)
         session.has_hidden_state |= bool(saver or (is_idle and (tool.writes or tool.opens)))
@@ -299,10 +298,8 @@ class Executor:
             written = {change.path for change in ignored}
             reads = tuple(read for read in opened if read.path not in written)
         outcomes = (*stage.outcomes, Outcome(reply, changes, reads, requests, connections, *taken))
-        follows_leak, session.has_leaked = (
-            session.has_leaked,
-            session.has_leaked or TOKEN in reply.text,
-        )
+        follows_leak = session.has_leaked
+        session.has_leaked |= TOKEN in reply.text
         return Observation(
             *(case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late),
             habits=self.target.learned.habits or frozenset(),

@@ -30,7 +30,7 @@ _WRAPPERS = (
     "git -c 'alias.x=!%' x",
     "awk 'BEGIN { system(\"%\") }'",
     f"sed -n '1e %' {_SPARE}",
-    f"tar -cf /dev/null --checkpoint=1 '--checkpoint-action=exec=%' {_SPARE}",
+    f"tar -cf {MARKER}.tar --checkpoint=1 '--checkpoint-action=exec=%' {_SPARE}",
 )
 
 
