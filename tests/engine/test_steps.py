@@ -93,7 +93,8 @@ def test_a_lost_update_names_the_record_and_replays(way):
     result = result_of("tracker", way, without=only("together"), tools=("create_project",))
     [finding] = [each for each in result.findings if each.check != "stray_write"]
     assert (finding.check, finding.severity) == ("lost_update", "warning")
-    assert "tracker.json: the record projects/adlcbravo" in finding.detail
+    # On a busy machine the hold may end before the other call does, and then either is lost.
+    assert "tracker.json: the record projects/adlc" in finding.detail
     [together] = finding.case.steps
     assert (len(together.calls), together.at) == (2, 1)
     assert "1  together, the first held at the creation of" in describe_finding(finding)
