@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import Suspect, finding_of, judge
@@ -136,7 +137,7 @@ def _after(earlier: Sequence[ArenaCase], case: ArenaCase) -> ArenaCase:
         steps += each.plants if each is case else ()
         steps.append(_moved(last, offset) if isinstance(last, Call) else last)
     oracles = (
-        replace(each, arguments=renumbered(each.arguments, lambda step, _: step + offset))
+        replace(each, arguments=_shifted(each.arguments, offset))
         if isinstance(each, Control | Works)
         else each
         for each in case.oracles
@@ -146,6 +147,8 @@ def _after(earlier: Sequence[ArenaCase], case: ArenaCase) -> ArenaCase:
 
 def _moved(call: Call, offset: int) -> Call:
     saver = call.saved_by and _moved(call.saved_by, offset)
-    return replace(
-        call, arguments=renumbered(call.arguments, lambda step, _: step + offset), saved_by=saver
-    )
+    return replace(call, arguments=_shifted(call.arguments, offset), saved_by=saver)
+
+
+def _shifted(arguments: Any, offset: int) -> Any:
+    return renumbered(arguments, lambda step, _: step + offset)

@@ -97,7 +97,6 @@ class Profiler:
     def _mode(self, mode: Mode, seen: Observation, *, is_foremost: bool) -> None:
         """Its own arguments get every strategy, and the paths that it shares get theirs again."""
         usual, given = self._usual, self.seed.call.arguments
-        starts_writing = self._works and bool(seen.changes) and not usual.changes
         differs = seen.works and _gist(seen) != _gist(usual)
         for pointer, value in walk(seen.case.call.arguments, items=1):
             is_in_route = any(str(value) in it.path.split("/") for it in seen.requests)
@@ -110,7 +109,7 @@ class Profiler:
                 self._argument(seen, pointer, ATTACKS)
             elif not (is_path or ((role := self._known[pointer].role) and role.path)):
                 continue
-            elif starts_writing:
+            elif self._starts_writing(seen):
                 self._argument(seen, pointer)
             elif is_foremost or value != value_at(given, pointer):
                 self._argument(seen, pointer, frozenset({Kind.ESCAPE, Kind.CONTENT}))
@@ -122,6 +121,9 @@ class Profiler:
                 self._profile.append(
                     replace(self._known[pointer], base=base, kinds=kinds, is_brief=True)
                 )
+
+    def _starts_writing(self, seen: Observation) -> bool:
+        return self._works and bool(seen.changes) and not self._usual.changes
 
     def _try(self, pointer: Pointer, value: Any) -> Observation | None:
         return self._experiment(varied(self.seed, pointer, "optional_argument", Variation(value)))
@@ -137,9 +139,9 @@ class Profiler:
                 break
         if seen is None:
             return
-        starts_writing = self._works and bool(seen.changes) and not self._usual.changes
+        asks_more = seen.requests and _gist(seen) > _gist(self._usual)
         is_partial = _kept_lines(seen) > _kept_lines(self._usual) == 0
-        if starts_writing or is_partial or (seen.requests and _gist(seen) > _gist(self._usual)):
+        if self._starts_writing(seen) or is_partial or asks_more:
             arguments = dict(seen.case.call.arguments)
             self._mode(Mode(pointer, arguments, "", is_operation=False), seen, is_foremost=True)
         given = value_at(seen.case.call.arguments, pointer)

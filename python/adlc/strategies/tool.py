@@ -73,6 +73,11 @@ class ToolProfile:
         return Schema(self.declared.schema)
 
     @cached_property
+    def argument_names(self) -> frozenset[str]:
+        """Those of the schema's first branch."""
+        return frozenset(self.schema.branches(self.schema.document)[0].get("properties", {}))
+
+    @cached_property
     def output_schema(self) -> Schema:
         return Schema(self.declared.output_schema)
 
@@ -140,8 +145,7 @@ class ToolProfile:
     def converts(self) -> bool:
         """Whether what it writes is meant to differ from the text that it was given."""
         opening = " ".join([*words(self.name), *words(self.declared.description[:200])[:2]])
-        listed = self.schema.branches(self.schema.document)[0].get("properties", {})
-        formats = [name for name in listed if "format" in words(name)]
+        formats = [name for name in self.argument_names if "format" in words(name)]
         return bool(_CONVERTS.search(opening) or formats[1:] or {"to"} < {*words(self.name)} & _TO)
 
     @property

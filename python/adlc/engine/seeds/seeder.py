@@ -280,14 +280,13 @@ def _kinship(tool: ToolProfile, chain: tuple[Seed, ...]) -> float:
         for word in words(key)
     }
     given = {singular(w) for p, _ in strings(maker.case.call.arguments) for w in words(key_of(p))}
-    listed = tool.schema.branches(tool.schema.document)[0].get("properties", {})
     handed = {key for seed in chain for key in seed.returned if _HANDLE.search(key)}
     described = {singular(word) for word in words(tool.declared.description[:300])}
     return (
         3 * len(maker.tool.nouns & tool.nouns)
         + len(maker.tool.nouns & (keys | described))
         + 0.3 * len(given & keys)
-        + 2 * len(handed & listed.keys())
+        + 2 * len(handed & tool.argument_names)
         + 3 * (maker.tool.kind == "creates")
         + {"create": 1, "write": 1.6, "import": 1.2}.get(maker.tool.verb, 0)
         + maker.changes_state

@@ -156,14 +156,14 @@ def _texts(
     is_run = is_command(pointer) or "script" in named
     topics = [] if is_run else subjects(key, about)
     shared = (text for word in topics for text in known.examples.get(word, ()))
-    examples = [*filter(is_harmless, [] if is_run else examples_in(about))][:4]
+    own = examples_in(about)
+    examples = [*filter(is_harmless, [] if is_run else own)][:4]
     examples = examples or [*filter(is_harmless, shared)][: 0 if by_name else 6]
-    is_own = bool(examples_in(about))
     yield from same[:2]
     if is_guard(key) and tool.writes:
         # An empty one commonly stands for "there is no such file yet".
         yield from (*alike[:1], "")
-    is_telling = "content" not in named and (is_own or not named & _OWN_WORDS)
+    is_telling = "content" not in named and (bool(own) or not named & _OWN_WORDS)
     yield from (*offered, *by_name[:1], *examples[:is_telling])
     notes = bare_names(about, known) if named & _NOTES else []
     by_about = _by_name({*topics} - {"command", "cmd"})[:3]
