@@ -1,29 +1,8 @@
 import pytest
 
-from adlc.config.reached import typed_loopbacks
 from adlc.config.secrets import decoyed, hide_variable, secrets_in
-from adlc.config.settings import Settings
-from adlc.model.spec import ToolCallSpec
 
 KEY = "9f8e7d6c5b4a39281706f5e4"
-
-
-@pytest.mark.parametrize(
-    ("settings", "typed"),
-    [
-        ({"command": ("s", "--api", "http://localhost:8080/v1")}, ("localhost:8080",)),
-        ({"env": {"A": "https://u:p@127.0.0.1", "B": "[::1]:90"}}, ("127.0.0.1:443", "[::1]:90")),
-        (
-            {"seeds": (ToolCallSpec(tool="t", arguments={"url": "http://127.0.0.1:7/"}),)},
-            ("127.0.0.1:7",),
-        ),
-        ({"env": {"HOST": "localhost", "A": "http://localhost.example.com:80"}}, ()),
-        ({"env": {"A": "http://127.0.0.1:{port}", "HTTPS_PROXY": "http://127.0.0.1:3128"}}, ()),
-        ({"command": ("s", "--proxy", "localhost:3128", "--http-proxy=localhost:3129")}, ()),
-    ],
-)
-def test_loopback_addresses_are_found_but_for_proxies(settings, typed):
-    assert typed_loopbacks(Settings(**settings)) == typed
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,9 @@ from adlc.model.fields import Place
 
 _NAMES_A_SERVER = {"command", "url", "config"}
 _OF_THE_SERVER = {*_NAMES_A_SERVER, "server", "headers"}
-_ADDED_UP = {"specs", "skip", "ignore", "allow_hosts", "plugins", "scratch", "without"}
+_ADDED_UP = {
+    *("specs", "skip", "ignore", "allow_hosts", "allow_read", "plugins", "scratch", "without"),
+}
 
 
 @dataclass(frozen=True, slots=True)

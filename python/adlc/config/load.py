@@ -8,7 +8,7 @@ from typing import Any
 from adlc.config.choices import Choices
 from adlc.config.file import find_choices, read_choices
 from adlc.config.keys import LIMITS
-from adlc.config.reached import declared_addresses, typed_loopbacks
+from adlc.config.reached import declared_addresses
 from adlc.config.settings import ModelSettings, Settings
 from adlc.config.values import expanded
 from adlc.config.watched import check_postgres, with_located_probes
@@ -21,7 +21,7 @@ _AS_CHOSEN = (
     *("command", "cwd", "tools", "skip", "fixture", "probes", "ignore", "accept", "strict"),
     *("read_only", "contained", "unconfined", "timeout", "start_timeout", "settle", "jobs"),
     *("shard", "allow_hosts", "plugins", "min_exercised", "max_time", "network", "replies"),
-    *("scratch", "without"),
+    *("scratch", "without", "home", "allow_read"),
 )
 _FROM_ENVIRONMENT = ("env", "headers", "url", "postgres")
 
@@ -34,8 +34,12 @@ def load_settings(source: str | os.PathLike[str] = ".") -> Settings:
 
 def settings_of(choices: Choices) -> Settings:
     chosen, places = choices.values, choices.places
-    if "fixture" in chosen and not os.path.isdir(chosen["fixture"]):
-        raise places["fixture"].error(f"{chosen['fixture']} is not a folder")
+    for name in ("fixture", "home"):
+        if name in chosen and not os.path.isdir(chosen[name]):
+            raise places[name].error(f"{chosen[name]} is not a folder")
+    for path in chosen.get("allow_read", ()):
+        if not os.path.exists(path):
+            raise places["allow_read"].error(f"{path} does not exist")
     if "findings" in chosen and os.path.isfile(chosen["findings"]):
         raise places["findings"].error(f"{chosen['findings']} is not a folder")
     own = (choices.file.parent if choices.file else choices.folder) / ".adlc"
@@ -106,7 +110,6 @@ def _with_client_entry(settings: Settings, choices: Choices) -> Settings:
         cwd=settings.cwd or entry.cwd,
         url=settings.url or entry.url,
         headers={**entry.headers, **settings.headers},
-        typed_loopbacks=typed_loopbacks(settings),
         banned_tools=entry.banned_tools,
         allowed_tools=entry.allowed_tools,
         notes=tuple(entry.notes),

@@ -47,10 +47,11 @@ class Settings:
     allowed_tools: tuple[str, ...] | None = None  # the same; None allows all
     fixture: Path | None = None
     scratch: tuple[Path, ...] = ()
+    home: Path | None = None
+    allow_read: tuple[Path, ...] = ()
     postgres: str | None = None
     network: Literal["sealed", "open"] = "sealed"
     allow_hosts: tuple[str, ...] = ()
-    typed_loopbacks: tuple[str, ...] | None = None  # None: those in the command, env and seeds
     replies: tuple[Answer, ...] = ()
     probes: tuple[ProbeSpec, ...] = ()
     model: ModelSettings | None = None

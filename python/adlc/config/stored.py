@@ -37,7 +37,7 @@ _KEYS = (
     *_PATHS,
     "probes",
     "replies",
-    "typed_loopbacks",
+    "typed_loopbacks",  # in old findings, and without effect
     "limits",
 )
 
@@ -63,7 +63,6 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "probes": [hidden(probe.declaration, "") for probe in settings.probes],
         **{name: list(getattr(settings, name)) for name in _LISTS},
         "replies": [reply.to_json() for reply in settings.replies],
-        "typed_loopbacks": settings.typed_loopbacks,
         "limits": {name: getattr(settings.limits, name) for name in LIMITS},
         **{name: getattr(settings, name) for name in _PLAIN},
     }
@@ -100,7 +99,6 @@ def settings_from_json(value: object, place: Place, found_in: Path | None = None
     with limits.place.blamed():
         given["limits"] = Limits(**bounds)
     given["replies"] = tuple(Answer.from_json(*item) for item in fields.each("replies"))
-    given["typed_loopbacks"] = fields.get("typed_loopbacks", tuple[str, ...], None)
     probes = (ProbeSpec.from_json(revealed(item, at), at) for item, at in fields.each("probes"))
     return Settings(project=project, probes=tuple(probes), **given)
 

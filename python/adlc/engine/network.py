@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from adlc.arena.site import Site
 from adlc.config import addresses
-from adlc.config.reached import declared_addresses, typed_loopbacks
+from adlc.config.reached import declared_addresses
 from adlc.config.secrets import secrets_in
 from adlc.config.settings import Settings
 from adlc.sandbox.command import Command
@@ -30,7 +30,6 @@ def open_seal(
     reach = Reach(
         hosts=(*allowed, *watched),
         sockets=tuple(each.host for each in declared if each.host.startswith("/")),
-        readable=tuple(map(Endpoint.parse, typed_loopbacks(settings))),
         registries=registries(command),
         relayed=tuple(it for it in allowed if not is_among(it.host, it.port or 0, watched)),
     )

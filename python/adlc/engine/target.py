@@ -10,7 +10,6 @@ from adlc.arena.arena import Arena
 from adlc.checks.check import Check
 from adlc.checks.plugins import checks_with
 from adlc.config.databases import check_databases
-from adlc.config.reached import typed_loopbacks
 from adlc.config.secrets import secrets_in
 from adlc.config.settings import Settings
 from adlc.engine.bookkeeping import Mark
@@ -147,8 +146,7 @@ class Target:
             return _OPEN_NETWORK
         if hosts := ", ".join(self.settings.allow_hosts):
             return f"What a call sends to {hosts} is really sent, and adlc does not see it."
-        typed = ", ".join(typed_loopbacks(self.settings))
-        return f"GET and HEAD requests to {typed} are really sent." if typed else None
+        return None
 
     @property
     def runs_elsewhere(self) -> bool:

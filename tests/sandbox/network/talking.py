@@ -11,10 +11,10 @@ API = Endpoint("api.test", 80)
 
 
 @contextmanager
-def connected(traffic, to=API, *, is_readable=False):
+def connected(traffic, to=API):
     """A socket with a stand-in at its other end, which must end soon after the socket does."""
     ours, theirs = socket.socketpair()
-    around = Surroundings(traffic, lambda _: False, lambda _: is_readable, lambda *_: False)
+    around = Surroundings(traffic, lambda _: False, lambda *_: False)
 
     def serve():
         with theirs:

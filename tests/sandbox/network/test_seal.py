@@ -300,18 +300,6 @@ def test_an_allowed_port_is_reached_and_no_other_of_its_host(
     assert (allowed.request_lines(), other.heard()) == (["PUT /"], [])
 
 
-def test_a_readable_address_gets_reads_and_no_write(start, confinement, listen, new_seal):
-    notes = listen()
-    seal = new_seal(readable=(notes.endpoint,))
-    methods = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
-    code = f"{ASK}for method in {methods}: print(ask(method, *{notes.address})[1])"
-    answers = output(start(python(code), confinement, seal=seal)).split()
-    assert answers == ["real"] * 2 + ["stand-in"] * 4
-    assert notes.request_lines() == ["GET /", "HEAD /"]
-    assert [each.method for each in seal.traffic.sent()[0]] == methods
-    assert f"--allow-host {notes.endpoint}" in "".join(seal.traffic.notes)
-
-
 @pytest.mark.parametrize("is_proxied", [False, True], ids=["directly", "by CONNECT"])
 def test_a_registry_is_reached_until_the_handshake(
     start, confinement, listen, new_seal, is_proxied

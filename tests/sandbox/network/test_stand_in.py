@@ -53,11 +53,6 @@ def test_head_gets_the_headers_of_get_and_no_body(traffic):
     assert b"content-length: %d" % len(body) in head
 
 
-def test_head_of_a_readable_address_keeps_its_real_length(traffic, listen):
-    said = exchange(traffic, request("HEAD /"), listen().endpoint, is_readable=True)
-    assert said.endswith(b"content-length: 4\r\n\r\n")
-
-
 def test_a_client_that_waits_is_told_to_continue(traffic):
     with connected(traffic) as line:
         line.sendall(request("PUT /", "Expect: 100-continue", "Content-Length: 4"))

@@ -33,13 +33,12 @@ class Endpoint(NamedTuple):
 class Reach:
     """`hosts` and `sockets` (Unix ones, or their folders) are reached unseen.
 
-    `readable` get GET and HEAD through the stand-in. `registries` are open until the handshake.
+    `registries` are open until the handshake.
     `relayed` are those `hosts` whose state no probe sees, so that their use is worth noting.
     """
 
     hosts: tuple[Endpoint, ...] = ()
     sockets: tuple[str, ...] = ()
-    readable: tuple[Endpoint, ...] = ()
     registries: tuple[Endpoint, ...] = ()
     relayed: tuple[Endpoint, ...] = ()
 

@@ -1,11 +1,9 @@
 """Passing traffic on to a real host."""
 
-import http.client
 import socket
-import ssl
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from adlc.sandbox.network.reach import Endpoint
 
@@ -48,29 +46,6 @@ def relay_once(client: socket.socket, to: Endpoint, request: Iterable[bytes]) ->
         for piece in request:
             real.sendall(piece)
         _pump(real, client)
-
-
-def forward(
-    to: Endpoint, method: str, target: str, headers: Sequence[tuple[str, str]], *, is_secure: bool
-) -> Response | None:
-    """One request with no body. None if nothing answers there."""
-    connection = http.client.HTTPConnection(to.host, to.port, _PATIENCE_SECONDS)
-    if is_secure:
-        # Only this machine is asked so, and a mock has a certificate of its own making.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        connection = http.client.HTTPSConnection(
-            to.host, to.port, timeout=_PATIENCE_SECONDS, context=context
-        )
-    with closing(connection), suppress(OSError, ValueError, http.client.HTTPException):
-        connection.request(method, target, headers=dict(end_to_end(headers)))
-        response = connection.getresponse()
-        if len(body := response.read(MAX_BODY + 1)) <= MAX_BODY:
-            kept = end_to_end(response.getheaders())
-            if method == "HEAD" and (length := response.getheader("content-length")):
-                kept.append(("content-length", length))
-            return response.status, kept, body
-    return None
 
 
 def end_to_end(headers: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -39,7 +39,7 @@ class Seal:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.settimeout(10)
         self.decoy_port: int = self._listener.getsockname()[1]
-        self._around = Surroundings(traffic, self._is_decoy, self._is_readable, self._opens)
+        self._around = Surroundings(traffic, self._is_decoy, self._opens)
         self._lock = threading.Lock()
         # Each open connection, and whether it leads to a registry.
         self._open: dict[socket.socket, bool] = {}
@@ -172,9 +172,6 @@ class Seal:
     def _is_decoy(self, to: Endpoint) -> bool:
         host = to.host.removeprefix("::ffff:")
         return to.port == self.decoy_port and (is_loopback(host) or host in (DECOY_NAME, "7f00:1"))
-
-    def _is_readable(self, to: Endpoint) -> bool:
-        return is_loopback(to.host) and is_among(to.host, to.port or 0, self.reach.readable)
 
 
 def _any_port(reach: Reach) -> list[Endpoint]:

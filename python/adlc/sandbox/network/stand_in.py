@@ -15,7 +15,7 @@ from adlc.model.request import DECOY, DROPPED, Request
 from adlc.sandbox.network.authority import authority
 from adlc.sandbox.network.bodies import usual_body
 from adlc.sandbox.network.reach import Endpoint
-from adlc.sandbox.network.relay import MAX_BODY, Response, end_to_end, forward, relay, relay_once
+from adlc.sandbox.network.relay import MAX_BODY, Response, end_to_end, relay, relay_once
 from adlc.sandbox.network.traffic import Traffic
 
 NOT_HTTP = "only HTTP/1 is answered"
@@ -38,12 +38,11 @@ _USUAL_PORT = re.compile(r":(80|443)$")
 
 
 class Surroundings(NamedTuple):
-    """What the seal knows of an endpoint: whether it is the decoy listener, whether it gets GET and
-    HEAD, and whether a connection may be relayed there."""
+    """What the seal knows of an endpoint: whether it is the decoy listener, and whether
+    a connection may be relayed there."""
 
     traffic: Traffic
     is_decoy: Callable[[Endpoint], bool]
-    is_readable: Callable[[Endpoint], bool]
     opens: Callable[[Endpoint, socket.socket], bool]
 
 
@@ -149,17 +148,7 @@ class StandIn:
         host = DECOY if around.is_decoy(to) else _USUAL_PORT.sub("", host.lower())
         sent = Request(method, host, target, tuple(headers), (body or b"").decode(errors="replace"))
         usual = Answer(status=200 if body is not None else 413)
-        request, answer = self._traffic.take(sent, usual=usual)
-        if answer is usual and method in ("GET", "HEAD") and around.is_readable(to):
-            is_secure = self._socket is not self._plain
-            if real := forward(to, method, target, headers, is_secure=is_secure):
-                return real
-        elif around.is_readable(to) and answer is usual:
-            self._traffic.note(
-                f"what writes to {to} would do: adlc passed on only GET and HEAD, and answered the "
-                f"rest itself. If that is your own mock, add --allow-host {to} and an HTTP probe"
-            )
-        return _response(request, answer)
+        return _response(*self._traffic.take(sent, usual=usual))
 
     def _is_for_real_proxy(self, head: h11.Request) -> bool:
         """Plain HTTP goes to a proxy with no tunnel, as a request for a whole URL."""
