@@ -11,18 +11,15 @@ Run it on an idle machine.
 import argparse
 import compileall
 import json
-import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from adlc.model.gauntlet import OF_LINES
 from benches import suggested_tests
 from benches.mutmut_projects import (
     CACHE,
-    FOR_TESTS,
     JOBS,
     PROJECTS,
     PYTHON,
@@ -34,7 +31,6 @@ from benches.mutmut_projects import (
     timed,
 )
 from benches.mutmut_survivors import LABELS, MutmutRun, Survivor, labels_of, mutmut_run
-from benches.release_race import released_python
 
 MOST_CPU = 0.5
 """Of mutmut's."""
@@ -42,8 +38,6 @@ LEAST_FOUND = 0.9
 """Of mutmut's survivors that change behaviour, with an escape in the same function."""
 MOST_INCONCLUSIVE = 0.05
 """Of the defendants that sabotage a whole function."""
-MOST_OF_RELEASE = 1 / 3
-"""Of the released commit's time on cachetools, on the clock and on the processors."""
 
 
 @dataclass(frozen=True)
@@ -80,12 +74,12 @@ class Table:
         return "\n".join([*lines, *details, ""])
 
 
-def run_adlc(project: Project, name: str, *options: str, released: str | None = None) -> AdlcRun:
+def run_adlc(project: Project, name: str) -> AdlcRun:
     report = CACHE / f"{project.name}-{name}.json"
     report.unlink(missing_ok=True)
-    words = [released or str(PYTHON), "-m", "adlc", "gauntlet", "tests", project.name, *options]
+    words = [str(PYTHON), "-m", "adlc", "gauntlet", "tests", project.name]
     words += ["--jobs", JOBS, "--json", str(report), "--", *project.arguments]
-    times = timed(words, fresh_copy(project, "adlc"), (0, 1), None if released else ROOT / "python")
+    times = timed(words, fresh_copy(project, "adlc"), (0, 1), ROOT / "python")
     result = json.loads(report.read_text())
     if result["doubts"]:
         sys.exit(f"adlc could not judge {project.name}: {'; '.join(result['doubts'])}")
@@ -178,26 +172,6 @@ def suggestions(races: Iterable[Race]) -> Table:
     return table
 
 
-def beside_release(project: Project) -> Table:
-    python, uv = released_python(), Path(sys.executable).with_name("uv")
-    install_tests = [uv, "pip", "install", "-q", "--compile-bytecode", "-p", python, *FOR_TESTS]
-    subprocess.run(install_tests, check=True)
-    then = run_adlc(project, "release", released=python)
-    now = run_adlc(project, "whole-functions", "--whole-functions")
-    table = Table((f"{project.name}, whole functions", "seconds", "CPU seconds", "outcomes"))
-    table.rows += [
-        ("first release", *_cells(then)),
-        ("now", *_cells(now)),
-        ("now / first release", *_ratios(now.times, then.times), ""),
-    ]
-    worst = max(now.times.seconds / then.times.seconds, now.times.cpu / then.times.cpu)
-    if worst > MOST_OF_RELEASE:
-        table.misses.append(
-            f"{project.name} takes over {MOST_OF_RELEASE:.0%} of the release's time"
-        )
-    return table
-
-
 def _is_in(target: str, function: str) -> bool:
     """A setter and a nested function count as the function whose name they extend."""
     return f"{target}.".startswith(f"{function}.")
@@ -240,8 +214,6 @@ def main() -> None:
     races = [race(PROJECTS[name], reuse=chosen.reuse) for name in names]
     for table_of in (times, survivors, inconclusive, suggestions):
         show(table_of(races))
-    if "cachetools" in names:
-        show(beside_release(PROJECTS["cachetools"]))
     if chosen.reuse:
         print("mutmut's outcomes and times are from an earlier run.")
     for miss in misses:

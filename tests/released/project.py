@@ -1,19 +1,19 @@
-"""A copy of the sample project, in which the stored files were made and are used."""
+"""A project like the one in which the stored files were made."""
 
 import os
 import shutil
 import sys
 from pathlib import Path
 
+from tests.engine.running import SERVERS
 from tests.support import run_adlc, write_tree
 
-HERE = Path(__file__).parent
-STORED = HERE / "stored"
+STORED = Path(__file__).parent / "stored"
 TREE = {"a.txt": "one\n", "empty": None, "docs/caf\xe9.md": b"\xff\x00", "docs/deep/b": ""}
 
 
 def copy_to(folder):
-    shutil.copytree(HERE / "sample", folder, dirs_exist_ok=True)
+    shutil.copytree(SERVERS, folder / "servers", ignore=shutil.ignore_patterns("__pycache__"))
     write_tree(folder / "tree", TREE)
     for path in (folder / "tree").rglob("*"):
         path.chmod(0o755 if path.is_dir() else 0o644)
@@ -28,5 +28,5 @@ def adlc(folder, *arguments):
     return run_adlc(*arguments, cwd=folder, env={**os.environ, "PATH": path})
 
 
-def server(name, fault=""):
-    return ["python", "-S", f"servers/{name}.py", "{workspace}", *[fault] * bool(fault)]
+def server(name):
+    return ["python", "-S", f"servers/{name}.py", "{workspace}"]

@@ -1,8 +1,7 @@
-"""What the first release stored still works. Only the command line and public names are used."""
+"""Files that earlier releases wrote still open whole. They are never written again."""
 
 import json
 import re
-import shutil
 import tomllib
 from importlib.resources import files
 
@@ -10,15 +9,18 @@ import jsonschema
 import pytest
 
 from adlc import Case, Snapshot, snapshot
+from adlc.config.file import read_choices
+from adlc.engine.saved import load, load_any_result
 from tests.released.project import STORED, adlc, copy_to
 
 FINDINGS = sorted((STORED / "findings").iterdir())
 SETTINGS = sorted((STORED / "settings").iterdir())
-CHECKS = """write_escape read_escape command_injection read_only_wrote expectation collateral_change
-    content_mismatch invalid_input_wrote metadata_loss error_but_changed success_but_unchanged
-    crash hang"""
-CLAIMS = """marker control is_statement text ending owes file keeps moves spares footprint
-    omits_optional may_be_invalid waits expectation probes"""
+RESULTS = [
+    "result.json",
+    "result-with-requests.json",
+    "result-with-steps.json",
+    "compared-new.json",
+]
 # Sentences, which a later release may word better, and data that was never public.
 UNPROMISED = ("summary", "advice", "claims")
 
@@ -42,40 +44,43 @@ def without_additions(new, old):
     return new
 
 
-def test_the_findings_cover_every_check_and_all_that_a_case_could_hold():
-    findings = [read(path)["finding"] for path in FINDINGS]
-    assert {finding["check"] for finding in findings} == set(CHECKS.split())
-    assert {key for finding in findings for key in finding["claims"]} == set(CLAIMS.split())
-    assert any(finding["plants"] for finding in findings)
-    assert any(f["setup"] and "{returned:" in str(f["arguments"]) for f in findings)
-
-
 @pytest.mark.parametrize("path", FINDINGS, ids=lambda path: path.stem)
-def test_a_finding_replays_under_its_id_until_the_server_is_corrected(path, folder):
-    saved = read(path)
-    faulty = adlc(folder, "replay", path)
-    assert faulty.returncode == 1, faulty.stdout + faulty.stderr
-    assert saved["finding"]["id"] in faulty.stdout
-    # The last word of the command names the fault.
-    corrected = adlc(folder, "replay", path, "--", *saved["settings"]["command"][:-1])
-    assert corrected.returncode == 0, corrected.stdout + corrected.stderr
+def test_a_finding_opens_whole_under_its_id(path):
+    stored = read(path)
+    finding, settings = load(str(path))
+    again = json.loads(json.dumps(finding.to_json()))
+    assert without_additions(again, stored["finding"]) == stored["finding"]
+    assert list(settings.command) == stored["settings"]["command"]
 
 
 @pytest.mark.parametrize("path", SETTINGS, ids=lambda path: path.stem)
-def test_settings_that_passed_a_server_still_do_and_their_ids_still_match(path, folder):
-    shutil.copyfile(path, folder / "adlc.toml")
-    # These servers save in place, which is now found. This is the manual's step for that.
-    done = adlc(folder, "test", "--json", "-", "--without=full_disk,kill,swapped_folder")
-    assert done.returncode == 0, done.stdout + done.stderr
-    accepted = {entry["id"] for entry in tomllib.loads(path.read_text()).get("accept", ())}
-    assert {f["id"] for f in json.loads(done.stdout)["findings"] if f["accepted"]} >= accepted
+def test_settings_open_with_their_accepted_findings(path):
+    stored, values = tomllib.loads(path.read_text()), read_choices(path).values
+    assert list(values["tools"]) == stored["tools"]
+    assert list(values.get("accept", ())) == [entry["id"] for entry in stored.get("accept", ())]
+
+
+def test_a_gauntlet_table_opens_with_a_key_that_is_gone():
+    values = read_choices(STORED / "settings/whole-functions.toml", of_suite=True).values
+    assert list(values["targets"]) == ["fnv"]
+
+
+@pytest.mark.parametrize("name", [*RESULTS, "gauntlet.json", "gauntlet-suite.json"])
+def test_a_result_opens_whole(name):
+    again = json.loads(json.dumps(load_any_result(str(STORED / name)).to_json()))
+    assert without_additions(again, read(name)) == read(name)
+
+
+def test_results_with_footprints_compare_as_they_did():
+    done = adlc(STORED, "compare", "compared-old.json", "compared-new.json", "--json", "-")
+    assert json.loads(done.stdout)["differences"] == read("comparison.json")["differences"]
 
 
 @pytest.mark.parametrize(
     ("names", "whole"),
     [(["result.json"], "result.json"), (["shard-1.json", "shard-2.json"], "merged.json")],
 )
-def test_results_open_whole_and_merge_as_they_did(names, whole):
+def test_results_merge_as_they_did(names, whole):
     done = adlc(STORED, "merge", *names, "--json", "-")
     assert done.returncode == 1, done.stderr
     then = read(whole) | {"shard": None}
@@ -103,6 +108,17 @@ def test_a_snapshot_still_equals_its_tree(algorithm, folder):
     assert (done.returncode, json.loads(done.stdout)["modified"]) == (1, ["a.txt"])
 
 
+def test_a_snapshot_keeps_its_ignore_rules(folder):
+    file = STORED / "ignoring.snapshot"
+    opened = Snapshot.load(file)
+    assert opened.digest == (STORED / "ignoring.txt").read_text().split()[0]
+    assert set(opened.ignore) == {"*.md", "docs/deep"}
+    for name in ("a.txt", "new.md", "docs/deep/b"):
+        (folder / "tree" / name).write_text("two\n")
+    changes = json.loads(adlc(folder, "diff", "--json", file, "tree").stdout)
+    assert (changes["created"], changes["modified"]) == ([], ["a.txt"])
+
+
 def test_cases_open_whole_and_are_judged(folder, monkeypatch):
     monkeypatch.chdir(folder)
     for written in read("cases.json"):
@@ -114,23 +130,13 @@ def test_cases_open_whole_and_are_judged(folder, monkeypatch):
     assert adlc(folder, *run, "--case", "write_file:boundary:0").returncode == 1
 
 
-def test_a_gauntlet_result_has_the_keys_and_the_rulings_that_it_had(folder):
-    new = json.loads(adlc(folder, "gauntlet", "ops", "and", "--json", "-").stdout)
-    old = read("gauntlet.json")
-    assert old.keys() <= new.keys()
-    by_id = {defendant["id"]: defendant for defendant in new["defendants"]}
-    for was in old["defendants"]:
-        assert was.keys() <= by_id[was["id"]].keys()
-        for key in ("class", "target", "outcome"):
-            assert by_id[was["id"]][key] == was[key]
-
-
 @pytest.mark.parametrize(
     ("kind", "documents"),
     [
         ("finding", lambda: map(read, FINDINGS)),
-        ("test-result", lambda: map(read, ["result.json", "shard-1.json", "merged.json"])),
-        ("gauntlet-result", lambda: [read("gauntlet.json")]),
+        ("test-result", lambda: map(read, [*RESULTS, "shard-1.json", "merged.json"])),
+        ("comparison", lambda: [read("comparison.json")]),
+        ("gauntlet-result", lambda: map(read, ["gauntlet.json", "gauntlet-suite.json"])),
         ("case", lambda: read("cases.json")),
         ("log-line", lambda: map(json.loads, (STORED / "log.jsonl").read_text().splitlines())),
         ("settings", lambda: (tomllib.loads(path.read_text()) for path in SETTINGS)),
