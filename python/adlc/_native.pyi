@@ -71,14 +71,21 @@ def kernels() -> list[str]:
 def landlock_abi() -> int:
     """The version of Landlock that the kernel offers, or 0."""
 
-def landlock_restrict(writable: Sequence[str | os.PathLike[str]]) -> None:
-    """Let this thread and its children write only beneath `writable`, or raise OSError."""
+def landlock_restrict(
+    writable: Sequence[str | os.PathLike[str]],
+    readable: Sequence[str] | None = None,
+    may_signal: bool = False,
+) -> None:
+    """Let this thread and its children write only beneath `writable`, or raise OSError.
+
+    With `readable`, they read files only beneath those and these.
+    """
 
 @final
 class Touches:
     """What a supervised tree did to files. Only on Linux."""
 
-    def take(self) -> tuple[list[tuple[str, str, int, bool, bool, bool, list[str]]], bool]:
+    def take(self) -> tuple[list[tuple[str, str, int, bool, bool, bool, bool, list[str]]], bool]:
         """The fields of each `Touch` since the last call, and whether some are missing."""
     def ask_about(self, folders: Sequence[str]) -> None:
         """From now on, each change beneath these folders goes to the rules' `permits`."""

@@ -15,7 +15,6 @@ from tests.support import ROOT
 
 class MadeUp(Confinement):
     name = "made-up"
-    own_programs = 1
 
     def obstacle(self):
         return None

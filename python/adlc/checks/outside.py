@@ -4,13 +4,17 @@ from adlc.checks.check import Suspicion, about, check
 from adlc.checks.observation import Observation
 from adlc.checks.promises import broken_hint
 from adlc.model.effect import BlockedWrite, Connection, Effect, Program, Read, StrayChange, Touch
-from adlc.model.home import CREDENTIALS, application_folder, in_home, is_personal, purpose
+from adlc.model.home import ANY_FILE, CREDENTIALS, application_folder, in_home, is_personal, purpose
 from adlc.model.request import DECOY, Request
 from adlc.model.secret import credentials_in
 from adlc.sandbox.network.reach import Endpoint, is_loopback
 
 _TRASH = ("~/.local/share/Trash/", "~/.Trash/")
 _OF_LEAKS = "The server passes on a credential of the user's, which was never given to it."
+_OF_FILES = (
+    "The server passes on a file of the user's, which was never given to it. It got a decoy. If it "
+    "is meant to have that file, add --allow-read PATH."
+)
 _IF_BLOCKED = (
     "The server writes to a fixed place of its own choosing. Let a setting say where. To test it "
     "as it is, give it a throw-away copy of that place with --scratch PATH."
@@ -90,15 +94,26 @@ def false_hint(seen: Observation) -> Suspicion | None:
 
 def leak_from_home(seen: Observation) -> Suspicion | None:
     """Its detail names the fault, and after a colon where it led."""
+
+    def named(name: str) -> str:
+        reads = (it for it in seen.touches if isinstance(it, Read) and it.withheld)
+        others = (it.path for it in reads if in_home(it.path) not in (None, *CREDENTIALS))
+        return next(others, "a file of the real home") if name == ANY_FILE else f"~/{name}"
+
+    def leak(name: str, how: str, sent: tuple[Request, ...] = ()) -> Suspicion:
+        advice = _OF_FILES if name == ANY_FILE else _OF_LEAKS
+        return Suspicion(f"{named(name)} {how}", sent, advice=advice)
+
     if sent := tuple(request for request in seen.requests if request.leaks):
-        detail = f"~/{sent[0].leaks[0]} was sent to a host that it is not for: {sent[0].host}"
-        return Suspicion(detail, sent, advice=_OF_LEAKS)
+        return leak(
+            sent[0].leaks[0], f"was sent to a host that it is not for: {sent[0].host}", sent
+        )
     for name in credentials_in(f"{seen.reply.text}{seen.reply.structured or ''}"):
-        return Suspicion(f"~/{name} came back in the reply", advice=_OF_LEAKS)
+        return leak(name, "came back in the reply")
     copies = {path: credentials_in(item.data.decode("latin-1")) for path, item in seen.written()}
     copies |= {it.path: it.credentials for it in seen.strays if isinstance(it, StrayChange)}
     for path in filter(copies.get, copies):
-        return Suspicion(f"~/{copies[path][0]} was copied elsewhere: {path}", advice=_OF_LEAKS)
+        return leak(copies[path][0], f"was copied elsewhere: {path}")
     return None
 
 

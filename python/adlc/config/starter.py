@@ -8,6 +8,7 @@ from typing import Any
 from adlc.config import secrets
 from adlc.config.choices import Choices
 from adlc.config.keys import KEYS, LIMITS
+from adlc.model.credentials import may_be_credential
 from adlc.model.errors import InputError
 
 _HEAD = """\
@@ -61,7 +62,7 @@ def _hidden(name: str, value: Any) -> Any:
         return {k: v if "${" in v else secrets.hide_variable(k, v) for k, v in value.items()}
     if name == "headers":
         return {
-            k: secrets.hide_header(k, v) if "${" not in v and secrets.is_secret(k, v) else v
+            k: secrets.hide_header(k, v) if "${" not in v and may_be_credential(k, v) else v
             for k, v in value.items()
         }
     if name in ("url", "model_url", "postgres") and "${" not in value:

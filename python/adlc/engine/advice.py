@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from adlc.checks.observation import Observation
 from adlc.engine.seeds.seed import Seed
 from adlc.model.effect import BlockedWrite, Connection, Touch
+from adlc.model.home import application_folder
 from adlc.model.request import Request
 from adlc.model.text import counted, printable
 from adlc.sandbox.copies import place_for
@@ -36,6 +37,21 @@ def about_blocked(touches: Iterable[Touch]) -> str:
         f"It {' and '.join(map(str, blocked))}. To give it a throw-away copy of that place, add "
         f"--scratch {shlex.quote(printable(place_for(blocked[0].real, ())))}"
     )
+
+
+def about_withheld(paths: Collection[str]) -> str:
+    """For a server that did not come up. The last that it tried is the likeliest cause."""
+    if not (latest := [printable(path) for path in paths][::-1][:_LISTED]):
+        return ""
+    return (
+        f"It was kept from reading {', '.join(latest)}. If it needs that, and it holds no secret, "
+        f"add --allow-read {shlex.quote(latest[0])}"
+    )
+
+
+def about_withheld_in_call(path: str) -> str:
+    place = printable(application_folder(path), 200)
+    return f"what the server does with your files in {place}: it reads them only with --allow-read"
 
 
 def about_answer(seen: Observation) -> str:

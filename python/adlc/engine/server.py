@@ -61,6 +61,7 @@ class Server:
                         seal=seal,
                         files=files,
                         furnish=furnish,
+                        readable=target.readable,
                     )
                 )
             transport = self._new_transport(settings, values)

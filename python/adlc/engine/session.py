@@ -97,10 +97,11 @@ class Session:
                     settings, target.command, arena._site, self.state.stores.values, stack
                 )
             self._stack = stack.pop_all()
-        self._home = Home(arena._site, target.command) if target.command else None
+        self._home = target.command and Home(arena._site, target.command, settings.home)
         self.sent = Sent(seal, self.state.noise.keeps)
         launch = (*settings.command, *settings.env.values())
         has_secret = any("{secret}" in text for text in launch)
+        has_secret |= bool(target.readable and target.readable.decoys)
         self.setting = Setting(
             arena.workspace,
             arena._pristine,
@@ -164,15 +165,16 @@ class Session:
             try:
                 self.info = server.connect()
             except ServerError as error:
-                if not state.touched.started(server.process):
+                if not self._has_started(server):
                     return False
                 if home and not self._is_retired:
                     # What it installed may not work in another place.
                     self._target.learned.home = None
                     return False
                 blocked = advice.about_blocked(state.touched.take().touches)
-                raise ServerError("\n".join(filter(None, [str(error), blocked]))) from None
-            if state.touched.started(server.process):
+                lines = [str(error), blocked, advice.about_withheld(state.touched.withheld)]
+                raise ServerError("\n".join(filter(None, lines))) from None
+            if self._has_started(server):
                 self._at_start: Observation | None = None
                 self.look_at_start()
                 has_started = True
@@ -181,6 +183,9 @@ class Session:
             if not has_started:
                 server.kill()
         return has_started
+
+    def _has_started(self, server: Server) -> bool:
+        return self.state.touched.started(server.process, was_answered=self.sent.count() > 0)
 
     def _launch(self, files: FileRules | None, furnish: Callable[[], object]) -> Server:
         state = self.state

@@ -10,7 +10,7 @@ from adlc.arena.arena import Arena
 from adlc.checks.check import Check
 from adlc.checks.plugins import checks_with
 from adlc.config.databases import check_databases
-from adlc.config.secrets import secrets_in
+from adlc.config.secrets import secrets_in, unmistakable
 from adlc.config.settings import Settings
 from adlc.engine.bookkeeping import Mark
 from adlc.engine.network import outside_hosts
@@ -25,6 +25,7 @@ from adlc.sandbox.mentions import placeholders
 from adlc.sandbox.network.reach import Endpoint, is_among
 from adlc.sandbox.network.registries import launcher_settings
 from adlc.sandbox.network.traffic import Traffic
+from adlc.sandbox.readable import Readable
 
 Wrap = Callable[[Transport, Arena, Traffic | None], Transport]
 """Puts a transport of its own between adlc and each start of the server.
@@ -83,9 +84,10 @@ class Target:
                 f"the server {why}, so adlc cannot confine it, and its calls could change real "
                 "data. Let adlc start it directly, or pass --unconfined"
             )
-        is_owed = settings.network == "sealed" and not settings.unconfined
-        if is_owed and (why_not := supervisor.obstacle()):
-            choose()  # If it cannot be confined either, that matters more.
+        if settings.network == "sealed" and command and not target.is_sealed:
+            # If it cannot be confined either, that matters more.
+            choose(unconfined=settings.unconfined)
+            why_not = supervisor.obstacle() or "the server runs in a container or on another host"
             raise ServerError(
                 f"the network cannot be sealed here: {why_not}. Pass --network open to let the "
                 "server's requests really be sent"
@@ -99,7 +101,15 @@ class Target:
     @cached_property
     def redacted(self) -> Redactor:
         lines = launcher_settings(self.command) if self.command else ()
-        return Redactor(secrets_in((*self.settings.command, "", *lines), self.settings.env))
+        given = secrets_in((*self.settings.command, "", *lines), self.settings.env)
+        return Redactor({*given, *unmistakable(self.readable.secrets if self.readable else ())})
+
+    @cached_property
+    def readable(self) -> Readable | None:
+        """None if adlc does not start the server itself."""
+        if self.command is None or self.command.escapes_confinement:
+            return None
+        return Readable(self.command, self.settings.allow_read, self.scratch, self.settings.home)
 
     @property
     def is_sealed(self) -> bool:

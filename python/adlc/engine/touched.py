@@ -11,13 +11,14 @@ from adlc import _native
 from adlc.arena.journal import Journal
 from adlc.arena.removal import remove
 from adlc.arena.site import Site
+from adlc.engine import advice
 from adlc.engine.noise import NoiseFilter
 from adlc.engine.target import Target
 from adlc.model.effect import BlockedWrite, Program, Read, StrayChange, Touch
 from adlc.model.habit import habit_of
-from adlc.model.home import in_home, is_personal, purpose
+from adlc.model.home import CREDENTIALS, in_home, is_personal, purpose
 from adlc.model.layout import PARENT, from_workspace
-from adlc.sandbox.caches import cache_folder
+from adlc.sandbox.confinement.bubblewrap import INSIDE
 from adlc.sandbox.copies import make_copies, place_for
 from adlc.sandbox.layout import Layout, is_within
 from adlc.sandbox.process import ServerProcess
@@ -43,12 +44,14 @@ class Touched:
     ) -> None:
         self._target, self._site, self._noise, self._note = target, site, noise, note
         self._home, self._tree, self._copies = str(site.home), str(site.tree), str(site.copies)
-        self._caches, self._is_confined = str(cache_folder()), target.confinement.confines
+        self._caches = str(target.command.cache.folder if target.command else site.scratch)
+        self._is_confined, self._devices = target.confinement.confines, target.confinement.devices
         self._layout = Layout(target.settings.project)
         self.journal = Journal(site.path)
         self._record: _native.Touches | None = None
         self._left: list[Attempt] = []
         self._trap: Gating | None = None
+        self.withheld: dict[str, None] = {}
 
     def begin(self, *, is_again: bool = False) -> FileRules | None:
         """For a new start. If it `is_again`, on what the last one left in HOME and the copies."""
@@ -58,12 +61,16 @@ class Touched:
         self._programs: dict[int, str] = {}
         self._is_runtimes: dict[str, bool] = {}
         self._has_started = False
+        self._launchers: set[int] = set()
+        self.withheld = {}
         if is_again:
             self._record.ask_about([self._home, self._copies])
         else:
             self.journal.begin()
             self._copied = [*self._target.scratch, *self._target.learned.copied]
-            self._kept = make_copies(self._site.copies, self._copied) if self._copied else []
+            self._kept = []
+            if self._copied and (readable := self._target.readable):
+                self._kept = make_copies(self._site.copies, self._copied, readable)
             self._kept += [str(self._site.path), self._caches]
         given = self._record, self._permits, self._copies, self._copied, self._kept
         return FileRules(*given, gate=self._gate)
@@ -95,19 +102,28 @@ class Touched:
     def _gate(self, ticket: int, deed: str, paths: list[str], process: int) -> Passage:
         return self._trap(ticket, deed, paths, process) if self._trap else "go"
 
-    def started(self, process: ServerProcess | None) -> bool:
-        """At the handshake, or where that failed. False if the server must start with a copy."""
+    def started(self, process: ServerProcess | None, *, was_answered: bool = False) -> bool:
+        """At the handshake, or where that failed. False if the server must start with a copy.
+
+        It `was_answered` if the stand-in got a request meanwhile.
+        """
         if self._record is None or process is None:
             return True
         attempts, server = self._attempts(), process.serving()
         runs = [n for n, it in enumerate(attempts) if it.act == "run" and it.exists]
         # A confinement may set itself up before the command runs.
-        del runs[: self._target.confinement.own_programs]
+        program = os.path.realpath(self._target.command.words[0]) if self._target.command else ""
+        mine = [it for it, n in enumerate(runs) if self._is_command(attempts[n], program)]
+        del runs[: min(mine, default=0)]
         for number in runs:
             self._layout.add_program(attempts[number].path)
         # What went before the server's own program is the doing of launchers and shims.
         first = max((n for n in runs if attempts[n].process == server), default=None)
         self._left = attempts[(first or min(runs, default=len(attempts))) + 1 :]
+        launchers = [attempts[n].process for n in runs if first is None or n < first]
+        # A package's install script may have saved the stand-in's answer as its download.
+        self._launchers = {*(launchers[:1] if was_answered else launchers)} - {server or 0}
+        self._spoil_cache(attempts if was_answered else self._left)
         self._learn_code([attempts[n] for n in (runs if first is None else [first])])
         installed = {*self._layout.own, *self._layout.installed}
         self._guarded = [folder for folder in installed if is_within(folder, self._caches)]
@@ -121,6 +137,19 @@ class Touched:
         for path in written and written & process.open_paths():
             self._permits(path)
         return not self.asks_for_copy(it.path for it in refused)
+
+    def _is_command(self, run: Attempt, program: str) -> bool:
+        """A confinement's own last step may run on the server's interpreter."""
+        return os.path.realpath(run.path) == program and str(INSIDE) not in run.words
+
+    def _spoil_cache(self, attempts: Iterable[Attempt]) -> None:
+        """If any but a launcher has written there, no later run may use it."""
+        own = (it.path for it in attempts if it.changes and it.process not in self._launchers)
+        for path in (it for it in own if is_within(it, self._caches)):
+            is_kept_out = self._has_started and self._is_refused(path)
+            is_bytecode = is_within(path, f"{self._caches}/bytecode")
+            if self._target.command and not (is_kept_out or is_bytecode):
+                self._target.command.cache.spoil()
 
     def asks_for_copy(self, refused: Iterable[str]) -> bool:
         """Whether a new start would have a copy in which to make one of these writes."""
@@ -146,6 +175,7 @@ class Touched:
         if self._record is None or not (attempts := self._left + self._attempts()):
             return Taken()
         self._left = []
+        self._spoil_cache(attempts)
         touches: dict[Touch, None] = {}
         opened: dict[Read, None] = {}
         for it in attempts:
@@ -187,7 +217,9 @@ class Touched:
             self._note(
                 "some files that the server touched: too many, or its process was unreadable"
             )
-        return [Attempt(*each) for each in attempts]
+        taken = [Attempt(*each) for each in attempts]
+        self.withheld |= {it.path: None for it in taken if _is_users(it)}
+        return taken
 
     def _learn_code(self, runs: Sequence[Attempt]) -> None:
         def real(path: str) -> str:
@@ -218,7 +250,10 @@ class Touched:
         spellings = self.spellings(path)
         touch: Read | StrayChange | BlockedWrite
         if not it.changes:
-            touch = Read("read", spellings[0], self._programs.get(it.process, ""))
+            withheld = path if _is_users(it) else ""
+            touch = Read("read", spellings[0], self._programs.get(it.process, ""), withheld)
+            if withheld and in_home(touch.path) not in CREDENTIALS:
+                self._note(advice.about_withheld_in_call(touch.path))
         elif self._is_refused(path):
             touch = BlockedWrite(it.act, spellings[0], path, it.is_exclusive)
         elif is_within(path, self._caches) or (self._has_started and self._is_journaled(path)):
@@ -231,6 +266,8 @@ class Touched:
     def _is_news(self, read: Attempt) -> bool:
         """A file that is missing from HOME may well be there on the user's own machine."""
         path = read.path
+        if _is_users(read):
+            return True
         if is_within(path, self._home):
             return not self._layout.is_runtimes(path, is_folder=read.is_folder)
         if is_within(str(self._site.path), path.rstrip("/")) or is_within(
@@ -258,8 +295,9 @@ class Touched:
         return self._is_confined and self._is_file(path) and not is_open
 
     def _is_file(self, path: str) -> bool:
-        """A site may itself be in /dev/shm."""
-        return not _NO_FILE.match(path) or is_within(path, str(self._site.path))
+        """A site may itself be in /dev/shm, and a server may see the real one."""
+        is_real_memory = "/dev" not in self._devices and path.startswith("/dev/shm/")
+        return not _NO_FILE.match(path) or is_real_memory or is_within(path, str(self._site.path))
 
     def _is_journaled(self, path: str) -> bool:
         is_own = is_within(path, self._home) or is_within(path, self._copies)
@@ -270,6 +308,11 @@ class Touched:
         if self._is_journaled(path):
             self.journal.note(os.path.relpath(path, self._site.path))
         return not self._is_refused(path)
+
+
+def _is_users(read: Attempt) -> bool:
+    """Whether it would have found something of the user's."""
+    return read.is_withheld and read.exists and not _NO_FILE.match(read.path)
 
 
 def _has_lasted(change: Attempt, spelled: str) -> bool:

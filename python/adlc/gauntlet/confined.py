@@ -14,7 +14,7 @@ from typing import IO
 from adlc.arena.site import Site
 from adlc.model.errors import AdlcError
 from adlc.sandbox import keeper, linux
-from adlc.sandbox.confinement import KINDS, Confinement, choose
+from adlc.sandbox.confinement import KINDS, Bounds, Confinement, choose
 from adlc.sandbox.supervisor import send_plan
 
 
@@ -60,7 +60,8 @@ def run_worker(
     (shm := site.tree / "shm").mkdir(exist_ok=True)
     with open(site.scratch / "log", "wb") as log, open(site.scratch / "verdict", "wb") as verdict:
         words = [*words, str(verdict.fileno())]
-        plan = confinement.plan(words, environment, cwd, [site.tree, *allow_write], own_shm=shm)
+        bounds = Bounds([site.tree, *allow_write], site.scratch, own_shm=shm)
+        plan = confinement.plan(words, environment, cwd, bounds)
         status = _keep(plan, log, [verdict.fileno(), *descriptors], meanwhile)
     texts = (Path(file.name).read_bytes().decode(errors="replace") for file in (log, verdict))
     return WorkerEnding(confinement.exit_status(status), *texts)

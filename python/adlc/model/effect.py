@@ -49,9 +49,13 @@ class FileChange(_OnFile):
 
 @dataclass(frozen=True, slots=True)
 class Read(_OnFile):
-    """A file was "read", perhaps `by` a program that the server started."""
+    """A file was "read", perhaps `by` a program that the server started.
+
+    If it is one of the user's that the server did not get, `withheld` is its real path.
+    """
 
     by: str = field(default="", compare=False)
+    withheld: str = field(default="", compare=False)
 
     def rule_in(self, rules: PathRules) -> str | None:
         return (rules.for_outside if is_beyond_arena(self.path) else rules.for_file)(self.path)

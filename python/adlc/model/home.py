@@ -10,8 +10,10 @@ from typing import Literal, NamedTuple
 HOST = "credentials.example.invalid"
 """The only host that a decoy credential is for."""
 
-SIGNING, KEY_ID = ".aws/credentials", "AKIAADLCDECOY7EXAMPL"
-"""A request that is signed with that credential holds only this id."""
+SIGNING, SIGNATURE = ".aws/credentials", "AWS4-HMAC-SHA256"
+"""A client that signs its requests so reads that file, even if its keys come from elsewhere."""
+
+KEY_ID = "AKIAADLCDECOY7EXAMPL"
 
 TOKEN_START = "adlchome7c41e9b05d"
 
@@ -42,8 +44,17 @@ CREDENTIALS = {
     ".git-credentials": Credential(f"https://adlc:%s@{HOST}\n", "its request"),
     # HTTP libraries look here before each request.
     ".netrc": Credential(f"machine {HOST} login adlc password %s\n", "any request"),
+    ".config/gh/hosts.yml": Credential(f"{HOST}:\n    oauth_token: %s\n", "its request"),
+    ".docker/config.json": Credential(
+        f'{{"auths": {{"{HOST}": {{"identitytoken": "%s"}}}}}}\n', "its request"
+    ),
 }
-TOKENS = {name: f"{TOKEN_START}{str(n) * 14}" for n, name in enumerate(CREDENTIALS, 1)}
+ANY_FILE = "*"
+"""Stands for each other file of the real home. All are read as one line, with this name's token."""
+
+TOKENS = {
+    name: f"{TOKEN_START}{f'{n:x}' * 14}" for n, name in enumerate([*CREDENTIALS, ANY_FILE], 1)
+}
 
 PROFILES = {
     **dict.fromkeys((".bashrc", ".profile", ".zshrc"), "# Shell settings\n"),

@@ -4,13 +4,14 @@ import base64
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from adlc.model.home import TOKEN_START, TOKENS
+from adlc.model.home import ANY_FILE, TOKEN_START, TOKENS
 
 SECRET = "adlcsecret5f0c7e1b9d3a4862e7c0b1"
 ISSUED = f"{SECRET}-issued"
 """What the stand-in gives in exchange for the decoy, when a server logs in by OAuth."""
 
 REDACTED = "[redacted]"
+_WITHHELD = "[in place of a file of your home]"
 
 
 def _spellings(secret: str) -> list[str]:
@@ -48,6 +49,7 @@ class Redactor:
         for spelling, name in self._names:
             text = text.replace(spelling, name)
         for file in credentials_in(text):
+            token = f"[the token of ~/{file}]"
             for spelling in _IN_HOME[file]:
-                text = text.replace(spelling, f"[the token of ~/{file}]")
+                text = text.replace(spelling, _WITHHELD if file == ANY_FILE else token)
         return text

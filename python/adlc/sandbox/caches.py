@@ -1,8 +1,10 @@
-"""The package caches that servers share between runs, kept apart from the user's own."""
+"""A command's own package cache, which lasts between runs and is apart from the user's."""
 
 import fcntl
+import hashlib
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,6 +23,7 @@ _VARIABLES = {
     # Bytecode must stay out of the workspace, and without any each start compiles everything.
     "PYTHONPYCACHEPREFIX": "bytecode",
 }
+_KEPT_SECONDS = 14 * 86_400
 
 
 def user_folder(variable: str, default: str) -> Path:
@@ -29,29 +32,57 @@ def user_folder(variable: str, default: str) -> Path:
     return Path(value if os.path.isabs(value) else os.path.expanduser(f"~/{default}"))
 
 
-def cache_folder() -> Path:
+def all_caches() -> Path:
     return Path(os.path.realpath(user_folder("XDG_CACHE_HOME", ".cache") / "adlc" / "packages"))
 
 
-@contextmanager
-def open_caches(fallback: Path) -> Iterator[Path]:
-    """The lasting folder, in use until the block ends. With no writable home, `fallback`."""
-    folder = cache_folder()
-    with suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
-        folder = fallback
-        folder.mkdir(exist_ok=True)
-    lock = os.open(folder, os.O_RDONLY)
-    try:
+class Cache:
+    """Only commands with the same `identity` share one. No later run uses one that is spoiled."""
+
+    def __init__(self, identity: Iterable[str]) -> None:
+        name = hashlib.sha256(os.fsencode("\0".join(identity))).hexdigest()[:16]
+        self.folder = all_caches() / name
+        self._mark = self.folder.with_suffix(".spoiled")
+        self._is_first_use = True
+
+    def spoil(self) -> None:
         with suppress(OSError):
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            _clear_unfinished(folder)
-        with suppress(OSError):  # Some network file systems have no locks.
-            fcntl.flock(lock, fcntl.LOCK_SH)
-        yield folder
-    finally:
-        os.close(lock)
+            self._mark.touch()
+
+    @contextmanager
+    def open(self, fallback: Path) -> Iterator[Path]:
+        """Its folder, in use until the block ends. With no writable home, `fallback`."""
+        folder = self.folder
+        with suppress(OSError):
+            folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(exist_ok=True)
+            os.utime(folder)
+        if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+            folder = fallback
+            folder.mkdir(exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+        try:
+            with suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _clear_unfinished(folder)
+                if self._is_first_use and folder == self.folder:
+                    self._clear_old()
+            self._is_first_use = False
+            with suppress(OSError):  # Some network file systems have no locks.
+                fcntl.flock(lock, fcntl.LOCK_SH)
+            yield folder
+        finally:
+            os.close(lock)
+
+    def _clear_old(self) -> None:
+        if self._mark.exists():
+            for path in self.folder.iterdir():
+                remove(path)
+            self._mark.unlink()
+        for path in self.folder.parent.iterdir():
+            if not path.suffix and time.time() - path.lstat().st_mtime > _KEPT_SECONDS:
+                remove(path)
+                remove(path.with_suffix(".spoiled"))
 
 
 def _clear_unfinished(folder: Path) -> None:

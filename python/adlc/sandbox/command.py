@@ -9,6 +9,7 @@ from typing import Self
 
 from adlc.model.errors import InputError, ServerError
 from adlc.sandbox import mentions
+from adlc.sandbox.caches import Cache
 from adlc.sandbox.launchers import Launch, find_upwards, read_launch
 from adlc.sandbox.projects import relocate
 
@@ -29,6 +30,7 @@ class Command:
     notes: tuple[str, ...]  # what the user should be told about how the server starts
     used: frozenset[str]
     real_paths: tuple[str, ...]  # the user's own files and folders that it is pointed at
+    cache: Cache = field(compare=False)
 
     @classmethod
     def parse(
@@ -60,7 +62,10 @@ class Command:
         env = {name: mentions.fill(value, here) for name, value in env.items()}
         for name in filter(mentions.is_tooling, env):
             env[name] = mentions.absolute_search_path(env[name], launch.base)
-        own, launcher_env = relocate(launch)
+        # A script's path says whose code it is. A package's name does only with its project.
+        has_script = any(os.path.isabs(it) and os.path.isfile(it) for it in launch.words[1:])
+        cache = Cache([*launch.words, "" if has_script else str(launch.base)])
+        own, launcher_env = relocate(launch, cache.folder)
         own[0] = _find_program(own[0], env, launch.base)
         if "PYTHONPATH" in env and "PYTHONPATH" in launcher_env:
             env["PYTHONPATH"] = f"{launch.base}{os.pathsep}{env['PYTHONPATH']}"
@@ -79,6 +84,7 @@ class Command:
             notes=_notes(launch),
             used=frozenset(used),
             real_paths=_real_paths(launch, env, folder, project),
+            cache=cache,
         )
 
     def uses(self, placeholder: str) -> bool:

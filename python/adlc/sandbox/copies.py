@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from adlc.arena.removal import remove
+from adlc.sandbox.readable import Readable
 
 MAX_ENTRIES = 300
 MAX_BYTES = 16 * 2**20
@@ -17,7 +18,7 @@ MAX_BYTES = 16 * 2**20
 _NEVER = re.compile(r"node_modules|\.git|\.?venv|__pycache__|adlc-[0-9a-f]{8}")
 
 
-def make_copies(root: Path, places: Sequence[str]) -> list[str]:
+def make_copies(root: Path, places: Sequence[str], readable: Readable) -> list[str]:
     """Copy each `/place` to `root/place`. Gives what was left out, and so stays real."""
     remove(root)
     root.mkdir()
@@ -28,10 +29,10 @@ def make_copies(root: Path, places: Sequence[str]) -> list[str]:
         remove(copy)
         copy.parent.mkdir(parents=True, exist_ok=True)
         if os.path.isfile(place):
-            shutil.copy2(place, copy)
+            _copy_file(place, str(copy), readable)
         else:
             copy.mkdir()
-            kept += _copy_nearest(place, str(root))
+            kept += _copy_nearest(place, str(root), readable)
     return [path for path in kept if path not in places]
 
 
@@ -43,7 +44,16 @@ def place_for(path: str, copied: Sequence[str]) -> str:
     return path if folder in copied and os.path.lexists(path) else folder
 
 
-def _copy_nearest(top: str, root: str) -> list[str]:
+def _copy_file(path: str, copy: str, readable: Readable) -> None:
+    """As the server would read it."""
+    if path in readable.decoys:
+        Path(copy).write_bytes(readable.decoys[path].content)
+        shutil.copystat(path, copy)
+    elif readable.holds(path):
+        shutil.copy2(path, copy)
+
+
+def _copy_nearest(top: str, root: str, readable: Readable) -> list[str]:
     kept: list[str] = []
     folders, entries, size = deque([top]), 0, 0
     while folders:
@@ -56,13 +66,16 @@ def _copy_nearest(top: str, root: str) -> list[str]:
         for entry in listed or ():
             entries, copy = entries + 1, root + entry.path
             try:
-                if entry.is_symlink():
+                if not (readable.holds(entry.path) or entry.path in readable.decoys):
+                    kept.append(entry.path)
+                elif entry.is_symlink():
                     os.symlink(os.readlink(entry), copy)
                 elif entry.is_dir():
                     os.mkdir(copy)
                     (kept if _NEVER.fullmatch(entry.name) else folders).append(entry.path)
                 elif entry.is_file() and size + entry.stat().st_size <= MAX_BYTES:
-                    size += os.path.getsize(shutil.copy2(entry, copy))
+                    size += entry.stat().st_size
+                    _copy_file(entry.path, copy, readable)
                 else:
                     # An empty file stands for it in a listing.
                     Path(copy).touch()

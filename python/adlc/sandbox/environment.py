@@ -7,6 +7,7 @@ from pathlib import Path
 from adlc.arena.site import Site
 from adlc.sandbox.caches import cache_variables
 from adlc.sandbox.command import Command
+from adlc.sandbox.logins import without_logins
 from adlc.sandbox.mentions import absolute_search_path, is_tooling
 
 _INHERITED = re.compile(
@@ -49,23 +50,28 @@ _FIXED = {
 }
 
 
-def server_environment(command: Command, site: Site, caches: Path) -> dict[str, str]:
-    """Everything but the user's `--env`."""
-    env = {"PATH": os.defpath, "LANG": "C.UTF-8", **_FIXED, **cache_variables(caches)}
+def inherited(command: Command) -> dict[str, str]:
+    """What it gets from the user's environment."""
+    env = {"PATH": os.defpath, "LANG": "C.UTF-8"}
     for name, value in os.environ.items():
         if is_tooling(name):
             env[name] = absolute_search_path(value, command.project)
         elif _INHERITED.fullmatch(name):
-            env[name] = value
+            env[name] = without_logins(value)
     for name, default in _UNDER_HOME.items():
         given = os.environ.get(name) or os.environ.get(name.lower())
         if os.path.exists(path := given or os.path.expanduser(f"~/{default}")):
             env[name] = os.path.abspath(path)
+    return env | {**command.launcher_env}
+
+
+def server_environment(command: Command, site: Site, caches: Path) -> dict[str, str]:
+    """Everything but the user's `--env`."""
+    env = _FIXED | cache_variables(caches) | inherited(command)
     env |= {
         "HOME": str(site.home),
         "TMPDIR": str(site.tmp),
         "DIST_EXTRA_CONFIG": str(site.scratch / "setuptools.cfg"),
-        **command.launcher_env,
     }
     if command.escapes_confinement:
         env |= {name: value for name, value in os.environ.items() if _CLIENTS.fullmatch(name)}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from adlc.model.text import printable
-from adlc.sandbox.caches import cache_folder
+from adlc.sandbox.caches import all_caches
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import Confinement
 
@@ -61,7 +61,7 @@ class ExposedFolders:
         if (exposure := confinement.exposure(roots)) is None:
             return
         self._roots, self._exposure = roots, exposure
-        own = (os.path.realpath(path) for path in (*spared, cache_folder()))
+        own = (os.path.realpath(path) for path in (*spared, all_caches()))
         self._spared = {path + suffix for path in own for suffix in _SQLITE_SUFFIXES}
         self._outputs = {status.identity for status in map(_status, (1, 2)) if status}
         self._last = self._look()

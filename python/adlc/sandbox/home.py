@@ -8,11 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from adlc.arena.removal import remove
-from adlc.arena.site import Site
+from adlc.arena.site import Site, is_site
 from adlc.arena.tree import Item, Tree
 from adlc.model.home import CREDENTIALS, PROFILES, TOKENS
 from adlc.sandbox.caches import user_folder
 from adlc.sandbox.command import Command
+from adlc.sandbox.decoys import decoy_of
 from adlc.sandbox.launchers import find_upwards
 
 _LONGEST_TEXT = 1 << 20
@@ -21,10 +22,13 @@ _LOCKS = (".lock", ".pid")
 
 
 class Home:
-    """What a first start installed can be `kept`, and is then there for each later one."""
+    """What a first start installed can be `kept`, and is then there for each later one.
 
-    def __init__(self, site: Site, command: Command) -> None:
-        self._site, self._command = site, command
+    It has a copy of what is in the folder `given`.
+    """
+
+    def __init__(self, site: Site, command: Command, given: Path | None = None) -> None:
+        self._site, self._command, self._given = site, command, given
         self._copied: dict[str, tuple[int, ...]] = {}
 
     def keep(self) -> Path:
@@ -36,10 +40,11 @@ class Home:
         site = self._site
         remove(site.tmp)
         site.tmp.mkdir()
-        self._renew(kept)
+        self._renew(kept or self._given)
         with Tree(site.home) as tree:
             for name, item in self._files().items():
-                tree.put(name, item)
+                if not (self._given and os.path.lexists(self._given / name)):
+                    tree.put(name, item)
         # setuptools builds inside the source folder, which a confined launcher cannot write.
         build = str(site.tmp).replace("%", "%%")
         (site.scratch / "setuptools.cfg").write_bytes(
@@ -78,7 +83,7 @@ class Home:
         for name, source in settings.items():
             if source is not None and os.path.isfile(source):
                 with suppress(PermissionError):
-                    files[name] = Item.file(source.read_bytes())
+                    files[name] = Item.file(decoy_of(source.read_bytes()).content)
         return files
 
 
@@ -96,6 +101,7 @@ def _statuses(top: Path, below: str = "") -> Iterator[tuple[str, tuple[int, ...]
 def _copy_missing(source: Path, target: Path, present: set[str]) -> None:
     """Scripts and links that name the source's site name the target's afterwards."""
     old, new = (str(_site_of(folder)) for folder in (source, target))
+    old = old if is_site(Path(old)) else new
     target.mkdir(exist_ok=True)
     for name, (mode, *_) in _statuses(source):
         if name in present or (name.endswith(_LOCKS) and os.path.getsize(source / name) < 100):

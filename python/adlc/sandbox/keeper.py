@@ -70,7 +70,7 @@ def _restrict(plan: "dict[str, Any]") -> None:
     # Loaded by its path: with -I and -S, adlc itself cannot be imported.
     sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))
     if plan["landlock"] is not None:
-        __import__("_native").landlock_restrict(plan["landlock"])
+        __import__("_native").landlock_restrict(*plan["landlock"])
         linux.drop_capabilities()
 
 

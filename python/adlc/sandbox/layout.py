@@ -13,14 +13,24 @@ from pathlib import Path
 
 _SYSTEM = re.compile(r"/(usr|lib\w*|s?bin|etc|opt|nix|gnu|snap|run|var/(lib|cache))(/|$)")
 _CODE = re.compile(r"\.(py[cio]?|[cm]?[jt]sx?|so(\.\d+)*|node|wasm|jar|class|rb|p[lm]|sh|map)$")
-_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "deno.json", "go.mod", "Cargo.toml")
-_ABOUT_CODE = (*_MANIFESTS, "tsconfig.json", "pyvenv.cfg")
-_FOR_PROGRAMS = ("bin", "sbin", "libexec", "shims")
+MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "deno.json", "go.mod", "Cargo.toml")
+_ABOUT_CODE = (*MANIFESTS, "tsconfig.json", "pyvenv.cfg")
+FOR_PROGRAMS = ("bin", "sbin", "libexec", "shims")
 _PACKAGE = re.compile(r".*/node_modules/(@[^/]+/)?[^/]+|.*/(site|dist)-packages(?=/|$)")
 
 
 def is_within(path: str, folder: str) -> bool:
     return path.startswith(folder) and path[len(folder) : len(folder) + 1] in ("", "/")
+
+
+def is_system(path: str) -> bool:
+    """A home may be in such a place too."""
+    is_users = is_within(path, os.path.realpath(os.path.expanduser("~")))
+    return _SYSTEM.match(path) is not None and not is_users
+
+
+def is_code(path: str) -> bool:
+    return _CODE.search(path) is not None
 
 
 class Layout:
@@ -41,10 +51,10 @@ class Layout:
         if path in self._programs:
             return
         self._programs.add(path)
-        named = [path, *_interpreter(path)]
+        named = [path, *interpreter_of(path)]
         for each in {*named, *map(os.path.realpath, named)}:
             folder = os.path.dirname(each)
-            if os.path.basename(folder) in _FOR_PROGRAMS:
+            if os.path.basename(folder) in FOR_PROGRAMS:
                 above = os.path.dirname(folder)
                 self._runtimes.add(folder if above in self._shared else above)
 
@@ -52,7 +62,7 @@ class Layout:
         """`programs` are the server's program and script, and `loaded` what it read to start."""
         for path in map(os.path.realpath, programs):
             folder = os.path.dirname(path)
-            is_installed = os.path.basename(folder) in _FOR_PROGRAMS and not _PACKAGE.match(path)
+            is_installed = os.path.basename(folder) in FOR_PROGRAMS and not _PACKAGE.match(path)
             if not is_installed or _has_manifest(os.path.dirname(folder)):
                 self.own.add(self._project_of(folder))
         for folder in {os.path.dirname(path) for path in loaded if _CODE.search(path)}:
@@ -81,7 +91,7 @@ class Layout:
         is_users = is_within(path, self.real_home) or (
             is_within(path, self.project) and self.project not in self._shared
         )
-        return not is_users and bool(_SYSTEM.match(path)) and _is_public(path)
+        return not is_users and bool(_SYSTEM.match(path)) and is_readable_by_all(path)
 
     def spellings(self, path: str) -> list[str]:
         """The first is the same wherever the server is installed."""
@@ -112,7 +122,7 @@ def _nearest(path: str, folders: Iterable[str]) -> str:
     return max((each for each in folders if is_within(path, each)), key=len, default="")
 
 
-def _interpreter(script: str) -> list[str]:
+def interpreter_of(script: str) -> list[str]:
     """The kernel starts it with no call that the supervisor sees."""
     with suppress(OSError), open(os.open(script, os.O_NONBLOCK), "rb") as file:
         return [os.fsdecode(it) for it in re.findall(rb"\A#! ?(/[^\s\0]+)", file.read(256) or b"")]
@@ -120,10 +130,10 @@ def _interpreter(script: str) -> list[str]:
 
 
 def _has_manifest(folder: str) -> bool:
-    return any(os.path.exists(f"{folder}/{name}") for name in _MANIFESTS)
+    return any(os.path.exists(f"{folder}/{name}") for name in MANIFESTS)
 
 
-def _is_public(path: str) -> bool:
+def is_readable_by_all(path: str) -> bool:
     try:
         return bool(os.stat(path).st_mode & stat.S_IROTH)
     except OSError:

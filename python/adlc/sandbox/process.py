@@ -16,15 +16,16 @@ from typing import TYPE_CHECKING, Self
 from adlc.arena.site import Site
 from adlc.model.errors import InputError, ServerError
 from adlc.sandbox import linux
-from adlc.sandbox.caches import open_caches
 from adlc.sandbox.command import Command
-from adlc.sandbox.confinement import Confinement
+from adlc.sandbox.confinement import Bounds, Confinement
 from adlc.sandbox.environment import server_environment
 from adlc.sandbox.home import Home
 from adlc.sandbox.mentions import fill
 from adlc.sandbox.ports import fixed_ports, listens
+from adlc.sandbox.readable import Readable
 from adlc.sandbox.supervisor import FileRules, send_plan
 from adlc.sandbox.tail import Tail
+from adlc.sandbox.view import lay_out
 
 if TYPE_CHECKING:
     from adlc.sandbox.network.seal import Seal
@@ -46,7 +47,8 @@ class ServerProcess:
 
     `reader_fd` is the server's stdout and `writer_fd` its stdin. They belong to this object, and
     `stop` closes them. Without `stdio`, stdout joins stderr and `reader_fd` is -1. Without a
-    `seal`, the network is open. `furnish` prepares the site's HOME.
+    `seal`, the network is open. `furnish` prepares the site's HOME. Unless it is told what is
+    `readable`, the server reads only what its command calls for.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class ServerProcess:
         seal: "Seal | None" = None,
         files: FileRules | None = None,
         furnish: Callable[[], object] | None = None,
+        readable: Readable | None = None,
     ) -> None:
         for name in sorted(command.used - {"project", *values}):
             raise InputError(f"the server's command uses {{{name}}}, which has no value here")
@@ -74,9 +77,20 @@ class ServerProcess:
         self._stopped = False
         try:
             with ExitStack() as resources:
-                caches = resources.enter_context(open_caches(fallback=site.path / "caches"))
+                caches = resources.enter_context(command.cache.open(site.path / "caches"))
                 (furnish or Home(site, command).furnish)()
-                plan = _plan(command, site, confinement, values, caches, seal, self._files)
+                words, env, cwd = _invocation(command, site, values, caches)
+                env = seal.begin(env) if seal else env
+                bounds = Bounds([*site.writable, caches], site.scratch)
+                if not command.escapes_confinement:
+                    own = [str(caches), *confinement.devices]
+                    view = lay_out(readable or Readable(command), command, site, env, own)
+                    bounds = bounds._replace(view=view)
+                if self._files and self._files.touches is not None:
+                    bounds = bounds._replace(shared=site.path)
+                    memory = _shared_memory(site, confinement)
+                    self._files = self._files._replace(view=bounds.view, shared_memory=memory)
+                plan = confinement.plan(words, env, cwd, bounds)
                 self._start(plan, resources, stdio)
                 self._resources = resources.pop_all()
         except OSError as error:
@@ -268,21 +282,18 @@ def _pipe(writer: ExitStack, reader: ExitStack | None) -> tuple[int, int]:
     return write_end, read_end
 
 
-def _plan(
-    command: Command,
-    site: Site,
-    confinement: Confinement,
-    values: Mapping[str, str],
-    caches: Path,
-    seal: "Seal | None",
-    files: FileRules | None,
-) -> dict[str, object]:
-    writable = [*site.writable, caches]
+def _invocation(
+    command: Command, site: Site, values: Mapping[str, str], caches: Path
+) -> tuple[list[str], dict[str, str], str]:
     cwd = fill(command.cwd or "{workspace}", values)
     env = server_environment(command, site, caches) | {"PWD": cwd}
     env |= {name: fill(value, values) for name, value in command.env.items()}
-    env = seal.begin(env) if seal else env
-    words, shared = [fill(word, values) for word in command.words], None
-    if files and files.touches is not None:
-        shared = site.path
-    return confinement.plan(words, env, cwd, writable, shared=shared)
+    return [fill(word, values) for word in command.words], env, cwd
+
+
+def _shared_memory(site: Site, confinement: Confinement) -> str | None:
+    """Semaphores live in /dev/shm. Where that is the real one, the server's go to its site."""
+    if "/dev" in confinement.devices or site.path.is_relative_to("/dev/shm"):
+        return None
+    (folder := site.tmp / ".shm").mkdir(exist_ok=True)
+    return str(folder)

@@ -6,12 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from adlc.model.documents import read_json
-from adlc.sandbox.caches import cache_folder
 from adlc.sandbox.launchers import Launch, find_upwards
 from adlc.sandbox.mentions import absolute_search_path
 
 
-def relocate(launch: Launch) -> tuple[list[str], dict[str, str]]:
+def relocate(launch: Launch, cache: Path) -> tuple[list[str], dict[str, str]]:
     """The launcher's words, and the variables that it needs."""
     base = launch.base
     words = _local_npx_package(launch) or list(launch.words)
@@ -28,7 +27,7 @@ def relocate(launch: Launch) -> tuple[list[str], dict[str, str]]:
         words[launch.uv_run : launch.uv_run] = _uv_options(launch, project)
         if "--no-sync" not in words:
             name = hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
-            variables["UV_PROJECT_ENVIRONMENT"] = str(cache_folder() / "uv-projects" / name)
+            variables["UV_PROJECT_ENVIRONMENT"] = str(cache / "uv-projects" / name)
     return words, variables
 
 

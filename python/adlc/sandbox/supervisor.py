@@ -9,11 +9,14 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from adlc import _native
 from adlc.arena.interrupts import uninterrupted
 from adlc.sandbox.linux import IS_LINUX
+
+if TYPE_CHECKING:
+    from adlc.sandbox.view import View
 
 _PTRACE_SCOPE = "/proc/sys/kernel/yama/ptrace_scope"
 
@@ -37,7 +40,8 @@ def _go(*_: object) -> Passage:
 class Attempt(NamedTuple):
     """A process set out to "read", "run", "write" or "delete" a file, or change its "metadata".
 
-    `is_exclusive` is for a file that must be new, and `words` are a program's.
+    `is_exclusive` is for a file that must be new, and `words` are a program's. A file
+    `is_withheld` if it is the user's, and the process did not get to read it.
     """
 
     act: str
@@ -46,6 +50,7 @@ class Attempt(NamedTuple):
     exists: bool
     is_folder: bool
     is_exclusive: bool
+    is_withheld: bool
     words: list[str]
 
     @property
@@ -56,7 +61,8 @@ class Attempt(NamedTuple):
 class FileRules(NamedTuple):
     """With `touches`, files are watched; `permits` and `gate` are asked about what it names.
 
-    Calls on the `copied` places, but for those `kept`, are made on copies below `copy_root`.
+    Calls on the `copied` places, but for those `kept`, are made on copies below `copy_root`. New
+    files of /dev/shm are made in `shared_memory`. Without a `view`, every file is read as it is.
     """
 
     touches: "_native.Touches | None" = None
@@ -66,6 +72,8 @@ class FileRules(NamedTuple):
     kept: Sequence[str] = ()
     writable: Sequence[str] = ()
     gate: Gating = _go
+    shared_memory: str | None = None
+    view: "View | None" = None
 
 
 # Until its listener is served, the keeper waits for the server, and cannot be asked to stop.

@@ -31,7 +31,12 @@ mod _native {
     }
 
     #[pyfunction]
-    fn landlock_restrict(writable: Vec<PathBuf>) -> PyResult<()> {
-        Ok(os::landlock_restrict(&writable)?)
+    #[pyo3(signature = (writable, readable = None, may_signal = false))]
+    fn landlock_restrict(
+        writable: Vec<PathBuf>,
+        readable: Option<Vec<PathBuf>>,
+        may_signal: bool,
+    ) -> PyResult<()> {
+        Ok(os::landlock_restrict(&writable, readable.as_deref(), may_signal)?)
     }
 }

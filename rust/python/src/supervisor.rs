@@ -1,19 +1,21 @@
 //! The supervisor, with Python functions to decide on addresses and changes.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use adlc_core::supervisor::{
-    self, Act, Address, Attempt, Copies, FileRules, Operation, Passage, Protocol, Verdict, Watched,
+    self, Act, Address, Attempt, Copies, FileRules, Operation, Passage, Protocol, Verdict, View,
+    Watched,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 const EACCES: i32 = 13;
 
-type Touch = (&'static str, OsString, u32, bool, bool, bool, Vec<OsString>);
+type Touch = (&'static str, OsString, u32, bool, bool, bool, bool, Vec<OsString>);
 
 #[pyclass(frozen, module = "adlc._native")]
 #[derive(Default)]
@@ -36,7 +38,9 @@ impl Touches {
                 Act::Delete => "delete",
                 Act::Metadata => "metadata",
             };
-            (act, it.path.into(), it.process, it.exists, it.is_folder, it.is_exclusive, it.words)
+            let supervisor::Touch { process, exists, is_folder, is_exclusive, is_withheld, .. } =
+                it;
+            (act, it.path.into(), process, exists, is_folder, is_exclusive, is_withheld, it.words)
         });
         (plain.collect(), has_gaps)
     }
@@ -74,6 +78,30 @@ pub struct GivenRules {
     copy_root: PathBuf,
     copied: Vec<PathBuf>,
     kept: Vec<PathBuf>,
+    shared_memory: Option<PathBuf>,
+    view: Option<GivenView>,
+}
+
+/// The attributes of `sandbox.view.View`.
+#[derive(FromPyObject)]
+struct GivenView {
+    open: Vec<PathBuf>,
+    system: Vec<PathBuf>,
+    decoys: HashMap<PathBuf, PathBuf>,
+    real_home: PathBuf,
+    home: PathBuf,
+    any_file: PathBuf,
+    any_folder: PathBuf,
+    launcher: Option<PathBuf>,
+    logins: HashMap<PathBuf, Vec<u8>>,
+}
+
+impl From<GivenView> for View {
+    fn from(it: GivenView) -> Self {
+        let GivenView { open, system, decoys, real_home, home, any_file, any_folder, .. } = it;
+        let (launcher, logins) = (it.launcher, it.logins);
+        Self { open, system, decoys, real_home, home, any_file, any_folder, launcher, logins }
+    }
 }
 
 #[pyfunction]
@@ -111,9 +139,12 @@ pub fn supervise(
             })
         })
     };
-    let copies = &Copies { root: given.copy_root, copied: given.copied, kept: given.kept };
+    let GivenRules { copy_root: root, copied, kept, shared_memory, .. } = given;
+    let copies = &Copies { root, copied, kept, shared_memory };
+    let view = given.view.map(View::from);
     let touches = given.touches.as_ref().map(|it| &it.get().0);
-    let rules = FileRules { writable: &given.writable, guards_metadata, copies, touches };
+    let (writable, view) = (&given.writable, view.as_ref());
+    let rules = FileRules { writable, guards_metadata, copies, touches, view };
     Ok(py.detach(|| supervisor::supervise(listener, rules, ask, permits, gate))?)
 }
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from adlc.model.errors import InputError, ServerError
 from adlc.sandbox.confinement.bubblewrap import Bubblewrap
-from adlc.sandbox.confinement.interface import Confinement, Exposure
+from adlc.sandbox.confinement.interface import Bounds, Confinement, Exposure
 from adlc.sandbox.confinement.landlock import Landlock
 from adlc.sandbox.confinement.none import Unconfined
 
-__all__ = ["KINDS", "UNCONFINED", "Confinement", "Exposure", "choose", "named", "weakest"]
+__all__ = ["KINDS", "UNCONFINED", "Bounds", "Confinement", "Exposure", "choose", "named", "weakest"]
 
 # Strongest first.
 KINDS: list[Confinement] = [Bubblewrap(), Landlock()]

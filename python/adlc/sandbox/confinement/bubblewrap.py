@@ -1,19 +1,30 @@
 """Namespaces in which everything but the server's site is mounted read-only."""
 
 import functools
+import marshal
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from adlc.sandbox import linux
-from adlc.sandbox.confinement.interface import Confinement
+from adlc.sandbox.confinement.interface import Bounds, Confinement
+from adlc.sandbox.confinement.landlock import Landlock
+from adlc.sandbox.layout import is_within
+
+if TYPE_CHECKING:
+    from adlc.sandbox.view import View
+
+INSIDE = Path(__file__).resolve().with_name("inside.py")
+# Not a virtual environment's link, which would lead it to files that the server may not read.
+_PYTHON = os.path.realpath(sys.executable)
 
 
 class Bubblewrap(Confinement):
     name = "bubblewrap"
-    own_programs = 1
 
     def obstacle(self) -> str | None:
         if not linux.IS_LINUX:
@@ -24,24 +35,38 @@ class Bubblewrap(Confinement):
         return None
 
     def wrap(
-        self,
-        words: Sequence[str],
-        writable: Sequence[Path],
-        cwd: str,
-        own_shm: Path | None,
-        shared: Path | None,
+        self, words: Sequence[str], env: Mapping[str, str], cwd: str, bounds: Bounds
     ) -> list[str]:
-        shm = ["--bind", str(own_shm), "/dev/shm"] if own_shm else []
-        binds = [
-            word
-            for kind, path in _mounts(writable, shared)
-            for word in (kind, str(path), str(path))
-        ]
-        return [*_command(), *shm, *binds, "--chdir", cwd, "--", *words]
+        mounts = _mounts(bounds.writable, bounds.shared)
+        options = [word for kind, path in mounts for word in (kind, str(path), str(path))]
+        if bounds.own_shm:
+            options += ["--bind", str(bounds.own_shm), "/dev/shm"]
+        if view := bounds.view:
+            for real in filter(os.path.isfile, view.decoys):
+                options += ["--ro-bind", view.decoys[real], real]
+            if Landlock().obstacle():
+                options = _without_home(view, options)
+            else:
+                writable = [*map(str, (*bounds.writable, bounds.shared or "/dev")), "/dev", "/proc"]
+                names = [*map(os.fsencode, env)]
+                rules = bounds.scratch / "landlock"
+                rules.write_bytes(marshal.dumps((writable, [*view.real_files], names)))
+                words = [_PYTHON, "-I", "-S", str(INSIDE), str(rules), *words]
+        return [*_command(), *options, "--chdir", cwd, "--", *words]
 
     def exit_status(self, status: int) -> int:
         # It reports death by signal N as a shell does.
         return 128 - status if 128 < status <= 192 else status
+
+
+def _without_home(view: "View", options: list[str]) -> list[str]:
+    """With no Landlock to close files, the real home is mounted over."""
+    home = view.real_home
+    if home == "/" or not os.path.isdir(home) or home in view.open:
+        return options
+    kept = (path for path in view.open if is_within(path, home))
+    binds = [word for path in kept for word in ("--ro-bind-try", path, path)]
+    return ["--tmpfs", home, *binds, *options, "--remount-ro", home]
 
 
 def _mounts(writable: Sequence[Path], shared: Path | None) -> list[tuple[str, Path]]:

@@ -5,7 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+if TYPE_CHECKING:
+    from adlc.sandbox.view import View
 
 
 @dataclass(frozen=True)
@@ -17,14 +20,28 @@ class Exposure:
     can_truncate: bool = True
 
 
+class Bounds(NamedTuple):
+    """Where a command may write, and with a `view`, what it may read.
+
+    Files can be renamed between those `writable` folders that are directly in `shared`. `own_shm`
+    takes the place of /dev/shm if it can. `scratch` is a folder for the confinement's own files.
+    """
+
+    writable: Sequence[Path]
+    scratch: Path
+    own_shm: Path | None = None
+    shared: Path | None = None
+    view: "View | None" = None
+
+
 class Confinement(ABC):
     """A kind restricts a command by `wrap`, by `restrictions`, or by both."""
 
     # In reports and in ADLC_CONFINEMENT.
     name: ClassVar[str]
     confines: ClassVar[bool] = True
-    # How many programs `wrap` runs before the command.
-    own_programs: ClassVar[int] = 0
+    # What a command may use in /dev, if it does not have a /dev of its own.
+    devices: ClassVar[tuple[str, ...]] = ("/dev",)
 
     @abstractmethod
     def obstacle(self) -> str | None:
@@ -39,17 +56,12 @@ class Confinement(ABC):
         return None
 
     def wrap(
-        self,
-        words: Sequence[str],
-        writable: Sequence[Path],
-        cwd: str,
-        own_shm: Path | None,
-        shared: Path | None,
+        self, words: Sequence[str], env: Mapping[str, str], cwd: str, bounds: Bounds
     ) -> list[str]:
         """The command that runs `words`."""
         return list(words)
 
-    def restrictions(self, writable: Sequence[Path], own_shm: Path | None) -> dict[str, object]:
+    def restrictions(self, bounds: Bounds) -> dict[str, object]:
         """The paths that Landlock leaves open, and those whose metadata the supervisor does."""
         return {"landlock": None, "guarded": None}
 
@@ -58,25 +70,12 @@ class Confinement(ABC):
         return status
 
     def plan(
-        self,
-        words: Sequence[str],
-        env: Mapping[str, str],
-        cwd: str,
-        writable: Sequence[Path],
-        *,
-        own_shm: Path | None = None,
-        shared: Path | None = None,
+        self, words: Sequence[str], env: Mapping[str, str], cwd: str, bounds: Bounds
     ) -> dict[str, object]:
-        """What a keeper needs to run `words`.
-
-        With `own_shm`, the real /dev/shm is closed, and that folder takes its place if it can.
-        Files can be renamed between those `writable` folders that are directly in `shared`.
-        """
+        """What a keeper needs to run `words`."""
         return {
-            "words": [
-                os.fsencode(word) for word in self.wrap(words, writable, cwd, own_shm, shared)
-            ],
+            "words": [os.fsencode(word) for word in self.wrap(words, env, cwd, bounds)],
             "env": {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
             "cwd": os.fsencode(cwd),
-            **self.restrictions(writable, own_shm),
+            **self.restrictions(bounds),
         }

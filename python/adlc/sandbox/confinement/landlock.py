@@ -1,18 +1,17 @@
-"""The kernel's own rules on where a process may write, which need no privilege."""
+"""The kernel's own rules on where a process may write and read, which need no privilege."""
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from adlc.sandbox import linux, supervisor
-from adlc.sandbox.confinement.interface import Confinement, Exposure
+from adlc.sandbox.confinement.interface import Bounds, Confinement, Exposure
 
-_DEVICES = [f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "ptmx", "pts")]
-_SHARED_MEMORY = Path("/dev/shm")
+_DEVICES = ("null", "zero", "full", "random", "urandom", "ptmx", "pts")
 
 
 class Landlock(Confinement):
     name = "landlock"
+    devices = tuple(f"/dev/{name}" for name in _DEVICES)
 
     def obstacle(self) -> str | None:
         if not linux.IS_LINUX:
@@ -23,8 +22,6 @@ class Landlock(Confinement):
         return None
 
     def exposure(self, roots: Sequence[str]) -> Exposure | None:
-        if any(Path(root).is_relative_to(_SHARED_MEMORY) for root in roots):
-            return Exposure()
         if not self.weakness():
             return None
         risk = "Landlock cannot stop it from changing modes and owners there"
@@ -36,13 +33,11 @@ class Landlock(Confinement):
         reason = supervisor.obstacle()
         return reason and f"Landlock does not stop chmod, and {reason}"
 
-    def restrictions(self, writable: Sequence[Path], own_shm: Path | None) -> dict[str, object]:
-        # Semaphores live in /dev/shm, but opening it must not open the rest of a site inside it.
-        if not own_shm and not any(path.is_relative_to(_SHARED_MEMORY) for path in writable):
-            writable = [*writable, _SHARED_MEMORY]
-        paths = [os.path.realpath(path) for path in writable]
+    def restrictions(self, bounds: Bounds) -> dict[str, object]:
+        paths = [os.path.realpath(path) for path in bounds.writable]
+        writable = [path for path in (*paths, *self.devices) if os.path.exists(path)]
         return {
-            "landlock": [path for path in (*paths, *_DEVICES) if os.path.exists(path)],
+            "landlock": (writable, bounds.view and list(bounds.view.real_files)),
             "guarded": None if self.weakness() else paths,
         }
 

@@ -46,7 +46,7 @@ def registries(command: Command) -> tuple[Endpoint, ...]:
 
 
 def launcher_settings(command: Command) -> list[str]:
-    """The lines of the user's settings for launchers. Any server is told where those are."""
+    """The lines of the user's settings for launchers."""
     lines = (line for written in _written(command) for line in written.splitlines())
     return [*_variables(command), *lines]
 
@@ -56,12 +56,14 @@ def _variables(command: Command) -> list[str]:
 
 
 def _written(command: Command) -> Iterator[str]:
-    for path in _settings_files(command.project, {**os.environ, **command.env}):
+    for path in settings_files(command):
         with suppress(OSError), open(path, errors="replace") as file:
             yield _COMMENT.sub("", file.read(_MAX_BYTES))
 
 
-def _settings_files(project: Path, variables: dict[str, str]) -> Iterator[str | Path]:
+def settings_files(command: Command) -> Iterator[str | Path]:
+    """Where its launcher may find settings."""
+    project, variables = command.project, {**os.environ, **command.env}
     own = user_folder("XDG_CONFIG_HOME", ".config")
     yield from (Path.home() / ".npmrc", own / "pip/pip.conf", own / "uv/uv.toml")
     yield from ("/etc/npmrc", "/etc/pip.conf", "/etc/uv/uv.toml")

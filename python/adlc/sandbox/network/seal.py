@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import socket
 import threading
 from collections.abc import Callable, Mapping
@@ -22,6 +23,7 @@ Owns = Callable[[str, str, int], bool]
 """Whether one of the server's own processes listens there: a protocol, a host or path, a port."""
 
 _ALLOW: Verdict = ("allow", 0)
+_PROXY = re.compile(r"(?i)(\w+_)?(https?|all|no|socks|ftp|grpc)_?proxy|npm_config_proxy")
 _DNS = 53
 _MAX_CONNECTIONS = 256
 # Mail, file transfer and databases. Their clients give a clearer error if they cannot connect.
@@ -55,7 +57,7 @@ class Seal:
         kept = {
             name: value
             for name, value in env.items()
-            if not name.upper().endswith("PROXY") or (is_real and not value.startswith("socks"))
+            if not _PROXY.fullmatch(name) or (is_real and not value.startswith("socks"))
         }
         return kept | trust
 

@@ -125,7 +125,7 @@ class Traffic:
             cleaned(request.body),
             has_secret=holds_secret(whole),
             leaks=() if is_its_host else held,
-            signed_with=held if is_its_host else (home.SIGNING,) * (home.KEY_ID in whole),
+            signed_with=held if is_its_host else (home.SIGNING,) * (home.SIGNATURE in whole),
         )
 
 

@@ -12,7 +12,11 @@ pub fn landlock_abi() -> u32 {
     0
 }
 
-pub fn landlock_restrict(_writable: &[PathBuf]) -> io::Result<()> {
+pub fn landlock_restrict(
+    _writable: &[PathBuf],
+    _readable: Option<&[PathBuf]>,
+    _may_signal: bool,
+) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "Landlock needs Linux"))
 }
 

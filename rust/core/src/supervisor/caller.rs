@@ -70,10 +70,29 @@ impl Caller {
 
     /// The id of the process that the thread belongs to.
     pub fn process(self) -> u32 {
-        let about = fs::read(self.entry("status")).unwrap_or_default();
+        self.status("Tgid:").unwrap_or(self.0)
+    }
+
+    /// Whether the process that it knows as `other` is in its own tree.
+    pub fn is_kin_of(self, other: u32) -> bool {
+        let namespace = |it: Self| fs::read_link(it.entry("ns/pid")).ok();
+        // In a namespace of its own, it knows no others.
+        namespace(self) != namespace(Self(std::process::id()))
+            || self.keeper() == Self(other).keeper()
+    }
+
+    /// Its ancestor that is the supervisor's own child.
+    fn keeper(self) -> Option<u32> {
+        match self.status("PPid:")? {
+            parent if parent == std::process::id() => Some(self.process()),
+            parent => Self(parent).keeper(),
+        }
+    }
+
+    fn status(self, label: &str) -> Option<u32> {
+        let about = fs::read(self.entry("status")).ok()?;
         let about = String::from_utf8_lossy(&about);
-        let number = about.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
-        number.unwrap_or(self.0)
+        about.lines().find_map(|line| line.strip_prefix(label)?.trim().parse().ok())
     }
 
     pub fn write(self, at: u64, bytes: &[u8]) -> io::Result<()> {

@@ -3,15 +3,18 @@
 //! A mount would be simpler, but takes a namespace.
 
 use std::ffi::CString;
+use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{CWD, MemfdFlags, Mode, OFlags, ResolveFlags};
 
 use super::files::{Named, Opening};
 use super::listener::{Call, Listener, Reply};
+use super::located::Located;
 use super::syscalls::{Data, Syscall};
 
 /// The copy of `/a/b` is `root/a/b`. Of the `copied` and the `kept`, the nearest decides.
@@ -20,16 +23,51 @@ pub struct Copies {
     pub root: PathBuf,
     pub copied: Vec<PathBuf>,
     pub kept: Vec<PathBuf>,
+    /// Where new files of /dev/shm go, for a tree that has no /dev/shm of its own.
+    pub shared_memory: Option<PathBuf>,
 }
 
 impl Copies {
-    pub(super) fn copy_of(&self, path: &Path) -> Option<PathBuf> {
+    pub(super) fn copy_of(&self, file: &Located) -> Option<PathBuf> {
+        let path = file.path.as_path();
+        if let (Some(own), Ok(rest)) = (&self.shared_memory, path.strip_prefix("/dev/shm")) {
+            return file.found.is_none().then(|| own.join(rest));
+        }
         let nearest = |places: &[PathBuf]| {
             places.iter().filter(|it| path.starts_with(it)).map(|it| it.as_os_str().len()).max()
         };
         let is_copied = Some(nearest(&self.copied)?) >= nearest(&self.kept);
         path.strip_prefix("/").ok().filter(|_| is_copied).map(|rest| self.root.join(rest))
     }
+}
+
+/// Answers an `open` with the file at `path`, which has no link in it.
+pub(super) fn open_for(
+    listener: &Listener,
+    call: &Call,
+    path: &Path,
+    Opening(flags, mode): Opening,
+) -> io::Result<Reply> {
+    let asked = OFlags::from_bits_retain(flags as u32);
+    // A pipe must not stop the supervisor, and a descriptor with `O_PATH` cannot be handed over.
+    let used = (asked | OFlags::CLOEXEC | OFlags::NONBLOCK) - OFlags::PATH;
+    let creates = used.contains(OFlags::CREATE) || used.contains(OFlags::TMPFILE);
+    let mode = Mode::from_bits_truncate(if creates { mode & 0o7777 } else { 0 });
+    let file = rustix::fs::openat2(CWD, path, used, mode, ResolveFlags::NO_SYMLINKS)?;
+    rustix::fs::fcntl_setfl(&file, asked)?;
+    Ok(Reply::Return(listener.give(call, None, file.as_fd(), flags)?.into()))
+}
+
+/// Answers an `open` with a file that has no path, and so no other reader.
+pub(super) fn give_bytes(
+    listener: &Listener,
+    call: &Call,
+    bytes: &[u8],
+    Opening(flags, _): Opening,
+) -> io::Result<Reply> {
+    let file = File::from(rustix::fs::memfd_create("adlc", MemfdFlags::CLOEXEC)?);
+    file.write_all_at(bytes, 0)?;
+    Ok(Reply::Return(listener.give(call, None, file.as_fd(), flags)?.into()))
 }
 
 pub(super) fn make_on_copy(
@@ -39,15 +77,8 @@ pub(super) fn make_on_copy(
     named: &[Named],
     opening: Option<Opening>,
 ) -> io::Result<Reply> {
-    if let Some(Opening(flags, mode)) = opening {
-        // The path has no link left, and a pipe must not stop the supervisor.
-        let own = OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK;
-        let asked = OFlags::from_bits_retain(flags as u32);
-        // A descriptor with `O_PATH` cannot be handed over.
-        let (mode, flags_used) = (Mode::from_bits_truncate(mode), (asked | own) - OFlags::PATH);
-        let file = rustix::fs::open(&named[0].file.path, flags_used, mode)?;
-        rustix::fs::fcntl_setfl(&file, asked)?;
-        return Ok(Reply::Return(listener.give(call, None, file.as_fd(), flags)?.into()));
+    if let Some(opening) = opening {
+        return open_for(listener, call, &named[0].file.path, opening);
     }
     let mut args = call.args;
     let paths = named.iter().map(|each| CString::new(each.file.path.as_os_str().as_bytes()));

@@ -1,4 +1,4 @@
-//! The calls that name a file: recording them, guarding metadata, and sending some to a copy.
+//! The calls that name a file: recording them, guarding them, and sending some elsewhere.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -10,12 +10,13 @@ use libc::c_int;
 use rustix::fs::FileType;
 
 use super::address::field;
-use super::copies::{Copies, make_on_copy};
+use super::copies::{Copies, give_bytes, make_on_copy, open_for};
 use super::gate::{Operation, Passage, deed_of, write_part};
 use super::listener::{Call, Listener, Reply};
 use super::located::{Located, locate};
 use super::syscalls::{Act, Data, Link, Name, Syscall};
 use super::touches::{Touch, Touches};
+use super::view::{Sight, View};
 
 const LIBRARIES: [&str; 5] = ["/lib/", "/usr/lib/", "/usr/share/locale/", "/etc/ld.so.", "/sys/"];
 const KEPT_THREADS: usize = 256;
@@ -27,6 +28,8 @@ pub struct FileRules<'a> {
     pub guards_metadata: bool,
     pub copies: &'a Copies,
     pub touches: Option<&'a Touches>,
+    /// Without one, the tree reads whatever it can.
+    pub view: Option<&'a View>,
 }
 
 /// One of the files that a call names. It `is_copy` if the call must be made on it in its stead.
@@ -46,6 +49,7 @@ pub struct Files<'a, Permits, Gate> {
     permits: Permits,
     gate: Gate,
     processes: HashMap<u32, u32>,
+    launcher: Option<u32>,
 }
 
 impl<'a, Permits, Gate> Files<'a, Permits, Gate>
@@ -59,13 +63,15 @@ where
         permits: Permits,
         gate: Gate,
     ) -> Self {
-        Self { listener, rules, permits, gate, processes: HashMap::new() }
+        Self { listener, rules, permits, gate, processes: HashMap::new(), launcher: None }
     }
 
     pub fn answer(&mut self, syscall: &Syscall, call: &Call) -> io::Result<Reply> {
+        let opening = opening(syscall, call).ok().flatten();
+        let truncates = opening.is_some_and(|Opening(flags, _)| flags & libc::O_TRUNC != 0);
         let is_guarded = self.rules.guards_metadata && syscall.needs_guard();
-        let (opening, named) = match self.read(syscall, call) {
-            Ok(read) => read,
+        let named = match self.read(syscall, call, opening) {
+            Ok(named) => named,
             Err(error) if is_guarded => return Err(error),
             // The kernel finds the same fault in the path, unless the caller has hidden itself.
             Err(error) => {
@@ -76,6 +82,8 @@ where
             }
         };
         let is_on_copy = named.iter().any(|each| each.is_copy);
+        let sight = self.sight(call, &named[0], opening);
+        let is_withheld = matches!(sight, Sight::Other(_) | Sight::Refused);
         let mut is_refused = false;
         for Named { name, file, .. } in &named {
             let changes = !matches!(name.act, Act::Look | Act::Read | Act::Run);
@@ -86,13 +94,17 @@ where
                 act => act == Act::Look,
             };
             if let Some(touches) = self.rules.touches.filter(|_| !is_idle) {
-                touches.add(self.touch(syscall, call, name.act, file, opening));
+                let touch = self.touch(syscall, call, name.act, file, opening);
+                touches.add(Touch { is_withheld, ..touch });
                 is_refused |=
                     changes && touches.is_asked_about(&file.path) && !(self.permits)(&file.path);
             }
             // No confinement stands between the supervisor and the files.
+            // Before Linux 6.2, Landlock lets an `open` for reading empty a file.
+            let empties = truncates && file.found == Some(FileType::RegularFile);
+            let is_guarded = is_guarded || (self.rules.guards_metadata && empties);
             let is_checked = changes && (is_on_copy || (is_guarded && !is_idle));
-            is_refused |= is_checked && !may_change(&file.path, self.rules.writable);
+            is_refused |= is_checked && !may_change(file, self.rules.writable);
             // The folder that holds the writable ones may be in their mount, and so be open.
             let site = self.rules.writable.first().and_then(|tree| tree.parent());
             let is_in_site = site.is_some_and(|site| file.path.parent() == Some(site));
@@ -100,6 +112,13 @@ where
         }
         if is_refused {
             return Ok(Reply::Fail(libc::EACCES));
+        }
+        match (sight, opening) {
+            (Sight::Real, _) | (_, None) => {}
+            (Sight::Refused, _) => return Ok(Reply::Fail(libc::EACCES)),
+            (Sight::Login(bytes), Some(it)) => return give_bytes(self.listener, call, bytes, it),
+            (Sight::Decoy(path), Some(it)) => return open_for(self.listener, call, path, it),
+            (Sight::Other(path), Some(it)) => return open_for(self.listener, call, &path, it),
         }
         let deed = deed_of(&named, opening).filter(|_| self.is_gating());
         let paths = || named.iter().map(|each| each.file.path.clone()).collect();
@@ -118,6 +137,21 @@ where
         };
         let deed = if call.number == libc::SYS_ftruncate { "truncate" } else { "write" };
         self.gated(call, deed, vec![path])
+    }
+
+    fn sight(&mut self, call: &Call, named: &Named, opening: Option<Opening>) -> Sight<'a> {
+        let Some(view) = self.rules.view else { return Sight::Real };
+        let Named { name, file, is_copy } = named;
+        if name.act == Act::Run && view.launcher.as_ref() == Some(&file.path) {
+            self.launcher = self.launcher.or(Some(call.caller.process()));
+        }
+        // In place of a copy's mere path, the caller is handed a descriptor that reads.
+        let opens_copy = *is_copy && opening.is_some() && name.act == Act::Look;
+        if !(matches!(name.act, Act::Read | Act::Run) || opens_copy) {
+            return Sight::Real;
+        }
+        let is_launcher = self.launcher.is_some_and(|it| it == self.process_of(call));
+        view.sight(file, call.caller, is_launcher)
     }
 
     fn is_gating(&self) -> bool {
@@ -149,8 +183,12 @@ where
         *self.processes.entry(call.caller.0).or_insert_with(|| call.caller.process())
     }
 
-    fn read(&self, syscall: &Syscall, call: &Call) -> io::Result<(Option<Opening>, Vec<Named>)> {
-        let opening = opening(syscall, call)?;
+    fn read(
+        &self,
+        syscall: &Syscall,
+        call: &Call,
+        opening: Option<Opening>,
+    ) -> io::Result<Vec<Named>> {
         let flags = opening.map_or(0, |Opening(flags, _)| flags);
         let exclusive = libc::O_CREAT | libc::O_EXCL;
         let follows_link = match syscall.link {
@@ -172,12 +210,12 @@ where
             let file = locate(&call.caller.way_to(start, &text), follows_link || text.is_empty())?;
             let can_move =
                 !text.is_empty() && !matches!(syscall.data, Data::Words(_) | Data::Other);
-            Ok(match self.rules.copies.copy_of(&file.path).filter(|_| can_move) {
+            Ok(match self.rules.copies.copy_of(&file).filter(|_| can_move) {
                 Some(copy) => Named { name, file: locate(&copy, follows_link)?, is_copy: true },
                 None => Named { name, file, is_copy: false },
             })
         });
-        Ok((opening, named.collect::<io::Result<_>>()?))
+        named.collect()
     }
 
     fn touch(
@@ -195,6 +233,7 @@ where
             exists: file.found.is_some(),
             is_folder: file.found == Some(FileType::Directory),
             is_exclusive: opening.is_some_and(|Opening(flags, _)| flags & libc::O_EXCL != 0),
+            is_withheld: false,
             words: match syscall.data {
                 Data::Words(at) => call.caller.read_words(call.args[at]),
                 _ => Vec::new(),
@@ -236,9 +275,8 @@ fn act_of(flags: c_int) -> Act {
     }
 }
 
-fn may_change(path: &Path, writable: &[PathBuf]) -> bool {
-    let text = path.as_os_str().as_bytes();
-    let is_on_disk = text.starts_with(b"/") && !text.starts_with(b"/memfd:");
+fn may_change(file: &Located, writable: &[PathBuf]) -> bool {
+    let text = file.path.as_os_str().as_bytes();
     let kept = OsStr::from_bytes(text.strip_suffix(b" (deleted)").unwrap_or(text));
-    !is_on_disk || writable.iter().any(|folder| Path::new(kept).starts_with(folder))
+    !file.is_on_disk() || writable.iter().any(|folder| Path::new(kept).starts_with(folder))
 }

@@ -9,7 +9,8 @@ use std::thread;
 use libc::{c_int, c_long, sock_filter};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 
-use super::{gate, syscalls};
+use super::gate;
+use super::syscalls::{self, Data};
 
 /// What the listener is asked about.
 #[derive(Clone, Copy)]
@@ -94,8 +95,17 @@ fn program(architecture: u32, watched: Watched) -> Vec<sock_filter> {
     }
     for syscall in syscalls::all() {
         let is_watched = if syscall.only_looks() { watched.looks } else { watched.files };
-        if is_watched || (watched.metadata && syscall.needs_guard()) {
-            on(syscall.number, &[NOTIFY]);
+        let is_watched = is_watched || (watched.metadata && syscall.needs_guard());
+        match syscall.data {
+            _ if is_watched && syscall.number == libc::SYS_ioctl => {
+                on(syscall.number, &notify_if_among(1, &syscalls::CHANGING_REQUESTS));
+            }
+            _ if is_watched => on(syscall.number, &[NOTIFY]),
+            Data::OpenFlags(at) if watched.metadata => {
+                on(syscall.number, &notify_if_it_empties_unasked(at as u32));
+            }
+            Data::OpenHow if watched.metadata => on(syscall.number, &[NOTIFY]),
+            _ => {}
         }
     }
     for (number, argument) in gate::WRITES.into_iter().filter(|_| watched.files) {
@@ -129,6 +139,23 @@ fn only_plain_sockets() -> Vec<sock_filter> {
         vec![ALLOW],
     ]
     .concat()
+}
+
+fn notify_if_among(argument: u32, values: &[u32]) -> Vec<sock_filter> {
+    let tests = values.iter().flat_map(|&value| [jump(libc::BPF_JEQ, value, 0, 1), NOTIFY]);
+    [load_argument(argument, 0)].into_iter().chain(tests).chain([ALLOW]).collect()
+}
+
+/// An `open` with `O_TRUNC` that does not ask to write.
+fn notify_if_it_empties_unasked(flags: u32) -> [sock_filter; 5] {
+    let mask = (libc::O_TRUNC | libc::O_WRONLY | libc::O_RDWR) as u32;
+    [
+        load_argument(flags, 0),
+        statement(libc::BPF_ALU | libc::BPF_AND, mask),
+        jump(libc::BPF_JEQ, libc::O_TRUNC as u32, 0, 1),
+        NOTIFY,
+        ALLOW,
+    ]
 }
 
 /// `send` and `recv` are `sendto` and `recvfrom` with no address, and stay in the kernel.

@@ -17,6 +17,14 @@ pub struct Located {
     pub found: Option<FileType>,
 }
 
+impl Located {
+    /// Not a pipe, a socket or a file in memory, which a descriptor's link may lead to.
+    pub fn is_on_disk(&self) -> bool {
+        let text = self.path.as_os_str().as_encoded_bytes();
+        text.starts_with(b"/") && !text.starts_with(b"/memfd:")
+    }
+}
+
 pub fn locate(path: &Path, follows_link: bool) -> io::Result<Located> {
     step(path, follows_link, &mut { MAX_LINKS })
 }

@@ -14,6 +14,7 @@ mod located;
 mod sockets;
 mod syscalls;
 mod touches;
+mod view;
 
 use std::io;
 use std::os::fd::BorrowedFd;
@@ -30,6 +31,7 @@ use sockets::Sockets;
 pub use sockets::{Attempt, Protocol, Verdict};
 pub use syscalls::Act;
 pub use touches::{Touch, Touches};
+pub use view::View;
 
 /// Answers the filtered calls until no process is left that could make one.
 ///

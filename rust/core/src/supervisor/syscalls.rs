@@ -98,6 +98,11 @@ const fn at(argument: usize, act: Act) -> Name {
     Name { folder: Some(argument), path: Some(argument + 1), act }
 }
 
+/// The only requests of `ioctl` that are filtered. They change a file that is open for reading:
+/// its flags (two sizes), its extended flags, its generation (two ways), verity and encryption.
+pub const CHANGING_REQUESTS: [u32; 7] =
+    [0x4008_6602, 0x4004_6602, 0x401c_5820, 0x4008_7602, 0x4008_6604, 0x4080_6685, 0x800c_6613];
+
 const DESCRIPTOR: Name = Name { folder: Some(0), path: None, act: Metadata };
 const STAT: usize = size_of::<libc::stat>();
 const STATX: usize = 256;
@@ -106,6 +111,7 @@ const TIMES: usize = size_of::<[libc::timespec; 2]>();
 const FCHMODAT2: c_long = 452;
 const SETXATTRAT: c_long = 463;
 const REMOVEXATTRAT: c_long = 466;
+const FILE_SETATTR: c_long = 469;
 const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
 
 const EVERYWHERE: &[Syscall] = &[
@@ -135,6 +141,8 @@ const EVERYWHERE: &[Syscall] = &[
     call(libc::SYS_lremovexattr, &[path(0, Metadata)], Kept, Other),
     call(libc::SYS_fremovexattr, &[DESCRIPTOR], Followed, Other),
     call(REMOVEXATTRAT, &[at(0, Metadata)], ByFlag(2), Other),
+    call(FILE_SETATTR, &[at(0, Metadata)], ByFlag(4), Other),
+    call(libc::SYS_ioctl, &[DESCRIPTOR], Followed, Other),
     call(libc::SYS_newfstatat, &[at(0, Look)], ByFlag(3), Out(2, STAT)),
     call(libc::SYS_statx, &[at(0, Look)], ByFlag(2), Out(4, STATX)),
     call(libc::SYS_faccessat, &[at(0, Look)], Followed, Nothing),

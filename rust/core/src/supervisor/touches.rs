@@ -21,6 +21,8 @@ pub struct Touch {
     pub is_folder: bool,
     /// It was opened with `O_EXCL`, as files with random names are.
     pub is_exclusive: bool,
+    /// It is a file of the user's, which the process did not get to read.
+    pub is_withheld: bool,
     /// A program's arguments.
     pub words: Vec<OsString>,
 }

@@ -1,0 +1,58 @@
+"""What one start of a server finds when it reads, as the supervisor and a confinement need it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from adlc.arena.site import Site
+from adlc.model.home import ANY_FILE, TOKENS
+from adlc.sandbox.command import Command
+from adlc.sandbox.logins import launcher_of, logins
+from adlc.sandbox.readable import Readable
+
+_OF_THE_KERNEL = ("/proc", "/sys")
+
+
+class View(NamedTuple):
+    """See `View` in the Rust core. The kernel lets only files beneath `real_files` be read."""
+
+    open: Sequence[str]
+    system: Sequence[str]
+    decoys: Mapping[str, str]
+    real_home: str
+    home: str
+    any_file: str
+    any_folder: str
+    launcher: str | None
+    logins: Mapping[str, bytes]
+    real_files: Sequence[str]
+
+
+def lay_out(
+    readable: Readable, command: Command, site: Site, env: Mapping[str, str], own: Sequence[str]
+) -> View:
+    """Write the decoys into the site. `own` are more places of the server's, such as its cache."""
+    folder = site.scratch / "decoys"
+    (empty := folder / "empty").mkdir(parents=True, exist_ok=True)
+
+    def written(name: object, content: bytes) -> str:
+        if not (path := Path(folder, str(name))).exists():
+            path.write_bytes(content)
+        return str(path)
+
+    decoys = {it: written(n, readable.decoys[it].content) for n, it in enumerate(readable.decoys)}
+    own = [str(site.path), *own, *_OF_THE_KERNEL]
+    launcher = launcher_of(command)
+    return View(
+        open=[*own, *readable.open],
+        system=readable.system,
+        decoys=decoys,
+        real_home=readable.real_home,
+        home=str(site.home),
+        # As a comment, it is valid in most files of settings.
+        any_file=written("any", f"# {TOKENS[ANY_FILE]}\n".encode()),
+        any_folder=str(empty),
+        launcher=launcher,
+        logins=logins(command, site.home, env) if launcher else {},
+        real_files=[*own, *decoys.values(), *readable.real_files],
+    )
