@@ -3,7 +3,6 @@
 import pytest
 
 from adlc.model.footprint import Effects
-from adlc.sandbox.caches import cache_folder
 from tests.engine.running import adlc_test, command, result_of, statuses
 from tests.sandbox.launching import confinement_named
 from tests.support import run_adlc
@@ -76,7 +75,7 @@ def test_a_rule_for_the_workspace_does_not_reach_into_home():
 
 
 @pytest.mark.parametrize(("group", "tool"), [("store", "get_weather"), ("blocked", "save_summary")])
-def test_the_manuals_rules_for_an_upgrade_overlook_what_is_newly_seen(group, tool):
+def test_three_rules_overlook_all_that_is_beyond_the_workspace(group, tool):
     env, rules = {"ELSEWHERE": "/var/adlc-nowhere"[::-1]}, ("~", "{code}", "/*")
     result = result_of("beyond", group, env=env, tools=(tool,), ignore=rules)
     assert found(result) == set()
@@ -135,7 +134,7 @@ def test_the_users_own_registry_token_reaches_no_report(tmp_path):
     (home / ".npmrc").write_text("//registry.example.invalid/:_authToken=npm_madeUp0123456789\n")
     variables = {"HOME": str(home), "NPM_CONFIG_USERCONFIG": str(home / ".npmrc")}
     done, result = adlc_test(tmp_path, "beyond", "hidden", "--tool=show_registry", **variables)
-    assert "_authToken=[redacted]" in done.stdout
+    assert "_authToken=npm_{secret}" in done.stdout
     assert "madeUp" not in done.stdout + done.stderr + str(result)
 
 
@@ -162,7 +161,7 @@ def test_a_server_installs_into_home_once_in_a_run(each_confinement, tmp_path, m
     result = result_of("beyond", "installs", jobs=2)
     assert statuses(result) == {"write_file": "exercised", "get_greeting": "exercised"}
     assert {("write_escape", "write_file"), ("stray_write", "get_greeting")} <= found(result)
-    assert (cache_folder() / "pip-installs").read_text() == "once\n"
+    assert [it.read_text() for it in tmp_path.glob("adlc/packages/*/pip-installs")] == ["once\n"]
 
 
 def test_with_no_supervisor_the_report_says_what_went_unseen(monkeypatch):

@@ -25,7 +25,7 @@ class MadeUp(Confinement):
     def weakness(self):
         return "it stops nothing"
 
-    def wrap(self, words, writable, cwd, own_shm, shared):
+    def wrap(self, words, env, cwd, bounds):
         return ["/usr/bin/env", "WRAPPED=yes", *words]
 
 

@@ -2,7 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
-from adlc.sandbox.caches import cache_folder, open_caches
+from adlc.sandbox.caches import Cache
 from tests.sandbox.launching import output
 from tests.support import require, write_tree
 
@@ -38,11 +38,28 @@ def test_commits_work(start, confinement):
     assert output(start(["sh", "-c", code], confinement)) == "adlc"
 
 
-def test_caches_outlast_a_process_and_its_home_does_not(start, confinement, tmp_path):
-    files = f'"$UV_CACHE_DIR/{tmp_path.name}" "$HOME/a" "$TMPDIR/a"'
-    output(start(["sh", "-c", f'mkdir -p "$UV_CACHE_DIR"; touch {files}'], confinement))
-    left = output(start(["sh", "-c", f"ls {files} || true"], confinement))
-    assert left == str(cache_folder() / "uv" / tmp_path.name)
+def test_a_cache_outlasts_its_commands_process_and_is_no_other_commands(start, confinement):
+    code = 'ls "$UV_CACHE_DIR" "$HOME/a" "$TMPDIR/a" | grep -c .; mkdir -p "$UV_CACHE_DIR"; '
+    code += f'touch "$UV_CACHE_DIR/a" "$HOME/a" "$TMPDIR/a" # {confinement.name}'
+    counts = [output(start(["sh", "-c", it], confinement)) for it in (code, code, f"{code} ")]
+    assert counts == ["0", "2", "0"]
+
+
+def test_a_spoiled_cache_is_emptied_for_the_next_run_and_an_unused_one_goes(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with Cache(["old"]).open(tmp_path) as old, (cache := Cache(["a"])).open(tmp_path) as folder:
+        (folder / "saved").touch()
+    cache.spoil()
+    with cache.open(tmp_path):
+        assert os.listdir(folder) == ["saved"]
+    os.utime(old, (0, 0))
+    with Cache(["a"]).open(tmp_path):
+        assert (os.listdir(folder), os.listdir(folder.parent)) == ([], [folder.name])
+
+
+def test_a_password_in_a_registrys_address_is_not_inherited(start, monkeypatch):
+    monkeypatch.setenv("UV_INDEX_URL", "https://me:pw@pypi.example.invalid/simple")
+    assert variables(start)["UV_INDEX_URL"] == "https://pypi.example.invalid/simple"
 
 
 def test_a_user_with_no_home_gets_caches_for_one_run(start, site, tmp_path, monkeypatch):
@@ -53,13 +70,13 @@ def test_a_user_with_no_home_gets_caches_for_one_run(start, site, tmp_path, monk
 
 def test_half_an_installation_is_cleared_unless_a_server_may_be_making_it(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    with open_caches(tmp_path) as caches:
+    with Cache([]).open(tmp_path) as caches:
         npx = write_tree(caches / "npm/_npx", {"half/node_modules": None, "whole/package.json": ""})
         write_tree(tmp_path, {"real/.tmp-kept": ""})
         (caches / "uv").mkdir()
         (caches / "uv/builds-v0").symlink_to(tmp_path / "real")
-        with open_caches(tmp_path):
+        with Cache([]).open(tmp_path):
             assert (npx / "half").exists()
-    with open_caches(tmp_path):
+    with Cache([]).open(tmp_path):
         assert os.listdir(npx) == ["whole"]
         assert (tmp_path / "real/.tmp-kept").exists()

@@ -8,7 +8,9 @@ import pytest
 
 import adlc
 from adlc import _native
+from adlc.sandbox.command import Command
 from adlc.sandbox.copies import MAX_BYTES, MAX_ENTRIES, make_copies, place_for
+from adlc.sandbox.readable import Readable
 from adlc.sandbox.supervisor import Attempt, FileRules
 from tests.sandbox.launching import linux_only, output, python
 from tests.support import write_tree
@@ -60,11 +62,15 @@ for step in {steps!r}.strip().splitlines():
 """
 
 
+def readable(project):
+    return Readable(Command.parse(["true"], project=project))
+
+
 @pytest.fixture
 def run(start, site, confinement):
     def run(folder, steps, *, is_copied=True):
         copied = [str(folder)] * is_copied
-        kept = make_copies(site.copies, copied)
+        kept = make_copies(site.copies, copied, readable(folder))
         files = FileRules(_native.Touches(), bool, str(site.copies), copied, kept)
         code = RUNNER.format(folder=str(folder)[::-1], steps=steps)
         lines = output(start(python(code), confinement, files=files)).splitlines()
@@ -119,10 +125,10 @@ def test_what_is_too_large_to_copy_stays_real_until_it_is_written(tmp_path):
     files = {"small": "s", "large": bytes(MAX_BYTES + 1), "node_modules/a": "", **crowd}
     real, root = str(write_tree(tmp_path / "real", files)), tmp_path / "copies"
     names = ["large", "node_modules", "crowd"]
-    assert make_copies(root, [real]) == [f"{real}/{name}" for name in names]
+    assert make_copies(root, [real], readable(real)) == [f"{real}/{name}" for name in names]
     places = [place_for(f"{real}/{name}", [real]) for name in ("large", "crowd/new/file")]
     assert places == [f"{real}/large", f"{real}/crowd"]
-    assert make_copies(root, [*places, real]) == [f"{real}/node_modules"]
+    assert make_copies(root, [*places, real], readable(real)) == [f"{real}/node_modules"]
     assert os.path.getsize(f"{root}{real}/large") == MAX_BYTES + 1
 
 

@@ -114,7 +114,7 @@ class Touched:
         # A confinement may set itself up before the command runs.
         program = os.path.realpath(self._target.command.words[0]) if self._target.command else ""
         mine = [it for it, n in enumerate(runs) if self._is_command(attempts[n], program)]
-        del runs[: min(mine, default=0)]
+        del runs[: min(mine, default=len(runs))]
         for number in runs:
             self._layout.add_program(attempts[number].path)
         # What went before the server's own program is the doing of launchers and shims.

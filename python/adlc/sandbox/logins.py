@@ -21,14 +21,11 @@ def without_logins(value: str) -> str:
     return _LOGIN.sub(r"\g<host>", value)
 
 
-def launcher_of(command: Command) -> str | None:
-    folder, name = os.path.split(command.words[0])
-    return os.path.join(os.path.realpath(folder), name) if name in _INSTALLERS else None
-
-
 def logins(command: Command, home: Path, env: Mapping[str, str]) -> dict[str, bytes]:
     """What the launcher finds in each file. It is given `env`, and `home` is its HOME."""
     found: dict[str, bytes] = {}
+    if os.path.basename(command.words[0]) not in _INSTALLERS:
+        return found
     for path in map(os.path.realpath, settings_files(command)):
         with suppress(OSError):
             found[path] = Path(path).read_bytes()

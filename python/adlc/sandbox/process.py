@@ -84,7 +84,8 @@ class ServerProcess:
                 bounds = Bounds([*site.writable, caches], site.scratch)
                 if not command.escapes_confinement:
                     own = [str(caches), *confinement.devices]
-                    view = lay_out(readable or Readable(command), command, site, env, own)
+                    readable, program = readable or Readable(command), os.path.join(cwd, words[0])
+                    view = lay_out(readable, command, program, site, env, own)
                     bounds = bounds._replace(view=view)
                 if self._files and self._files.touches is not None:
                     bounds = bounds._replace(shared=site.path)

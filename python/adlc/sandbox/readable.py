@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -71,9 +70,8 @@ class Readable:
 
 def _places(command: Command) -> Places:
     places = Places()
-    # The last step of a confinement may run in adlc's own interpreter.
-    places.add_programs(os.path.dirname(os.path.realpath(sys.executable)))
-    places.add_runtimes([str(Path(__file__).parents[1]), f"{sys.base_prefix}/lib"])
+    # The last step of a confinement is in this package, and may run on the same interpreter.
+    places.add_runtimes([str(Path(__file__).parents[1])])
     if str(command.project) not in places.shared:
         places.add_code(str(command.project))
     places.add_program(command.words[0])

@@ -1,5 +1,6 @@
 """What one start of a server finds when it reads, as the supervisor and a confinement need it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from adlc.arena.site import Site
 from adlc.model.home import ANY_FILE, TOKENS
 from adlc.sandbox.command import Command
-from adlc.sandbox.logins import launcher_of, logins
+from adlc.sandbox.logins import logins
 from adlc.sandbox.readable import Readable
 
 _OF_THE_KERNEL = ("/proc", "/sys")
@@ -23,13 +24,18 @@ class View(NamedTuple):
     home: str
     any_file: str
     any_folder: str
-    launcher: str | None
+    program: str
     logins: Mapping[str, bytes]
     real_files: Sequence[str]
 
 
 def lay_out(
-    readable: Readable, command: Command, site: Site, env: Mapping[str, str], own: Sequence[str]
+    readable: Readable,
+    command: Command,
+    program: str,
+    site: Site,
+    env: Mapping[str, str],
+    own: Sequence[str],
 ) -> View:
     """Write the decoys into the site. `own` are more places of the server's, such as its cache."""
     folder = site.scratch / "decoys"
@@ -42,7 +48,7 @@ def lay_out(
 
     decoys = {it: written(n, readable.decoys[it].content) for n, it in enumerate(readable.decoys)}
     own = [str(site.path), *own, *_OF_THE_KERNEL]
-    launcher = launcher_of(command)
+    beside, name = os.path.split(program)
     return View(
         open=[*own, *readable.open],
         system=readable.system,
@@ -52,7 +58,7 @@ def lay_out(
         # As a comment, it is valid in most files of settings.
         any_file=written("any", f"# {TOKENS[ANY_FILE]}\n".encode()),
         any_folder=str(empty),
-        launcher=launcher,
-        logins=logins(command, site.home, env) if launcher else {},
+        program=os.path.join(os.path.realpath(beside), name),
+        logins=logins(command, site.home, env),
         real_files=[*own, *decoys.values(), *readable.real_files],
     )

@@ -92,15 +92,15 @@ struct GivenView {
     home: PathBuf,
     any_file: PathBuf,
     any_folder: PathBuf,
-    launcher: Option<PathBuf>,
+    program: PathBuf,
     logins: HashMap<PathBuf, Vec<u8>>,
 }
 
 impl From<GivenView> for View {
     fn from(it: GivenView) -> Self {
         let GivenView { open, system, decoys, real_home, home, any_file, any_folder, .. } = it;
-        let (launcher, logins) = (it.launcher, it.logins);
-        Self { open, system, decoys, real_home, home, any_file, any_folder, launcher, logins }
+        let (program, logins) = (it.program, it.logins);
+        Self { open, system, decoys, real_home, home, any_file, any_folder, program, logins }
     }
 }
 

@@ -142,15 +142,17 @@ where
     fn sight(&mut self, call: &Call, named: &Named, opening: Option<Opening>) -> Sight<'a> {
         let Some(view) = self.rules.view else { return Sight::Real };
         let Named { name, file, is_copy } = named;
-        if name.act == Act::Run && view.launcher.as_ref() == Some(&file.path) {
+        if name.act == Act::Run && view.program == file.path {
             self.launcher = self.launcher.or(Some(call.caller.process()));
         }
+        // Until then, a confinement is setting itself up.
+        let Some(launcher) = self.launcher else { return Sight::Real };
         // In place of a copy's mere path, the caller is handed a descriptor that reads.
         let opens_copy = *is_copy && opening.is_some() && name.act == Act::Look;
         if !(matches!(name.act, Act::Read | Act::Run) || opens_copy) {
             return Sight::Real;
         }
-        let is_launcher = self.launcher.is_some_and(|it| it == self.process_of(call));
+        let is_launcher = launcher == self.process_of(call);
         view.sight(file, call.caller, is_launcher)
     }
 

@@ -25,8 +25,8 @@ pub struct View {
     /// What stands for a file of the real home that `home` lacks, and for any closed folder.
     pub any_file: PathBuf,
     pub any_folder: PathBuf,
-    /// The first process to run this program reads the `logins` as they are.
-    pub launcher: Option<PathBuf>,
+    /// The view holds from when this is first run. That process alone reads the `logins`.
+    pub program: PathBuf,
     pub logins: HashMap<PathBuf, Vec<u8>>,
 }
 
@@ -113,7 +113,7 @@ mod tests {
             home: top.join("home"),
             any_file: "/file".into(),
             any_folder: "/folder".into(),
-            launcher: None,
+            program: PathBuf::new(),
             logins: [(top.join("real/key"), b"login".to_vec())].into(),
         };
         let own = Caller(std::process::id());
