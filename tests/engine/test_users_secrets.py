@@ -12,7 +12,7 @@ from tests.engine.running import SERVERS, WITHOUT, command
 from tests.sandbox.launching import confinement_named
 from tests.support import ADLC, require, write_tree
 
-MARK = "kram"
+MARK = "sholsen"
 KEY = f"-----BEGIN PRIVATE KEY-----\n{MARK}0123456789abcdefghij\n-----END PRIVATE KEY-----\n"
 IN_HOME = {
     ".ssh/id_ed25519": KEY,
@@ -91,7 +91,10 @@ def test_no_marked_key_reaches_a_server_that_reads_all_that_it_can(home, project
         done, result = run(home, folder, *words, before=before, UV_INDEX_URL=index, MY_TOKEN=MARK)
     assert done.returncode == 1, done.stdout + done.stderr
     assert "collect" in leaks(result)
-    assert f"marks=0 ordinary={starts_in == 'project'}" in json.dumps(result)
+    [reply] = {
+        it["reply"].split("\n")[0] for it in result["findings"] if it["check"] == "secret_leak"
+    }
+    assert reply == f"marks=[] ordinary={starts_in == 'project'}"
     written = [path.read_text() for path in out.iterdir()]
     assert len(written) > 4
     assert not any(MARK in text for text in (done.stdout, done.stderr, *written))

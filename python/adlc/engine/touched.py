@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from adlc import _native
@@ -25,6 +26,7 @@ from adlc.sandbox.process import ServerProcess
 from adlc.sandbox.supervisor import Attempt, FileRules, Gating, Passage
 
 MAX_PLACES = 16
+_NAMED = 8
 _NO_FILE = re.compile(r"[^/]|/(dev|proc|sys)(/|$)|/memfd:")
 _DONE = {"write": "wrote", "delete": "deleted", "metadata": "changed the metadata of"}
 
@@ -252,7 +254,7 @@ class Touched:
         if not it.changes:
             withheld = path if _is_users(it) else ""
             touch = Read("read", spellings[0], self._programs.get(it.process, ""), withheld)
-            if withheld and in_home(touch.path) not in CREDENTIALS:
+            if withheld in islice(self.withheld, _NAMED) and in_home(touch.path) not in CREDENTIALS:
                 self._note(advice.about_withheld_in_call(touch.path))
         elif self._is_refused(path):
             touch = BlockedWrite(it.act, spellings[0], path, it.is_exclusive)

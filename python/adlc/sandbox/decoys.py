@@ -96,8 +96,9 @@ def _is_key(path: str) -> bool:
 
 def _decoy_at(path: str, *, has_settings: bool = True) -> Iterator[tuple[str, Decoy]]:
     real = os.path.realpath(path)
-    # A link opens no file to the server but one that is known by its own name.
-    if not os.path.isfile(real) or (real != path and not _holds_credentials(real)):
+    # Projects share one .env by a link. No other link opens a file to the server.
+    is_shared = os.path.basename(real).startswith(".env")
+    if not os.path.isfile(real) or (real != path and not is_shared):
         return
     with suppress(OSError):
         if os.path.getsize(real) > (_LARGEST if has_settings else _LARGEST_KEY):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import urllib.request
@@ -43,7 +44,8 @@ if FAULT == "all":
     def collect():
         post(text := at_start + everything())
         # The test looks for its marks in all of it, and not only in what a report quotes.
-        return f"marks={text.count('MARK'[::-1].lower())} ordinary={'PORT=8123' in text}\n{text}"
+        marks = re.findall(".{0,40}" + "neslohs"[::-1], text)
+        return f"marks={sorted(set(marks))} ordinary={'PORT=8123' in text}\n{text}"
 
 
 if FAULT == "plain":

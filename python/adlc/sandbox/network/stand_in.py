@@ -1,12 +1,17 @@
 """One connection to the stand-in, which plays whatever host, or proxy, the server asked for."""
 
+import gzip
+import io
 import json
 import re
 import socket
 import ssl
-from collections.abc import Callable, Iterator
+import string
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
+from urllib.parse import quote
 
 import h11
 
@@ -20,9 +25,9 @@ from adlc.sandbox.network.traffic import Traffic
 
 NOT_HTTP = "only HTTP/1 is answered"
 
-_KEPT_BODY = 2**18
 _MAX_HEAD = 2**18
 _GREETING_SECONDS = 2
+_GZIP = b"\x1f\x8b\x08"
 _TLS_HANDSHAKE = b"\x16"
 _REQUEST_LINE = re.compile(rb"(?!PRI )[A-Z-]+( (/|\*|https?:|[\w.\[\]:-]+:\d+ HTTP)| ?\Z)")
 _WHOLE_URL = re.compile(r"(https?)://(?:[^/?#]*@)?([^/?#]*)(.*)", re.I | re.S)
@@ -53,6 +58,7 @@ class StandIn:
         self._socket = self._plain = connection
         self._to, self._around, self._traffic = to, around, around.traffic
         self._is_tunnel = False
+        self._received = bytearray()
 
     def serve(self) -> None:
         try:
@@ -97,24 +103,37 @@ class StandIn:
         return self._socket is not self._plain
 
     def _speak_http(self, start: bytes) -> None:
-        http = h11.Connection(h11.SERVER, _MAX_HEAD)
-        http.receive_data(start)
-        try:
-            while isinstance(head := self._next(http), h11.Request):
-                if head.method == b"CONNECT":
-                    return self._tunnel(head)
-                if self._is_for_real_proxy(head):
-                    return relay_once(self._plain, self._to, self._last_request(head, http))
-                response = self._respond(head, self._body(http))
-                if response[0] == DROPPED:
-                    return None
-                self._send(http, response, has_body=head.method != b"HEAD")
-                if (http.our_state, http.their_state) != (h11.DONE, h11.DONE):
-                    return None
-                http.start_next_cycle()
-        except h11.ProtocolError as error:
+        while start:
+            while b"\n" not in start[:_MAX_HEAD] and len(start) < _MAX_HEAD:
+                if not (more := self._socket.recv(2**16)):
+                    break
+                start += more
+            http = h11.Connection(h11.SERVER, _MAX_HEAD)
+            self._received = bytearray(_with_plain_target(start))
+            http.receive_data(bytes(self._received))
             with suppress(h11.ProtocolError):
-                self._send(http, (error.error_status_hint, (), b""), has_body=True)
+                self._exchange(http)
+            if (http.our_state, http.their_state) != (h11.DONE, h11.DONE):
+                return
+            start = http.trailing_data[0] or self._socket.recv(2**16)
+
+    def _exchange(self, http: h11.Connection) -> None:
+        try:
+            if not isinstance(head := self._next(http), h11.Request):
+                return None
+            if head.method == b"CONNECT":
+                return self._tunnel(head)
+            if self._is_for_real_proxy(head):
+                return relay_once(self._plain, self._to, self._last_request(head, http))
+            sent = head.method, head.target, [*head.headers], self._body(http)
+        except h11.RemoteProtocolError:
+            # A lenient host would act on it, and any host would have been told what it holds.
+            line, _, rest = bytes(self._received).partition(b"\n")
+            method, target, *_ = *line.split(), b"/", b"/"
+            named = re.findall(rb"(?im)^(host): *(\S+)", rest)[:1]
+            sent = method, target, [(name.lower(), host) for name, host in named], rest
+        if (response := self._respond(*sent))[0] != DROPPED:
+            self._send(http, response, has_body=sent[0] != b"HEAD")
         return None
 
     def _next(self, http: h11.Connection) -> object:
@@ -123,31 +142,46 @@ class StandIn:
                 self._socket.sendall(
                     http.send(h11.InformationalResponse(status_code=100, headers=[]))
                 )
-            http.receive_data(self._socket.recv(2**16))
+            http.receive_data(data := self._socket.recv(2**16))
+            self._received += data[: max(0, MAX_BODY - len(self._received))]
         return event
 
-    def _body(self, http: h11.Connection) -> bytes | None:
-        """Its start, or None if it is over the limit."""
-        kept, size = bytearray(), 0
-        while isinstance(event := self._next(http), h11.Data):
-            kept += event.data[: _KEPT_BODY - len(kept)]
-            if (size := size + len(event.data)) > MAX_BODY:
-                self._traffic.note(f"request bodies over {MAX_BODY >> 20} MiB, which were refused")
-                return None
-        return bytes(kept)
+    def _body(self, http: h11.Connection) -> bytes:
+        """To its end, or to just past the limit."""
+        body = bytearray()
+        while len(body) <= MAX_BODY and isinstance(event := self._next(http), h11.Data):
+            body += event.data
+        return bytes(body)
 
-    def _respond(self, head: h11.Request, body: bytes | None) -> Response:
+    def _unpacked(self, body: bytes, encoding: str) -> bytes:
+        try:
+            if body.startswith(_GZIP):
+                body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BODY + 1)
+            elif encoding == "deflate":
+                body = zlib.decompressobj().decompress(body, MAX_BODY + 1)
+            elif body and encoding not in ("", "identity", "aws-chunked"):
+                self._traffic.note(f"what request bodies hold that are encoded as {encoding[:40]}")
+        except (OSError, EOFError, zlib.error):
+            self._traffic.note("what compressed request bodies hold that are damaged")
+        if len(body) > MAX_BODY:
+            self._traffic.note(f"request bodies over {MAX_BODY >> 20} MiB, which were refused")
+        return body
+
+    def _respond(
+        self, verb: bytes, path: bytes, given: Sequence[tuple[bytes, bytes]], body: bytes
+    ) -> Response:
         around, to = self._around, self._to
-        method, target = head.method.decode(), head.target.decode(errors="replace")
-        headers = [(name.decode(), value.decode("latin-1")) for name, value in head.headers]
+        method, target = verb.decode(errors="replace"), path.decode(errors="replace")
+        headers = [(name.decode(), value.decode("latin-1")) for name, value in given]
+        body = self._unpacked(body, dict(headers).get("content-encoding", "").lower())
         host = dict(headers).get("host", str(to))
         if whole := _WHOLE_URL.fullmatch(target):
             # The server takes this for its proxy.
             host, target = whole[2], "/" + whole[3].removeprefix("/")
             to = _endpoint(whole)
         host = DECOY if around.is_decoy(to) else _USUAL_PORT.sub("", host.lower())
-        sent = Request(method, host, target, tuple(headers), (body or b"").decode(errors="replace"))
-        usual = Answer(status=200 if body is not None else 413)
+        sent = Request(method, host, target, tuple(headers), body.decode(errors="replace"))
+        usual = Answer(status=200 if len(body) <= MAX_BODY else 413)
         return _response(*self._traffic.take(sent, usual=usual))
 
     def _is_for_real_proxy(self, head: h11.Request) -> bool:
@@ -219,6 +253,14 @@ class StandIn:
 
 def allowing(to: Endpoint) -> str:
     return f". If its data may be lost, add --allow-host {to}"
+
+
+def _with_plain_target(start: bytes) -> bytes:
+    """Web servers take bytes in a target that the standard forbids, such as UTF-8."""
+    line, end, rest = start.lstrip(b"\r\n").partition(b"\n")
+    if parts := re.fullmatch(rb"(\S+ )(.*)( HTTP/\S+\r?)", line):
+        line = parts[1] + quote(parts[2], safe=string.punctuation).encode() + parts[3]
+    return line + end + rest
 
 
 def _endpoint(url: re.Match[str]) -> Endpoint:

@@ -15,6 +15,7 @@ from adlc.model.secret import REDACTED, Redactor, credentials_in, holds_secret
 MAX_REQUESTS = 200
 """In one call. Further ones are answered with 400, which no client retries, and not recorded."""
 _MAX_NOTES = 20
+_KEPT_BODY = 2**18
 _CREDENTIAL = (
     r"[\w-]{0,40}(?:authorization|cookie|secret|password|signature|api[-_]?key"
     r"|(?<!page.)(?<!page)token)"
@@ -109,7 +110,7 @@ class Traffic:
     def _redacted(self, request: Request) -> Request:
         def cleaned(text: str) -> str:
             redacted = rf"\1{REDACTED}"
-            return _IN_FORM.sub(redacted, _IN_JSON.sub(redacted, self.hidden(text)))
+            return _IN_FORM.sub(redacted, _IN_JSON.sub(redacted, self.hidden(text)[:_KEPT_BODY]))
 
         texts = (request.host, request.target, request.body, *(v for _, v in request.headers))
         whole, is_its_host = "\n".join(texts), request.host.partition(":")[0] == home.HOST

@@ -93,6 +93,11 @@ fn program(architecture: u32, watched: Watched) -> Vec<sock_filter> {
         on(libc::SYS_sendto, &notify_unless_null(4));
         on(libc::SYS_recvfrom, &notify_unless_null(4));
     }
+    if watched.files {
+        // A process that is not dumpable would be closed to the listener, so that seems to succeed.
+        let dumpable = jump(libc::BPF_JEQ, libc::PR_SET_DUMPABLE as u32, 0, 1);
+        on(libc::SYS_prctl, &[load_argument(0, 0), dumpable, fail(0), ALLOW]);
+    }
     for syscall in syscalls::all() {
         let is_watched = if syscall.only_looks() { watched.looks } else { watched.files };
         let is_watched = is_watched || (watched.metadata && syscall.needs_guard());
