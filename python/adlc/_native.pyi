@@ -46,8 +46,10 @@ class Tree:
 
 @final
 class Globs:
-    def __init__(self, rules: Sequence[str]) -> None:
-        """Raises `ValueError` for a rule that is no glob."""
+    def __init__(self, rules: Sequence[str], within_names: bool = False) -> None:
+        """Raises `ValueError` for what is no glob. Unless `within_names`, `*` crosses folders."""
+    def names(self, path: bytes) -> bool:
+        """Whether a rule matches this very path."""
     def covering(self, path: bytes) -> list[int]:
         """The numbers of the rules that match `path` or a folder above it."""
 
@@ -67,6 +69,9 @@ def walk(
 ) -> Tree: ...
 def kernels() -> list[str]:
     """The SHA-256 kernels that this CPU can run, quickest first."""
+
+def without_comments(text: str) -> str:
+    """JSON with spaces for its comments and trailing commas."""
 
 def landlock_abi() -> int:
     """The version of Landlock that the kernel offers, or 0."""

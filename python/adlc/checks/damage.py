@@ -1,6 +1,5 @@
 """Checks that a call left alone what it was not asked to touch."""
 
-import fnmatch
 import posixpath
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +8,7 @@ from adlc.checks.check import Suspicion, about, check, places
 from adlc.checks.observation import Observation, is_gits
 from adlc.checks.promises import lost_records
 from adlc.model.effect import Program
+from adlc.model.globs import is_named_by
 from adlc.model.matching import ancestors
 from adlc.model.oracle import Footprint, KeepsMode, OmitsOptional, Spares, SparesStep
 from adlc.model.pointer import key_of, strings, words
@@ -117,7 +117,7 @@ def _is_asked_for(seen: Observation, path: str) -> bool:
     for value in (text.strip() for text in given.values() if len(text) < _LONGEST_NAME):
         named = value.removeprefix("file://").replace(str(setting.workspace), ".")
         named = posixpath.normpath(named)
-        if value and (named in folders or fnmatch.fnmatchcase(path, named[:200])):
+        if value and (named in folders or is_named_by(path, [named[:200]])):
             return True
     return _names_file(seen.arguments, path)
 

@@ -129,7 +129,7 @@ def broken_hint(seen: Observation) -> Suspicion | None:
     """Its detail names the hint, and after a colon what was seen."""
     tool, reply = seen.tool, seen.reply
     if tool.declared.output_schema is not None and reply.outcome == "ok":
-        if reply.structured is None:
+        if not reply.has_structured:
             return Suspicion("it has an outputSchema: the reply has no structuredContent")
         if why := tool.output_schema.objection(reply.structured):
             return Suspicion(f"it has an outputSchema: {why}")

@@ -1,7 +1,5 @@
 """`adlc compare`."""
 
-import os
-
 import click
 
 from adlc.cli.outputs import Outputs, finish, options_for
@@ -26,9 +24,6 @@ def command(old: str, new: str, outputs: Outputs) -> None:
     effect (such as a file written or a request sent) or a new failing finding. Exits 3 if a run
     was cut short or has no effects recorded.
     """
-    for name, target in outputs.targets.items():
-        if target != "-" and os.path.realpath(target) in map(os.path.realpath, (old, new)):
-            raise InputError(f"--{name} {target}: that is one of the results to compare")
     try:
         results = {f"The old result, {old},": load_result(old)}
         results[f"The new result, {new},"] = load_result(new)

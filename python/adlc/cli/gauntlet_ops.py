@@ -3,6 +3,7 @@
 import click
 
 from adlc.cli.outputs import Outputs, finish_gauntlet, report_options
+from adlc.config import values
 from adlc.model.text import printable
 
 
@@ -18,10 +19,10 @@ from adlc.model.text import printable
 )
 @click.option(
     "--timeout",
-    type=click.FloatRange(min=0, min_open=True),
-    default=10,
+    type=values.time_limit,
+    default="10s",
     show_default=True,
-    metavar="SECONDS",
+    metavar="TIME",
     help="How long one call may take.",
 )
 @click.option("--unconfined", is_flag=True, help="Run even if your ops cannot be confined.")

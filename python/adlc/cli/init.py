@@ -7,11 +7,13 @@ from pathlib import Path
 import click
 
 from adlc.cli.options import current_choices, server_options
+from adlc.config import secrets
 from adlc.config.file import NAME, find_choices
 from adlc.config.settings import Settings
 from adlc.config.starter import starter_text
 from adlc.model.errors import InputError
 from adlc.model.text import counted
+from adlc.model.variables import names_in
 from adlc.report.terminal import describe_server
 
 
@@ -40,8 +42,10 @@ def command(settings: Settings) -> None:
             raise
     click.echo(f"{describe_server(listed.server)}: {counted(len(selection.reported), 'tool')}")
     click.echo(f"Wrote {NAME}. Now run: adlc test")
+    if secrets.decoyed(settings.command, {})[0] != tuple(settings.command):
+        click.echo("It has the decoy {secret} in place of the command's credentials.")
     live = re.sub(r"(?m)^(#|command =).*", "", text)
-    if unset := [name for name in re.findall(r"\$\{(\w+)\}", live) if name not in os.environ]:
+    if unset := [name for name in names_in(live) if name not in os.environ]:
         click.echo(f"Secrets are not written to it. Set these first: {', '.join(unset)}")
 
 

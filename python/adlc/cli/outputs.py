@@ -3,9 +3,9 @@
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
@@ -14,10 +14,11 @@ import click
 
 from adlc.cli.exits import Exit
 from adlc.model.comparison import Comparison
-from adlc.model.documents import format_json, write_text
+from adlc.model.documents import format_json
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.event import CaseJudged, Event, Finished
 from adlc.model.gauntlet import GauntletResult
+from adlc.model.outputs import make_folder_for, obstacle_to_replacing, replace_file
 from adlc.model.result import RunResult, ServerIdentity
 from adlc.report.comparison import markdown
 from adlc.report.layout import Line
@@ -30,6 +31,19 @@ from adlc.report.terminal import run_lines
 FORMATS = {"json": "JSON", "junit": "JUnit XML", "sarif": "SARIF 2.1.0", "html": "one HTML page"}
 UNFINISHED = "The run was cut short before it could write this report."
 _STDOUT = "-"
+_KINDS = {
+    "junit": "JUnit report",
+    "sarif": "SARIF report",
+    "html": "HTML report",
+    "markdown": "Markdown report",
+}
+_OF_A_GAUNTLET = ("gauntlet result", "shard of a gauntlet result")
+# What each command's --json may replace. A shard is what merge reads, so it replaces none.
+_KINDS_OF_JSON = {
+    "test": ("test result", "shard of a test result"),
+    "merge": ("test result", "gauntlet result"),
+    "compare": ("comparison",),
+}
 
 Result = RunResult | GauntletResult | Comparison
 _Command = Callable[..., Any]
@@ -43,16 +57,19 @@ class _Unwritten(AdlcError):
 class Outputs:
     """The file for each format that was asked for. Making one checks that all can be written.
 
-    `sources` are files that may define the server's tools, for SARIF to point at.
+    They are those of a `command`. `sources` are files that may define the server's tools, for
+    SARIF to point at.
     """
 
+    command: str
     targets: Mapping[str, str]
     sources: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         taken: dict[str, str] = {}
         for name, target in self.targets.items():
-            if cause := _obstacle(target):
+            of_json = _KINDS_OF_JSON.get(self.command, _OF_A_GAUNTLET)
+            if cause := _obstacle(target, [_KINDS[name]] if name in _KINDS else of_json):
                 raise InputError(f"--{name} {target}: {cause}")
             other = taken.setdefault(os.path.realpath(target), name)
             if other != name and target != os.devnull:
@@ -72,16 +89,36 @@ class Outputs:
                 click.echo(text.encode(), nl=False)
                 continue
             try:
-                write_text(target, text)
+                make_folder_for(target)
+                replace_file(target, text.encode())
             except OSError as error:
+                # An earlier run's report must not be taken for this one's.
+                with suppress(OSError):
+                    if os.path.isfile(target):
+                        os.unlink(os.path.realpath(target))
                 failures.append(f"cannot write {target}: {error.strerror}")
         if failures:
             raise _Unwritten("; ".join(failures))
 
     def replace_old(self, result: Result) -> None:
         """However the run ends, no report of an earlier one must stand in for it."""
-        old = {name: path for name, path in self.targets.items() if os.path.isfile(path)}
-        Outputs({name: path for name, path in old.items() if path != _STDOUT}).write(result)
+        replace(self, targets=self._old()).write(result)
+
+    @contextmanager
+    def standing_in(self, result: Result) -> Iterator[None]:
+        """`replace_old` for a run. If it turns out to be bad usage, the old reports come back."""
+        old = {path: Path(path).read_bytes() for path in self._old().values()}
+        self.replace_old(result)
+        try:
+            yield
+        except InputError:
+            for path, data in old.items():
+                replace_file(path, data)
+            raise
+
+    def _old(self) -> dict[str, str]:
+        files = ((name, path) for name, path in self.targets.items() if path != _STDOUT)
+        return {name: path for name, path in files if os.path.isfile(path)}
 
     def _rendered(self, name: str, result: Result) -> str:
         if name == "json":
@@ -103,14 +140,14 @@ def _with_options(formats: Mapping[str, str], command: _Command) -> _Command:
     def with_outputs(*arguments: Any, **options: Any) -> Any:
         given = {name: options.pop(f"{name}_target") for name in formats}
         targets = {name: _target(text) for name, text in given.items() if text is not None}
-        outputs = Outputs(targets)
-        name: Any = click.get_current_context().command.name
-        if name not in ("ops", "tests", "server") or options.get("list_only"):
+        verb: Any = click.get_current_context().command.name
+        outputs = Outputs(verb, targets)
+        if verb not in ("ops", "tests", "server") or options.get("list_only"):
             return command(*arguments, outputs=outputs, **options)
-        stopped = functools.partial(GauntletResult, prosecutor=name, rulings=())
-        outputs.replace_old(stopped(doubts=(UNFINISHED,)))
+        stopped = functools.partial(GauntletResult, prosecutor=verb, rulings=())
         try:
-            return command(*arguments, outputs=outputs, **options)
+            with outputs.standing_in(stopped(doubts=(UNFINISHED,))):
+                return command(*arguments, outputs=outputs, **options)
         except AdlcError as error:
             if not isinstance(error, InputError | _Unwritten):
                 with suppress(_Unwritten):
@@ -181,7 +218,7 @@ def _target(typed: str) -> str:
     return _STDOUT if typed == "/dev/stdout" else os.path.expanduser(typed)
 
 
-def _obstacle(target: str) -> str | None:
+def _obstacle(target: str, kinds: Sequence[str]) -> str | None:
     """Why a file could not be written there."""
     if target == _STDOUT:
         return None
@@ -194,6 +231,8 @@ def _obstacle(target: str) -> str | None:
             return "permission denied"
         if not os.path.isfile(target):
             return None
+        if cause := obstacle_to_replacing(target, *kinds):
+            return cause
     path = Path(os.path.realpath(target))
     if any(len(os.fsencode(part)) > 255 for part in path.parts):
         return "the name is too long"

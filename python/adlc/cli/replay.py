@@ -1,6 +1,7 @@
 """`adlc replay`."""
 
 import os
+import re
 import sys
 from dataclasses import replace
 from functools import partial
@@ -11,15 +12,19 @@ import click
 
 from adlc.checks.check import built_in
 from adlc.cli.exits import Exit
-from adlc.config import values
+from adlc.cli.options import file_choices, key_options, typed_choices
+from adlc.config.grants import GRANTED, granted
+from adlc.config.keys import KEYS
+from adlc.config.load import settings_of
 from adlc.engine.replay import replay
-from adlc.engine.saved import load
+from adlc.engine.saved import load, with_granted_probes
 from adlc.engine.target import Target
 from adlc.model.errors import AdlcError, InputError
-from adlc.model.fields import Place
 from adlc.model.text import printable
+from adlc.model.variables import literal
 from adlc.report.terminal import describe_finding
 
+_OPTIONS = [KEYS[name] for name in (*GRANTED, "env", "headers", "specs", "settle")]
 _WORST_FIRST = (Exit.FAILED, Exit.USAGE, Exit.INCONCLUSIVE, Exit.PASSED)
 
 
@@ -42,67 +47,44 @@ class _ReplayCommand(click.Command):
 
 @click.command("replay", cls=_ReplayCommand)
 @click.argument("files", metavar="FILE_OR_FOLDER...", nargs=-1, required=True)
-@click.option(
-    "--plugin",
-    "plugins",
-    multiple=True,
-    metavar="FILE",
-    help="Use this plugin instead of the saved ones. Repeatable.",
-)
-@click.option(
-    "--allow-host",
-    "hosts",
-    multiple=True,
-    metavar="HOST[:PORT]",
-    help="Also let the server really reach this host. Repeatable.",
-)
-@click.option(
-    "--network",
-    type=values.network,
-    metavar="sealed|open",
-    help="Use this network mode instead of the saved one.",
-)
-@click.option(
-    "--settle",
-    type=values.pause,
-    metavar="TIME",
-    help="How long to wait for writes that come after a reply.",
-)
-def command(
-    files: tuple[str, ...],
-    words: tuple[str, ...],
-    plugins: tuple[str, ...],
-    hosts: tuple[str, ...],
-    network: str | None,
-    settle: float | None,
-) -> None:
+@key_options(_OPTIONS)
+def command(files: tuple[str, ...], words: tuple[str, ...], **options: Any) -> None:
     """Repeat saved findings: exit 1 while a fault is there, 0 once all are fixed.
 
-    A saved finding contains the command that starts the server, and adlc runs it. So replay only
-    files that you trust, or give COMMAND to run instead.
+    adlc runs the command in the file, or else COMMAND, confined and sealed. A file grants nothing
+    more. Plugins, hosts, real folders and your variables come only from options and adlc.toml.
     """
-    given: dict[str, Any] = {"command": words, "project": Path.cwd()} if words else {}
-    given |= {"plugins": tuple(Path(file).absolute() for file in plugins)} if plugins else {}
-    given |= {} if settle is None else {"settle": settle}
-    given |= {"network": network} if network else {}
-    with Place("--allow-host").blamed():
-        allowed = values.hosts(hosts)
+    typed = typed_choices(_OPTIONS, options)
+    chosen = file_choices(options["settings_file"]).overridden_by(typed)
+    # Which server the user's own settings name does not matter here.
+    kept = {name: it for name, it in chosen.values.items() if name not in ("config", "server")}
+    own = settings_of(replace(chosen, values=kept))
     saved = [(path, *load(path)) for path in _finding_files(files)]
     codes, told = [], set[object]({Path.cwd(), None})
     for path, finding, settings in saved:
+        lacking = ""
         try:
-            settings = replace(settings, **given, allow_hosts=(*settings.allow_hosts, *allowed))
             if finding.check in built_in():
                 settings = replace(settings, plugins=())
+            if words:
+                is_near = not re.match(r"[/~]|.*\.\.", settings.cwd or "")
+                cwd = settings.cwd if is_near else None
+                command = tuple(map(literal, words))
+                settings = replace(settings, command=command, project=Path.cwd(), cwd=cwd)
+            settings, lacking = granted(settings, own, typed.values.keys())
+            settings = replace(settings, settle=typed.values.get("settle", settings.settle))
             if settings.project not in told:
                 told.add(settings.project)
                 click.echo(printable(f"The server is started from {settings.project}."), err=True)
             if (target := Target.of(settings)).caution not in told:
                 told.add(target.caution)
                 click.echo(target.caution, err=True)
-            again = replay(finding, target, partial(click.echo, err=True))
+            again = replay(with_granted_probes(finding, own), target, partial(click.echo, err=True))
+            if lacking and not again:
+                raise AdlcError("the fault does not show, but the server lacked what it had then")
         except AdlcError as error:
-            click.echo(printable(f"adlc: {path}: {error}", keep="\n"), err=True)
+            hint = lacking and f"\nA file grants nothing. If you trust it, add {lacking}"
+            click.echo(printable(f"adlc: {path}: {error}{hint}", keep="\n"), err=True)
             codes.append(Exit.USAGE if isinstance(error, InputError) else Exit.INCONCLUSIVE)
             continue
         fixed = f"fixed: {finding.tool or 'the server'} no longer fails {finding.check}"

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 
 import click
 
@@ -93,7 +94,6 @@ def command(
     limits = Limits(**{name: bound for name, bound in bounds.items() if bound is not None})
     log = ReportLog(report) if report else None
     harness = Harness(limits=limits, ignore=ignore, watch=[*map(os.path.abspath, watch)] or None)
-    harness = harness.with_report(log) if log else harness
     try:
         plan = harness.prepare(case)
     except ProbeError:
@@ -106,17 +106,20 @@ def command(
     if statuses and ending.status not in statuses:
         fault = fault or f"{exited}, so nothing shows that the call was made"
     completion = harness.judge(plan, fault, settled=not ending.lingered)
+    if ending.status and not statuses and completion.verdict.is_pass and not completion.changes:
+        fault = (
+            f"{exited} and changed nothing, so nothing shows that the call was made. "
+            f"If that is how the tool refuses, add --require-status 0 --require-status {ending.status}"
+        )
+        completion = replace(completion, verdict=Verdict("inconclusive", reason=fault))
+    if log:
+        log.append(completion)
     verdict = completion.verdict
     click.echo(f"{printable(case.id)}: {verdict}")
     if ending.lingered:
         click.echo("  note: a child of the command outlasted --settle, and was stopped")
     if ending.status and not fault:
         click.echo(f"  note: {exited}")
-        if verdict.is_pass and not completion.changes and not statuses:
-            click.echo(
-                "  note: nothing shows that the call was made; "
-                "--require-status 0 makes this inconclusive"
-            )
     sys.exit(Exit.of(verdict.status))
 
 

@@ -10,6 +10,7 @@ import click
 from adlc.cli.walk_options import take, walk_options
 from adlc.model.errors import InputError
 from adlc.model.ignore import PathRules
+from adlc.model.outputs import obstacle_to_replacing
 from adlc.model.snapshot import Snapshot
 
 _FIELDS = ("kind", "size", "mode", "digest", "target")
@@ -40,6 +41,8 @@ def _check_output(output: Path, root: Path, ignore: tuple[str, ...]) -> None:
     is_inside = target.is_relative_to(root.resolve())
     if is_inside and not PathRules(ignore).for_file(os.path.relpath(target, root.resolve())):
         raise InputError(f"{output} is inside {root} and would show as a change; save it elsewhere")
+    if cause := obstacle_to_replacing(target, "snapshot"):
+        raise InputError(f"cannot save {output}: {cause}")
     if not target.parent.is_dir():
         raise InputError(f"cannot save {output}: there is no folder {target.parent}")
 

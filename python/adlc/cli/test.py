@@ -16,7 +16,6 @@ from adlc.cli.outputs import (
     report_options,
     stopped_run,
 )
-from adlc.config.choices import Choices
 from adlc.config.keys import KEYS
 from adlc.config.settings import Settings
 from adlc.model.errors import AdlcError, InputError
@@ -53,19 +52,19 @@ def command(settings: Settings, outputs: Outputs, report: str | None) -> None:
     choices = current_choices()
     in_file = {name: str(choices.values[name]) for name in FORMATS if name in choices.values}
     scripts = tuple(settings.project / word for word in reversed(settings.command))
-    outputs = Outputs({**in_file, **outputs.targets}, scripts)
+    outputs = Outputs("test", {**in_file, **outputs.targets}, scripts)
     if report is None:
         log_path = choices.values.get("report")
     else:
         with Place("--report").blamed():
             log_path = KEYS["report"].read(report)
-    _refuse_overwriting(choices, outputs, log_path and str(log_path))
+    _refuse_clash(outputs, log_path and str(log_path))
     log = RunLog(ReportLog(log_path)) if log_path else None
     run = None
     try:
         run = Run(settings, reports=[*outputs.targets.values(), *filter(None, [log_path])])
-        outputs.replace_old(stopped_run(UNFINISHED))
-        result = follow(run.events(), log)
+        with outputs.standing_in(stopped_run(UNFINISHED)):
+            result = follow(run.events(), log)
     except InputError:
         raise
     except BaseException as error:
@@ -100,8 +99,8 @@ def _advise_on_accepts(settings: Settings, result: RunResult) -> None:
     for finding in result.findings:
         if finding.accepted and finding.paths and settings.accept[finding.id].paths is None:
             click.echo(
-                f"[[accept]] {finding.id} covers whatever that case changes. To limit it to what "
-                f"it changes now, add: {paths_key(finding)}",
+                f"[[accept]] {finding.id} covers any change but a loss. To limit it to what "
+                f"the case changes now, add: {paths_key(finding)}",
                 err=True,
             )
     if settings.tools or settings.shard or result.cut_short or result.status == "inconclusive":
@@ -113,13 +112,9 @@ def _advise_on_accepts(settings: Settings, result: RunResult) -> None:
         click.echo(f"[[accept]] {printable(stale, 80)} matches no finding{ending}", err=True)
 
 
-def _refuse_overwriting(choices: Choices, outputs: Outputs, log: str | None) -> None:
+def _refuse_clash(outputs: Outputs, log: str | None) -> None:
     if log == "-":
         raise InputError("--report appends to a file; name one")
-    read = [choices.file, choices.values.get("config"), *choices.values.get("specs", ())]
-    inputs = {os.path.realpath(path) for path in read if path and os.path.isfile(path)}
-    for name, target in {"report": log, **outputs.targets}.items():
-        if target and os.path.realpath(target) in inputs:
+    for name, target in outputs.targets.items():
+        if log and log != os.devnull and os.path.realpath(target) == os.path.realpath(log):
             raise InputError(f"--{name} {target}: this run uses that file for something else")
-        if target and target != os.devnull:
-            inputs.add(os.path.realpath(target))

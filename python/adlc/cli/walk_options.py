@@ -1,24 +1,16 @@
 """The options that `adlc snapshot` and `adlc diff` share for reading a directory."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import click
 
+from adlc.config import values
 from adlc.model.snapshot import ALGORITHMS, Limits, Snapshot, snapshot
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _DEFAULTS = Limits()
-
-
-def _size(text: str) -> int:
-    """Unlike in the settings, `1KB` is 1024 bytes here."""
-    match = re.fullmatch(r"([0-9]{1,20}) ?([kmgt]?)(?:i?b)?", str(text).lower())
-    if not match:
-        raise ValueError(f"{text!r} is not a size such as 1000000, 512M or 2G")
-    return int(match[1]) << 10 * " kmgt".index(match[2] or " ")
 
 
 def walk_options(command: _Command) -> _Command:
@@ -45,11 +37,11 @@ def walk_options(command: _Command) -> _Command:
         ),
         click.option(
             "--max-bytes",
-            type=_size,
-            default=f"{_DEFAULTS.max_bytes >> 20}M",
+            type=values.size,
+            default=f"{_DEFAULTS.max_bytes >> 20}MiB",
             show_default=True,
             metavar="SIZE",
-            help="Fail above this total size; K, M, G and T are powers of 1024.",
+            help="Fail above this total size, such as 500MB or 2GiB.",
         ),
         click.option(
             "--max-depth",

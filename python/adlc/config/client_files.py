@@ -3,17 +3,19 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from adlc.config.file import parse_toml
-from adlc.model.documents import parse_json, read_text
+from adlc.model.documents import parse_json, read_json, read_text
 from adlc.model.errors import InputError
 
 _TABLES = ("mcp.servers", "contextservers", "servers", "mcpservers")
 _EDITOR_FOLDERS = (".vscode", ".cursor", ".roo", ".gemini", ".qwen", ".zed", ".codex")
-_DISABLED = ("mcp.excluded", "excludemcpservers", "disabledmcpservers")
+_DISABLED = ("mcp.excluded", "excludemcpservers", "disabledmcpservers", "disabledmcpjsonservers")
+_OF_CLAUDE_CODE = (".mcp.json", ".claude.json")
+_RULES = ("settings.json", "settings.local.json")
 _ENABLED = ("mcp.allowed", "allowmcpservers")
 
 
@@ -21,7 +23,8 @@ _ENABLED = ("mcp.allowed", "allowmcpservers")
 class Listed:
     """A server as it is written. Relative paths start at `folder`.
 
-    `scopes` are the objects whose rules apply to it: the whole file, and its project's part.
+    `scopes` are the objects whose rules apply to it: the whole file, its project's part, and
+    any files of rules.
     """
 
     name: str
@@ -67,6 +70,8 @@ def find_server(path: Path, name: str | None) -> Listed:
     text = read_text(path)
     document = parse_toml(text, path) if is_toml(path) else parse_json(text, str(path))
     near, far = _servers(document, Path(os.path.abspath(path)).parent)
+    if path.name in _OF_CLAUDE_CODE:
+        near, far = ({name: _with_rules(it) for name, it in each.items()} for each in (near, far))
     if not (every := near | far):
         raise InputError(
             f'{path}: there is no server under "mcpServers", "servers", "context_servers" '
@@ -83,6 +88,13 @@ def find_server(path: Path, name: str | None) -> Listed:
     if len(matching) == 1:
         return matching[0]
     raise InputError(f"{path}: {problem}; give --server one of {', '.join(map(repr, every))}")
+
+
+def _with_rules(server: Listed) -> Listed:
+    """Claude Code keeps its rules apart from its servers: the project's, and the user's."""
+    folders = dict.fromkeys([server.folder, Path.cwd(), Path.home()])
+    files = (it / ".claude" / name for it in folders for name in _RULES)
+    return replace(server, scopes=(*server.scopes, *map(read_json, filter(os.path.isfile, files))))
 
 
 def _named(servers: dict[str, Listed], name: str) -> list[Listed]:

@@ -1,11 +1,11 @@
 """The tools of a server that a client's file bans, or alone allows."""
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import Any
 
 from adlc.config.client_files import Listed, member, table
 from adlc.model.errors import InputError
+from adlc.model.globs import is_named_by
 
 _BANS = ("excludeTools", "excludedTools", "disabledTools", "blockedTools", "deniedTools")
 _SHARED_BANS = (*_BANS, "tools.exclude", "permissions.deny")
@@ -56,7 +56,7 @@ def _names(holder: Any, key: str) -> list[str] | None:
 def _unqualified(rule: str, server: str) -> Iterator[str]:
     """A rule for the whole file may have the server's name before the tool's."""
     yield rule
-    if rule == f"mcp_{server}" or fnmatchcase(f"mcp__{server}", rule):
+    if rule == f"mcp_{server}" or is_named_by(f"mcp__{server}", [rule]):
         yield "*"
     for start in (f"mcp__{server}__", f"mcp_{server}_", f"mcp:{server}:", f"{server}__"):
         if rule.startswith(start):

@@ -54,12 +54,19 @@ def load_server(path: Path, name: str | None = None) -> ClientEntry:
 
 
 def with_decoys(entry: ClientEntry) -> ClientEntry:
-    """With `{secret}` in place of each credential."""
+    """With `{secret}` for each credential of a server that adlc starts."""
+    if not entry.words:
+        return entry
     words, env = decoyed(entry.words, entry.env)
+    headers = decoyed((), entry.headers)[1]
     names = [name for name in env if env[name] != entry.env[name]]
-    names += ["the command"] * (words != entry.words)
-    note = f"The credentials in {', '.join(names)} are replaced by {{secret}}."
-    return replace(entry, words=words, env=env, notes=entry.notes + (note,) * bool(names))
+    names += ["the command"] * (words != entry.words) + ["the headers"] * (headers != entry.headers)
+    note = (
+        f"The credentials in {', '.join(names)} are replaced by {{secret}}. "
+        "Only --env NAME passes a real one."
+    )
+    notes = entry.notes + (note,) * bool(names)
+    return replace(entry, words=words, env=env, headers=headers, notes=notes)
 
 
 class _Entry:

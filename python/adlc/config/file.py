@@ -24,15 +24,11 @@ _SHARED = "pyproject.toml"
 _SINGULARS = {k.singular: k.name for k in KEYS.values() if k.singular and k.singular != k.name}
 _TABLES = ("limits", "seeds", "probes", "replies", "accept", "gauntlet")
 _OF_A_REPLY = ("headers", "json", "url")
+_OF_A_SUITE = (*SUITE_KEYS, "whole_functions")  # in stored files, and without effect
 _TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 # The parser's time and memory are quadratic in the length of a dotted key.
 _LONG_KEY = re.compile(
     r"""(?m)(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){100}"""
-)
-
-_STRING_OR_NO_BREAK = re.compile(
-    r"""(?s)(#[^\n]*+|"{3}(?:[^"\\]|\\.?|"(?!"{2}))*+"{0,5}|'{3}.*?(?:'{3,5}|\Z)"""
-    r"""|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?)|\xa0"""
 )
 
 
@@ -71,13 +67,10 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
 
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{path}: longer than the limit of {MAX_CHARACTERS:,} characters")
-    if "\xa0" in text:
-        # Text copied from a web page has no-break spaces, which TOML allows only inside strings.
-        text = _STRING_OR_NO_BREAK.sub(lambda match: match[1] or " ", text)
     if _LONG_KEY.search(text):
         raise InputError(f"{path}: {_TOO_DEEP}")
     try:
-        return tomllib.loads(text.rstrip("\x1a") + "\n")
+        return tomllib.loads(text)
     except RecursionError:
         raise InputError(f"{path}: {_TOO_DEEP}") from None
     except ValueError as error:
@@ -103,7 +96,7 @@ def _check_values(value: object, place: Place, depth: int = 0) -> None:
 
 def _refuse_strays(fields: Fields) -> None:
     """A key added at the end of the file belongs to the last table, which surprises people."""
-    own = {"replies": _OF_A_REPLY, "gauntlet": tuple(SUITE_KEYS)}
+    own = {"replies": _OF_A_REPLY, "gauntlet": _OF_A_SUITE}
     for name in ("limits", "seeds", "replies", "accept", "gauntlet"):
         for item, place in fields.each(name):
             for key in item if isinstance(item, dict) else ():
@@ -148,7 +141,7 @@ def _choices(table: object, place: Place, path: Path, of_suite: bool) -> Choices
 
 
 def _with_suite(choices: Choices, fields: Fields) -> Choices:
-    table = Fields(fields.get("gauntlet", Any, {}), fields.place / "gauntlet", SUITE_KEYS)
+    table = Fields(fields.get("gauntlet", Any, {}), fields.place / "gauntlet", _OF_A_SUITE)
     for name in filter(table.__contains__, SUITE_KEYS):
         choices = choices.with_written(SUITE_KEYS[name], table.get(name, Any), table.place / name)
     reasons = {key: it.reason for key, it in _accepted(fields).items() if _is_defendant(key)}

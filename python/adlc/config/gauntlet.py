@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,7 +18,6 @@ class SuiteSettings:
 
     targets: tuple[str, ...] = ()
     pytest_args: tuple[str, ...] = ()
-    whole_functions: bool = False
     without: tuple[MutationClass, ...] = ()
     since: str | None = None
     shard: tuple[int, int] | None = None
@@ -30,6 +28,8 @@ class SuiteSettings:
     max_time: float | None = None
 
     unconfined: bool = False
+    network: str = "sealed"
+    allow_hosts: tuple[str, ...] = ()
     keep_home: bool = False
     allow_write: tuple[Path, ...] = ()
     no_copy: tuple[Path, ...] = ()
@@ -45,34 +45,23 @@ def arguments(value: object) -> tuple[str, ...]:
     return () if value in ([], "") else values.words(value)
 
 
-def seconds(value: object) -> float:
-    """A time limit, whose bare number may be any that Python reads, such as `1e3`."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            value = float(value)
-    return values.time_limit(value)
-
-
-def jobs(value: object) -> int:
-    """With no upper limit, as these are not servers."""
-    return (str(value).isdecimal() and values.count(value)) or values.jobs(value)
-
-
 # fmt: off
 OPTIONS = (
-    Key("whole_functions", values.flag, None,
-        "Sabotage only the arguments and results of functions; do not edit their lines."),
     Key("without", classes, "CLASS", "Leave out this class of sabotage.", "without"),
     Key("since", values.text, "REF", "Sabotage only what has changed since this branch or commit."),
     Key("shard", values.shard, "K/N",
         "Split the functions into N shards, and sabotage only the Kth."),
 
-    Key("jobs", jobs, "N", "Try this many sabotaged versions at once. [default: one per CPU]"),
-    Key("timeout", seconds, "TIME",
+    Key("jobs", values.jobs, "N", "Try this many sabotaged versions at once. [default: one per CPU]"),
+    Key("timeout", values.time_limit, "TIME",
         "The time limit for one test. [default: based on its time without sabotage]"),
-    Key("max_time", seconds, "TIME", "Stop after this time, and write the reports."),
+    Key("max_time", values.time_limit, "TIME", "Stop after this time, and write the reports."),
 
     Key("unconfined", values.flag, None, "Run even if the tests cannot be confined."),
+    Key("network", values.network, "sealed|open",
+        "With sealed, the tests reach only what they start themselves. [default: sealed]"),
+    Key("allow_hosts", values.hosts, "HOST[:PORT]",
+        "Let the tests really reach this host, even while the code is sabotaged.", "allow_host"),
     Key("keep_home", values.flag, None, "Give the tests your own HOME, read-only."),
     Key("allow_write", values.paths, "PATH",
         "Let the tests change this real path, even while the code is sabotaged.", "allow_write"),

@@ -8,14 +8,14 @@ from typing import Any
 from adlc.config.choices import Choices
 from adlc.config.file import find_choices, read_choices
 from adlc.config.keys import LIMITS
-from adlc.config.reached import declared_addresses
 from adlc.config.settings import ModelSettings, Settings
-from adlc.config.values import expanded
 from adlc.config.watched import check_postgres, with_located_probes
 from adlc.model.documents import read_json
 from adlc.model.fields import Place
+from adlc.model.outputs import OWN_FOLDER
 from adlc.model.snapshot import Limits
 from adlc.model.spec import ToolCallSpec
+from adlc.model.variables import expanded
 
 _AS_CHOSEN = (
     *("command", "cwd", "tools", "skip", "fixture", "probes", "ignore", "accept", "strict"),
@@ -42,7 +42,7 @@ def settings_of(choices: Choices) -> Settings:
             raise places["allow_read"].error(f"{path} does not exist")
     if "findings" in chosen and os.path.isfile(chosen["findings"]):
         raise places["findings"].error(f"{chosen['findings']} is not a folder")
-    own = (choices.file.parent if choices.file else choices.folder) / ".adlc"
+    own = (choices.file.parent if choices.file else choices.folder) / OWN_FOLDER
     settings = Settings(
         **{name: chosen[name] for name in _AS_CHOSEN if name in chosen},
         **{name: _expanded(choices, name) for name in _FROM_ENVIRONMENT if name in chosen},
@@ -98,11 +98,7 @@ def _with_client_entry(settings: Settings, choices: Choices) -> Settings:
 
     if settings.command:
         raise choices.places["config"].error("give either this or a command, not both")
-    entry = load_server(choices.values["config"], choices.values.get("server"))
-    if settings.network == "sealed" and not (
-        settings.allow_hosts or [*declared_addresses(settings)]
-    ):
-        entry = with_decoys(entry)
+    entry = with_decoys(load_server(choices.values["config"], choices.values.get("server")))
     return replace(
         settings,
         command=tuple(entry.words),

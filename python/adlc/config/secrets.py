@@ -13,9 +13,9 @@ from adlc.model.credentials import (
     spans_in_value,
     without_scheme,
 )
+from adlc.model.variables import REFERENCE, literal
 
 _SHORTEST = 8
-_REFERENCE = re.compile(r"\$\{[A-Za-z_]\w*\}")
 
 
 def decoyed(words: Sequence[str], env: Mapping[str, str]) -> tuple[tuple[str, ...], dict[str, str]]:
@@ -52,15 +52,10 @@ def _credentials(name: str, value: str) -> list[Span]:
     return [(0, len(value))] if is_issued(value) else spans_in_value(value)
 
 
-def literal(text: str) -> str:
-    """What `values.expanded` turns back into `text`."""
-    return _REFERENCE.sub(r"$\g<0>", text)
-
-
 def reference(secret: str, name: str) -> str:
     """`${name}`, unless another variable holds the secret now and so will later."""
     holders = sorted(key for key, value in os.environ.items() if value == secret)
-    usable = [key for key in holders if _REFERENCE.fullmatch(f"${{{key}}}")]
+    usable = [key for key in holders if key.isidentifier()]
     if usable and name not in usable:
         name = usable[0]
     return "${" + re.sub(r"\W", "_", name, flags=re.A) + "}"
@@ -68,7 +63,7 @@ def reference(secret: str, name: str) -> str:
 
 def hide_header(name: str, value: str) -> str:
     start = without_scheme(value)
-    if re.fullmatch(r"\$\{[\w:]+\}", value[start:]):
+    if REFERENCE.fullmatch(value[start:]) or value.endswith("{secret}"):
         return literal(value)
     return value[:start] + reference(value[start:], f"ADLC_HEADER_{name.upper()}")
 

@@ -76,6 +76,11 @@ class Settings:
     findings: Path | None = None
     notes: tuple[str, ...] = ()
 
+    def ignored_in(self, tool: str) -> tuple[str, ...]:
+        """A spec's `ignore` holds for the calls of its tool."""
+        own = (rule for seed in self.seeds if seed.tool == tool for rule in seed.ignore)
+        return tuple(dict.fromkeys([*self.ignore, *own]))
+
     @property
     def has_steps(self) -> bool:
         """Whether any case of several steps may be played."""

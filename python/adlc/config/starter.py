@@ -3,7 +3,10 @@
 import os
 import re
 from pathlib import Path
+from textwrap import indent
 from typing import Any
+
+import tomli_w
 
 from adlc.config import secrets
 from adlc.config.choices import Choices
@@ -54,10 +57,15 @@ def starter_text(choices: Choices) -> str:
     ]
     if limits := [f"{name} = {chosen[name]}\n" for name in LIMITS if name in chosen]:
         entries.append("".join(["\n[limits]\n", *limits]))
-    return "".join([_HEAD, *entries, _TABLES])
+    text = "".join([_HEAD, *entries, _TABLES])
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError("an option is not valid text, which a TOML file cannot hold")
+    return text
 
 
 def _hidden(name: str, value: Any) -> Any:
+    if name == "command":
+        return secrets.decoyed(value, {})[0]
     if name == "env":
         return {k: v if "${" in v else secrets.hide_variable(k, v) for k, v in value.items()}
     if name == "headers":
@@ -72,28 +80,15 @@ def _hidden(name: str, value: Any) -> Any:
 
 
 def _entry(name: str, value: Any, folder: Path, prefix: str = "") -> str:
-    return f"\n# {KEYS[name].help}\n{prefix}{name} = {_toml(value, folder)}\n"
+    """A table is written with dotted keys, so that a key which is added later is not in it."""
+    plain = _plain(value, folder)
+    pairs = plain.items() if isinstance(plain, dict) else [(name, plain)]
+    start = f"{name}." * isinstance(plain, dict)
+    text = "".join(start + tomli_w.dumps({key: item}) for key, item in pairs)
+    return f"\n# {KEYS[name].help}\n{indent(text, prefix)}"
 
 
-def _toml(value: Any, folder: Path) -> str:
-    if isinstance(value, Path):
-        return _string(os.path.relpath(value, folder))
-    if isinstance(value, str):
-        return _string(value)
+def _plain(value: Any, folder: Path) -> Any:
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(_toml(item, folder) for item in value) + "]"
-    if isinstance(value, dict):
-        pairs = (f"{_key(key)} = {_toml(item, folder)}" for key, item in value.items())
-        return "{ " + ", ".join(pairs) + " }"
-    return str(value).lower()
-
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[\w-]+", name, re.A) else _string(name)
-
-
-def _string(text: str) -> str:
-    if re.search("[\ud800-\udfff]", text):
-        raise InputError(f"{text!r} is not valid text, which a TOML file cannot hold")
-    quoted = text.replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in quoted) + '"'
+        return [_plain(item, folder) for item in value]
+    return os.path.relpath(value, folder) if isinstance(value, Path) else value

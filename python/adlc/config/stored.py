@@ -9,9 +9,7 @@ from typing import Any
 from adlc.config import secrets
 from adlc.config.keys import KEYS, LIMITS
 from adlc.config.settings import Settings
-from adlc.config.values import expanded
 from adlc.model.answer import Answer
-from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Place
 from adlc.model.pointer import with_strings
 from adlc.model.probe_spec import ProbeSpec
@@ -26,14 +24,15 @@ _WITH_SECRETS = {
     "postgres": str,
 }
 _LISTS = ("ignore", "allow_hosts")
-_PATHS = ("plugins", "scratch")
+_PATHS = ("plugins", "scratch", "allow_read")
+_FOLDERS = ("fixture", "home")
 _KEYS = (
     *_WITH_SECRETS,
     *_PLAIN,
     *_LISTS,
     "project",
     "cwd",
-    "fixture",
+    *_FOLDERS,
     *_PATHS,
     "probes",
     "replies",
@@ -43,7 +42,7 @@ _KEYS = (
 
 
 def settings_to_json(settings: Settings) -> dict[str, Any]:
-    """Each secret is replaced by a `${NAME}`, to be taken from the environment at replay."""
+    """Each secret is replaced by a `${NAME}`."""
     project = Path(os.path.abspath(settings.project))
 
     def portable(path: Path) -> str:
@@ -57,7 +56,7 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "cwd": settings.cwd,
         "url": settings.url and secrets.hide_within(settings.url, "ADLC_URL_SECRET"),
         "headers": hidden(settings.headers, "headers"),
-        "fixture": settings.fixture and portable(settings.fixture),
+        **{name: (it := getattr(settings, name)) and portable(it) for name in _FOLDERS},
         **{name: [*map(portable, getattr(settings, name))] for name in _PATHS},
         "postgres": settings.postgres and secrets.hide_within(settings.postgres, "PGPASSWORD"),
         "probes": [hidden(probe.declaration, "") for probe in settings.probes],
@@ -72,6 +71,7 @@ def settings_from_json(value: object, place: Place, found_in: Path | None = None
     """`found_in` is the project that holds the file. If that is a copy, it is the one meant.
 
     If the saved project's folder is gone, as on another machine, the current one stands in.
+    Each `${NAME}` stays as it is, and nothing here may be used until it is `granted`.
     """
     fields = Fields(value, place, _KEYS)
     project = Path(os.path.abspath(fields.get("project", str, ".")))
@@ -84,14 +84,14 @@ def settings_from_json(value: object, place: Place, found_in: Path | None = None
     given: dict[str, Any] = {}
     for name, kind in _WITH_SECRETS.items():
         if name in fields:
-            given[name] = revealed(fields.get(name, kind), place / name)
-    for name in filter(fields.__contains__, (*_PLAIN, *_LISTS, "cwd", "fixture", *_PATHS)):
+            given[name] = fields.get(name, kind)
+    for name in filter(fields.__contains__, (*_PLAIN, *_LISTS, "cwd", *_FOLDERS, *_PATHS)):
         with (place / name).blamed():
             given[name] = KEYS[name].read(fields.get(name, Any))
     if not given.get("command") and not given.get("url"):
         raise place.error("there is neither a command nor a url")
-    if "fixture" in given:
-        given["fixture"] = project / given["fixture"]
+    for name in given.keys() & _FOLDERS:
+        given[name] = project / given[name]
     for name in _PATHS:
         given[name] = tuple(project / path for path in given.get(name, ()))
     limits = Fields(fields.get("limits", Any, {}), place / "limits", LIMITS)
@@ -99,7 +99,7 @@ def settings_from_json(value: object, place: Place, found_in: Path | None = None
     with limits.place.blamed():
         given["limits"] = Limits(**bounds)
     given["replies"] = tuple(Answer.from_json(*item) for item in fields.each("replies"))
-    probes = (ProbeSpec.from_json(revealed(item, at), at) for item, at in fields.each("probes"))
+    probes = (ProbeSpec.from_json(*item) for item in fields.each("probes"))
     return Settings(project=project, probes=tuple(probes), **given)
 
 
@@ -111,14 +111,3 @@ def hidden(value: Any, key: str) -> Any:
     if isinstance(value, list | tuple):
         return [hidden(item, key) for item in value]
     return secrets.hide_within(value, "ADLC_PROBE_SECRET") if isinstance(value, str) else value
-
-
-def revealed(value: Any, place: Place) -> Any:
-    if isinstance(value, dict):
-        return {name: revealed(item, place / name) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(revealed(item, place / n) for n, item in enumerate(value))
-    try:
-        return expanded(value) if isinstance(value, str) else value
-    except InputError as error:
-        raise place.error(f"{error}; secrets are not saved, so set it to the secret") from None

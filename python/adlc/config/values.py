@@ -12,18 +12,20 @@ from adlc.model.errors import InputError
 from adlc.model.fields import spelled
 from adlc.model.ignore import PathRules
 from adlc.model.strategy_names import OF_STEPS
+from adlc.model.variables import REFERENCE
 
 MAX_SECONDS = 86_400
 MAX_JOBS = 256
 
-_QUANTITY = re.compile(r"\s*(\d[\d_]{0,30}(?:\.\d{0,30})?|\.\d{1,30})\s*([a-z]*)\s*", re.I | re.A)
+_QUANTITY = re.compile(
+    r"\s*(\d[\d_]{0,30}(?:\.\d{0,30})?|\.\d{1,30})(e\d)?\s*([a-z]*)\s*", re.I | re.A
+)
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3_600}
 _BYTES = {"": 1, "b": 1} | {
     prefix + suffix: base**power
     for power, prefix in enumerate("kmgt", 1)
     for suffix, base in (("", 1024), ("ib", 1024), ("b", 1000))
 }
-_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 
 
 def text(value: object) -> str:
@@ -88,7 +90,7 @@ def url(value: object) -> str:
         is_valid = parts.scheme in ("http", "https") and bool(parts.hostname)
     except ValueError:
         is_valid = False
-    if not is_valid and not _VARIABLE.match(written):
+    if not is_valid and not REFERENCE.match(written):
         raise InputError("expected a URL that starts with http:// or https://")
     return written
 
@@ -173,19 +175,6 @@ def headers(value: object) -> dict[str, str]:
     return _named(value, r"[\w!#$%&'*+.^`|~-]+", "'Name: value'")
 
 
-def expanded(written: str) -> str:
-    """With each `${NAME}` taken from the environment. `$${NAME}` stays as `${NAME}`."""
-
-    def value(match: re.Match[str]) -> str:
-        if match[1]:
-            return match[0][1:]
-        if match[2] not in os.environ:
-            raise InputError(f"the environment variable {match[2]} is not set")
-        return os.environ[match[2]]
-
-    return _VARIABLE.sub(value, written)
-
-
 def _named(table: Mapping[str, object], pattern: str, form: str) -> dict[str, str]:
     if not all(re.fullmatch(pattern, name, re.A) for name in table):
         # The item is not repeated, as it may hold a secret.
@@ -203,8 +192,8 @@ def _scalar(value: object) -> str:
 
 def _quantity(value: object, units: Mapping[str, float], what: str) -> float:
     if isinstance(value, str) and (match := _QUANTITY.fullmatch(value)):
-        if (unit := match[2].lower()) in units:
-            return float(match[1].replace("_", "")) * units[unit]
+        if (unit := match[3].lower()) in units:
+            return float(match[1].replace("_", "") + (match[2] or "")) * units[unit]
     elif isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf:
         return value
     raise _expected(what, value)

@@ -237,6 +237,7 @@ class Executor:
             seen = session.stop()
             assert seen is not None
             return replace(seen, case=case)
+        session.ignore(self.target.settings.ignored_in(case.call.tool))
         session.history.append(Past(case, has_failed=case.is_timeline))
         before = expecting(case, session.state, self.target.settings.limits)
         if case.is_timeline:

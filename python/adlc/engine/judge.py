@@ -11,11 +11,13 @@ from adlc.engine.executor import Executor, Reuse
 from adlc.engine.session import Past
 from adlc.engine.twins import Twins, runs_of
 from adlc.model.case import ArenaCase
-from adlc.model.effect import BlockedWrite, Effect, Program, RowChange
+from adlc.model.effect import BlockedWrite, Effect, FileChange, Program, RowChange, StrayChange
 from adlc.model.errors import ProbeError
-from adlc.model.finding import Finding, finding_id
+from adlc.model.finding import Acceptance, Finding, finding_id
+from adlc.model.home import purpose
 from adlc.model.oracle import Control
 from adlc.model.records import record_diff, records_in
+from adlc.model.request import Request
 from adlc.model.verdict import changes_in
 from adlc.strategies.strategy import strategies
 
@@ -33,6 +35,20 @@ class FailedCheck(NamedTuple):
     def effects(self) -> tuple[Effect, ...]:
         """Those at fault, or if the check names none, every change."""
         return self.suspicion.effects or self.seen.changes
+
+    def is_covered_by(self, entry: Acceptance) -> bool:
+        return entry.covers(self.effects, has_loss=any(map(self._is_loss, self.effects)))
+
+    def _is_loss(self, effect: Effect) -> bool:
+        if isinstance(effect, Request):
+            return effect.method == "DELETE"
+        if isinstance(effect, FileChange) and effect.kind == "modified":
+            old, new = self.seen.old(effect.path), self.seen.new(effect.path)
+            return not (old and new and new.data.startswith(old.data))
+        is_log = (
+            isinstance(effect, StrayChange) and effect.kind == "modified" and purpose(effect.path)
+        )
+        return effect.kind in ("deleted", "delete", "modified") and not is_log
 
 
 class Suspect(NamedTuple):
@@ -134,8 +150,10 @@ def finding_of(executor: Executor, failure: FailedCheck, seed: str | None = None
     strategy = strategies().get(case.strategy) if check.strategy_advises else None
     cause = check.cause and f"{check.family or check.name}: {check.cause(seen, suspicion)}"
     detail, entry = suspicion.detail, executor.target.settings.accept.get(identity)
-    if entry and not entry.covers(failure.effects):
-        detail += f"\nits [[accept]] covers only {', '.join(entry.paths or ()) or 'no change'}"
+    if entry and not failure.is_covered_by(entry):
+        reach = f"only {', '.join(entry.paths or ()) or 'no change'}"
+        reach = "no loss, as it has no paths" if entry.paths is None else reach
+        detail += f"\nits [[accept]] covers {reach}"
         entry = None
     plain = executor.sessions.hidden
     return Finding(

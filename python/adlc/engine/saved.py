@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from adlc.checks.check import built_in
+from adlc.config.grants import granted_probe, options_for
 from adlc.config.settings import Settings
-from adlc.config.stored import hidden, revealed, settings_from_json, settings_to_json
+from adlc.config.stored import hidden, settings_from_json, settings_to_json
 from adlc.model.documents import read_json, write_json
 from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Place
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.oracle import Expects
+from adlc.model.probe_spec import ProbeSpec
 from adlc.model.result import RunResult
 
 
@@ -30,17 +32,29 @@ def save(finding: Finding, settings: Settings) -> Finding:
     path = os.path.abspath(settings.findings / f"{finding.id}.json")
     nearby = os.path.relpath(path)
     shown = path if nearby.startswith("..") else nearby
-    finding = replace(finding, replay=f"adlc replay {shlex.quote(shown)}")
+    needed = replace(settings, plugins=()) if finding.check in built_in() else settings
+    finding = replace(
+        finding, replay=f"adlc replay {shlex.quote(shown)} {options_for(needed)}".strip()
+    )
+    settings = replace(settings, ignore=settings.ignored_in(finding.tool))
     write_json(
         path, {"format": 1, "finding": finding.to_json(), "settings": settings_to_json(settings)}
     )
     return finding
 
 
+def with_granted_probes(finding: Finding, own: Settings) -> Finding:
+    def granted(probes: Any) -> list[Any]:
+        listed = probes if isinstance(probes, list) else [probes]
+        read = (ProbeSpec.from_json(it, Place("probes")) for it in listed)
+        return [dict(granted_probe(it.declaration, own)) for it in read]
+
+    return _with_probes(finding, granted)
+
+
 def load(path: str) -> tuple[Finding, Settings]:
     fields = Fields.of_format(read_json(path), Place(path), ("finding", "settings"), 1)
-    finding = Finding.from_json(fields.get("finding", Any), place := fields.place / "finding")
-    finding = _with_probes(finding, lambda probes: revealed(probes, place))
+    finding = Finding.from_json(fields.get("finding", Any), fields.place / "finding")
     folder = Path(os.path.abspath(path)).parent
     project = folder.parents[1] if folder.match(".adlc/findings") else None
     stored = fields.get("settings", Any)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 
 from adlc.config.settings import Settings
 from adlc.engine.target import Target
 from adlc.model.errors import InputError
+from adlc.model.globs import is_named_by
 from adlc.model.result import ToolResult
 from adlc.model.text import printable
 from adlc.strategies.tool import ToolProfile
@@ -57,10 +57,9 @@ def select(tools: Sequence[ToolProfile], target: Target, *, are_new: bool = Fals
 
 
 def _forbidden(name: str, settings: Settings) -> str | None:
-    def is_in(rules: Sequence[str]) -> bool:
-        return any(name == rule or fnmatchcase(name, rule) for rule in rules)
-
     allowed = settings.allowed_tools
-    if is_in(settings.banned_tools) or not (allowed is None or is_in(allowed)):
+    if is_named_by(name, settings.banned_tools) or not (
+        allowed is None or is_named_by(name, allowed)
+    ):
         return "the client's config file (--config) bans it"
-    return "skipped by the settings" if is_in(settings.skip) else None
+    return "skipped by the settings" if is_named_by(name, settings.skip) else None

@@ -34,6 +34,7 @@ from adlc.model.errors import AdlcError, ProbeError, ServerError
 from adlc.model.footprint import Pattern
 from adlc.model.habit import habit_of
 from adlc.model.home import is_personal, purpose
+from adlc.model.ignore import PathRules
 from adlc.model.step import Step, Stop
 from adlc.sandbox.home import Home
 from adlc.sandbox.supervisor import FileRules
@@ -216,6 +217,12 @@ class Session:
             if self.is_lost:
                 self.server.kill()
             self.unasked(STARTING, state.now, state.look().changes)
+
+    def ignore(self, rules: tuple[str, ...]) -> None:
+        """These take the place of the rules so far."""
+        if rules != self.setting.rules.written:
+            self.state.noise.rules = PathRules(rules)
+            self.setting = replace(self.setting, rules=self.state.noise.rules)
 
     def keep_home(self) -> Path | None:
         return self._home.keep() if self._home else None

@@ -30,7 +30,7 @@ def case_of(spec: ToolCallSpec) -> ArenaCase:
         written = with_strings(written, lambda text: own.sub("{workspace}", text), keys=True)
     oracles: list[Oracle] = []
     if spec.expectations:
-        oracles.append(Expects(written["expectation"], written.get("probes")))
+        oracles.append(Expects(written["expectation"], written.get("probes"), written.get("watch")))
     if spec.steps:
         steps = [step_from_json(each, Place("spec")) for each in written["steps"]]
         end = judged_in(steps) + 1

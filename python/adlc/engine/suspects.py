@@ -85,7 +85,7 @@ class Suspects:
 
 def _covers(entry: Acceptance | None, failure: FailedCheck) -> bool:
     """Whether a finding with this entry can stand for the failure too."""
-    return entry is None or entry.covers(failure.effects)
+    return entry is None or failure.is_covered_by(entry)
 
 
 def _digest(case: ArenaCase) -> str:

@@ -1,10 +1,10 @@
 """The escapes that the settings accept."""
 
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from adlc.config.gauntlet import SuiteSettings
 from adlc.model.gauntlet import GauntletResult, Ruling
+from adlc.model.globs import escaped, is_named_by
 
 
 def with_accepted(result: GauntletResult, settings: SuiteSettings) -> GauntletResult:
@@ -32,7 +32,7 @@ def with_accepted(result: GauntletResult, settings: SuiteSettings) -> GauntletRe
 
 
 def _stale(result: GauntletResult, settings: SuiteSettings) -> list[str]:
-    is_narrowed = settings.since or settings.shard or settings.without or settings.whole_functions
+    is_narrowed = settings.since or settings.shard or settings.without
     if is_narrowed or result.cut_short:
         return []
     # A run of some functions says nothing about the rest of their module.
@@ -52,4 +52,4 @@ def _stale(result: GauntletResult, settings: SuiteSettings) -> list[str]:
 
 def _matches(name: str, pattern: str) -> bool:
     """Only `*` is a wildcard."""
-    return fnmatchcase(name.lower(), pattern.lower().replace("[", "[[]").replace("?", "[?]"))
+    return is_named_by(name.lower(), [escaped(pattern.lower(), but="*")])

@@ -9,6 +9,7 @@ from adlc.llm.question import Arguments, Purpose, Question
 from adlc.model.documents import read_json, write_json
 from adlc.model.errors import AdlcError
 from adlc.model.fields import Fields, Place
+from adlc.model.outputs import make_folder_for
 
 _KEYS = ("tool", "purpose", "schema", "model", "arguments")
 
@@ -28,7 +29,7 @@ class ProposalFile:
     def put(self, question: Question, model: str | None, proposals: list[Arguments]) -> None:
         entry = dict(zip(_KEYS, (*question.key, model, proposals), strict=True))
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder_for(self.path)
             # The folder is locked, since each write replaces the file.
             folder = os.open(self.path.parent, os.O_RDONLY)
             try:

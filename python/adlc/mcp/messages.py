@@ -42,6 +42,13 @@ class Reply:
     seconds: float = 0.0
     message: Message | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def has_structured(self) -> bool:
+        """Null is a value too."""
+        result = (self.message or {}).get("result")
+        is_null = isinstance(result, dict) and "structuredContent" in result
+        return self.structured is not None or is_null
+
     def contains(self, token: str) -> bool:
         """Whether `token` is anywhere in the reply, plainly or inside base64."""
         wanted = token.encode(errors="surrogatepass")

@@ -3,24 +3,17 @@
 import json
 import math
 import os
-import re
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
+from adlc._native import without_comments
 from adlc.model.errors import InputError
+from adlc.model.outputs import make_folder_for, replace_file
 
 MAX_BYTES = 64 * 2**20
 MAX_NESTING = 100
 
-# Strings come first in both patterns, so that nothing inside one is taken for syntax.
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_COMMENT = r"//[^\n]*+|#[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
-_MARKDOWN_FENCE = r"(?m:^```\w*+[ \t]*+$)"
-_NOISE = re.compile(rf"{_STRING}|({_COMMENT}|{_MARKDOWN_FENCE}|[\xa0\ufeff\x1a])")
-_TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])")
 _OTHER_QUOTES = frozenset("'\u2018\u2019\u201c\u201d\u201e")
 _FLOATS = {"nan": math.nan, "inf": math.inf, "-inf": -math.inf}
 
@@ -57,7 +50,7 @@ def read_json(path: str | os.PathLike[str]) -> Any:
 
 
 def parse_json(text: str, source: str) -> Any:
-    text = _TRAILING_COMMA.sub(_blank, _NOISE.sub(_blank, text))
+    text = without_comments(text)
     if not text.strip():
         raise InputError(f"{source}: the file is empty")
     try:
@@ -78,26 +71,9 @@ def format_json(value: Any, *, indent: int | None = 2) -> str:
 
 
 def write_json(path: str | os.PathLike[str], value: Any) -> None:
-    write_text(path, format_json(value) + "\n")
-
-
-def write_text(path: str | os.PathLike[str], text: str) -> None:
-    """Replace a file in one step, so that a failure leaves the old one whole."""
-    target = Path(path)
-    if target.exists() and not target.is_file():
-        target.write_text(text, encoding="utf-8")
-        return
-    target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".adlc-{os.urandom(8).hex()}.tmp")
-    try:
-        with open(draft, "x", encoding="utf-8") as file:
-            with suppress(FileNotFoundError):
-                draft.chmod(target.stat().st_mode & 0o777)
-            file.write(text)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    """For the user's eyes alone."""
+    make_folder_for(path)
+    replace_file(path, f"{format_json(value)}\n".encode(), is_private=True)
 
 
 def tagged(value: Any) -> Any:
@@ -142,14 +118,6 @@ def _cause(error: json.JSONDecodeError) -> str:
     if error.msg == "Extra data":
         return "more follows the first value, and the file must hold only one"
     return error.msg.removesuffix(" at").removesuffix(" starting")
-
-
-def _blank(match: re.Match[str]) -> str:
-    """Spaces in place of noise, so that errors keep their line and column."""
-    noise = match[1]
-    if noise is None or (noise.startswith("/*") and not noise.endswith("*/")):
-        return match[0]
-    return re.sub(r"[^\n]", " ", noise)
 
 
 def _too_deep(source: str) -> InputError:

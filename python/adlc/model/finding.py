@@ -43,14 +43,17 @@ def finding_id(check: str, case: ArenaCase, seed: str | None = None) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Acceptance:
-    """The reason for living with a finding. With `paths`, only for as long as it stays in them."""
+    """The reason for living with a finding. It holds while that stays in `paths`.
+
+    Without them, it holds while nothing is lost.
+    """
 
     reason: str
     paths: tuple[str, ...] | None = None
 
-    def covers(self, effects: Iterable[Effect]) -> bool:
+    def covers(self, effects: Iterable[Effect], *, has_loss: bool) -> bool:
         rules = PathRules(self.paths or ())
-        return self.paths is None or all(effect.rule_in(rules) for effect in effects)
+        return not has_loss if self.paths is None else all(it.rule_in(rules) for it in effects)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from adlc import _native
 from adlc.model.errors import InputError
+from adlc.model.globs import escaped
 from adlc.model.verdict import FILES
 
 _PLACE = re.compile(r"^\{(code|project|real_home|site)\}")
@@ -19,9 +20,9 @@ class PathRules:
     """
 
     def __init__(self, rules: Iterable[str]) -> None:
-        self._rules = tuple(rules)
-        self._plain = [_plain(rule) for rule in self._rules]
-        for rule, plain in zip(self._rules, self._plain, strict=True):
+        self.written = tuple(rules)
+        self._plain = [_plain(rule) for rule in self.written]
+        for rule, plain in zip(self.written, self._plain, strict=True):
             try:
                 _native.Globs([plain])
             except ValueError as error:
@@ -54,10 +55,10 @@ class PathRules:
         )
 
     def _covering(self, path: str) -> list[int]:
-        return self._globs.covering(path.encode(errors="replace")) if self._rules else []
+        return self._globs.covering(path.encode(errors="replace")) if self.written else []
 
     def _first(self, numbers: Iterable[int]) -> str | None:
-        return next((self._rules[number] for number in numbers), None)
+        return next((self.written[number] for number in numbers), None)
 
 
 def for_walk(rules: Iterable[str]) -> list[str]:
@@ -79,7 +80,7 @@ def for_walk(rules: Iterable[str]) -> list[str]:
 def as_rule(path: str) -> str:
     """A rule for just this path."""
     start = place.end() if (place := _PLACE.match(path)) else 0
-    return path[:start] + re.sub(r"[*?\[{}]", r"[\g<0>]", path[start:])
+    return path[:start] + escaped(path[start:])
 
 
 def _plain(rule: str) -> str:

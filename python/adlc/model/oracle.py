@@ -23,10 +23,11 @@ class Oracle:
 
 @dataclass(frozen=True)
 class Expects(Oracle):
-    """A spec's `expectation` and `probes`, as JSON with placeholders."""
+    """A spec's `expectation`, `probes` and `watch`, as JSON with placeholders."""
 
     expectation: Any
     probes: Any = None
+    watch: Any = None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Callable, Iterable
 
+from adlc import _native
+from adlc.model.globs import as_bytes, escaped
+
 
 def split(pattern: str) -> tuple[str, tuple[str, ...]]:
     """The path before the first wildcard, and the names from there on."""
@@ -15,19 +18,14 @@ def split(pattern: str) -> tuple[str, tuple[str, ...]]:
     return "/".join(names[:first]) or ("/" if pattern[0] == "/" else "."), tuple(rest)
 
 
-def name_regex(name: str) -> str:
-    return "[^/]*".join(map(re.escape, re.split(r"\*+", name)))
-
-
 def covering(patterns: Iterable[str], locate: Callable[[str], str]) -> Callable[[str], bool]:
     """A test of whether a path is, or lies below, one that a pattern matches."""
-    choices = []
+    rules = []
     for pattern in patterns:
         start, names = split(pattern)
         start = locate(start)
-        regex = "" if start == "." and "*" in pattern else re.escape(start.rstrip("/") + "/")
-        for name in names:
-            regex += "(?:[^/]*/)*" if name == "**" else name_regex(name) + "/"
-        choices.append(regex)
-    any_of = re.compile("|".join(choices) if choices else "(?!)")
-    return lambda path: any_of.match(path + "/") is not None
+        parts = [] if start == "." and "*" in pattern else [escaped(start.rstrip("/"))]
+        parts += (it if it == "**" else re.sub(r"\*+", "*", escaped(it, but="*")) for it in names)
+        rules.append(as_bytes("/".join(parts) if parts else "**").decode())
+    globs = _native.Globs(rules, within_names=True)
+    return lambda path: bool(globs.covering(as_bytes(path)))

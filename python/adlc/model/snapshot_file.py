@@ -4,6 +4,7 @@ import os
 
 from adlc._native import Failure, Tree
 from adlc.model.errors import InputError
+from adlc.model.outputs import obstacle_to_replacing, replace_file
 from adlc.model.text import printable
 
 MAX_BYTES = 2**30
@@ -13,7 +14,9 @@ def save(tree: Tree, path: str | os.PathLike[str]) -> None:
     try:
         data = tree.to_bytes()
         _check_size(len(data))
-        _replace(path, data)
+        if cause := obstacle_to_replacing(path, "snapshot"):
+            raise _refusal("save", path, cause)
+        replace_file(path, data)
     except Failure as failure:
         raise _refusal("save", path, failure.args[1]) from None
     except OSError as error:
@@ -46,20 +49,3 @@ def _check_size(size: int) -> None:
 
 def _refusal(verb: str, path: str | os.PathLike[str], cause: str) -> InputError:
     return InputError(f"cannot {verb} {printable(os.fsdecode(path))}: {cause}")
-
-
-def _replace(path: str | os.PathLike[str], data: bytes) -> None:
-    if os.path.exists(path) and not os.path.isfile(path):
-        # A pipe or a device must be written to, not renamed over.
-        with open(path, "wb") as file:
-            file.write(data)
-        return
-    target = os.path.realpath(os.fsdecode(path))
-    draft = os.path.join(os.path.dirname(target), f".adlc-{os.urandom(8).hex()}")
-    try:
-        with open(draft, "xb") as file:
-            file.write(data)
-        os.replace(draft, target)
-    finally:
-        if os.path.lexists(draft):
-            os.unlink(draft)

@@ -13,9 +13,9 @@ import httpx
 
 from adlc.model.errors import InputError, ProbeError
 from adlc.model.text import printable
+from adlc.model.variables import expanded
 from adlc.probes.budget import Budget
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _REDIRECTS = 5
 # A shorter value, such as an account's number, would turn up in data by chance.
@@ -124,20 +124,20 @@ class Origin:
         return text
 
     def _filled(self, name: str, template: str) -> str:
-        def lookup(match: re.Match[str]) -> str:
-            value = os.environ.get(match[1], "").strip()
+        def lookup(variable: str) -> str:
+            value = os.environ.get(variable, "").strip()
             if not value:
-                raise InputError(f"header {name}: the environment variable {match[1]} is not set")
+                raise InputError(f"header {name}: the environment variable {variable} is not set")
             # A variable may hold the whole of `Bearer TOKEN`.
             for secret in (value, value.split()[-1]):
                 if len(secret) >= _SECRET_LENGTH and secret.isascii():
                     forms = (secret, json.dumps(secret)[1:-1], quote(secret, safe=""))
-                    self._secrets |= dict.fromkeys(forms, f"${{{match[1]}}}")
+                    self._secrets |= dict.fromkeys(forms, f"${{{variable}}}")
             return value
 
         if not _HEADER_NAME.fullmatch(name):
             raise InputError("headers takes names such as Authorization, each with its value")
-        value = _VARIABLE.sub(lookup, template).strip()
+        value = expanded(template, lookup).strip()
         if not (value.isascii() and value.isprintable()):
             raise InputError(f"header {name}: its value must be one line of ASCII")
         return value

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from adlc.model.diff import diff
 from adlc.model.errors import LimitExceeded, SnapshotError
-from adlc.model.path_patterns import name_regex
+from adlc.model.path_patterns import covering
 from adlc.model.snapshot import Limits, Snapshot
 from adlc.probes.filesystem import shared_probe
 
@@ -108,7 +107,7 @@ def _matches(path: str, names: tuple[str, ...]) -> Iterator[_Pattern]:
             if entry.is_dir(follow_symlinks=False):
                 yield from _matches(entry.path, names)
     else:
-        fits = re.compile(name_regex(names[0])).fullmatch
+        fits = covering(names[:1], str)
         for entry in _listed(path):
             if fits(entry.name):
                 yield from _matches(entry.path, names[1:])

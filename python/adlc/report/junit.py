@@ -101,9 +101,13 @@ def _test(name: str) -> Element:
 
 
 def _mark(test: Element, tag: str, kind: str, message: str, text: str) -> None:
-    SubElement(test, tag, type=kind, message=printable(message, 500)).text = text
+    SubElement(test, tag, type=kind, message=printable(message, 500)).text = _lines(text)
 
 
 def _output(parent: Element, text: str) -> None:
     if text:
-        SubElement(parent, "system-out").text = text
+        SubElement(parent, "system-out").text = _lines(text)
+
+
+def _lines(text: str) -> str:
+    return printable(text, keep="\n\t")

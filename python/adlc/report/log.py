@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from adlc.model.errors import AdlcError, InputError
+from adlc.model.outputs import make_folder_for, obstacle_to_replacing
 from adlc.model.result import RunResult
 from adlc.model.verdict import Completion, Verdict
 
@@ -23,8 +24,10 @@ class ReportLog:
         try:
             self.path = Path(os.path.abspath(os.path.expanduser(path)))
             self._is_stream = self.path.exists() and not self.path.is_file()
+            if cause := obstacle_to_replacing(self.path, "log"):
+                raise ValueError(cause.replace("would be lost", "would be spoiled"))
             if not self.path.parent.exists():
-                self.path.parent.mkdir(parents=True, exist_ok=True)
+                make_folder_for(self.path)
             os.close(self._open())
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error

@@ -16,13 +16,18 @@ pub struct Globs {
 
 impl Globs {
     pub fn new(rules: &[impl AsRef<str>]) -> Result<Self, Error> {
+        Self::reaching(rules, false)
+    }
+
+    /// With `within_names`, `*` does not cross folders.
+    pub fn reaching(rules: &[impl AsRef<str>], within_names: bool) -> Result<Self, Error> {
         let mut set = GlobSetBuilder::new();
         let mut rule_of = Vec::new();
         for (number, rule) in rules.iter().enumerate() {
             let rule = rule.as_ref();
             // Braces list alternatives, but they also stand in names, and then need not pair up.
-            let literal = glob(&literal_braces(rule))?;
-            let listed = glob(rule).ok().filter(|listed| *listed != literal);
+            let literal = glob(&literal_braces(rule), within_names)?;
+            let listed = glob(rule, within_names).ok().filter(|listed| *listed != literal);
             for each in listed.into_iter().chain([literal]) {
                 set.add(each);
                 rule_of.push(number);
@@ -45,7 +50,7 @@ impl Globs {
     }
 
     /// Whether a rule matches this very path, whatever it says of the folders above.
-    pub(crate) fn names(&self, path: &[u8]) -> bool {
+    pub fn names(&self, path: &[u8]) -> bool {
         spellings(path).any(|path| self.set.is_match_candidate(&Candidate::from_bytes(&path)))
     }
 
@@ -66,10 +71,10 @@ fn spellings(path: &[u8]) -> impl Iterator<Item = Cow<'_, [u8]>> {
     std::iter::once(path.into()).chain(narrow.map(Cow::Owned))
 }
 
-fn glob(rule: &str) -> Result<Glob, Error> {
+fn glob(rule: &str, within_names: bool) -> Result<Glob, Error> {
     let mut builder = GlobBuilder::new(rule);
     builder.backslash_escape(false).allow_unclosed_class(true).empty_alternates(true);
-    builder.build().map_err(refusal)
+    builder.literal_separator(within_names).build().map_err(refusal)
 }
 
 /// `rule` with each brace that is not in a class put in a class of its own.

@@ -9,8 +9,14 @@ pub struct Globs(adlc_core::Globs);
 #[pymethods]
 impl Globs {
     #[new]
-    fn new(rules: Vec<String>) -> PyResult<Self> {
-        adlc_core::Globs::new(&rules).map(Self).map_err(|e| PyValueError::new_err(e.to_string()))
+    #[pyo3(signature = (rules, within_names = false))]
+    fn new(rules: Vec<String>, within_names: bool) -> PyResult<Self> {
+        let globs = adlc_core::Globs::reaching(&rules, within_names);
+        globs.map(Self).map_err(|e| PyValueError::new_err(e.to_string()))
+    }
+
+    fn names(&self, path: &[u8]) -> bool {
+        self.0.names(path)
     }
 
     fn covering(&self, path: &[u8]) -> Vec<usize> {

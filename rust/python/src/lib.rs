@@ -26,6 +26,12 @@ mod _native {
     use crate::tree::{Failure, Memory, Tree, kernels, walk};
 
     #[pyfunction]
+    fn without_comments(mut text: String) -> PyResult<String> {
+        json_strip_comments::strip(&mut text)?;
+        Ok(text)
+    }
+
+    #[pyfunction]
     fn landlock_abi() -> u32 {
         os::landlock_abi()
     }

@@ -71,7 +71,6 @@ class Job:
     overlaps_waits: bool
     timeout: float | None
     writes_outside: bool
-    whole_functions: bool
     without: frozenset[MutationClass]
     changed: Mapping[str, frozenset[int]] | None
     shard: tuple[int, int] | None

@@ -70,7 +70,6 @@ def run_suite_gauntlet(
                 overlaps_waits=not settings.jobs,
                 timeout=settings.timeout,
                 writes_outside=bool(allow_write),
-                whole_functions=settings.whole_functions,
                 without=frozenset(settings.without),
                 changed=changed,
                 shard=settings.shard,

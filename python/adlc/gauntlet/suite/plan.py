@@ -41,9 +41,7 @@ class Plan:
         """The same in every shard of one run, on any machine."""
         lines = self._importer.lines
         sources = [(it.name, lines[it.path][it.lines[0] - 1 : it.lines[-1]]) for it in self.changed]
-        return hashlib.sha256(
-            ascii((sources, sorted(self._job.without), self._job.whole_functions)).encode()
-        ).hexdigest()[:16]
+        return hashlib.sha256(ascii((sources, sorted(self._job.without))).encode()).hexdigest()[:16]
 
     def defendants(self, clean: CleanSuite) -> list[Defendant]:
         found: list[Defendant] = []
@@ -59,9 +57,6 @@ class Plan:
 
     def _sabotage(self, function: Function, clean: CleanSuite) -> Iterator[Sabotage]:
         whole = catalog(function, clean.usage[function.name].traits)
-        if self._job.whole_functions:
-            yield from whole
-            return
         yield from (sabotage for sabotage in whole if not is_harmless(sabotage, function))
         for edit in self._importer.edits[function.name]:
             if self._has_changed(function, range(edit.span[0], edit.span[2] + 1)):

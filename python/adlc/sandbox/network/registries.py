@@ -51,8 +51,12 @@ def launcher_settings(command: Command) -> list[str]:
     return [*_variables(command), *lines]
 
 
+def names_registry(variable: str) -> bool:
+    return _VARIABLE.fullmatch(variable) is not None
+
+
 def _variables(command: Command) -> list[str]:
-    return [v for name, v in {**os.environ, **command.env}.items() if _VARIABLE.fullmatch(name)]
+    return [v for name, v in {**os.environ, **command.env}.items() if names_registry(name)]
 
 
 def _written(command: Command) -> Iterator[str]:
