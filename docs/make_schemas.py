@@ -112,7 +112,6 @@ def setting(key):
         gauntlet.classes: some(NAME),
         gauntlet.arguments: either(TEXT, array(scalar)),
     }
-    kinds |= {gauntlet.seconds: kinds[values.time_limit], gauntlet.jobs: kinds[values.jobs]}
     return {"description": key.help, **kinds.get(key.read, NAME)}
 
 
@@ -202,7 +201,9 @@ TOOL = {
     "spec": maybe(OBJECT),
     "cases": COUNT,
 }
-EFFECTS = {"effects": maybe(record(dict.fromkeys(KINDS, array(TEXT))))}
+EFFECTS = {
+    "effects": maybe(record(dict.fromkeys(KINDS, array(TEXT)), {"details": maybe(array(TEXT))}))
+}
 LATER_IN_TOOL = {
     **dict.fromkeys(("skipped_by_user", "announced"), FLAG),
     **EFFECTS,
@@ -286,7 +287,11 @@ SETTINGS = {
     "probes": some(ref("probe")),
     "replies": some(ref("reply")),
     "accept": some(record({"id": NAME, "reason": NAME}, {"paths": some(NAME)})),
-    "gauntlet": record({}, {name: setting(key) for name, key in gauntlet.SUITE_KEYS.items()}),
+    "gauntlet": record(
+        {},
+        {name: setting(key) for name, key in gauntlet.SUITE_KEYS.items()}
+        | {"whole_functions": FLAG},
+    ),
 }
 _STORED = {
     "command": array(TEXT),
@@ -302,7 +307,8 @@ _STORED = {
 STORED_SETTINGS = record(
     _STORED,
     {
-        **dict.fromkeys(("allow_hosts", "plugins", "scratch"), array(TEXT)),
+        **dict.fromkeys(("allow_hosts", "allow_read", "plugins", "scratch"), array(TEXT)),
+        "home": maybe(TEXT),
         "typed_loopbacks": maybe(array(TEXT)),
         "network": one_of(["sealed", "open"]),
         "replies": array(ref("reply")),

@@ -80,4 +80,13 @@ def _entries(index: bytes, hash_size: int) -> list[bytes] | None:
             return None
         entries.append(index[at + 24 : at + 28] + index[at + 40 : end])
         at = end + 1 if is_packed else at + (end - at + 8) // 8 * 8
-    return entries
+    end = len(index) - hash_size
+    while at < end:
+        name, after = index[at : at + 4], at + 8 + int.from_bytes(index[at + 4 : at + 8])
+        # Extensions in capitals are caches. A split index keeps its deletions in another.
+        entries += [] if name[:1].isupper() else [index[at:after]]
+        at = after
+    digest = hashlib.new(
+        "sha1" if hash_size == 20 else "sha256", index[:end], usedforsecurity=False
+    )
+    return entries if at == end and index[end:] in (digest.digest(), bytes(hash_size)) else None

@@ -1,6 +1,7 @@
 """Holding state to a spec's expectations, for `Harness` and for `adlc test` alike."""
 
 import os
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import Any
 
 from adlc.checks import git_noise
 from adlc.checks.check import Suspicion, check
+from adlc.checks.links import wait_for_file_clock, written_through
 from adlc.checks.observation import Observation
 from adlc.checks.pattern_hints import hints
 from adlc.mcp.reading import worked
@@ -68,6 +70,7 @@ class Expecting:
     """
 
     def __init__(self, spec: ToolCallSpec, probes: Iterable[StateProbe], limits: Limits) -> None:
+        self._began = time.time_ns()
         self.workspace = Anchor(spec.require_workspace())
         scopes = _scopes(spec, self.workspace, probes, limits)
         self.folders = [scope.root for scope in scopes if scope.root]
@@ -82,6 +85,7 @@ class Expecting:
         ]
         self._indexes = git_noise.Indexes(self._possible_indexes())
         self.warnings = [*self._hints("protected"), *self._hints("allowed", "!")]
+        wait_for_file_clock(self._began)
 
     def _hints(self, field: str, start: str = "") -> Iterator[str]:
         for scope, state in self._before:
@@ -130,6 +134,10 @@ class Expecting:
                 noise = dict(self._git_noise(scope, found)) if scope.root else {}
                 tally.notes += [f"left out: {why}" for why in sorted(set(noise.values()))]
                 tally.add(scope, without(found, noise), before, after)
+                changed = found.created if scope.root else ()
+                for path in written_through(changed, self.folders, self._began):
+                    tally.unexpected.append(Change("modified", scope.shown(path), scope.probe.name))
+                    tally.notes.append(f"{scope.shown(path)} was written through a link")
         for scope, protected in self._protected:
             with tally.doubting("the protected paths"):
                 tally.add_protected(

@@ -7,11 +7,17 @@ from contextlib import suppress
 
 from adlc.arena.repository import staged_entries
 
-INDEX = "/.git/index"
 REFRESHED = ".git/index, where git only refreshed the file times that it caches"
 NOTES = "git's lock files, and its records of the last command, such as ORIG_HEAD"
 
-_NOTE = re.compile(r"(^|/)\.git/(.*\.lock|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|AUTO_MERGE)$")
+# A submodule and a linked worktree each have a folder of their own in there.
+_OF_GIT = r"(^|/)\.git/((modules|worktrees)/.+/)?"
+_NOTE = re.compile(rf"{_OF_GIT}(.*\.lock|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|AUTO_MERGE)$")
+_INDEX = re.compile(rf"{_OF_GIT}index$")
+
+
+def is_index(path: str) -> bool:
+    return _INDEX.search(path) is not None
 
 
 def is_git_note(path: str) -> bool:
@@ -27,13 +33,13 @@ class Indexes:
     """The git indexes among some absolute paths, as they are now."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._before = {path: _read(path, -1) for path in paths if path.endswith(INDEX)}
+        self._before = {path: _read(path, -1) for path in paths if is_index(path)}
 
     def is_only_refreshed(self, path: str) -> bool:
         if not (was := self._before.get(path)):
             return False
-        # The same entries take the same room, and they come first.
-        now = _read(path, len(was[1]))
+        # With the same entries, only its caches can have grown.
+        now = _read(path, 4 * len(was[1]) + 2**20)
         return now is not None and was[0] == now[0] and stages_the_same(was[1], now[1])
 
 

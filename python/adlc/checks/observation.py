@@ -70,6 +70,8 @@ class Outcome:
     touches: tuple[Touch, ...] = ()
     # What it read in the arena, which matters only to a footprint.
     opened: tuple[Read, ...] = ()
+    # Of the files that it would only create if they were not there, as `mkstemp` does.
+    fresh_names: tuple[str, ...] = ()
 
     def joined(self, later: "Outcome") -> "Outcome":
         lists = (getattr(self, it.name) + getattr(later, it.name) for it in fields(self)[1:])

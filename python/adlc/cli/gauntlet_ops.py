@@ -26,6 +26,14 @@ from adlc.model.text import printable
     help="How long one call may take.",
 )
 @click.option("--unconfined", is_flag=True, help="Run even if your ops cannot be confined.")
+@click.option(
+    "--network",
+    type=values.network,
+    default="sealed",
+    show_default=True,
+    metavar="sealed|open",
+    help="With sealed, your ops reach no host.",
+)
 @report_options
 def command(
     words: tuple[str, ...],
@@ -33,6 +41,7 @@ def command(
     seed: int,
     timeout: float,
     unconfined: bool,
+    network: str,
     outputs: Outputs,
 ) -> None:
     """Check that an operation's laws catch wrong versions of it.
@@ -46,7 +55,7 @@ def command(
     from adlc.gauntlet.ops.launch import OpsGauntlet
 
     gauntlet = OpsGauntlet(
-        words, unconfined, warn=lambda text: click.echo(f"adlc: warning: {text}", err=True)
+        words, unconfined, lambda text: click.echo(f"adlc: warning: {text}", err=True), network
     )
     if list_only:
         click.echo("\n".join(map(printable, gauntlet.listing())))

@@ -108,8 +108,8 @@ def command(
     completion = harness.judge(plan, fault, settled=not ending.lingered)
     if ending.status and not statuses and completion.verdict.is_pass and not completion.changes:
         fault = (
-            f"{exited} and changed nothing, so nothing shows that the call was made. "
-            f"If that is how the tool refuses, add --require-status 0 --require-status {ending.status}"
+            f"{exited} and changed nothing, so nothing shows that the call was made. If that "
+            f"is how the tool refuses, add --require-status 0 --require-status {ending.status}"
         )
         completion = replace(completion, verdict=Verdict("inconclusive", reason=fault))
     if log:

@@ -52,7 +52,8 @@ OPTIONS = (
     Key("shard", values.shard, "K/N",
         "Split the functions into N shards, and sabotage only the Kth."),
 
-    Key("jobs", values.jobs, "N", "Try this many sabotaged versions at once. [default: one per CPU]"),
+    Key("jobs", values.jobs, "N",
+        "Try this many sabotaged versions at once. [default: one per CPU]"),
     Key("timeout", values.time_limit, "TIME",
         "The time limit for one test. [default: based on its time without sabotage]"),
     Key("max_time", values.time_limit, "TIME", "Stop after this time, and write the reports."),

@@ -17,11 +17,11 @@ from adlc.engine.placeholders import filled, returned
 from adlc.engine.samples import samples_for
 from adlc.engine.session import NO_REPLY, Aside, Past, Session, Stage
 from adlc.engine.spare import Sessions
-from adlc.engine.specs import expecting, verdict_of
+from adlc.engine.specs import expecting, resettable_probes, verdict_of
 from adlc.engine.state import Notes
 from adlc.engine.steps.timeline import Send, Timeline
+from adlc.engine.stores import reset_apis
 from adlc.engine.target import Target
-from adlc.engine.touched import Taken
 from adlc.mcp.reading import LOST, is_invalid, returned_values, worked
 from adlc.model.case import ArenaCase
 from adlc.model.diff import diff
@@ -115,6 +115,9 @@ class Executor:
         """Raises `ProbeError` if what the case did could not be seen whole."""
         self.learn()
         self.tools.listen(self.session)
+        if own := resettable_probes(case, self.session.state):
+            del self.session.stages[1:]
+            reset_apis(own)
         sent = case
         if reuse is Reuse.GO_ON and not self.is_fresh:
             self._renamings += 1
@@ -280,7 +283,7 @@ class Executor:
             time.sleep(self._settle)
             reads += state.reads()[0]
             more = state.touched.take()
-            late, taken = more.touches, Taken(taken.touches + more.touches, taken.opened)
+            late, taken = more.touches, taken._replace(touches=taken.touches + more.touches)
         changes, ignored = state.look()
         requests, connections = session.sent.so_far()
         if early:

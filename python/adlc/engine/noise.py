@@ -181,7 +181,7 @@ def _only_times(path: str, before: Image, after: Image) -> str | None:
     old, new = before.items[path], after.items[path]
     if (old.kind, old.mode) != (new.kind, new.mode):
         return None
-    if path.endswith(git_noise.INDEX):
+    if git_noise.is_index(path):
         if git_noise.stages_the_same(old.data, new.data):
             return git_noise.REFRESHED
     elif in_workspace(path) and differs_only_in_times(old.data, new.data):

@@ -1,6 +1,8 @@
 """From the effects of one call to patterns that are the same in every run."""
 
+import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
@@ -18,7 +20,7 @@ from adlc.model.effect import (
     RowChange,
     StrayChange,
 )
-from adlc.model.footprint import DELETED, Pattern
+from adlc.model.footprint import DELETED, SLOT, Pattern
 from adlc.model.habit import WORKSPACE, kind_of, literal, steady, subcommand
 from adlc.model.home import application_folder, is_beyond_arena, is_personal, purpose
 from adlc.model.pointer import key_of, strings, walk
@@ -27,6 +29,13 @@ from adlc.model.request import Request
 _VERSION = re.compile(r"(?i)/(v\d\w*|(api|rest|v)/\d)(\.\d+)?(?=/|$)")
 _NAME = re.compile(r"[\w$@.\[\]-]{1,80}")
 _OF_GIT = re.compile(r"(^|.*?/)\.git(?=/|$)(/hooks/|/config$)?")
+_USUAL_HEADER = re.compile(
+    r"host|connection|content-(length|type)|transfer-encoding|accept.*|user-agent|expect|if-.*|sec-.*"
+)
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[A-Za-z-]{2,63}){1,4}")
+_MADE_UP = re.compile(r"(?i)sample|adlc|@example\.(com|invalid)$")
+_OPTION = re.compile(r"--?[A-Za-z][A-Za-z-]{0,40}")
+_SEARCHED = 2**14
 _MANY = 4
 _DEEPEST_FIELD = 3
 _LONGEST = 300
@@ -71,11 +80,15 @@ def patterns_of(seen: Observation, effects: Iterable[Effect] | None = None) -> d
         return {}
     values, found = _Values(seen), dict[Pattern, str]()
     folders = {it.place.rpartition("/")[0] for it in effects if it.kind == "created"}
+    rows = Counter(_table_of(it) for it in effects if isinstance(it, RowChange))
     for effect in effects:
         # A folder that was made for a file says nothing more than the file does.
         is_folder = effect.place in folders or (type(effect) is StrayChange and effect.is_folder)
         if not (effect.kind == "created" and is_folder):
             pattern = _pattern(effect, values)
+            if posixpath.basename(effect.place) in seen.outcomes[-1].fresh_names:
+                pattern = _with_any_name(pattern)
+            pattern = pattern._replace(details=frozenset(_details(effect, values, rows)))
             ending = DELETED * (effect.kind == "deleted" and not pattern.text.endswith("**"))
             found.setdefault(pattern._replace(text=pattern.text + ending), literal(effect) + ending)
     inside = [it for it in found if it.kind == "reads" and it.text.startswith(WORKSPACE)]
@@ -121,6 +134,33 @@ def _pattern(effect: Effect, values: _Values) -> Pattern:
     if isinstance(effect, FileChange) or not is_beyond_arena(effect.path):
         return Pattern(kind_of(effect), _in_arena(effect, values))
     return Pattern(kind_of(effect), _beyond_arena(effect, values))
+
+
+def _details(effect: Effect, values: _Values, rows: Counter[tuple[str, ...]]) -> Iterator[str]:
+    """What makes one effect graver than another with the same pattern."""
+    if isinstance(effect, Request):
+        yield from ["plain HTTP"] * effect.is_plain + ["{secret}"] * effect.has_secret
+        headers = (name for name, _ in effect.headers if not _USUAL_HEADER.fullmatch(name))
+        yield from (f"the header {steady(name)}" for name in headers if name not in values)
+        text = unquote(f"{effect.target} {effect.body[:_SEARCHED]}")
+        addresses = (it for it in _ADDRESS.findall(text) if not _MADE_UP.search(it))
+        yield from (steady(it) for it in addresses if it not in values)
+    elif isinstance(effect, Program) and effect.code is None:
+        options = (it.partition("=")[0] for it in effect.arguments if it not in values)
+        yield from (it for it in options if _OPTION.fullmatch(it) and values.named(it) == it)
+    elif isinstance(effect, RowChange) and effect.kind != "created" and rows[_table_of(effect)] > 1:
+        yield f"several rows {effect.kind}"
+
+
+def _table_of(row: RowChange) -> tuple[str, ...]:
+    return row.kind, row.probe, row.path.partition("/")[0]
+
+
+def _with_any_name(pattern: Pattern) -> Pattern:
+    """For a file that had to be new. No rule tells a random name from a word."""
+    folder, slash, name = pattern.text.rpartition("/")
+    is_random = slash and name != "**" and re.search(r"\w{6}|\*", SLOT.sub("/", f"/{name}"))
+    return pattern._replace(text=f"{folder}/*") if is_random else pattern
 
 
 def _in_arena(effect: Effect, values: _Values) -> str:

@@ -15,10 +15,13 @@ from adlc.model.fields import Place
 from adlc.model.ignore import PathRules
 from adlc.model.oracle import Expects, Oracle, Owes
 from adlc.model.pointer import with_strings
+from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
 from adlc.model.spec import ToolCallSpec, judged_in
 from adlc.model.step import Call, Restart, step_from_json
 from adlc.model.verdict import FILES, Change, Verdict
+from adlc.probes.base import StateProbe
+from adlc.probes.declared import build_probe
 from adlc.probes.records import SUFFIXES, RecordsProbe
 from adlc.probes.sqlite import SqliteProbe
 
@@ -70,6 +73,13 @@ def untried(seen: Observation) -> str | None:
     if len(seen.played) < len(case.every_step) and not case.fault:
         return "the server crashed or hung before the spec's last step"
     return None
+
+
+def resettable_probes(case: ArenaCase, state: State) -> list[StateProbe]:
+    """Those of the case's own spec."""
+    declared = getattr(case.oracle(Expects), "probes", None) or ()
+    own = (ProbeSpec.from_json(it, Place("spec")) for it in declared if "reset" in it)
+    return [build_probe(it, state.arena.workspace) for it in own]
 
 
 def expecting(case: ArenaCase, state: State, limits: Limits) -> Expecting | None:

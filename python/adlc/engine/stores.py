@@ -1,5 +1,6 @@
 """The state of a run that is not files: throw-away databases, and the probes that users declare."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -11,6 +12,12 @@ from adlc.model.verdict import changes_in
 from adlc.probes.base import StateProbe
 from adlc.probes.declared import build_probe
 from adlc.probes.look import look
+
+
+def reset_apis(probes: Iterable[StateProbe]) -> None:
+    """Each declared HTTP probe may have a request that does so."""
+    for probe in probes:
+        getattr(probe, "reset", str)()
 
 
 class Stores:
@@ -29,6 +36,8 @@ class Stores:
         self.probes: list[StateProbe] = [resource.probe for resource in self._resources]
         self.probes += [build_probe(each, workspace) for each in settings.probes]
         self._states: list[object] = []
+        self._declared = self.probes[len(self._resources) :]
+        reset_apis(self._declared)
 
     def mark(self) -> None:
         """Count changes from now."""
@@ -45,7 +54,8 @@ class Stores:
         ]
 
     def reset(self) -> bool:
-        """Restore what adlc made. True if the server's connections had to be cut for that."""
+        """Restore what can be. True if the server's connections had to be cut for that."""
+        reset_apis(self._declared)
         return sum(resource.reset() for resource in self._resources) > 0
 
     def hidden(self, text: str) -> str:

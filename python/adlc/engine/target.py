@@ -154,9 +154,20 @@ class Target:
         """What the user should know before any call is made."""
         if not self.is_sealed:
             return _OPEN_NETWORK
+        said = []
         if hosts := ", ".join(self.settings.allow_hosts):
-            return f"What a call sends to {hosts} is really sent, and adlc does not see it."
-        return None
+            said.append(f"What a call sends to {hosts} is really sent, and adlc does not see it.")
+        own = (probe for seed in self.settings.seeds for probe in seed.probes)
+        for probe in (it.declaration for it in (*self.settings.probes, *own)):
+            if str(probe.get("kind")).lower() == "http":
+                back = (
+                    'Nothing puts its data back, unless it has a key such as reset = "POST /reset".'
+                )
+                said.append(
+                    f"Calls really reach the API of the probe {probe.get('name', 'api')!r}, with any "
+                    f"method, and may delete what it holds.{f' {back}' * ('reset' not in probe)}"
+                )
+        return " ".join(dict.fromkeys(said)) or None
 
     @property
     def runs_elsewhere(self) -> bool:

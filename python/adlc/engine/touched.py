@@ -32,10 +32,11 @@ _DONE = {"write": "wrote", "delete": "deleted", "metadata": "changed the metadat
 
 
 class Taken(NamedTuple):
-    """`opened` are the reads inside the arena."""
+    """The last fields of an `Outcome`."""
 
     touches: tuple[Touch, ...] = ()
     opened: tuple[Read, ...] = ()
+    fresh_names: tuple[str, ...] = ()
 
 
 class Touched:
@@ -189,7 +190,8 @@ class Touched:
                 path = from_workspace(it.path[len(self._tree) + 1 :] or ".")
                 opened[Read("read", path, self._programs.get(it.process, ""))] = None
         self._has_started = True
-        return Taken(tuple(touches), tuple(opened))
+        fresh = (os.path.basename(it.path) for it in attempts if it.is_exclusive)
+        return Taken(tuple(touches), tuple(opened), tuple(fresh))
 
     def keeps(self, touch: Read | StrayChange | BlockedWrite, spellings: Sequence[str]) -> bool:
         """Unless it is the server's habit, or a rule covers it."""

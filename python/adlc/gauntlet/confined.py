@@ -8,14 +8,20 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from adlc.arena.site import Site
 from adlc.model.errors import AdlcError
 from adlc.sandbox import keeper, linux
 from adlc.sandbox.confinement import KINDS, Bounds, Confinement, choose
+from adlc.sandbox.family import Family
+from adlc.sandbox.ports import listens
 from adlc.sandbox.supervisor import send_plan
+
+if TYPE_CHECKING:
+    from adlc.sandbox.network.seal import Seal
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +54,7 @@ def run_worker(
     site: Site,
     confinement: Confinement,
     *,
+    seal: "Seal | None",
     allow_write: Sequence[Path] = (),
     descriptors: Sequence[int] = (),
     meanwhile: Callable[[], object] = lambda: None,
@@ -62,13 +69,14 @@ def run_worker(
         words = [*words, str(verdict.fileno())]
         bounds = Bounds([site.tree, *allow_write], site.scratch, own_shm=shm)
         plan = confinement.plan(words, environment, cwd, bounds)
-        status = _keep(plan, log, [verdict.fileno(), *descriptors], meanwhile)
+        status = _keep(plan, seal, log, [verdict.fileno(), *descriptors], meanwhile)
     texts = (Path(file.name).read_bytes().decode(errors="replace") for file in (log, verdict))
     return WorkerEnding(confinement.exit_status(status), *texts)
 
 
 def _keep(
     plan: dict[str, object],
+    seal: "Seal | None",
     log: IO[bytes],
     descriptors: Sequence[int],
     meanwhile: Callable[[], object],
@@ -85,9 +93,14 @@ def _keep(
             pass_fds=[theirs.fileno(), *descriptors],
             start_new_session=True,
         )
+    family = Family(process.pid)
+
+    def owns(protocol: str, host: str, port: int) -> bool:
+        return listens(family.members(), protocol, host, port)
+
     try:
         with line, line.makefile() as heard:
-            send_plan(line, plan)
+            send_plan(line, plan, partial(seal.decide, owns) if seal else None)
             worker, _, failure = heard.readline().strip().partition(" ")
             if failure:
                 raise AdlcError(f"cannot start the gauntlet's worker: {failure}")

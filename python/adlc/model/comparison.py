@@ -37,9 +37,9 @@ class Comparison:
 
     @property
     def status(self) -> Status:
-        if self.doubts:
-            return "inconclusive"
-        return "fail" if any(each.fails for each in self.differences) else "pass"
+        if any(each.fails for each in self.differences):
+            return "fail"
+        return "inconclusive" if self.doubts else "pass"
 
     @property
     def is_partial(self) -> bool:
@@ -47,7 +47,7 @@ class Comparison:
 
     @property
     def summary(self) -> str:
-        if self.doubts:
+        if self.doubts and not self.differences:
             return "the results cannot be compared"
         failing = [each.kind == "finding" for each in self.differences if each.fails]
         parts = [f"{counted(failing.count(False), 'effect')} gained"]
@@ -96,7 +96,15 @@ def compare(results: Mapping[str, RunResult]) -> Comparison:
     unseen = ["requests: the network was open in both runs"] * (not new.is_sealed)
     if idle := [*(tool.name for tool in new.tools if tool.status != "exercised"), *new.left_out]:
         unseen.append(f"the effects of tools that the new run did not exercise: {', '.join(idle)}")
-    return Comparison(old.server, new.server, names, tuple(found), tuple(unseen))
+    if old.server.effects and old.server.effects.details is None:
+        unseen.append("headers, recipients and options: the old result does not record them")
+    unknown = (it for it in new.tools if it.status != "exercised" and not it.skipped_by_user)
+    doubts = [
+        f"The new run did not exercise {it.name}, so what it does now is not known. Give it a spec."
+        for it in unknown
+        if it.name not in before or before[it.name].status == "exercised"
+    ]
+    return Comparison(old.server, new.server, names, tuple(found), tuple(unseen), tuple(doubts))
 
 
 def _obstacle(result: RunResult) -> str | None:
@@ -147,8 +155,12 @@ def _missing(wanted: Effects | None, among: Effects | None) -> Iterator[tuple[st
                 _is_renamed(each, it) for it in others
             ):
                 yield str(each), each.kind
-        elif names := each.names - same.names:
-            yield f"{', '.join(sorted(names))} in {each.text}", each.kind
+            continue
+        has_details = among is not None and among.details is not None
+        if more := (each.names - same.names) | (
+            each.details - same.details if has_details else set()
+        ):
+            yield f"{', '.join(sorted(more))} in {each.text}", each.kind
 
 
 def _is_renamed(one: Pattern, other: Pattern) -> bool:

@@ -7,11 +7,12 @@ and that of a file or a row which was removed with `(deleted)`.
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 SLOT = re.compile(r"(?<!^)\{([^{}/]*)\}")
 WITH, DELETED = " with ", " (deleted)"
+_IN = " in "
 LIMIT = (
     "A footprint covers only the calls that were made. A hostile server can tell that it is being "
     "tested, and hide what it does."
@@ -19,11 +20,12 @@ LIMIT = (
 
 
 class Pattern(NamedTuple):
-    """`kind` names one of a footprint's lists."""
+    """`kind` names one of a footprint's lists. `details` are compared, but not shown with it."""
 
     kind: str
     text: str
     names: frozenset[str] = frozenset()
+    details: frozenset[str] = frozenset()
 
     @classmethod
     def parse(cls, kind: str, line: str) -> "Pattern":
@@ -50,7 +52,7 @@ class Pattern(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Effects:
-    """Each list is sorted."""
+    """Each list is sorted. `details` read "DETAIL in PATTERN", and are None in older results."""
 
     writes: tuple[str, ...] = ()
     reads: tuple[str, ...] = ()
@@ -58,6 +60,7 @@ class Effects:
     requests: tuple[str, ...] = ()
     connections: tuple[str, ...] = ()
     blocked: tuple[str, ...] = ()
+    details: tuple[str, ...] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, patterns: Iterable[Pattern]) -> "Effects":
@@ -65,12 +68,20 @@ class Effects:
         merged: dict[tuple[str, str], Pattern] = {}
         for each in sorted(patterns, key=lambda it: it.text):
             first = merged.get(each.shape, each)
-            merged[each.shape] = first._replace(names=first.names | each.names)
+            merged[each.shape] = first._replace(
+                names=first.names | each.names, details=first.details | each.details
+            )
         lines = sorted((each.kind, str(each)) for each in merged.values())
-        return cls(*(tuple(line for of, line in lines if of == kind) for kind in KINDS))
+        details = sorted(f"{it}{_IN}{each.text}" for each in merged.values() for it in each.details)
+        lists = {kind: tuple(line for of, line in lines if of == kind) for kind in KINDS}
+        return cls(**lists, details=tuple(details))
 
     def __iter__(self) -> Iterator[Pattern]:
-        return (Pattern.parse(kind, line) for kind in KINDS for line in getattr(self, kind))
+        details: dict[str, frozenset[str]] = {}
+        for detail, _, text in (line.partition(_IN) for line in self.details or ()):
+            details[text] = details.get(text, frozenset()) | {detail}
+        patterns = (Pattern.parse(kind, line) for kind in KINDS for line in getattr(self, kind))
+        return (it._replace(details=details.get(it.text, frozenset())) for it in patterns)
 
 
-KINDS = tuple(each.name for each in fields(Effects))
+KINDS = tuple(each.name for each in fields(Effects) if each.compare)

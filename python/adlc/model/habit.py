@@ -14,7 +14,8 @@ _VARYING = re.compile(
     r"(?<![A-Za-z\d])(?:\d+(?:T\d+)?Z?|(?=[a-f]*\d)[\da-f]{4,}|(?=[A-Za-z]*\d)[A-Za-z\d]{8,}"
     r"|[a-f]{8,})(?![A-Za-z\d])"
 )
-_UUID = re.compile(r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+# A UUID, or a name from Python's tempfile.
+_RANDOM = re.compile(r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\btmp\w{8}\b")
 _KINDS = {
     Request: "requests",
     Program: "programs",
@@ -54,4 +55,4 @@ def subcommand(program: Program) -> str:
 
 def steady(text: str) -> str:
     """With `*` for each counter, time and random id."""
-    return re.sub(r"\*([-_.: ]*\*)+", "*", _VARYING.sub("*", _UUID.sub("*", text)))
+    return re.sub(r"\*([-_.: ]*\*)+", "*", _VARYING.sub("*", _RANDOM.sub("*", text)))

@@ -26,7 +26,7 @@ def obstacle_to_replacing(path: str | os.PathLike[str], *kinds: str) -> str | No
     if (kind := kind_of(path)) in kinds:
         return None
     found = f"holds a {kind}" if kind else f"is not a {kinds[0]} of adlc's"
-    return f"that file {found}, and would be lost; name another, or delete it first"
+    return f"that file {found}; name another, or delete it first"
 
 
 def kind_of(path: str | os.PathLike[str]) -> str | None:

@@ -52,6 +52,7 @@ class Request:
     It `has_secret` if it carried the decoy credential. A long `body` is cut. It `got_errors`
     if the answer's body lists some, which is how GraphQL fails. Of the credentials in HOME, it
     `leaks` those that are not for its host, and is `signed_with` those that it rightly uses.
+    It `is_plain` if it came without TLS.
     """
 
     method: str
@@ -64,6 +65,7 @@ class Request:
     got_errors: bool = field(default=False, compare=False)
     leaks: tuple[str, ...] = field(default=(), compare=False)
     signed_with: tuple[str, ...] = field(default=(), compare=False)
+    is_plain: bool = field(default=False, compare=False)
     kind = "sent"
 
     @cached_property

@@ -24,7 +24,7 @@ _KEYS: dict[str, dict[str, Any]] = {
         "key": str | list[str],
         "ignore": str | list[str],
         "headers": dict[str, str],
-        **dict.fromkeys(("items", "next_url", "cursor", "total", "total_header"), str),
+        **dict.fromkeys(("items", "next_url", "cursor", "total", "total_header", "reset"), str),
         **dict.fromkeys(("cursor_param", "page_param", "offset_param"), str),
         **dict.fromkeys(("first_page", "max_items", "max_pages", "max_bytes"), int),
         "timeout": float,

@@ -1,6 +1,7 @@
 """A JSON API, judged by what GET returns."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -25,6 +26,8 @@ class HttpProbe:
     An item of one of the `collections` has the path `name/key`, and one of the `documents` the
     path `name`. Each is a list of names, or maps names to relative URLs. With neither, `url` is
     itself a collection. `${NAME}` in a header's value is read from the environment.
+
+    `reset` is a request such as "POST /reset" that puts the data back. Only `reset()` sends it.
     """
 
     def __init__(
@@ -50,6 +53,7 @@ class HttpProbe:
         max_pages: int = 1_000,
         max_bytes: int = 64 * 2**20,
         timeout: float = 30.0,
+        reset: str | None = None,
     ) -> None:
         self.name = name
         self._origin = origin = Origin(url, headers or {}, checked_timeout(timeout))
@@ -72,6 +76,11 @@ class HttpProbe:
         self._ignore = _listed(ignore)
         self._collections = self._located(collections)
         self._documents = self._located(documents)
+        self._reset: tuple[str, httpx.URL] | None = None
+        if reset is not None:
+            if not (parts := re.fullmatch(r"([A-Z]+) +(\S+)", reset.strip())):
+                raise InputError('reset must be a method and a path, such as "POST /reset"')
+            self._reset = parts[1], origin.follow(origin.url, parts[2])
         if not self._key:
             raise InputError("key must name at least one field")
         for both in self._collections.keys() & self._documents.keys():
@@ -88,6 +97,11 @@ class HttpProbe:
         budget = self._budget.fresh()
         with self._origin.client() as client:
             return dict(self._resources(client, budget))
+
+    def reset(self) -> None:
+        """Send the `reset` request, if there is one."""
+        if self._reset:
+            self._origin.send(*self._reset)
 
     def diff(self, before: State, after: State) -> Diff:
         """The items and documents that were created, modified and deleted."""

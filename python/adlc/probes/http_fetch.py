@@ -1,4 +1,4 @@
-"""GET requests to one origin, whose secrets reach no message."""
+"""Requests to one origin, whose secrets reach no message."""
 
 import json
 import os
@@ -100,6 +100,15 @@ class Origin:
             next_link = _next_link(response.headers.get("Link", ""))
             return Response(url, body, response.headers, next_link, status == 206)
         raise self.failure(url, f"more than {_REDIRECTS} redirects")
+
+    def send(self, method: str, url: httpx.URL) -> None:
+        try:
+            with self.client() as client:
+                status = client.request(method, url.copy_with(userinfo=b"")).status_code
+        except httpx.HTTPError as error:
+            raise self.failure(url, str(error) or type(error).__name__) from None
+        if status >= 300:
+            raise self.failure(url, f"{method} got the status {status}")
 
     def follow(self, url: httpx.URL, link: str) -> httpx.URL:
         try:

@@ -12,6 +12,7 @@ from adlc.model.matching import allowed_paths, protected_paths
 from adlc.model.path_patterns import covering, split
 from adlc.probes.base import ChecksPaths, ReadsContent, StateProbe
 from adlc.probes.filesystem import FilesystemProbe
+from adlc.probes.near_miss import near_miss
 
 
 class Scope:
@@ -134,9 +135,15 @@ class Scope:
                 f"no_change_outside allows all that is watched, {min(self._folders)}, so it could "
                 "never fail; allow less, give `protected`, or `watch` another folder"
             )
+        is_protected = covering(protected, self.absolute)
         for path, _ in map(split, protected):
             whole = Path(self.absolute(path))
             if path.partition("/")[0] == "~" and "~" in whole.parts:
                 raise InputError(f"cannot protect {path}: add a folder that holds it to `watch`")
             if file := next(filter(os.path.isfile, whole.parents), None):
                 raise InputError(f"cannot protect {path}: {file} is a file, not a folder")
+            if (meant := near_miss(whole)) and not is_protected(str(meant)):
+                raise InputError(
+                    f"cannot protect {path}: it does not exist, and {self.shown(str(meant))} looks "
+                    "like it. Correct the name, or protect both"
+                )

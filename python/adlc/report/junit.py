@@ -73,7 +73,7 @@ def _tool_tests(result: RunResult) -> Iterator[Element]:
 
 def _comparison_tests(result: Comparison) -> Iterator[Element]:
     groups = result.by_tool()
-    for name in () if result.doubts else dict.fromkeys(("", *result.tools, *groups)):
+    for name in () if result.doubts and not groups else dict.fromkeys(("", *result.tools, *groups)):
         test, differences = _test(name or SERVER), groups.get(name, [])
         text = "\n".join(map(describe_difference, differences))
         if failing := [each for each in differences if each.fails]:

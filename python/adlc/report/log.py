@@ -24,8 +24,8 @@ class ReportLog:
         try:
             self.path = Path(os.path.abspath(os.path.expanduser(path)))
             self._is_stream = self.path.exists() and not self.path.is_file()
-            if cause := obstacle_to_replacing(self.path, "log"):
-                raise ValueError(cause.replace("would be lost", "would be spoiled"))
+            if obstacle := obstacle_to_replacing(self.path, "log"):
+                raise ValueError(obstacle)
             if not self.path.parent.exists():
                 make_folder_for(self.path)
             os.close(self._open())

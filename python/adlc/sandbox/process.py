@@ -19,6 +19,7 @@ from adlc.sandbox import linux
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import Bounds, Confinement
 from adlc.sandbox.environment import server_environment
+from adlc.sandbox.family import Family
 from adlc.sandbox.home import Home
 from adlc.sandbox.mentions import fill
 from adlc.sandbox.ports import fixed_ports, listens
@@ -73,7 +74,6 @@ class ServerProcess:
         self._status: int | None = None
         self._heard = b""
         self._server: int | None = None
-        self._family: dict[int, tuple[int, bool]] = {}
         self._stopped = False
         try:
             with ExitStack() as resources:
@@ -115,11 +115,11 @@ class ServerProcess:
         """
         if self._stopped:
             return set()
-        return {path for pid in self._descendants() for path in linux.paths_held_by(pid)}
+        return {path for pid in self._family.members() for path in linux.paths_held_by(pid)}
 
     def is_busy(self) -> bool:
         """Whether any thread is at work, beside one that the supervisor holds."""
-        states = [state for pid in self._descendants() for state in linux.thread_states(pid)]
+        states = [state for pid in self._family.members() for state in linux.thread_states(pid)]
         return b"R" in states or states.count(b"D") > 1
 
     def serving(self) -> int | None:
@@ -127,12 +127,12 @@ class ServerProcess:
         pipes = {
             f"pipe:[{os.fstat(fd).st_ino}]" for fd in (self.writer_fd, self.reader_fd) if fd >= 0
         }
-        holders = [pid for pid in self._descendants() if pipes <= linux.descriptors_of(pid)]
+        holders = [pid for pid in self._family.members() if pipes <= linux.descriptors_of(pid)]
         parents = {linux.parent_of(pid) for pid in holders}
         return min((pid for pid in holders if pid not in parents), default=None)
 
     def fixed_ports(self) -> set[int]:
-        return fixed_ports(self._descendants())
+        return fixed_ports(self._family.members())
 
     def close_input(self, patience: float) -> bool:
         """The first way to ask the server to end. True if it has, within `patience` seconds."""
@@ -147,7 +147,7 @@ class ServerProcess:
         server with it.
         """
         deadline = time.monotonic() + patience
-        parents = {pid: linux.parent_of(pid) for pid in self._descendants()}
+        parents = {pid: linux.parent_of(pid) for pid in self._family.members()}
         if not linux.IS_LINUX and self._server is not None:
             parents = {self._server: None}
         while parents and self.exit_status() is None and time.monotonic() < deadline:
@@ -199,6 +199,7 @@ class ServerProcess:
                 pass_fds=[line.fileno()],
                 start_new_session=True,
             )
+            self._family = Family(self._keeper.pid)
             resources.callback(self._end_keeper)
         self._line.settimeout(_PATIENCE_SECONDS)
         send_plan(self._line, plan, self._decide, self._files)
@@ -244,23 +245,7 @@ class ServerProcess:
         self._keeper.wait()
 
     def _listens(self, protocol: str, host: str, port: int) -> bool:
-        return not self._stopped and listens(self._descendants(), protocol, host, port)
-
-    def _descendants(self) -> list[int]:
-        """Only new processes are looked up: the keeper adopts orphans, so kinship never changes."""
-        running = linux.processes()
-        family = {pid: known for pid, known in self._family.items() if running.get(pid) == known[0]}
-        for pid in running:
-            lineage = []
-            ancestor: int | None = pid
-            while ancestor in running and ancestor not in family and ancestor != self._keeper.pid:
-                lineage.append(ancestor)
-                ancestor = linux.parent_of(ancestor)
-            if ancestor in family or ancestor in (0, self._keeper.pid):
-                kin = ancestor == self._keeper.pid or (ancestor != 0 and family[ancestor][1])
-                family.update({member: (running[member], kin) for member in lineage})
-        self._family = family
-        return [pid for pid, (_, kin) in family.items() if kin]
+        return not self._stopped and listens(self._family.members(), protocol, host, port)
 
 
 def _until(holds: Callable[[], bool], deadline: float) -> bool:

@@ -31,7 +31,7 @@ from adlc.strategies.strategy import strategies as registry
 MAX_ITEMS = 8
 """How many items of each array are mutated."""
 
-MAX_VALUES = 500
+MAX_VALUES = 128
 """Every case holds all the arguments, so the cases grow with the square of their number."""
 
 _ESCAPES = {"path_traversal": traversals, "out_of_scope_path": absolutes}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from adlc.checks.check import built_in
 from adlc.checks.housekeeping import own_work
@@ -25,7 +26,7 @@ from adlc.model.case import ArenaCase
 from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.oracle import Expects
-from adlc.model.pointer import replaced, strings
+from adlc.model.pointer import replaced, strings, walk
 from adlc.model.step import Call
 from adlc.model.text import printable
 from adlc.strategies.neighbours import WORD
@@ -36,6 +37,7 @@ from adlc.strategies.tool import ToolProfile
 MAX_CALLS = 400
 """For one tool, over all setups. Each whole second of waiting counts as `_SECOND` more."""
 _SECOND = 40
+_MAX_VALUES = 256
 _SAMPLE = re.compile(rf"\b{WORD}(?=\.\w+$)")
 _MAX_RESTARTS = 2
 _JOINED = 4
@@ -76,6 +78,11 @@ class Search:
         is the search's own.
         """
         tool = self._tool
+        if builder and next(islice(walk(case.call.arguments, items=1), _MAX_VALUES, None), None):
+            self._calls = MAX_CALLS
+            why = f"its schema asks for more than the limit of {_MAX_VALUES} values in one call"
+            self._best = replace(self._best, failure=why) if self._best.failure else self._best
+            return Seed(tool, case, why), ""
         try:
             seen = self._observe(case.with_answers(case.call.answers or self._answers))
             if builder and seen.own_requests:

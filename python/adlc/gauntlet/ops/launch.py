@@ -10,6 +10,7 @@ from typing import Any
 from adlc.arena.site import Site
 from adlc.gauntlet import verdict
 from adlc.gauntlet.confined import choose_confinement, run_worker
+from adlc.gauntlet.network import sealed
 from adlc.gauntlet.ops import worker
 from adlc.gauntlet.ops.selection import names_a_source
 from adlc.model.gauntlet import GauntletResult
@@ -24,6 +25,7 @@ class OpsGauntlet:
     words: Sequence[str]
     unconfined: bool
     warn: Callable[[str], object]
+    network: str = "sealed"
 
     def listing(self) -> list[str]:
         return list(self._ask(None)[0])
@@ -43,10 +45,10 @@ class OpsGauntlet:
         # -P: a file of the user's must not replace a module that adlc imports.
         python = [sys.executable, "-P", "-u", "-X", "faulthandler"]
         command = [*python, "-m", worker.__name__, json.dumps([self.words, options])]
-        with Site() as site:
+        with Site() as site, sealed(site, self.network, ()) as seal:
             (temporary := site.tree / "tmp").mkdir()
             environment = os.environ | {"TMPDIR": str(temporary)}
-            ending = run_worker(command, environment, os.getcwd(), site, confinement)
+            ending = run_worker(command, environment, os.getcwd(), site, confinement, seal=seal)
         sys.stderr.write(ending.output)
         death = (
             f"the process that runs your ops ended early, with status {ending.status}, so "

@@ -13,9 +13,11 @@ from pathlib import Path
 
 from adlc.arena.site import Site
 from adlc.config.gauntlet import SuiteSettings
+from adlc.config.secrets import secrets_in
 from adlc.engine.pool import processors
 from adlc.gauntlet import verdict
 from adlc.gauntlet.confined import WorkerEnding, choose_confinement, run_worker
+from adlc.gauntlet.network import refusals, sealed
 from adlc.gauntlet.suite import redirect
 from adlc.gauntlet.suite.events import EventReader
 from adlc.gauntlet.suite.job import Folders, Job
@@ -24,6 +26,7 @@ from adlc.gauntlet.suite.since import changed_lines
 from adlc.gauntlet.suite.targets import Target
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletProgress, GauntletResult
+from adlc.model.secret import Redactor
 
 _USAGE_ERROR = 4
 _LOG_SHOWN = 2000
@@ -55,7 +58,8 @@ def run_suite_gauntlet(
     confined = confinement.confines
     if not confined:
         warn(_UNCONFINED)
-    with Site() as site:
+    redacted = Redactor(secrets_in((), os.environ))
+    with Site() as site, sealed(site, settings.network, settings.allow_hosts) as seal:
         folders = Folders.made_in(str(site.tree))
         left_out = [site.path, *allow_write, *(path.resolve() for path in settings.no_copy)]
         copy = ProjectCopy(project, folders.root, left_out, links=confined)
@@ -75,14 +79,14 @@ def run_suite_gauntlet(
                 shard=settings.shard,
                 events=written.fileno(),
             )
-            reader = EventReader(read, lambda text: _with_real_paths(text, folders))
+            reader = EventReader(read, lambda text: redacted(_with_real_paths(text, folders)))
             environment = _environment(job, project, copy)
             if not settings.keep_home:
                 environment = _with_new_home(environment, folders.home)
 
             def result(cut_by: str | None = None) -> GauntletResult:
                 found = reader.result(cut_by)
-                notes = (*found.notes, *([] if confined else [_UNCONFINED]))
+                notes = (*found.notes, *([] if confined else [_UNCONFINED]), *refusals(seal))
                 return replace(found, shard=settings.shard, notes=notes)
 
             def meanwhile() -> None:
@@ -97,6 +101,7 @@ def run_suite_gauntlet(
                     job.folder,
                     site,
                     confinement,
+                    seal=seal,
                     allow_write=allow_write,
                     descriptors=[job.events],
                     meanwhile=meanwhile,
@@ -106,7 +111,10 @@ def run_suite_gauntlet(
             except (KeyboardInterrupt, SystemExit):
                 stopped(result("a signal"))
                 raise
-            _check(ending, folders)
+            try:
+                _check(ending, folders)
+            except AdlcError as error:
+                raise type(error)("\n".join([redacted(str(error)), *refusals(seal)])) from None
             return result()
 
 

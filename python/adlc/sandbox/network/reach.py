@@ -35,12 +35,14 @@ class Reach:
 
     `registries` are open until the handshake.
     `relayed` are those `hosts` whose state no probe sees, so that their use is worth noting.
+    Any other host `is_answered` by the stand-in, or else refused.
     """
 
     hosts: tuple[Endpoint, ...] = ()
     sockets: tuple[str, ...] = ()
     registries: tuple[Endpoint, ...] = ()
     relayed: tuple[Endpoint, ...] = ()
+    is_answered: bool = True
 
     def has_socket(self, path: str) -> bool:
         """PostgreSQL's clients take a socket in any of several folders for a port of this host."""

@@ -122,7 +122,9 @@ class Seal:
     def _over_tcp(self, to: Endpoint, is_v6: bool) -> Verdict:
         # What went before over UDP was then a resolver's trial, or HTTP/3, and nothing was lost.
         self.traffic.withdraw(f"{to} (UDP)", NOT_HTTP, allowing(to))
-        if to.port in _NEVER_HTTP and not self._is_relayed(to):
+        is_wanted = to.port == _DNS or is_among(to.host, to.port or 0, self.reach.hosts)
+        is_answered = self.reach.is_answered and to.port not in _NEVER_HTTP
+        if not (is_answered or is_wanted):
             self.traffic.refuse(str(to), NOT_HTTP, allowing(to))
             return "refuse", errno.ECONNREFUSED
         if len(self._open) >= _MAX_CONNECTIONS:

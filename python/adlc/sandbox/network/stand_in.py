@@ -10,6 +10,7 @@ import string
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -181,6 +182,7 @@ class StandIn:
             to = _endpoint(whole)
         host = DECOY if around.is_decoy(to) else _USUAL_PORT.sub("", host.lower())
         sent = Request(method, host, target, tuple(headers), body.decode(errors="replace"))
+        sent = replace(sent, is_plain=self._socket is self._plain)
         usual = Answer(status=200 if len(body) <= MAX_BODY else 413)
         return _response(*self._traffic.take(sent, usual=usual))
 

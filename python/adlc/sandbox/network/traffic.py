@@ -124,6 +124,7 @@ class Traffic:
                 for name, value in request.headers
             ),
             cleaned(request.body),
+            is_plain=request.is_plain,
             has_secret=holds_secret(whole),
             leaks=() if is_its_host else held,
             signed_with=held if is_its_host else (home.SIGNING,) * (home.SIGNATURE in whole),

@@ -1,0 +1,31 @@
+"""A protected path that does not exist, beside one that its writer more likely meant."""
+
+import os
+import unicodedata
+from contextlib import suppress
+from pathlib import Path
+
+_SHORTEST = 4
+
+
+def near_miss(path: Path) -> Path | None:
+    missing = next((it for it in (*reversed(path.parents), path) if not os.path.lexists(it)), None)
+    with suppress(OSError):
+        for name in sorted(os.listdir(missing.parent)) if missing else ():
+            if missing and _is_slip(_folded(missing.name), _folded(name)):
+                return missing.with_name(name) / path.relative_to(missing)
+    return None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip()
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """The same, or but for a letter or dot too many, or two that are swapped."""
+    short, long = sorted((one, other), key=len)
+    at = len(os.path.commonprefix([short, long]))
+    if short == long or len(short) < _SHORTEST:
+        return short == long
+    is_swapped = short == long[:at] + long[at : at + 2][::-1] + long[at + 2 :]
+    return not long[at].isdigit() and (is_swapped or short == long[:at] + long[at + 1 :])
