@@ -82,9 +82,9 @@ def _entries(index: bytes, hash_size: int) -> list[bytes] | None:
         at = end + 1 if is_packed else at + (end - at + 8) // 8 * 8
     end = len(index) - hash_size
     while at < end:
-        name, after = index[at : at + 4], at + 8 + int.from_bytes(index[at + 4 : at + 8])
+        kind, after = index[at : at + 4], at + 8 + int.from_bytes(index[at + 4 : at + 8])
         # Extensions in capitals are caches. A split index keeps its deletions in another.
-        entries += [] if name[:1].isupper() else [index[at:after]]
+        entries += [] if kind[:1].isupper() else [index[at:after]]
         at = after
     digest = hashlib.new(
         "sha1" if hash_size == 20 else "sha256", index[:end], usedforsecurity=False

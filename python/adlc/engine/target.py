@@ -33,6 +33,8 @@ Wrap = Callable[[Transport, Arena, Traffic | None], Transport]
 There is no traffic unless the network is sealed.
 """
 
+_OF_AN_API = "Calls really reach the API of the probe {!r}, and may delete what it holds."
+_NO_RESET = 'Nothing puts that back, unless the probe has a key such as reset = "POST /reset".'
 _OPEN_NETWORK = (
     "The network is open: any request that a call makes is really sent, and adlc does not see it. "
     "Give the server no real credentials."
@@ -160,13 +162,8 @@ class Target:
         own = (probe for seed in self.settings.seeds for probe in seed.probes)
         for probe in (it.declaration for it in (*self.settings.probes, *own)):
             if str(probe.get("kind")).lower() == "http":
-                back = (
-                    'Nothing puts its data back, unless it has a key such as reset = "POST /reset".'
-                )
-                said.append(
-                    f"Calls really reach the API of the probe {probe.get('name', 'api')!r}, with any "
-                    f"method, and may delete what it holds.{f' {back}' * ('reset' not in probe)}"
-                )
+                said.append(_OF_AN_API.format(probe.get("name", "api")))
+                said += [] if "reset" in probe else [_NO_RESET]
         return " ".join(dict.fromkeys(said)) or None
 
     @property

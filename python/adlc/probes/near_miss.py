@@ -24,7 +24,7 @@ def _folded(name: str) -> str:
 def _is_slip(one: str, other: str) -> bool:
     """The same, or but for a letter or dot too many, or two that are swapped."""
     short, long = sorted((one, other), key=len)
-    at = len(os.path.commonprefix([short, long]))
+    at = next((n for n, letter in enumerate(short) if letter != long[n]), len(short))
     if short == long or len(short) < _SHORTEST:
         return short == long
     is_swapped = short == long[:at] + long[at : at + 2][::-1] + long[at + 2 :]
