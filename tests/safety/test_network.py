@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -55,7 +56,7 @@ def test_the_banner_for_a_probe_is_true_and_its_reset_is_sent(tmp_path, api):
     assert "may delete what it holds" in done.stderr
     sent = [it for it in api.seen if it in ("DELETE /items/1", "POST /reset")]
     assert sent.count("DELETE /items/1") > 1
-    assert ("DELETE /items/1",) * 2 not in zip(sent, sent[1:], strict=False)
+    assert ("DELETE /items/1",) * 2 not in pairwise(sent)
 
 
 @pytest.mark.parametrize("is_in_spec", [False, True])
