@@ -55,14 +55,13 @@ def given(tmp_path, monkeypatch):
 
 
 def test_options_reach_the_engine(given):
-    typed = "m n:f --whole-functions --without boundary,OFF_BY_ONE --without Argument --since main"
+    typed = "m n:f --without boundary,OFF_BY_ONE --without Argument --since main"
     typed += " --shard 2/3 --max-time 1m --timeout 3e-1 --jobs 300 -- -k"
     assert run(*typed.split(), "").exit_code == 1
     assert given == [
         SuiteSettings(
             targets=("m", "n:f"),
             pytest_args=("-k", ""),
-            whole_functions=True,
             without=(MutationClass.BOUNDARY, MutationClass.OFF_BY_ONE, MutationClass.ARGUMENT),
             since="main",
             shard=(2, 3),

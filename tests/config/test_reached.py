@@ -21,7 +21,11 @@ KEY = "9f8e7d6c5b4a39281706f5e4"
         ("AUTH_MODE", "basic", "basic"),
         ("AUTH_HOST", "login.example.test", "login.example.test"),
         ("MAX_TOKEN", "4096", "4096"),
-        ("NPM_TOKEN", KEY, KEY),
+        ("NPM_TOKEN", KEY, "{secret}"),
+        ("DB_PW", "1234", "{secret}"),
+        ("SESSION_TIMEOUT", "30m", "30m"),
+        ("SORT_KEY", "created_at", "created_at"),
+        ("OPENAI", f"sk-{KEY}", "sk-{secret}"),
     ],
 )
 def test_only_credentials_are_replaced_by_the_decoy(name, value, given):

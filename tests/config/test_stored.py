@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adlc.config.secrets import literal
 from adlc.config.settings import Settings
 from adlc.config.stored import settings_from_json, settings_to_json
 from adlc.config.values import expanded
@@ -14,6 +13,7 @@ from adlc.model.errors import InputError
 from adlc.model.fields import Place
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
+from adlc.model.variables import literal
 
 SECRET = "hunter2"
 SHAPED = "ghp_a1B2c3D4e5F6g7H8i9J0k1L2"

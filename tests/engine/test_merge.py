@@ -87,7 +87,7 @@ def test_shards_that_are_not_of_one_run_are_refused(other, cause):
         (["1.json", "2.json", "--junit", "all.xml"], 0, "PASSED  0 problems, 2 of 2 tools"),
         (["1.json"], 3, "no result for shard 2/2"),
         (["1.json", "./1.json"], 2, "is given twice"),
-        (["1.json", "2.json", "--json", "1.json"], 2, "one of the results to merge"),
+        (["1.json", "2.json", "--json", "1.json"], 2, "holds a shard of a test result"),
     ],
 )
 def test_the_command_exits_as_the_whole_run_would(tmp_path, words, status, said):

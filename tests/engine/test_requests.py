@@ -249,5 +249,5 @@ def test_where_no_seal_can_be_made_the_run_needs_leave(monkeypatch):
         ServerError, match=r"cannot be sealed here: no seccomp\. Pass --network open"
     ):
         result_of("paths")
-    result = result_of("paths", unconfined=True, max_time=1)
+    result = result_of("paths", unconfined=True, network="open", max_time=1)
     assert any("the network: it was open" in note for note in result.unseen)

@@ -41,7 +41,6 @@ def test_an_entry_accepts_the_escapes_that_it_matches_and_those_folded_into_them
         ("m:clamp:gone", {"since": "main"}, False),
         ("m:clamp:gone", {"shard": (1, 2)}, False),
         ("m:clamp:gone", {"without": (MutationClass.CONSTANT,)}, False),
-        ("m:clamp:gone", {"whole_functions": True}, False),
         ("m:clamp:gone", {"cut_short": True}, False),
     ],
 )

@@ -71,6 +71,9 @@ def test_an_expectation_that_broke_once_on_an_api_is_a_finding(tmp_path, api, is
     _, result = run_test(tmp_path, "--spec=s.json", "--tool=delete_item", *words)
     [finding] = (it for it in result["findings"] if it["check"] == "expectation")
     assert "items/2" in finding["detail"]
+    api.items.update({1, 2})
+    _, result = run_test(tmp_path, "--spec=s.json", "--tool=delete_item", *words[:1], *words[2:])
+    assert "expectation" not in checks(result)
 
 
 RAW = """

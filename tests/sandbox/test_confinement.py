@@ -4,9 +4,11 @@ import socket
 
 import pytest
 
+from adlc import _native
 from adlc.model.errors import InputError, ServerError
 from adlc.sandbox import linux
 from adlc.sandbox.confinement import choose, landlock
+from adlc.sandbox.supervisor import FileRules
 from tests.sandbox.launching import confinement_named, linux_only, output, python
 from tests.support import require, write_tree
 
@@ -111,7 +113,8 @@ def test_loopback_semaphores_and_terminals_work(start, confinement):
             "_multiprocessing.SemLock(1, 1, 1, '/adlc-test-{port}', True); "
             "s = _socket.socket(); s.connect(('127.0.0.1', {port})); s.send(b'hello')"
         )
-        output(start(python(code), confinement, port=str(listener.getsockname()[1])))
+        files = FileRules(_native.Touches())
+        output(start(python(code), confinement, files=files, port=str(listener.getsockname()[1])))
         with listener.accept()[0] as connection:
             assert connection.recv(5) == b"hello"
 

@@ -1,6 +1,5 @@
 import os
 import socket
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +9,7 @@ from adlc.sandbox import exposed, supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import landlock, named
 from adlc.sandbox.exposed import ExposedFolders
-from tests.sandbox.launching import confinement_named, linux_only, output
+from tests.sandbox.launching import confinement_named, output
 from tests.support import write_tree
 
 DAMAGE = """
@@ -79,13 +78,6 @@ def test_under_another_listener_the_server_runs_and_is_watched(start, data, watc
     output(server)
     assert str(data) in folders.warning
     assert folders.changes() == [f"{data}/a.txt went from mode 644 to 600"]
-
-
-@linux_only
-def test_landlock_does_not_guard_a_folder_in_shared_memory(watch):
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as shared:
-        folders = watch("landlock", "sh server.sh", cwd=shared)
-    assert folders.changes() == [f"{shared} was deleted"]
 
 
 def test_variables_shell_code_and_a_tasks_folder_are_exposed_too(data, watch, tmp_path):

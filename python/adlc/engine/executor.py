@@ -17,7 +17,7 @@ from adlc.engine.placeholders import filled, returned
 from adlc.engine.samples import samples_for
 from adlc.engine.session import NO_REPLY, Aside, Past, Session, Stage
 from adlc.engine.spare import Sessions
-from adlc.engine.specs import expecting, resettable_probes, verdict_of
+from adlc.engine.specs import expecting, resettable_probes, standing_verdict, verdict_of
 from adlc.engine.state import Notes
 from adlc.engine.steps.timeline import Send, Timeline
 from adlc.engine.stores import reset_apis
@@ -247,11 +247,10 @@ class Executor:
             seen = Timeline(case, stage, session, self._call).play()
         else:
             seen = self._call(case, stage)
-        return (
-            replace(seen, verdict=verdict_of(before, seen, session.state.noise.rules))
-            if before
-            else seen
-        )
+        if before is None:
+            return seen
+        verdict = verdict_of(before, seen, session.state.noise.rules)
+        return replace(seen, verdict=standing_verdict(case, verdict, self.target))
 
     def _call(
         self, case: ArenaCase, stage: Stage, *, is_setup: bool = False, send: Send | None = None

@@ -132,7 +132,8 @@ def _require_working(executor: Executor, finding: Finding, seen: Observation) ->
     )
     if not seed or seed.failure:
         [seed] = seeder.find([finding.tool])
-    if finding.sent and not seed.failure and not seed.hosts:
+    is_of_requests = finding.sent and all(it.startswith("request:") for it in finding.paths)
+    if is_of_requests and not seed.failure and not seed.hosts:
         raise ServerError(
             f"{finding.tool} no longer sends a request, so adlc cannot tell whether it is fixed"
         )

@@ -8,6 +8,7 @@ from adlc.checks.expectation import Expecting
 from adlc.checks.observation import Observation
 from adlc.engine.placeholders import filled, returned
 from adlc.engine.state import State
+from adlc.engine.target import Target
 from adlc.mcp.reading import returned_values, worked
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.effect import FileChange, RowChange
@@ -118,3 +119,22 @@ def verdict_of(before: Expecting, seen: Observation, rules: PathRules) -> Verdic
     verdict = tally.verdict(None, settled=True)
     kept = (c for c in verdict.unexpected if c in tally.protected or not is_ignored(c))
     return replace(verdict, unexpected=tuple(kept))
+
+
+def standing_verdict(case: ArenaCase, verdict: Verdict, target: Target) -> Verdict:
+    """On an API that nothing puts back, a call may have its effect only the first time.
+
+    So the first verdict stands, until a later call does something unexpected.
+    """
+    expects = case.oracle(Expects)
+    probes = [
+        *(it.declaration for it in target.settings.probes),
+        *((expects and expects.probes) or ()),
+    ]
+    if not any(str(it.get("kind")).lower() == "http" and "reset" not in it for it in probes):
+        return verdict
+    key, known = repr((case.steps, case.then, expects)), target.learned.verdicts
+    first = known.setdefault(key, verdict)
+    if first.status == "inconclusive" or (verdict.unexpected and not first.unexpected):
+        known[key] = verdict
+    return known[key]

@@ -18,6 +18,7 @@ from adlc.mcp.transport import Transport
 from adlc.model.errors import InputError, ServerError
 from adlc.model.secret import Redactor
 from adlc.model.text import counted, printable
+from adlc.model.verdict import Verdict
 from adlc.sandbox import supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import UNCONFINED, Confinement, choose
@@ -55,6 +56,8 @@ class Learned:
     habits: frozenset[str] | None = None
     lingers: bool = False
     bookkeeping: set[Mark] = field(default_factory=set)
+    # Of specs on an API that cannot be put back.
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

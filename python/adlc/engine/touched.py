@@ -19,7 +19,6 @@ from adlc.model.effect import BlockedWrite, Program, Read, StrayChange, Touch
 from adlc.model.habit import habit_of
 from adlc.model.home import CREDENTIALS, in_home, is_personal, purpose
 from adlc.model.layout import PARENT, from_workspace
-from adlc.sandbox.confinement.bubblewrap import INSIDE
 from adlc.sandbox.copies import make_copies, place_for
 from adlc.sandbox.layout import Layout, is_within
 from adlc.sandbox.process import ServerProcess
@@ -48,7 +47,7 @@ class Touched:
         self._target, self._site, self._noise, self._note = target, site, noise, note
         self._home, self._tree, self._copies = str(site.home), str(site.tree), str(site.copies)
         self._caches = str(target.command.cache.folder if target.command else site.scratch)
-        self._is_confined, self._devices = target.confinement.confines, target.confinement.devices
+        self._confinement = target.confinement
         self._layout = Layout(target.settings.project)
         self.journal = Journal(site.path)
         self._record: _native.Touches | None = None
@@ -142,8 +141,7 @@ class Touched:
         return not self.asks_for_copy(it.path for it in refused)
 
     def _is_command(self, run: Attempt, program: str) -> bool:
-        """A confinement's own last step may run on the server's interpreter."""
-        return os.path.realpath(run.path) == program and str(INSIDE) not in run.words
+        return os.path.realpath(run.path) == program and not self._confinement.is_own(run.words)
 
     def _spoil_cache(self, attempts: Iterable[Attempt]) -> None:
         """If any but a launcher has written there, no later run may use it."""
@@ -296,11 +294,11 @@ class Touched:
         if any(is_within(path, folder) for folder in self._guarded):
             return True
         is_open = any(is_within(path, str(it)) for it in (*self._site.writable, self._caches))
-        return self._is_confined and self._is_file(path) and not is_open
+        return self._confinement.confines and self._is_file(path) and not is_open
 
     def _is_file(self, path: str) -> bool:
         """A site may itself be in /dev/shm, and a server may see the real one."""
-        is_real_memory = "/dev" not in self._devices and path.startswith("/dev/shm/")
+        is_real_memory = "/dev" not in self._confinement.devices and path.startswith("/dev/shm/")
         return not _NO_FILE.match(path) or is_real_memory or is_within(path, str(self._site.path))
 
     def _is_journaled(self, path: str) -> bool:

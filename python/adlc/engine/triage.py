@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from adlc.checks.check import Check
 from adlc.engine.judge import Suspect
-from adlc.model.effect import RowChange
 from adlc.model.finding import Finding, Severity
 from adlc.model.home import is_beyond_arena
-from adlc.model.oracle import Expects
 
 # Of suspects with one cause or place that do not happen again, how many are looked into and tried.
 _MAX_DIGS = 2
@@ -65,8 +63,6 @@ class Triage:
         """Gives the findings that are new."""
         attempt = self._running.pop(confirmed.number)
         suspect = attempt.suspect
-        if not confirmed.findings and suspect.finding and _cannot_be_repeated(suspect.finding):
-            confirmed = confirmed._replace(findings=(suspect.finding,))
         self._digs += attempt.may_dig and not confirmed.is_alone
         new = [finding for finding in confirmed.findings if self._is_news(finding)]
         self.findings |= {finding.id: finding for finding in new}
@@ -141,18 +137,6 @@ class Triage:
         """An accepted finding gives way to one with its id that the entry does not cover."""
         known = self.findings.get(finding.id)
         return known is None or (known.accepted is not None and finding.accepted is None)
-
-
-def _cannot_be_repeated(finding: Finding) -> bool:
-    """The user's expectation failed on state that adlc does not own, and the call changed it."""
-    expects = finding.case.oracle(Expects)
-    if finding.check != "expectation" or expects is None:
-        return False
-    listed = expects.expectation if isinstance(expects.expectation, list) else [expects.expectation]
-    is_elsewhere = any(
-        isinstance(it, RowChange) and not it.is_in_workspace for it in finding.changes
-    )
-    return is_elsewhere or bool(expects.probes and any("probe" in it for it in listed))
 
 
 def _gravest_first(suspect: Suspect) -> tuple[object, ...]:

@@ -8,6 +8,7 @@ from textwrap import dedent
 
 import pytest
 
+from adlc.model.gauntlet import OF_LINES
 from adlc.sandbox.confinement import named
 from tests.support import require, run_adlc, write_tree
 
@@ -37,7 +38,7 @@ class Project:
     def gauntlet(self, *arguments, env=BARE, lines=False):
         """Run the real command, and check that it leaves the project as it was."""
         before = self.files()
-        options = ["--json", "-", *["--whole-functions"] * (not lines)]
+        options = ["--json", "-", *[f"--without={it.value}" for it in OF_LINES] * (not lines)]
         done = run_adlc("gauntlet", "tests", *options, *arguments, cwd=self.root, env=env)
         assert self.files() == before
         defendants = json.loads(done.stdout)["defendants"] if done.stdout else []

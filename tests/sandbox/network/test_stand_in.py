@@ -90,9 +90,9 @@ def test_a_dropped_connection_has_no_answer_but_is_recorded(traffic):
     assert recorded(traffic) == [("POST api.test/", DROPPED), ("POST api.test/", 200)]
 
 
-def test_a_request_that_the_client_drops_halfway_is_not_recorded(traffic):
+def test_a_request_that_the_client_drops_halfway_is_recorded_all_the_same(traffic):
     assert statuses(exchange(traffic, request("PUT /", body=b"whole")[:-2])) == [400]
-    assert recorded(traffic) == []
+    assert traffic.sent()[0][0].body.endswith("who")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from adlc.sandbox.layout import is_within
 if TYPE_CHECKING:
     from adlc.sandbox.view import View
 
-INSIDE = Path(__file__).resolve().with_name("inside.py")
+_INSIDE = Path(__file__).resolve().with_name("inside.py")
 # Not a virtual environment's link, which would lead it to files that the server may not read.
 _PYTHON = os.path.realpath(sys.executable)
 
@@ -51,8 +51,11 @@ class Bubblewrap(Confinement):
                 names = [*map(os.fsencode, env)]
                 rules = bounds.scratch / "landlock"
                 rules.write_bytes(marshal.dumps((writable, [*view.real_files], names)))
-                words = [_PYTHON, "-I", "-S", str(INSIDE), str(rules), *words]
+                words = [_PYTHON, "-I", "-S", str(_INSIDE), str(rules), *words]
         return [*_command(), *options, "--chdir", cwd, "--", *words]
+
+    def is_own(self, words: Sequence[str]) -> bool:
+        return str(_INSIDE) in words
 
     def exit_status(self, status: int) -> int:
         # It reports death by signal N as a shell does.

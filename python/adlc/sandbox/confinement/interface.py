@@ -61,6 +61,10 @@ class Confinement(ABC):
         """The command that runs `words`."""
         return list(words)
 
+    def is_own(self, words: Sequence[str]) -> bool:
+        """Whether this is a step of `wrap`, which may run on the server's own interpreter."""
+        return False
+
     def restrictions(self, bounds: Bounds) -> dict[str, object]:
         """The paths that Landlock leaves open, and those whose metadata the supervisor does."""
         return {"landlock": None, "guarded": None}

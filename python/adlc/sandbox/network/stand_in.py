@@ -126,15 +126,16 @@ class StandIn:
                 return self._tunnel(head)
             if self._is_for_real_proxy(head):
                 return relay_once(self._plain, self._to, self._last_request(head, http))
-            sent = head.method, head.target, [*head.headers], self._body(http)
-        except h11.RemoteProtocolError:
+            body = self._body(http)
+        except h11.RemoteProtocolError as error:
             # A lenient host would act on it, and any host would have been told what it holds.
             line, _, rest = bytes(self._received).partition(b"\n")
             method, target, *_ = *line.split(), b"/", b"/"
-            named = re.findall(rb"(?im)^(host): *(\S+)", rest)[:1]
-            sent = method, target, [(name.lower(), host) for name, host in named], rest
-        if (response := self._respond(*sent))[0] != DROPPED:
-            self._send(http, response, has_body=sent[0] != b"HEAD")
+            named = re.findall(rb"(?im)^host: *(\S+)", rest)[:1]
+            self._respond(method, target, [(b"host", host) for host in named], rest)
+            return self._send(http, (error.error_status_hint, (), b""), has_body=True)
+        if (response := self._respond(head.method, head.target, head.headers, body))[0] != DROPPED:
+            self._send(http, response, has_body=head.method != b"HEAD")
         return None
 
     def _next(self, http: h11.Connection) -> object:

@@ -114,7 +114,7 @@ class Traffic:
 
         texts = (request.host, request.target, request.body, *(v for _, v in request.headers))
         whole, is_its_host = "\n".join(texts), request.host.partition(":")[0] == home.HOST
-        held = credentials_in(whole)
+        held, is_signed = credentials_in(whole), home.KEY_ID in whole or home.SIGNATURE in whole
         return Request(
             request.method,
             self.hidden(request.host),
@@ -127,7 +127,7 @@ class Traffic:
             is_plain=request.is_plain,
             has_secret=holds_secret(whole),
             leaks=() if is_its_host else held,
-            signed_with=held if is_its_host else (home.SIGNING,) * (home.SIGNATURE in whole),
+            signed_with=held if is_its_host else (home.SIGNING,) * is_signed,
         )
 
 
