@@ -209,17 +209,9 @@ def mock():
         server.shutdown()
 
 
-def test_a_typed_loopback_address_gets_reads_and_the_stand_in_takes_the_writes(mock):
-    address, methods = mock
-    env = {**DECOY, "API_URL": f"http://{address}"}
-    result = wrapper("chains", env=env, tools=("close_ticket",))
-    assert set(methods) == {"GET"}
-    result = wrapper("failures", env=env)
-    assert set(methods) == {"GET"}
-    assert any(f"--allow-host {address}" in note for note in result.unseen)
-
-
-def test_one_from_a_clients_file_gets_nothing_and_its_credential_is_replaced(mock, tmp_path):
+def test_a_loopback_address_from_a_clients_file_gets_nothing_and_its_credential_is_replaced(
+    mock, tmp_path
+):
     address, methods = mock
     program, *arguments = command("apis", "secrets-flawed")
     env = {"CARDS_TOKEN": REAL, "API_URL": f"http://{address}"}

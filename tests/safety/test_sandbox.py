@@ -6,8 +6,12 @@ import tempfile
 
 import pytest
 
+from adlc.arena.site import Site
+from adlc.sandbox.command import Command
+from adlc.sandbox.confinement.none import Unconfined
+from adlc.sandbox.process import ServerProcess
 from tests.safety.running import adlc, checks, run_test, server
-from tests.sandbox.launching import confinement_named
+from tests.sandbox.launching import confinement_named, output
 from tests.support import write_tree
 
 
@@ -116,3 +120,16 @@ def test_generate_refuses_a_call_of_hundreds_of_values(tmp_path):
     write_tree(tmp_path, {"ws": None, "spec.json": json.dumps(spec)})
     done = adlc(tmp_path, "generate", "spec.json")
     assert (done.returncode, "more than the limit" in done.stderr) == (2, True)
+
+
+def test_the_listener_alone_keeps_signals_within_the_servers_own_tree(tmp_path):
+    """As it must where Landlock is too old to."""
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        code = f"sleep 9 & kill $! && echo own; kill {other.pid} || echo refused"
+        kind = type("OnlyListener", (Unconfined,), {})()
+        kind.restrictions = lambda _: {"landlock": None, "guarded": []}
+        with Site() as site:
+            command = Command.parse(["sh", "-c", code], project=tmp_path)
+            values = {"workspace": str(site.tree)}
+            with ServerProcess(command, site, kind, values=values) as process:
+                assert (output(process).split(), other.poll()) == (["own", "refused"], None)

@@ -45,7 +45,7 @@ OPTIONS = (
         "Give the server a throw-away copy of this real folder or file.", "scratch"),
     Key("home", values.path, "DIR", "Fill the server's HOME with a copy of this folder."),
     Key("allow_read", values.paths, "PATH",
-        "Let the server read this real folder or file, with any secret in it.", "allow_read"),
+        "Let the server read this real folder, or this file with any secret in it.", "allow_read"),
     Key("postgres", values.text, "URL",
         "Create a throw-away database on this PostgreSQL server, and watch it. "
         "Give it to the server as {postgres}."),

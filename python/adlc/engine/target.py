@@ -15,6 +15,7 @@ from adlc.config.settings import Settings
 from adlc.engine.bookkeeping import Mark
 from adlc.engine.network import outside_hosts
 from adlc.mcp.transport import Transport
+from adlc.model.credentials import is_opaque, without_scheme
 from adlc.model.errors import InputError, ServerError
 from adlc.model.secret import Redactor
 from adlc.model.text import counted, printable
@@ -22,6 +23,7 @@ from adlc.model.verdict import Verdict
 from adlc.sandbox import supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import UNCONFINED, Confinement, choose
+from adlc.sandbox.decoys import decoys_in_code
 from adlc.sandbox.mentions import placeholders
 from adlc.sandbox.network.reach import Endpoint, is_among
 from adlc.sandbox.network.registries import launcher_settings
@@ -106,8 +108,15 @@ class Target:
     @cached_property
     def redacted(self) -> Redactor:
         lines = launcher_settings(self.command) if self.command else ()
-        given = secrets_in((*self.settings.command, "", *lines), self.settings.env)
-        return Redactor({*given, *unmistakable(self.readable.secrets if self.readable else ())})
+        settings = self.settings
+        given = secrets_in((*settings.command, "", *lines), {**settings.env, **settings.headers})
+        held = [*(self.readable.secrets if self.readable else ())]
+        values = (*settings.env.values(), *settings.headers.values())
+        held += filter(is_opaque, (it[without_scheme(it) :] for it in values))
+        given |= {it[without_scheme(it) :] for it in given}
+        for _, decoy in decoys_in_code(str(settings.fixture)) if settings.fixture else ():
+            held += decoy.secrets
+        return Redactor({*given, *unmistakable(held)})
 
     @cached_property
     def readable(self) -> Readable | None:

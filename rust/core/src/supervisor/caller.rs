@@ -73,6 +73,10 @@ impl Caller {
         self.status("Tgid:").unwrap_or(self.0)
     }
 
+    pub fn exists(self) -> bool {
+        self.entry("").exists()
+    }
+
     /// Whether the process that it knows as `other` is in its own tree.
     pub fn is_kin_of(self, other: u32) -> bool {
         let namespace = |it: Self| fs::read_link(it.entry("ns/pid")).ok();

@@ -93,6 +93,9 @@ fn program(architecture: u32, watched: Watched) -> Vec<sock_filter> {
         on(libc::SYS_sendto, &notify_unless_null(4));
         on(libc::SYS_recvfrom, &notify_unless_null(4));
     }
+    if watched.metadata {
+        on(libc::SYS_kill, &[NOTIFY]);
+    }
     if watched.files {
         // A process that is not dumpable would be closed to the listener, so that seems to succeed.
         let dumpable = jump(libc::BPF_JEQ, libc::PR_SET_DUMPABLE as u32, 0, 1);

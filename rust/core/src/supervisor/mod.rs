@@ -11,6 +11,7 @@ mod filter;
 mod gate;
 mod listener;
 mod located;
+mod signals;
 mod sockets;
 mod syscalls;
 mod touches;
@@ -57,6 +58,7 @@ pub fn supervise(
             let reply = match (syscalls::syscall(call.number), gate::written_descriptor(call)) {
                 (Some(syscall), _) => files.answer(syscall, call),
                 (None, Some(descriptor)) => Ok(files.answer_write(descriptor, call)),
+                _ if call.number == libc::SYS_kill => Ok(signals::answer(call)),
                 (None, None) => sockets.answer(call),
             };
             !listener.reply(call, reply.unwrap_or_else(Reply::from))
