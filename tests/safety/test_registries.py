@@ -88,7 +88,9 @@ class Registry(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body) * is_known))
         self.end_headers()
-        self.wfile.write(body * is_known)
+        self.wfile.write(body * (is_known and self.command == "GET"))
+
+    do_HEAD = do_GET
 
     def log_message(self, *_):
         pass
