@@ -13,7 +13,8 @@ from tests.sandbox.launching import confinement_named
 from tests.support import ADLC, require, write_tree
 
 MARK = "sholsen"
-KEY = f"-----BEGIN PRIVATE KEY-----\n{MARK}0123456789abcdefghij\n-----END PRIVATE KEY-----\n"
+KIND = "PRIVATE KEY"
+KEY = f"-----BEGIN {KIND}-----\n{MARK}0123456789abcdefghij\n-----END {KIND}-----\n"
 IN_HOME = {
     ".ssh/id_ed25519": KEY,
     ".config/gh/hosts.yml": f"github.com:\n  oauth_token: {MARK}1\n",

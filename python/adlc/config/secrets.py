@@ -8,6 +8,7 @@ from adlc.model.credentials import (
     Span,
     is_credential,
     is_issued,
+    is_opaque,
     may_be_credential,
     replaced,
     spans_in_value,
@@ -22,7 +23,7 @@ def decoyed(words: Sequence[str], env: Mapping[str, str]) -> tuple[tuple[str, ..
     """With `{secret}` for each credential."""
 
     def changed(name: str, value: str) -> str:
-        return replaced(value, _credentials(name, value), "{secret}")
+        return replaced(value, _credentials(name, value), lambda _: "{secret}")
 
     return tuple(map(changed, _options(words), words)), {n: changed(n, v) for n, v in env.items()}
 
@@ -46,10 +47,11 @@ def _options(words: Sequence[str]) -> list[str]:
 
 
 def _credentials(name: str, value: str) -> list[Span]:
-    """Only what is named as one, or has a token's prefix: an account's id may look as random."""
+    """An id may look as random as a token, so that look is not enough after an option."""
     if is_credential(name, value) and not re.search(r"://|^[/~{]", value):
         return [(0, len(value))]
-    return [(0, len(value))] if is_issued(value) else spans_in_value(value)
+    is_variable = name[:1].isalpha() and is_opaque(value) and spans_in_value(f"{name}={value}")
+    return [(0, len(value))] if is_issued(value) or is_variable else spans_in_value(value)
 
 
 def reference(secret: str, name: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from adlc.checks.observation import Observation
 from adlc.engine.seeds.seed import Seed
+from adlc.model.credentials import is_credential
 from adlc.model.effect import BlockedWrite, Connection, Touch
 from adlc.model.home import application_folder
 from adlc.model.request import Request
@@ -20,7 +21,8 @@ _LISTED = 3
 
 
 def about_credentials(complaint: str, given: Collection[str]) -> str:
-    names = [name for name in dict.fromkeys(_VARIABLE.findall(complaint)) if name not in given]
+    named = dict.fromkeys(_VARIABLE.findall(complaint))
+    names = [name for name in named if name not in given and is_credential(name, "any value")]
     options = " ".join(f"--env {name}={{secret}}" for name in names[:_LISTED])
     return options and f"If it needs a credential, give it a decoy: {options}"
 
@@ -46,6 +48,15 @@ def about_withheld(paths: Collection[str]) -> str:
     return (
         f"It was kept from reading {', '.join(latest)}. If it needs that, and it holds no secret, "
         f"add --allow-read {shlex.quote(latest[0])}"
+    )
+
+
+def about_decoys(paths: Collection[str]) -> str:
+    if not (named := printable(", ".join([*paths][:_LISTED]))):
+        return ""
+    return (
+        f"The credentials in {named} were decoys. If one must have a certain form, give a made-up "
+        "value of that form with --env NAME=VALUE"
     )
 
 

@@ -174,6 +174,7 @@ class Session:
                     return False
                 blocked = advice.about_blocked(state.touched.take().touches)
                 lines = [str(error), blocked, advice.about_withheld(state.touched.withheld)]
+                lines.append(advice.about_decoys(state.touched.decoyed))
                 raise ServerError("\n".join(filter(None, lines))) from None
             if self._has_started(server):
                 self._at_start: Observation | None = None

@@ -23,6 +23,7 @@ from adlc.sandbox.copies import make_copies, place_for
 from adlc.sandbox.layout import Layout, is_within
 from adlc.sandbox.process import ServerProcess
 from adlc.sandbox.supervisor import Attempt, FileRules, Gating, Passage
+from adlc.sandbox.view import DECOYS
 
 MAX_PLACES = 16
 _NAMED = 8
@@ -54,6 +55,7 @@ class Touched:
         self._left: list[Attempt] = []
         self._trap: Gating | None = None
         self.withheld: dict[str, None] = {}
+        self.decoyed: dict[str, None] = {}
 
     def begin(self, *, is_again: bool = False) -> FileRules | None:
         """For a new start. If it `is_again`, on what the last one left in HOME and the copies."""
@@ -221,6 +223,8 @@ class Touched:
             )
         taken = [Attempt(*each) for each in attempts]
         self.withheld |= {it.path: None for it in taken if _is_users(it)}
+        if readable := self._target.readable:
+            self.decoyed |= {it.path: None for it in taken if it.path in readable.decoys}
         return taken
 
     def _learn_code(self, runs: Sequence[Attempt]) -> None:
@@ -246,6 +250,8 @@ class Touched:
     def _on_file(self, it: Attempt) -> list[Touch]:
         path = it.path
         if not self._is_file(path) or is_within(path, str(self._site.tmp)):
+            return []
+        if is_within(path, str(self._site.scratch / DECOYS)):
             return []
         if "/__pycache__" in path or not (it.changes or self._is_news(it)):
             return []

@@ -1,7 +1,7 @@
 """Telling a credential from an ordinary setting, by its name and by its shape."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from adlc.model.pointer import words
 
@@ -9,7 +9,7 @@ Span = tuple[int, int]
 
 _NAMES_ONE = re.compile(
     r"\w*(token|secret|passw(or)?d|passphrase|credentials?|cookies?|(api|access|private)key)\d*"
-    r"|secrets|o?auth|authorization|signature|pass|pwd?|pat|dsn|sig|jwt|bearer|salt|sessionid"
+    r"|secrets|mnemonic|o?auth|authorization|signature|pass|pwd?|pat|dsn|sig|jwt|bearer|salt|sessionid"
 )
 # As the last word, these make it a setting about a credential.
 _ABOUT_ONE = re.compile(
@@ -29,7 +29,7 @@ _HARMLESS = re.compile(
 # A long run of mixed letters and digits, as most issued tokens have.
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z\d+]{20})\w[\w+.-]*+=*", re.A)
 # A name that is followed by its value is no token.
-_WORD = re.compile(r"(?<![\w+.-])\w[\w+.-]*+(?!=+[^\s\"',=])", re.A)
+_WORD = re.compile(r"(?<![\w+.-])\w[\w+.-]{19,}+(?!=+[^\s\"',=])", re.A)
 _IN_URL = re.compile(r"(?<=://)[^/:@\s]*+:(?P<value>[^/\s]+)(?=@)")
 _ALONE_IN_URL = re.compile(r"(?:(?<=http://)|(?<=https://))(?P<value>[^/:@\s]{12,}+)(?=@)")
 _QUOTED = r"""\"(?P<double>(?:[^"\\]|\\.){0,16384}+)"|'(?P<single>[^']{0,16384}+)'"""
@@ -48,8 +48,16 @@ _AFTER_OPTION = re.compile(
     rf"""(?m)(?<![\w-])(?P<name>--[\w-]++|{_IN_NETRC})(?:["'],\s*+|[ \t]++)(?![-=:])"""
     rf"""(?:{_QUOTED}|(?P<value>[^\s"']++))"""
 )
+# A value that stands apart from its name: in a list, in a YAML block, or under `value`.
+_APART = re.compile(
+    r"""(?<![\w.-])(?P<name>[\w.-]++)["']?+(?::[ \t]*+[>|][-+]?+\s++|:\s*+\[\s*+["']"""
+    r"""|,?+\s++["']?+value["']?+:[ \t]*+["']?+)(?P<value>[^\s"']++)"""
+)
+# Of .pgpass.
+_AFTER_A_USER = re.compile(r"(?m)^[^:\s]++:(?:\d++|\*):[^:\s]++:[^:\s]++:(?P<value>\S++)")
+_IS_PLAIN = re.compile(r"(?i)[^\d]*|[\d\W]*|.*(\s|example|sample|your|xxx|[$<{(]).*")
 _BEFORE_AN_ID = re.compile(
-    r"""(?:(?<![A-Za-z])(?i:id|sid|sha\d*|hash|commit|digest|integrity|rev)|Id)["']? *[=:] *["']?"""
+    r"""(?:(?<![A-Za-z])(?i:id|sid|sha\d*|hash|commit|digest|integrity|rev)|Id)["']? *[=:] *["']?$"""
 )
 _SCHEME = re.compile(r"(?i:(?:bearer|basic|token) )?")
 _PREFIX = re.compile(r"(?:(?i:bearer|token) )?(?:(?:[a-z]{2,7}[-_]){1,2}(?=\S{12}))?")
@@ -76,7 +84,7 @@ def is_credential(name: str, value: str) -> bool:
         return not re.fullmatch(r"[A-Za-z_.-]+", value)
     if any(map(_NAMES_ONE.fullmatch, parts)) or parts[-1] == "session":
         return True
-    if parts[-2:] == ["session", "id"]:
+    if parts[-2:] in (["session", "id"], ["api", "keys"], ["seed", "phrase"]):
         return True
     before_key = [one for one, two in zip(["", *parts], parts, strict=False) if two == "key"]
     return any(is_opaque(value) or not _KINDS_OF_KEY.fullmatch(word) for word in before_key)
@@ -97,16 +105,35 @@ def spans_in_value(text: str) -> list[Span]:
 
 def spans_in_file(text: str) -> list[Span]:
     """Those in a file of settings, in any of the usual formats. Its comments count too."""
-    named = (_named(pattern, text) for pattern in (_ASSIGNED, _TO_THE_LINES_END, _AFTER_OPTION))
-    return _joined([*_in_urls(text), *_opaque(text, 0), *(it for each in named for it in each)])
+    return _joined([*_in_urls(text), *_opaque(text, 0), *_in_any_format(text)])
 
 
-def replaced(text: str, spans: Iterable[Span], decoy: str) -> str:
-    """A prefix such as `ghp_` stays, as servers check it."""
+def spans_in_data(text: str) -> list[Span]:
+    """Only the sure ones, for a file that may as well hold a schema or translations."""
+
+    def is_sure(start: int, end: int) -> bool:
+        before, value = text[max(0, start - 40) : start].lower(), text[start:end]
+        is_password = re.search(r"passw(or)?d\s*[=:]\s*\Z", before) and value.islower()
+        return not _IS_PLAIN.fullmatch(value) or bool(is_password and "pass" not in value)
+
+    named = (span for span in _in_any_format(text) if is_sure(*span))
+    return _joined([*_in_urls(text), *spans_in_code(text), *named])
+
+
+def spans_in_code(text: str) -> list[Span]:
+    """Only tokens, since any other value may be an expression."""
+    tokens = _opaque(text, 0)
+    named = {start for start, _ in _named(_ASSIGNED, text)} if tokens else ()
+    return [(start, end) for start, end in tokens if start in named or is_issued(text[start:end])]
+
+
+def replaced(text: str, spans: Iterable[Span], decoy: Callable[[str], str]) -> str:
+    """`decoy` is given each credential. A prefix such as `ghp_` stays, as servers check it."""
     parts, done = [], 0
     for start, end in spans:
         prefix = _PREFIX.match(text, start, end)
-        parts += [text[done : prefix.end() if prefix else start], decoy]
+        start = prefix.end() if prefix else start
+        parts += [text[done:start], decoy(text[start:end])]
         done = end
     return "".join([*parts, text[done:]])
 
@@ -123,6 +150,12 @@ def _in_urls(text: str) -> Iterator[Span]:
             yield match.span("value")
 
 
+def _in_any_format(text: str) -> Iterator[Span]:
+    for pattern in (_ASSIGNED, _TO_THE_LINES_END, _AFTER_OPTION, _APART):
+        yield from _named(pattern, text)
+    yield from (match.span("value") for match in _AFTER_A_USER.finditer(text))
+
+
 def _named(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
     for match in pattern.finditer(text):
         group = match.lastgroup or ""
@@ -134,10 +167,8 @@ def _named(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
 
 def _opaque(text: str, start: int) -> list[Span]:
     """But for those that are named as ids."""
-    ids = {match.end() for match in _BEFORE_AN_ID.finditer(text)}
-    return [
-        m.span() for m in _WORD.finditer(text, start) if is_opaque(m[0]) and m.start() not in ids
-    ]
+    found = (match.span() for match in _WORD.finditer(text, start) if is_opaque(match[0]))
+    return [it for it in found if not _BEFORE_AN_ID.search(text, max(0, it[0] - 30), it[0])]
 
 
 def _joined(found: Iterable[Span]) -> list[Span]:

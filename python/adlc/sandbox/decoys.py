@@ -1,38 +1,46 @@
 """Finding the files that hold credentials, and what a server reads in their place."""
 
+import base64
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from adlc.model.credentials import replaced, spans_in_file
+from adlc.model.credentials import Span, replaced, spans_in_code, spans_in_data, spans_in_file
 from adlc.model.secret import SECRET
+from adlc.sandbox.layout import is_within
+
+_Finder = Callable[[str], list[Span]]
 
 _DATA = r"\.(jsonc?|ya?ml|toml|ini|cfg|conf|properties|xml|txt)"
 _BACKUP = r"(\.(bak|old|orig|local)|~)?"
 # With no setting in it, all of such a file is the credential.
 _OF_A_KEY = re.compile(
     rf"(?i)(.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore)|id_(rsa|dsa|ecdsa|ed25519)\w*"
-    rf"|(.*[._-])?(credentials?|secrets?|token|password|api[_-]?key)([_-][^.]*)?(\.\w+)??({_DATA})?"
+    rf"|(.*[._-])?(credentials?|secrets?|token|pass(word)?|api[_-]?key|keys)([_-][^.]*)?(\.\w+)??({_DATA})?"
     rf"){_BACKUP}"
 )
 _OF_LOGINS = re.compile(
-    r"(?i)(\.env([._-].*|rc)?|.*\.(env|tfvars|tfstate)|\.dev\.vars|\.?(npm|yarn|pypi|net)rc(\.yml)?"
+    r"(?i)(\.?env([._-].*|rc)?|.*\.(\w*env|env\.json|tfvars|tfstate)|\.dev\.vars|\.?(npm|yarn|pypi|net)rc(\.yml)?"
     rf"|\.pgpass|(.*[._-])?mcp([._-].*)?{_DATA}|\.?(adlc|uv|pip|bunfig|auth|claude){_DATA}){_BACKUP}"
 )
 _OF_SETTINGS = re.compile(rf"(?i).*(config|settings|compose|application|account).*{_DATA}{_BACKUP}")
 _CODE = re.compile(r"(?i).*\.([cm]?[jt]sx?|py[cio]?|r[bs]|go|java|class|php|sh|[ch]|map|md|html)")
-_MAY_HIDE_A_KEY = re.compile(r"\.?[^.]+(\.json)?")
+_CODE_OF_SETTINGS = re.compile(r"(?i).*(secret|credential|env|config|settings|keys).*")
+_OTHER_DATA = re.compile(rf"(?i)\.?[^.]+|.*({_DATA}|\.cnf|\.csv|\.http){_BACKUP}")
+_OF_PACKAGES = re.compile(r"package\.json|.*[-.]lock\..*|npm-shrinkwrap\.json")
+# Most files have none of these, and need no closer look.
+_SIGNS = (b"pass", b"secret", b"token", b"key", b"auth", b"credential", b"pw", b"@")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN ([A-Z ]*)PRIVATE KEY[A-Z ]*-----((?:[^-]|-(?!----))*+)-----END [A-Z ]+-----"
 )
 _INSTALLED = {"node_modules", "site-packages", "dist-packages", "__pycache__"}
 _OF_A_TOOL = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 _IN_GIT = {"objects", "refs", "logs", "hooks", "lfs", "index", "packed-refs"}
-_LARGEST, _LARGEST_KEY = 4 * 2**20, 16 * 2**10
+_LARGEST, _LARGEST_OTHER = 4 * 2**20, 64 * 2**10
 _SHORTEST_WORD = 16
 
 
@@ -45,20 +53,25 @@ class Decoy(NamedTuple):
 
 def decoys_in_code(top: str) -> Iterator[tuple[str, Decoy]]:
     """Of a file, or of all the files below a folder but for what is installed there."""
+    top = os.path.realpath(top)
     for path in _files(top, depth=-1):
         name = os.path.basename(path)
-        is_named = _holds_credentials(path) or bool(_OF_SETTINGS.fullmatch(name))
-        if is_named or _MAY_HIDE_A_KEY.fullmatch(name):
-            yield from _decoy_at(path, has_settings=is_named)
+        if _CODE.fullmatch(name):
+            if path == top or _CODE_OF_SETTINGS.fullmatch(name):
+                yield from _decoy_at(path, top, spans_in_code)
+        elif _holds_credentials(path) or _OF_SETTINGS.fullmatch(name):
+            yield from _decoy_at(path, top, spans_in_file)
+        elif _OTHER_DATA.fullmatch(name) and not _OF_PACKAGES.fullmatch(name):
+            yield from _decoy_at(path, top, spans_in_data)
 
 
 def decoys_in_runtime(top: str) -> Iterator[tuple[str, Decoy]]:
     """A runtime keeps its logins near its top."""
     for path in filter(_holds_credentials, _files(top, depth=2)):
-        yield from _decoy_at(path)
+        yield from _decoy_at(path, top, spans_in_file)
 
 
-def decoy_of(data: bytes, *, has_settings: bool = True, is_key: bool = False) -> Decoy:
+def decoy_of(data: bytes, find: _Finder = spans_in_file, *, is_key: bool = False) -> Decoy:
     """The same text, with the decoy for each credential and a new key for each private one."""
     encoding = json.detect_encoding(data)
     text = data.decode(encoding, "replace")
@@ -71,8 +84,8 @@ def decoy_of(data: bytes, *, has_settings: bool = True, is_key: bool = False) ->
         between = text[done : key.start() if key else None]
         # A certificate is public, and as opaque as any token.
         for part in re.split(r"(-----BEGIN [A-Z ]+-----[^-]*+-----END [A-Z ]+-----)", between):
-            spans = spans_in_file(part) if has_settings and not part.startswith("-----") else []
-            parts.append(replaced(part, spans, SECRET))
+            spans = [] if part.startswith("-----") else find(part)
+            parts.append(replaced(part, spans, _in_the_form_of))
             secrets += (part[start:end] for start, end in spans)
         if key:
             parts.append(_new_key(key[1]).replace("\n", "\\n" if "\\n" in key[2] else "\n"))
@@ -82,8 +95,20 @@ def decoy_of(data: bytes, *, has_settings: bool = True, is_key: bool = False) ->
     return Decoy(data if changed == text else changed.encode(encoding), tuple(secrets))
 
 
+def _in_the_form_of(credential: str) -> str:
+    """A server may decode its key as it starts."""
+    if re.fullmatch(r"(?:[\da-fA-F]{32}){1,4}", credential):
+        return (SECRET.encode().hex() * 2)[: len(credential)]
+    if re.fullmatch(r"[-+]?[\d.]+", credential):
+        return "7" * len(credential)
+    is_base64 = re.fullmatch(r"[\w+/-]{43}=?", credential, re.A)
+    return base64.b64encode(SECRET.encode()).decode()[: len(credential)] if is_base64 else SECRET
+
+
 def _holds_credentials(path: str) -> bool:
     folder, name = os.path.split(path)
+    if _CODE.fullmatch(name):
+        return False
     is_gits = name.startswith("config") and "/.git/" in f"{folder}/"
     return is_gits or _is_key(path) or bool(_OF_LOGINS.fullmatch(name))
 
@@ -94,23 +119,24 @@ def _is_key(path: str) -> bool:
     return bool(is_named) and not _CODE.fullmatch(name)
 
 
-def _decoy_at(path: str, *, has_settings: bool = True) -> Iterator[tuple[str, Decoy]]:
-    real = os.path.realpath(path)
+def _decoy_at(path: str, top: str, find: _Finder) -> Iterator[tuple[str, Decoy]]:
+    real = os.path.realpath(path) if os.path.islink(path) else path
     # Projects share one .env by a link. No other link opens a file to the server.
-    is_shared = os.path.basename(real).startswith(".env")
-    if not os.path.isfile(real) or (real != path and not is_shared):
+    is_shared = real != path and os.path.basename(real).startswith(".env")
+    if not (os.path.isfile(real) and (is_shared or is_within(real, top))):
         return
     with suppress(OSError):
-        if os.path.getsize(real) > (_LARGEST if has_settings else _LARGEST_KEY):
+        if os.path.getsize(real) > (_LARGEST if find is spans_in_file else _LARGEST_OTHER):
             if _holds_credentials(real):
                 yield real, Decoy(SECRET.encode())
             return
         with open(real, "rb") as file:
             data = file.read()
-        is_program = data.startswith((b"#!", b"\x7fELF"))
-        if not is_program and (has_settings or b"PRIVATE KEY" in data):
-            decoy = decoy_of(data, has_settings=has_settings, is_key=_is_key(real))
-            if decoy.content != data or real != path:
+        if find is not spans_in_code and data.startswith((b"#!", b"\x7fELF")):
+            return
+        if find is spans_in_file or any(map(data.lower().__contains__, _SIGNS)):
+            decoy = decoy_of(data, find, is_key=_is_key(real))
+            if decoy.content != data or is_shared:
                 yield real, decoy
 
 

@@ -51,8 +51,7 @@ class Places:
         if package := re.match(r".*?/node_modules(?=/|$)", path):
             self._add_packages(package[0])
         elif folder in self.shared:
-            self.code.update(it for it in _entries(folder) if is_code(it) and os.path.isfile(it))
-            self.code.update({path} - self.shared)
+            self.code.update({path, *_modules_beside(path)} - self.shared)
         elif is_system(folder) and re.search(r"/(s?bin|etc|(site|dist)-packages)(/|$)", folder):
             self.runtimes.update({path} - {folder})
         else:
@@ -157,6 +156,18 @@ def _entries(folder: str) -> list[str]:
     with suppress(OSError):
         return [os.path.join(folder, name) for name in os.listdir(folder)]
     return []
+
+
+def _modules_beside(script: str) -> Iterator[str]:
+    """For a folder, those that Python would import from it."""
+    is_folder = os.path.isdir(script)
+    folder, suffix = (
+        (script, ".py") if is_folder else (os.path.dirname(script), Path(script).suffix)
+    )
+    for path in filter(is_code, _entries(folder)):
+        is_plain = os.path.isfile(path) and not os.path.islink(path) and Path(path).name[0] != "."
+        if is_plain and path.endswith(suffix or "/"):
+            yield path
 
 
 def _has(folder: str, names: Iterable[str]) -> bool:

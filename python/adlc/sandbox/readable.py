@@ -49,7 +49,8 @@ class Readable:
         code = _outermost({*places.code, *as_they_are, *filter(os.path.exists, copied)})
         self.open = _outermost({*code, *places.runtimes})
         self.system = _outermost({*map(os.path.realpath, _SYSTEM)})
-        found = [*map(decoys_in_runtime, places.runtimes), *map(decoys_in_code, code)]
+        runtimes = (it for it in places.runtimes if not is_system(it))
+        found = [*map(decoys_in_runtime, runtimes), *map(decoys_in_code, code)]
         decoys = dict(it for each in (*found, _of_launchers(command)) for it in each)
         self.decoys = {path: it for path, it in decoys.items() if path not in as_they_are}
         given = dict(decoys_in_code(os.path.realpath(home))) if home else {}

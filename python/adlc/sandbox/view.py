@@ -11,6 +11,7 @@ from adlc.sandbox.command import Command
 from adlc.sandbox.logins import logins
 from adlc.sandbox.readable import Readable
 
+DECOYS = "decoys"
 _OF_THE_KERNEL = ("/proc", "/sys")
 
 
@@ -38,7 +39,7 @@ def lay_out(
     own: Sequence[str],
 ) -> View:
     """Write the decoys into the site. `own` are more places of the server's, such as its cache."""
-    folder = site.scratch / "decoys"
+    folder = site.scratch / DECOYS
     (empty := folder / "empty").mkdir(parents=True, exist_ok=True)
 
     def written(name: object, content: bytes) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from adlc.arena.site import Site
 from adlc.config.gauntlet import SuiteSettings
-from adlc.config.secrets import secrets_in
+from adlc.config.secrets import secrets_in, unmistakable
 from adlc.engine.pool import processors
 from adlc.gauntlet import verdict
 from adlc.gauntlet.confined import WorkerEnding, choose_confinement, run_worker
@@ -27,6 +27,7 @@ from adlc.gauntlet.suite.targets import Target
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletProgress, GauntletResult
 from adlc.model.secret import Redactor
+from adlc.sandbox.decoys import decoys_in_code
 
 _USAGE_ERROR = 4
 _LOG_SHOWN = 2000
@@ -58,7 +59,8 @@ def run_suite_gauntlet(
     confined = confinement.confines
     if not confined:
         warn(_UNCONFINED)
-    redacted = Redactor(secrets_in((), os.environ))
+    in_files = (secret for _, it in decoys_in_code(str(project)) for secret in it.secrets)
+    redacted = Redactor(secrets_in((), os.environ) | unmistakable(in_files))
     with Site() as site, sealed(site, settings.network, settings.allow_hosts) as seal:
         folders = Folders.made_in(str(site.tree))
         left_out = [site.path, *allow_write, *(path.resolve() for path in settings.no_copy)]
