@@ -57,7 +57,8 @@ _APART = re.compile(
 _AFTER_A_USER = re.compile(r"(?m)^[^:\s]++:(?:\d++|\*):[^:\s]++:[^:\s]++:(?P<value>\S++)")
 _IS_PLAIN = re.compile(r"(?i)[^\d]*|[\d\W]*|.*(\s|example|sample|your|xxx|[$<{(]).*")
 _BEFORE_AN_ID = re.compile(
-    r"""(?:(?<![A-Za-z])(?i:id|sid|sha\d*|hash|commit|digest|integrity|rev)|Id)["']? *[=:] *["']?$"""
+    r"""(?:(?<![A-Za-z])(?i:id|sid|sha\d*|hash|commit|digest|integrity|rev)|Id)"""
+    r"""["']? *[=:] *["']?$"""
 )
 _SCHEME = re.compile(r"(?i:(?:bearer|basic|token) )?")
 _PREFIX = re.compile(r"(?:(?i:bearer|token) )?(?:(?:[a-z]{2,7}[-_]){1,2}(?=\S{12}))?")
