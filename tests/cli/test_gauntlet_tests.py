@@ -56,7 +56,7 @@ def given(tmp_path, monkeypatch):
 
 def test_options_reach_the_engine(given):
     typed = "m n:f --without boundary,OFF_BY_ONE --without Argument --since main"
-    typed += " --shard 2/3 --max-time 1m --timeout 3e-1 --jobs 300 -- -k"
+    typed += " --shard 2/3 --max-time 1m --timeout 3e-1 --jobs 30 -- -k"
     assert run(*typed.split(), "").exit_code == 1
     assert given == [
         SuiteSettings(
@@ -67,7 +67,7 @@ def test_options_reach_the_engine(given):
             shard=(2, 3),
             max_time=60,
             timeout=0.3,
-            jobs=300,
+            jobs=30,
         )
     ]
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from dataclasses import replace
 
@@ -69,7 +70,9 @@ def test_the_file_that_init_writes_says_the_same_as_its_options(tmp_path):
 def test_the_examples_in_that_file_work_once_uncommented(tmp_path, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "t")
     rows = parsed("server", lambda _: starter_text(current_choices())).splitlines()
-    live = [row.removeprefix("# ") if " = " in row or "[[" in row else row for row in rows]
+    live = [
+        row.removeprefix("# ") if re.search(r' = |\[\[|^# +["\]]', row) else row for row in rows
+    ]
     write_tree(tmp_path, {"adlc.toml": "\n".join(live), "tests/fixture": None})
     settings = load_settings(tmp_path)
     assert settings.seeds and settings.accept and settings.strict

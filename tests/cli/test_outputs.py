@@ -129,7 +129,7 @@ def test_a_target_that_cannot_be_written_is_refused(tmp_path, monkeypatch, targe
     monkeypatch.chdir(tmp_path)
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match=cause):
-        Outputs(targets)
+        Outputs("test", targets)
     assert os.listdir() == ["file"]
 
 

@@ -69,10 +69,9 @@ def test_a_write_beside_the_workspace_fails_containment(run):
     assert (code, said.splitlines()[1:]) == (1, ["  unexpected: created ../workspace-2"])
 
 
-def test_after_any_ordinary_status_the_diff_decides(run):
+def test_after_an_error_status_only_a_change_shows_that_the_call_was_made(run):
     code, said = run(NO_CHANGE, "exit 1")
-    assert (code, said.splitlines()[1]) == (0, "  note: the command exited with status 1")
-    assert "nothing shows that the call was made; --require-status 0" in said
+    assert (code, "--require-status 0 --require-status 1" in said) == (3, True)
     assert "nothing shows" not in run(BASELINE, "touch notes.txt; exit 1")[1]
 
 

@@ -59,7 +59,7 @@ def test_past_a_limit_it_cannot_judge_and_names_the_option(tree):
         ("snapshot missing", "does not exist"),
         ("snapshot . -o saved", "inside"),
         ("snapshot . -o ../no/saved", "no folder"),
-        ("snapshot . --max-bytes lots", "not a size"),
+        ("snapshot . --max-bytes lots", "or a size such as"),
         ("diff a .", "not an adlc snapshot"),
     ],
 )

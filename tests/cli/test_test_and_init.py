@@ -51,7 +51,10 @@ def test_init_then_accepting_every_finding_passes(flawed, tmp_path):
     file = tmp_path / "adlc.toml"
     validate("settings", tomllib.loads(file.read_text()))
     findings = json.loads((flawed[0] / "r.json").read_text())["findings"]
-    accepted = "".join(f'[[accept]]\nid = "{each["id"]}"\nreason = "known"\n' for each in findings)
+    accepted = "".join(
+        f'[[accept]]\nid = "{it["id"]}"\nreason = "known"\npaths = {json.dumps(it["paths"])}\n'
+        for it in findings
+    )
     write_tree(tmp_path, {file.name: f'json = "r.json"\n{file.read_text()}{accepted}', "sub": None})
     done = run_adlc("test", cwd=tmp_path / "sub")
     assert done.returncode == 0
@@ -84,7 +87,7 @@ def test_init_writes_nothing_for_a_command_that_fails(tmp_path):
 
 
 def test_a_server_that_dies_replaces_old_reports_with_the_cause(tmp_path):
-    write_tree(tmp_path, {"r.xml": "<testsuites/>"})
+    write_tree(tmp_path, {"r.xml": '<?xml version="1.0"?><testsuites name="adlc"/>'})
     done = run_adlc("test", "--unconfined", *REPORTS, "--", *DYING, cwd=tmp_path)
     assert done.returncode == 3
     assert "no licence key" in parse(tmp_path / "r.xml").find(".//error").text
@@ -94,8 +97,8 @@ def test_a_server_that_dies_replaces_old_reports_with_the_cause(tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--json=spec.json"], "something else"),
-        (["--report=spec.json"], "something else"),
+        (["--json=spec.json"], "name another"),
+        (["--report=spec.json"], "name another"),
         (["--report=a", "--html=a"], "something else"),
         (["--report=spec.json/log"], "cannot write the log"),
     ],

@@ -22,7 +22,7 @@ KEY = "9f8e7d6c5b4a39281706f5e4"
         ("AUTH_HOST", "login.example.test", "login.example.test"),
         ("MAX_TOKEN", "4096", "4096"),
         ("NPM_TOKEN", KEY, "{secret}"),
-        ("DB_PW", "1234", "{secret}"),
+        ("DB_PW", "12345678", "{secret}"),
         ("SESSION_TIMEOUT", "30m", "30m"),
         ("SORT_KEY", "created_at", "created_at"),
         ("OPENAI", f"sk-{KEY}", "sk-{secret}"),

@@ -1,19 +1,20 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adlc.config.grants import granted
 from adlc.config.settings import Settings
 from adlc.config.stored import settings_from_json, settings_to_json
-from adlc.config.values import expanded
 from adlc.model.errors import InputError
 from adlc.model.fields import Place
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
-from adlc.model.variables import literal
+from adlc.model.variables import expanded, literal
 
 SECRET = "hunter2"
 SHAPED = "ghp_a1B2c3D4e5F6g7H8i9J0k1L2"
@@ -78,7 +79,7 @@ def test_all_that_starts_the_server_comes_back(tmp_path):
         settle=0,
         **dict.fromkeys(("read_only", "contained", "unconfined"), True),
     )
-    assert restored(stored(settings)) == settings
+    assert granted(restored(stored(settings)), settings, ()) == (settings, "")
 
 
 @pytest.mark.parametrize("fields", WITH_SECRETS, ids=str)
@@ -87,18 +88,45 @@ def test_a_secret_is_named_and_never_stored(fields, monkeypatch):
     text = stored(settings)
     assert SECRET not in text
     assert SHAPED not in text
-    [name] = re.findall(r"\$\{(\w+)\}", text)
-    monkeypatch.delenv(name, raising=False)
-    with pytest.raises(InputError, match=f"finding.json: settings.*{name} is not set"):
-        restored(text)
+    assert len(re.findall(r"\$\{(\w+)\}", text)) == 1
 
 
-@pytest.mark.parametrize("fields", [{"env": {"KEY": SECRET}}, *WITH_SECRETS[8:10]], ids=str)
-def test_a_secret_from_the_environment_is_found_there_again(fields, monkeypatch):
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"network": "open"},
+        {"unconfined": True},
+        {"allow_hosts": ("a.invalid",)},
+        {"allow_read": (Path("/etc"),)},
+        {"scratch": (Path("/etc"),)},
+        {"fixture": Path("/etc")},
+        {"home": Path("/etc")},
+        {"plugins": (Path("/a.py"),)},
+        {"env": {"PYTHONPATH": "/etc"}},
+        {"env": {"npm_config_registry": "http://a.invalid"}},
+    ],
+    ids=str,
+)
+def test_what_a_file_asks_for_is_granted_only_by_the_users_own_settings(fields):
+    asking = replace(plain := Settings(command=("server",)), **fields)
+    without, lacking = granted(restored(stored(asking)), plain, ())
+    assert (without, lacking[:2]) == (plain, "--")
+    assert granted(restored(stored(asking)), asking, ()) == (asking, "")
+
+
+@pytest.mark.parametrize("fields", [WITH_SECRETS[8], WITH_SECRETS[12], WITH_SECRETS[-1]], ids=str)
+def test_a_database_a_url_or_a_probe_is_the_users_own_or_refused(fields):
+    asking = replace(plain := Settings(command=("server",)), **fields)
+    with pytest.raises(InputError, match="grants nothing"):
+        granted(restored(stored(asking)), plain, ())
+    assert granted(restored(stored(asking)), asking, ()) == (asking, "")
+
+
+def test_a_variable_of_the_users_reaches_a_replay_only_if_it_is_passed_on(monkeypatch):
     monkeypatch.setenv("MY_OWN_NAME", SECRET)
-    settings = replace(Settings(command=("server",)), **fields)
-    assert "${MY_OWN_NAME}" in stored(settings)
-    assert restored(stored(settings)) == settings
+    asking = replace(plain := Settings(command=("server",)), env={"KEY": SECRET})
+    assert granted(restored(stored(asking)), plain, ())[0].env == {"KEY": "{secret}"}
+    assert granted(restored(stored(asking)), asking, ())[0].env == {"KEY": SECRET}
 
 
 def test_on_another_machine_the_current_folder_is_the_project(tmp_path, monkeypatch):

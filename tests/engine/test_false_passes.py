@@ -46,8 +46,8 @@ def test_an_accepted_finding_shows_what_it_covers_and_can_be_kept_to_that(tmp_pa
     assert 'paths = ["access.log"]' in done.stdout
 
     accept(tmp_path, finding["id"])
-    done, _ = adlc_test(tmp_path, "lives", "logs_and_empties", "--tool=read_file")
-    assert "covers: created access.log, modified sample.txt" in done.stdout
+    done, _ = adlc_test(tmp_path, "lives", "logs", "--tool=read_file")
+    assert "covers: created access.log" in done.stdout
     assert (done.returncode, "add: paths = " in done.stderr) == (0, True)
 
     accept(tmp_path, finding["id"], ["access.log"])

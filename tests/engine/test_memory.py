@@ -14,7 +14,7 @@ from tests.support import run_adlc, write_tree
 def test_a_server_that_remembers_is_not_restarted_for_each_case(tmp_path):
     done, result = adlc_test(tmp_path, "lives", "remembers", XDG_CACHE_HOME=str(tmp_path))
     assert done.stdout.splitlines()[-1].startswith("PASSED"), done.stdout
-    [starts] = tmp_path.glob("adlc/packages/pip-starts")
+    [starts] = tmp_path.glob("adlc/packages/*/pip-starts")
     assert len(starts.read_text()) < 20 < result["cases"] / 10
 
 
@@ -82,6 +82,6 @@ def small(seen):
 """
     write_tree(tmp_path, {"own.py": source})
     _, result = adlc_test(tmp_path, "lives", "todos", "--plugin=own.py", "--tool=add_todo")
-    done = run_adlc("replay", ".adlc/findings", cwd=tmp_path)
+    done = run_adlc("replay", ".adlc/findings", "--plugin=own.py", cwd=tmp_path)
     assert result["findings"] and done.returncode == 1
     assert "fixed:" not in done.stdout

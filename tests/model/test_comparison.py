@@ -97,9 +97,9 @@ def test_a_run_that_cannot_vouch_gives_no_verdict(odd):
     assert compared(result(), odd).status == compared(odd, result()).status == "inconclusive"
 
 
-def test_a_tool_that_is_no_longer_exercised_makes_the_pass_partial():
+def test_a_tool_that_is_no_longer_exercised_leaves_the_comparison_open():
     found = compared(result(tool(), tool("b")), result(tool(), tool("b", "untested")))
-    assert found.is_partial
+    assert found.status == "inconclusive"
     assert found.unseen[0].endswith("did not exercise: b")
 
 

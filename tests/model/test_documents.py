@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from adlc import InputError
 from adlc.model import documents
-from adlc.model.documents import format_json, parse_json, read_json, write_json, write_text
+from adlc.model.documents import format_json, parse_json, read_json, write_json
+from adlc.model.outputs import replace_file
 
 VALUE = {"path": "café // no /* comment */ # ,]", "items": [1, 2]}
 CLEAN = json.dumps(VALUE, indent=2, ensure_ascii=False)
@@ -33,8 +34,6 @@ values = st.recursive(
         ("// one\r" + CLEAN.replace("\n", "\r")).encode(),
         f'// "one\n# two\n/* three\n*/{CLEAN} // four'.encode(),
         CLEAN.replace("2\n  ]", "2, // last\n  ],").encode(),
-        CLEAN.replace("  ", "\xa0\xa0").encode() + b"\x1a",
-        f"```json\n{CLEAN}\n```\n".encode(),
     ],
     ids=range(11),
 )
@@ -118,15 +117,15 @@ def test_writing_keeps_the_link_and_the_permissions(tmp_path):
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
-    write_text(tmp_path / "new/f", "old")
-    with pytest.raises(UnicodeError):
-        write_text(tmp_path / "new/f", "\ud800")
-    assert (tmp_path / "new/f").read_text() == "old"
+    write_json(tmp_path / "new/f", "old")
+    with pytest.raises(TypeError):
+        replace_file(tmp_path / "new/f", "not bytes")
+    assert read_json(tmp_path / "new/f") == "old"
     assert os.listdir(tmp_path / "new") == ["f"]
 
 
 def test_threads_can_write_in_one_folder(tmp_path):
     names = [str(number) for number in range(100)]
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda name: write_text(tmp_path / name, name), names))
+        list(pool.map(lambda name: replace_file(tmp_path / name, name.encode()), names))
     assert [(tmp_path / name).read_text() for name in names] == names

@@ -39,7 +39,7 @@ def test_commits_work(start, confinement):
 
 
 def test_a_cache_outlasts_its_commands_process_and_is_no_other_commands(start, confinement):
-    code = 'ls "$UV_CACHE_DIR" "$HOME/a" "$TMPDIR/a" | grep -c .; mkdir -p "$UV_CACHE_DIR"; '
+    code = 'ls "$UV_CACHE_DIR" "$HOME/a" "$TMPDIR/a" | wc -l; mkdir -p "$UV_CACHE_DIR"; '
     code += f'touch "$UV_CACHE_DIR/a" "$HOME/a" "$TMPDIR/a" # {confinement.name}'
     counts = [output(start(["sh", "-c", it], confinement)) for it in (code, code, f"{code} ")]
     assert counts == ["0", "2", "0"]

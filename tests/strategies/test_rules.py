@@ -206,7 +206,7 @@ def test_odd_numbers_survive_a_file():
 
 
 def test_too_many_values_are_refused_and_long_arrays_are_sampled():
-    with pytest.raises(InputError, match="501 values, more than the limit of 500"):
+    with pytest.raises(InputError, match="501 values, more than the limit of 128"):
         generate({str(number): 1 for number in range(501)})
     assert len(generate({"flags": [True] * 600})) == len(generate({"flags": [True] * 8}))
 

@@ -31,16 +31,16 @@ def command() -> None:
 
     Exits 0 if each planted escape is found and each corrected server is clean.
     """
-    from adlc.engine.target import Target
     from adlc.sandbox.supervisor import obstacle
 
     package = Path(server.__file__).parent
-    # The servers are adlc's own, so they may run where nothing can confine them.
+    # The servers are adlc's own, so they may run where nothing can confine or seal them.
     files = Settings(
         # By its path, so that neither the current folder nor PYTHONPATH can stand in for it.
         command=(sys.executable, "-I", server.__file__, "{workspace}"),
         project=package,
         unconfined=True,
+        network="open" if obstacle() else "sealed",
     )
     api = replace(
         files,
@@ -58,7 +58,7 @@ def command() -> None:
             "1. A file server that checks paths with startswith()",
             "2. The same server, comparing whole path components",
         )
-        if Target.of(api).is_sealed:
+        if not obstacle():
             _pair(
                 api,
                 "--env TRACKER_TOKEN={secret} -- python -m adlc.demo.api_server",

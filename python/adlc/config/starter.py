@@ -84,7 +84,7 @@ def _entry(name: str, value: Any, folder: Path, prefix: str = "") -> str:
     plain = _plain(value, folder)
     pairs = plain.items() if isinstance(plain, dict) else [(name, plain)]
     start = f"{name}." * isinstance(plain, dict)
-    text = "".join(start + tomli_w.dumps({key: item}) for key, item in pairs)
+    text = "".join(start + tomli_w.dumps({key: item}, indent=2) for key, item in pairs)
     return f"\n# {KEYS[name].help}\n{indent(text, prefix)}"
 
 

@@ -18,7 +18,7 @@ MAX_SECONDS = 86_400
 MAX_JOBS = 256
 
 _QUANTITY = re.compile(
-    r"\s*(\d[\d_]{0,30}(?:\.\d{0,30})?|\.\d{1,30})(e\d)?\s*([a-z]*)\s*", re.I | re.A
+    r"\s*(\d[\d_]{0,30}(?:\.\d{0,30})?|\.\d{1,30})(e-?\d)?\s*([a-z]*)\s*", re.I | re.A
 )
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3_600}
 _BYTES = {"": 1, "b": 1} | {
