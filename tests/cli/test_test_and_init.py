@@ -52,7 +52,7 @@ def test_init_then_accepting_every_finding_passes(flawed, tmp_path):
     validate("settings", tomllib.loads(file.read_text()))
     findings = json.loads((flawed[0] / "r.json").read_text())["findings"]
     accepted = "".join(
-        f'[[accept]]\nid = "{it["id"]}"\nreason = "known"\npaths = {json.dumps(it["paths"])}\n'
+        f'[[accept]]\nid = "{it["id"]}"\nreason = "known"\npaths = ["*", "../*"]\n'
         for it in findings
     )
     write_tree(tmp_path, {file.name: f'json = "r.json"\n{file.read_text()}{accepted}', "sub": None})

@@ -114,7 +114,7 @@ def test_what_a_file_asks_for_is_granted_only_by_the_users_own_settings(fields):
     assert granted(restored(stored(asking)), asking, ()) == (asking, "")
 
 
-@pytest.mark.parametrize("fields", [WITH_SECRETS[8], WITH_SECRETS[12], WITH_SECRETS[-1]], ids=str)
+@pytest.mark.parametrize("fields", [WITH_SECRETS[9], WITH_SECRETS[13], WITH_SECRETS[-1]], ids=str)
 def test_a_database_a_url_or_a_probe_is_the_users_own_or_refused(fields):
     asking = replace(plain := Settings(command=("server",)), **fields)
     with pytest.raises(InputError, match="grants nothing"):

@@ -8,8 +8,12 @@ import sys
 
 import pytest
 
+from adlc.arena.site import Site
+from adlc.sandbox.command import Command
+from adlc.sandbox.confinement import named
+from adlc.sandbox.process import ServerProcess
 from tests.engine.running import SERVERS, WITHOUT, command
-from tests.sandbox.launching import confinement_named
+from tests.sandbox.launching import confinement_named, output
 from tests.support import ADLC, require, write_tree
 
 MARK = "sholsen"
@@ -172,3 +176,15 @@ def test_an_environment_in_the_home_finds_a_project_that_is_installed_as_editabl
     (home / ".local/bin/server").symlink_to(script / "server")
     done, _ = run(home, project, "--", "server", "{workspace}")
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_bubblewrap_with_no_landlock_still_hides_the_home(home, project, monkeypatch):
+    monkeypatch.setattr("adlc.sandbox.confinement.landlock.version", lambda: 0)
+    monkeypatch.setenv("HOME", str(home))
+    code = f"cat {home}/.ssh/id_ed25519 {project}/linked; cat {project}/.env"
+    script = write_tree(project, {"show.sh": code}) / "show.sh"
+    with Site() as site:
+        given = Command.parse(["sh", str(script)], project=project), site, named("bubblewrap")
+        with ServerProcess(*given, values={"workspace": str(site.tree)}) as server:
+            said = output(server)
+    assert ("PORT=8123" in said, MARK in said) == (True, False)

@@ -35,7 +35,7 @@ values = st.recursive(
         f'// "one\n# two\n/* three\n*/{CLEAN} // four'.encode(),
         CLEAN.replace("2\n  ]", "2, // last\n  ],").encode(),
     ],
-    ids=range(11),
+    ids=range(9),
 )
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
     (tmp_path / "f").write_bytes(saved)
