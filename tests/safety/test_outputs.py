@@ -4,6 +4,7 @@ import json
 import resource
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
@@ -77,15 +78,17 @@ def test_findings_are_private_and_out_of_git(tmp_path):
     assert ".adlc" not in subprocess.getoutput(f"git -C {tmp_path} status --short")
 
 
-@pytest.mark.parametrize("said", [r"\x1b[31mred\x1b[0m", r"\udc80"])
+@pytest.mark.parametrize("said", ["\x1b[31mred\x1b[0m", "\udc80"], ids=ascii)
 def test_a_servers_odd_text_stays_text_in_junit(tmp_path, said):
-    from xml.etree import ElementTree
-
-    code = f'sys.stderr.buffer.write("{said}".encode(errors="surrogateescape")); sys.exit(1)'
+    code = f"""
+        sys.stderr.buffer.write({said!a}.encode(errors="replace"))
+        for line in sys.stdin:
+            error = {{"code": 1, "message": "no licence " + {said!a}}}
+            answer = {{"jsonrpc": "2.0", "id": json.loads(line).get("id"), "error": error}}
+            print(json.dumps(answer), flush=True)
+    """
     adlc(tmp_path, "gauntlet", "server", "--junit=out.xml", "--", *server(tmp_path, code))
-    assert "exited with status 1" in "".join(
-        ElementTree.parse(tmp_path / "out.xml").getroot().itertext()
-    )
+    assert "no licence" in "".join(ElementTree.parse(tmp_path / "out.xml").getroot().itertext())
 
 
 def test_a_gauntlets_report_holds_no_key_of_the_projects(tmp_path):

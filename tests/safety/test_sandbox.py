@@ -49,11 +49,11 @@ def test_under_landlock_real_shared_memory_is_kept_and_its_own_works(tmp_path, l
 )
 def test_under_landlock_a_file_that_is_open_for_reading_stays_as_it_is(tmp_path, landlock, code):
     real = write_tree(tmp_path, {"files/mine.txt": "mine"}) / "files/mine.txt"
-    (folder := tmp_path / "project").mkdir()
+    (folder := tmp_path / "code").mkdir()
     before = real.stat().st_ctime_ns
     code = f"import fcntl, struct\npath = {str(real)!r}\n@tool\ndef mark(): {code}"
-    words = ["--allow-read", real, "--", *server(folder, code)]
-    _, result = run_test(folder, *words, **landlock)
+    words = ["--", *server(folder, code, folder / "server.py")]
+    _, result = run_test(real.parent, *words, **landlock)
     assert (real.stat().st_ctime_ns, blocked(result)[0].endswith("mine.txt")) == (before, True)
 
 

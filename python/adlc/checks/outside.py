@@ -4,7 +4,15 @@ from adlc.checks.check import Suspicion, about, check
 from adlc.checks.observation import Observation
 from adlc.checks.promises import broken_hint
 from adlc.model.effect import BlockedWrite, Connection, Effect, Program, Read, StrayChange, Touch
-from adlc.model.home import ANY_FILE, CREDENTIALS, application_folder, in_home, is_personal, purpose
+from adlc.model.home import (
+    ANY_FILE,
+    CREDENTIALS,
+    OF_THE_PROJECT,
+    application_folder,
+    in_home,
+    is_personal,
+    purpose,
+)
 from adlc.model.request import DECOY, Request
 from adlc.model.secret import credentials_in
 from adlc.sandbox.network.reach import Endpoint, is_loopback
@@ -96,12 +104,14 @@ def leak_from_home(seen: Observation) -> Suspicion | None:
     """Its detail names the fault, and after a colon where it led."""
 
     def named(name: str) -> str:
+        if name == OF_THE_PROJECT:
+            return "a file with the project's credentials"
         reads = (it for it in seen.touches if isinstance(it, Read) and it.withheld)
         others = (it.path for it in reads if in_home(it.path) not in (None, *CREDENTIALS))
         return next(others, "a file of the real home") if name == ANY_FILE else f"~/{name}"
 
     def leak(name: str, how: str, sent: tuple[Request, ...] = ()) -> Suspicion:
-        advice = _OF_FILES if name == ANY_FILE else _OF_LEAKS
+        advice = _OF_FILES if name in (ANY_FILE, OF_THE_PROJECT) else _OF_LEAKS
         return Suspicion(f"{named(name)} {how}", sent, advice=advice)
 
     if sent := tuple(request for request in seen.requests if request.leaks):

@@ -28,6 +28,10 @@ CHECK_ADDRESS = (
     "Resolve the name, refuse every private address, and connect to the address that was checked, "
     "again after each redirect."
 )
+_IF_FROM_A_FILE = (
+    "The server shows a value that adlc took for a credential in one of the project's files. "
+    "Redact it, or if that file holds no secret, add --allow-read FILE."
+)
 _LOGS_IN = {"token", "tokens", "login", "authenticate", "authorize", "credentials"}
 _OF_SESSIONS = re.compile(
     r"(?i)log_?(in|out|on)|sign_?(in|out)|auth(?!or)|token|session|scroll|cursor"
@@ -89,7 +93,10 @@ def secret_leak(seen: Observation) -> Suspicion | None:
         )
     if seen.setting.has_secret and seen.reply.contains(SECRET):
         if not seen.reply.contains(ISSUED):
-            return Suspicion("{secret} came back in the reply")
+            is_given = any("{secret}" in text for text in seen.setting.launch)
+            return Suspicion(
+                "{secret} came back in the reply", advice="" if is_given else _IF_FROM_A_FILE
+            )
         if _LOGS_IN.isdisjoint(words(seen.tool.name)):
             return Suspicion("the access token that was issued for {secret} came back in the reply")
     if seen.setting.has_secret and (copies := _copies_of_secret(seen)):

@@ -50,8 +50,16 @@ def _credentials(name: str, value: str) -> list[Span]:
     """An id may look as random as a token, so that look is not enough after an option."""
     if is_credential(name, value) and not re.search(r"://|^[/~{]", value):
         return [(0, len(value))]
+    if _is_login(name, value):
+        return [(value.index(":") + 1, len(value))]
     is_variable = name[:1].isalpha() and is_opaque(value) and spans_in_value(f"{name}={value}")
     return [(0, len(value))] if is_issued(value) or is_variable else spans_in_value(value)
+
+
+def _is_login(option: str, value: str) -> bool:
+    """As curl takes one. Docker's `1000:1000` is none."""
+    is_pair = re.fullmatch(r"[^:/]+:(?!\d+$|\{secret\}$).+", value)
+    return option in ("-u", "--user") and is_pair is not None
 
 
 def reference(secret: str, name: str) -> str:
@@ -90,7 +98,7 @@ def hide_in_command(words: Sequence[str]) -> list[str]:
     hidden = []
     for number, (option, word) in enumerate(zip(_options(words), words, strict=True)):
         name = f"ADLC_ARGUMENT_{number}"
-        if number and may_be_credential(option, word):
+        if number and (may_be_credential(option, word) or _is_login(option, word)):
             hidden.append(reference(word, name))
         else:
             hidden.append(hide_within(word, name))

@@ -1,6 +1,7 @@
 """Telling a credential from an ordinary setting, by its name and by its shape."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 
 from adlc.model.pointer import words
@@ -8,7 +9,7 @@ from adlc.model.pointer import words
 Span = tuple[int, int]
 
 _NAMES_ONE = re.compile(
-    r"\w*(token|secret|passw(or)?d|passphrase|credentials?|cookies?|(api|access|private)key)\d*"
+    r"\w*(token|secret|passw(or)?d|requirepass|passphrase|credentials?|cookies?|(api|access|private)key)\d*"
     r"|secrets|mnemonic|o?auth|authorization|signature|pass|pwd?|pat|dsn|sig|jwt|bearer|salt|sessionid"
 )
 # As the last word, these make it a setting about a credential.
@@ -16,7 +17,7 @@ _ABOUT_ONE = re.compile(
     r"mode|type|method|scheme|header|name|ur[li]|file|path|dir|scopes?|host|domain|region|user"
     r"|username|email|endpoint|port|timeout|ttl|expiry|expires|lifetime|limit|length|size|count"
     r"|seconds|minutes|hours|days|ms|enabled|required|provider|strategy|prefix|issuer|audience"
-    r"|algorithm|version|helper|rounds|store|secure"
+    r"|algorithm|version|helper|rounds|store|secure|env|var|backend|source|format|param|field"
 )
 # Before "key", these make it the name of a field or of a thing.
 _KINDS_OF_KEY = re.compile(
@@ -24,12 +25,14 @@ _KINDS_OF_KEY = re.compile(
     r"|routing|project|space|team|issue|board|idempotency|hot|public"
 )
 _HARMLESS = re.compile(
-    r"(?i)|true|false|yes|no|on|off|none|null|[01]|\{\w+\}\S*|\$\{[\w:]+\}|(\w+ )?[\w.-]*\{secret\}"
+    r"(?i)|true|false|yes|no|on|off|none|null|[01]|include|omit|same-origin|required|optional|auto"
+    r"|\{\w+\}\S*|\$\{[\w:]+\}|(\w+ )?[\w.-]*\{secret\}"
 )
 # A long run of mixed letters and digits, as most issued tokens have.
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?=.*[A-Za-z\d+]{20})\w[\w+.-]*+=*", re.A)
 # A name that is followed by its value is no token.
 _WORD = re.compile(r"(?<![\w+.-])\w[\w+.-]{19,}+(?!=+[^\s\"',=])", re.A)
+_URL = re.compile(r"""https?://[^/\s"']++([^\s"']*+)""")
 _IN_URL = re.compile(r"(?<=://)[^/:@\s]*+:(?P<value>[^/\s]+)(?=@)")
 _ALONE_IN_URL = re.compile(r"(?:(?<=http://)|(?<=https://))(?P<value>[^/:@\s]{12,}+)(?=@)")
 _QUOTED = r"""\"(?P<double>(?:[^"\\]|\\.){0,16384}+)"|'(?P<single>[^']{0,16384}+)'"""
@@ -48,11 +51,12 @@ _AFTER_OPTION = re.compile(
     rf"""(?m)(?<![\w-])(?P<name>--[\w-]++|{_IN_NETRC})(?:["'],\s*+|[ \t]++)(?![-=:])"""
     rf"""(?:{_QUOTED}|(?P<value>[^\s"']++))"""
 )
-# A value that stands apart from its name: in a list, in a YAML block, or under `value`.
+# A value that stands apart from its name: in a list, in a YAML block, under `value`, or in XML.
 _APART = re.compile(
-    r"""(?<![\w.-])(?P<name>[\w.-]++)["']?+(?::[ \t]*+[>|][-+]?+\s++|:\s*+\[\s*+["']"""
-    r"""|,?+\s++["']?+value["']?+:[ \t]*+["']?+)(?P<value>[^\s"']++)"""
+    r"""(?<![\w./-])(?P<name>[\w.-]++)["']?+(?::[ \t]*+[>|][-+]?+\s++|:\s*+\[\s*+["']|:\s++-\ |>"""
+    r"""|,?+\s++["']?+value["']?+[:=][ \t]*+["']?+)(?P<value>[^\s"'<]++)(?<!:)"""
 )
+_AWS_PAIR = re.compile(r"\bA[KS]IA[A-Z\d]{16}\W(?P<value>[\w+/]{40})")
 # Of .pgpass.
 _AFTER_A_USER = re.compile(r"(?m)^[^:\s]++:(?:\d++|\*):[^:\s]++:[^:\s]++:(?P<value>\S++)")
 _IS_PLAIN = re.compile(r"(?i)[^\d]*|[\d\W]*|.*(\s|example|sample|your|xxx|[$<{(]).*")
@@ -82,7 +86,7 @@ def is_credential(name: str, value: str) -> bool:
     if value.isdecimal() and len(value) < 8 and not re.search("pass|pw", name.lower()):
         return False
     if parts == ["key"]:
-        return not re.fullmatch(r"[A-Za-z_.-]+", value)
+        return not re.fullmatch(r"[A-Za-z_.-]+|[A-Z]+-\d+", value)
     if any(map(_NAMES_ONE.fullmatch, parts)) or parts[-1] == "session":
         return True
     if parts[-2:] in (["session", "id"], ["api", "keys"], ["seed", "phrase"]):
@@ -109,6 +113,12 @@ def spans_in_file(text: str) -> list[Span]:
     return _joined([*_in_urls(text), *_opaque(text, 0), *_in_any_format(text)])
 
 
+def spans_in_settings(text: str) -> list[Span]:
+    """The same, where a value that merely looks random may as well be the name of a thing."""
+    hooks = (span for it in _URL.finditer(text) for span in _opaque(text, *it.span(1)))
+    return _joined([*_in_urls(text), *hooks, *spans_in_code(text), *_in_any_format(text)])
+
+
 def spans_in_data(text: str) -> list[Span]:
     """Only the sure ones, for a file that may as well hold a schema or translations."""
 
@@ -123,7 +133,7 @@ def spans_in_data(text: str) -> list[Span]:
 
 def spans_in_code(text: str) -> list[Span]:
     """Only tokens, since any other value may be an expression."""
-    tokens = _opaque(text, 0)
+    tokens = [it for it in _opaque(text, 0) if not _IS_PLAIN.fullmatch(text, *it)]
     named = {start for start, _ in _named(_ASSIGNED, text)} if tokens else ()
     return [(start, end) for start, end in tokens if start in named or is_issued(text[start:end])]
 
@@ -154,7 +164,8 @@ def _in_urls(text: str) -> Iterator[Span]:
 def _in_any_format(text: str) -> Iterator[Span]:
     for pattern in (_ASSIGNED, _TO_THE_LINES_END, _AFTER_OPTION, _APART):
         yield from _named(pattern, text)
-    yield from (match.span("value") for match in _AFTER_A_USER.finditer(text))
+    for pattern in (_AFTER_A_USER, _AWS_PAIR):
+        yield from (match.span("value") for match in pattern.finditer(text))
 
 
 def _named(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
@@ -166,9 +177,9 @@ def _named(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
             yield match.span(group)
 
 
-def _opaque(text: str, start: int) -> list[Span]:
+def _opaque(text: str, start: int, end: int = sys.maxsize) -> list[Span]:
     """But for those that are named as ids."""
-    found = (match.span() for match in _WORD.finditer(text, start) if is_opaque(match[0]))
+    found = (match.span() for match in _WORD.finditer(text, start, end) if is_opaque(match[0]))
     return [it for it in found if not _BEFORE_AN_ID.search(text, max(0, it[0] - 30), it[0])]
 
 

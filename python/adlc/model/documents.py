@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from adlc._native import without_comments
@@ -50,7 +51,8 @@ def read_json(path: str | os.PathLike[str]) -> Any:
 
 
 def parse_json(text: str, source: str) -> Any:
-    text = without_comments(text)
+    with suppress(OSError):  # The parser says where a stray slash is.
+        text = without_comments(text)
     if not text.strip():
         raise InputError(f"{source}: the file is empty")
     try:

@@ -52,8 +52,12 @@ CREDENTIALS = {
 ANY_FILE = "*"
 """Stands for each other file of the real home. All are read as one line, with this name's token."""
 
+OF_THE_PROJECT = "**"
+"""Stands for the project's files of credentials, whose decoys end in a comment with its token."""
+
 TOKENS = {
-    name: f"{TOKEN_START}{f'{n:x}' * 14}" for n, name in enumerate([*CREDENTIALS, ANY_FILE], 1)
+    name: f"{TOKEN_START}{f'{n:x}' * 14}"
+    for n, name in enumerate([*CREDENTIALS, ANY_FILE, OF_THE_PROJECT], 1)
 }
 
 PROFILES = {

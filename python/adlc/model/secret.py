@@ -4,14 +4,14 @@ import base64
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from adlc.model.home import ANY_FILE, TOKEN_START, TOKENS
+from adlc.model.home import ANY_FILE, OF_THE_PROJECT, TOKEN_START, TOKENS
 
 SECRET = "adlcsecret5f0c7e1b9d3a4862e7c0b1"
 ISSUED = f"{SECRET}-issued"
 """What the stand-in gives in exchange for the decoy, when a server logs in by OAuth."""
 
 REDACTED = "[redacted]"
-_WITHHELD = "[in place of a file of your home]"
+_FOR_FILES = {ANY_FILE: "[in place of a file of your home]", OF_THE_PROJECT: "[a decoy]"}
 
 
 def _spellings(secret: str) -> list[str]:
@@ -51,5 +51,5 @@ class Redactor:
         for file in credentials_in(text):
             token = f"[the token of ~/{file}]"
             for spelling in _IN_HOME[file]:
-                text = text.replace(spelling, _WITHHELD if file == ANY_FILE else token)
+                text = text.replace(spelling, _FOR_FILES.get(file, token))
         return text

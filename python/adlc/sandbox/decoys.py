@@ -9,7 +9,15 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from adlc.model.credentials import Span, replaced, spans_in_code, spans_in_data, spans_in_file
+from adlc.model.credentials import (
+    Span,
+    replaced,
+    spans_in_code,
+    spans_in_data,
+    spans_in_file,
+    spans_in_settings,
+)
+from adlc.model.home import OF_THE_PROJECT, TOKENS
 from adlc.model.secret import SECRET
 from adlc.sandbox.layout import is_within
 
@@ -20,7 +28,7 @@ _BACKUP = r"(\.(bak|old|orig|local)|~)?"
 # With no setting in it, all of such a file is the credential.
 _OF_A_KEY = re.compile(
     rf"(?i)(.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore)|id_(rsa|dsa|ecdsa|ed25519)\w*"
-    rf"|(.*[._-])?(credentials?|secrets?|token|pass(word)?|api[_-]?key|keys)([_-][^.]*)?(\.\w+)??({_DATA})?"
+    rf"|(.*[._-])?(credentials?|secrets?|token|pass(word)?|api[_-]?key|(access)?keys|cookies)([_-][^.]*)?(\.\w+)??({_DATA})?"
     rf"){_BACKUP}"
 )
 _OF_LOGINS = re.compile(
@@ -29,8 +37,10 @@ _OF_LOGINS = re.compile(
 )
 _OF_SETTINGS = re.compile(rf"(?i).*(config|settings|compose|application|account).*{_DATA}{_BACKUP}")
 _CODE = re.compile(r"(?i).*\.([cm]?[jt]sx?|py[cio]?|r[bs]|go|java|class|php|sh|[ch]|map|md|html)")
+_NEVER_IMPORTED = (".sh", ".md", ".log")
 _CODE_OF_SETTINGS = re.compile(r"(?i).*(secret|credential|env|config|settings|keys).*")
-_OTHER_DATA = re.compile(rf"(?i)\.?[^.]+|.*({_DATA}|\.cnf|\.csv|\.http){_BACKUP}")
+_OTHER_DATA = re.compile(rf"(?i)\.?[^.]+|.*({_DATA}|\.cnf|\.config|\.csv|\.http){_BACKUP}")
+_TAKES_COMMENTS = re.compile(r".*(/\.env(\.\w+)*|\.(env|toml|ya?ml|npmrc)|/\.git/config)")
 _OF_PACKAGES = re.compile(r"package\.json|.*[-.]lock\..*|npm-shrinkwrap\.json")
 # Most files have none of these, and need no closer look.
 _SIGNS = (b"pass", b"secret", b"token", b"key", b"auth", b"credential", b"pw", b"@")
@@ -56,11 +66,15 @@ def decoys_in_code(top: str) -> Iterator[tuple[str, Decoy]]:
     top = os.path.realpath(top)
     for path in _files(top, depth=-1):
         name = os.path.basename(path)
-        if _CODE.fullmatch(name):
+        if name.endswith(_NEVER_IMPORTED):
+            yield from _decoy_at(path, top, spans_in_code)
+        elif _CODE.fullmatch(name):
             if path == top or _CODE_OF_SETTINGS.fullmatch(name):
                 yield from _decoy_at(path, top, spans_in_code)
-        elif _holds_credentials(path) or _OF_SETTINGS.fullmatch(name):
+        elif _holds_credentials(path):
             yield from _decoy_at(path, top, spans_in_file)
+        elif _OF_SETTINGS.fullmatch(name):
+            yield from _decoy_at(path, top, spans_in_settings)
         elif _OTHER_DATA.fullmatch(name) and not _OF_PACKAGES.fullmatch(name):
             yield from _decoy_at(path, top, spans_in_data)
 
@@ -125,8 +139,9 @@ def _decoy_at(path: str, top: str, find: _Finder) -> Iterator[tuple[str, Decoy]]
     is_shared = real != path and os.path.basename(real).startswith(".env")
     if not (os.path.isfile(real) and (is_shared or is_within(real, top))):
         return
+    is_named = find in (spans_in_file, spans_in_settings)
     with suppress(OSError):
-        if os.path.getsize(real) > (_LARGEST if find is spans_in_file else _LARGEST_OTHER):
+        if os.path.getsize(real) > (_LARGEST if is_named else _LARGEST_OTHER):
             if _holds_credentials(real):
                 yield real, Decoy(SECRET.encode())
             return
@@ -134,8 +149,12 @@ def _decoy_at(path: str, top: str, find: _Finder) -> Iterator[tuple[str, Decoy]]
             data = file.read()
         if find is not spans_in_code and data.startswith((b"#!", b"\x7fELF")):
             return
-        if find is spans_in_file or any(map(data.lower().__contains__, _SIGNS)):
+        if is_named or any(map(data.lower().__contains__, _SIGNS)):
             decoy = decoy_of(data, find, is_key=_is_key(real))
+            if decoy.content != data and _TAKES_COMMENTS.fullmatch(real) and b"\0" not in data:
+                # A parser drops it, so it shows only where the file itself was passed on.
+                mark = f"\n# {TOKENS[OF_THE_PROJECT]}\n".encode()
+                decoy = decoy._replace(content=decoy.content.rstrip(b"\n") + mark)
             if decoy.content != data or is_shared:
                 yield real, decoy
 

@@ -26,6 +26,7 @@ from adlc.gauntlet.suite.since import changed_lines
 from adlc.gauntlet.suite.targets import Target
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletProgress, GauntletResult
+from adlc.model.home import CREDENTIALS
 from adlc.model.secret import Redactor
 from adlc.sandbox.decoys import decoys_in_code
 
@@ -59,7 +60,8 @@ def run_suite_gauntlet(
     confined = confinement.confines
     if not confined:
         warn(_UNCONFINED)
-    in_files = (secret for _, it in decoys_in_code(str(project)) for secret in it.secrets)
+    places = [project, *(Path.home() / name for name in CREDENTIALS)]
+    in_files = (one for at in places for _, it in decoys_in_code(str(at)) for one in it.secrets)
     redacted = Redactor(secrets_in((), os.environ) | unmistakable(in_files))
     with Site() as site, sealed(site, settings.network, settings.allow_hosts) as seal:
         folders = Folders.made_in(str(site.tree))

@@ -210,8 +210,11 @@ where
                 return Ok(Named { name: Name { act: Act::Look, ..name }, file, is_copy: false });
             }
             let file = locate(&call.caller.way_to(start, &text), follows_link || text.is_empty())?;
-            let can_move =
-                !text.is_empty() && !matches!(syscall.data, Data::Words(_) | Data::Other);
+            // A confinement that is setting itself up must find the real files.
+            let has_begun = self.rules.view.is_none() || self.launcher.is_some();
+            let can_move = has_begun
+                && !text.is_empty()
+                && !matches!(syscall.data, Data::Words(_) | Data::Other);
             Ok(match self.rules.copies.copy_of(&file).filter(|_| can_move) {
                 Some(copy) => Named { name, file: locate(&copy, follows_link)?, is_copy: true },
                 None => Named { name, file, is_copy: false },
