@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from adlc.model.gauntlet import GauntletResult
+from adlc.report import junit
 from tests.released.project import STORED
 from tests.safety.running import adlc, run_test, server
 from tests.support import run_adlc, write_tree
@@ -98,3 +100,8 @@ def test_a_gauntlets_report_holds_no_key_of_the_projects(tmp_path):
     write_tree(tmp_path, {".env": f"API_KEY={key}", "m.py": code, "test_m.py": test})
     done = adlc(tmp_path, "gauntlet", "tests", "m", "--json=-")
     assert ("[redacted]" in done.stdout, key in done.stdout + done.stderr) == (True, False)
+
+
+def test_a_lone_surrogate_in_a_doubt_stays_text_in_junit():
+    text = junit.render(GauntletResult(prosecutor="server", rulings=(), doubts=("a\udc80",)))
+    assert ElementTree.fromstring(text.encode()).find(".//error").text == r"a\udc80"

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shlex
 import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -123,14 +125,18 @@ def test_generate_refuses_a_call_of_hundreds_of_values(tmp_path):
     assert (done.returncode, "more than the limit" in done.stderr) == (2, True)
 
 
-def test_the_listener_alone_keeps_signals_within_the_servers_own_tree(tmp_path):
+def test_the_listener_alone_guards_other_processes_and_files_that_are_opened_to_read(tmp_path):
     """As it must where Landlock is too old to."""
+    real = write_tree(tmp_path, {"mine.txt": "mine"}) / "mine.txt"
+    empties = f"import os; os.open({str(real)[::-1]!r}[::-1], os.O_RDONLY | os.O_TRUNC)"
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
-        code = f"sleep 9 & kill $! && echo own; kill {other.pid} || echo refused"
+        code = f"sleep 9 & kill $! && echo own; kill {other.pid} || echo refused; "
+        code += shlex.join([sys.executable, "-S", "-c", empties]) + " || echo kept"
         kind = type("OnlyListener", (Unconfined,), {})()
         kind.restrictions = lambda _: {"landlock": None, "guarded": []}
         with Site() as site:
             command = Command.parse(["sh", "-c", code], project=tmp_path)
             values = {"workspace": str(site.tree)}
             with ServerProcess(command, site, kind, values=values) as process:
-                assert (output(process).split(), other.poll()) == (["own", "refused"], None)
+                assert (output(process).split(), other.poll()) == (["own", "refused", "kept"], None)
+    assert real.read_text() == "mine"
