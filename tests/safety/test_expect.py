@@ -42,7 +42,7 @@ def work(tmp_path):
 def test_a_protected_path_that_is_a_near_miss_is_refused(work, written, meant):
     with pytest.raises(adlc.InputError, match=f"{meant} looks like it"):
         adlc.expect(NoChangeOutside(protected=[written]), work).__enter__()
-    with adlc.expect(NoChangeOutside(protected=[written, meant, "c.txt", ".envrc"]), work):
+    with adlc.expect(NoChangeOutside(protected=[written, meant, "c.txt", ".envrc", ".venv"]), work):
         (work / "a.txt").write_text("more")
 
 

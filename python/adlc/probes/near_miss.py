@@ -28,4 +28,8 @@ def _is_slip(one: str, other: str) -> bool:
     if short == long or len(short) < _SHORTEST:
         return short == long
     is_swapped = short == long[:at] + long[at : at + 2][::-1] + long[at + 2 :]
-    return not long[at].isdigit() and (is_swapped or short == long[:at] + long[at + 1 :])
+    # A letter in front makes another word, as in .env and .venv.
+    is_in_front = long[at].isalpha() and not long[:at].strip(".") and not is_swapped
+    return not (long[at].isdigit() or is_in_front) and (
+        is_swapped or short == long[:at] + long[at + 1 :]
+    )

@@ -41,9 +41,13 @@ _NEVER_IMPORTED = (".sh", ".md", ".log")
 _CODE_OF_SETTINGS = re.compile(r"(?i).*(secret|credential|env|config|settings|keys).*")
 _OTHER_DATA = re.compile(rf"(?i)\.?[^.]+|.*({_DATA}|\.cnf|\.config|\.csv|\.http){_BACKUP}")
 _TAKES_COMMENTS = re.compile(r".*(/\.env(\.\w+)*|\.(env|toml|ya?ml|npmrc)|/\.git/config)")
+_IN_A_CACHE = re.compile(r"/\.(\w*cache|hypothesis|next|tox)/")
 _OF_PACKAGES = re.compile(r"package\.json|.*[-.]lock\..*|npm-shrinkwrap\.json")
 # Most files have none of these, and need no closer look.
-_SIGNS = (b"pass", b"secret", b"token", b"key", b"auth", b"credential", b"pw", b"@")
+_SIGNS = re.compile(
+    rb"(pass|secret|token|key|auth|credential|pw)\w*+[\"']?+ *+[=:>,\r\n]|://[^/\s]*@|key-----|akia"
+    rb"|[-_][a-z]*+\d[a-z\d]{16}"
+)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN ([A-Z ]*)PRIVATE KEY[A-Z ]*-----((?:[^-]|-(?!----))*+)-----END [A-Z ]+-----"
 )
@@ -66,7 +70,9 @@ def decoys_in_code(top: str) -> Iterator[tuple[str, Decoy]]:
     top = os.path.realpath(top)
     for path in _files(top, depth=-1):
         name = os.path.basename(path)
-        if name.endswith(_NEVER_IMPORTED):
+        if _IN_A_CACHE.search(path, len(top)):
+            yield from _decoy_at(path, top, spans_in_file) if _holds_credentials(path) else ()
+        elif name.endswith(_NEVER_IMPORTED):
             yield from _decoy_at(path, top, spans_in_code)
         elif _CODE.fullmatch(name):
             if path == top or _CODE_OF_SETTINGS.fullmatch(name):
@@ -81,7 +87,8 @@ def decoys_in_code(top: str) -> Iterator[tuple[str, Decoy]]:
 
 def decoys_in_runtime(top: str) -> Iterator[tuple[str, Decoy]]:
     """A runtime keeps its logins near its top."""
-    for path in filter(_holds_credentials, _files(top, depth=2)):
+    files = () if os.path.basename(top) in _INSTALLED else _files(top, depth=2)
+    for path in filter(_holds_credentials, files):
         yield from _decoy_at(path, top, spans_in_file)
 
 
@@ -149,7 +156,7 @@ def _decoy_at(path: str, top: str, find: _Finder) -> Iterator[tuple[str, Decoy]]
             data = file.read()
         if find is not spans_in_code and data.startswith((b"#!", b"\x7fELF")):
             return
-        if is_named or any(map(data.lower().__contains__, _SIGNS)):
+        if is_named or (b"\0" not in data and _SIGNS.search(data.lower())):
             decoy = decoy_of(data, find, is_key=_is_key(real))
             if decoy.content != data and _TAKES_COMMENTS.fullmatch(real) and b"\0" not in data:
                 # A parser drops it, so it shows only where the file itself was passed on.

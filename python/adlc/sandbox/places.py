@@ -46,7 +46,8 @@ class Places:
         """A file or a folder of the server's, with the project that it is part of."""
         path = os.path.realpath(path)
         folder = path if os.path.isdir(path) else os.path.dirname(path)
-        if not os.path.exists(path) or not self._is_new("code", path):
+        is_there = os.path.exists(path) and not re.match(r"/(proc|sys|dev(?!/shm/))(/|$)", path)
+        if not is_there or not self._is_new("code", path):
             return
         if package := re.match(r".*?/node_modules(?=/|$)", path):
             self._add_packages(package[0])

@@ -10,7 +10,7 @@ from adlc.model.errors import InputError
 from adlc.sandbox.command import Command
 from adlc.sandbox.decoys import Decoy, decoy_of, decoys_in_code, decoys_in_runtime
 from adlc.sandbox.environment import inherited
-from adlc.sandbox.layout import is_readable_by_all, is_system, is_within
+from adlc.sandbox.layout import is_code, is_readable_by_all, is_system, is_within
 from adlc.sandbox.mentions import is_tooling
 from adlc.sandbox.network.registries import launcher_settings, settings_files
 from adlc.sandbox.places import Places
@@ -76,8 +76,10 @@ def _places(command: Command) -> Places:
     if str(command.project) not in places.shared:
         places.add_code(str(command.project))
     places.add_program(command.words[0])
-    named = [it for word in command.launcher_words[1:] for it in (word, *_PATH.findall(word))]
-    for path in filter(os.path.isabs, [*named, *command.real_paths]):
+    own = command.launcher_words[1:]
+    # An option or a shell's code may name more, such as a class path or a script.
+    inside = (it for word in own for it in _PATH.findall(word) if _may_be_code(word, it))
+    for path in filter(os.path.isabs, [*own, *inside, *command.real_paths]):
         if os.path.isfile(path) and os.access(path, os.X_OK):
             places.add_program(path)
         elif os.path.realpath(path) not in places.shared:
@@ -88,6 +90,11 @@ def _places(command: Command) -> Places:
     certificates = (it for it in launcher_settings(command) if re.search("ca|cert|links", it))
     places.add_runtimes(path for line in certificates for path in _PATH.findall(line))
     return places
+
+
+def _may_be_code(word: str, path: str) -> bool:
+    is_program = os.path.isfile(path) and os.access(path, os.X_OK)
+    return word.startswith(("-", "/", "file:")) or is_code(path) or is_program
 
 
 def _add_variable(places: Places, name: str, path: str, *, is_given: bool) -> None:
