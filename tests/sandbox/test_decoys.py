@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adlc.model.secret import holds_secret
+from adlc.sandbox.caches import Cache
 from adlc.sandbox.decoys import decoy_of, decoys_in_code
 from tests.support import write_tree
 
@@ -94,3 +95,10 @@ def test_json_and_toml_stay_valid_and_keep_their_keys(settings):
 @given(st.binary(max_size=200))
 def test_any_bytes_have_a_decoy(data):
     assert isinstance(decoy_of(data).content, bytes)
+
+
+def test_adlcs_own_cache_is_left_as_it_is_inside_a_project(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "store"))
+    with Cache([]).open(tmp_path) as folder:
+        write_tree(folder, {"npm/token": TOKEN})
+    assert list(decoys_in_code(str(tmp_path))) == []

@@ -54,7 +54,7 @@ def test_a_spoiled_cache_is_emptied_for_the_next_run_and_an_unused_one_goes(tmp_
         assert os.listdir(folder) == ["saved"]
     os.utime(old, (0, 0))
     with Cache(["a"]).open(tmp_path):
-        assert (os.listdir(folder), os.listdir(folder.parent)) == ([], [folder.name])
+        assert (os.listdir(folder), old.exists()) == ([], False)
 
 
 def test_a_password_in_a_registrys_address_is_not_inherited(start, monkeypatch):

@@ -1,5 +1,6 @@
 """Worker processes that take tasks from one queue, the most urgent first."""
 
+import gc
 import heapq
 import os
 import select
@@ -151,8 +152,11 @@ def _work(
                 _serve(line, lambda: stack.enter_context(opened()))
             finally:
                 _on_stops(lambda *_: None)
-    except _Stopped:
-        # The signal may have cut the making of an arena short, and a new site sweeps those.
+    except _Stopped as stopped:
+        # The signal may have cut the making of an arena short. Once no frame holds that, it is
+        # deleted, or else swept by a new site.
+        stopped.__traceback__ = None
+        gc.collect()
         with suppress(AdlcError):
             Site().close()
     finally:

@@ -23,6 +23,7 @@ _VARIABLES = {
     # Bytecode must stay out of the workspace, and without any each start compiles everything.
     "PYTHONPYCACHEPREFIX": "bytecode",
 }
+_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 _KEPT_SECONDS = 14 * 86_400
 
 
@@ -43,11 +44,11 @@ class Cache:
         name = hashlib.sha256(os.fsencode("\0".join(identity))).hexdigest()[:16]
         self.folder = all_caches() / name
         self._mark = self.folder.with_suffix(".spoiled")
-        self._is_first_use = True
+        self._run = os.urandom(8).hex()
 
     def spoil(self) -> None:
         with suppress(OSError):
-            self._mark.touch()
+            self._mark.write_text(self._run)
 
     @contextmanager
     def open(self, fallback: Path) -> Iterator[Path]:
@@ -55,6 +56,8 @@ class Cache:
         folder = self.folder
         with suppress(OSError):
             folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # By this convention, backups and adlc's own search for credentials pass it by.
+            folder.with_name("CACHEDIR.TAG").write_text(_TAG)
             folder.mkdir(exist_ok=True)
             os.utime(folder)
         if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
@@ -65,9 +68,8 @@ class Cache:
             with suppress(OSError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _clear_unfinished(folder)
-                if self._is_first_use and folder == self.folder:
+                if folder == self.folder:
                     self._clear_old()
-            self._is_first_use = False
             with suppress(OSError):  # Some network file systems have no locks.
                 fcntl.flock(lock, fcntl.LOCK_SH)
             yield folder
@@ -75,7 +77,7 @@ class Cache:
             os.close(lock)
 
     def _clear_old(self) -> None:
-        if self._mark.exists():
+        if self._mark.exists() and self._mark.read_text() not in (self._run, ""):
             for path in self.folder.iterdir():
                 remove(path)
             self._mark.unlink()

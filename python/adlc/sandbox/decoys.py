@@ -52,7 +52,7 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN ([A-Z ]*)PRIVATE KEY[A-Z ]*-----((?:[^-]|-(?!----))*+)-----END [A-Z ]+-----"
 )
 _INSTALLED = {"node_modules", "site-packages", "dist-packages", "__pycache__"}
-_OF_A_TOOL = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+_OF_A_TOOL = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".adlc-site"}
 _IN_GIT = {"objects", "refs", "logs", "hooks", "lfs", "index", "packed-refs"}
 _LARGEST, _LARGEST_OTHER = 4 * 2**20, 64 * 2**10
 _SHORTEST_WORD = 16
