@@ -60,6 +60,7 @@ _AWS_PAIR = re.compile(r"\bA[KS]IA[A-Z\d]{16}\W(?P<value>[\w+/]{40})")
 # Of .pgpass.
 _AFTER_A_USER = re.compile(r"(?m)^[^:\s]++:(?:\d++|\*):[^:\s]++:[^:\s]++:(?P<value>\S++)")
 _IS_PLAIN = re.compile(r"(?i)[^\d]*|[\d\W]*|.*(\s|example|sample|your|xxx|[$<{(]).*")
+_BEFORE_A_LITERAL = re.compile(r"""(["']|[A-Z]=)\Z""")
 _BEFORE_AN_ID = re.compile(
     r"""(?:(?<![A-Za-z])(?i:id|sid|sha\d*|hash|commit|digest|integrity|rev)|Id)"""
     r"""["']? *[=:] *["']?$"""
@@ -116,7 +117,7 @@ def spans_in_file(text: str) -> list[Span]:
 def spans_in_settings(text: str) -> list[Span]:
     """The same, where a value that merely looks random may as well be the name of a thing."""
     hooks = (span for it in _URL.finditer(text) for span in _opaque(text, *it.span(1)))
-    return _joined([*_in_urls(text), *hooks, *spans_in_code(text), *_in_any_format(text)])
+    return _joined([*_in_urls(text), *hooks, *spans_in_prose(text), *_in_any_format(text)])
 
 
 def spans_in_data(text: str) -> list[Span]:
@@ -128,11 +129,18 @@ def spans_in_data(text: str) -> list[Span]:
         return not _IS_PLAIN.fullmatch(value) or bool(is_password and "pass" not in value)
 
     named = (span for span in _in_any_format(text) if is_sure(*span))
-    return _joined([*_in_urls(text), *spans_in_code(text), *named])
+    return _joined([*_in_urls(text), *spans_in_prose(text), *named])
 
 
 def spans_in_code(text: str) -> list[Span]:
-    """Only tokens, since any other value may be an expression."""
+    """Only what is surely a literal: in quotes, or after `NAME=` as a shell has it."""
+    named = (it for it in _named(_ASSIGNED, text) if not _IS_PLAIN.fullmatch(text, *it))
+    literals = (it for it in named if _BEFORE_A_LITERAL.search(text, max(0, it[0] - 2), it[0]))
+    return _joined([*_in_urls(text), *spans_in_prose(text), *literals])
+
+
+def spans_in_prose(text: str) -> list[Span]:
+    """Only tokens, since any other value may be an example."""
     tokens = [it for it in _opaque(text, 0) if not _IS_PLAIN.fullmatch(text, *it)]
     named = {start for start, _ in _named(_ASSIGNED, text)} if tokens else ()
     return [(start, end) for start, end in tokens if start in named or is_issued(text[start:end])]

@@ -15,6 +15,7 @@ from adlc.model.credentials import (
     spans_in_code,
     spans_in_data,
     spans_in_file,
+    spans_in_prose,
     spans_in_settings,
 )
 from adlc.model.home import OF_THE_PROJECT, TOKENS
@@ -37,11 +38,12 @@ _OF_LOGINS = re.compile(
 )
 _OF_SETTINGS = re.compile(rf"(?i).*(config|settings|compose|application|account).*{_DATA}{_BACKUP}")
 _CODE = re.compile(r"(?i).*\.([cm]?[jt]sx?|py[cio]?|r[bs]|go|java|class|php|sh|[ch]|map|md|html)")
-_NEVER_IMPORTED = (".sh", ".md", ".log")
 _CODE_OF_SETTINGS = re.compile(r"(?i).*(secret|credential|env|config|settings|keys).*")
 _OTHER_DATA = re.compile(rf"(?i)\.?[^.]+|.*({_DATA}|\.cnf|\.config|\.csv|\.http){_BACKUP}")
 _TAKES_COMMENTS = re.compile(r".*(/\.env(\.\w+)*|\.(env|toml|ya?ml|npmrc)|/\.git/config)")
 _IN_A_CACHE = re.compile(r"/\.(\w*cache|hypothesis|next|tox)/")
+# These hold nothing else, in no form that is known.
+_OF_LISTS = re.compile(r"(?i)(.*[._ -])?(passwords|logins|recovery.codes)\.(txt|csv|md)")
 _OF_PACKAGES = re.compile(r"package\.json|.*[-.]lock\..*|npm-shrinkwrap\.json")
 # Most files have none of these, and need no closer look.
 _SIGNS = re.compile(
@@ -72,10 +74,10 @@ def decoys_in_code(top: str) -> Iterator[tuple[str, Decoy]]:
         name = os.path.basename(path)
         if _IN_A_CACHE.search(path, len(top)):
             yield from _decoy_at(path, top, spans_in_file) if _holds_credentials(path) else ()
-        elif name.endswith(_NEVER_IMPORTED):
-            yield from _decoy_at(path, top, spans_in_code)
+        elif name.endswith((".md", ".log")):
+            yield from _decoy_at(path, top, spans_in_prose)
         elif _CODE.fullmatch(name):
-            if path == top or _CODE_OF_SETTINGS.fullmatch(name):
+            if path == top or name.endswith(".sh") or _CODE_OF_SETTINGS.fullmatch(name):
                 yield from _decoy_at(path, top, spans_in_code)
         elif _holds_credentials(path):
             yield from _decoy_at(path, top, spans_in_file)
@@ -148,6 +150,9 @@ def _decoy_at(path: str, top: str, find: _Finder) -> Iterator[tuple[str, Decoy]]
         return
     is_named = find in (spans_in_file, spans_in_settings)
     with suppress(OSError):
+        if _OF_LISTS.fullmatch(os.path.basename(real)):
+            yield real, Decoy(SECRET.encode())
+            return
         if os.path.getsize(real) > (_LARGEST if is_named else _LARGEST_OTHER):
             if _holds_credentials(real):
                 yield real, Decoy(SECRET.encode())
