@@ -37,7 +37,9 @@ def written_through(
                 below = islice(_tree(str(target)), _MAX_ENTRIES)
                 yield from (it for it in below if _is_newer(it, since_ns))
         elif stat.S_ISREG(status.st_mode) and status.st_mtime_ns > since_ns:
-            yield from [path] * (status.st_nlink > names[status.st_dev, status.st_ino])
+            names_elsewhere = status.st_nlink - names[status.st_dev, status.st_ino]
+            if names_elsewhere > 0:
+                yield path
 
 
 def _tree(top: str) -> Iterator[str]:

@@ -17,7 +17,8 @@ from adlc.probes.look import look
 def reset_apis(probes: Iterable[StateProbe]) -> None:
     """Each declared HTTP probe may have a request that does so."""
     for probe in probes:
-        getattr(probe, "reset", str)()
+        if reset := getattr(probe, "reset", None):
+            reset()
 
 
 class Stores:

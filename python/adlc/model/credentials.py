@@ -81,7 +81,7 @@ def is_issued(value: str) -> bool:
 
 def is_credential(name: str, value: str) -> bool:
     """Whether its name says so, as `DB_PW` does and `SORT_KEY` or `SESSION_TIMEOUT` do not."""
-    parts = list(words(name))
+    parts = words(name)
     if not parts or _HARMLESS.fullmatch(value) or _ABOUT_ONE.fullmatch(parts[-1]):
         return False
     if value.isdecimal() and len(value) < 8 and not re.search("pass|pw", name.lower()):

@@ -63,7 +63,7 @@ class Layout:
         for path in map(os.path.realpath, programs):
             folder = os.path.dirname(path)
             is_installed = os.path.basename(folder) in FOR_PROGRAMS and not _PACKAGE.match(path)
-            if not is_installed or _has_manifest(os.path.dirname(folder)):
+            if not is_installed or has_manifest(os.path.dirname(folder)):
                 self.own.add(self._project_of(folder))
         for folder in {os.path.dirname(path) for path in loaded if _CODE.search(path)}:
             if package := _PACKAGE.match(folder):
@@ -115,7 +115,7 @@ class Layout:
             return package[0]
         above = (str(up) for up in (Path(folder), *Path(folder).parents[:3]))
         near = (up for up in above if up not in self._shared)
-        return next(filter(_has_manifest, near), folder)
+        return next(filter(has_manifest, near), folder)
 
 
 def _nearest(path: str, folders: Iterable[str]) -> str:
@@ -129,7 +129,7 @@ def interpreter_of(script: str) -> list[str]:
     return []
 
 
-def _has_manifest(folder: str) -> bool:
+def has_manifest(folder: str) -> bool:
     return any(os.path.exists(f"{folder}/{name}") for name in MANIFESTS)
 
 

@@ -9,7 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from adlc.sandbox.layout import FOR_PROGRAMS, MANIFESTS, interpreter_of, is_code, is_system
+from adlc.sandbox.layout import (
+    FOR_PROGRAMS,
+    MANIFESTS,
+    has_manifest,
+    interpreter_of,
+    is_code,
+    is_system,
+)
 
 # Beside a folder of programs, these are theirs.
 _OF_A_PREFIX = "lib lib32 lib64 libexec share include etc ssl conf Cellar opt".split()
@@ -73,7 +80,7 @@ class Places:
                     self.add_code(step if step == os.path.realpath(step) else folder)
                     continue
                 self.add_programs(folder)
-                if _has(os.path.dirname(folder), MANIFESTS) and not is_system(folder):
+                if has_manifest(os.path.dirname(folder)) and not is_system(folder):
                     self.add_code(step)
 
     def add_programs(self, folder: str) -> None:
@@ -138,14 +145,15 @@ class Places:
         whole = (
             it for it in above if _has(it, [".git", "pnpm-workspace.yaml"]) or _has_members(it)
         )
-        return next(whole, None) or next((it for it in above if _has(it, MANIFESTS)), folder)
+        return next(whole, None) or next(filter(has_manifest, above), folder)
 
     def _is_looked_up(self, path: str) -> bool:
         folder, name = os.path.split(path)
         # Those in the home are the user's own, and the launcher's are found by its variables.
         is_private = folder == self.real_home and name in (".env", ".npmrc")
-        is_file = os.path.isfile(path) and not os.path.islink(path)
-        return bool(_LOOKED_UP.fullmatch(name)) and is_file and not is_private
+        if is_private or not _LOOKED_UP.fullmatch(name):
+            return False
+        return os.path.isfile(path) and not os.path.islink(path)
 
     def _is_new(self, kind: str, path: str) -> bool:
         is_new = (kind, path) not in self._seen

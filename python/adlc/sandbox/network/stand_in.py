@@ -10,7 +10,6 @@ import string
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -182,8 +181,8 @@ class StandIn:
             host, target = whole[2], "/" + whole[3].removeprefix("/")
             to = _endpoint(whole)
         host = DECOY if around.is_decoy(to) else _USUAL_PORT.sub("", host.lower())
-        sent = Request(method, host, target, tuple(headers), body.decode(errors="replace"))
-        sent = replace(sent, is_plain=self._socket is self._plain)
+        text, is_plain = body.decode(errors="replace"), self._socket is self._plain
+        sent = Request(method, host, target, tuple(headers), text, is_plain=is_plain)
         usual = Answer(status=200 if len(body) <= MAX_BODY else 413)
         return _response(*self._traffic.take(sent, usual=usual))
 
