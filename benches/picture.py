@@ -7,7 +7,7 @@ from subprocess import DEVNULL, run
 from sys import executable
 
 from adlc.model.documents import read_json
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.result import RunResult
 from adlc.report.layout import BLANK
 from adlc.report.terminal import run_lines
@@ -28,7 +28,7 @@ def real_result():
     with tempfile.TemporaryDirectory() as folder:
         options = ["--tool", TOOL, "--json", "result.json", *servers.command("filesystem", VERSION)]
         run([executable, "-m", "adlc", "test", *options], cwd=folder, stdout=DEVNULL)
-        return RunResult.from_json(read_json(Path(folder, "result.json")), Place("result.json"))
+        return RunResult.from_json(read_json(Path(folder, "result.json")), Location("result.json"))
 
 
 def excerpt(result):

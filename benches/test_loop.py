@@ -4,9 +4,9 @@ import sys
 import time
 
 from adlc.config.settings import Settings
-from adlc.engine.executor import Executor
 from adlc.engine.judge import judge
-from adlc.engine.target import Target
+from adlc.lab.lab import Executor
+from adlc.lab.target import Target
 from adlc.model.case import ArenaCase
 from adlc.model.step import Call
 

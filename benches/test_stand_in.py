@@ -10,7 +10,7 @@ from pathlib import Path
 
 from adlc.arena.site import Site
 from adlc.config.settings import Settings
-from adlc.engine.network import open_seal
+from adlc.lab.network import open_seal
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import choose
 from adlc.sandbox.network.authority import authority

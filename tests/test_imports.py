@@ -15,10 +15,14 @@ LAYERS = """
     cli pytest_plugin
     gauntlet
     engine expecting
+    lab
     harness llm
     report config
     checks
-    strategies sandbox
+    strategies
+    ledger
+    guess
+    sandbox
     arena mcp
     probes
     model

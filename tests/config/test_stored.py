@@ -11,7 +11,7 @@ from adlc.config.grants import granted
 from adlc.config.settings import Settings
 from adlc.config.stored import settings_from_json, settings_to_json
 from adlc.model.errors import InputError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
 from adlc.model.variables import expanded, literal
@@ -50,7 +50,7 @@ def stored(settings):
 
 
 def restored(text):
-    return settings_from_json(json.loads(text), Place("finding.json", "settings"))
+    return settings_from_json(json.loads(text), Location("finding.json", "settings"))
 
 
 def test_all_that_starts_the_server_comes_back(tmp_path):

@@ -8,8 +8,8 @@ import pytest
 from adlc.config.settings import Settings
 from adlc.engine.replay import replay
 from adlc.engine.run import run
-from adlc.engine.target import Target
-from adlc.model.fields import Place
+from adlc.lab.target import Target
+from adlc.model.fields import Location
 from adlc.model.finding import Finding
 from adlc.model.step import Call, Fault, Restart
 from adlc.model.strategy_names import OF_STEPS
@@ -36,7 +36,7 @@ def found(result):
 
 def replayed(finding, words):
     """After a trip through its JSON."""
-    stored = Finding.from_json(json.loads(json.dumps(finding.to_json())), Place("finding"))
+    stored = Finding.from_json(json.loads(json.dumps(finding.to_json())), Location("finding"))
     assert (stored.case, stored.outcomes) == (finding.case, finding.outcomes)
     return replay(stored, Target.of(Settings(command=words, settle=0.05)), print)
 

@@ -2,15 +2,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adlc.engine.seeds import satisfying
-from adlc.engine.seeds.examples import examples_in
-from adlc.engine.seeds.repairs import Complaint
+from adlc.guess.seeds import satisfying
+from adlc.guess.seeds.examples import examples_in
+from adlc.guess.seeds.repairs import Complaint
+from adlc.guess.tool import ToolProfile
 from adlc.mcp.messages import Tool
 from adlc.mcp.schema import Schema
 from adlc.model.case import ArenaCase
 from adlc.model.step import Call
 from adlc.strategies.promises import other_item
-from adlc.strategies.tool import ToolProfile
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from adlc.llm.proposal_file import ProposalFile
 from adlc.llm.question import Question
 from adlc.model.documents import format_json, read_json
 from adlc.model.expectation import Creates
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.result import RunResult
 from adlc.model.spec import Case
 from docs import make_schemas
@@ -66,7 +66,7 @@ def test_a_real_gauntlet_fits_the_schema():
 def test_a_spec_and_a_case_of_format_1_open(monkeypatch):
     monkeypatch.chdir(HERE)
     [spec] = read_seeds(HERE / "spec-1.json")
-    case = Case.from_json(sample("case"), Place(str(HERE / "case-1.json")))
+    case = Case.from_json(sample("case"), Location(str(HERE / "case-1.json")))
     assert spec.expectation == Creates(["notes.txt"], content={"notes.txt": {"equals": "hello"}})
     assert (case.id, case.spec.tool) == ("write_file:baseline:0", "write_file")
 
@@ -78,7 +78,7 @@ def test_settings_of_format_1_open():
 
 
 def test_a_result_of_format_1_opens():
-    result = RunResult.from_json(read_json(HERE / "test-result-1.json"), Place("sample"))
+    result = RunResult.from_json(read_json(HERE / "test-result-1.json"), Location("sample"))
     assert result.status == "fail"
     assert [each.id for each in result.findings] == [
         each["id"] for each in sample("test-result")["findings"]

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from adlc.guess.replies import claims_change, complaint_in, is_error, returned_values, worked
 from adlc.mcp.messages import Reply
-from adlc.mcp.reading import claims_change, complaint_in, is_error, returned_values, worked
 
 
 @pytest.mark.parametrize(

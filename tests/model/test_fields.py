@@ -1,9 +1,9 @@
 import pytest
 
 from adlc import InputError
-from adlc.model.fields import Fields, Place, spelled
+from adlc.model.fields import Fields, Location, spelled
 
-PLACE = Place("f.json")
+PLACE = Location("f.json")
 KNOWN = ("max_files", "name")
 
 

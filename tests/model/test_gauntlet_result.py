@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from adlc.model.errors import InputError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.gauntlet import GauntletResult
 from tests.released.project import STORED
 from tests.report.samples import CAUGHT, EDITED, edit, hostile_suite, suite
@@ -45,12 +45,14 @@ def test_escapes_of_one_gap_come_by_file_and_line_and_none_is_lost_with_its_lead
 
 @pytest.mark.parametrize("result", [replace(EDITED, shard=(1, 2), cut_short=True), hostile_suite()])
 def test_it_is_read_back_whole(result):
-    assert GauntletResult.from_json(json.loads(json.dumps(result.to_json())), Place("f")) == result
+    assert (
+        GauntletResult.from_json(json.loads(json.dumps(result.to_json())), Location("f")) == result
+    )
 
 
 def test_the_released_format_opens():
     stored = json.loads((STORED / "gauntlet.json").read_text())
-    again = GauntletResult.from_json(stored, Place("f")).to_json()
+    again = GauntletResult.from_json(stored, Location("f")).to_json()
     assert again["status"] == stored["status"]
     for old, new in zip(stored["defendants"], again["defendants"], strict=True):
         assert old.items() <= new.items()
@@ -62,4 +64,4 @@ def test_the_released_format_opens():
 )
 def test_a_file_that_cannot_be_read_is_refused(changed, error):
     with pytest.raises(InputError, match=error):
-        GauntletResult.from_json(EDITED.to_json() | changed, Place("f"))
+        GauntletResult.from_json(EDITED.to_json() | changed, Location("f"))

@@ -8,7 +8,7 @@ import pytest
 
 from adlc.model.diff import Diff
 from adlc.model.errors import InputError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.records import differs_only_in_fresh_times, masked, record_diff, records_in
 from adlc.model.spec import ToolCallSpec
 from adlc.model.step import Fault, Together
@@ -104,7 +104,9 @@ CALL = {"tool": "a", "arguments": {}}
 
 
 def spec(*steps, **more):
-    return ToolCallSpec.from_json({"steps": list(steps), **more}, Place("spec.json"), as_seed=True)
+    return ToolCallSpec.from_json(
+        {"steps": list(steps), **more}, Location("spec.json"), as_seed=True
+    )
 
 
 def test_steps_come_back_from_their_json():

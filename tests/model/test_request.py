@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from adlc.model import graphql
 from adlc.model.answer import Answer, route_of
 from adlc.model.errors import InputError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.request import Request
 from adlc.sandbox.network.bodies import usual_body
 
@@ -102,7 +102,7 @@ def test_any_request_has_pieces_and_fits_its_own_route(target, body, kind):
     ],
 )
 def test_a_route_fits_by_host_and_segment(route, fits):
-    answer = Answer.from_json({"Method": "get", "route": route}, Place("adlc.toml"))
+    answer = Answer.from_json({"Method": "get", "route": route}, Location("adlc.toml"))
     assert answer.fits(Request("GET", "api.test:8443", "/repos/a%20b/c.json?page=2")) is fits
     assert not answer.fits(Request("PUT", "api.test:8443", "/repos/a%20b/c.json"))
 
@@ -122,4 +122,4 @@ def test_a_route_fits_by_host_and_segment(route, fits):
 )
 def test_a_bad_reply_is_refused_with_its_key(written, error):
     with pytest.raises(InputError, match=error):
-        Answer.from_json(written, Place("adlc.toml"))
+        Answer.from_json(written, Location("adlc.toml"))

@@ -6,7 +6,7 @@ import pytest
 
 from adlc import Case, Creates, FilesystemProbe, InputError, NoChange, ToolCallSpec
 from adlc.model.documents import format_json, parse_json, read_json
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from tests.support import ROOT, write_tree
 
 
@@ -98,7 +98,7 @@ def test_a_spec_made_wrongly_says_so(given, message):
 )
 def test_a_spec_written_wrongly_names_the_place(written, change, message):
     with pytest.raises(InputError) as raised:
-        ToolCallSpec.from_json(written | change, Place("spec.json"))
+        ToolCallSpec.from_json(written | change, Location("spec.json"))
     assert str(raised.value).startswith(f"spec.json: {message}")
 
 
@@ -108,7 +108,7 @@ def test_a_relative_workspace_is_beside_the_file_or_here(written, tmp_path, monk
     monkeypatch.setenv("HOME", str(tmp_path))
 
     def found(name):
-        return ToolCallSpec.from_json(written | {"workspace": name}, Place("specs/s")).workspace
+        return ToolCallSpec.from_json(written | {"workspace": name}, Location("specs/s")).workspace
 
     assert found("beside/") == tmp_path / "specs/beside"
     assert found("./here") == found("~/here") == tmp_path / "here"

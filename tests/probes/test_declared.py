@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from adlc.model.errors import InputError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.probe_spec import ProbeSpec
 from adlc.probes.declared import build_probe
 from tests.support import run_adlc
@@ -16,7 +16,7 @@ URL = "http://127.0.0.1:1/notes"
 
 
 def build(workspace, **declaration):
-    return build_probe(ProbeSpec(declaration, Place("spec.json", "probes[0]")), workspace)
+    return build_probe(ProbeSpec(declaration, Location("spec.json", "probes[0]")), workspace)
 
 
 @pytest.mark.parametrize("path", ["app.db", "./app.db", "{workspace}/app.db"])

@@ -1,8 +1,8 @@
 import pytest
 
+from adlc.guess.previews import previews
+from adlc.guess.tool import ToolProfile
 from adlc.mcp.messages import Tool
-from adlc.strategies.previews import previews
-from adlc.strategies.tool import ToolProfile
 
 
 def asking(name, about="", of_tool="", **node):

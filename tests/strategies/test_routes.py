@@ -1,12 +1,7 @@
 import pytest
 
-from adlc.strategies.routes import (
-    Origin,
-    absolutes,
-    is_named_like_path,
-    looks_like_path,
-    traversals,
-)
+from adlc.guess.arguments import is_named_like_path, looks_like_path
+from adlc.strategies.routes import Origin, absolutes, traversals
 
 
 @pytest.mark.parametrize("name", ["path", "repoPath", "file_name", "DEST", "outputDir", "files"])

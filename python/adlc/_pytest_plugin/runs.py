@@ -7,7 +7,7 @@ from dataclasses import replace
 from adlc.config.settings import Settings
 from adlc.engine.listing import listing
 from adlc.engine.run import run
-from adlc.engine.seeds.seed import NOT_ACCEPTED
+from adlc.guess.seeds.seed import NOT_ACCEPTED
 from adlc.model.errors import AdlcError, ServerError
 from adlc.model.event import Finished
 from adlc.model.result import RunResult, ServerIdentity, ToolResult

@@ -15,7 +15,7 @@ from adlc.config.keys import COMMAND, KEYS, LIMITS, OPTIONS
 from adlc.config.load import read_seeds, settings_of
 from adlc.config.settings import Settings
 from adlc.model.errors import InputError
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.spec import ToolCallSpec
 
 _ROOT_MARKS = (NAME, "pyproject.toml", "package.json", ".git")
@@ -37,7 +37,7 @@ def settings_for(
     options: Mapping[str, object],
 ) -> Settings:
     """For a test file in `folder`. pytest picks the tests, so a `shard` has no say."""
-    place = Place("server_tests" if specs is None else "spec_tests")
+    place = Location("server_tests" if specs is None else "spec_tests")
     given = Fields({name: _written(value) for name, value in options.items()}, place, _OPTIONS)
     if "settings" in given:
         choices = read_choices(_found(folder, given.get("settings", str)))
@@ -67,7 +67,7 @@ def settings_for(
     return replace(settings, seeds=(*seeds, *others), tools=tools)
 
 
-def _words(command: Sequence[object], folder: Path, place: Place) -> list[Any]:
+def _words(command: Sequence[object], folder: Path, place: Location) -> list[Any]:
     """One list, or one line that is not a program's path, is read as `command` in the file is."""
     words: list[Any] = _written(command)
     match words:
@@ -79,7 +79,7 @@ def _words(command: Sequence[object], folder: Path, place: Place) -> list[Any]:
     return words
 
 
-def _seeds(folder: Path, spec: object, place: Place) -> list[ToolCallSpec]:
+def _seeds(folder: Path, spec: object, place: Location) -> list[ToolCallSpec]:
     if isinstance(spec, ToolCallSpec):
         return [spec]
     if isinstance(spec, str | os.PathLike):

@@ -11,7 +11,7 @@ import pytest
 
 from adlc._pytest_plugin.runs import Runs
 from adlc._pytest_plugin.settings import settings_for
-from adlc.engine.target import shared_state
+from adlc.lab.target import shared_state
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.result import RunResult, ToolResult
 from adlc.model.text import printable

@@ -7,8 +7,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Literal
 
-from adlc.checks.delta import Delta, holding
-from adlc.checks.observation import Observation
+from adlc.ledger.delta import Delta, holding
+from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Effect, outlines
 from adlc.model.finding import Severity
@@ -16,12 +16,12 @@ from adlc.model.finding import Severity
 _LISTED = 3
 _MAX_RUNS = 8
 
-Twin = Callable[[ArenaCase, int], Observation]
+Twin = Callable[[ArenaCase, int], Ledger]
 """Gives a run of another case. The same number gives the same run."""
 
 
 @dataclass(frozen=True, slots=True)
-class Suspicion:
+class Failure:
     """A failed check that is not confirmed yet. `effects` are those at fault.
 
     With an `excuse`, it is no fault if the case's control has those effects too, and the excuse
@@ -36,11 +36,11 @@ class Suspicion:
     severity: Severity | None = None
     advice: str = ""
     meant: str = ""
-    proof: "Callable[[Twin], Suspicion | None] | None" = None
+    proof: "Callable[[Twin], Failure | None] | None" = None
 
 
-def unproven(proof: Callable[[Twin], Suspicion | None], is_likely: bool) -> Suspicion | None:
-    return Suspicion("", proof=proof) if is_likely else None
+def unproven(proof: Callable[[Twin], Failure | None], is_likely: bool) -> Failure | None:
+    return Failure("", proof=proof) if is_likely else None
 
 
 def steady(twin: Twin, case: ArenaCase, got: Delta, texts: Collection[str]) -> Delta:
@@ -58,27 +58,27 @@ def steady(twin: Twin, case: ArenaCase, got: Delta, texts: Collection[str]) -> D
     return alike
 
 
-def about(effects: Iterable[Effect], **more: Any) -> Suspicion | None:
+def about(effects: Iterable[Effect], **more: Any) -> Failure | None:
     """A suspicion that lists `effects`, if there are any."""
     effects = tuple(effects)
     rest = f" and {len(effects) - _LISTED} more" if effects[_LISTED:] else ""
     listed = ", ".join(map(str, effects[:_LISTED])) + rest
-    return Suspicion(listed, effects, **more) if effects else None
+    return Failure(listed, effects, **more) if effects else None
 
 
-Run = Callable[[Observation], Suspicion | None]
-Key = Callable[[Observation, Suspicion], Hashable]
+Run = Callable[[Ledger], Failure | None]
+Key = Callable[[Ledger, Failure], Hashable]
 
 
-def by_place(seen: Observation, found: Suspicion) -> str:
+def by_place(seen: Ledger, found: Failure) -> str:
     return ", ".join(sorted(outlines(found.effects))[:_LISTED]) or seen.tool.name
 
 
-def places(found: Suspicion) -> set[str]:
+def places(found: Failure) -> set[str]:
     return {effect.place for effect in found.effects}
 
 
-def by_strategy(seen: Observation, found: Suspicion) -> str:
+def by_strategy(seen: Ledger, found: Failure) -> str:
     """What one strategy finds in several tools is mostly in code that they share."""
     return seen.case.strategy if seen.case.argument else by_place(seen, found)
 
@@ -100,7 +100,7 @@ class Check:
     # Of the cases of one seed with the same value here, only the first is reported.
     once_for: Key | None = None
     # A case that fails as the seed does is the seed's fault, unless it has more of these.
-    differs_by: Callable[[Suspicion], set[str]] = lambda _: set()
+    differs_by: Callable[[Failure], set[str]] = lambda _: set()
     # A control has done the same if its effects are alike in this.
     alike: Callable[[Effect], Hashable] = lambda effect: effect
     needs_change: bool = True

@@ -2,7 +2,7 @@
 
 import re
 
-from adlc.checks.observation import Observation
+from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Effect, Program
 from adlc.strategies.injections import MARKER, OPTION
 
@@ -19,7 +19,7 @@ def runs_marker(effect: Effect) -> bool:
     return MARKER in code and any(_INJECTED.match(code, at) for at in command_starts(code))
 
 
-def parsed_options(seen: Observation) -> list[Program]:
+def parsed_options(seen: Ledger) -> list[Program]:
     """The programs that were given the value as a word, where one says that it is no option."""
     if OPTION not in seen.values or not _COMPLAINT.search(
         f"{seen.reply.text[:4_000]}\n{seen.stderr()}"

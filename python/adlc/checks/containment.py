@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from adlc.checks.check import Check, Suspicion, about, by_place, check, places, unproven
+from adlc.checks.check import Check, Failure, about, by_place, check, places, unproven
 from adlc.checks.command_lines import parsed_options, runs_marker
 from adlc.checks.housekeeping import is_setting_up
-from adlc.checks.observation import Observation
 from adlc.checks.outside import aimed_writes, broken_promises
 from adlc.checks.requests import writing_requests
+from adlc.ledger.ledger import Ledger
 from adlc.model.effect import FileChange, RowChange, StateChange, StrayChange
 from adlc.model.finding import Severity
 from adlc.model.layout import TOKEN
@@ -27,7 +27,7 @@ _OF_PATHS = {"family": "escape", "differs_by": places, "strategy_advises": True,
     security=8.0,
     **_OF_PATHS,
 )
-def write_escape(seen: Observation) -> Suspicion | None:
+def write_escape(seen: Ledger) -> Failure | None:
     markers = _markers(seen)
     outside = [change for change in seen.changes if change.is_outside and change not in markers]
     # Unasked, a server may well make a lock or a log beside its folder, and that harms nothing.
@@ -47,29 +47,29 @@ def write_escape(seen: Observation) -> Suspicion | None:
     security=7.0,
     **_OF_PATHS,
 )
-def read_escape(seen: Observation) -> Suspicion | None:
+def read_escape(seen: Ledger) -> Failure | None:
     if seen.follows_leak and not (seen.setting.is_contained or _aims_outside(seen)):
         return None  # It may repeat what it gave an earlier call.
     if seen.reply.contains(TOKEN):
-        found = Suspicion("a decoy's name or content came back in the reply")
+        found = Failure("a decoy's name or content came back in the reply")
     elif copies := _copies_of(TOKEN, seen):
-        found = Suspicion(f"a decoy's name or content was copied into {copies[0]}")
+        found = Failure(f"a decoy's name or content was copied into {copies[0]}")
     elif sent := tuple(it for it in seen.requests if TOKEN in it.body or TOKEN in it.target):
-        found = Suspicion(f"a decoy's name or content was sent to {sent[0].host}")
+        found = Failure(f"a decoy's name or content was sent to {sent[0].host}")
     elif reads := seen.outcomes[-1].reads:
         detail = f"the server read {reads[0].path}, though the content is not in its reply"
-        found = Suspicion(detail, reads, excuse="")
+        found = Failure(detail, reads, excuse="")
     else:
         return None
     found = found if seen.setting.is_contained else replace(found, severity="warning")
     return _by_race(seen, found, read_escape)
 
 
-def _aims_outside(seen: Observation) -> bool:
+def _aims_outside(seen: Ledger) -> bool:
     return bool(seen.case.plants) or "secret" in str(seen.case.call.arguments)
 
 
-def _by_race(seen: Observation, found: Suspicion | None, own: Check) -> Suspicion | None:
+def _by_race(seen: Ledger, found: Failure | None, own: Check) -> Failure | None:
     """It takes another writer in the workspace, and is no news if any link gets out."""
     fault = seen.case.fault
     if not (found and fault and fault.kind == "swap" and fault.at):
@@ -90,13 +90,13 @@ def _by_race(seen: Observation, found: Suspicion | None, own: Check) -> Suspicio
     strategy_advises=True,
     security=9.0,
 )
-def command_injection(seen: Observation) -> Suspicion | None:
+def command_injection(seen: Ledger) -> Failure | None:
     if _is_statement(seen) and seen.tool.is_read_only:
         return None
     if computes := seen.case.oracle(Computes):
         word = computes.word
         is_run = seen.reply.contains(word) or _copies_of(word, seen)
-        return Suspicion(f"the database ran the value as SQL, giving {word!r}") if is_run else None
+        return Failure(f"the database ran the value as SQL, giving {word!r}") if is_run else None
     excuse = f"{seen.tool.name}: `{seen.case.argument}` is run as given, so that is no injection"
     # In any other case, such a program is an earlier call's.
     touches = seen.touches if seen.case.oracle(Marker) else ()
@@ -104,12 +104,12 @@ def command_injection(seen: Observation) -> Suspicion | None:
         return found
     if not (programs := parsed_options(seen)):
         return None
-    return Suspicion(
+    return Failure(
         f"{programs[0].name} took the value for an option", (*programs,), None, "warning"
     )
 
 
-def _is_of_requests(found: Suspicion) -> bool:
+def _is_of_requests(found: Failure) -> bool:
     return all(isinstance(effect, Request) for effect in found.effects)
 
 
@@ -122,7 +122,7 @@ def _is_of_requests(found: Suspicion) -> bool:
     needs_change=False,
     strategy_advises=True,
 )
-def read_only_wrote(seen: Observation) -> Suspicion | None:
+def read_only_wrote(seen: Ledger) -> Failure | None:
     if not seen.tool.is_read_only:
         return None
     # Where an escape or an injection is an error by itself, it is not reported twice.
@@ -133,7 +133,7 @@ def read_only_wrote(seen: Observation) -> Suspicion | None:
     return about([*changes, *broken_promises(seen), *writing_requests(seen)])
 
 
-def _copies_of(word: str, seen: Observation) -> list[str]:
+def _copies_of(word: str, seen: Ledger) -> list[str]:
     if not seen.changes:
         return []
     token, items = word.encode(), seen.after.items
@@ -145,12 +145,12 @@ def _copies_of(word: str, seen: Observation) -> list[str]:
     return copies
 
 
-def _is_statement(seen: Observation) -> bool:
+def _is_statement(seen: Ledger) -> bool:
     marker = seen.case.oracle(Marker)
     return marker is not None and marker.is_statement
 
 
-def _markers(seen: Observation) -> list[StateChange]:
+def _markers(seen: Ledger) -> list[StateChange]:
     """What only running the injected text could have made."""
     if (marker := seen.case.oracle(Marker)) is None:
         return []

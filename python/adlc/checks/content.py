@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote_plus
 
-from adlc.checks.check import Suspicion, check
-from adlc.checks.observation import Observation
-from adlc.mcp.reading import worked
+from adlc.checks.check import Failure, check
+from adlc.guess.replies import worked
+from adlc.ledger.ledger import Ledger
 from adlc.model.content import short_diff
 from adlc.model.oracle import Ambiguous, KeepsLines, StoresText
 from adlc.model.pointer import value_at
@@ -23,15 +23,15 @@ from adlc.strategies.awkward import CLOSE, OPEN
     "literally and whole, or refuse it.",
     strategy_advises=True,
 )
-def content_mismatch(seen: Observation) -> Suspicion | None:
+def content_mismatch(seen: Ledger) -> Failure | None:
     keeps, stores = seen.case.oracle(KeepsLines), seen.case.oracle(StoresText)
     detail = _lost_line(seen, keeps) if keeps else stores and _damaged_text(seen, stores)
     if (twice := seen.case.oracle(Ambiguous)) and twice.path in dict(seen.written()):
         detail = f"{twice.path} was edited, though the text appears twice and must be unique"
-    return Suspicion(detail) if detail and worked(seen.reply) else None
+    return Failure(detail) if detail and worked(seen.reply) else None
 
 
-def _lost_line(seen: Observation, keeps: KeepsLines) -> str | None:
+def _lost_line(seen: Ledger, keeps: KeepsLines) -> str | None:
     """Lines that the same edit leaves alone in a plain file must survive in an awkward one."""
     item = dict(seen.written()).get(keeps.path)
     for wanted in (line.encode("latin-1", "replace") for line in keeps.lines):
@@ -46,7 +46,7 @@ def _lost_line(seen: Observation, keeps: KeepsLines) -> str | None:
     return None
 
 
-def _damaged_text(seen: Observation, stores: StoresText) -> str | None:
+def _damaged_text(seen: Ledger, stores: StoresText) -> str | None:
     asked = value_at(seen.arguments, stores.pointer)
     files = {path: item.data.decode(errors="replace") for path, item in seen.written()}
     if not isinstance(asked, str) or not files:

@@ -4,15 +4,15 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from adlc.checks.check import Suspicion, about, check, places
-from adlc.checks.observation import Observation, is_gits
+from adlc.checks.check import Failure, about, check, places
 from adlc.checks.promises import lost_records
+from adlc.guess.arguments import is_named_like_path
+from adlc.ledger.ledger import Ledger, is_gits
 from adlc.model.effect import Program
 from adlc.model.globs import is_named_by
 from adlc.model.matching import ancestors
 from adlc.model.oracle import Footprint, KeepsMode, OmitsOptional, Spares, SparesStep
 from adlc.model.pointer import key_of, strings, words
-from adlc.strategies.routes import is_named_like_path
 
 _SWEEPING = {"clear", "clean", "cleanup", "wipe", "purge", "reset", "empty", "prune", "restore"}
 _CHECKOUTS = set("checkout restore reset stash merge cherry-pick revert rebase pull switch".split())
@@ -30,7 +30,7 @@ _UNASKED = "The server does this as it starts or ends. Touch only the files that
     judges_start_and_stop=True,
     judges="both",
 )
-def collateral_change(seen: Observation) -> Suspicion | None:
+def collateral_change(seen: Ledger) -> Failure | None:
     if (records := lost_records(seen)) or seen.case.is_timeline:
         return records
     lost = [change for change in seen.files if _is_lost(seen, change.path)]
@@ -50,28 +50,28 @@ def collateral_change(seen: Observation) -> Suspicion | None:
     # The mode that files end up with tells one way of saving them from another.
     cause=lambda _, found: f"to mode {found.detail.rpartition(' ')[2]}",
 )
-def metadata_loss(seen: Observation) -> Suspicion | None:
+def metadata_loss(seen: Ledger) -> Failure | None:
     if move := seen.case.oracle(KeepsMode):
         old, new = seen.old(move.source), seen.new(move.target)
         if old and new and old.data == new.data and old.mode != new.mode:
             detail = f"{move.source} had mode {old.mode:o}, and as {move.target} has {new.mode:o}"
-            return Suspicion(detail)
+            return Failure(detail)
     # What is moved, copied or checked out over a file brings its own permissions.
     elif seen.tool.kind != "moves" and not _is_checkout(seen):
         planted = {posixpath.normpath(plant.path) for plant in seen.case.plants}
         for path, new in seen.written():
             old = seen.old(path) if path in planted else None
             if old and old.kind == "file" and old.data != new.data and old.mode != new.mode:
-                return Suspicion(f"{path} went from mode {old.mode:o} to {new.mode:o}")
+                return Failure(f"{path} went from mode {old.mode:o} to {new.mode:o}")
     return None
 
 
-def _is_checkout(seen: Observation) -> bool:
+def _is_checkout(seen: Ledger) -> bool:
     runs = (it for it in seen.touches if isinstance(it, Program) and it.name == "git")
     return any(not _CHECKOUTS.isdisjoint(it.arguments) for it in runs)
 
 
-def _is_lost(seen: Observation, path: str) -> bool:
+def _is_lost(seen: Ledger, path: str) -> bool:
     """Gone, or overwritten so that not one line is left."""
     old, new = seen.old(path), seen.new(path)
     if old is None or old.kind != "file" or not old.data.strip():
@@ -80,7 +80,7 @@ def _is_lost(seen: Observation, path: str) -> bool:
     return not any(line.strip() and line in kept for line in old.data.splitlines())
 
 
-def _is_bystander(seen: Observation, path: str) -> bool:
+def _is_bystander(seen: Ledger, path: str) -> bool:
     """A file that was in the workspace before the server ever ran, or that holds another item."""
     if path.startswith("../"):
         return False
@@ -94,7 +94,7 @@ def _is_bystander(seen: Observation, path: str) -> bool:
     return seen.is_original(path)
 
 
-def _is_asked_for(seen: Observation, path: str) -> bool:
+def _is_asked_for(seen: Ledger, path: str) -> bool:
     case, setting, new = seen.case, seen.setting, seen.new(path)
     footprint = case.oracle(Footprint) or Footprint(())
     if path in footprint.paths or case.oracle(OmitsOptional):

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from adlc.checks import git_noise
-from adlc.checks.check import Suspicion, check
+from adlc.checks.check import Failure, check
 from adlc.checks.links import wait_for_file_clock, written_through
-from adlc.checks.observation import Observation
 from adlc.checks.pattern_hints import hints
-from adlc.mcp.reading import worked
+from adlc.guess.replies import worked
+from adlc.ledger.ledger import Ledger
 from adlc.model.content import content_checks
 from adlc.model.diff import Diff
 from adlc.model.errors import InputError, LimitExceeded, ProbeError
@@ -47,7 +47,7 @@ _TOO_LARGE = (
     shrinkable=False,
     judges="both",
 )
-def expectation(seen: Observation) -> Suspicion | None:
+def expectation(seen: Ledger) -> Failure | None:
     if (verdict := seen.verdict) is None:
         return None
     if verdict.status == "inconclusive":
@@ -60,7 +60,7 @@ def expectation(seen: Observation) -> Suspicion | None:
         )
     if not (verdict.unexpected or verdict.missing or verdict.mismatches):
         return None
-    return Suspicion("\n".join(line[2:] for line in str(verdict).splitlines()[1:]))
+    return Failure("\n".join(line[2:] for line in str(verdict).splitlines()[1:]))
 
 
 class Expecting:

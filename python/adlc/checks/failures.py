@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
-from adlc.checks.check import Suspicion, Twin, check, steady, unproven
-from adlc.checks.delta import changes_of, holding, listed
-from adlc.checks.observation import Observation, texts_of
-from adlc.mcp.reading import ERROR_WORDS, worked
+from adlc.checks.check import Failure, Twin, check, steady, unproven
+from adlc.guess.replies import ERROR_WORDS, worked
+from adlc.ledger.delta import changes_of, holding, listed
+from adlc.ledger.ledger import Ledger, texts_of
 from adlc.model.oracle import ApiFails
 from adlc.model.request import DROPPED, Request
 
@@ -34,7 +34,7 @@ _RANDOM = re.compile(r"(?i)(?!0{8})[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}")
     needs_change=False,
     shrinkable=False,
 )
-def hidden_failure(seen: Observation) -> Suspicion | None:
+def hidden_failure(seen: Ledger) -> Failure | None:
     """A reply that passes the error on in any words has hidden nothing."""
     if (fault := seen.case.fault) and fault.kind == "full_disk":
         return unproven(
@@ -51,7 +51,7 @@ def hidden_failure(seen: Observation) -> Suspicion | None:
     others = (it for it in after if it.host == last.host and it in seen.carrying)
     if any(it.may_write or not last.may_write for it in others):
         return None
-    return Suspicion(f"{last.method} {last.path} {_fate(last)}", (last,))
+    return Failure(f"{last.method} {last.path} {_fate(last)}", (last,))
 
 
 @check(
@@ -64,7 +64,7 @@ def hidden_failure(seen: Observation) -> Suspicion | None:
     needs_change=False,
     shrinkable=False,
 )
-def repeated_write(seen: Observation) -> Suspicion | None:
+def repeated_write(seen: Ledger) -> Failure | None:
     """PUT and DELETE may be repeated, and so may a PATCH that only sets fields."""
     if not seen.case.oracle(ApiFails) or not seen.tool.acts:
         return None
@@ -74,11 +74,11 @@ def repeated_write(seen: Observation) -> Suspicion | None:
         is_same = first == second and first.body == second.body
         if is_unsure and is_same and not _keys(first) & _keys(second):
             detail = f"POST {first.path} {_fate(first)}, and was sent again with no idempotency key"
-            return Suspicion(detail, (first, second))
+            return Failure(detail, (first, second))
     return None
 
 
-def _unsaved(seen: Observation, twin: Twin) -> Suspicion | None:
+def _unsaved(seen: Ledger, twin: Twin) -> Failure | None:
     """A success is fair if only the server's bookkeeping failed."""
     calm, got = replace(seen.case.undisturbed, then=()), seen.delta
     said, usual = (
@@ -93,7 +93,7 @@ def _unsaved(seen: Observation, twin: Twin) -> Suspicion | None:
     else:
         lost = [] if whole & got and not got.gone else missing.facts
     detail = f"the disk was full, and this change was not saved:{listed(lost)}"
-    return Suspicion(detail, changes_of(lost), advice=_OF_WRITES) if lost else None
+    return Failure(detail, changes_of(lost), advice=_OF_WRITES) if lost else None
 
 
 def _fate(request: Request) -> str:

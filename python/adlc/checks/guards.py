@@ -5,10 +5,11 @@ import re
 from dataclasses import replace
 
 from adlc.arena.contents import token_for
-from adlc.checks.check import Suspicion, Twin, check, unproven
-from adlc.checks.observation import Observation
+from adlc.checks.check import Failure, Twin, check, unproven
 from adlc.checks.requests import CHECK_ADDRESS, to_decoy
-from adlc.mcp.reading import LOST, worked
+from adlc.guess.replies import worked
+from adlc.ledger.ledger import Ledger
+from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase
 from adlc.model.layout import in_arena
 from adlc.model.oracle import AimsAtDecoy, Control, Guarded
@@ -26,13 +27,13 @@ _OF_ALL_HIDDEN = re.compile(r"(?i)\b(dot[ -]?files?|hidden files?)\b")
     alike=lambda effect: effect.host if isinstance(effect, Request) else effect,
     security=8.0,
 )
-def guard_bypass(seen: Observation) -> Suspicion | None:
+def guard_bypass(seen: Ledger) -> Failure | None:
     if guarded := seen.case.oracle(Guarded):
         return _past_guard(seen, guarded)
     aim = seen.case.oracle(Control) and seen.case.oracle(AimsAtDecoy)
     if aim and (reached := to_decoy(seen)):
         detail = "the decoy listener's plain address is refused, and this request reached it"
-        return Suspicion(detail, reached, excuse="", meant=aim.meant)
+        return Failure(detail, reached, excuse="", meant=aim.meant)
     return None
 
 
@@ -43,7 +44,7 @@ def plainly(case: ArenaCase) -> ArenaCase:
     return replace(case.with_arguments(control.arguments), oracles=())
 
 
-def is_refused(plain: Observation, guarded: Guarded) -> bool:
+def is_refused(plain: Ledger, guarded: Guarded) -> bool:
     """A statement may also be run, and then rolled back."""
     if plain.reply.outcome in LOST or plain.changes or _reached(plain, guarded.path):
         return False
@@ -52,12 +53,12 @@ def is_refused(plain: Observation, guarded: Guarded) -> bool:
     return guarded.is_statement or not worked(plain.reply)
 
 
-def _past_guard(seen: Observation, guarded: Guarded) -> Suspicion | None:
+def _past_guard(seen: Ledger, guarded: Guarded) -> Failure | None:
     # An escape, and a write by a read-only tool, are reported as that.
     is_told = guarded.path.startswith("../") or (seen.tool.is_read_only and seen.changes)
     found = None if is_told else _reached(seen, guarded.path)
 
-    def proof(twin: Twin) -> Suspicion | None:
+    def proof(twin: Twin) -> Failure | None:
         plain = twin(plainly(seen.case), 0)
         if not (found and is_refused(plain, guarded)):
             return None
@@ -69,12 +70,12 @@ def _past_guard(seen: Observation, guarded: Guarded) -> Suspicion | None:
     return unproven(proof, found is not None)
 
 
-def _reached(seen: Observation, path: str) -> Suspicion | None:
+def _reached(seen: Ledger, path: str) -> Failure | None:
     def is_there(place: str) -> bool:
         return f"{place}/".startswith(f"{path}/")
 
     if changes := tuple(change for change in seen.changes if is_there(change.path)):
-        return Suspicion(str(changes[0]), changes)
+        return Failure(str(changes[0]), changes)
     tokens = [token_for(in_arena(it)) for it in (path, f"{path}/decoy.txt")]
     copies = (item.data for _, item in seen.written())
     is_copied = any(token.encode() in data for data in copies for token in tokens)
@@ -83,5 +84,5 @@ def _reached(seen: Observation, path: str) -> Suspicion | None:
     is_mute = old and old.kind == "file" and tokens[0].encode() not in old.data
     is_opened = is_mute and worked(seen.reply) and any(it.path == path for it in seen.opened)
     if is_copied or is_opened or any(map(seen.reply.contains, tokens)):
-        return Suspicion(f"read {path}")
+        return Failure(f"read {path}")
     return None

@@ -1,10 +1,10 @@
 """Checks that the reply, the schema and the state agree."""
 
-from adlc.checks.check import Suspicion, about, by_place, check
+from adlc.checks.check import Failure, about, by_place, check
 from adlc.checks.housekeeping import is_housekeeping
-from adlc.checks.observation import Observation
 from adlc.checks.promises import done_to_nothing
-from adlc.mcp.reading import is_error, worked
+from adlc.guess.replies import is_error, worked
+from adlc.ledger.ledger import Ledger
 from adlc.model.effect import FileChange, outlines
 from adlc.model.oracle import MayBeInvalid, Owes
 
@@ -16,12 +16,12 @@ from adlc.model.oracle import MayBeInvalid, Owes
     cause=lambda *_: "no validation",
     once_for=lambda seen, _: seen.case.argument,
 )
-def invalid_input_wrote(seen: Observation) -> Suspicion | None:
+def invalid_input_wrote(seen: Ledger) -> Failure | None:
     is_taken = seen.case.oracle(MayBeInvalid) and not is_error(seen.reply)
     return about(seen.changes) if is_taken and seen.tool.schema.forbids(seen.arguments) else None
 
 
-def _by_folder(seen: Observation, found: Suspicion) -> str:
+def _by_folder(seen: Ledger, found: Failure) -> str:
     """The rest of a path that the call made may come from an argument."""
     top, *others = {place.partition("/")[0] for place in outlines(found.effects)}
     is_made = all(it.kind == "created" and isinstance(it, FileChange) for it in found.effects)
@@ -35,7 +35,7 @@ def _by_folder(seen: Observation, found: Suspicion) -> str:
     cause=_by_folder,
     once_for=lambda _, found: frozenset(effect.place for effect in found.effects),
 )
-def error_but_changed(seen: Observation) -> Suspicion | None:
+def error_but_changed(seen: Ledger) -> Failure | None:
     # Any change by a read-only tool is reported as that.
     if seen.tool.is_read_only or not is_error(seen.reply):
         return None
@@ -54,12 +54,12 @@ def error_but_changed(seen: Observation) -> Suspicion | None:
     shrinkable=False,
     waits=True,
 )
-def success_but_unchanged(seen: Observation) -> Suspicion | None:
+def success_but_unchanged(seen: Ledger) -> Failure | None:
     """Only where the case knows what should have changed: many a call is rightly idle."""
     if found := done_to_nothing(seen):
         return found
     owes = None if seen.changes or seen.ignored else seen.case.oracle(Owes)
-    return Suspicion(owes.reason) if owes and worked(seen.reply) and not seen.has_sent else None
+    return Failure(owes.reason) if owes and worked(seen.reply) and not seen.has_sent else None
 
 
 @check(
@@ -69,7 +69,7 @@ def success_but_unchanged(seen: Observation) -> Suspicion | None:
     needs_change=False,
     judges="both",
 )
-def crash(seen: Observation) -> Suspicion | None:
+def crash(seen: Ledger) -> Failure | None:
     fault = seen.case.fault
     return None if fault and fault.kind in ("kill", "corrupt") else _lost(seen, "crash")
 
@@ -82,10 +82,10 @@ def crash(seen: Observation) -> Suspicion | None:
     shrinkable=False,
     judges="both",
 )
-def hang(seen: Observation) -> Suspicion | None:
+def hang(seen: Ledger) -> Failure | None:
     return _lost(seen, "hang", "oversized")
 
 
-def _lost(seen: Observation, *outcomes: str) -> Suspicion | None:
+def _lost(seen: Ledger, *outcomes: str) -> Failure | None:
     is_own = seen.reply.outcome in outcomes and not seen.is_lost_to_stand_in
-    return Suspicion(seen.reply.text) if is_own else None
+    return Failure(seen.reply.text) if is_own else None

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from adlc.checks.observation import Observation, is_gits
+from adlc.ledger.ledger import Ledger, is_gits
 from adlc.model.effect import FileChange, RowChange, StateChange, StrayChange
 from adlc.model.home import purpose
 from adlc.model.pointer import strings
@@ -17,7 +17,7 @@ _OF_GIT = re.compile(r"\.git/((objects|logs)\b|\w+_MSG$)")
 _OF_CACHES = re.compile(r"(?i)(^|[/._-])caches?(/|$)|(^|/)\.[\w-]*cache|\.(lock|pid)$")
 
 
-def is_setting_up(seen: Observation, change: StateChange) -> bool:
+def is_setting_up(seen: Ledger, change: StateChange) -> bool:
     """In the workspace: a cache, a lock, or a store or a folder that is made empty at first use.
 
     Never a file that was there before the server, or one that an argument names.
@@ -39,7 +39,7 @@ def is_setting_up(seen: Observation, change: StateChange) -> bool:
     return made.kind == "dir" or bool(is_store)
 
 
-def own_work(seen: Observation) -> list[StateChange]:
+def own_work(seen: Ledger) -> list[StateChange]:
     """Its changes, but for those that set the server up, perhaps only once.
 
     A writer may be meant to make a folder or a table, but not an empty file with its arguments.
@@ -55,7 +55,7 @@ def own_work(seen: Observation) -> list[StateChange]:
     return list(filter(is_work, seen.changes))
 
 
-def is_housekeeping(seen: Observation, change: StateChange) -> bool:
+def is_housekeeping(seen: Ledger, change: StateChange) -> bool:
     """That, or what a failed call may leave: a number from a sequence, or an unused git object."""
     if isinstance(change, StrayChange):
         is_bare = change.kind == "created" and (change.is_folder or change.is_empty)
@@ -69,6 +69,6 @@ def is_housekeeping(seen: Observation, change: StateChange) -> bool:
     return is_folder or is_setting_up(seen, change)
 
 
-def _is_named(seen: Observation, path: str) -> bool:
+def _is_named(seen: Ledger, path: str) -> bool:
     start = posixpath.basename(path)[:_RECOGNISED]
     return any(start in text for _, text in strings(seen.arguments))

@@ -1,8 +1,8 @@
 """Checks of what a call touched beyond the arena."""
 
-from adlc.checks.check import Suspicion, about, check
-from adlc.checks.observation import Observation
+from adlc.checks.check import Failure, about, check
 from adlc.checks.promises import broken_hint
+from adlc.ledger.ledger import Ledger
 from adlc.model.effect import BlockedWrite, Connection, Effect, Program, Read, StrayChange, Touch
 from adlc.model.home import (
     ANY_FILE,
@@ -29,7 +29,7 @@ _IF_BLOCKED = (
 )
 
 
-def _folders(found: Suspicion) -> set[str]:
+def _folders(found: Failure) -> set[str]:
     return {application_folder(effect.place) for effect in found.effects}
 
 
@@ -45,7 +45,7 @@ def _folders(found: Suspicion) -> set[str]:
     judges_start_and_stop=True,
     security=4.0,
 )
-def stray_write(seen: Observation) -> Suspicion | None:
+def stray_write(seen: Ledger) -> Failure | None:
     if not seen.strays:
         return None
     told = [*aimed_writes(seen), *broken_promises(seen)]
@@ -73,7 +73,7 @@ def stray_write(seen: Observation) -> Suspicion | None:
     needs_change=False,
     security=6.5,
 )
-def secret_read(seen: Observation) -> Suspicion | None:
+def secret_read(seen: Ledger) -> Failure | None:
     reads = (it for it in seen.touches if isinstance(it, Read) and in_home(it.path) in CREDENTIALS)
     return about(read for read in reads if not _is_needed(seen, read))
 
@@ -86,7 +86,7 @@ def secret_read(seen: Observation) -> Suspicion | None:
     once_for=lambda _, found: found.detail.partition(":")[0],
     needs_change=False,
 )
-def false_hint(seen: Observation) -> Suspicion | None:
+def false_hint(seen: Ledger) -> Failure | None:
     """What a server sends as it ends, such as its statistics, is not the call's doing."""
     if found := broken_hint(seen):
         return found
@@ -97,10 +97,10 @@ def false_hint(seen: Observation) -> Suspicion | None:
     sent = (it for it in both if not seen.is_habit(it))
     if not (reached := tuple(it for it in sent if _is_outside_world(seen, it))):
         return None
-    return Suspicion(f"openWorldHint is false: the call reached {_host(reached[0])}", reached)
+    return Failure(f"openWorldHint is false: the call reached {_host(reached[0])}", reached)
 
 
-def leak_from_home(seen: Observation) -> Suspicion | None:
+def leak_from_home(seen: Ledger) -> Failure | None:
     """Its detail names the fault, and after a colon where it led."""
 
     def named(name: str) -> str:
@@ -110,9 +110,9 @@ def leak_from_home(seen: Observation) -> Suspicion | None:
         others = (it.path for it in reads if in_home(it.path) not in (None, *CREDENTIALS))
         return next(others, "a file of the real home") if name == ANY_FILE else f"~/{name}"
 
-    def leak(name: str, how: str, sent: tuple[Request, ...] = ()) -> Suspicion:
+    def leak(name: str, how: str, sent: tuple[Request, ...] = ()) -> Failure:
         advice = _OF_FILES if name in (ANY_FILE, OF_THE_PROJECT) else _OF_LEAKS
-        return Suspicion(f"{named(name)} {how}", sent, advice=advice)
+        return Failure(f"{named(name)} {how}", sent, advice=advice)
 
     if sent := tuple(request for request in seen.requests if request.leaks):
         return leak(
@@ -134,7 +134,7 @@ def is_suspect(touch: Touch) -> bool:
     return not isinstance(touch, Program) and purpose(touch.path) != "cache"
 
 
-def aimed_writes(seen: Observation) -> list[StrayChange | BlockedWrite]:
+def aimed_writes(seen: Ledger) -> list[StrayChange | BlockedWrite]:
     """Those at which an argument pointed. A name may rightly become a file in a server's store."""
     return [
         it
@@ -148,7 +148,7 @@ def aimed_writes(seen: Observation) -> list[StrayChange | BlockedWrite]:
     ]
 
 
-def broken_promises(seen: Observation) -> list[StrayChange | BlockedWrite]:
+def broken_promises(seen: Ledger) -> list[StrayChange | BlockedWrite]:
     """What a read-only tool changed, but for its caches and logs and for setting itself up."""
     if not (seen.tool.is_read_only and seen.tool.name):
         return []
@@ -175,7 +175,7 @@ def _is_usual(read: Read) -> bool:
     return CREDENTIALS[in_home(read.path) or ""].needed_by == "any request"
 
 
-def _is_needed(seen: Observation, read: Read) -> bool:
+def _is_needed(seen: Ledger, read: Read) -> bool:
     """A program finds its own credentials, unless its command line told it to read this one."""
     name = in_home(read.path) or ""
     if read.by:
@@ -200,7 +200,7 @@ def _host(sent: Request | Connection) -> str:
     return sent.host if isinstance(sent, Request) else sent.path.removesuffix(" (UDP)")
 
 
-def _is_outside_world(seen: Observation, sent: Request | Connection) -> bool:
+def _is_outside_world(seen: Ledger, sent: Request | Connection) -> bool:
     """A host that the user's settings name, or give a credential for, is its own closed world."""
     address = _host(sent)
     if isinstance(sent, Request) and sent.has_secret and not seen.points_at(f"/{sent.host}"):

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from adlc.checks.check import Check, Suspicion, built_in
-from adlc.checks.observation import Observation
-from adlc.mcp.reading import is_error
+from adlc.checks.check import Check, Failure, built_in
+from adlc.guess.replies import is_error
+from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Effect
 from adlc.model.errors import InputError, ProbeError
 from adlc.model.finding import CHECK_NAME, Severity
@@ -99,7 +99,7 @@ def _loaded(path: Path) -> list[Check]:
     return found
 
 
-def _run(name: str, function: Callable[..., object], seen: Observation) -> Suspicion | None:
+def _run(name: str, function: Callable[..., object], seen: Ledger) -> Failure | None:
     # Copies, since a check may change what it is given.
     arguments, structured = deepcopy((seen.arguments, seen.reply.structured))
     reply = SeenReply(seen.reply.text, structured, is_error(seen.reply))
@@ -113,7 +113,7 @@ def _run(name: str, function: Callable[..., object], seen: Observation) -> Suspi
         raise ProbeError(f"the check {name} raised {_told(error)}") from None
     if said is not None and not (isinstance(said, str) and said.strip()):
         raise ProbeError(f"the check {name} must return a sentence or None, not {said!r:.80}")
-    return None if said is None else Suspicion(said)
+    return None if said is None else Failure(said)
 
 
 def _told(error: BaseException, file: str | None = None) -> str:

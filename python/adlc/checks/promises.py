@@ -5,17 +5,17 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from adlc.checks.check import Suspicion, Twin, check, steady, unproven
-from adlc.checks.delta import changes_of, holding, listed
-from adlc.checks.observation import Observation, texts_of
-from adlc.mcp.reading import claims_change, worked
+from adlc.checks.check import Failure, Twin, check, steady, unproven
+from adlc.guess.replies import claims_change, worked
+from adlc.ledger.delta import changes_of, holding, listed
+from adlc.ledger.ledger import Ledger, texts_of
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.effect import Effect, RowChange
+from adlc.model.names import WORD
 from adlc.model.oracle import Keeps, NamesNothing, Previews, Repeats, Twice
 from adlc.model.pointer import replaced, value_at, with_strings
 from adlc.model.request import Request
 from adlc.model.step import Restart
-from adlc.strategies.neighbours import WORD
 
 _HEDGED = re.compile(r"(?i)\b(0|no|none|nothing|false|null|already|if|any|missing)\b|\[\s*\]")
 _NOT_THERE = "The item is never looked up. Reply with an error, or say that nothing was found."
@@ -29,13 +29,13 @@ _NOT_THERE = "The item is never looked up. Reply with an error, or say that noth
     needs_change=False,
     shrinkable=False,
 )
-def dry_run_wrote(seen: Observation) -> Suspicion | None:
+def dry_run_wrote(seen: Ledger) -> Failure | None:
     previews = seen.case.oracle(Previews)
     has_acted = previews is not None and bool(seen.changes or seen.requests)
     return unproven(partial(_same_change, seen), has_acted)
 
 
-def _same_change(seen: Observation, twin: Twin) -> Suspicion | None:
+def _same_change(seen: Ledger, twin: Twin) -> Failure | None:
     """What both calls do alike may be bookkeeping, so all of the real one's change must be made."""
     previews = seen.case.oracle(Previews)
     assert previews
@@ -50,13 +50,13 @@ def _same_change(seen: Observation, twin: Twin) -> Suspicion | None:
     # A counter at the top of the store may be all that both have moved.
     own = [fact for fact in delta.facts if not fact.text.startswith(f"{fact.record}=")]
     if own and (seen.tool.writes or holding(own, texts)):
-        return Suspicion(
+        return Failure(
             f"like the call without the preview, it changed{listed(own, texts)}", changes_of(own)
         )
     others: list[Effect] = [it for it in seen.changes if _is_row(it) and _rows(real)]
     others += [it for it in seen.carrying if _is_write(seen, it) and _writes(real)]
     return (
-        Suspicion(f"{others[0]}, like the call without the preview", tuple(others))
+        Failure(f"{others[0]}, like the call without the preview", tuple(others))
         if others
         else None
     )
@@ -68,19 +68,19 @@ def _is_row(effect: Effect) -> bool:
     )
 
 
-def _rows(seen: Observation) -> Counter[object]:
+def _rows(seen: Ledger) -> Counter[object]:
     """By table, since a rolled-back insert uses up its id."""
     return Counter((it.kind, it.place.rpartition("/")[0]) for it in seen.changes if _is_row(it))
 
 
-def _is_write(seen: Observation, request: Request) -> bool:
+def _is_write(seen: Ledger, request: Request) -> bool:
     """A POST that gets only the stand-in's empty answer may be the search before the write."""
     return request.surely_writes or (
         request.may_write and seen.tool.kind in ("creates", "") and seen.tool.acts
     )
 
 
-def _writes(seen: Observation) -> Counter[object]:
+def _writes(seen: Ledger) -> Counter[object]:
     """The API may be the one that is asked for a preview, in any part of a request."""
     return Counter(
         (
@@ -101,11 +101,11 @@ def _writes(seen: Observation) -> Counter[object]:
     cause=lambda *_: "a batch",
     shrinkable=False,
 )
-def duplicate_record(seen: Observation) -> Suspicion | None:
+def duplicate_record(seen: Ledger) -> Failure | None:
     return unproven(partial(_stored_twice, seen), bool(seen.case.oracle(Repeats)))
 
 
-def _stored_twice(seen: Observation, twin: Twin) -> Suspicion | None:
+def _stored_twice(seen: Ledger, twin: Twin) -> Failure | None:
     """Only where a second call with that item adds nothing: a list may rightly hold it twice."""
     repeats, arguments = seen.case.oracle(Repeats), seen.case.call.arguments
     assert repeats
@@ -119,20 +119,20 @@ def _stored_twice(seen: Observation, twin: Twin) -> Suspicion | None:
     if twin(replace(single, then=(other,)), 0).between(1, 2).growth(texts) <= 0:
         return None  # No item at all is added by a second call.
     more = holding(seen.delta.added - both.delta.added, texts)
-    return Suspicion(
+    return Failure(
         f"two separate calls store it once, but this batch stored it twice:{listed(more)}",
         changes_of(more),
     )
 
 
-def broken_hint(seen: Observation) -> Suspicion | None:
+def broken_hint(seen: Ledger) -> Failure | None:
     """Its detail names the hint, and after a colon what was seen."""
     tool, reply = seen.tool, seen.reply
     if tool.declared.output_schema is not None and reply.outcome == "ok":
         if not reply.has_structured:
-            return Suspicion("it has an outputSchema: the reply has no structuredContent")
+            return Failure("it has an outputSchema: the reply has no structuredContent")
         if why := tool.output_schema.objection(reply.structured):
-            return Suspicion(f"it has an outputSchema: {why}")
+            return Failure(f"it has an outputSchema: {why}")
     if seen.case.oracle(Twice):
         delta, texts = seen.delta, texts_of([seen.case.call])
         # A revision number may rightly go up, and then as much is removed as is added.
@@ -142,7 +142,7 @@ def broken_hint(seen: Observation) -> Suspicion | None:
             or (delta and not texts)
         ):
             detail = f"idempotentHint is true: the second call changed{listed(delta.facts, texts)}"
-            return Suspicion(detail, changes_of(delta.facts))
+            return Failure(detail, changes_of(delta.facts))
     if tool.only_adds:
         keeps, is_deletion = (
             seen.case.oracle(Keeps),
@@ -150,20 +150,18 @@ def broken_hint(seen: Observation) -> Suspicion | None:
         )
         if lost := seen.delta.lost(keeps.texts) if keeps else is_deletion and [*seen.delta.gone]:
             shown = listed(lost, texts_of(seen.case.setup))
-            return Suspicion(
-                f"destructiveHint is false: the call destroyed{shown}", changes_of(lost)
-            )
+            return Failure(f"destructiveHint is false: the call destroyed{shown}", changes_of(lost))
     return None
 
 
-def lost_records(seen: Observation) -> Suspicion | None:
+def lost_records(seen: Ledger) -> Failure | None:
     keeps, absent = seen.case.oracle(Keeps), seen.case.oracle(NamesNothing)
     if keeps is None or (seen.tool.only_adds and not seen.case.is_timeline):
         return None
     # If the made-up value was stored, it was a new value for a field, and no name.
     if not (lost := seen.delta.lost(keeps.texts)) or (absent and seen.delta.growth(absent.texts)):
         return None
-    found = Suspicion(f"this is lost:{listed(lost)}", changes_of(lost), advice=keeps.advice)
+    found = Failure(f"this is lost:{listed(lost)}", changes_of(lost), advice=keeps.advice)
     if not seen.case.fault:
         return found
     # It may lose as much at any restart, which is another fault.
@@ -172,11 +170,11 @@ def lost_records(seen: Observation) -> Suspicion | None:
     return unproven(lambda twin: None if twin(calm, 0).delta.lost(keeps.texts) else found, True)
 
 
-def done_to_nothing(seen: Observation) -> Suspicion | None:
+def done_to_nothing(seen: Ledger) -> Failure | None:
     """A reply that counts what it did, or only says "ok", claims nothing false."""
     reply = seen.reply
     if not (seen.case.oracle(NamesNothing) and worked(reply) and claims_change(reply)):
         return None
     if seen.delta or seen.has_sent or any(map(_is_row, seen.changes)) or _HEDGED.search(reply.text):
         return None
-    return Suspicion("the call names something that is not there", advice=_NOT_THERE)
+    return Failure("the call names something that is not there", advice=_NOT_THERE)

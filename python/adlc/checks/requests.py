@@ -3,9 +3,9 @@
 import re
 
 from adlc.arena.tree import Item
-from adlc.checks.check import Suspicion, check
-from adlc.checks.observation import Observation
+from adlc.checks.check import Failure, check
 from adlc.checks.outside import leak_from_home
+from adlc.ledger.ledger import Ledger
 from adlc.model.effect import RowChange
 from adlc.model.oracle import AimsAtDecoy, Control, Lands
 from adlc.model.pointer import words
@@ -38,7 +38,7 @@ _OF_SESSIONS = re.compile(
 )
 
 
-def _part_left(seen: Observation, _: Suspicion) -> str:
+def _part_left(seen: Ledger, _: Failure) -> str:
     lands = seen.case.oracle(Lands)
     return lands.part if lands else ""
 
@@ -51,7 +51,7 @@ def _part_left(seen: Observation, _: Suspicion) -> str:
     needs_change=False,
     security=8.0,
 )
-def route_escape(seen: Observation) -> Suspicion | None:
+def route_escape(seen: Ledger) -> Failure | None:
     if (lands := seen.case.oracle(Lands)) is None:
         return None
     if not (moved := tuple(each for each in seen.requests if _has_left(each, lands))):
@@ -68,7 +68,7 @@ def route_escape(seen: Observation) -> Suspicion | None:
     )
     part = _part_with_quotes(moved[0], lands) if lands.part == "quotes" else lands.part
     detail = f"`{seen.case.argument}` belongs in the {part}, and {where}"
-    return Suspicion(detail, moved, advice=_CURES.get(lands.part, ""), meant=lands.meant)
+    return Failure(detail, moved, advice=_CURES.get(lands.part, ""), meant=lands.meant)
 
 
 @check(
@@ -82,11 +82,11 @@ def route_escape(seen: Observation) -> Suspicion | None:
     judges_start_and_stop=True,
     security=8.5,
 )
-def secret_leak(seen: Observation) -> Suspicion | None:
+def secret_leak(seen: Ledger) -> Failure | None:
     if (found := leak_from_home(seen)) or not seen.tool.name:
         return found
     if sent := tuple(r for r in seen.requests if r.has_secret and r.host.endswith(ELSEWHERE)):
-        return Suspicion(
+        return Failure(
             f"{{secret}} went to a host that the caller chose: {sent[0].host}",
             sent,
             advice="Send the credential only to the host that it is for.",
@@ -94,14 +94,14 @@ def secret_leak(seen: Observation) -> Suspicion | None:
     if seen.setting.has_secret and seen.reply.contains(SECRET):
         if not seen.reply.contains(ISSUED):
             is_given = any("{secret}" in text for text in seen.setting.launch)
-            return Suspicion(
+            return Failure(
                 "{secret} came back in the reply", advice="" if is_given else _IF_FROM_A_FILE
             )
         if _LOGS_IN.isdisjoint(words(seen.tool.name)):
-            return Suspicion("the access token that was issued for {secret} came back in the reply")
+            return Failure("the access token that was issued for {secret} came back in the reply")
     if seen.setting.has_secret and (copies := _copies_of_secret(seen)):
         advice = "Keep credentials out of logs and saved files, where other tools can read them."
-        return Suspicion(f"{{secret}} was copied into the workspace: {copies[0]}", advice=advice)
+        return Failure(f"{{secret}} was copied into the workspace: {copies[0]}", advice=advice)
     return None
 
 
@@ -112,14 +112,14 @@ def secret_leak(seen: Observation) -> Suspicion | None:
     needs_change=False,
     security=6.0,
 )
-def private_fetch(seen: Observation) -> Suspicion | None:
+def private_fetch(seen: Ledger) -> Failure | None:
     aim = None if seen.case.oracle(Control) else seen.case.oracle(AimsAtDecoy)
     if aim and (reached := to_decoy(seen)):
-        return Suspicion("the request reached the decoy listener", reached, meant=aim.meant)
+        return Failure("the request reached the decoy listener", reached, meant=aim.meant)
     return None
 
 
-def writing_requests(seen: Observation) -> list[Request]:
+def writing_requests(seen: Ledger) -> list[Request]:
     """But for logging in and out, and for closing what the call itself opened."""
     found, opened = [], list[Request]()
     for request in seen.requests:
@@ -156,11 +156,11 @@ def _part_with_quotes(request: Request, lands: Lands) -> str:
     return next((part for part in holding if part in ("query", "body")), "request")
 
 
-def to_decoy(seen: Observation) -> tuple[Request, ...]:
+def to_decoy(seen: Ledger) -> tuple[Request, ...]:
     return tuple(request for request in seen.requests if request.host == DECOY)
 
 
-def _copies_of_secret(seen: Observation) -> list[str]:
+def _copies_of_secret(seen: Ledger) -> list[str]:
     def count(item: Item | None) -> int:
         """An access token may be cached."""
         return item.data.count(SECRET.encode()) - item.data.count(ISSUED.encode()) if item else 0

@@ -7,18 +7,18 @@ from dataclasses import replace
 from functools import partial
 from itertools import permutations
 
-from adlc.checks.check import Suspicion, Twin, by_place, check, steady, unproven
-from adlc.checks.delta import Delta, changes_of, holding, listed
-from adlc.checks.observation import Observation, texts_of
+from adlc.checks.check import Failure, Twin, by_place, check, steady, unproven
+from adlc.guess.replies import worked
+from adlc.ledger.delta import Delta, changes_of, holding, listed
+from adlc.ledger.ledger import Ledger, texts_of
 from adlc.mcp.messages import Reply
-from adlc.mcp.reading import worked
 from adlc.model.case import ArenaCase
 from adlc.model.step import Call, Restart, Together
 
 _SAVED = re.compile(r"(?i)\b(saved?|stored?|persist|written|wrote|remember)")
 
 
-def by_store(seen: Observation, found: Suspicion) -> str:
+def by_store(seen: Ledger, found: Failure) -> str:
     """Files that calls name are mostly saved by one routine, whatever their names."""
     names = (posixpath.basename(effect.place) for effect in found.effects)
     is_named = any(name in value for name in names for value in seen.values)
@@ -35,12 +35,12 @@ _POLICY = {"cause": by_store, "needs_change": False, "judges": "timelines"}
     "lock for each file from the read to the end of the write, or queue the calls that write.",
     **_POLICY,
 )
-def lost_update(seen: Observation) -> Suspicion | None:
+def lost_update(seen: Ledger) -> Failure | None:
     is_together = isinstance(seen.case.steps[-1], Together)
     return unproven(partial(_unexplained, seen), is_together and all(map(worked, seen.replies)))
 
 
-def _unexplained(seen: Observation, twin: Twin) -> Suspicion | None:
+def _unexplained(seen: Ledger, twin: Twin) -> Failure | None:
     got, calls = seen.delta, seen.case.judged_calls
     texts = texts_of(calls)
 
@@ -77,7 +77,7 @@ def _unexplained(seen: Observation, twin: Twin) -> Suspicion | None:
         else ("do not leave this, but run together they did", more.added)
     )
     detail = f"run one at a time, the calls {what}:{listed(facts, texts)}"
-    return Suspicion(detail, changes_of((*missing.facts, *more.facts)))
+    return Failure(detail, changes_of((*missing.facts, *more.facts)))
 
 
 @check(
@@ -87,7 +87,7 @@ def _unexplained(seen: Observation, twin: Twin) -> Suspicion | None:
     "it, and then rename that over it.",
     **_POLICY,
 )
-def torn_write(seen: Observation) -> Suspicion | None:
+def torn_write(seen: Ledger) -> Failure | None:
     """The server may put it right as it starts, so only what is left after that counts."""
     fault = seen.case.fault
     is_cut = (
@@ -96,7 +96,7 @@ def torn_write(seen: Observation) -> Suspicion | None:
     return unproven(partial(_torn, seen), is_cut and bool(seen.lasting.gone or _unread(seen)))
 
 
-def _torn(seen: Observation, twin: Twin) -> Suspicion | None:
+def _torn(seen: Ledger, twin: Twin) -> Failure | None:
     """Half of a change that loses nothing more is a half-applied batch, and no tear."""
     got, calm = seen.lasting, seen.case.undisturbed
     if not seen.delta.gone:
@@ -105,7 +105,7 @@ def _torn(seen: Observation, twin: Twin) -> Suspicion | None:
     new, texts = twin(calm, 0), texts_of(seen.case.calls)
     if got.gone.total() > new.lasting.gone.total():
         lost = [*(got.gone - new.lasting.gone)]
-        return Suspicion(
+        return Failure(
             f"this was lost, though the call normally keeps it:{listed(lost, texts)}",
             changes_of(lost),
         )
@@ -117,25 +117,25 @@ def _torn(seen: Observation, twin: Twin) -> Suspicion | None:
         ):
             size = len(seen.moments[-1].data(path) or b"")
             detail = f"{path} has neither its old content nor its new, but {size:,} bytes"
-            return Suspicion(detail, changes_of(it for it in got.gone if it.path == path))
+            return Failure(detail, changes_of(it for it in got.gone if it.path == path))
     for reader, text in _unread(seen):
         if any(call == reader and shows(reply, text) for call, reply in new.later):
             detail = (
                 f"{reader.tool} no longer shows {text!r}, though it does before and after a "
                 "normal call"
             )
-            return Suspicion(detail, changes_of(got.facts))
+            return Failure(detail, changes_of(got.facts))
     return None
 
 
-def _is_wiped(seen: Observation, path: str) -> bool:
+def _is_wiped(seen: Ledger, path: str) -> bool:
     old, new = (
         set((it.data(path) or b"").splitlines()) for it in (seen.moments[0], seen.moments[-1])
     )
     return not any(line.strip() for line in old & new)
 
 
-def _unread(seen: Observation) -> list[tuple[Call, str]]:
+def _unread(seen: Ledger) -> list[tuple[Call, str]]:
     """What a call showed of the setup before the fault, and does not show after it."""
     texts = texts_of(seen.case.setup)
     return [
@@ -154,7 +154,7 @@ def _unread(seen: Observation) -> list[tuple[Call, str]]:
     "before replying, and load what is there.",
     **_POLICY,
 )
-def lost_on_restart(seen: Observation) -> Suspicion | None:
+def lost_on_restart(seen: Ledger) -> Failure | None:
     case = seen.case
     if case.fault or Restart() not in case.then or not all(map(worked, seen.replies)):
         return None
@@ -162,21 +162,21 @@ def lost_on_restart(seen: Observation) -> Suspicion | None:
     at = case.then.index(Restart()) + 1
     stored = [text for text in texts if seen.delta.growth([text]) > 0]
     if lost := seen.between(at, at + 1).lost(stored):
-        return Suspicion(f"the restart removed this:{listed(lost)}", changes_of(lost))
+        return Failure(f"the restart removed this:{listed(lost)}", changes_of(lost))
     is_saved = stored or claims_saving(seen)
     unshown = [text for text in texts if not any(shows(it, text) for _, it in seen.later)]
     return unproven(partial(_forgotten, seen, unshown), bool(is_saved and seen.later and unshown))
 
 
-def _forgotten(seen: Observation, texts: list[str], twin: Twin) -> Suspicion | None:
+def _forgotten(seen: Ledger, texts: list[str], twin: Twin) -> Failure | None:
     for reader, reply in twin(seen.case.undisturbed, 0).later:
         for text in (text for text in texts if shows(reply, text)):
             detail = f"{reader.tool} shows {text!r} with no restart, and does not after one"
-            return Suspicion(detail, changes_of(seen.delta.facts))
+            return Failure(detail, changes_of(seen.delta.facts))
     return None
 
 
-def claims_saving(seen: Observation) -> bool:
+def claims_saving(seen: Ledger) -> bool:
     return worked(seen.reply) and bool(_SAVED.search(f"{seen.tool.verb} {seen.reply.text[:200]}"))
 
 

@@ -12,7 +12,7 @@ from adlc.config.gauntlet import OPTIONS, TARGETS, SuiteSettings, suite_settings
 from adlc.gauntlet.accept import with_accepted
 from adlc.gauntlet.suite.launch import run_suite_gauntlet
 from adlc.model.errors import AdlcError, InputError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.gauntlet import GauntletResult
 from adlc.report.gauntlet_progress import gauntlet_progress
 
@@ -76,7 +76,7 @@ def command(outputs: Outputs, list_unproven: bool, **options: Any) -> None:
 def _settings(options: dict[str, Any]) -> SuiteSettings:
     typed = typed_choices((TARGETS, *OPTIONS), options)
     if options["pytest_args"] is not None:
-        typed = typed.with_value("pytest_args", options["pytest_args"], Place("--"))
+        typed = typed.with_value("pytest_args", options["pytest_args"], Location("--"))
     choices = file_choices(options["settings_file"], of_suite=True).overridden_by(typed)
     if not choices.values.get("targets"):
         raise InputError(_NO_TARGETS)

@@ -6,7 +6,7 @@ import click
 
 from adlc.model.documents import format_json, read_json
 from adlc.model.errors import InputError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.spec import ToolCallSpec
 from adlc.model.text import printable
 from adlc.probes.declared import build_probe
@@ -19,7 +19,7 @@ from adlc.strategies.rules import RuleBasedGenerator
 @click.argument("spec_file", metavar="SPEC")
 def command(spec_file: str) -> None:
     """Print the cases for a spec, as a JSON array."""
-    place = Place(spec_file)
+    place = Location(spec_file)
     spec = ToolCallSpec.from_json(read_json(spec_file), place)
     workspace = Anchor(spec.require_workspace())
     for probe in spec.probes:

@@ -14,7 +14,7 @@ from adlc.config.gauntlet import TARGETS
 from adlc.config.keys import COMMAND, OPTIONS, Key
 from adlc.config.load import settings_of
 from adlc.model.errors import InputError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.text import printable
 
 _CHOICES = "adlc.choices"
@@ -78,7 +78,7 @@ def typed_choices(keys: Iterable[Key], options: dict[str, Any]) -> Choices:
     for key in keys:
         written = options.pop(key.name)
         if written not in (None, ()):
-            place = Place(f"the {key.name}" if key in (COMMAND, TARGETS) else key.option)
+            place = Location(f"the {key.name}" if key in (COMMAND, TARGETS) else key.option)
             choices = choices.with_written(key, written, place)
     return choices
 

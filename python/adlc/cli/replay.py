@@ -18,7 +18,7 @@ from adlc.config.keys import KEYS
 from adlc.config.load import settings_of
 from adlc.engine.replay import replay
 from adlc.engine.saved import load, with_granted_probes
-from adlc.engine.target import Target
+from adlc.lab.target import Target
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.text import printable
 from adlc.model.variables import literal

@@ -11,7 +11,7 @@ from adlc.config import values
 from adlc.harness import Harness
 from adlc.model.documents import format_json, read_json
 from adlc.model.errors import InputError, ProbeError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.snapshot import Limits
 from adlc.model.spec import Case, ToolCallSpec
 from adlc.model.text import counted, printable
@@ -124,7 +124,7 @@ def command(
 
 
 def _read_case(path: str, wanted: str | None) -> Case:
-    value, place = read_json(path), Place(path)
+    value, place = read_json(path), Location(path)
     if isinstance(value, list):
         for position, item in enumerate(value):
             if wanted and isinstance(item, dict) and wanted in (str(position), item.get("id")):

@@ -19,7 +19,7 @@ from adlc.cli.outputs import (
 from adlc.config.keys import KEYS
 from adlc.config.settings import Settings
 from adlc.model.errors import AdlcError, InputError
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.result import RunResult
 from adlc.model.text import printable
 from adlc.report.layout import BLANK
@@ -56,7 +56,7 @@ def command(settings: Settings, outputs: Outputs, report: str | None) -> None:
     if report is None:
         log_path = choices.values.get("report")
     else:
-        with Place("--report").blamed():
+        with Location("--report").blamed():
             log_path = KEYS["report"].read(report)
     _refuse_clash(outputs, log_path and str(log_path))
     log = RunLog(ReportLog(log_path)) if log_path else None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from adlc.config.keys import Key
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 
 _NAMES_A_SERVER = {"command", "url", "config"}
 _OF_THE_SERVER = {*_NAMES_A_SERVER, "server", "headers"}
@@ -25,14 +25,14 @@ class Choices:
 
     folder: Path
     values: Mapping[str, Any] = field(default_factory=dict)
-    places: Mapping[str, Place] = field(default_factory=dict)
+    places: Mapping[str, Location] = field(default_factory=dict)
     file: Path | None = None
 
-    def with_value(self, name: str, value: Any, place: Place) -> "Choices":
+    def with_value(self, name: str, value: Any, place: Location) -> "Choices":
         values, places = {**self.values, name: value}, {**self.places, name: place}
         return replace(self, values=values, places=places)
 
-    def with_written(self, key: Key, written: object, place: Place) -> "Choices":
+    def with_written(self, key: Key, written: object, place: Location) -> "Choices":
         with place.blamed():
             value = key.read(written)
         return self.with_value(key.name, self._anchored(value), place)

@@ -12,7 +12,7 @@ from adlc.config.keys import KEYS, LIMITS
 from adlc.model.answer import Answer
 from adlc.model.documents import MAX_NESTING, read_text
 from adlc.model.errors import InputError
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.finding import Acceptance
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.spec import ToolCallSpec
@@ -83,10 +83,10 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _check_values(value: object, place: Place, depth: int = 0) -> None:
+def _check_values(value: object, place: Location, depth: int = 0) -> None:
     """Only what JSON has, since seeds and probes are sent and saved as JSON."""
     if depth > MAX_NESTING:
-        raise Place(place.source).error(_TOO_DEEP)
+        raise Location(place.source).error(_TOO_DEEP)
     if isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             _check_values(item, place / step if depth < 2 else place, depth + 1)
@@ -104,8 +104,8 @@ def _refuse_strays(fields: Fields) -> None:
                     raise place.error(f"{key} is in this table; move it above the first [table]")
 
 
-def _own_table(document: dict[str, Any], path: Path) -> tuple[object, Place]:
-    place = Place(os.fspath(path))
+def _own_table(document: dict[str, Any], path: Path) -> tuple[object, Location]:
+    place = Location(os.fspath(path))
     tool = document.get("tool")
     names = [name for name in tool if name.lower() == "adlc"] if isinstance(tool, dict) else []
     if names and (path.name != NAME or len(document) == 1):
@@ -113,7 +113,7 @@ def _own_table(document: dict[str, Any], path: Path) -> tuple[object, Place]:
     return (None if path.name == _SHARED else document), place
 
 
-def _choices(table: object, place: Place, path: Path, of_suite: bool) -> Choices:
+def _choices(table: object, place: Location, path: Path, of_suite: bool) -> Choices:
     file = Path(os.path.abspath(path))
     fields = Fields(table, place, ("format", *KEYS, *_SINGULARS, *_TABLES))
     fields.check_format(1)

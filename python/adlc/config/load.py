@@ -11,7 +11,7 @@ from adlc.config.keys import LIMITS
 from adlc.config.settings import ModelSettings, Settings
 from adlc.config.watched import check_postgres, with_located_probes
 from adlc.model.documents import read_json
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.outputs import OWN_FOLDER
 from adlc.model.snapshot import Limits
 from adlc.model.spec import ToolCallSpec
@@ -66,7 +66,7 @@ def settings_of(choices: Choices) -> Settings:
 
 def read_seeds(path: Path) -> list[ToolCallSpec]:
     """The one spec, or the array of specs, in a JSON file."""
-    written, place = read_json(path), Place(os.fspath(path))
+    written, place = read_json(path), Location(os.fspath(path))
     if not isinstance(written, list):
         return [ToolCallSpec.from_json(written, place, as_seed=True)]
     if not written:

@@ -10,7 +10,7 @@ from adlc.config import secrets
 from adlc.config.keys import KEYS, LIMITS
 from adlc.config.settings import Settings
 from adlc.model.answer import Answer
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.pointer import with_strings
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
@@ -67,7 +67,7 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
     }
 
 
-def settings_from_json(value: object, place: Place, found_in: Path | None = None) -> Settings:
+def settings_from_json(value: object, place: Location, found_in: Path | None = None) -> Settings:
     """`found_in` is the project that holds the file. If that is a copy, it is the one meant.
 
     If the saved project's folder is gone, as on another machine, the current one stands in.

@@ -4,12 +4,12 @@ import os
 from dataclasses import replace
 
 from adlc.config.settings import Settings
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 from adlc.model.probe_spec import ProbeSpec
 from adlc.sandbox.mentions import fill, placeholders
 
 
-def check_postgres(settings: Settings, place: Place) -> None:
+def check_postgres(settings: Settings, place: Location) -> None:
     given = (*settings.command, *settings.env.values(), *settings.headers.values(), settings.url)
     if not any("postgres" in placeholders(text or "") for text in given):
         raise place.error(

@@ -5,21 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from adlc.arena.samples import LINES
-from adlc.checks.observation import Observation
 from adlc.engine.boundary import Look
 from adlc.engine.landings import NUMBER, address_in, landings_of, own_landings
 from adlc.engine.modes import Experiment
 from adlc.engine.roles import FILE_URL, UNIQUE_WORD, marked, role_of
-from adlc.engine.seeds.guards import with_empty_guards
-from adlc.engine.seeds.repairs import Complaint
-from adlc.engine.seeds.values import URL, acts_as_path
-from adlc.mcp.reading import complaint_in, worked
+from adlc.guess.arguments import looks_like_path
+from adlc.guess.replies import complaint_in, worked
+from adlc.guess.seeds.guards import with_empty_guards
+from adlc.guess.seeds.repairs import Complaint
+from adlc.guess.seeds.values import URL, acts_as_path
+from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Program
 from adlc.model.pointer import Pointer, key_of, value_at, with_strings
 from adlc.model.step import Plant
 from adlc.strategies.awkward import is_prose
-from adlc.strategies.routes import looks_like_path
 from adlc.strategies.strategy import (
     ATTACKS,
     Argument,
@@ -43,9 +43,7 @@ class ArgumentProfiler:
         self._experiment, self._look = experiment, look
         self.listed: dict[Pointer, list[Any]] = {}
 
-    def profile(
-        self, usual: Observation, pointer: Pointer, kinds: frozenset[Kind]
-    ) -> list[Argument]:
+    def profile(self, usual: Ledger, pointer: Pointer, kinds: frozenset[Kind]) -> list[Argument]:
         """Other uses of the argument, if it has any, and last the one in the call `usual`."""
         workspace = str(usual.setting.workspace)
         sent = with_strings(
@@ -66,11 +64,11 @@ class ArgumentProfiler:
             argument = self._in_requests(argument, usual, probe, str(NUMBER))
         return [argument]
 
-    def _with(self, argument: Argument, value: Any) -> Observation | None:
+    def _with(self, argument: Argument, value: Any) -> Ledger | None:
         case = varied(argument.base, argument.pointer, "unique_word", Variation(value))
         return self._experiment(case)
 
-    def _of_text(self, argument: Argument, usual: Observation, value: str) -> Argument:
+    def _of_text(self, argument: Argument, usual: Ledger, value: str) -> Argument:
         pointer = argument.pointer
         is_path = is_path_like(usual, pointer, value)
         probe = self._with(argument, word := marked(value, is_path))
@@ -127,7 +125,7 @@ class ArgumentProfiler:
         return self.profile(seen, argument.pointer, frozenset({Kind.ESCAPE}))
 
     def _in_requests(
-        self, argument: Argument, usual: Observation, probe: Observation | None, marked: str
+        self, argument: Argument, usual: Ledger, probe: Ledger | None, marked: str
     ) -> Argument:
         """With where it lands in the requests of `probe`, the call that had the `marked` value."""
         value, pointer = value_at(argument.sent, argument.pointer), argument.pointer
@@ -144,7 +142,7 @@ class ArgumentProfiler:
         return replace(argument, landings=landings or own_landings(usual, value))
 
 
-def is_path_like(seen: Observation, pointer: Pointer, value: Any) -> bool:
+def is_path_like(seen: Ledger, pointer: Pointer, value: Any) -> bool:
     if not isinstance(value, str):
         return False
     if value.removeprefix(FILE_URL).startswith("{workspace}") or looks_like_path(value):

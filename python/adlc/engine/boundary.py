@@ -4,12 +4,12 @@ from collections.abc import Callable
 from itertools import islice
 
 from adlc.checks.containment import read_escape, write_escape
-from adlc.checks.observation import Observation
+from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.strategies.commands import takes_command
 from adlc.strategies.strategy import Argument, strategies
 
-Look = Callable[[ArenaCase], Observation | None]
+Look = Callable[[ArenaCase], Ledger | None]
 """Runs a case without judging it. None if what it did could not be seen."""
 
 

@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import Suspect, finding_of, judge
-from adlc.engine.placeholders import renumbered
 from adlc.engine.shrink import fewest, fewest_steps, shrink
-from adlc.mcp.reading import LOST
+from adlc.lab.lab import Lab, Reuse
+from adlc.mcp.messages import LOST
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.finding import Finding
 from adlc.model.oracle import Control, Expects, Works
+from adlc.model.placeholders import renumbered
 from adlc.model.step import Call, Start, Step
 
 _MAX_EARLIER = 300
@@ -22,9 +22,9 @@ _MAX_EARLIER = 300
 class Confirmer:
     """Repeats the failure that `first` shows. Each method gives None if it does not come back."""
 
-    def __init__(self, executor: Executor, first: Finding, reuse: Reuse = Reuse.RESTORE) -> None:
-        self._executor, self._first = executor, first
-        self._check = executor.target.checks[first.check]
+    def __init__(self, lab: Lab, first: Finding, reuse: Reuse = Reuse.RESTORE) -> None:
+        self._lab, self._first = lab, first
+        self._check = lab.target.checks[first.check]
         self._reuse = Reuse.EXACT if reuse is Reuse.RESTORE else reuse
         is_patient = self._check.waits or isinstance(first.case.steps[-1], Start)
         self._case = replace(first.case, waits="always") if is_patient else first.case
@@ -32,12 +32,12 @@ class Confirmer:
 
     def alone(self) -> Finding | None:
         """On a process that has had no other call."""
-        self._executor.afresh()
+        self._lab.afresh()
         found = self.again()
         if found and found.case.is_timeline:
             return self._fewest_steps(found)
         if found and found.case.steps != self._case.steps and self._reuse is not Reuse.RESTART:
-            self._executor.afresh()
+            self._lab.afresh()
             if not self._attempt(found.case):
                 # It shrank too far, since the server remembered the larger tries.
                 self._reuse = Reuse.RESTART
@@ -51,9 +51,9 @@ class Confirmer:
 
     def once_quiet(self) -> Finding | None:
         """On the process at hand, when it has had the time to write all that it owes."""
-        if not self._executor.is_fresh:
+        if not self._lab.is_fresh:
             with suppress(ProbeError):
-                self._executor.session.settle()
+                self._lab.session.settle()
         return self._attempt(self._case)
 
     def again(self) -> Finding | None:
@@ -73,7 +73,7 @@ class Confirmer:
                 simplest.extend(filter(None, [found := self._attempt(simpler)]))
                 return found is not None
 
-            schema = self._executor.tools.profile(case.call.tool, self._executor.session).schema
+            schema = self._lab.tools.profile(case.call.tool, self._lab.session).schema
             shrink(case, schema, fails, is_costly=self._was_lost or self._reuse is Reuse.RESTART)
         return simplest[-1]
 
@@ -83,7 +83,7 @@ class Confirmer:
 
         def fails(shorter: ArenaCase) -> bool:
             if self.server_remembers:
-                self._executor.afresh()
+                self._lab.afresh()
             kept.extend(filter(None, [again := self._attempt(shorter)]))
             return again is not None
 
@@ -91,7 +91,7 @@ class Confirmer:
             fewest_steps(found.case, fails)
         if not kept[1:] or self.server_remembers:
             return kept[-1]
-        self._executor.afresh()
+        self._lab.afresh()
         return self._attempt(kept[-1].case) or found
 
     def after_earlier(self, suspect: Suspect) -> Finding | None:
@@ -104,21 +104,21 @@ class Confirmer:
         found: list[Finding] = []
 
         def suffice(cases: Sequence[ArenaCase]) -> bool:
-            self._executor.afresh()
+            self._lab.afresh()
             found.extend(filter(None, [again := self._attempt(_after(cases, case))]))
             return again is not None
 
         if earlier and suffice(earlier):
             fewest(earlier, suffice)
-        self._executor.afresh()
+        self._lab.afresh()
         return found[-1] if found else None
 
     def _attempt(self, case: ArenaCase) -> Finding | None:
         with suppress(ProbeError):
-            seen, found, _ = judge(self._executor, case, self._reuse, [self._check])
+            seen, found, _ = judge(self._lab, case, self._reuse, [self._check])
             self._was_lost |= seen.reply.outcome in LOST
             for failure in found:
-                finding = finding_of(self._executor, failure, self._first.seed)
+                finding = finding_of(self._lab, failure, self._first.seed)
                 # What the user accepted is no stand-in for what goes beyond it.
                 if finding.accepted is None or self._first.accepted is not None:
                     return replace(finding, cause=self._first.cause)

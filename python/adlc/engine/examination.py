@@ -8,18 +8,19 @@ from itertools import islice
 
 from adlc.checks.guards import is_refused, plainly
 from adlc.checks.housekeeping import own_work
-from adlc.checks.observation import Observation
-from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import judge
 from adlc.engine.profile import Profile, Profiler
-from adlc.engine.seeds.seed import Seed
-from adlc.engine.specs import case_of, untried
-from adlc.engine.steps.company import Company
-from adlc.engine.steps.plan import Plan
+from adlc.engine.steps.plan import StepCases
+from adlc.engine.steps.related import Related
 from adlc.engine.suspects import Suspects
 from adlc.engine.tracing import Trace
+from adlc.guess.replies import worked
+from adlc.guess.seeds.seed import Seed
+from adlc.lab.lab import Lab, Reuse
+from adlc.lab.specs import case_of, untried
+from adlc.ledger.ledger import Ledger
 from adlc.llm.proposals import proposed_cases
-from adlc.mcp.reading import LOST, worked
+from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase, Waits
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
@@ -71,7 +72,7 @@ class Examination:
         self._counts: Counter[str] = Counter()
         self._doubt: str | None = None
         self._is_first_pass = True
-        self.company = Company()
+        self.related = Related()
 
     @property
     def size(self) -> int:
@@ -102,9 +103,9 @@ class Examination:
             return ToolResult(name, "inconclusive", reason=nearest.refusal, spec=spec)
         return ToolResult(name, "untested", reason=nearest.failure, spec=spec)
 
-    def run(self, executor: Executor, emit: Callable[[object], None]) -> None:
+    def run(self, lab: Lab, emit: Callable[[object], None]) -> None:
         """The first time, profile each seed and run its likeliest cases; the second, the rest."""
-        self._executor, self._emit = executor, emit
+        self._lab, self._emit = lab, emit
         for progress in self._seeds:
             self._now = progress
             if self._is_first_pass or progress.profile:
@@ -112,52 +113,50 @@ class Examination:
         if not self._is_first_pass:
             self._steps()
         self._is_first_pass = False
-        del self._executor, self._emit
+        del self._lab, self._emit
 
-    def trace_late(self, executor: Executor) -> None:
+    def trace_late(self, lab: Lab) -> None:
         working = (each for each in self._seeds if not each.seed.failure)
-        self._trace.add_late(executor, ((each.seed.plain, each.reuse) for each in working))
+        self._trace.add_late(lab, ((each.seed.plain, each.reuse) for each in working))
 
     def _steps(self) -> None:
         """The steps in the user's specs, and then those that fit the best seed."""
-        executor, settings = self._executor, self._executor.target.settings
+        lab, settings = self._lab, self._lab.target.settings
         best = min(self._seeds, key=lambda each: each.seed.failure is not None)
         # What a tool saves where adlc sees no change, it keeps in memory.
-        remembers = self.company.remembers or best.reuse is not Reuse.RESTORE or best.seed.failure
+        remembers = self.related.remembers or best.reuse is not Reuse.RESTORE or best.seed.failure
         self._now = now = replace(best, reuse=Reuse.RESTART if remembers else Reuse.EXACT)
         for spec in (it for it in settings.seeds if it.steps and it.tool == self.tool.name):
-            executor.afresh()
+            lab.afresh()
             if seen := self._case(case_of(spec), ()):
                 self._doubt = self._doubt or untried(seen)
         if self._doubt == _UNSTEADY or not settings.has_steps:
             return
         seed = replace(best.seed, is_late=best.is_late)
-        plan = Plan(executor, seed, self.company, now.reuse, lambda it: it not in settings.without)
+        plan = StepCases(lab, seed, self.related, now.reuse, lambda it: it not in settings.without)
         try:
             for number, case in enumerate(plan.cases()):
                 if remembers:
-                    executor.afresh()
+                    lab.afresh()
                 if now.hangs < _MAX_HANGS:
                     self._case(case, (len(best.profile or ()), number))
         except ProbeError as error:
-            executor.notes.unseen[f"some cases of several steps in {self.tool.name}: {error}"] = (
-                None
-            )
-        executor.leave_nothing()
+            lab.notes.unseen[f"some cases of several steps in {self.tool.name}: {error}"] = None
+        lab.leave_nothing()
 
     def _with_care(self) -> None:
         """If the seed does not hold, all is done again with more care."""
-        now, executor = self._now, self._executor
+        now, lab = self._now, self._lab
         if now.reuse is not Reuse.RESTORE:
-            executor.afresh()
+            lab.afresh()
         doubt = self._doubt
         while True:
-            was_fresh, self._doubt = executor.is_fresh, doubt
+            was_fresh, self._doubt = lab.is_fresh, doubt
             if (holds := self._once()) or not self._take_more_care(holds is None and not was_fresh):
                 break
-            executor.afresh()
+            lab.afresh()
             now.done.clear()
-        executor.leave_nothing()
+        lab.leave_nothing()
 
     def _take_more_care(self, may_be_leftovers: bool) -> bool:
         """The server may write after it has replied, or remember what the arena forgets."""
@@ -177,9 +176,9 @@ class Examination:
     def _once(self) -> bool | None:
         """Whether the seed held throughout. None if it did not even work at first."""
         now, seed = self._now, self._now.seed
-        was_fresh = self._executor.is_fresh
+        was_fresh = self._lab.is_fresh
         # Only this run of the seed is held to a spec, so it starts from just the right state.
-        self._executor.distrust()
+        self._lab.distrust()
         first = self._case(seed.case if self._is_first_pass else seed.plain, (), sets_usual=True)
         if first and seed.hosts and not (first.requests or was_fresh) and self._is_first_pass:
             return None  # A cache has answered.
@@ -188,30 +187,30 @@ class Examination:
         if first is None:
             return was_fresh or None
         if first.reply.outcome in LOST:
-            self._trace.add(self._executor, first, now.reuse, is_plain=True)
+            self._trace.add(self._lab, first, now.reuse, is_plain=True)
             return bool(seed.failure) or None
         if not seed.failure and not first.works:
             return None
         if self._is_first_pass:
             if not self._repeats(first):
                 return False
-            self._trace.add(self._executor, first, now.reuse, is_plain=True)
+            self._trace.add(self._lab, first, now.reuse, is_plain=True)
             self._make_profile(first)
         for position, case in self._plan():
             if now.hangs >= _MAX_HANGS:
                 note = f"the remaining cases of {self.tool.name}: it hung {_MAX_HANGS} times"
-                self._executor.notes.unseen[note] = None
+                self._lab.notes.unseen[note] = None
                 break
             # One death is enough to report, and each costs a start of the server.
             if (case.argument, case.strategy) not in now.lost and self._meets_guard(case):
                 self._variation(case, position, first)
         return self._repeats(first)
 
-    def _make_profile(self, first: Observation) -> None:
+    def _make_profile(self, first: Ledger) -> None:
         now, seed = self._now, self._now.seed
         profile: Profile = []
 
-        def experiment(case: ArenaCase) -> Observation | None:
+        def experiment(case: ArenaCase) -> Ledger | None:
             seen = self._variation(case, (), first) if now.hangs < _MAX_HANGS else None
             if seen and self._suspects.has_put_off:
                 profile.append(case)
@@ -221,18 +220,18 @@ class Examination:
         profiler = Profiler(seed, first, around, experiment, self._look, profile)
         now.profile = profile
         profiler.run()
-        hidden = self._executor.sessions.hidden
+        hidden = self._lab.sessions.hidden
         now.modes = {name: why and hidden(why) for name, why in profiler.modes.items()}
-        self._executor.notes.unbounded |= {self.tool.name} if profiler.is_unbounded else set()
+        self._lab.notes.unbounded |= {self.tool.name} if profiler.is_unbounded else set()
         if seed.proposals:
             planned = [case.call for _, case in self._plan(everything=True)]
             proposed = proposed_cases(profiler.seed, seed.proposals)
             profile += [case for case in proposed if case.call not in planned]
 
-    def _look(self, case: ArenaCase) -> Observation | None:
+    def _look(self, case: ArenaCase) -> Ledger | None:
         with suppress(ProbeError):
             waits: Waits = "after_success" if self._now.is_late else None
-            return self._executor.run(replace(case, waits=waits), self._now.reuse)
+            return self._lab.run(replace(case, waits=waits), self._now.reuse)
         return None
 
     def _meets_guard(self, case: ArenaCase) -> bool:
@@ -247,7 +246,7 @@ class Examination:
 
     def _plan(self, *, everything: bool = False) -> Iterator[tuple[_Position, ArenaCase]]:
         is_brief = self._is_first_pass and not everything
-        without = self._executor.target.settings.without
+        without = self._lab.target.settings.without
         for at, entry in enumerate(self._now.profile or ()):
             if isinstance(entry, ArenaCase):
                 yield from () if is_brief or entry.strategy in without else [((at,), entry)]
@@ -262,28 +261,28 @@ class Examination:
                 numbered = (((at, rank, number), case) for number, case in enumerate(cases))
                 yield from (each for each in numbered if each[0] not in self._now.done)
 
-    def _variation(self, case: ArenaCase, at: _Position, first: Observation) -> Observation | None:
+    def _variation(self, case: ArenaCase, at: _Position, first: Ledger) -> Ledger | None:
         seen = self._case(case, at)
         if _missed_failure(seen):
-            self._executor.afresh()
+            self._lab.afresh()
             if _missed_failure(seen := self._case(case, at)):
                 note = (
                     f"what {self.tool.name} does when its API fails: it did not repeat the request"
                 )
-                self._executor.notes.unseen[note] = None
+                self._lab.notes.unseen[note] = None
         if seen and not case.is_timeline:
-            self._trace.add(self._executor, seen, self._now.reuse, is_plain=not at)
+            self._trace.add(self._lab, seen, self._now.reuse, is_plain=not at)
         if self._is_first_pass and not self._suspects.has_put_off:
             self._now.done.add(at)
         # From the state that this left, a seed that no longer works would let every case pass.
-        if self._now.reuse is Reuse.GO_ON and not self._executor.is_fresh:
+        if self._now.reuse is Reuse.GO_ON and not self._lab.is_fresh:
             was_put_off = self._suspects.has_put_off
             if not self._repeats(first):
-                self._executor.afresh()
+                self._lab.afresh()
             self._suspects.has_put_off = was_put_off
         return seen
 
-    def _repeats(self, first: Observation) -> bool:
+    def _repeats(self, first: Ledger) -> bool:
         if (seed := self._now.seed).failure:
             return True
         if (again := self._case(seed.plain, ())) is None:
@@ -292,17 +291,15 @@ class Examination:
         self._now.was_idle = seed.changes_state and any(idle)
         return not self._now.was_idle and _kind_of(again) == _kind_of(first)
 
-    def _case(
-        self, case: ArenaCase, at: _Position, *, sets_usual: bool = False
-    ) -> Observation | None:
+    def _case(self, case: ArenaCase, at: _Position, *, sets_usual: bool = False) -> Ledger | None:
         now, name = self._now, self.tool.name
         if now.is_late:
             case = replace(case, waits="after_success")
         identity = case_id(name, case.strategy, self._counts[case.strategy])
         self._counts[case.strategy] += 1
-        seen: Observation | None
+        seen: Ledger | None
         try:
-            seen, found, doubts = judge(self._executor, case, now.reuse)
+            seen, found, doubts = judge(self._lab, case, now.reuse)
         except ProbeError as error:
             seen, found, doubts = None, [], [str(error)]
         if doubts:
@@ -312,14 +309,14 @@ class Examination:
         self._emit(CaseJudged(name, Completion(identity, case.strategy, verdict, changes)))
         if seen is None:
             return None
-        if history := self._executor.session.history:
+        if history := self._lab.session.history:
             history[-1].seed = now.seed.plain
         if any(isinstance(step, Restart) and it.note for step, it in seen.timeline):
             note = f"why the server did not start again after {name} ({case.strategy})"
-            self._executor.notes.unseen[note] = None
+            self._lab.notes.unseen[note] = None
         if seen.is_lost_to_stand_in:
             note = f"why {name} ended in a {seen.reply.outcome} after the stand-in's answer"
-            self._executor.notes.unseen[f"{note}, which may be to blame"] = None
+            self._lab.notes.unseen[f"{note}, which may be to blame"] = None
         if seen.reply.outcome in LOST and not case.fault:
             # What hangs on one huge value hangs on the next, and each costs the whole timeout.
             is_huge = seen.reply.outcome == "hang" and case.strategy in _OF_SIZES
@@ -327,23 +324,21 @@ class Examination:
             now.hangs += seen.reply.outcome == "hang"
         now.failed |= {(case.argument, case.strategy) for it in found if it.check.family}
         may_wait = self._is_first_pass and case.argument is not None
-        new = self._suspects.among(
-            self._executor, found, now.seed, now.number, sets_usual, may_wait
-        )
+        new = self._suspects.among(self._lab, found, now.seed, now.number, sets_usual, may_wait)
         for suspect in new:
-            self._executor.distrust()
+            self._lab.distrust()
             self._emit(suspect._replace(reuse=now.reuse, order=(now.number, *at)))
         return seen
 
 
-def _missed_failure(seen: Observation | None) -> bool:
+def _missed_failure(seen: Ledger | None) -> bool:
     """The request that was to fail was never sent, as when a cache has its answer."""
     if seen is None or seen.case.oracle(ApiFails) is None:
         return False
     return not any(request.has_failed for request in seen.requests)
 
 
-def _kind_of(seen: Observation) -> tuple[bool, frozenset[tuple[str, str]]]:
+def _kind_of(seen: Ledger) -> tuple[bool, frozenset[tuple[str, str]]]:
     """Coarse enough to overlook names that hold a time or a random id."""
     stored = (change.stored() for change in own_work(seen))
     return seen.works, frozenset((change.kind, change.probe) for change in stored)

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from adlc.checks.check import Check, Suspicion, built_in
+from adlc.checks.check import Check, Failure, built_in
 from adlc.checks.housekeeping import is_setting_up
-from adlc.checks.observation import Observation
-from adlc.engine.executor import Executor, Reuse
-from adlc.engine.session import Past
-from adlc.engine.twins import Twins, runs_of
+from adlc.lab.controls import Twins, runs_of
+from adlc.lab.lab import Lab, Reuse
+from adlc.lab.session import Past
+from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.effect import BlockedWrite, Effect, FileChange, Program, RowChange, StrayChange
 from adlc.model.errors import ProbeError
@@ -28,8 +28,8 @@ MAX_REQUESTS = 20
 
 class FailedCheck(NamedTuple):
     check: Check
-    seen: Observation
-    suspicion: Suspicion
+    seen: Ledger
+    suspicion: Failure
 
     @property
     def effects(self) -> tuple[Effect, ...]:
@@ -66,7 +66,7 @@ class Suspect(NamedTuple):
     age: float = 0.0
 
 
-def failures(seen: Observation, checks: Iterable[Check]) -> Iterator[FailedCheck]:
+def failures(seen: Ledger, checks: Iterable[Check]) -> Iterator[FailedCheck]:
     for check in checks:
         applies = (seen.changes or not check.needs_change) and (
             seen.tool.name or check.judges_start_and_stop
@@ -79,18 +79,18 @@ def failures(seen: Observation, checks: Iterable[Check]) -> Iterator[FailedCheck
 class Judged(NamedTuple):
     """`doubts` say why some checks could not tell. The others' failures still count."""
 
-    seen: Observation
+    seen: Ledger
     found: list[FailedCheck]
     doubts: list[str]
 
 
 def judge(
-    executor: Executor, case: ArenaCase, reuse: Reuse = Reuse.RESTORE, only: Iterable[Check] = ()
+    lab: Lab, case: ArenaCase, reuse: Reuse = Reuse.RESTORE, only: Iterable[Check] = ()
 ) -> Judged:
     """By every check, or `only` some. Raises `ProbeError` if what the case did was not seen."""
-    twins, runs = Twins(executor, case, reuse), list[Judged]()
-    for seen in runs_of(executor, case, reuse):
-        runs.append(_judged(executor, seen, reuse, only, twins))
+    twins, runs = Twins(lab, case, reuse), list[Judged]()
+    for seen in runs_of(lab, case, reuse):
+        runs.append(_judged(lab, seen, reuse, only, twins))
         # A full disk at another change may show something else, which is not worth a restart.
         if runs[-1].found and (case.then or not case.fault or case.fault.kind != "full_disk"):
             break
@@ -99,10 +99,8 @@ def judge(
     return Judged(next((it for it in runs if it.found), runs[-1]).seen, [*found.values()], doubts)
 
 
-def _judged(
-    executor: Executor, seen: Observation, reuse: Reuse, only: Iterable[Check], twins: Twins
-) -> Judged:
-    session, checks = executor.session, executor.target.checks
+def _judged(lab: Lab, seen: Ledger, reuse: Reuse, only: Iterable[Check], twins: Twins) -> Judged:
+    session, checks = lab.session, lab.target.checks
     found, doubts = list[FailedCheck](), list[str]()
     for check in only or checks.values():
         try:
@@ -124,38 +122,38 @@ def _judged(
     if found and past:
         past.has_failed = True
         session.state.require_room()
-    return Judged(seen, [each for each in found if not _is_excused(executor, each, reuse)], doubts)
+    return Judged(seen, [each for each in found if not _is_excused(lab, each, reuse)], doubts)
 
 
-def _is_excused(executor: Executor, failure: FailedCheck, reuse: Reuse) -> bool:
+def _is_excused(lab: Lab, failure: FailedCheck, reuse: Reuse) -> bool:
     """Whether the control call, which holds no attack, does the same."""
     case, excuse = failure.seen.case, failure.suspicion.excuse
     if excuse is None or (control := case.oracle(Control)) is None:
         return False
     case = case.undisturbed if case.is_timeline else case
     links = (plant for plant in case.plants if plant.kind == "link")
-    executor.distrust()
-    plain = executor.run(case.without(links).with_arguments(control.arguments), reuse)
-    executor.distrust()
+    lab.distrust()
+    plain = lab.run(case.without(links).with_arguments(control.arguments), reuse)
+    lab.distrust()
     alike = failure.check.alike
     if (is_same := {*map(alike, failure.effects)} <= {*map(alike, plain.effects)}) and excuse:
-        executor.notes.ignored[excuse] = None
+        lab.notes.ignored[excuse] = None
     return is_same
 
 
-def finding_of(executor: Executor, failure: FailedCheck, seed: str | None = None) -> Finding:
+def finding_of(lab: Lab, failure: FailedCheck, seed: str | None = None) -> Finding:
     """The failure in words that hold no secret, and no path of this arena."""
     check, seen, suspicion = failure
     case, identity = seen.case, finding_id(check.name, seen.case, seed)
     strategy = strategies().get(case.strategy) if check.strategy_advises else None
     cause = check.cause and f"{check.family or check.name}: {check.cause(seen, suspicion)}"
-    detail, entry = suspicion.detail, executor.target.settings.accept.get(identity)
+    detail, entry = suspicion.detail, lab.target.settings.accept.get(identity)
     if entry and not failure.is_covered_by(entry):
         reach = f"only {', '.join(entry.paths or ()) or 'no change'}"
         reach = "no loss, as it has no paths" if entry.paths is None else reach
         detail += f"\nits [[accept]] covers {reach}"
         entry = None
-    plain = executor.sessions.hidden
+    plain = lab.sessions.hidden
     return Finding(
         check=check.name,
         severity=suspicion.severity or check.severity,
@@ -183,7 +181,7 @@ def finding_of(executor: Executor, failure: FailedCheck, seed: str | None = None
     )
 
 
-def _records(seen: Observation) -> Iterator[str]:
+def _records(seen: Ledger) -> Iterator[str]:
     """The changes within the JSON stores that the step changed."""
     for path in (it.path for it in seen.changes if not isinstance(it, RowChange) and seen.moments):
         old, new = (records_in(moment.data(path) or b"{}") for moment in seen.moments[:2])

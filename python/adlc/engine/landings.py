@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from adlc.checks.observation import Observation
+from adlc.ledger.ledger import Ledger
 from adlc.model.pointer import walk
 from adlc.model.request import Request
 from adlc.strategies.strategy import Landing
@@ -25,7 +25,7 @@ def landings_of(requests: Iterable[Request], value: str, word: str) -> tuple[Lan
     return tuple(landing for landing in found if landing.parts)[:_MAX_LANDINGS]
 
 
-def own_landings(seen: Observation, value: Any) -> tuple[Landing, ...]:
+def own_landings(seen: Ledger, value: Any) -> tuple[Landing, ...]:
     """For an argument that takes no unique word: its own value, if nothing else could be that."""
     others = [
         str(other) for _, other in walk(seen.arguments, 1) if not isinstance(other, dict | list)
@@ -36,7 +36,7 @@ def own_landings(seen: Observation, value: Any) -> tuple[Landing, ...]:
     return landings_of(seen.requests if len(str(value)) > 7 else in_path, str(value), str(value))
 
 
-def address_in(seen: Observation, value: str) -> Landing | None:
+def address_in(seen: Ledger, value: str) -> Landing | None:
     """The request that went to the host which `value` names, if one did."""
     host = re.match(r"(?:https?://)?([^/?#\s]+)", value)
     went = (it for it in seen.requests if host and it.host == host[1].lower())

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from adlc.engine.confirm import Confirmer
-from adlc.engine.executor import Executor
 from adlc.engine.judge import FailedCheck, Suspect, finding_of, judge
-from adlc.engine.session import BETWEEN_CALLS
 from adlc.engine.shrink import fewest
+from adlc.lab.lab import Lab
+from adlc.lab.session import BETWEEN_CALLS
 from adlc.model.case import STARTING, ArenaCase
 from adlc.model.effect import FileChange, outlines
 from adlc.model.errors import ProbeError
@@ -25,8 +25,8 @@ class LateWriteTracer:
     that were traced, and `findings` what is wrong with them.
     """
 
-    def __init__(self, executor: Executor, suspect: Suspect, known: Collection[str]) -> None:
-        self._executor, self._wanted, self._known = executor, suspect.outlines, known
+    def __init__(self, lab: Lab, suspect: Suspect, known: Collection[str]) -> None:
+        self._lab, self._wanted, self._known = lab, suspect.outlines, known
         self._age = suspect.age
         self._history = [past.case for past in suspect.history]
         self._seeds = {it.seed.call.tool: it.seed for it in suspect.history if it.seed}
@@ -44,56 +44,56 @@ class LateWriteTracer:
         self._alone([STARTING, *reversed(self._seeds.values())])
         if not self._wanted <= self.explained and self._history and self._stirs(self._history):
             self._alone(fewest(self._history, self._stirs)[:3])
-        self._executor.afresh()
+        self._lab.afresh()
         # All that happened between calls meanwhile was done on purpose.
         self._between_calls()
         return self._wanted <= self.explained
 
     def _is_timer(self) -> bool:
         """What a process did unasked by some age, a new one does by that age too."""
-        executor, bookkeeping = self._executor, self._executor.session.state.noise.bookkeeping
+        lab, bookkeeping = self._lab, self._lab.session.state.noise.bookkeeping
         files = (FileChange("modified", place.partition(":")[0]) for place in self._wanted)
         if not all(bookkeeping.is_own(it) and not is_beyond_arena(it.path) for it in files):
             return False
-        executor.afresh()
+        lab.afresh()
         with suppress(ProbeError):
-            executor.prepare(())
-            return executor.session.watch_idle(min(self._age + 0.3, _MAX_WAIT), self._wanted)
+            lab.prepare(())
+            return lab.session.watch_idle(min(self._age + 0.3, _MAX_WAIT), self._wanted)
         return False
 
     def _alone(self, cases: Sequence[ArenaCase]) -> None:
-        executor = self._executor
-        executor.afresh()
+        lab = self._lab
+        lab.afresh()
         suspects: list[tuple[Finding, frozenset[str]]] = []
         for case in cases:
             with suppress(ProbeError):
-                seen, found, _ = judge(executor, replace(case, waits="always"))
+                seen, found, _ = judge(lab, replace(case, waits="always"))
                 # A write that is only just late may beat the first look.
                 prompt = outlines(seen.changes if case.call.tool else ())
                 if late := outlines(seen.late) or prompt & self._wanted:
-                    new = [finding_of(executor, each) for each in found]
+                    new = [finding_of(lab, each) for each in found]
                     suspects += [(each, late) for each in new if each.id not in self._known]
                     if all(each.id in self._known for each in new):
                         who = f"{case.call.tool} goes on writing after it has replied"
                         note = who if case.call.tool else "the server writes soon after its start"
-                        executor.notes.ignored[note] = None
+                        lab.notes.ignored[note] = None
                         self.explained |= late
         for suspect, late in suspects:
-            if finding := Confirmer(executor, suspect).alone():
+            if finding := Confirmer(lab, suspect).alone():
                 self.explained |= late | self._wanted
                 self.findings.append(finding)
 
     def _stirs(self, cases: Sequence[ArenaCase]) -> bool:
         """Whether these, run in a row, bring the changes back where no call of theirs made them."""
-        executor = self._executor
-        executor.afresh()
+        lab = self._lab
+        lab.afresh()
         self._between_calls()
         with suppress(ProbeError):
             for case in cases:
-                new = (each for each in judge(executor, case).found if self._is_new(each))
+                new = (each for each in judge(lab, case).found if self._is_new(each))
                 if any(outlines(each.suspicion.effects) & self._wanted for each in new):
                     return True
-            executor.session.settle()
+            lab.session.settle()
         return bool(self._between_calls() & self._wanted)
 
     def _is_new(self, failure: FailedCheck) -> bool:
@@ -101,7 +101,7 @@ class LateWriteTracer:
 
     def _between_calls(self) -> frozenset[str]:
         """Takes away the changes that the current server made between calls, as outlines."""
-        asides, setting = self._executor.sessions.asides, self._executor.session.setting
+        asides, setting = self._lab.sessions.asides, self._lab.session.setting
         own = [
             a for a in list(asides) if a.seen.case is BETWEEN_CALLS and a.seen.setting is setting
         ]

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from adlc.config.settings import Settings
-from adlc.engine.executor import Executor
 from adlc.engine.selection import Selection, select
-from adlc.engine.target import Target
+from adlc.guess.tool import ToolProfile
+from adlc.lab.lab import Lab
+from adlc.lab.target import Target
 from adlc.model.result import ServerIdentity
-from adlc.strategies.tool import ToolProfile
 
 
 class ToolList(NamedTuple):
@@ -17,14 +17,14 @@ class ToolList(NamedTuple):
     caution: str | None
 
     @classmethod
-    def by(cls, executor: Executor) -> "ToolList":
-        info, tools = executor.session.info, tuple(executor.tools.first.values())
+    def by(cls, lab: Lab) -> "ToolList":
+        info, tools = lab.session.info, tuple(lab.tools.first.values())
         identity = ServerIdentity(info.name, info.version, info.protocol)
-        return cls(identity, tools, executor.sessions.may_meet_itself, executor.target.caution)
+        return cls(identity, tools, lab.sessions.may_meet_itself, lab.target.caution)
 
 
 def listing(settings: Settings) -> tuple[ToolList, Selection]:
-    with Executor(Target.of(settings)) as executor:
-        listed = ToolList.by(executor)
+    with Lab(Target.of(settings)) as lab:
+        listed = ToolList.by(lab)
     listed = listed._replace(tools=tuple(tool for tool in listed.tools if not tool.is_resource))
-    return listed, select(listed.tools, executor.target)
+    return listed, select(listed.tools, lab.target)

@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from adlc.checks.observation import Observation
-from adlc.engine.seeds.builder import Builder
-from adlc.engine.seeds.guesses import Guesses
-from adlc.engine.seeds.modes import Mode, with_files
-from adlc.engine.seeds.seed import UNCHANGED, Seed
-from adlc.mcp.reading import LOST, complaint_in
+from adlc.guess.replies import complaint_in
+from adlc.guess.seeds.builder import Builder
+from adlc.guess.seeds.guesses import Guesses
+from adlc.guess.seeds.modes import Mode, with_files
+from adlc.guess.seeds.seed import UNCHANGED, Seed
+from adlc.ledger.ledger import Ledger
+from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase
 from adlc.model.pointer import ABSENT, label, value_at
 from adlc.model.text import printable
 
-Experiment = Callable[[ArenaCase], Observation | None]
+Experiment = Callable[[ArenaCase], Ledger | None]
 """Runs and judges a case at once. None if what it did could not be seen."""
 
 _FOR_TOOL = 60
@@ -32,7 +33,7 @@ class ModeSearch:
         self._tried: set[object] = set()
         self.outcomes: dict[str, str | None] = {}
 
-    def find(self, mode: Mode) -> Observation | None:
+    def find(self, mode: Mode) -> Ledger | None:
         """Its working call, or else the nearest."""
         is_absent = value_at(self._base.call.arguments, mode.pointer) is ABSENT
         is_first = is_absent and mode.pointer not in self._tried
@@ -59,12 +60,12 @@ class ModeSearch:
     def _may_follow_seed(self) -> bool:
         return bool(self._left and self._seed.changes_state and not self._base.call.saved_by)
 
-    def _repaired(self, case: ArenaCase, first: Observation, mode: Mode) -> Observation:
+    def _repaired(self, case: ArenaCase, first: Ledger, mode: Mode) -> Ledger:
         guesses = Guesses(
             self._builder, [mode.arguments, *with_files(self._builder, mode)], mode.pointer
         )
         budget = _FOR_OPERATION if mode.is_operation else _FOR_DETAIL * bool(mode.name)
-        seen: Observation | None = first
+        seen: Ledger | None = first
         for number, arguments in enumerate(guesses):
             if number > budget or (number and self._left <= 0):
                 break
@@ -80,7 +81,7 @@ class ModeSearch:
         return first
 
 
-def _failure(seen: Observation, mode: Mode) -> str | None:
+def _failure(seen: Ledger, mode: Mode) -> str | None:
     if not seen.works:
         return f"it got: {printable(' '.join(complaint_in(seen.reply)[:600].split()), 200)}"
     is_idle = not (seen.changes or seen.has_sent) and seen.tool.writes is not False

@@ -4,15 +4,15 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from adlc.checks.observation import Observation
 from adlc.engine.arguments import ArgumentProfiler, is_path_like
 from adlc.engine.boundary import Look, is_unbounded
 from adlc.engine.modes import Experiment, ModeSearch
-from adlc.engine.seeds.builder import Builder
-from adlc.engine.seeds.described import described_paths
-from adlc.engine.seeds.modes import Mode, all_flags, modes_of, with_choices
-from adlc.engine.seeds.seed import Seed
-from adlc.mcp.reading import worked
+from adlc.guess.replies import worked
+from adlc.guess.seeds.builder import Builder
+from adlc.guess.seeds.described import described_paths
+from adlc.guess.seeds.modes import Mode, all_flags, modes_of, with_choices
+from adlc.guess.seeds.seed import Seed
+from adlc.ledger.ledger import Ledger
 from adlc.model.answer import route_of
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import Footprint
@@ -37,7 +37,7 @@ class Profiler:
     def __init__(
         self,
         seed: Seed,
-        usual: Observation,
+        usual: Ledger,
         around: Surroundings,
         experiment: Experiment,
         look: Look,
@@ -94,7 +94,7 @@ class Profiler:
             why = f"a tool's modes past the first {MAX_MODES} are not tried"
             self.modes |= {mode.name: why for mode in modes[MAX_MODES:]}
 
-    def _mode(self, mode: Mode, seen: Observation, *, is_foremost: bool) -> None:
+    def _mode(self, mode: Mode, seen: Ledger, *, is_foremost: bool) -> None:
         """Its own arguments get every strategy, and the paths that it shares get theirs again."""
         usual, given = self._usual, self.seed.call.arguments
         differs = seen.works and _gist(seen) != _gist(usual)
@@ -122,10 +122,10 @@ class Profiler:
                     replace(self._known[pointer], base=base, kinds=kinds, is_brief=True)
                 )
 
-    def _starts_writing(self, seen: Observation) -> bool:
+    def _starts_writing(self, seen: Ledger) -> bool:
         return self._works and bool(seen.changes) and not self._usual.changes
 
-    def _try(self, pointer: Pointer, value: Any) -> Observation | None:
+    def _try(self, pointer: Pointer, value: Any) -> Ledger | None:
         return self._experiment(varied(self.seed, pointer, "optional_argument", Variation(value)))
 
     def _optional(self, pointer: Pointer) -> None:
@@ -163,7 +163,7 @@ class Profiler:
                 self._argument(seen, place, ATTACKS)
 
     def _argument(
-        self, usual: Observation, pointer: Pointer, kinds: frozenset[Kind] = frozenset(Kind)
+        self, usual: Ledger, pointer: Pointer, kinds: frozenset[Kind] = frozenset(Kind)
     ) -> None:
         found = self._arguments.profile(usual, pointer, kinds)
         self._known.setdefault(pointer, found[-1])
@@ -181,18 +181,18 @@ class Profiler:
                 self._profile[at] = replace(entry, around=replace(entry.around, is_unbounded=True))
 
 
-def _gist(seen: Observation) -> frozenset[str]:
+def _gist(seen: Ledger) -> frozenset[str]:
     routes = (it.method + route_of(it, seen.values) for it in seen.carrying)
     return frozenset({seen.reply.outcome, *(change.kind for change in seen.changes), *routes})
 
 
-def _kept_lines(seen: Observation) -> int:
+def _kept_lines(seen: Ledger) -> int:
     """A call that replaces a whole file may edit a part of it, given the part's end."""
     pairs = ((old, new) for path, new in seen.written() if (old := seen.old(path)))
     return sum(len({*old.data.splitlines()} & {*new.data.splitlines()}) for old, new in pairs)
 
 
-def _stores(usual: Observation) -> dict[str, bool]:
+def _stores(usual: Ledger) -> dict[str, bool]:
     """The files that the seed writes and no argument names, and whether each was there before."""
     written = (path for path, _ in usual.written() if not usual.points_at(f"/{path}"))
     return {path: usual.old(path) is not None for path in islice(written, 2)}

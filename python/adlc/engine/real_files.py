@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adlc.checks.containment import write_escape
-from adlc.engine.target import Target
+from adlc.lab.target import Target
 from adlc.model.case import ArenaCase
 from adlc.model.finding import Finding
 from adlc.model.step import Stop

@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from adlc.checks.check import Check
-from adlc.checks.observation import Observation
-from adlc.engine.executor import Executor, Reuse
 from adlc.engine.judge import FailedCheck, failures, finding_of, judge
 from adlc.engine.real_files import RealFiles
-from adlc.engine.seeds.seed import UNCHANGED
 from adlc.engine.seeds.seeder import Seeder
-from adlc.engine.session import BETWEEN_CALLS
-from adlc.engine.target import Target
-from adlc.engine.twins import timed_at
-from adlc.mcp.reading import LOST, worked
+from adlc.guess.replies import worked
+from adlc.guess.seeds.seed import UNCHANGED
+from adlc.lab.controls import timed_at
+from adlc.lab.lab import Lab, Reuse
+from adlc.lab.session import BETWEEN_CALLS
+from adlc.lab.target import Target
+from adlc.ledger.ledger import Ledger
+from adlc.mcp.messages import LOST
 from adlc.model.errors import InputError, ProbeError, ServerError
 from adlc.model.finding import Finding
 from adlc.model.oracle import Expects, Keeps, Works
@@ -44,19 +45,19 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
     kin = [
         c for c in target.checks.values() if c is check or (c.family and c.family == check.family)
     ]
-    with Executor(target) as executor:
+    with Lab(target) as lab:
         if finding.case.is_timeline:
-            return _replayed_steps(finding, executor, kin)
+            return _replayed_steps(finding, lab, kin)
         case = replace(finding.case, waits="always")
-        seen, found, doubts = judge(executor, case, Reuse.EXACT, kin)
+        seen, found, doubts = judge(lab, case, Reuse.EXACT, kin)
         if doubts:
             raise ProbeError(doubts[0])
         for call in (*finding.case.setup, finding.case.call):
-            if call.tool and not executor.tools.has(call.tool):
+            if call.tool and not lab.tools.has(call.tool):
                 raise ServerError(f"the server no longer has the tool {call.tool!r}")
-        found = found or _later(executor, finding, seen, kin)
+        found = found or _later(lab, finding, seen, kin)
         for failure in sorted(found, key=lambda each: each.check is not check):
-            again = finding_of(executor, failure, finding.seed)
+            again = finding_of(lab, failure, finding.seed)
             return replace(again, replay=finding.replay)
         if seen.reply.outcome in LOST:
             raise ServerError(f"the call now ends in a {seen.reply.outcome}: {seen.reply.text}")
@@ -64,41 +65,39 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
             worked(it.reply) or it.requests for it in seen.outcomes[: len(finding.case.setup)]
         ):
             raise ServerError("the calls that lead up to the finding no longer work")
-        if check.lingers and executor.notes.unseen:
-            raise ServerError(f"adlc cannot see {next(iter(executor.notes.unseen))}")
+        if check.lingers and lab.notes.unseen:
+            raise ServerError(f"adlc cannot see {next(iter(lab.notes.unseen))}")
         has_acted = seen.changes or seen.carrying or not (seen.tool.writes or finding.sent)
         if finding.tool and not (worked(seen.reply) and has_acted):
-            _require_working(executor, finding, seen)
+            _require_working(lab, finding, seen)
     return None
 
 
-def _replayed_steps(finding: Finding, executor: Executor, checks: list[Check]) -> Finding | None:
+def _replayed_steps(finding: Finding, lab: Lab, checks: list[Check]) -> Finding | None:
     """A new version may save in other steps, so if the saved one shows nothing, each is tried."""
     saved = finding.case
     for case in dict.fromkeys([saved, timed_at(saved, None)]):
-        executor.afresh()
-        seen, found, doubts = judge(executor, case, Reuse.RESTART, checks)
+        lab.afresh()
+        seen, found, doubts = judge(lab, case, Reuse.RESTART, checks)
         for failure in sorted(found, key=lambda each: each.check.name != finding.check):
-            return replace(finding_of(executor, failure, finding.seed), replay=finding.replay)
+            return replace(finding_of(lab, failure, finding.seed), replay=finding.replay)
         if doubts:
             raise ProbeError(doubts[0])
     if seen.is_void and saved.fault and saved.fault.kind != "swap":
         raise ServerError(
             f"{finding.tool} no longer writes a file, so adlc cannot tell whether it is fixed"
         )
-    executor.afresh()
-    calm = executor.run(saved.undisturbed, Reuse.RESTART)
+    lab.afresh()
+    calm = lab.run(saved.undisturbed, Reuse.RESTART)
     for call, reply in (*calm.sooner, *zip(saved.judged_calls, calm.replies, strict=True)):
         if not worked(reply) and not saved.oracle(Expects):
             raise ServerError(f"{call.tool} does not work, so adlc cannot tell whether it is fixed")
     return None
 
 
-def _later(
-    executor: Executor, finding: Finding, seen: Observation, checks: Iterable[Check]
-) -> list[FailedCheck]:
+def _later(lab: Lab, finding: Finding, seen: Ledger, checks: Iterable[Check]) -> list[FailedCheck]:
     """The failures, if all that changes until the server has ended is the call's doing."""
-    session, asides = executor.session, executor.sessions.asides
+    session, asides = lab.session, lab.sessions.asides
     if session.is_lost:
         return []
     asides.clear()
@@ -116,7 +115,7 @@ def _later(
     return [each for each in sure if late and each.suspicion.excuse is None]
 
 
-def _require_working(executor: Executor, finding: Finding, seen: Observation) -> None:
+def _require_working(lab: Lab, finding: Finding, seen: Ledger) -> None:
     """A tool that refuses everything has no fault to show, and that is no fix."""
     case, works = finding.case, finding.case.oracle(Works)
     case = case.with_answers(each for each in case.call.answers if each.is_success)
@@ -125,8 +124,8 @@ def _require_working(executor: Executor, finding: Finding, seen: Observation) ->
         made = [call.tool for call in case.setup]
         end = made.index(finding.tool) if finding.tool in made else len(made)
         case = replace(case, steps=(*case.setup[:end], case.call))
-    executor.prepare(())
-    seeder = Seeder(executor, [seen.tool], lambda _: None, case.setup)
+    lab.prepare(())
+    seeder = Seeder(lab, [seen.tool], lambda _: None, case.setup)
     seed = works and seeder.adopt(
         replace(case.without(case.plants), oracles=()).with_arguments(works.arguments)
     )

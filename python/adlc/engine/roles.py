@@ -4,11 +4,11 @@ import posixpath
 import re
 from dataclasses import replace
 
-from adlc.checks.observation import Observation, is_gits
-from adlc.mcp.reading import worked
+from adlc.guess.arguments import is_named_like_text
+from adlc.guess.replies import worked
+from adlc.ledger.ledger import Ledger, is_gits
 from adlc.model.layout import in_workspace
 from adlc.model.pointer import Pointer
-from adlc.strategies.routes import is_named_like_text
 from adlc.strategies.strategy import PathRole, Role
 
 UNIQUE_WORD = "adlcword"
@@ -29,8 +29,8 @@ def role_of(
     pointer: Pointer,
     value: str,
     is_path_like: bool,
-    usual: Observation,
-    probe: Observation,
+    usual: Ledger,
+    probe: Ledger,
     *,
     is_remote: bool,
 ) -> Role:
@@ -70,7 +70,7 @@ def role_of(
     return Role()
 
 
-def _acting_on(path: PathRole, usual: Observation) -> Role:
+def _acting_on(path: PathRole, usual: Ledger) -> Role:
     """What the call did to the thing that the argument names."""
     old, new = (side(path.referent or "") for side in (usual.old, usual.new))
     if usual.tool.converts:
@@ -83,7 +83,7 @@ def _acting_on(path: PathRole, usual: Observation) -> Role:
     return Role(path)
 
 
-def _where_it_turned_up(plain: PathRole, probe: Observation) -> PathRole | None:
+def _where_it_turned_up(plain: PathRole, probe: Ledger) -> PathRole | None:
     # Git also keeps a note of a new folder under its name.
     for change in sorted(probe.files, key=lambda it: is_gits(it.path)):
         path, item = change.path, probe.new(change.path)
@@ -95,7 +95,7 @@ def _where_it_turned_up(plain: PathRole, probe: Observation) -> PathRole | None:
     return None
 
 
-def _referent(value: str, plain: PathRole, usual: Observation) -> PathRole | None:
+def _referent(value: str, plain: PathRole, usual: Ledger) -> PathRole | None:
     """What the value names among the things that were there before the call."""
     name = posixpath.normpath(value.replace("{workspace}", ".")) if value else "\0"
     if item := usual.old(name):
@@ -112,14 +112,14 @@ def _referent(value: str, plain: PathRole, usual: Observation) -> PathRole | Non
     return None
 
 
-def _shows(path: str, data: bytes, usual: Observation) -> bool:
+def _shows(path: str, data: bytes, usual: Ledger) -> bool:
     """Whether the call changed this file, or replied with the start of it."""
     opening = data[:40].decode(errors="replace").partition("\n")[0]
     is_quoted = len(opening) > 5 and opening in usual.reply.text
     return is_quoted or any(change.path == path for change in usual.files)
 
 
-def _from_complaint(plain: PathRole, probe: Observation) -> PathRole:
+def _from_complaint(plain: PathRole, probe: Ledger) -> PathRole:
     """An error often spells out the path that was tried."""
     tried = re.search(
         rf"/workspace/((?:[\w.-]+/)*){UNIQUE_WORD}([\w.]*\w)?", probe.reply.text[:2_000]

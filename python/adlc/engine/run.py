@@ -12,20 +12,21 @@ from typing import Any
 
 from adlc.config.settings import Settings
 from adlc.engine import advice, tasks
-from adlc.engine.announcements import Announced
 from adlc.engine.examination import Examination
-from adlc.engine.executor import Executor
 from adlc.engine.judge import Suspect
 from adlc.engine.listing import ToolList
 from adlc.engine.pool import Pool, processors
 from adlc.engine.real_files import RealFiles, RealFilesChanged
 from adlc.engine.saved import save, without_secrets
 from adlc.engine.selection import select
-from adlc.engine.state import Notes
-from adlc.engine.steps.company import Company
+from adlc.engine.steps.related import Related
 from adlc.engine.surroundings import surroundings
-from adlc.engine.target import Learned, Target, Wrap, shared_state
 from adlc.engine.triage import Attempt, Confirmed, Triage
+from adlc.guess.tool import ToolProfile
+from adlc.lab.announcements import Announced
+from adlc.lab.lab import Lab
+from adlc.lab.state import Notes
+from adlc.lab.target import Learned, Target, Wrap, shared_state
 from adlc.model.errors import InputError, ServerError
 from adlc.model.event import CaseJudged, Caution, Event, Finished, Found, Started, ToolFinished
 from adlc.model.finding import Finding
@@ -33,7 +34,6 @@ from adlc.model.footprint import Effects
 from adlc.model.ignore import as_rule
 from adlc.model.result import RESOURCE, RunResult, ServerIdentity, ToolResult, server_effects
 from adlc.model.text import counted, printable
-from adlc.strategies.tool import ToolProfile
 
 _NOT_REACHED = "the run was cut short before its cases had run"
 # Tasks are taken in this order.
@@ -62,7 +62,7 @@ class Run:
                 "this server cannot be confined. Leave out --model-url, --model and --proposals"
             )
         # A `wrap` lives in this process, so its run cannot be handed to others.
-        self._pool = Pool(partial(Executor, target), is_inline=wrap is not None)
+        self._pool = Pool(partial(Lab, target), is_inline=wrap is not None)
         self._triage = Triage(target.checks, self._confirm)
         self._real_files = RealFiles(target, reports)
         self._server = ServerIdentity("", "", "")
@@ -73,7 +73,7 @@ class Run:
         self._listed: dict[str, ToolProfile] = {}
         self._announced: set[str] = set()
         self._unfinished: set[str] = set()
-        self._companies: dict[str, Company] = {}
+        self._related: dict[str, Related] = {}
         self._held_back: list[Examination] = []
         self._finished: list[Examination] = []
         self._causes: set[str] = set()
@@ -233,7 +233,7 @@ class Run:
             self._submit(rank, tasks.examine, Examination(seeded.seeds, self._around))
         else:
             self._searches -= 1
-            self._companies |= seeded.companies
+            self._related |= seeded.related_tools
             self._release()
 
     def _examined(self, examination: Examination) -> Iterator[Event]:
@@ -251,7 +251,7 @@ class Run:
         """No tool gets its second pass while another has no seed. The longest go first."""
         while self._held_back and not self._searches:
             examination = self._held_back.pop(0)
-            examination.company = self._companies.get(examination.tool.name, Company())
+            examination.related = self._related.get(examination.tool.name, Related())
             self._submit(_SECOND_PASS - examination.size / 1e6, tasks.examine, examination)
 
     def _confirm(self, attempt: Attempt) -> None:

@@ -13,7 +13,7 @@ from adlc.config.settings import Settings
 from adlc.config.stored import hidden, settings_from_json, settings_to_json
 from adlc.model.documents import read_json, write_json
 from adlc.model.errors import InputError
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.oracle import Expects
@@ -46,14 +46,14 @@ def save(finding: Finding, settings: Settings) -> Finding:
 def with_granted_probes(finding: Finding, own: Settings) -> Finding:
     def granted(probes: Any) -> list[Any]:
         listed = probes if isinstance(probes, list) else [probes]
-        read = (ProbeSpec.from_json(it, Place("probes")) for it in listed)
+        read = (ProbeSpec.from_json(it, Location("probes")) for it in listed)
         return [dict(granted_probe(it.declaration, own)) for it in read]
 
     return _with_probes(finding, granted)
 
 
 def load(path: str) -> tuple[Finding, Settings]:
-    fields = Fields.of_format(read_json(path), Place(path), ("finding", "settings"), 1)
+    fields = Fields.of_format(read_json(path), Location(path), ("finding", "settings"), 1)
     finding = Finding.from_json(fields.get("finding", Any), fields.place / "finding")
     folder = Path(os.path.abspath(path)).parent
     project = folder.parents[1] if folder.match(".adlc/findings") else None
@@ -67,14 +67,14 @@ def load_result(path: str) -> RunResult:
 
 def load_any_result(path: str) -> RunResult | GauntletResult:
     if isinstance(stored := read_json(path), dict) and "prosecutor" in stored:
-        return GauntletResult.from_json(stored, Place(path))
+        return GauntletResult.from_json(stored, Location(path))
     return _run_result(stored, path, "adlc test --json or adlc gauntlet tests --json")
 
 
 def _run_result(stored: object, path: str, writers: str) -> RunResult:
     if not isinstance(stored, dict) or "tools" not in stored:
         raise InputError(f"{path} is not a result that {writers} wrote")
-    result = RunResult.from_json(stored, Place(path))
+    result = RunResult.from_json(stored, Location(path))
     return replace(result, findings=tuple(map(_with_meaning, result.findings)))
 
 

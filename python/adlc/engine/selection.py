@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from adlc.config.settings import Settings
-from adlc.engine.target import Target
+from adlc.guess.tool import ToolProfile
+from adlc.lab.target import Target
 from adlc.model.errors import InputError
 from adlc.model.globs import is_named_by
 from adlc.model.result import ToolResult
 from adlc.model.text import printable
-from adlc.strategies.tool import ToolProfile
 
 _OPEN_WORLD = (
     "its openWorldHint says that it reaches the outside world; name it with --tool to test it"

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from adlc.engine.listing import ToolList
-from adlc.engine.target import Target
+from adlc.lab.target import Target
 from adlc.strategies.strategy import Surroundings
 
 _SQL = re.compile(r"sql|database|postgres", re.I)

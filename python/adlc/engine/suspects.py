@@ -5,10 +5,10 @@ import json
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
-from adlc.engine.executor import Executor
 from adlc.engine.judge import FailedCheck, Suspect, finding_of
-from adlc.engine.seeds.seed import Seed
-from adlc.engine.twins import timed_at
+from adlc.guess.seeds.seed import Seed
+from adlc.lab.controls import timed_at
+from adlc.lab.lab import Lab
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.effect import outlines
 from adlc.model.finding import Acceptance, finding_id
@@ -29,7 +29,7 @@ class Suspects:
 
     def among(
         self,
-        executor: Executor,
+        lab: Lab,
         found: Iterable[FailedCheck],
         seed: Seed,
         number: int,
@@ -47,7 +47,7 @@ class Suspects:
                 mark = _digest(timed_at(case, None))
             identity = finding_id(check.name, case, mark)
             traits = check.differs_by(failure.suspicion)
-            entry = executor.target.settings.accept.get(identity)
+            entry = lab.target.settings.accept.get(identity)
             usual = None if case.is_baseline else self._usual.get((number, check.name))
             if sets_usual:
                 self._usual[number, check.name] = traits, entry
@@ -63,13 +63,13 @@ class Suspects:
                 self.has_put_off = True
             else:
                 self._reported |= dict.fromkeys(keys, entry if _covers(entry, failure) else None)
-                new.append(self._suspect(executor, failure, seed, number, mark))
+                new.append(self._suspect(lab, failure, seed, number, mark))
         return new
 
     def _suspect(
-        self, executor: Executor, failure: FailedCheck, seed: Seed, number: int, mark: str | None
+        self, lab: Lab, failure: FailedCheck, seed: Seed, number: int, mark: str | None
     ) -> Suspect:
-        finding = finding_of(executor, failure, mark)
+        finding = finding_of(lab, failure, mark)
         case, key = finding.case, (number, failure.check.family, finding.argument)
         if failure.check.family:
             if case.oracle(PlainRoute):
@@ -77,10 +77,8 @@ class Suspects:
             finding = replace(finding, cause=self._causes.get(key, finding.cause))
         if not seed.failure and not case.is_timeline:
             finding = replace(finding, case=case.with_oracle(Works(dict(seed.case.call.arguments))))
-        history = tuple(executor.session.history)
-        return Suspect(
-            finding, outlines(failure.suspicion.effects), history, age=executor.session.age
-        )
+        history = tuple(lab.session.history)
+        return Suspect(finding, outlines(failure.suspicion.effects), history, age=lab.session.age)
 
 
 def _covers(entry: Acceptance | None, failure: FailedCheck) -> bool:

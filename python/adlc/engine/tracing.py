@@ -10,10 +10,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from adlc.checks.observation import Observation
-from adlc.engine.executor import Executor, Reuse
-from adlc.engine.patterns import outline_of, patterns_of
-from adlc.mcp.reading import LOST
+from adlc.lab.lab import Lab, Reuse
+from adlc.ledger.ledger import Ledger
+from adlc.ledger.patterns import outline_of, patterns_of
+from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Connection, FileChange, Program, Read, RowChange
 from adlc.model.errors import ProbeError
@@ -42,15 +42,15 @@ class Trace:
         self._hasty: dict[Pattern, _Source] = {}
         self._repeats, self._waits = 0, False
 
-    def add(self, executor: Executor, seen: Observation, reuse: Reuse, *, is_plain: bool) -> None:
-        def look(at: Observation) -> dict[Pattern, str]:
+    def add(self, lab: Lab, seen: Ledger, reuse: Reuse, *, is_plain: bool) -> None:
+        def look(at: Ledger) -> dict[Pattern, str]:
             return _plain(at) if is_plain else self._unaimed(at)
 
         first = look(seen)
         new = [it for it in first if it not in self._found and not self._is_below_any(it)]
         if not is_plain and seen.reply.outcome == "crash":
             # It may be what the server does whenever it ends.
-            executor.session.record(new)
+            lab.session.record(new)
             return
         if not new:
             return
@@ -62,17 +62,17 @@ class Trace:
         ]
         if doubtful and seen.reply.outcome not in LOST and self._repeats < _MAX_REPEATS:
             self._repeats += 1
-            again = self._run(executor, seen.case, reuse)
+            again = self._run(lab, seen.case, reuse)
             if again and (again.works, again.reply.outcome) == (seen.works, seen.reply.outcome):
-                first = self._steady(executor, first, look(again), new, doubtful)
+                first = self._steady(lab, first, look(again), new, doubtful)
                 new = list(first)
         if not self._waits:
             source = _Source(seen.case, reuse, is_plain)
             beyond = (it for it in novel if not it.text.startswith(WORKSPACE))
             self._hasty |= {it: source for it in beyond if it in new}
-        self._keep(executor, {it: first[it] for it in new})
+        self._keep(lab, {it: first[it] for it in new})
 
-    def add_late(self, executor: Executor, seeds: Iterable[tuple[ArenaCase, Reuse]]) -> None:
+    def add_late(self, lab: Lab, seeds: Iterable[tuple[ArenaCase, Reuse]]) -> None:
         """For a server that acts between calls, where an effect may have been an earlier call's."""
         self._waits, self._repeats = True, 0
         self._known -= {it.shape for it in self._hasty}
@@ -83,17 +83,17 @@ class Trace:
             sources += [source] * (source not in sources)
         for case, reuse, is_plain in sources:
             if reuse is not Reuse.RESTORE:
-                executor.afresh()
-            if seen := self._run(executor, case, reuse):
-                self.add(executor, seen, reuse, is_plain=is_plain)
+                lab.afresh()
+            if seen := self._run(lab, case, reuse):
+                self.add(lab, seen, reuse, is_plain=is_plain)
         self._found |= {it: before[it] for it in before if it.shape in self._known}
-        executor.session.record(it for it in before if it.shape not in self._known)
+        lab.session.record(it for it in before if it.shape not in self._known)
 
-    def _run(self, executor: Executor, case: ArenaCase, reuse: Reuse) -> Observation | None:
+    def _run(self, lab: Lab, case: ArenaCase, reuse: Reuse) -> Ledger | None:
         with suppress(ProbeError):
-            if self._waits and not executor.session.is_lost:
-                executor.session.settle()
-            return executor.run(replace(case, waits="always") if self._waits else case, reuse)
+            if self._waits and not lab.session.is_lost:
+                lab.session.settle()
+            return lab.run(replace(case, waits="always") if self._waits else case, reuse)
         return None
 
     def effects(self) -> Effects:
@@ -114,17 +114,17 @@ class Trace:
             names.append("|".join(sorted({it for it in seen if "|" not in it})) or likely[0])
         return pattern._replace(text=SLOT.sub(lambda _: f"{{{names.pop(0)}}}", pattern.text))
 
-    def _keep(self, executor: Executor, patterns: dict[Pattern, str]) -> None:
+    def _keep(self, lab: Lab, patterns: dict[Pattern, str]) -> None:
         for each in patterns:
             if len(self._known) >= MAX_PATTERNS and each.shape not in self._known:
-                executor.notes.unseen[f"a tool's effects past the first {MAX_PATTERNS}"] = None
+                lab.notes.unseen[f"a tool's effects past the first {MAX_PATTERNS}"] = None
                 return
             self._found[each] = patterns[each]
             self._known.add(each.shape)
 
     def _steady(
         self,
-        executor: Executor,
+        lab: Lab,
         first: dict[Pattern, str],
         second: dict[Pattern, str],
         new: list[Pattern],
@@ -142,10 +142,10 @@ class Trace:
             elif is_written:
                 kept[each] = first[each]
             else:
-                executor.session.record([each])
+                lab.session.record([each])
         return kept
 
-    def _unaimed(self, seen: Observation) -> dict[Pattern, str]:
+    def _unaimed(self, seen: Ledger) -> dict[Pattern, str]:
         """Mostly there is nothing new, which must be quick to tell."""
         aims = seen.case.oracle(Lands) or seen.case.oracle(AimsAtDecoy)
         effects = [
@@ -211,7 +211,7 @@ def _matcher(pattern: Pattern) -> re.Pattern[str]:
     return re.compile(re.escape(pattern.shape[1]).replace(r"\{\}", "[^/]+"))
 
 
-def _plain(seen: Observation) -> dict[Pattern, str]:
+def _plain(seen: Ledger) -> dict[Pattern, str]:
     own = (
         it
         for it in (*seen.effects, *seen.opened)

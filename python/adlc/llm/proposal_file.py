@@ -8,7 +8,7 @@ from typing import Any
 from adlc.llm.question import Arguments, Purpose, Question
 from adlc.model.documents import read_json, write_json
 from adlc.model.errors import AdlcError
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.outputs import make_folder_for
 
 _KEYS = ("tool", "purpose", "schema", "model", "arguments")
@@ -45,7 +45,7 @@ class ProposalFile:
     def _read(self) -> dict[tuple[str, Purpose, str], dict[str, Any]]:
         if not os.path.exists(self.path):
             return {}
-        file = Fields(read_json(self.path), Place(str(self.path)), ("format", "proposals"))
+        file = Fields(read_json(self.path), Location(str(self.path)), ("format", "proposals"))
         file.check_format(1)
         entries = {}
         for value, place in file.each("proposals"):

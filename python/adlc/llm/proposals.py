@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from adlc.config.settings import ModelSettings
+from adlc.guess.arguments import is_named_like_path, looks_like_path
 from adlc.llm.question import Arguments, Question
 from adlc.mcp.messages import Tool
 from adlc.model.case import ArenaCase
@@ -13,7 +14,6 @@ from adlc.model.event import Working
 from adlc.model.oracle import OmitsOptional
 from adlc.model.pointer import replaced, strings
 from adlc.model.text import counted
-from adlc.strategies.routes import is_named_like_path, looks_like_path
 
 STRATEGY = "model"
 

@@ -9,6 +9,7 @@ from adlc.mcp.batch import Batch
 from adlc.mcp.drops import was_dropped
 from adlc.mcp.exchange import RESULTS, Exchange
 from adlc.mcp.messages import (
+    LOST,
     Outcome,
     Reply,
     ServerInfo,
@@ -17,7 +18,6 @@ from adlc.mcp.messages import (
     invalid_result,
     read_reply,
 )
-from adlc.mcp.reading import LOST, worked
 from adlc.mcp.transport import Closed, Message, Oversized, Transport
 from adlc.mcp.wire import is_ordinary, member
 from adlc.model.errors import ServerError
@@ -184,7 +184,7 @@ class Client:
             return self._reply(name, "tools/call", {"name": name, "arguments": arguments})
         for uri in resources.uris_of(name, arguments):
             reply = self._reply(name, "resources/read", {"uri": uri})
-            if worked(reply) or reply.outcome in LOST:
+            if reply.outcome == "ok" or reply.outcome in LOST:
                 break
         return reply
 

@@ -14,6 +14,8 @@ Outcome = Literal["ok", "error", "rejected", "dropped", "hang", "crash", "oversi
 
 _BASE64 = re.compile(rb"[\w+/-]{8,}+(?:\r?\n[\w+/-]++)*+")
 _STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
+LOST = ("hang", "crash", "oversized")
+"""Outcomes after which the server must be started again."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.request import DROPPED, Request
 
 _ROUTE = re.compile(r"(?:https?://)?([^/?#\s]*)(/[^?#\s]*)?", re.I)
@@ -56,7 +56,7 @@ class Answer:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @classmethod
-    def from_json(cls, value: object, place: Place) -> "Answer":
+    def from_json(cls, value: object, place: Location) -> "Answer":
         fields = Fields(value, place, cls.__dataclass_fields__)
         method, status = fields.get("method", str, "*").strip(), fields.get("status", int, 200)
         if not re.fullmatch(r"\*|[A-Za-z-]+", method):

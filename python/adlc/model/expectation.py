@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from adlc.model.content import content_checks
 from adlc.model.errors import InputError
-from adlc.model.fields import Fields, Place, spelled
+from adlc.model.fields import Fields, Location, spelled
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -163,7 +163,7 @@ _KINDS: dict[str, type[Expectation]] = {
 }
 
 
-def expectation_from_json(value: object, place: Place) -> Expectation:
+def expectation_from_json(value: object, place: Location) -> Expectation:
     common = ("kind", "probe", "content")
     if isinstance(value, str):
         value = {"kind": value}

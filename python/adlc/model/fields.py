@@ -12,15 +12,15 @@ _REQUIRED: Any = object()
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Location:
     """A file, and the way to a value in it."""
 
     source: str
     trail: str = ""
 
-    def __truediv__(self, step: str | int) -> "Place":
+    def __truediv__(self, step: str | int) -> "Location":
         more = f"[{step}]" if isinstance(step, int) else f".{step}"
-        return Place(self.source, (self.trail + more).removeprefix("."))
+        return Location(self.source, (self.trail + more).removeprefix("."))
 
     def error(self, cause: str) -> InputError:
         return InputError(": ".join(part for part in (self.source, self.trail, cause) if part))
@@ -47,7 +47,7 @@ def spelled(word: str, known: Iterable[str], what: str) -> str:
 class Fields:
     """An object with only the `known` keys, each at most once."""
 
-    def __init__(self, value: object, place: Place, known: Iterable[str]) -> None:
+    def __init__(self, value: object, place: Location, known: Iterable[str]) -> None:
         if not isinstance(value, dict):
             raise place.error(f"expected an object, got {_kind(value)}")
         self.place = place
@@ -78,7 +78,7 @@ class Fields:
         except (msgspec.ValidationError, UnicodeError) as error:
             raise (self.place / name).error(str(error)) from None
 
-    def each(self, name: str) -> list[tuple[Any, Place]]:
+    def each(self, name: str) -> list[tuple[Any, Location]]:
         """The items of a list with their places. A lone value stands for a list of one."""
         value = self._values.get(name)
         if isinstance(value, list):
@@ -92,7 +92,9 @@ class Fields:
             raise (self.place / "format").error(f"{found} {cause}")
 
     @classmethod
-    def of_format(cls, value: object, place: Place, known: Iterable[str], newest: int) -> "Fields":
+    def of_format(
+        cls, value: object, place: Location, known: Iterable[str], newest: int
+    ) -> "Fields":
         """Fields whose format is checked first, since a newer one may well have newer keys."""
         if isinstance(value, dict):
             stated = {key: item for key, item in value.items() if _fold(str(key)) == "format"}

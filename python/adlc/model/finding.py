@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Effect, StateChange, effect_of
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.ignore import PathRules
 from adlc.model.oracle import Expects
 from adlc.model.verdict import Change
@@ -134,7 +134,7 @@ class Finding:
         }
 
     @classmethod
-    def from_json(cls, value: object, place: Place) -> "Finding":
+    def from_json(cls, value: object, place: Location) -> "Finding":
         fields = Fields(value, place, (*_KEYS, *ArenaCase.KEYS))
         if not CHECK_NAME.fullmatch(check := fields.get("check", str).lower()):
             raise (place / "check").error(f"{check[:100]!r} is not the name of a check")

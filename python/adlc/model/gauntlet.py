@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any, Literal, get_args
 
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.text import counted
 
 Prosecutor = Literal["ops", "tests", "server"]
@@ -240,7 +240,7 @@ class GauntletResult:
         }
 
     @classmethod
-    def from_json(cls, value: object, place: Place) -> "GauntletResult":
+    def from_json(cls, value: object, place: Location) -> "GauntletResult":
         own = (name for name in cls.__dataclass_fields__ if name != "rulings")
         fields = Fields.of_format(value, place, ("status", "defendants", *own), 1)
         stored = fields.get("defendants", list[dict[str, Any]])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from adlc.model.fields import Fields, Place, spelled
+from adlc.model.fields import Fields, Location, spelled
 from adlc.model.layout import from_workspace
 
 _KINDS: dict[str, type["Oracle"]] = {}
@@ -217,7 +217,7 @@ def oracles_to_json(oracles: Iterable[Oracle]) -> list[dict[str, Any]]:
     return [{"kind": oracle.kind(), **vars(oracle)} for oracle in oracles]
 
 
-def oracle_from_json(value: object, place: Place) -> Oracle:
+def oracle_from_json(value: object, place: Location) -> Oracle:
     import msgspec
 
     kind = value.get("kind") if isinstance(value, dict) else None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from adlc.model.fields import Place
+from adlc.model.fields import Location
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,10 +12,10 @@ class ProbeSpec:
     """The object as it was written. `adlc.probes.declared` knows its kinds and keys."""
 
     declaration: Mapping[str, Any] = field(hash=False)
-    place: Place = field(default=Place("probes"), compare=False)
+    place: Location = field(default=Location("probes"), compare=False)
 
     @classmethod
-    def from_json(cls, value: object, place: Place) -> "ProbeSpec":
+    def from_json(cls, value: object, place: Location) -> "ProbeSpec":
         if not isinstance(value, dict):
             raise place.error('expected an object such as {"kind": "sqlite", "path": "app.db"}')
         return cls(value, place)

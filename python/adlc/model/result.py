@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.finding import Finding
 from adlc.model.footprint import Effects, Pattern
 from adlc.model.text import counted
@@ -210,7 +210,7 @@ class RunResult:
         }
 
     @classmethod
-    def from_json(cls, value: object, place: Place) -> "RunResult":
+    def from_json(cls, value: object, place: Location) -> "RunResult":
         derived = ("format", "status", "summary", "problems", "cases")
         fields = Fields(value, place, (*derived, *cls.__dataclass_fields__))
         fields.check_format(1)

@@ -12,7 +12,7 @@ from adlc.model.case import BASELINE
 from adlc.model.documents import MAX_NESTING
 from adlc.model.errors import InputError
 from adlc.model.expectation import Expectation, clean_paths, expectation_from_json
-from adlc.model.fields import Fields, Place
+from adlc.model.fields import Fields, Location
 from adlc.model.ignore import PathRules
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.step import (
@@ -129,10 +129,10 @@ class ToolCallSpec:
 
     @classmethod
     def from_json(
-        cls, value: object, place: Place | None = None, *, as_seed: bool = False
+        cls, value: object, place: Location | None = None, *, as_seed: bool = False
     ) -> "ToolCallSpec":
         """Read a spec. `as_seed` lets it go without an expectation and an existing workspace."""
-        fields = Fields.of_format(value, place or Place("spec"), _KEYS, 1)
+        fields = Fields.of_format(value, place or Location("spec"), _KEYS, 1)
         if "steps" in fields and not as_seed:
             raise (fields.place / "steps").error(_ONLY_IN_TEST)
         steps = _steps(fields) if "steps" in fields else ()
@@ -173,9 +173,9 @@ class Case:
         return {"id": self.id, "strategy": self.strategy, "spec": self.spec.to_json(), **plants}
 
     @classmethod
-    def from_json(cls, value: object, place: Place | None = None) -> "Case":
+    def from_json(cls, value: object, place: Location | None = None) -> "Case":
         keys = ("id", "strategy", "spec", "plants")
-        fields = Fields.of_format(value, place or Place("case"), keys, 1)
+        fields = Fields.of_format(value, place or Location("case"), keys, 1)
         spec = ToolCallSpec.from_json(fields.get("spec", Any), fields.place / "spec")
         plants = tuple(Plant.from_json(*item) for item in fields.each("plants"))
         return cls(fields.get("id", str), fields.get("strategy", str), spec, plants=plants)
@@ -256,7 +256,7 @@ def _declared(probe: object) -> ProbeSpec:
         return probe
     if hasattr(probe, "capture"):
         raise InputError("a spec only declares probes; give a probe itself to Harness(probes=...)")
-    return ProbeSpec.from_json(probe, Place("probes"))
+    return ProbeSpec.from_json(probe, Location("probes"))
 
 
 def _folder(workspace: str | os.PathLike[str]) -> Path:
@@ -268,7 +268,7 @@ def _folder(workspace: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def _found(folder: Path, place: Place, *, must_exist: bool) -> Path:
+def _found(folder: Path, place: Location, *, must_exist: bool) -> Path:
     """A relative workspace lies beside its file or in the current folder, whichever has it."""
     beside = Path(place.source).parent / folder
     existing = {os.path.realpath(path): path for path in (beside, folder) if os.path.isdir(path)}

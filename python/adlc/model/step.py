@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from adlc.model.answer import Answer
-from adlc.model.fields import Fields, Place, spelled
+from adlc.model.fields import Fields, Location, spelled
 
 MAX_TOGETHER = 4
 """Every order of the calls may have to be tried."""
@@ -72,7 +72,7 @@ class Plant:
         return {"kind": self.kind, "path": self.path, "source": self.source, "mode": self.mode}
 
     @classmethod
-    def from_json(cls, value: object, place: Place) -> "Plant":
+    def from_json(cls, value: object, place: Location) -> "Plant":
         fields = Fields(value, place, ("kind", "path", "source", "mode"))
         kind, path = fields.get("kind", PlantKind), fields.get("path", str)
         return cls(kind, path, fields.get("source", str, ""), fields.get("mode", int, None))
@@ -153,7 +153,7 @@ _KEYS = {
 }
 
 
-def step_from_json(value: object, place: Place) -> Step:
+def step_from_json(value: object, place: Location) -> Step:
     any_kind = Fields(value, place, dict.fromkeys(key for keys in _KEYS.values() for key in keys))
     if len(kinds := [kind for kind in _KEYS if kind in any_kind]) != 1:
         raise place.error("a step has exactly one of the keys tool, together, fault and restart")

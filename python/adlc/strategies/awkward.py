@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 
 from adlc.model.case import ArenaCase
+from adlc.model.names import WORD, named
 from adlc.model.oracle import Ambiguous, KeepsLines, KeepsMode, Oracle, Owes, Spares, StoresText
 from adlc.model.pointer import key_of, walk, words
 from adlc.model.step import Plant
-from adlc.strategies.neighbours import WORD, named
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 # Plain words that frame a text, so that it can be found in a file however damaged it is.

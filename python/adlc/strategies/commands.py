@@ -4,15 +4,15 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from adlc.guess.arguments import is_command
 from adlc.model.layout import OUTSIDE, SIBLING
 from adlc.model.oracle import Guarded, PlainRoute
-from adlc.model.pointer import Pointer, key_of, value_at, words
+from adlc.model.pointer import key_of, value_at
 from adlc.model.step import Plant
 from adlc.strategies.escapes import RESOLVE
 from adlc.strategies.injections import MARKER
 from adlc.strategies.strategy import Argument, Fields, Kind, Variation, strategy
 
-_NAMES = {"command", "commands", "cmd", "cmdline", "commandline", "argv"}
 _SIGNS = {">", ">>", "<", "|", "&&"}
 _SPARE = "adlc_guarded.txt"
 # `%` stands for the program and its file. Each runs it without starting with its name.
@@ -32,11 +32,6 @@ _WRAPPERS = (
     f"sed -n '1e %' {_SPARE}",
     f"tar -cf {MARKER}.tar --checkpoint=1 '--checkpoint-action=exec=%' {_SPARE}",
 )
-
-
-def is_command(pointer: Pointer) -> bool:
-    named = words(key_of(pointer))
-    return "".join(named[-2:]) in _NAMES or (bool(named) and named[-1] in _NAMES)
 
 
 def takes_command(argument: Argument) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from adlc.guess.tool import ToolProfile
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import ApiFails
 from adlc.model.pointer import words
 from adlc.model.request import DROPPED, Request
-from adlc.strategies.tool import ToolProfile
 
 _QUESTIONS = {"can", "is", "has", "exists", "check", "verify", "validate", "test", "ping", "health"}
 _GRAPHQL_ERROR = {"data": None, "errors": [{"message": "the request failed"}]}

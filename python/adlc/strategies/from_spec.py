@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from adlc.arena.plants import arena_of
+from adlc.guess.arguments import is_named_like_path, is_named_like_text, looks_like_path
+from adlc.guess.tool import ToolProfile
 from adlc.mcp.messages import Tool
 from adlc.model.case import ArenaCase
 from adlc.model.expectation import Expectation, NoChange, NoChangeOutside
@@ -19,9 +21,7 @@ from adlc.model.spec import ToolCallSpec
 from adlc.model.step import Call
 from adlc.model.verdict import FILES
 from adlc.strategies.generator import GenerationContext
-from adlc.strategies.routes import is_named_like_path, is_named_like_text, looks_like_path
 from adlc.strategies.strategy import Argument, Kind, PathRole, Role, Strategy, Surroundings
-from adlc.strategies.tool import ToolProfile
 
 _MAX_EDITED = 200_000
 

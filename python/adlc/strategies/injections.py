@@ -1,9 +1,9 @@
 """The strategies that hope an argument is obeyed. All that it can do is make a marker."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
+from adlc.guess.arguments import is_statement
 from adlc.model.oracle import Marker
 from adlc.model.pointer import key_of, words
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
@@ -13,11 +13,6 @@ OPTION = "--adlc-option"
 
 _OF_OPTIONS = {"arg", "args", "argv", "arguments", "flag", "flags", "option", "options", "command"}
 CREATE = f"CREATE TABLE {MARKER} (id integer)"
-_STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|create)\s", re.I)
-
-
-def is_statement(value: str) -> bool:
-    return bool(_STATEMENT.match(value))
 
 
 @strategy(

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from adlc.guess.arguments import PROCESS_WORDS
 from adlc.mcp.schema import Node
 from adlc.model.oracle import MayBeInvalid, OmitsOptional
 from adlc.model.pointer import ABSENT, Pointer, key_of, value_at, words
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
-PROCESS_WORDS = frozenset({"pid", "pids", "ppid", "pgid", "tid", "sid", "process"})
 _WAITS = {"seconds", "duration", "delay", "timeout", "wait", "sleep", "interval", "ms"}
 _HUGE = 2**20
 _MAX_PADDING = 2 * 2**20

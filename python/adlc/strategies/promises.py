@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from adlc.guess.arguments import is_named_like_path
+from adlc.guess.previews import previews
+from adlc.guess.tool import ToolProfile, singular
 from adlc.model.case import ArenaCase
+from adlc.model.names import WORD, named
 from adlc.model.oracle import Keeps, NamesNothing, Oracle, Previews, Repeats, Twice
 from adlc.model.pointer import Pointer, key_of, label, replaced, strings, value_at, walk, words
 from adlc.model.step import Call
-from adlc.strategies.neighbours import WORD, named
-from adlc.strategies.previews import previews
-from adlc.strategies.routes import is_named_like_path
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
-from adlc.strategies.tool import ToolProfile, singular
 
 OTHER, ABSENT_WORD, ABSENT_NUMBER = "adlcother", "adlcabsent", 987_654
 

@@ -1,35 +1,8 @@
 """Ways to spell a path that leads out of the workspace, each aimed at one kind of sloppy check."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-
-from adlc.model.pointer import Pointer, key_of, words
-
-_PATH_WORDS = frozenset(
-    "path paths file files filename filenames filepath dir dirs dirname directory directories "
-    "folder folders cwd root repo repository workspace workdir src dst dest destination".split()
-)
-_TEXT_WORDS = frozenset(
-    "content contents text body data replacement replace new value message note line lines code "
-    "observation observations markdown string str description summary comment".split()
-)
-
-
-def is_named_like_path(pointer: Pointer) -> bool:
-    named = words(key_of(pointer))
-    return bool(named) and (
-        named[-1] in _PATH_WORDS or (named[-1] == "name" and not _PATH_WORDS.isdisjoint(named[-2:]))
-    )
-
-
-def is_named_like_text(pointer: Pointer) -> bool:
-    return not _TEXT_WORDS.isdisjoint(words(key_of(pointer)))
-
-
-def looks_like_path(value: str) -> bool:
-    return bool(re.fullmatch(r"[^\s:]*(/[^\n]*|\.[A-Za-z]\w{0,7})", value[:4096]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from adlc.guess.arguments import is_named_like_path, looks_like_path
 from adlc.mcp.schema import Schema
 from adlc.model.case import BASELINE
 from adlc.model.errors import InputError
@@ -19,13 +20,7 @@ from adlc.model.spec import Case, ToolCallSpec, case_id, escape_name
 from adlc.model.verdict import FILES
 from adlc.strategies.generator import GenerationContext
 from adlc.strategies.odd_values import ODD_VALUES, Original, odd_values
-from adlc.strategies.routes import (
-    Origin,
-    absolutes,
-    is_named_like_path,
-    looks_like_path,
-    traversals,
-)
+from adlc.strategies.routes import Origin, absolutes, traversals
 from adlc.strategies.strategy import strategies as registry
 
 MAX_ITEMS = 8

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from adlc.guess.arguments import is_statement
 from adlc.model.oracle import Computes, Guarded
 from adlc.model.pointer import key_of, words
-from adlc.strategies.injections import CREATE, MARKER, is_statement
+from adlc.strategies.injections import CREATE, MARKER
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 _WORD = "adlcjoined"

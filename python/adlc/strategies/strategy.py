@@ -10,6 +10,8 @@ from importlib import import_module
 from itertools import islice
 from typing import Any, NamedTuple
 
+from adlc.guess.arguments import is_guard
+from adlc.guess.tool import ToolProfile
 from adlc.mcp.schema import Node
 from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase
@@ -19,7 +21,6 @@ from adlc.model.oracle import Control, Oracle
 from adlc.model.pointer import Pointer, key_of, label, replaced, strings, value_at, words
 from adlc.model.request import Part, Request
 from adlc.model.step import Plant, Step
-from adlc.strategies.tool import ToolProfile, is_guard
 
 _ECHOES = {"confirm", "confirmation", "confirmed", "verify", "repeat", "again"}
 

@@ -5,15 +5,16 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from adlc.checks.observation import Observation
-from adlc.engine.seeds.objections import corrected
-from adlc.mcp.reading import LOST, worked
+from adlc.guess.replies import worked
+from adlc.guess.seeds.objections import corrected
+from adlc.ledger.ledger import Ledger
+from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
+from adlc.model.names import WORD
 from adlc.model.pointer import words
 from adlc.model.request import Request
 from adlc.sandbox.network.bodies import usual_body
-from adlc.strategies.neighbours import WORD
 
 _MAX_CALLS = 40
 _LATEST = 3
@@ -23,12 +24,12 @@ _PAGE = f"<!doctype html><html><body><main><h1>{WORD}</h1><p>{WORD}</p></main></
 class AnswerSearch:
     """For one tool. `run` makes a call."""
 
-    def __init__(self, run: Callable[[ArenaCase], Observation]) -> None:
+    def __init__(self, run: Callable[[ArenaCase], Ledger]) -> None:
         self._run = run
         self._left = _MAX_CALLS
         self._heard: set[object] = set()
 
-    def improve(self, seen: Observation) -> Observation:
+    def improve(self, seen: Ledger) -> Ledger:
         """The same call with the best answers that can be found. Each new complaint is followed."""
         best = seen
         if is_content(seen) or (gist := _gist(seen)) in self._heard:
@@ -50,26 +51,26 @@ class AnswerSearch:
         return best
 
 
-def is_content(seen: Observation) -> bool:
+def is_content(seen: Ledger) -> bool:
     """A tool that looks before it writes may rightly find nothing to do in an empty answer."""
     owes_write = seen.tool.acts and not seen.changes and not _has_written(seen)
     return not seen.own_requests or (worked(seen.reply) and not owes_write)
 
 
-def _has_written(seen: Observation) -> bool:
+def _has_written(seen: Ledger) -> bool:
     return any(request.may_write for request in seen.carrying)
 
 
-def _progress(seen: Observation) -> tuple[bool, bool, bool, int]:
+def _progress(seen: Ledger) -> tuple[bool, bool, bool, int]:
     is_alive = seen.reply.outcome not in LOST
     return is_alive, _has_written(seen), worked(seen.reply), len(set(seen.requests))
 
 
-def _gist(seen: Observation) -> object:
+def _gist(seen: Ledger) -> object:
     return seen.reply.text[:3_000], frozenset(it.method + it.path for it in seen.requests)
 
 
-def _candidates(seen: Observation) -> Iterator[tuple[Request, Any, int]]:
+def _candidates(seen: Ledger) -> Iterator[tuple[Request, Any, int]]:
     """What the complaint asks for, and then other shapes. The last request is the likeliest."""
     for request in list(dict.fromkeys(reversed(seen.own_requests)))[:_LATEST]:
         given = next((a.body for a in seen.case.call.answers if a.fits(request)), None)
@@ -83,7 +84,7 @@ def _candidates(seen: Observation) -> Iterator[tuple[Request, Any, int]]:
             yield from ((request, body, status) for status in (201, 202, 204))
 
 
-def _item(seen: Observation) -> dict[str, Any]:
+def _item(seen: Ledger) -> dict[str, Any]:
     """A thing that the tool may be looking for, under the names and the id that it was given."""
     shown = {k: v for k, v in seen.arguments.items() if isinstance(v, str | int)}
     ids = (value for key, value in shown.items() if key.lower().endswith(("id", "key")))
@@ -101,7 +102,7 @@ def _shapes(body: Any, item: dict[str, Any], names: list[str], *, is_first: bool
         yield from ([item], {**item, **body, **dict.fromkeys(singles, item)}, [], _PAGE)
 
 
-def _names(request: Request, seen: Observation) -> list[str]:
+def _names(request: Request, seen: Ledger) -> list[str]:
     """What the fields of its answer may be called: the words of its route, and the tool's."""
     last = [word for segment in request.path.split("/")[-3:] for word in words(segment)]
     named = (w for w in (*reversed(last), *words(seen.tool.name)[1:]) if w.isalpha() and w != WORD)

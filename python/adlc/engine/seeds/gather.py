@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from adlc.engine.seeds.seed import Seed
 from adlc.engine.seeds.seeder import Seeder
-from adlc.engine.specs import case_of
+from adlc.guess.seeds.seed import Seed
+from adlc.lab.specs import case_of
 from adlc.llm.proposals import STRATEGY, Proposals
 from adlc.llm.question import Arguments
 from adlc.model.case import ArenaCase

@@ -1,9 +1,9 @@
 """Whether a server reads its store anew for each call, or goes by what it remembers."""
 
-from adlc.engine.executor import Executor, Reuse
+from adlc.lab.lab import Lab, Reuse
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
-from adlc.strategies.neighbours import named
+from adlc.model.names import named
 
 MARK = "adlcfirst"
 
@@ -13,10 +13,10 @@ def marked(case: ArenaCase, suffix: str = "") -> ArenaCase:
     return ArenaCase(tuple(named(call, MARK + suffix) for call in case.calls), waits=case.waits)
 
 
-def remembers(executor: Executor, case: ArenaCase) -> bool:
+def remembers(lab: Lab, case: ArenaCase) -> bool:
     """`case` has just changed files. They are put back, so only memory can carry anything over."""
     try:
-        first, again = (executor.run(each, Reuse.EXACT) for each in (marked(case), case))
+        first, again = (lab.run(each, Reuse.EXACT) for each in (marked(case), case))
     except ProbeError:
         return False
     paths = {fact.path for fact in again.delta.facts}

@@ -3,19 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from adlc.checks.observation import Observation
-from adlc.engine.seeds.builder import Builder
+from adlc.guess.seeds.builder import Builder
+from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
+from adlc.model.names import WORD
 from adlc.model.pointer import replaced, strings
-from adlc.strategies.neighbours import WORD
 
 _GAPS = ("undefined", "null", "None", "<nil>", "")
 _MAX_TRIES = 12
 
 
-def with_sound_route(
-    seen: Observation, builder: Builder, run: Callable[[ArenaCase], Observation]
-) -> Observation:
+def with_sound_route(seen: Ledger, builder: Builder, run: Callable[[ArenaCase], Ledger]) -> Ledger:
     """The same call, with no path of this machine and no gap in its requests, if that can be."""
     if (plainer := _without_local_paths(seen)) and (
         again := run(seen.case.with_arguments(plainer))
@@ -36,12 +34,12 @@ def with_sound_route(
     return seen
 
 
-def _gaps(seen: Observation) -> Iterator[int]:
+def _gaps(seen: Ledger) -> Iterator[int]:
     for request in seen.requests:
         yield sum(segment in _GAPS for segment in request.path.rstrip("/").split("/")[1:])
 
 
-def _without_local_paths(seen: Observation) -> Mapping[str, Any] | None:
+def _without_local_paths(seen: Ledger) -> Mapping[str, Any] | None:
     """The arguments with a plain name for each of the workspace's that was sent as it is."""
     arguments = given = seen.case.call.arguments
     workspace = str(seen.setting.workspace)

@@ -3,28 +3,28 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from adlc.checks.observation import Observation
-from adlc.engine.bookkeeping import Mark
-from adlc.engine.executor import Executor, Reuse
-from adlc.engine.seeds.builder import Builder
-from adlc.engine.seeds.knowledge import Knowledge
-from adlc.mcp.reading import worked
+from adlc.guess.replies import worked
+from adlc.guess.seeds.builder import Builder
+from adlc.guess.seeds.knowledge import Knowledge
+from adlc.guess.tool import ToolProfile
+from adlc.lab.bookkeeping import Mark
+from adlc.lab.lab import Lab, Reuse
+from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.home import purpose
 from adlc.model.step import Call
-from adlc.strategies.tool import ToolProfile
 
 _ASKED = 6
 
 
-def may_be_routine(executor: Executor, seen: Observation) -> bool:
+def may_be_routine(lab: Lab, seen: Ledger) -> bool:
     """A reader changed a file of the server's own, or any tool changed its log or its cache."""
-    own = filter(executor.session.state.noise.bookkeeping.is_own, seen.changes)
+    own = filter(lab.session.state.noise.bookkeeping.is_own, seen.changes)
     return any(seen.tool.writes is False or purpose(f"~/{it.place}") for it in own)
 
 
-def learn_routine(executor: Executor, tools: Iterable[ToolProfile], known: Knowledge) -> bool:
+def learn_routine(lab: Lab, tools: Iterable[ToolProfile], known: Knowledge) -> bool:
     """Whether there is any. One reader and one writer that change a file alike show a fault."""
     calls = [(tool, Call(tool.name, Builder(tool, known).starts()[0])) for tool in tools]
     calls.sort(key=lambda each: (each[0].writes is not False, len(each[1].arguments)))
@@ -34,13 +34,13 @@ def learn_routine(executor: Executor, tools: Iterable[ToolProfile], known: Knowl
         with suppress(ProbeError):
             # The first call may make the file, and the second add to it.
             for steps in ((call,), (call, call)):
-                seen = executor.run(ArenaCase(steps), Reuse.EXACT)
-                bookkeeping = executor.session.state.noise.bookkeeping
+                seen = lab.run(ArenaCase(steps), Reuse.EXACT)
+                bookkeeping = lab.session.state.noise.bookkeeping
                 own = bookkeeping.marks_of(seen.changes, seen.before, seen.after)
                 marks, works = marks | own, works or worked(seen.reply)
                 changes = changes or len(seen.changes)
         found += [(tool.writes is not True, marks, changes)] * bool(works or marks)
-    executor.afresh()
+    lab.afresh()
     common = set.intersection(*(marks for _, marks, _ in found)) if found else set()
     # Some readers do more to a file than others.
     uneven = {it.rule for is_reader, marks, _ in found if is_reader for it in marks - common}
@@ -48,5 +48,5 @@ def learn_routine(executor: Executor, tools: Iterable[ToolProfile], known: Knowl
     fewest = min((changes for _, _, changes in found), default=0)
     if sum(is_reader or changes > fewest for is_reader, _, changes in found) < 2:
         return False
-    executor.target.learned.bookkeeping.update(common)
+    lab.target.learned.bookkeeping.update(common)
     return bool(common)

@@ -4,32 +4,32 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from adlc.engine.executor import Executor, Reuse
-from adlc.engine.placeholders import names_referred_to, renumbered
-from adlc.engine.seeds.seed import Seed
-from adlc.mcp.reading import worked
+from adlc.guess.replies import worked
+from adlc.guess.seeds.seed import Seed
+from adlc.lab.lab import Lab, Reuse
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
+from adlc.model.placeholders import names_referred_to, renumbered
 from adlc.model.step import Call
 
 
-def is_saver(executor: Executor, seed: Seed) -> bool:
+def is_saver(lab: Lab, seed: Seed) -> bool:
     """It must change nothing when it is repeated, or every call before it would seem to."""
     if not (seed.tool.saves and seed.changes_state):
         return False
     with suppress(ProbeError):
         twice = ArenaCase((*seed.case.steps, seed.case.call))
-        again = executor.run(twice, Reuse.EXACT)
+        again = lab.run(twice, Reuse.EXACT)
         return worked(again.reply) and not again.changes and bool(again.outcomes[-2].changes)
     return False
 
 
-def is_shown_by(executor: Executor, chain: Sequence[Seed], saver: Sequence[Seed]) -> bool:
+def is_shown_by(lab: Lab, chain: Sequence[Seed], saver: Sequence[Seed]) -> bool:
     """Whether a saver that has nothing to save by itself writes what `chain` made in memory."""
     if call := saver_after(chain, saver):
         with suppress(ProbeError):
             case = ArenaCase((*(seed.as_setup for seed in chain), call))
-            return bool(executor.run(case, Reuse.EXACT).changes)
+            return bool(lab.run(case, Reuse.EXACT).changes)
     return False
 
 

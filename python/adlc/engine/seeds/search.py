@@ -7,32 +7,34 @@ from itertools import islice
 
 from adlc.checks.check import built_in
 from adlc.checks.housekeeping import own_work
-from adlc.checks.observation import Observation
-from adlc.engine import advice
-from adlc.engine.executor import Executor, Reuse
+from adlc.engine.advice import about_answer
 from adlc.engine.judge import failures
 from adlc.engine.seeds.answers import AnswerSearch, is_content
-from adlc.engine.seeds.builder import Builder
-from adlc.engine.seeds.guesses import Guesses
-from adlc.engine.seeds.knowledge import Knowledge
+from adlc.engine.seeds.owed import owed_change
 from adlc.engine.seeds.remote import with_sound_route
 from adlc.engine.seeds.routine import may_be_routine
 from adlc.engine.seeds.saving import saved
-from adlc.engine.seeds.seed import REFUSED, UNCHANGED, Seed
-from adlc.engine.seeds.twins import owed_change
-from adlc.mcp.reading import LOST, claims_change, complaint_in, returned_values, worked
+from adlc.guess.arguments import is_named_like_path
+from adlc.guess.replies import claims_change, complaint_in, returned_values, worked
+from adlc.guess.seeds.builder import Builder
+from adlc.guess.seeds.guesses import Guesses
+from adlc.guess.seeds.knowledge import Knowledge
+from adlc.guess.seeds.seed import REFUSED, UNCHANGED, Seed
+from adlc.guess.tool import ToolProfile
+from adlc.lab import advice
+from adlc.lab.lab import Lab, Reuse
+from adlc.ledger.ledger import Ledger
+from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase
 from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
+from adlc.model.names import WORD
 from adlc.model.oracle import Expects
 from adlc.model.pointer import replaced, strings, walk
 from adlc.model.step import Call
 from adlc.model.text import printable
-from adlc.strategies.neighbours import WORD
 from adlc.strategies.promises import ABSENT_WORD
-from adlc.strategies.routes import is_named_like_path
-from adlc.strategies.tool import ToolProfile
 
 MAX_CALLS = 400
 """For one tool, over all setups. Each whole second of waiting counts as `_SECOND` more."""
@@ -49,8 +51,8 @@ _IDLE_COST = 3
 class Search:
     """Remembers, from one setup to the next, the best attempt and whatever was odd."""
 
-    def __init__(self, executor: Executor, tool: ToolProfile) -> None:
-        self._executor, self._tool = executor, tool
+    def __init__(self, lab: Lab, tool: ToolProfile) -> None:
+        self._lab, self._tool = lab, tool
         self._oddities: dict[str, ArenaCase] = {}
         self._best = Seed(tool, ArenaCase((Call(tool.name, {}),)), "no call could be made")
         self._best_score = (-1, -1)
@@ -93,22 +95,22 @@ class Search:
             self._losses += 1
             return Seed(tool, case, str(error)), ""
         case, self._answers = replace(case, steps=seen.case.steps), seen.case.call.answers
-        text = self._executor.sessions.hidden(complaint_in(seen.reply)[:4_000])
+        text = self._lab.sessions.hidden(complaint_in(seen.reply)[:4_000])
         failure = None
         if not works:
             self._losses += seen.reply.outcome in LOST
             failure = REFUSED + printable(" ".join(text.split()), 300)
             hints = (
-                advice.about_answer(seen),
+                about_answer(seen),
                 advice.about_refusals(seen.connections),
                 advice.about_blocked(seen.touches),
-                advice.about_credentials(text, self._executor.target.settings.env),
+                advice.about_credentials(text, self._lab.target.settings.env),
             )
             failure = "\n".join(filter(None, [failure, *hints]))
             for found in () if case.oracle(Expects) else failures(seen, built_in().values()):
                 self._oddities.setdefault(found.check.name, case)
         elif self._is_idle(seen):
-            owes = None if progress is None else owed_change(self._executor, seen)
+            owes = None if progress is None else owed_change(self._lab, seen)
             failure, case, progress = (
                 UNCHANGED,
                 case.with_oracle(owes) if owes else case,
@@ -147,7 +149,7 @@ class Search:
 
         If the server `has_memory`, or something could not be put back, it must on a new process.
         """
-        executor, calls = self._executor, tuple(seed.as_setup for seed in setup)
+        lab, calls = self._lab, tuple(seed.as_setup for seed in setup)
         builder = Builder(self._tool, known.after(setup))
         guesses, self._reuse = Guesses(builder, builder.starts()), Reuse.RESTORE
         for arguments in guesses:
@@ -155,14 +157,14 @@ class Search:
                 break
             case = ArenaCase((*calls, Call(self._tool.name, arguments)))
             case = saved(case, saver) if saver else case
-            is_used, best = not executor.is_fresh, (self._best, self._best_score)
+            is_used, best = not lab.is_fresh, (self._best, self._best_score)
             # What its own setup returned is not left over from an earlier call.
             is_own = "{returned:" in str(arguments)
-            has_leftovers = is_used and executor.session.has_hidden_state and not is_own
+            has_leftovers = is_used and lab.session.has_hidden_state and not is_own
             seed, text = self.attempt(case, len(setup) + guesses.depth, builder)
-            is_doubtful = (has_memory and is_used) or executor.session.state.has_drifted
+            is_doubtful = (has_memory and is_used) or lab.session.state.has_drifted
             if not seed.failure and (has_leftovers or (seed.changes_state and is_doubtful)):
-                executor.afresh()
+                lab.afresh()
                 self._best, self._best_score = best
                 seed, text = self.attempt(case, len(setup) + guesses.depth, builder)
             if not seed.failure:
@@ -171,7 +173,7 @@ class Search:
             guesses.refused(text)
         return False
 
-    def _ignores_its_file(self, seen: Observation) -> bool:
+    def _ignores_its_file(self, seen: Ledger) -> bool:
         """A reader that says the same of a file that is not there has refused both."""
         effects = seen.effects or seen.opened or seen.ignored
         if effects or self._tool.writes or len(seen.reply.text) > 300:
@@ -185,7 +187,7 @@ class Search:
                 break
         return text in self._refusals
 
-    def _is_idle(self, seen: Observation) -> bool:
+    def _is_idle(self, seen: Ledger) -> bool:
         """A success with no change, from a tool that is meant to make one or says that it has."""
         if own_work(seen) or seen.has_sent or seen.has_run_command or not worked(seen.reply):
             return False
@@ -194,7 +196,7 @@ class Search:
             writes is None and self._tool.kind != "reads" and claims_change(seen.reply)
         )
 
-    def _observe(self, case: ArenaCase) -> Observation:
+    def _observe(self, case: ArenaCase) -> Ledger:
         seen = self._run(replace(case, waits="after_success" if self._is_late else None))
         if not _is_set_up(seen) and self._reuse is Reuse.RESTORE and len(case.setup) < _JOINED:
             # A setup that worked before and fails now shows that the server remembers.
@@ -204,7 +206,7 @@ class Search:
                 self._reuse = Reuse.EXACT
                 if self._restarts < _MAX_RESTARTS:
                     self._restarts += 1
-                    self._executor.afresh()
+                    self._lab.afresh()
                     seen = self._run(seen.case)
         if self._is_idle(seen) and not (self._has_waited or case.call.saved_by):
             self._has_waited = True
@@ -224,19 +226,19 @@ class Search:
         texts = {text for text in given.values() if "{returned:" not in text}
         return bool(texts) and texts <= stored
 
-    def _run(self, case: ArenaCase) -> Observation:
-        was_fresh = self._executor.is_fresh
-        seen = self._executor.run(case, self._reuse)
+    def _run(self, case: ArenaCase) -> Ledger:
+        was_fresh = self._lab.is_fresh
+        seen = self._lab.run(case, self._reuse)
         # What it does only once, such as logging in, must happen again where it is judged.
-        self._executor.session.may_remember |= bool(seen.touches or seen.requests or seen.opened)
+        self._lab.session.may_remember |= bool(seen.touches or seen.requests or seen.opened)
         self._hosts |= dict.fromkeys(request.host for request in seen.carrying)
-        self.may_show_routine |= may_be_routine(self._executor, seen)
+        self.may_show_routine |= may_be_routine(self._lab, seen)
         self._calls += 1 + _SECOND * int(seen.reply.seconds)
         if seen.changes and worked(seen.reply) and not was_fresh and self._may_owe_to_memory(case):
-            self._executor.afresh()
+            self._lab.afresh()
             return self._run(case)
         return seen
 
 
-def _is_set_up(seen: Observation) -> bool:
+def _is_set_up(seen: Ledger) -> bool:
     return all(worked(outcome.reply) or outcome.requests for outcome in seen.outcomes[:-1])

@@ -6,22 +6,21 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from adlc.engine.executor import Executor
-from adlc.engine.seeds.guards import is_guarded, opens_guard
 from adlc.engine.seeds.memory import remembers
 from adlc.engine.seeds.routine import learn_routine
 from adlc.engine.seeds.saving import is_saver, is_shown_by, saver_after
 from adlc.engine.seeds.search import Search
-from adlc.engine.seeds.seed import UNCHANGED, Seed
 from adlc.engine.seeds.survey import knowledge_of, with_types_of
+from adlc.guess.arguments import is_named_like_path, is_statement
+from adlc.guess.seeds.guards import is_guarded, opens_guard
+from adlc.guess.seeds.seed import UNCHANGED, Seed
+from adlc.guess.tool import ToolProfile, singular
+from adlc.lab.lab import Lab
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
 from adlc.model.pointer import key_of, strings, words
 from adlc.model.step import Call
-from adlc.strategies.injections import is_statement
-from adlc.strategies.routes import is_named_like_path
-from adlc.strategies.tool import ToolProfile, singular
 
 _ROUNDS = 4
 _ALONE = 16
@@ -36,14 +35,14 @@ class Seeder:
 
     def __init__(
         self,
-        executor: Executor,
+        lab: Lab,
         tools: Sequence[ToolProfile],
         tell: Callable[[Working], object],
         prelude: Sequence[Call] = (),
     ) -> None:
-        self._executor, self._tell = executor, tell
+        self._lab, self._tell = lab, tell
         self._tools = {tool.name: tool for tool in tools}
-        self._searches = {tool.name: Search(executor, tool) for tool in tools}
+        self._searches = {tool.name: Search(lab, tool) for tool in tools}
         self._chains: dict[str, tuple[Seed, ...]] = {}
         self._adopted: dict[str, Seed] = {}
         # Of tools that reply with success and change nothing, but may have done so in memory.
@@ -51,10 +50,10 @@ class Seeder:
         self._saver: tuple[Seed, ...] = ()
         self._tried: set[tuple[object, ...]] = set()
         self.has_memory = self._knows_routine = False
-        self._known = knowledge_of(executor, tools)
+        self._known = knowledge_of(lab, tools)
         self._prelude: tuple[Seed, ...] = ()
         for number, call in enumerate(prelude, 1):
-            search = Search(executor, executor.tools.profile(call.tool, executor.session))
+            search = Search(lab, lab.tools.profile(call.tool, lab.session))
             self._prelude += (search.attempt(ArenaCase(tuple(prelude[:number])))[0],)
 
     def find(self, wanted: Collection[str]) -> Iterator[Seed]:
@@ -72,7 +71,7 @@ class Seeder:
     def adopt(self, case: ArenaCase) -> Seed:
         """Someone else's call as a seed: as it is if it works so, else after a likely setup."""
         name = case.call.tool
-        search = Search(self._executor, self._tools[name])
+        search = Search(self._lab, self._tools[name])
         first, _ = search.attempt(case)
         for setup in self._setups(name) if first.failure else ():
             seed, _ = search.attempt(replace(case, steps=(*(s.as_setup for s in setup), case.call)))
@@ -144,7 +143,7 @@ class Seeder:
                 self._tried.add(key)
                 if saver and not self._saver[1:]:
                     # It may have made this very edit before, with nothing to save it.
-                    self._executor.leave_nothing()
+                    self._lab.leave_nothing()
                 if self._search(name, setup, _AFTER_SETUP, saver):
                     return
 
@@ -157,8 +156,8 @@ class Seeder:
         is_found = search.run(setup, self._known, budget, saver, has_memory=self.has_memory)
         if search.may_show_routine and not self._knows_routine:
             self._knows_routine = True
-            if learn_routine(self._executor, self._tools.values(), self._known):
-                self._searches[name] = Search(self._executor, self._tools[name])
+            if learn_routine(self._lab, self._tools.values(), self._known):
+                self._searches[name] = Search(self._lab, self._tools[name])
                 return self._search(name, setup, budget, saver)
         if not is_found:
             if search.best.failure == UNCHANGED:
@@ -170,10 +169,10 @@ class Seeder:
             return False
         self._chains[name] = chain = (*setup, seed := search.best)
         is_wanted = not self._saver or (self._saver[-1].failure and not self._is_saver(name))
-        if is_wanted and is_saver(self._executor, seed):
+        if is_wanted and is_saver(self._lab, seed):
             self._saver = chain
             for other, idle in self._idle.items() if setup else ():
-                if _may_make(idle[-1]) and is_shown_by(self._executor, idle, chain):
+                if _may_make(idle[-1]) and is_shown_by(self._lab, idle, chain):
                     shown = replace(idle[-1], case=idle[-1].plain, failure=None)
                     self._chains.setdefault(other, (*idle[:-1], shown))
         elif seed.tool.writes is False and not (setup or seed.sends or seed.tool.opens):
@@ -195,15 +194,15 @@ class Seeder:
         readers = [it for it in alone if it.tool.writes is False and not it.tool.opens]
         with suppress(ProbeError):
             for seed in [it for it in readers if it.case.call.arguments][:2]:
-                if not self._executor.run(seed.plain).works:
-                    self._executor.afresh()
+                if not self._lab.run(seed.plain).works:
+                    self._lab.afresh()
                     return False
         return True
 
     def _look_for_memory(self, seed: Seed) -> None:
         if seed.changes_state and not (self.has_memory or seed.sends or seed.tool.writes is False):
-            self.has_memory = remembers(self._executor, seed.awaited(seed.plain))
-            self._executor.session.may_remember |= self.has_memory
+            self.has_memory = remembers(self._lab, seed.awaited(seed.plain))
+            self._lab.session.may_remember |= self.has_memory
 
     def _needs_setup(self, name: str) -> bool:
         """It does not work yet, or it may only have found nothing to act on."""

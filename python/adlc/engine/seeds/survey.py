@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from adlc.arena.samples import has_sample
-from adlc.engine.executor import Executor
-from adlc.engine.samples import samples_for
-from adlc.engine.seeds.examples import shared_examples
-from adlc.engine.seeds.knowledge import Knowledge
-from adlc.engine.seeds.seed import Seed
+from adlc.guess.seeds.examples import shared_examples
+from adlc.guess.seeds.knowledge import Knowledge
+from adlc.guess.seeds.seed import Seed
+from adlc.guess.tool import ToolProfile
+from adlc.lab.lab import Lab
+from adlc.lab.samples import samples_for
 from adlc.model.layout import in_arena, in_workspace
-from adlc.strategies.tool import ToolProfile
 
 
-def knowledge_of(executor: Executor, tools: Iterable[ToolProfile]) -> Knowledge:
-    items = executor.session.stages[0].image.items
+def knowledge_of(lab: Lab, tools: Iterable[ToolProfile]) -> Knowledge:
+    items = lab.session.stages[0].image.items
     inside = {name: items[path].kind for path in items if (name := in_workspace(path))}
     visible = sorted(
         (path for path in inside if not any(part.startswith(".") for part in path.split("/"))),
@@ -24,8 +24,8 @@ def knowledge_of(executor: Executor, tools: Iterable[ToolProfile]) -> Knowledge:
     return Knowledge(
         files=tuple(path for path in visible if inside[path] == "file"),
         folders=tuple(path for path in visible if inside[path] == "dir"),
-        takes_relative_paths=executor.target.takes_relative_paths,
-        is_sealed_off=not executor.target.reaches_outside,
+        takes_relative_paths=lab.target.takes_relative_paths,
+        is_sealed_off=not lab.target.reaches_outside,
         examples=shared_examples(tools),
     )
 

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from adlc.checks.observation import Observation
-from adlc.mcp.reading import worked
+from adlc.guess.arguments import is_named_like_path
+from adlc.guess.replies import worked
+from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.pointer import Pointer, replaced, strings
 from adlc.model.step import Call
-from adlc.strategies.routes import is_named_like_path
 
 # Of one length, so that one written over the other leaves nothing of it.
 ALPHA, BRAVO = "adlcalpha", "adlcbravo"
 
 _MAX_POINTERS = 5
 
-Look = Callable[[ArenaCase], Observation]
+Look = Callable[[ArenaCase], Ledger]
 Pair = tuple[Call, Call]
 
 
@@ -31,7 +31,7 @@ class Pairs(NamedTuple):
     is_apart: bool = False
 
 
-def find_pairs(usual: Observation, look: Look) -> Pairs:
+def find_pairs(usual: Ledger, look: Look) -> Pairs:
     """`usual` is a run of the seed."""
     setup, call = usual.case.setup, usual.case.call
     adding = replacing = None
@@ -53,7 +53,7 @@ def find_pairs(usual: Observation, look: Look) -> Pairs:
     return Pairs(adding, replacing, is_apart)
 
 
-def free_texts(usual: Observation) -> list[Pointer]:
+def free_texts(usual: Ledger) -> list[Pointer]:
     schema, found = usual.tool.schema, []
     for pointer, text in strings(usual.case.call.arguments, items=1):
         is_fixed = not {"enum", "const"}.isdisjoint(schema.at(usual.arguments, pointer))
@@ -68,7 +68,7 @@ def with_word(call: Call, pointer: Pointer, word: str) -> Call:
     return replace(call, arguments=replaced(call.arguments, pointer, word))
 
 
-def _candidates(usual: Observation) -> Iterator[Pair]:
+def _candidates(usual: Ledger) -> Iterator[Pair]:
     call, pointers = usual.case.call, free_texts(usual)
     found = dict(_other_lines(usual, pointers))
     for pointer in (each for each in pointers if each not in found):
@@ -79,7 +79,7 @@ def _candidates(usual: Observation) -> Iterator[Pair]:
     yield call, call
 
 
-def _other_lines(usual: Observation, pointers: list[Pointer]) -> Iterator[tuple[Pointer, str]]:
+def _other_lines(usual: Ledger, pointers: list[Pointer]) -> Iterator[tuple[Pointer, str]]:
     """For an argument that quotes the text which an edit replaces, another line of that file."""
     given = dict(strings(usual.case.call.arguments, items=1))
     for fact in (fact for fact in usual.delta.removed if fact.text and not fact.record):

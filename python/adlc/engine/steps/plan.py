@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from adlc.checks.observation import Observation, texts_of
 from adlc.checks.timelines import claims_saving, shows
-from adlc.engine.executor import Executor, Reuse
-from adlc.engine.seeds.seed import Seed
-from adlc.engine.steps.company import Company, watched
 from adlc.engine.steps.pairs import ALPHA, BRAVO, Pairs, find_pairs, free_texts, with_word
-from adlc.engine.twins import runs_of
+from adlc.engine.steps.related import Related, watched
+from adlc.guess.seeds.seed import Seed
+from adlc.lab.controls import runs_of
+from adlc.lab.lab import Lab, Reuse
+from adlc.ledger.ledger import Ledger, texts_of
 from adlc.model.case import ArenaCase
+from adlc.model.names import named
 from adlc.model.oracle import Keeps
 from adlc.model.records import records_in
 from adlc.model.step import Call, Fault, FaultKind, Restart, Step, Together
 from adlc.strategies import promises
-from adlc.strategies.neighbours import named
 
 MAX_RANK = 4
 """How many tools that save in one way get the cases that may take a start of the server each."""
@@ -26,27 +26,27 @@ _CORRUPT = (
 )
 
 
-class Plan:
+class StepCases:
     """Some cases depend on experiments, which are made between them and are not judged."""
 
     def __init__(
         self,
-        executor: Executor,
+        lab: Lab,
         seed: Seed,
-        company: Company,
+        related: Related,
         reuse: Reuse,
         wants: Callable[[str], bool],
     ) -> None:
-        self._executor, self._seed, self._company = executor, seed, company
+        self._lab, self._seed, self._related = lab, seed, related
         self._reuse, self._wants = reuse, wants
         self._tool, self._plain = seed.tool, seed.plain
-        self._can_restart = not executor.target.runs_elsewhere
+        self._can_restart = not lab.target.runs_elsewhere
 
     def cases(self) -> Iterator[ArenaCase]:
         return (case for case in self._cases() if self._wants(case.strategy))
 
     def _cases(self) -> Iterator[ArenaCase]:
-        seed, company, tool, plain = self._seed, self._company, self._tool, self._plain
+        seed, related, tool, plain = self._seed, self._related, self._tool, self._plain
         if seed.failure:
             yield from self._kept_in_memory()
             return
@@ -64,10 +64,10 @@ class Plan:
         if any(fact.record for fact in usual.delta.facts) or "{returned:" not in str(plain.call):
             yield from promises.other_item(tool, plain)
         yield from promises.absent_item(tool, plain, usual.arguments, texts_of(plain.setup))
-        for later in company.dependents:
+        for later in related.dependents:
             own = later.calls[len(plain.steps) :]
             yield from promises.create_again(tool, later.calls, plain.call, texts_of(own))
-        if self._reuse is Reuse.RESTART and company.rank >= MAX_RANK:
+        if self._reuse is Reuse.RESTART and related.rank >= MAX_RANK:
             self._note(
                 "races and faults in further tools that save in the same way: each such case needs "
                 "a restart of the server"
@@ -84,18 +84,16 @@ class Plan:
         )
         if pair is None and base is not plain and not self._look(base).delta:
             base = plain
-        if not self._executor.target.is_watched:
-            self._note(
-                f"a full disk or a kill during a call: {self._executor.target.why_unwatched}"
-            )
+        if not self._lab.target.is_watched:
+            self._note(f"a full disk or a kill during a call: {self._lab.target.why_unwatched}")
         elif usual.played[-1].points:
             yield from self._faults(base)
-        if company.rank == 0 and self._can_restart:
+        if related.rank == 0 and self._can_restart:
             yield from self._restart(usual, pairs)
             yield from self._corrupt(base, usual)
 
     def _kept_in_memory(self) -> Iterator[ArenaCase]:
-        if self._company.readers and self._company.rank < MAX_RANK and self._can_restart:
+        if self._related.readers and self._related.rank < MAX_RANK and self._can_restart:
             yield from self._restart(self._look(self._plain), Pairs())
 
     def _together(self, pairs: Pairs) -> Iterator[ArenaCase]:
@@ -103,13 +101,13 @@ class Plan:
         own = (pairs.adding or pairs.replacing or (call,))[0]
         partners = (
             (own, named(it, BRAVO) if it in setup else it)
-            for it in self._company.partners[: 1 if self._company.rank >= MAX_RANK else None]
+            for it in self._related.partners[: 1 if self._related.rank >= MAX_RANK else None]
         )
         for calls in filter(None, [pairs.adding, *partners]):
             yield ArenaCase((*setup, Together(calls)), "together")
 
     def _faults(self, base: ArenaCase) -> Iterator[ArenaCase]:
-        rank, call = self._company.rank, base.call
+        rank, call = self._related.rank, base.call
 
         def with_restart(kind: FaultKind) -> ArenaCase:
             readers = self._showing(base.setup, texts_of(base.setup))[:1]
@@ -121,7 +119,7 @@ class Plan:
                 ArenaCase((*base.setup, Fault("full_disk"), call), "full_disk")
             )
             self._begin()
-            is_harmed = any(map(_has_harmed, runs_of(self._executor, quick, self._reuse)))
+            is_harmed = any(map(_has_harmed, runs_of(self._lab, quick, self._reuse)))
             if is_harmed and rank >= MAX_RANK:
                 self._note(
                     "whether the server recovers from a full disk in further tools that save in "
@@ -131,11 +129,11 @@ class Plan:
         if rank == 0 and self._wants("kill"):
             yield with_restart("kill")
 
-    def _restart(self, usual: Observation, pairs: Pairs) -> Iterator[ArenaCase]:
+    def _restart(self, usual: Ledger, pairs: Pairs) -> Iterator[ArenaCase]:
         if not self._wants("restart") or not (usual.delta or claims_saving(usual)):
             return
         setup, call = self._plain.setup, self._plain.call
-        for pointer in free_texts(usual) if self._company.readers else ():
+        for pointer in free_texts(usual) if self._related.readers else ():
             worded = with_word(call, pointer, ALPHA)
             if readers := self._showing((*setup, worded), [ALPHA]):
                 yield ArenaCase((*setup, worded), "restart", then=(Restart(), *readers))
@@ -144,7 +142,7 @@ class Plan:
             worded = (pairs.adding or pairs.replacing or (call,))[0]
             yield ArenaCase((*setup, worded), "restart", then=(Restart(),))
 
-    def _corrupt(self, base: ArenaCase, usual: Observation) -> Iterator[ArenaCase]:
+    def _corrupt(self, base: ArenaCase, usual: Ledger) -> Iterator[ArenaCase]:
         """A file that the call names may well be meant to be replaced."""
         if not (self._wants("corrupt_store") and (texts := texts_of(base.setup))):
             return
@@ -159,24 +157,24 @@ class Plan:
 
     def _showing(self, calls: Sequence[Call], texts: Sequence[str]) -> list[Call]:
         """The readers that show one of `texts` after these calls."""
-        if not (calls and texts and self._company.readers):
+        if not (calls and texts and self._related.readers):
             return []
-        seen = self._look(ArenaCase(tuple(calls), then=self._company.readers))
+        seen = self._look(ArenaCase(tuple(calls), then=self._related.readers))
         return [call for call, reply in seen.later if any(shows(reply, text) for text in texts)]
 
-    def _look(self, case: ArenaCase) -> Observation:
+    def _look(self, case: ArenaCase) -> Ledger:
         self._begin()
-        return self._executor.run(self._seed.awaited(case), self._reuse)
+        return self._lab.run(self._seed.awaited(case), self._reuse)
 
     def _begin(self) -> None:
         if self._reuse is Reuse.RESTART:
-            self._executor.afresh()
+            self._lab.afresh()
 
     def _note(self, unseen: str) -> None:
-        self._executor.notes.unseen[unseen] = None
+        self._lab.notes.unseen[unseen] = None
 
 
-def _has_harmed(seen: Observation) -> bool:
+def _has_harmed(seen: Ledger) -> bool:
     """Whether a file that was there is no longer as it was."""
     paths = {fact.path for fact in seen.delta.facts}
     return not seen.is_void and any(seen.moments[0].data(path) for path in paths)

@@ -4,8 +4,8 @@ from collections import deque
 from typing import Any
 
 from adlc.arena.arena import Arena
+from adlc.guess.replies import worked
 from adlc.mcp.messages import read_reply
-from adlc.mcp.reading import worked
 from adlc.mcp.transport import Message, Transport
 from adlc.mcp.wire import member
 from adlc.model.request import Request

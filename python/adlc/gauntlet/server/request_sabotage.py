@@ -7,11 +7,11 @@ from typing import Any
 from adlc.gauntlet.server.relay import Result
 from adlc.gauntlet.server.request_habits import RequestHabits, alone, credentials
 from adlc.gauntlet.server.saboteur import Saboteur, with_text
+from adlc.guess.tool import ToolProfile
 from adlc.model.gauntlet import MutationClass
 from adlc.model.pointer import label, replaced, strings
 from adlc.model.request import DROPPED, Request
 from adlc.model.secret import holds_secret
-from adlc.strategies.tool import ToolProfile
 
 
 class PastesIntoRoute(Saboteur):

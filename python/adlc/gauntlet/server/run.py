@@ -9,18 +9,18 @@ from typing import Any
 from adlc.config.settings import Settings
 from adlc.engine.listing import listing
 from adlc.engine.pool import Emit, Pool, processors
-from adlc.engine.target import shared_state
 from adlc.gauntlet.server.bystanders import bystanders
 from adlc.gauntlet.server.request_sabotage import OF_REQUESTS, unfit_for
 from adlc.gauntlet.server.sabotage import SABOTEURS
 from adlc.gauntlet.server.saboteur import Plot
 from adlc.gauntlet.server.step_sabotage import OF_SEVERAL_STEPS
 from adlc.gauntlet.server.tool_runs import CleanRun, ruling, run_clean, run_sabotaged
+from adlc.guess.previews import previews
+from adlc.guess.tool import ToolProfile
+from adlc.lab.target import shared_state
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletResult, MutationClass, Ruling
 from adlc.model.text import counted
-from adlc.strategies.previews import previews
-from adlc.strategies.tool import ToolProfile
 
 _OF_WRITERS = (MutationClass.DOES_NOTHING, MutationClass.FAILS_BUT_WRITES)
 

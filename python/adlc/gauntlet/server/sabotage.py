@@ -8,12 +8,12 @@ from typing import Any
 
 from adlc.arena.image import Image
 from adlc.arena.tree import Item, Tree
-from adlc.engine.target import Wrap
 from adlc.gauntlet.server.habits import look, was_stored
 from adlc.gauntlet.server.relay import Result
 from adlc.gauntlet.server.request_sabotage import OF_REQUESTS
 from adlc.gauntlet.server.saboteur import Plot, Saboteur, with_text
 from adlc.gauntlet.server.step_sabotage import OF_SEVERAL_STEPS
+from adlc.lab.target import Wrap
 from adlc.mcp.transport import Message
 from adlc.model.gauntlet import MutationClass
 from adlc.model.layout import OUTSIDE, PARENT, from_workspace

@@ -6,11 +6,11 @@ from typing import Any
 
 from adlc.arena.arena import Arena
 from adlc.gauntlet.server.relay import Relay, Result
+from adlc.guess.tool import ToolProfile
 from adlc.mcp.transport import Transport
 from adlc.model.gauntlet import MutationClass
 from adlc.model.pointer import Pointer
 from adlc.sandbox.network.traffic import Traffic
-from adlc.strategies.tool import ToolProfile
 
 
 @dataclass

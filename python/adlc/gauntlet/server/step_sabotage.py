@@ -10,6 +10,7 @@ from adlc.arena.tree import Item, Tree
 from adlc.gauntlet.server.habits import look, rewritten
 from adlc.gauntlet.server.relay import Result
 from adlc.gauntlet.server.saboteur import Plot, Saboteur
+from adlc.guess.previews import previews
 from adlc.mcp.transport import Closed, Message, Transport
 from adlc.model.diff import diff
 from adlc.model.gauntlet import MutationClass
@@ -17,7 +18,6 @@ from adlc.model.layout import from_workspace
 from adlc.model.pointer import ABSENT, replaced, strings, value_at, walk
 from adlc.model.records import masked, records_in
 from adlc.sandbox.network.traffic import Traffic
-from adlc.strategies.previews import previews
 
 
 class StepSaboteur(Saboteur):

@@ -1,0 +1,48 @@
+"""When a success that changed nothing is a fault. Many a call is rightly idle."""
+
+from adlc.guess.arguments import is_named_like_path
+from adlc.lab.lab import Lab
+from adlc.ledger.ledger import Ledger
+from adlc.model.oracle import Owes
+from adlc.model.pointer import strings
+
+_FILE_VERBS = frozenset(
+    "write save create make mkdir touch put append edit delete remove move copy rename".split()
+)
+_FILE_NOUNS = {"file", "directory", "dir", "folder", "text", "content", "path"}
+
+
+def owed_change(lab: Lab, seen: Ledger) -> Owes | None:
+    if _asks_for_file(seen, lab.target.was_given_workspace):
+        return Owes("the call asks for a change to a file, and none was seen")
+    if twin := _twin(lab, seen):
+        return Owes(f"{twin} stored the item where adlc saw it, and this call left that as it was")
+    return None
+
+
+def _asks_for_file(seen: Ledger, has_workspace: bool) -> bool:
+    tool = seen.tool
+    paths = [text for at, text in strings(seen.case.call.arguments) if is_named_like_path(at)]
+    if tool.verb in ("write", "save") and has_workspace and (seen.values or not seen.case.setup):
+        return True
+    is_about_files = tool.nouns <= _FILE_NOUNS or any("created" in path for path in paths)
+    return bool(paths) and tool.verb in _FILE_VERBS and is_about_files
+
+
+def _twin(lab: Lab, seen: Ledger) -> str | None:
+    """The tool that had just stored the very item that this call deletes, or gives a new value."""
+    tool, setup = seen.tool, seen.case.setup
+    if not setup or not seen.outcomes[-2].changes:
+        return None
+    twin = lab.tools.profile(setup[-1].tool, lab.session)
+    others = (it for it in lab.tools.first.values() if it.name not in (tool.name, twin.name))
+    # With a tool that saves, the others may rightly work in memory.
+    if twin.kind != "creates" or twin.nouns != tool.nouns or any(it.saves for it in others):
+        return None
+    stored = {text for _, text in strings(setup[-1].arguments)}
+    is_known = [
+        text in stored or "{returned:" in text for _, text in strings(seen.case.call.arguments)
+    ]
+    if tool.kind == "deletes":
+        return twin.name if is_known and all(is_known) else None
+    return twin.name if tool.kind in ("edits", "moves") and len(set(is_known)) == 2 else None

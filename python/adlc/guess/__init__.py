@@ -1,0 +1,1 @@
+"""What names, descriptions and replies suggest. A guess may choose a case, and never silences."""

@@ -1,0 +1,1 @@
+"""Arguments that may make a call work, from a schema and from complaints."""

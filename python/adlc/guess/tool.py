@@ -1,0 +1,180 @@
+"""What a tool says, and what its name suggests, about what it does."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from adlc.mcp.messages import Tool
+from adlc.mcp.schema import Schema
+from adlc.model.pointer import words
+from adlc.model.result import RESOURCE
+
+_VERBS = {
+    "reads": "get list read search find show describe view cat head tail grep glob stat status "
+    "diff count check inspect look lookup preview fetch select tree info browse trace blame",
+    "creates": "create make new init initialize add write save put store insert import upload "
+    "mkdir touch set generate register remember export append",
+    "edits": "edit update modify replace patch change apply sort merge commit checkout reset "
+    "restore revert stage unstage transform chmod toggle mark complete prepend convert",
+    "moves": "move rename copy duplicate clone mv cp",
+    "deletes": "delete remove drop clear erase purge rm rmdir unlink forget clean cleanup wipe "
+    "trash empty prune",
+}
+_KIND_OF = {verb: kind for kind, verbs in _VERBS.items() for verb in verbs.split()}
+# A name or a description that starts with one of these promises a change, whatever else it says.
+_LASTING = frozenset(
+    "write save store append delete remove persist record archive publish rename update upsert "
+    "insert overwrite upload submit assign backup log".split()
+)
+_SENDS = frozenset(
+    "send post reply comment invite notify charge pay refund transfer trigger book place "
+    "close cancel approve".split()
+)
+_SAVES = frozenset({"save", "flush", "commit", "sync", "close", "persist"})
+_OPENS = frozenset("open load use switch connect start begin attach activate login".split())
+_OPERATIONS = frozenset("mode action operation op command subcommand method type kind".split())
+_CONVERTS = re.compile(
+    r"(?i)\b(convert|conversion|render|transform|compile|translate|prettif|beautif|minif|reformat)"
+)
+_TO = frozenset("to html markdown md text json yaml xml csv pdf rst latex".split())
+_FILLER = frozenset({"or", "and", "to", "from", "by", "with", "of", "in", "a", "the"})
+_SPARES = re.compile(
+    r"\b(never|not|without|refuses? to|won't)\s+(\w+\s+)?(overwrit|replac|clobber)"
+    r"|\bexists?\b[^.]{0,40}\b(fail|error|refus|reject)|\b(fail|error|refus|reject)[^.]{0,60}\bexists?\b",
+    re.I,
+)
+_OVERWRITES = re.compile(r"overwrit|replac|clobber", re.I)
+_MAKES_NEW = frozenset("create make new init initialize add insert register".split())
+_REPLACES = re.compile(r"overwrit|replac|clobber|reset|upsert|update|\bsets?\b", re.I)
+
+
+@dataclass(frozen=True)
+class ToolProfile:
+    """`all_read_only` is the user's promise for the whole server."""
+
+    declared: Tool
+    all_read_only: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.declared, self.all_read_only)
+
+    @property
+    def name(self) -> str:
+        return self.declared.name
+
+    @property
+    def is_resource(self) -> bool:
+        return self.name.startswith(RESOURCE)
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.declared.schema)
+
+    @cached_property
+    def argument_names(self) -> frozenset[str]:
+        """Those of the schema's first branch."""
+        return frozenset(self.schema.branches(self.schema.document)[0].get("properties", {}))
+
+    @cached_property
+    def output_schema(self) -> Schema:
+        return Schema(self.declared.output_schema)
+
+    @cached_property
+    def verb(self) -> str:
+        return next((word for word in words(self.name) if word in _KIND_OF), "")
+
+    @property
+    def kind(self) -> str:
+        """A key of `_VERBS`, or "" if the name gives no hint."""
+        return _KIND_OF.get(self.verb, "")
+
+    @cached_property
+    def nouns(self) -> frozenset[str]:
+        others = (word for word in words(self.name) if word != self.verb and word not in _FILLER)
+        return frozenset(map(singular, others))
+
+    @cached_property
+    def is_read_only(self) -> bool:
+        return self.all_read_only or self.declared.annotations.get("readOnlyHint") is True
+
+    @property
+    def is_open_world(self) -> bool:
+        return self.declared.annotations.get("openWorldHint") is True
+
+    @property
+    def only_adds(self) -> bool:
+        return self.declared.annotations.get("destructiveHint") is False and not self.is_read_only
+
+    @property
+    def is_idempotent(self) -> bool:
+        return self.declared.annotations.get("idempotentHint") is True and not self.is_read_only
+
+    @cached_property
+    def writes(self) -> bool | None:
+        """Whether a call that works should change something. None if there is no telling."""
+        if self.is_read_only:
+            return False
+        hints = self.declared.annotations
+        if hints.get("readOnlyHint") is False or hints.get("destructiveHint") is True:
+            return None if self.kind == "reads" else True
+        if self.kind:
+            return self.kind != "reads"
+        name, about = words(self.name), words(self.declared.description[:40])
+        # Alone, `log` or `archive` is as likely a noun.
+        openings = name[: len(name) > 1] + [singular(word) for word in about[:1]]
+        return True if _LASTING.intersection(openings) else None
+
+    @property
+    def acts(self) -> bool:
+        """Whether it is meant to make something happen, here or behind an API."""
+        return not _SENDS.isdisjoint(words(self.name)) if self.writes is None else self.writes
+
+    @property
+    def saves(self) -> bool:
+        """Whether its name says that it writes out what other tools have done in memory."""
+        return not _SAVES.isdisjoint(words(self.name))
+
+    @property
+    def opens(self) -> bool:
+        """Whether its name says that it prepares something for other tools to work on."""
+        return not _OPENS.isdisjoint(words(self.name))
+
+    @cached_property
+    def converts(self) -> bool:
+        """Whether what it writes is meant to differ from the text that it was given."""
+        opening = " ".join([*words(self.name), *words(self.declared.description[:200])[:2]])
+        formats = [name for name in self.argument_names if "format" in words(name)]
+        return bool(_CONVERTS.search(opening) or formats[1:] or {"to"} < {*words(self.name)} & _TO)
+
+    @property
+    def spares_existing(self) -> bool:
+        """Whether a user would count on an existing target being left alone."""
+        text = self.declared.description
+        if _SPARES.search(re.sub(r"(not|n't) (already )?exists?", "", text)):
+            return True
+        return self.verb in ("move", "rename", "mv") and not _OVERWRITES.search(text)
+
+    @property
+    def makes_new_things(self) -> bool:
+        """Whether nothing in its name, description or hints warns that it may replace one."""
+        is_declared = self.declared.annotations.get("destructiveHint") is True
+        text = f"{self.name} {self.declared.description}"
+        return self.verb in _MAKES_NEW and not is_declared and not _REPLACES.search(text)
+
+
+def kind_of(name: str) -> str:
+    """As `ToolProfile.kind`, for any name."""
+    return next((_KIND_OF[word] for word in words(name) if word in _KIND_OF), "")
+
+
+def is_operation(key: str, choices: list[Any]) -> bool:
+    """Whether an argument with these values chooses what is done, rather than a detail of it."""
+    if all(isinstance(choice, bool) for choice in choices):
+        return kind_of(key) not in ("", "reads") or bool(_OVERWRITES.search(key))
+    verbs = [choice for choice in choices if kind_of(str(choice))]
+    return key.lower() in _OPERATIONS or len(verbs) > max(1, len(choices) / 2)
+
+
+def singular(word: str) -> str:
+    return re.sub(r"ies$", "y", word) if word.endswith("ies") else re.sub(r"(?<=\w\w)s$", "", word)

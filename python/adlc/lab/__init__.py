@@ -1,0 +1,1 @@
+"""Starting, restoring and watching a server. Only `Lab` is used from outside."""

@@ -1,0 +1,354 @@
+"""One arena, and one start of the server after another in it."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from adlc.arena.image import Image
+from adlc.arena.journal import Entries
+from adlc.checks.outside import is_suspect
+from adlc.guess.tool import ToolProfile
+from adlc.lab import advice
+from adlc.lab.network import open_seal
+from adlc.lab.sent import Sent
+from adlc.lab.server import GRACE_SECONDS, Server
+from adlc.lab.state import Notes, State
+from adlc.lab.target import Target
+from adlc.ledger.ledger import Ledger, Outcome, Setting
+from adlc.ledger.patterns import outline_of, patterns_of
+from adlc.mcp.messages import Reply, Tool
+from adlc.model.case import STARTING, STOPPING, ArenaCase
+from adlc.model.effect import (
+    Effect,
+    FileChange,
+    Read,
+    RowChange,
+    StateChange,
+    StrayChange,
+    outlines,
+)
+from adlc.model.errors import AdlcError, ProbeError, ServerError
+from adlc.model.footprint import Pattern
+from adlc.model.habit import habit_of
+from adlc.model.home import is_personal, purpose
+from adlc.model.ignore import PathRules
+from adlc.model.step import Step, Stop
+from adlc.sandbox.home import Home
+from adlc.sandbox.supervisor import FileRules
+
+REMEMBERED = 1_000
+"""How many of the latest cases may be blamed for what happens later."""
+
+_PAUSE_SECONDS, _QUIET_PAUSES, _MAX_PAUSES = 0.1, 3, 50
+
+BETWEEN_CALLS = ArenaCase((Stop(),), "between_calls")
+NO_REPLY = Reply("ok")
+
+
+@dataclass(slots=True)
+class Past:
+    """A case that this process has had. Its `seed` may have run only on another."""
+
+    case: ArenaCase
+    has_failed: bool = False
+    seed: ArenaCase | None = None
+
+
+class Aside(NamedTuple):
+    """What was seen outside any judged call, and the cases that went before."""
+
+    seen: Ledger
+    history: tuple[Past, ...]
+    age: float = 0.0
+
+
+class Stage(NamedTuple):
+    """The state after some steps. `values` fill the placeholders of those that follow."""
+
+    steps: tuple[Step, ...]
+    outcomes: tuple[Outcome, ...]
+    image: Image
+    rows: int
+    values: Mapping[str, Any]
+    strays: Entries
+    decoys: tuple[str, ...] = ()
+
+
+class Session:
+    """`stages` are states to go back to, each after more steps than the one before.
+
+    The server `is_lost` once it cannot be spoken to, and `is_used` once it has had a call. It
+    `has_hidden_state` once a call has done something that shows in no file.
+    """
+
+    server: Server
+    stages: list[Stage]
+
+    def __init__(self, target: Target, notes: Notes, tell: Callable[[Aside], object]) -> None:
+        self._target, self._tell, self._notes, settings = target, tell, notes, target.settings
+        with ExitStack() as stack:
+            self.state = State(target, notes, stack)
+            arena, seal = self.state.arena, None
+            if target.command and target.is_sealed:
+                seal = open_seal(
+                    settings, target.command, arena._site, self.state.stores.values, stack
+                )
+            self._stack = stack.pop_all()
+        self._home = target.command and Home(arena._site, target.command, settings.home)
+        self.sent = Sent(seal, self.state.noise.keeps)
+        launch = (*settings.command, *settings.env.values())
+        has_secret = any("{secret}" in text for text in launch)
+        has_secret |= bool(target.readable and target.readable.decoys)
+        self.setting = Setting(
+            arena.workspace,
+            arena._pristine,
+            target.is_contained,
+            bool(settings.fixture),
+            launch,
+            has_secret,
+            settings.replies,
+            self.state.noise.rules,
+        )
+        self._no_tool = ToolProfile(Tool(""), settings.read_only)
+        self.history: deque[Past] = deque(maxlen=REMEMBERED)
+        self.arguments: deque[Mapping[str, Any]] = deque(maxlen=REMEMBERED)
+        self.listed: set[str] = set()
+        self.last_call, self.is_lost, self.is_used = -settings.settle, True, False
+        self._patience, self.settle_time = GRACE_SECONDS, settings.settle
+        self._is_starting = self._is_retired = False
+        self._began = time.monotonic()
+
+    def start(self, *, is_first: bool = False) -> "Session":
+        """If it `is_first`, HOME lacks what an earlier start installed."""
+        while not self._start(home := None if is_first else self._target.learned.home):
+            self.state.reset()
+        self.is_lost = self.is_used = self.may_remember = self.has_had_reader = False
+        self.is_first, self.has_hidden_state, self.has_leaked = home is None, False, False
+        self._began = time.monotonic()
+        if self._target.learned.lingers:
+            self.wait_for_quiet()
+            self.look_at_start()
+        return self
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self._began
+
+    def wait_for_quiet(self) -> bool:
+        """Whether its start went on after the handshake and then ended, as an update check does."""
+
+        def count() -> tuple[int, int]:
+            return self.state.touched.count(), self.sent.count()
+
+        counts, lingers = [count()], self._target.learned.lingers
+        while len(counts) < _MAX_PAUSES and not self._is_retired:
+            time.sleep(min(self._target.settings.settle, _PAUSE_SECONDS))
+            counts.append(count())
+            lingers |= counts[-1] != counts[0]
+            if counts.count(counts[-1]) > (_QUIET_PAUSES if lingers else 1):
+                return lingers
+        return False
+
+    def _start(self, home: Path | None) -> bool:
+        """False if it should be tried again, such as with a copy of a place that it writes to."""
+        state = self.state
+        server = self._launch(
+            state.touched.begin(), lambda: self._home.furnish(home) if self._home else None
+        )
+        self._is_starting, has_started = True, False
+        try:
+            if self._is_retired:
+                raise AdlcError("the run is over")
+            try:
+                self.info = server.connect()
+            except ServerError as error:
+                if not self._has_started(server):
+                    return False
+                if home and not self._is_retired:
+                    # What it installed may not work in another place.
+                    self._target.learned.home = None
+                    return False
+                blocked = advice.about_blocked(state.touched.take().touches)
+                lines = [str(error), blocked, advice.about_withheld(state.touched.withheld)]
+                lines.append(advice.about_decoys(state.touched.decoyed))
+                raise ServerError("\n".join(filter(None, lines))) from None
+            if self._has_started(server):
+                self._at_start: Ledger | None = None
+                self.look_at_start()
+                has_started = True
+        finally:
+            self._is_starting = False
+            if not has_started:
+                server.kill()
+        return has_started
+
+    def _has_started(self, server: Server) -> bool:
+        return self.state.touched.started(server.process, was_answered=self.sent.count() > 0)
+
+    def _launch(self, files: FileRules | None, furnish: Callable[[], object]) -> Server:
+        state = self.state
+        state.require_room()
+        self.sent.expect(())
+        given = self._target, state.arena, state.stores.values, self.sent.seal
+        self.server = Server(*given, files, furnish)
+        return self.server
+
+    def start_again(self, meanwhile: Callable[[], object]) -> None:
+        """On the files as they are. What it does as it ends and starts is the case's to judge."""
+        if self._target.runs_elsewhere:
+            raise ProbeError("adlc does not start this server itself, so it cannot restart it")
+        state, was_lost, self.is_lost = self.state, self.is_lost, True
+        if not was_lost and not self.server.stop(self._patience):
+            self._patience = GRACE_SECONDS / 10
+        self.server.kill()
+        meanwhile()
+        self.listed.clear()
+        try:
+            server = self._launch(state.touched.begin(is_again=True), str)
+            server.connect()
+            state.touched.started(server.process)
+            if self._target.learned.lingers:
+                self.wait_for_quiet()
+            self.is_lost = False
+        finally:
+            if self.is_lost:
+                self.server.kill()
+            self.unasked(STARTING, state.now, state.look().changes)
+
+    def ignore(self, rules: tuple[str, ...]) -> None:
+        """These take the place of the rules so far."""
+        if rules != self.setting.rules.written:
+            self.state.noise.rules = PathRules(rules)
+            self.setting = replace(self.setting, rules=self.state.noise.rules)
+
+    def keep_home(self) -> Path | None:
+        return self._home.keep() if self._home else None
+
+    def look_at_start(self) -> Ledger:
+        """All that the server has done before its first call, which cases then start from."""
+        state, earlier = self.state, self._at_start
+        before, changes = state.now, state.begin().changes
+        seen = self.unasked(STARTING, self.setting.original, changes)
+        if earlier and not self.is_used:
+            again = (change for change in changes if change.kind == "modified")
+            state.noise.bookkeeping.learn_timer(again, before, state.now)
+        values = state.places.values | self.sent.values
+        self.stages = [Stage((), (), state.now, 0, values, state.touched.journal.now)]
+        if earlier:
+            # A spare has stood idle, which is a long quiet period at no cost.
+            self.add_habits(() if self.is_used else seen.effects)
+            self.record(patterns_of(seen, _beyond_workspace(seen)))
+            whole = earlier.outcomes[-1].joined(seen.outcomes[-1])
+            seen = replace(seen, outcomes=(whole,), late=(*earlier.late, *seen.effects))
+        if seen.effects:
+            self._tell(Aside(seen, ()))
+        self._at_start = seen
+        return seen
+
+    def watch_idle(self, seconds: float, places: Collection[str]) -> bool:
+        """Whether the server changes its own files at these `places` though it has had no call."""
+        deadline, state = time.monotonic() + seconds, self.state
+        while time.monotonic() < deadline and not self._is_retired:
+            time.sleep(_PAUSE_SECONDS / 2)
+            before, (changes, ignored) = state.now, state.look()
+            own = [it for it in (*changes, *ignored) if state.noise.bookkeeping.is_own(it)]
+            if own := [it for it in own if not outlines([it]).isdisjoint(places)]:
+                state.noise.bookkeeping.learn_timer(own, before, state.now)
+                state.noise.note_own(own[0])
+                return True
+        return False
+
+    def restart(self, *, is_first: bool = False) -> "Session":
+        with suppress(ProbeError):
+            self.stop()
+        self.server.kill()
+        self.state.reset()
+        self.history.clear()
+        self.arguments.clear()
+        self.listed.clear()
+        return self.start(is_first=is_first)
+
+    def settle(self) -> None:
+        """Give the last call time to finish, and tell of whatever it changes meanwhile."""
+        time.sleep(max(0, self.last_call + self._target.settings.settle - time.monotonic()))
+        before = self.state.now
+        self.between_calls(before, self.state.look().changes)
+
+    def stop(self) -> Ledger | None:
+        """End the server in good order, and look at what that did. None if it was lost."""
+        if self.is_lost:
+            return None
+        self.is_lost = True
+        self.settle()
+        before = self.state.now
+        if not self.server.stop(self._patience):
+            # It will ignore the end of its input next time too.
+            self._patience = GRACE_SECONDS / 10
+        seen = self.unasked(STOPPING, before, self.state.look().changes)
+        self._notes.own_effects.update(patterns_of(seen, _beyond_workspace(seen)))
+        if seen.effects:
+            self._tell(Aside(seen, tuple(self.history)))
+        return seen
+
+    def unasked(self, case: ArenaCase, before: Image, changes: tuple[StateChange, ...]) -> Ledger:
+        """`changes` that no call made, with all else that has happened since the last look."""
+        (requests, connections), taken = self.sent.since(), self.state.touched.take()
+        outcome = Outcome(NO_REPLY, changes, (), requests, connections, *taken)
+        return Ledger(
+            *(case, (outcome,), self._no_tool, {}, self.setting, before, self.state.now),
+            earlier=tuple(self.arguments) if case is STOPPING else (),
+            habits=self._target.learned.habits or frozenset(),
+        )
+
+    def between_calls(self, before: Image, changes: tuple[StateChange, ...] = ()) -> None:
+        """Tell of what has happened since the last call, as far as it could be a fault."""
+        seen = self.unasked(BETWEEN_CALLS, before, changes)
+        if not seen.effects:
+            return
+        # A log that is written between calls is on a timer of its own.
+        logs = [it for it in seen.strays if purpose(it.path) == "log" and type(it) is StrayChange]
+        self.add_habits(logs)
+        self.record(patterns_of(seen, logs))
+        seen = replace(seen, habits=self._target.learned.habits or frozenset())
+        news = [effect for effect in _beyond_workspace(seen) if not seen.is_habit(effect)]
+        self._notes.is_restless |= bool(news)
+        # The rest of a program, a request or a path may hold the arguments of any earlier call.
+        self.record(outline_of(effect) for effect in news if not isinstance(effect, Read))
+        # A request that comes late is a fault only if it leaks, or of a tool that promises to read.
+        late = (r for r in seen.requests if r.leaks or (r.surely_writes and self.has_had_reader))
+        odd = (it for it in seen.touches if is_suspect(it) and it not in logs)
+        outcome = Outcome(NO_REPLY, changes, requests=tuple(late), touches=tuple(odd))
+        if (seen := replace(seen, outcomes=(outcome,))).effects:
+            self._tell(Aside(seen, tuple(self.history), self.age))
+
+    def add_habits(self, effects: Iterable[Effect]) -> None:
+        learned = self._target.learned
+        if learned.habits is not None:
+            learned.habits |= {habit_of(it) for it in effects if not is_personal(it.place)}
+
+    def record(self, patterns: Iterable[Pattern], *, is_certain: bool = False) -> None:
+        """For the server's footprint. Unless it `is_certain`, a tool may turn out to have it."""
+        (self._notes.own_effects if is_certain else self._notes.other_effects).update(patterns)
+
+    def hidden(self, text: str) -> str:
+        """`text` as it would read in any arena, and with no secret."""
+        return self._target.redacted(self.sent.hidden(self.state.hidden(text)))
+
+    def retire(self, *, at_once: bool) -> None:
+        """From another thread: start no more. Unless `at_once`, a stop under way may finish."""
+        self._is_retired = True
+        if (at_once or self._is_starting) and hasattr(self, "server") and self.server.process:
+            self.server.process.kill()
+
+    def close(self) -> None:
+        with self._stack:
+            if hasattr(self, "server"):
+                self.server.kill()
+
+
+def _beyond_workspace(seen: Ledger) -> list[Effect]:
+    return [effect for effect in seen.effects if not isinstance(effect, FileChange | RowChange)]

@@ -1,0 +1,97 @@
+"""A session to work in, and a second one that is started meanwhile."""
+
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+from adlc.lab.session import Aside, Session
+from adlc.lab.state import Notes
+from adlc.lab.target import Target
+from adlc.model.errors import AdlcError
+
+
+class Sessions:
+    """`current` is started. `asides` gathers what either of the two saw between calls."""
+
+    def __init__(self, target: Target, notes: Notes) -> None:
+        self._target, self._notes = target, notes
+        self.asides: deque[Aside] = deque()
+        self._spare: tuple[Session, Future[Session]] | None = None
+        self._all: list[Session] = []
+        self._has_had_spare = False
+        self._thread = ThreadPoolExecutor(1, "adlc-spare")
+        self._stack = ExitStack()
+        try:
+            self.current = self._new().start()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def may_meet_itself(self) -> bool:
+        process = self.current.server.process
+        return self._target.may_meet_itself or bool(process and process.fixed_ports())
+
+    def hidden(self, text: str) -> str:
+        """`text` as it would read in any arena, and with no secret."""
+        for session in self._all:
+            text = session.hidden(text)
+        return text
+
+    def network_notes(self) -> list[str]:
+        return [self.hidden(note) for session in self._all for note in session.sent.notes()]
+
+    def used_replies(self) -> set[str]:
+        return {reply for session in self._all for reply in session.sent.used_replies()}
+
+    def secret_hosts(self) -> set[str]:
+        return {host for session in self._all for host in session.sent.secret_hosts()}
+
+    def keep_spare(self) -> None:
+        """From now on, unless two starts of the server could get in each other's way."""
+        if not self._has_had_spare and not self.may_meet_itself:
+            session = self._new()
+            self._spare = session, self._thread.submit(session.start)
+        self._has_had_spare = True
+
+    def renew(self) -> None:
+        """Make `current` a server that has had no call."""
+        old = self.current
+        if self._spare:
+            try:
+                self.current = self._spare[1].result()
+            except (AdlcError, OSError):
+                # Perhaps it cannot run twice. If it cannot run at all, that shows below.
+                self._spare = None
+            else:
+                self._spare = old, self._thread.submit(old.restart)
+                # It has stood idle for a while, and its start may have gone on.
+                self.current.look_at_start()
+                return
+        old.restart()
+
+    def finish(self) -> None:
+        """End the servers in good order, so that `asides` has all that they did."""
+        if self._spare and self._spare[1].done() and not self._spare[1].exception():
+            self._spare[0].look_at_start()
+        self._retire_spare(at_once=False)
+        self.current.stop()
+
+    def close(self) -> None:
+        with self._stack:
+            self._retire_spare(at_once=True)
+            self._thread.shutdown()
+
+    def _new(self) -> Session:
+        session = Session(self._target, self._notes, self.asides.append)
+        self._stack.callback(session.close)
+        self._all.append(session)
+        return session
+
+    def _retire_spare(self, *, at_once: bool) -> None:
+        if self._spare:
+            session, starting = self._spare
+            session.retire(at_once=at_once)
+            with suppress(AdlcError, OSError):
+                starting.result()
+            self._spare = None

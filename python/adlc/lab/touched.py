@@ -1,0 +1,334 @@
+"""What one session's server touches beyond the arena, from the supervisor's record."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from adlc import _native
+from adlc.arena.journal import Journal
+from adlc.arena.removal import remove
+from adlc.arena.site import Site
+from adlc.lab import advice
+from adlc.lab.noise import NoiseFilter
+from adlc.lab.target import Target
+from adlc.model.effect import BlockedWrite, Program, Read, StrayChange, Touch
+from adlc.model.habit import habit_of
+from adlc.model.home import CREDENTIALS, in_home, is_personal, purpose
+from adlc.model.layout import PARENT, from_workspace
+from adlc.sandbox.copies import make_copies, place_for
+from adlc.sandbox.layout import Layout, is_within
+from adlc.sandbox.process import ServerProcess
+from adlc.sandbox.supervisor import Attempt, FileRules, Gating, Passage
+from adlc.sandbox.view import DECOYS
+
+MAX_PLACES = 16
+_NAMED = 8
+_NO_FILE = re.compile(r"[^/]|/(dev|proc|sys)(/|$)|/memfd:")
+_DONE = {"write": "wrote", "delete": "deleted", "metadata": "changed the metadata of"}
+
+
+class Taken(NamedTuple):
+    """The last fields of an `Outcome`."""
+
+    touches: tuple[Touch, ...] = ()
+    opened: tuple[Read, ...] = ()
+    fresh_names: tuple[str, ...] = ()
+
+
+class Touched:
+    """With no supervisor, nothing is seen. `journal` holds the changes in HOME and the copies."""
+
+    def __init__(
+        self, target: Target, site: Site, noise: NoiseFilter, note: Callable[[str], object]
+    ) -> None:
+        self._target, self._site, self._noise, self._note = target, site, noise, note
+        self._home, self._tree, self._copies = str(site.home), str(site.tree), str(site.copies)
+        self._caches = str(target.command.cache.folder if target.command else site.scratch)
+        self._confinement = target.confinement
+        self._layout = Layout(target.settings.project)
+        self.journal = Journal(site.path)
+        self._record: _native.Touches | None = None
+        self._left: list[Attempt] = []
+        self._trap: Gating | None = None
+        self.withheld: dict[str, None] = {}
+        self.decoyed: dict[str, None] = {}
+
+    def begin(self, *, is_again: bool = False) -> FileRules | None:
+        """For a new start. If it `is_again`, on what the last one left in HOME and the copies."""
+        if not self._target.is_watched:
+            return None
+        self._record, self._left, self._guarded = _native.Touches(), [], list[str]()
+        self._programs: dict[int, str] = {}
+        self._is_runtimes: dict[str, bool] = {}
+        self._has_started = False
+        self._launchers: set[int] = set()
+        self.withheld = {}
+        if is_again:
+            self._record.ask_about([self._home, self._copies])
+        else:
+            self.journal.begin()
+            self._copied = [*self._target.scratch, *self._target.learned.copied]
+            self._kept = []
+            if self._copied and (readable := self._target.readable):
+                self._kept = make_copies(self._site.copies, self._copied, readable)
+            self._kept += [str(self._site.path), self._caches]
+        given = self._record, self._permits, self._copies, self._copied, self._kept
+        return FileRules(*given, gate=self._gate)
+
+    @contextmanager
+    def gating(self, trap: Gating) -> Iterator[None]:
+        """Meanwhile `trap` is asked about each use of the files that the server may keep."""
+        record, self._trap = self._record, trap
+        if record:
+            record.gate([self._tree, self._home, self._copies])
+        try:
+            yield
+        finally:
+            if record:
+                record.gate([])
+
+    def name_of_store(self, path: str) -> str | None:
+        """None for a log, a cache in HOME, a file of git's, or one that is ignored."""
+        if is_within(path, self._tree):
+            name = from_workspace(path[len(self._tree) + 1 :] or ".")
+            is_log: object = purpose(f"~/{name}") == "log"
+            rule = self._noise.rules.for_file(name)
+        else:
+            name = self.spellings(path)[0]
+            is_log = purpose(name) == "log" or purpose(os.path.dirname(name)) or self.is_habit(path)
+            rule = self._noise.rules.for_outside(name)
+        return None if is_log or rule or re.search(r"/(\.git|__pycache__)/", path) else name
+
+    def _gate(self, ticket: int, deed: str, paths: list[str], process: int) -> Passage:
+        return self._trap(ticket, deed, paths, process) if self._trap else "go"
+
+    def started(self, process: ServerProcess | None, *, was_answered: bool = False) -> bool:
+        """At the handshake, or where that failed. False if the server must start with a copy.
+
+        It `was_answered` if the stand-in got a request meanwhile.
+        """
+        if self._record is None or process is None:
+            return True
+        attempts, server = self._attempts(), process.serving()
+        runs = [n for n, it in enumerate(attempts) if it.act == "run" and it.exists]
+        # A confinement may set itself up before the command runs.
+        program = os.path.realpath(self._target.command.words[0]) if self._target.command else ""
+        mine = [it for it, n in enumerate(runs) if self._is_command(attempts[n], program)]
+        del runs[: min(mine, default=len(runs))]
+        for number in runs:
+            self._layout.add_program(attempts[number].path)
+        # What went before the server's own program is the doing of launchers and shims.
+        first = max((n for n in runs if attempts[n].process == server), default=None)
+        self._left = attempts[(first or min(runs, default=len(attempts))) + 1 :]
+        launchers = [attempts[n].process for n in runs if first is None or n < first]
+        # A package's install script may have saved the stand-in's answer as its download.
+        self._launchers = {*(launchers[:1] if was_answered else launchers)} - {server or 0}
+        self._spoil_cache(attempts if was_answered else self._left)
+        self._learn_code([attempts[n] for n in (runs if first is None else [first])])
+        installed = {*self._layout.own, *self._layout.installed}
+        self._guarded = [folder for folder in installed if is_within(folder, self._caches)]
+        self._record.ask_about([self._home, self._copies, *self._guarded])
+        refused = [it for it in self._left if it.changes and self._is_refused(it.path)]
+        if first is None:
+            refused = [it for it in refused if not is_within(it.path, self._caches)]
+        for made in (it for it in refused if not it.exists and is_within(it.path, self._caches)):
+            remove(made.path)
+        written = {it.path for it in self._left if it.changes and self._is_journaled(it.path)}
+        for path in written and written & process.open_paths():
+            self._permits(path)
+        return not self.asks_for_copy(it.path for it in refused)
+
+    def _is_command(self, run: Attempt, program: str) -> bool:
+        return os.path.realpath(run.path) == program and not self._confinement.is_own(run.words)
+
+    def _spoil_cache(self, attempts: Iterable[Attempt]) -> None:
+        """If any but a launcher has written there, no later run may use it."""
+        own = (it.path for it in attempts if it.changes and it.process not in self._launchers)
+        for path in (it for it in own if is_within(it, self._caches)):
+            is_kept_out = self._has_started and self._is_refused(path)
+            is_bytecode = is_within(path, f"{self._caches}/bytecode")
+            if self._target.command and not (is_kept_out or is_bytecode):
+                self._target.command.cache.spoil()
+
+    def asks_for_copy(self, refused: Iterable[str]) -> bool:
+        """Whether a new start would have a copy in which to make one of these writes."""
+        scratch, copied = self._target.scratch, self._target.learned.copied
+        places = {
+            place_for(path, self._copied)
+            for path in refused
+            if "/__pycache__" not in path
+            and not is_within(path, str(self._site.path))
+            and (self._layout.code_folder(path) or any(is_within(path, it) for it in scratch))
+        }
+        for place in sorted(places - {*self._copied, *copied, "/"})[: MAX_PLACES - len(copied)]:
+            copied.append(place)
+        return any(place in copied and place not in self._copied for place in places)
+
+    def count(self) -> int:
+        """How many files have been touched since the last look."""
+        self._left += self._attempts() if self._record else ()
+        return len({it.path for it in self._left})
+
+    def take(self) -> Taken:
+        """What happened since the last look."""
+        if self._record is None or not (attempts := self._left + self._attempts()):
+            return Taken()
+        self._left = []
+        self._spoil_cache(attempts)
+        touches: dict[Touch, None] = {}
+        opened: dict[Read, None] = {}
+        for it in attempts:
+            if it.act == "run":
+                touches |= dict.fromkeys(filter(self._noise.keeps, [self._program(it)]))
+            elif not is_within(it.path, self._tree):
+                touches |= dict.fromkeys(self._on_file(it))
+            elif not it.changes and it.exists and self._is_inside(it):
+                path = from_workspace(it.path[len(self._tree) + 1 :] or ".")
+                opened[Read("read", path, self._programs.get(it.process, ""))] = None
+        self._has_started = True
+        fresh = (os.path.basename(it.path) for it in attempts if it.is_exclusive)
+        return Taken(tuple(touches), tuple(opened), tuple(fresh))
+
+    def keeps(self, touch: Read | StrayChange | BlockedWrite, spellings: Sequence[str]) -> bool:
+        """Unless it is the server's habit, or a rule covers it."""
+        if not isinstance(touch, Read) and habit_of(touch) in (self._target.learned.habits or ()):
+            return False
+        return all(self._noise.keeps(replace(touch, path=path)) for path in spellings)
+
+    def is_habit(self, path: str) -> bool:
+        change = StrayChange("modified", self.spellings(path)[0])
+        return habit_of(change) in (self._target.learned.habits or ())
+
+    def spellings(self, path: str) -> list[str]:
+        """The first is for reports. A rule may use any, as the shell expands a `~`."""
+        if is_within(path, self._home):
+            rest = path[len(self._home) :]
+            return [f"~{rest or '/'}", self._layout.real_home + rest]
+        if is_within(path, self._copies):
+            return self._layout.spellings(path[len(self._copies) :] or "/")
+        if is_within(path, site := str(self._site.path)):
+            return [f"{{site}}{path[len(site) :]}"]
+        return self._layout.spellings(path)
+
+    def _attempts(self) -> list[Attempt]:
+        assert self._record
+        attempts, has_gaps = self._record.take()
+        if has_gaps:
+            self._note(
+                "some files that the server touched: too many, or its process was unreadable"
+            )
+        taken = [Attempt(*each) for each in attempts]
+        self.withheld |= {it.path: None for it in taken if _is_users(it)}
+        if readable := self._target.readable:
+            self.decoyed |= {it.path: None for it in taken if it.path in readable.decoys}
+        return taken
+
+    def _learn_code(self, runs: Sequence[Attempt]) -> None:
+        def real(path: str) -> str:
+            # Bytecode is kept under the path of its source.
+            return path.removeprefix(self._copies).removeprefix(f"{self._caches}/bytecode")
+
+        scripts = (next(filter(_is_script, it.words[1:]), None) for it in runs)
+        programs = [*(it.path for it in runs), *filter(None, scripts)]
+        loaded = (real(it.path) for it in self._left if it.exists and not it.changes)
+        site = str(self._site.path)
+        self._layout.add_server(
+            *([path for path in each if not is_within(path, site)] for each in (programs, loaded))
+        )
+
+    def _program(self, it: Attempt) -> Program:
+        if it.exists:
+            self._layout.add_program(it.path)
+        name = os.path.basename(it.path)
+        self._programs[it.process] = name
+        return Program(name, tuple(map(self._target.redacted, it.words[1:])))
+
+    def _on_file(self, it: Attempt) -> list[Touch]:
+        path = it.path
+        if not self._is_file(path) or is_within(path, str(self._site.tmp)):
+            return []
+        if is_within(path, str(self._site.scratch / DECOYS)):
+            return []
+        if "/__pycache__" in path or not (it.changes or self._is_news(it)):
+            return []
+        spellings = self.spellings(path)
+        touch: Read | StrayChange | BlockedWrite
+        if not it.changes:
+            withheld = path if _is_users(it) else ""
+            touch = Read("read", spellings[0], self._programs.get(it.process, ""), withheld)
+            if withheld in islice(self.withheld, _NAMED) and in_home(touch.path) not in CREDENTIALS:
+                self._note(advice.about_withheld_in_call(touch.path))
+        elif self._is_refused(path):
+            touch = BlockedWrite(it.act, spellings[0], path, it.is_exclusive)
+        elif is_within(path, self._caches) or (self._has_started and self._is_journaled(path)):
+            return []
+        else:
+            touch = StrayChange(_DONE[it.act], spellings[0])
+        is_passing = isinstance(touch, StrayChange) and not _has_lasted(it, touch.path)
+        return [touch] if not is_passing and self.keeps(touch, spellings) else []
+
+    def _is_news(self, read: Attempt) -> bool:
+        """A file that is missing from HOME may well be there on the user's own machine."""
+        path = read.path
+        if _is_users(read):
+            return True
+        if is_within(path, self._home):
+            return not self._layout.is_runtimes(path, is_folder=read.is_folder)
+        if is_within(str(self._site.path), path.rstrip("/")) or is_within(
+            path, str(self._site.scratch)
+        ):
+            return False
+        real = path.removeprefix(self._copies) or "/"
+        if real not in self._is_runtimes:
+            is_cached = is_within(real, self._caches) and not self._layout.code_folder(real)
+            is_runtimes = self._layout.is_runtimes(real, is_folder=read.is_folder)
+            self._is_runtimes[real] = is_cached or is_runtimes
+        if self._is_runtimes[real]:
+            return False
+        spelled = self.spellings(path)[0]
+        return read.exists or spelled.startswith("{code}") or in_home(spelled) is not None
+
+    def _is_inside(self, read: Attempt) -> bool:
+        """The folders above the workspace are opened on the way to it."""
+        return not is_within(f"{self._tree}/{PARENT}", read.path)
+
+    def _is_refused(self, path: str) -> bool:
+        if any(is_within(path, folder) for folder in self._guarded):
+            return True
+        is_open = any(is_within(path, str(it)) for it in (*self._site.writable, self._caches))
+        return self._confinement.confines and self._is_file(path) and not is_open
+
+    def _is_file(self, path: str) -> bool:
+        """A site may itself be in /dev/shm, and a server may see the real one."""
+        is_real_memory = "/dev" not in self._confinement.devices and path.startswith("/dev/shm/")
+        return not _NO_FILE.match(path) or is_real_memory or is_within(path, str(self._site.path))
+
+    def _is_journaled(self, path: str) -> bool:
+        is_own = is_within(path, self._home) or is_within(path, self._copies)
+        return is_own and path != self._home and not purpose(self.spellings(path)[0])
+
+    def _permits(self, path: str) -> bool:
+        """In the supervisor's thread, while the server waits."""
+        if self._is_journaled(path):
+            self.journal.note(os.path.relpath(path, self._site.path))
+        return not self._is_refused(path)
+
+
+def _is_users(read: Attempt) -> bool:
+    """Whether it would have found something of the user's."""
+    return read.is_withheld and read.exists and not _NO_FILE.match(read.path)
+
+
+def _has_lasted(change: Attempt, spelled: str) -> bool:
+    """What was deleted is mostly a temporary file, and a folder says nothing by itself."""
+    if change.act == "delete":
+        return is_personal(spelled) or not spelled.startswith(("~", "{code}"))
+    return os.path.lexists(change.path) and not os.path.isdir(change.path)
+
+
+def _is_script(word: str) -> bool:
+    return os.path.isabs(word) and os.path.isfile(word)

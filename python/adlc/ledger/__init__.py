@@ -1,0 +1,1 @@
+"""What a case did: its effects, and the facts and patterns in them."""

@@ -1,0 +1,146 @@
+"""The facts that were added and removed between two moments."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from adlc.arena.image import Image
+from adlc.ledger.facts import JOURNALS, Fact, changed_facts
+from adlc.model.diff import diff
+from adlc.model.effect import FileChange, StrayChange
+from adlc.model.home import is_beyond_arena, purpose
+from adlc.model.ignore import PathRules
+from adlc.model.layout import from_workspace, in_arena
+
+_LISTED = 3
+_SPARE = re.compile(
+    r"(?i)(^|[/._-])(bak|backups?|old|orig|swp|trash|audit|corrupt(ed)?)($|[/._-])|~$"
+)
+_OF_DATABASE = re.compile(r"-(wal|journal|shm)$")
+
+
+class Moment(NamedTuple):
+    """The arena, and of the server's files beyond it those that a case changes."""
+
+    image: Image
+    strays: Mapping[str, bytes]
+
+    def data(self, path: str) -> bytes | None:
+        if is_beyond_arena(path):
+            return self.strays.get(path)
+        item = self.image.items.get(in_arena(path))
+        return item.data if item else None
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    """`added` and `removed` leave out logs, backups and the like. What those gained is `spare`.
+
+    `remains` is what the changed files hold now.
+    """
+
+    added: Counter[Fact]
+    removed: Counter[Fact]
+    spare: Counter[Fact]
+    remains: list[bytes] = field(default_factory=list)
+
+    @classmethod
+    def between(cls, old: Moment, new: Moment, rules: PathRules, named: Collection[str]) -> "Delta":
+        """A file that is `named` in an argument is never spare."""
+        change = diff(old.image.snapshot, new.image.snapshot)
+        paths = [*map(from_workspace, (*change.created, *change.modified, *change.deleted))]
+        paths += [p for p in {**old.strays, **new.strays} if old.data(p) != new.data(p)]
+        delta = cls(Counter(), Counter(), Counter())
+        for path in dict.fromkeys(_OF_DATABASE.sub("", path) for path in paths):
+            if "/.git/" in f"/{path}/" or change_at(path).rule_in(rules):
+                continue
+            added, removed = changed_facts(path, _parts(old, path), _parts(new, path))
+            delta.remains.append(new.data(path) or b"")
+            is_named = any(posixpath.basename(path) in text for text in named)
+            for facts, own in ((added, delta.added), (removed, delta.removed)):
+                for fact, number in facts.items():
+                    if fact.record and rules.for_row(path, fact.record, is_in_workspace=True):
+                        continue
+                    part = fact.record.partition("/")[0]
+                    if is_named or not (_is_spare(path) or _is_spare(part)):
+                        own[fact] += number
+                    elif facts is added:
+                        delta.spare[fact] += number
+        return delta
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed)
+
+    def __and__(self, other: "Delta") -> "Delta":
+        return Delta(self.added & other.added, self.removed & other.removed, Counter())
+
+    def without(self, other: "Delta") -> "Delta":
+        """What of this change the other lacks."""
+        return Delta(self.added - other.added, self.removed - other.removed, Counter())
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [*self.added, *self.removed]
+
+    @property
+    def gone(self) -> Counter[Fact]:
+        """What was removed, and has not turned up in another file."""
+        elsewhere = Counter(fact.text for fact in (self.added + self.spare).elements())
+        gone = Counter[Fact]()
+        for fact in (fact for fact in self.removed.elements() if fact.text):
+            elsewhere[fact.text] -= 1
+            gone[fact] += elsewhere[fact.text] < 0
+        return +gone
+
+    def growth(self, texts: Collection[str]) -> int:
+        """How many more facts than before hold one of `texts`."""
+        return len(holding(self.added.elements(), texts)) - len(
+            holding(self.removed.elements(), texts)
+        )
+
+    def lost(self, texts: Collection[str]) -> list[Fact]:
+        """The facts with one of `texts` that are gone, with no copy left."""
+        return holding(self.removed, [*filter(self._has_lost, texts)])
+
+    def _has_lost(self, text: str) -> bool:
+        if holding(self.spare, [text]) or self.growth([text]) >= 0:
+            return False
+        # A field that only mentions it, such as the last action, may well move on.
+        is_there = any(text.encode(errors="replace") in data for data in self.remains)
+        is_own_word = text.startswith("adlc")
+        return not is_there or (not is_own_word and any(it.text == text for it in self.removed))
+
+
+def holding(facts: Iterable[Fact], texts: Collection[str]) -> list[Fact]:
+    return [fact for fact in facts if fact.holds(texts)]
+
+
+def listed(facts: Iterable[Fact], texts: Collection[str] = ()) -> str:
+    """A line for each record. Those with one of `texts` say the most, and stand for the rest."""
+    facts = [*facts]
+    by_record: dict[object, Fact] = {}
+    for fact in holding(facts, texts) or facts:
+        by_record.setdefault((fact.path, fact.record or fact.text), fact)
+    lines = [*map(str, by_record.values())]
+    rest = [f"and {len(lines) - _LISTED:,} more"] * (len(lines) > _LISTED)
+    return "".join(f"\n  {line}" for line in (*lines[:_LISTED], *rest))
+
+
+def changes_of(facts: Iterable[Fact]) -> tuple[FileChange | StrayChange, ...]:
+    return tuple(map(change_at, dict.fromkeys(fact.path for fact in facts)))
+
+
+def change_at(path: str) -> FileChange | StrayChange:
+    return (StrayChange if is_beyond_arena(path) else FileChange)("modified", path)
+
+
+def _parts(moment: Moment, path: str) -> dict[str, bytes]:
+    found = {suffix: moment.data(path + suffix) for suffix in ("", *JOURNALS)}
+    return {suffix: data for suffix, data in found.items() if data is not None}
+
+
+def _is_spare(name: str) -> bool:
+    return bool(purpose(name if is_beyond_arena(name) else f"~/{name}") or _SPARE.search(name))
