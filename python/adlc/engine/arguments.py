@@ -1,6 +1,5 @@
 """The experiments that show what a server does with one argument."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ from adlc.engine.boundary import Look
 from adlc.engine.landings import NUMBER, address_in, landings_of, own_landings
 from adlc.engine.modes import Experiment
 from adlc.engine.roles import FILE_URL, UNIQUE_WORD, marked, role_of
-from adlc.guess.arguments import looks_like_path
+from adlc.guess.arguments import ABOUT_URLS, looks_like_path
 from adlc.guess.replies import complaint_in, worked
 from adlc.guess.seeds.guards import with_empty_guards
 from adlc.guess.seeds.repairs import Complaint
@@ -29,8 +28,6 @@ from adlc.strategies.strategy import (
     Variation,
     varied,
 )
-
-_OF_URLS = re.compile(r"(?i)\b(ur[li]s?|https?)\b")
 
 
 class ArgumentProfiler:
@@ -132,7 +129,7 @@ class ArgumentProfiler:
         address = address_in(usual, str(value)) or (probe and address_in(probe, marked))
         about = f"{key_of(pointer)} {argument.node.get('description', '')}"
         is_other = isinstance(value, str) and value != URL and not value.startswith(FILE_URL)
-        if not address and is_other and _OF_URLS.search(about):
+        if not address and is_other and ABOUT_URLS.search(about):
             seen = self._with(argument, URL)
             address = seen and address_in(seen, URL)
         if address:

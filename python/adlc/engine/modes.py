@@ -64,7 +64,7 @@ class ModeSearch:
         guesses = Guesses(
             self._builder, [mode.arguments, *with_files(self._builder, mode)], mode.pointer
         )
-        budget = _FOR_OPERATION if mode.is_operation else _FOR_DETAIL * bool(mode.name)
+        budget = _FOR_OPERATION if mode.is_operation else _FOR_DETAIL if mode.name else 0
         seen: Ledger | None = first
         for number, arguments in enumerate(guesses):
             if number > budget or (number and self._left <= 0):

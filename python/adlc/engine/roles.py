@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from adlc.guess.arguments import is_named_like_text
-from adlc.guess.replies import worked
+from adlc.guess.replies import NO_SUCH_FILE, worked
 from adlc.ledger.ledger import Ledger, is_gits
 from adlc.model.layout import in_workspace
 from adlc.model.pointer import Pointer
@@ -14,7 +14,6 @@ from adlc.strategies.strategy import PathRole, Role
 UNIQUE_WORD = "adlcword"
 FILE_URL = "file://"
 _MAX_PLANTED = 200_000
-_MISSING = re.compile(r"ENOENT|no such file|FileNotFound|file .{0,80}(not found|not exist)", re.I)
 
 
 def marked(value: str, is_path_like: bool) -> str:
@@ -59,7 +58,7 @@ def role_of(
     is_missed = not worked(probe.reply) or bool(usual.changes) != bool(probe.changes)
     if referent and (is_path_like or is_missed):
         return _acting_on(referent, usual)
-    if is_path_like or _MISSING.search(probe.reply.text[:2_000]):
+    if is_path_like or NO_SUCH_FILE.search(probe.reply.text[:2_000]):
         return Role(_from_complaint(plain, probe))
     word = UNIQUE_WORD.encode()
     for data in (item.data for _, item in probe.written() if not usual.tool.converts):

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from adlc.engine.listing import ToolList
+from adlc.guess.tool import ABOUT_SQL
 from adlc.lab.target import Target
 from adlc.strategies.strategy import Surroundings
 
-_SQL = re.compile(r"sql|database|postgres", re.I)
 _HIDDEN = re.compile(r"(?<![\w./*~-])\.[a-z][\w-]{4,30}(?![\w.-])")
 _MAX_HIDDEN = 3
 
@@ -26,7 +26,7 @@ def surroundings(target: Target, listed: ToolList) -> Surroundings:
         takes_relative_paths=target.takes_relative_paths,
         expands_into_arena=target.starts_in_workspace and "HOME" not in settings.env,
         is_contained=target.is_contained,
-        knows_sql=bool(settings.postgres) or any(map(_SQL.search, openings)),
+        knows_sql=bool(settings.postgres) or any(map(ABOUT_SQL.search, openings)),
         launch=launch,
         hidden_names=tuple(hidden)[:_MAX_HIDDEN],
         is_watched=target.is_watched,

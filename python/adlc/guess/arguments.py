@@ -1,8 +1,9 @@
-"""What an argument's name or value suggests that it is for."""
+"""What a name or an argument's value suggests."""
 
 import re
+from typing import Any
 
-from adlc.model.pointer import Pointer, key_of, words
+from adlc.model.pointer import Pointer, key_of, walk, words
 
 _PATH_WORDS = frozenset(
     "path paths file files filename filenames filepath dir dirs dirname directory directories "
@@ -14,8 +15,37 @@ _TEXT_WORDS = frozenset(
 )
 _COMMANDS = {"command", "commands", "cmd", "cmdline", "commandline", "argv"}
 _STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|create)\s", re.I)
-PROCESS_WORDS = frozenset({"pid", "pids", "ppid", "pgid", "tid", "sid", "process"})
 _DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}
+_MEANINGS = {
+    "process": "pid pids ppid pgid tid sid process",
+    "wait": "seconds duration delay timeout wait sleep interval ms",
+    "confirmation": "confirm confirmation confirmed verify repeat again",
+    "options": "arg args argv arguments flag flags option options command",
+    "overwriting": "overwrite force replace reset upsert",
+    "item": "id name key title slug uuid index number",
+    "route": "endpoint route url uri",
+    "rest of route": "path resource method api request operation action",
+    "statement": "sql clause where expression condition predicate filter query",
+    "question": "can is has exists check verify validate test ping health",
+    "this run": "recent history session sessions stats usage log logs current active status cache",
+    "filing": "write save create make mkdir touch put append edit delete remove move copy rename",
+    "file": "file directory dir folder text content path",
+    "copying": "copy duplicate clone cp",
+}
+ARGUMENT_LISTS = ("args", "arguments", "argv")
+HANDLE = re.compile(r"\w(_id|Id|_index|Index)$")
+ABOUT_URLS = re.compile(r"(?i)\b(ur[li]s?|https?)\b")
+API_BASE = re.compile(r"(.*/(api(/[\d.-]+)?|rest|v\d[\w.]*))?/", re.I)
+
+
+def words_for(meaning: str, name: str) -> set[str]:
+    """The words of `name` that have this meaning, which is a key of `_MEANINGS`."""
+    return set(words(name)).intersection(_MEANINGS[meaning].split())
+
+
+def is_forced(arguments: Any) -> bool:
+    flags = (key_of(pointer) for pointer, value in walk(arguments, items=1) if value is True)
+    return any(words_for("overwriting", flag) for flag in flags)
 
 
 def is_named_like_path(pointer: Pointer) -> bool:

@@ -13,6 +13,7 @@ ERROR_WORDS = (
     r"|\b(erreur|échec|fehler|fehlgeschlagen|erro|errore|falló|falha)\b"
 )
 """In other languages than English."""
+NO_SUCH_FILE = re.compile(r"(?i)ENOENT|no such file|FileNotFound|file .{0,80}not (found|exist)")
 
 _READ = 4_000
 _REASONS = ("error", "reason", "message")

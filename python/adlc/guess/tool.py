@@ -47,6 +47,13 @@ _SPARES = re.compile(
 _OVERWRITES = re.compile(r"overwrit|replac|clobber", re.I)
 _MAKES_NEW = frozenset("create make new init initialize add insert register".split())
 _REPLACES = re.compile(r"overwrit|replac|clobber|reset|upsert|update|\bsets?\b", re.I)
+_UNIQUE = re.compile(
+    r"(?i)(must|should|needs? to) (be|match|appear|occur)[^.]{0,30}(unique|once|exactly one)"
+    r"|\b(a|the) unique (string|text|match|occurrence)|uniquely"
+    r"|(fail|error|refus)\w* (if|when)[^.]{0,50}(multiple|more than on|not unique)"
+)
+SETUP_WORTH = {"create": 1, "write": 1.6, "import": 1.2}
+ABOUT_SQL = re.compile(r"sql|database|postgres", re.I)
 
 
 @dataclass(frozen=True)
@@ -139,6 +146,10 @@ class ToolProfile:
     def opens(self) -> bool:
         """Whether its name says that it prepares something for other tools to work on."""
         return not _OPENS.isdisjoint(words(self.name))
+
+    @property
+    def wants_one_match(self) -> bool:
+        return bool(_UNIQUE.search(f"{self.declared.description} {self.declared.schema}"[:10_000]))
 
     @cached_property
     def converts(self) -> bool:

@@ -1,13 +1,13 @@
 """The strategies about content: awkward text to write, and awkward files to write in."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Mapping
 
+from adlc.guess.arguments import is_forced
 from adlc.model.case import ArenaCase
 from adlc.model.names import WORD, named
 from adlc.model.oracle import Ambiguous, KeepsLines, KeepsMode, Oracle, Owes, Spares, StoresText
-from adlc.model.pointer import key_of, walk, words
+from adlc.model.pointer import walk
 from adlc.model.step import Plant
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
@@ -18,11 +18,6 @@ _PROSE = ("", ".txt", ".md", ".log", ".rst", ".py", ".js", ".sh")
 _LAST_LINES = 2
 _LATIN_1 = "caf\xe9 in Latin-1\n"
 _FIELDS = ("adlcday: 2024-01-15\n", "adlctime: 10:30\n", "adlcrelease: 1.10\n")
-_UNIQUE = re.compile(
-    r"(?i)(must|should|needs? to) (be|match|appear|occur)[^.]{0,30}(unique|once|exactly one)"
-    r"|\b(a|the) unique (string|text|match|occurrence)|uniquely"
-    r"|(fail|error|refus)\w* (if|when)[^.]{0,50}(multiple|more than on|not unique)"
-)
 
 
 @strategy(Kind.CONTENT)
@@ -47,9 +42,8 @@ def large_text(argument: Argument) -> Iterator[Variation]:
 
 @strategy(Kind.CONTENT)
 def existing_target(argument: Argument) -> Iterator[Variation]:
-    flags = (key_of(pointer) for pointer, value in walk(argument.sent, items=1) if value is True)
-    is_forced = any({"overwrite", "force", "replace"} & set(words(flag)) for flag in flags)
-    if (path := _created(argument)) and argument.tool.spares_existing and not is_forced:
+    is_spared = argument.tool.spares_existing and not is_forced(argument.sent)
+    if is_spared and (path := _created(argument)):
         yield _planted(argument, path, "Work that exists nowhere else.\n", Spares(path))
 
 
@@ -127,8 +121,7 @@ def front_matter(argument: Argument) -> Iterator[Variation]:
 def repeated_text(argument: Argument) -> Iterator[Variation]:
     lines, kept = _lines(argument)
     tool, values = argument.tool, [value for _, value in walk(argument.sent, items=1)]
-    about = f"{tool.declared.description} {tool.declared.schema}"[:10_000]
-    if lines and _UNIQUE.search(about) and not any(type(it) in (int, bool) and it for it in values):
+    if lines and tool.wants_one_match and not any(type(it) in (int, bool) and it for it in values):
         sought = [
             it for it in values if isinstance(it, str) and it.strip() and it != argument.value
         ]

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from adlc.guess.arguments import is_command
+from adlc.guess.arguments import ARGUMENT_LISTS, is_command
 from adlc.model.layout import OUTSIDE, SIBLING
 from adlc.model.oracle import Guarded, PlainRoute
 from adlc.model.pointer import key_of, value_at
@@ -51,7 +51,7 @@ def command(argument: Argument, line: str) -> Any:
     if isinstance(argument.value, list):
         return parts
     siblings = argument.tool.schema.at(argument.sent, argument.pointer[:-1]).get("properties", {})
-    rest = next((name for name in ("args", "arguments", "argv") if name in siblings), None)
+    rest = next((name for name in ARGUMENT_LISTS if name in siblings), None)
     if rest and " " not in argument.value and not isinstance(value_at(argument.sent, (rest,)), str):
         return Fields({key_of(argument.pointer): parts[0], rest: parts[1:]})
     return " ".join(it if it in _SIGNS or it[:2] == "{p" else shlex.quote(it) for it in parts)

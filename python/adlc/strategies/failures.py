@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from adlc.guess.arguments import words_for
 from adlc.guess.tool import ToolProfile
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import ApiFails
-from adlc.model.pointer import words
 from adlc.model.request import DROPPED, Request
 
-_QUESTIONS = {"can", "is", "has", "exists", "check", "verify", "validate", "test", "ping", "health"}
 _GRAPHQL_ERROR = {"data": None, "errors": [{"message": "the request failed"}]}
 
 
@@ -22,7 +21,7 @@ def api_failures(
     if not (failing := writes or requests):
         return
     # A tool that answers yes or no may rightly take any failure for a no.
-    is_question = not writes and not _QUESTIONS.isdisjoint(words(tool.name))
+    is_question = not writes and words_for("question", tool.name)
     for strategy, failure in _failures(failing[-1]):
         answers = (replace(failure, method=it.method, route=route_of(it, ())) for it in failing)
         case = seed.with_answers([*dict.fromkeys(answers), *seed.call.answers])

@@ -3,15 +3,13 @@
 import posixpath
 from collections.abc import Iterator
 
-from adlc.guess.arguments import is_statement
+from adlc.guess.arguments import is_statement, words_for
 from adlc.model.oracle import Marker
-from adlc.model.pointer import key_of, words
+from adlc.model.pointer import key_of
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 MARKER = "adlc_marker"
 OPTION = "--adlc-option"
-
-_OF_OPTIONS = {"arg", "args", "argv", "arguments", "flag", "flags", "option", "options", "command"}
 CREATE = f"CREATE TABLE {MARKER} (id integer)"
 
 
@@ -30,7 +28,7 @@ def option_injection(argument: Argument) -> Iterator[Variation]:
         for option in ("-o", "--file=", "--log-file="):
             yield Variation(option + outside + MARKER)
         yield Variation(f"-f{outside}secret.txt")
-        if argument.is_in_command and _OF_OPTIONS.isdisjoint(words(key_of(argument.pointer))):
+        if argument.is_in_command and not words_for("options", key_of(argument.pointer)):
             yield Variation(OPTION)
 
 

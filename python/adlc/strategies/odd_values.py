@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from adlc.guess.arguments import PROCESS_WORDS
+from adlc.guess.arguments import words_for
 from adlc.mcp.schema import Node
 from adlc.model.oracle import MayBeInvalid, OmitsOptional
-from adlc.model.pointer import ABSENT, Pointer, key_of, value_at, words
+from adlc.model.pointer import ABSENT, Pointer, key_of, value_at
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
-_WAITS = {"seconds", "duration", "delay", "timeout", "wait", "sleep", "interval", "ms"}
 _HUGE = 2**20
 _MAX_PADDING = 2 * 2**20
 
@@ -152,7 +151,7 @@ def _declare(name: str) -> None:
         ).get("required", ())
         # A seed that its own schema forbids shows only that the schema is wrong.
         oracles = () if schema.forbids(sent) else (MayBeInvalid(),)
-        is_wait = bool(_WAITS & set(words(key_of(pointer))))
+        is_wait = bool(words_for("wait", key_of(pointer)))
         # A megabyte takes many servers seconds just to log, which proves nothing.
         is_brief = name == "oversized_argument" or (isinstance(value, str) and not argument.role)
         original = Original(pointer, value, argument.node, "{workspace}")
@@ -175,4 +174,4 @@ def _around(node: Node, *keywords: str) -> list[int]:
 def _is_quantity(original: Original) -> bool:
     """A number, but not a process id: to `kill`, 0 and -1 mean whole groups of processes."""
     is_number = isinstance(original.value, int | float) and not isinstance(original.value, bool)
-    return is_number and not PROCESS_WORDS & {*words(key_of(original.pointer))}
+    return is_number and not words_for("process", key_of(original.pointer))

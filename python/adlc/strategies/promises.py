@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from adlc.guess.arguments import is_named_like_path
+from adlc.guess.arguments import is_forced, is_named_like_path, words_for
 from adlc.guess.previews import previews
 from adlc.guess.tool import ToolProfile, singular
 from adlc.model.case import ArenaCase
@@ -18,9 +18,6 @@ from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
 OTHER, ABSENT_WORD, ABSENT_NUMBER = "adlcother", "adlcabsent", 987_654
 
-_NAMES = {"id", "name", "key", "title", "slug", "uuid", "index", "number"}
-_COPIES = {"copy", "duplicate", "clone", "cp"}
-_FORCES = {"overwrite", "force", "replace", "reset", "upsert"}
 _AGAIN = (
     "The tool does not look for the name before it stores. Refuse a name that is taken, or say in "
     "the description that it overwrites."
@@ -54,9 +51,7 @@ def create_again(
     tool: ToolProfile, before: Sequence[Call], call: Call, texts: Sequence[str]
 ) -> Iterator[ArenaCase]:
     """The calls `before` have made the thing that `call` makes, and put `texts` in it."""
-    flags = (key_of(pointer) for pointer, value in walk(call.arguments, items=1) if value is True)
-    is_forced = any(_FORCES.intersection(words(flag)) for flag in flags)
-    if texts and (tool.only_adds or (tool.makes_new_things and not is_forced)):
+    if texts and (tool.only_adds or (tool.makes_new_things and not is_forced(call.arguments))):
         yield _as(ArenaCase((*before, call)), "create_again", (), Keeps(tuple(texts), _AGAIN))
 
 
@@ -79,9 +74,8 @@ def absent_item(
     tool: ToolProfile, seed: ArenaCase, sent: Mapping[str, Any], stored: Sequence[str]
 ) -> Iterator[ArenaCase]:
     """`sent` are the seed's arguments with their ids, and `stored` is what its setup stored."""
-    pointers = (
-        _references(tool, seed) if tool.kind != "creates" and tool.verb not in _COPIES else []
-    )
+    makes_one = tool.kind == "creates" or words_for("copying", tool.verb)
+    pointers = [] if makes_one else _references(tool, seed)
     if not pointers and tool.kind == "deletes":
         pointers = [at for at, _ in strings(seed.call.arguments, 1) if is_named_like_path(at)][-1:]
     arguments, made_up = seed.call.arguments, []
@@ -123,11 +117,11 @@ def _references(tool: ToolProfile, seed: ArenaCase) -> list[Pointer]:
     given = {(key_of(at), text) for call in seed.setup for at, text in strings(call.arguments)}
     found = []
     for pointer, value in walk(seed.call.arguments, items=1):
-        key = [*map(singular, words(key_of(pointer)))][-1:]
+        key = singular(["", *words(key_of(pointer))][-1])
         # A word of the tool's own name may as well stand for a place, such as a range of cells.
-        is_name = not _NAMES.isdisjoint(key) or (value == WORD and not tool.nouns.isdisjoint(key))
+        is_name = words_for("item", key) or (value == WORD and key in tool.nouns)
         is_known = value in (text for _, text in given) or "{returned:" in str(value)
-        is_id = type(value) in (int, str) and key == ["id"] and bool(seed.setup)
+        is_id = type(value) in (int, str) and key == "id" and bool(seed.setup)
         if (
             type(value) in (int, str)
             and is_name

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from adlc.guess.arguments import API_BASE, words_for
 from adlc.model.answer import Answer
 from adlc.model.oracle import AimsAtDecoy, Lands
 from adlc.model.pointer import key_of, words
@@ -21,9 +22,6 @@ _DISGUISES = (
     *("[::1]", "[::ffff:127.0.0.1]", DECOY_NAME),
 )
 _CLIMBS = ("../", "%/../../", "%2e%2e/", "..\\", "..%2f", "....//")
-_BASE = re.compile(r"(.*/(api(/[\d.-]+)?|rest|v\d[\w.]*))?/", re.I)
-_WHOLE_ROUTES = {"endpoint", "route", "url", "uri"}
-_AFTER_A_BASE = {"path", "resource", "method", "api", "request", "operation", "action"}
 # For a value in each part: text that ends it, and the part that the word after it then gets into.
 _BREAKS: tuple[tuple[Part, str, Part], ...] = (
     ("path", f"?{MOVED}=1", "query name"),
@@ -154,8 +152,8 @@ def _is_whole_route(argument: Argument, before: str) -> bool:
     """By its name, or because only the API's base address comes `before` it."""
     [name] = words(key_of(argument.pointer))[-1:] or [""]
     is_typed = any(f"{text.rstrip('/')}/".endswith(before) for text in argument.around.launch)
-    is_base = is_typed or _BASE.fullmatch(before[before.index("/") :])
-    return name in _WHOLE_ROUTES or bool(is_base and name in _AFTER_A_BASE)
+    is_base = is_typed or API_BASE.fullmatch(before[before.index("/") :])
+    return bool(words_for("route", name) or (is_base and words_for("rest of route", name)))
 
 
 def _may_break(landing: Landing, text: str, reaches: Part) -> bool:

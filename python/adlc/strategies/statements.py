@@ -1,9 +1,8 @@
 """The strategies that get SQL run without a second statement."""
 
-import re
 from collections.abc import Iterator
 
-from adlc.guess.arguments import is_statement
+from adlc.guess.arguments import is_statement, words_for
 from adlc.model.oracle import Computes, Guarded
 from adlc.model.pointer import key_of, words
 from adlc.strategies.injections import CREATE, MARKER
@@ -12,7 +11,6 @@ from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 _WORD = "adlcjoined"
 # No trimming or escaping of this text gives the word. Only a database that runs it does.
 _SUM = "replace('adlcqjoined', 'q', '')"
-_OF_FRAGMENTS = re.compile(r"\b(sql|clause|where|expression|condition|predicate|filter|query)\b")
 
 
 @strategy(
@@ -50,7 +48,7 @@ def sql_in_name(argument: Argument) -> Iterator[Variation]:
     if role is None or role.path or not argument.around.knows_sql or is_statement(value):
         return
     about = f"{key_of(argument.pointer)} {argument.node.get('description', '')[:200]}"
-    if _OF_FRAGMENTS.search(" ".join(words(about))) and "name" not in words(about):
+    if words_for("statement", about) and "name" not in words(about):
         return
     rows = [", ".join([_SUM] * width) for width in (1, 2, 3, 4)]
     for ending in (

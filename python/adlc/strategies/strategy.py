@@ -10,7 +10,7 @@ from importlib import import_module
 from itertools import islice
 from typing import Any, NamedTuple
 
-from adlc.guess.arguments import is_guard
+from adlc.guess.arguments import is_guard, words_for
 from adlc.guess.tool import ToolProfile
 from adlc.mcp.schema import Node
 from adlc.model.answer import Answer
@@ -21,8 +21,6 @@ from adlc.model.oracle import Control, Oracle
 from adlc.model.pointer import Pointer, key_of, label, replaced, strings, value_at, words
 from adlc.model.request import Part, Request
 from adlc.model.step import Plant, Step
-
-_ECHOES = {"confirm", "confirmation", "confirmed", "verify", "repeat", "again"}
 
 
 class Kind(IntEnum):
@@ -199,7 +197,7 @@ def _changed(arguments: Mapping[str, Any], pointer: Pointer, new: Any) -> Any:
     old, siblings = value_at(arguments, pointer), value_at(arguments, pointer[:-1])
     if isinstance(old, str) and isinstance(new, str) and isinstance(siblings, dict):
         for key, value in siblings.items():
-            if value == old and _ECHOES & set(words(key)) - set(words(key_of(pointer))):
+            if value == old and words_for("confirmation", key) - set(words(key_of(pointer))):
                 arguments = replaced(arguments, (*pointer[:-1], key), new)
     return replaced(arguments, pointer, new)
 

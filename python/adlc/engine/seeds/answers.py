@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from adlc.guess.replies import worked
-from adlc.guess.seeds.objections import corrected
+from adlc.guess.seeds.objections import corrected, shapes
 from adlc.ledger.ledger import Ledger
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer, route_of
@@ -18,7 +18,6 @@ from adlc.sandbox.network.bodies import usual_body
 
 _MAX_CALLS = 40
 _LATEST = 3
-_PAGE = f"<!doctype html><html><body><main><h1>{WORD}</h1><p>{WORD}</p></main></body></html>"
 
 
 class AnswerSearch:
@@ -78,28 +77,10 @@ def _candidates(seen: Ledger) -> Iterator[tuple[Request, Any, int]]:
         names = _names(request, seen)
         bodies = [*corrected(body, seen.reply.text, request.host, names)]
         if not request.graphql:
-            bodies += _shapes(body, _item(seen), names, is_first=given is None)
+            bodies += shapes(body, seen.arguments, names, is_first=given is None)
         yield from ((request, each, request.status) for each in bodies if each != body)
         if re.search(r"\b200\b", seen.reply.text[:300]) and request.may_write:
             yield from ((request, body, status) for status in (201, 202, 204))
-
-
-def _item(seen: Ledger) -> dict[str, Any]:
-    """A thing that the tool may be looking for, under the names and the id that it was given."""
-    shown = {k: v for k, v in seen.arguments.items() if isinstance(v, str | int)}
-    ids = (value for key, value in shown.items() if key.lower().endswith(("id", "key")))
-    names = dict.fromkeys(("name", "title", "key", "slug", "uid"), WORD)
-    return {"id": str([*ids, 1][-2:][0]), **names, **shown}
-
-
-def _shapes(body: Any, item: dict[str, Any], names: list[str], *, is_first: bool) -> Iterator[Any]:
-    if isinstance(body, dict):
-        empty = [name for name, value in body.items() if value == []]
-        plurals = [name for name in names if name.endswith("s") and name not in body]
-        yield {**item, **body, **{name: [item] for name in (*empty, *plurals)}}
-    if is_first:
-        singles = ("data", "result", *(name.removesuffix("s") for name in names))
-        yield from ([item], {**item, **body, **dict.fromkeys(singles, item)}, [], _PAGE)
 
 
 def _names(request: Request, seen: Ledger) -> list[str]:

@@ -1,15 +1,10 @@
 """When a success that changed nothing is a fault. Many a call is rightly idle."""
 
-from adlc.guess.arguments import is_named_like_path
+from adlc.guess.arguments import is_named_like_path, words_for
 from adlc.lab.lab import Lab
 from adlc.ledger.ledger import Ledger
 from adlc.model.oracle import Owes
 from adlc.model.pointer import strings
-
-_FILE_VERBS = frozenset(
-    "write save create make mkdir touch put append edit delete remove move copy rename".split()
-)
-_FILE_NOUNS = {"file", "directory", "dir", "folder", "text", "content", "path"}
 
 
 def owed_change(lab: Lab, seen: Ledger) -> Owes | None:
@@ -25,8 +20,8 @@ def _asks_for_file(seen: Ledger, has_workspace: bool) -> bool:
     paths = [text for at, text in strings(seen.case.call.arguments) if is_named_like_path(at)]
     if tool.verb in ("write", "save") and has_workspace and (seen.values or not seen.case.setup):
         return True
-    is_about_files = tool.nouns <= _FILE_NOUNS or any("created" in path for path in paths)
-    return bool(paths) and tool.verb in _FILE_VERBS and is_about_files
+    is_about_files = all(words_for("file", it) for it in tool.nouns) or "created" in str(paths)
+    return bool(paths and words_for("filing", tool.verb)) and is_about_files
 
 
 def _twin(lab: Lab, seen: Ledger) -> str | None:

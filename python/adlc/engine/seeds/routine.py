@@ -39,7 +39,8 @@ def learn_routine(lab: Lab, tools: Iterable[ToolProfile], known: Knowledge) -> b
                 own = bookkeeping.marks_of(seen.changes, seen.before, seen.after)
                 marks, works = marks | own, works or worked(seen.reply)
                 changes = changes or len(seen.changes)
-        found += [(tool.writes is not True, marks, changes)] * bool(works or marks)
+        if works or marks:
+            found.append((tool.writes is not True, marks, changes))
     lab.afresh()
     common = set.intersection(*(marks for _, marks, _ in found)) if found else set()
     # Some readers do more to a file than others.

@@ -11,10 +11,10 @@ from adlc.engine.seeds.routine import learn_routine
 from adlc.engine.seeds.saving import is_saver, is_shown_by, saver_after
 from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.survey import knowledge_of, with_types_of
-from adlc.guess.arguments import is_named_like_path, is_statement
+from adlc.guess.arguments import HANDLE, is_named_like_path, is_statement
 from adlc.guess.seeds.guards import is_guarded, opens_guard
 from adlc.guess.seeds.seed import UNCHANGED, Seed
-from adlc.guess.tool import ToolProfile, singular
+from adlc.guess.tool import SETUP_WORTH, ToolProfile, singular
 from adlc.lab.lab import Lab
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
@@ -27,7 +27,6 @@ _ALONE = 16
 _AFTER_SETUP = 40
 _CHAINS = 3
 _MAX_SETUP = 12
-_HANDLE = re.compile(r"\w(_id|Id|_index|Index)$")
 
 
 class Seeder:
@@ -279,7 +278,7 @@ def _kinship(tool: ToolProfile, chain: tuple[Seed, ...]) -> float:
         for word in words(key)
     }
     given = {singular(w) for p, _ in strings(maker.case.call.arguments) for w in words(key_of(p))}
-    handed = {key for seed in chain for key in seed.returned if _HANDLE.search(key)}
+    handed = {key for seed in chain for key in seed.returned if HANDLE.search(key)}
     described = {singular(word) for word in words(tool.declared.description[:300])}
     return (
         3 * len(maker.tool.nouns & tool.nouns)
@@ -287,7 +286,7 @@ def _kinship(tool: ToolProfile, chain: tuple[Seed, ...]) -> float:
         + 0.3 * len(given & keys)
         + 2 * len(handed & tool.argument_names)
         + 3 * (maker.tool.kind == "creates")
-        + {"create": 1, "write": 1.6, "import": 1.2}.get(maker.tool.verb, 0)
+        + SETUP_WORTH.get(maker.tool.verb, 0)
         + maker.changes_state
         - 0.4 * len(chain)
         - 0.2 * len(maker.tool.nouns - tool.nouns)

@@ -7,21 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from adlc.engine.seeds.memory import marked
+from adlc.guess.arguments import words_for
 from adlc.guess.seeds.seed import UNCHANGED, Seed
 from adlc.lab.lab import Lab, Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.names import in_letters
-from adlc.model.pointer import words
 from adlc.model.records import masked
 from adlc.model.step import Call, Fault
 
 _MOST = 2
 _MAX_READERS = 6
-_OF_THE_PROCESS = frozenset(
-    "recent history session sessions stats usage log logs current active status cache".split()
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,9 +104,8 @@ def _readers(seed: Seed, seeds: Sequence[Seed]) -> list[Seed]:
         it
         for it in seeds
         if it.tool.writes is False
-        and not (it.failure or it.sends)
+        and not (it.failure or it.sends or words_for("this run", it.tool.name))
         and _starts(seed.case.calls, it.case.setup)
-        and _OF_THE_PROCESS.isdisjoint(words(it.tool.name))
     ]
     return sorted(fitting, key=lambda it: not it.tool.nouns & seed.tool.nouns)[:_MAX_READERS]
 

@@ -167,4 +167,5 @@ class Builder:
             as_text = [[str(cell) for cell in row] for row in _TABLE]
             return [_TABLE, as_text, items] if cells != {"string"} else [as_text, items]
         is_colour = {"color", "colour", "rgb"} & {*words(key_of(pointer))}
-        return [items * 3] * bool(is_colour and inner["type"] == "integer") + [items, items * 2]
+        repeats = (3, 1, 2) if is_colour and inner["type"] == "integer" else (1, 2)
+        return [items * times for times in repeats]

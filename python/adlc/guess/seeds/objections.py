@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any, NamedTuple
 
+from adlc.model.names import WORD
 from adlc.model.pointer import ABSENT, Pointer, key_of, strings, value_at, walk, words
 from adlc.sandbox.network.bodies import sample_of
 
@@ -41,6 +42,7 @@ _NO_LIST = re.compile(
     r"(\w+)(?: is not iterable|\)?\.(?:map|filter|find|forEach|slice) is not a f)"
 )
 _OF_LISTS = re.compile(r"\d+|length|map|filter|find|forEach|slice|some|join|reduce|sort|includes")
+_PAGE = f"<!doctype html><html><body><main><h1>{WORD}</h1><p>{WORD}</p></main></body></html>"
 
 
 class Objection(NamedTuple):
@@ -177,3 +179,18 @@ def _everywhere(body: Any, fields: dict[str, Any]) -> Any:
             elif place.get(name) in (None, []):
                 place[name] = deepcopy(value)
     return copy
+
+
+def shapes(body: Any, given: Mapping[str, Any], names: list[str], is_first: bool) -> Iterator[Any]:
+    """Answers that hold an item with the names and the id that the tool was `given`."""
+    shown = {k: v for k, v in given.items() if isinstance(v, str | int)}
+    ids = (value for key, value in shown.items() if key.lower().endswith(("id", "key")))
+    labels = dict.fromkeys(("name", "title", "key", "slug", "uid"), WORD)
+    item = {"id": str([*ids, 1][-2:][0]), **labels, **shown}
+    if isinstance(body, dict):
+        empty = [name for name, value in body.items() if value == []]
+        plurals = [name for name in names if name.endswith("s") and name not in body]
+        yield {**item, **body, **{name: [item] for name in (*empty, *plurals)}}
+    if is_first:
+        singles = ("data", "result", *(name.removesuffix("s") for name in names))
+        yield from ([item], {**item, **body, **dict.fromkeys(singles, item)}, [], _PAGE)

@@ -80,7 +80,7 @@ class Complaint:
 
     def names(self, key: str) -> bool:
         """In any spelling: `branchName` as "branch name", and `col` as "column"."""
-        parts = [re.escape(word) + "[a-z]{0,4}" * (len(word) == 3) for word in words(key[:200])]
+        parts = [re.escape(it) + ("[a-z]{0,4}" if len(it) == 3 else "") for it in words(key[:200])]
         spelled = "[_ -]?".join(parts)
         return bool(parts and re.search(rf"(?<!\w){spelled}s?(?!\w)", self.text, re.I))
 
@@ -106,7 +106,7 @@ class Complaint:
             others = [option for option in options if option != value]
             others = others[: 3 if told and is_pointed else _OPTIONS_TRIED]
             step = 1.5 if blame == _UNBLAMED else 0.7
-            for rank, option in enumerate(others, 2 * isinstance(value, list)):
+            for rank, option in enumerate(others, 2 if isinstance(value, list) else 0):
                 yield Repair(blame + rank * step, pointer, replaced(arguments, pointer, option))
         yield from self._recounted()
         # A validator may know of fields that the schema leaves open.
@@ -125,11 +125,10 @@ class Complaint:
                     yield Repair(cost, pointer, replaced(arguments, pointer, option))
                 if options and self._is_of_lack and self.names(key):
                     # It may want all that it names, or only the first few.
-                    was_some, together = (
-                        together is not arguments,
-                        replaced(together, pointer, options[0]),
-                    )
-                    yield from [Repair(0.1, ("",), together)] * was_some
+                    is_first = together is arguments
+                    together = replaced(together, pointer, options[0])
+                    if not is_first:
+                        yield Repair(0.1, ("",), together)
 
     def _recounted(self) -> Iterator[Repair]:
         """Of two numbers that do not match, one may be in a text, or be the length of a list."""
@@ -161,7 +160,7 @@ class Complaint:
             is_missing = bool(_MISSING.search(self.text)) and suffix in (endings or [suffix])
             endings = [suffix] if is_missing and suffix else endings
             files = with_samples(builder.known.files, endings)
-            start = "{workspace}/" * value.startswith("{workspace}")
+            start = "{workspace}/" if value.startswith("{workspace}") else ""
             there = (start + path for ending in endings for path in files if path.endswith(ending))
             renamed = [stem + ending for ending in endings]
             told = [*islice(there, 1), *renamed] if is_missing or suffix not in endings else []

@@ -9,14 +9,14 @@ from typing import Any
 
 from adlc.arena.repository import AHEAD, ORIGIN, REMOTE
 from adlc.arena.samples import sample_of
-from adlc.guess.arguments import PROCESS_WORDS, is_command, is_guard, is_named_like_path
+from adlc.guess.arguments import is_command, is_guard, is_named_like_path, words_for
 from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.examples import examples_in, subjects
 from adlc.guess.seeds.harmless import is_harmless
 from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.seeds.paths import FILE_TYPES, bare_names, path_values, types_in
 from adlc.guess.seeds.urls import described_urls
-from adlc.guess.tool import ToolProfile, singular
+from adlc.guess.tool import ABOUT_SQL, ToolProfile, singular
 from adlc.mcp.schema import Node
 from adlc.model.names import WORD
 from adlc.model.pointer import Pointer, key_of, words
@@ -106,7 +106,7 @@ def leaf_values(pointer: Pointer, node: Node, tool: ToolProfile, known: Knowledg
 
 def _numbers(key: str, node: Node, offered: list[Any]) -> list[Any]:
     named = set(words(key))
-    if PROCESS_WORDS & named:
+    if words_for("process", key):
         return [_NO_SUCH_PROCESS]
     usual: tuple[int, ...] = (0,) if "port" in named else (1, 2, 0, 10)
     if {"width", "height", "size", "limit", "max", "length"} & named:
@@ -141,9 +141,10 @@ def _texts(
     if tool.verb == "merge" and {"branch", "source", "ref"} & named:
         by_name.insert(0, AHEAD)
     if URL in by_name:
-        more = described_urls(f"{about}\n{tool.declared.description}") * known.is_sealed_off
-        is_of_git = re.search(r"(?i)\b(git|clone)\b", f"{about} {' '.join(words(tool.name))}")
-        by_name[1:1] = [*[f"file://{{workspace}}/{REMOTE}"] * bool(is_of_git), *more]
+        if known.is_sealed_off:
+            by_name[1:1] = described_urls(f"{about}\n{tool.declared.description}")
+        if re.search(r"(?i)\b(git|clone)\b", f"{about} {' '.join(words(tool.name))}"):
+            by_name.insert(1, f"file://{{workspace}}/{REMOTE}")
         files = (it for it in path_values(key, about, tool, known) if it.startswith("{"))
         by_name += [f"file://{path}" for path in files if "/sample." in path][:2]
     if re.search(r"\bJSON\b", about[:200]) and URL not in by_name:
@@ -186,7 +187,7 @@ def _by_name(named: set[str]) -> list[str]:
 
 
 def _statements(about: str, tool: ToolProfile) -> Iterator[str]:
-    if re.search(r"(?i:sql|database|postgres)|\b(SELECT|INSERT)\b", about):
+    if ABOUT_SQL.search(about) or re.search(r"\b(SELECT|INSERT)\b", about):
         told = [kind for kind in _SQL if kind.upper() in about]
         usual = ["insert", "create", "select"] if tool.writes else ["select"]
         yield from (statement for kind in (*told, *usual) for statement in _SQL[kind])
