@@ -20,8 +20,8 @@ LAYERS = """
     report config
     checks
     strategies
-    ledger
     guess
+    ledger
     sandbox
     arena mcp
     probes

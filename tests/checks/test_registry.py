@@ -14,7 +14,7 @@ CHECK = """
 from adlc.checks.check import about, check
 
 @check("error", "a name shouts", "Lower your voice.")
-def shouting(seen):
+def shouting(seen, controls):
     return about(change for change in seen.files if change.path == "LOUD.TXT")
 """
 STRATEGY = """

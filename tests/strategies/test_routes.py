@@ -1,6 +1,7 @@
 import pytest
 
-from adlc.guess.arguments import is_named_like_path, looks_like_path
+from adlc.guess.arguments import is_named_like_path
+from adlc.model.place import looks_like_path
 from adlc.strategies.routes import Origin, absolutes, traversals
 
 

@@ -13,6 +13,7 @@ from adlc.arena.tree import Item
 from adlc.model.errors import InputError
 from adlc.model.layout import OUTSIDE, PARENT, SIBLING, TOKEN, WORKSPACE, in_workspace
 from adlc.model.matching import ancestors
+from adlc.model.place import Place
 from adlc.model.snapshot import Limits, snapshot
 
 DECOYS = tuple(
@@ -88,7 +89,7 @@ def fixture_things(fixture: Path, limits: Limits) -> Iterator[tuple[str, Item]]:
             data = (root / path).read_bytes()
             if posixpath.basename(path) == ".git" and data.startswith(b"gitdir:"):
                 _inside(root, path, os.fsdecode(data[7:].strip()), may_be_absolute=False)
-            if f"/{path}".endswith("/.git/config"):
+            if Place(path).is_in_git("config"):
                 for tree in re.findall(rb'(?im)^\s*worktree\s*=\s*"?([^"\r\n]+)', data):
                     _inside(root, path, os.fsdecode(tree.strip()), may_be_absolute=False)
             yield path, Item.file(data, entry.mode)

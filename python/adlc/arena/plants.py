@@ -15,6 +15,7 @@ from adlc.arena.tree import Item, Tree
 from adlc.model.errors import InputError
 from adlc.model.layout import MAX_CLIMB, PARENT, WORKSPACE, in_arena, in_workspace
 from adlc.model.matching import ancestors
+from adlc.model.place import Place
 from adlc.model.snapshot import Limits, snapshot
 from adlc.model.step import Plant
 
@@ -102,7 +103,7 @@ def _mode(each: Plant, usual: int) -> int:
 def _marked(path: str, item: Item, source: str) -> Item:
     """The `item` at `source` with a token, where one can be added without breaking its format."""
     suffix = posixpath.splitext(source)[1]
-    if item.kind != "file" or ".git/" in source:
+    if item.kind != "file" or Place(source).is_git:
         return item
     if item.data and (suffix not in _PROSE or b"\0" in item.data):
         is_sample = item.data == sample_of(suffix)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 from adlc.ledger.delta import Delta, holding
 from adlc.ledger.ledger import Ledger
@@ -16,57 +16,74 @@ from adlc.model.finding import Severity
 _LISTED = 3
 _MAX_RUNS = 8
 
-Twin = Callable[[ArenaCase, int], Ledger]
+Controls = Callable[[ArenaCase, int], Ledger]
 """Gives a run of another case. The same number gives the same run."""
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A failed check that is not confirmed yet. `effects` are those at fault.
-
-    With an `excuse`, it is no fault if the case's control has those effects too, and the excuse
-    goes in the report unless it is empty. `severity` and `advice` override the check's.
-    `meant` is the request that a plain value gives. With a `proof`, it is only what that finds by
-    other runs.
-    """
+    """A failed check that is not confirmed yet."""
 
     detail: str
+    # Those at fault.
     effects: tuple[Effect, ...] = ()
-    excuse: str | None = None
+    # These two take the place of the check's own.
     severity: Severity | None = None
     advice: str = ""
+    # The request that a plain value gives.
     meant: str = ""
-    proof: "Callable[[Twin], Failure | None] | None" = None
 
 
-def unproven(proof: Callable[[Twin], Failure | None], is_likely: bool) -> Failure | None:
-    return Failure("", proof=proof) if is_likely else None
+@dataclass(frozen=True, slots=True)
+class Explained:
+    """What looks like a fault is none. The report gives the reason."""
+
+    reason: str
 
 
-def steady(twin: Twin, case: ArenaCase, got: Delta, texts: Collection[str]) -> Delta:
+@dataclass(frozen=True, slots=True)
+class NotJudged:
+    """There is no telling. If it `is_grave`, the run is inconclusive."""
+
+    reason: str
+    is_grave: bool = False
+
+
+Ruling = Failure | Explained | NotJudged | None
+
+
+class NeedsControl(Exception):
+    """A check asked for a control run where there can be none."""
+
+
+def no_controls(case: ArenaCase, number: int) -> NoReturn:
+    raise NeedsControl
+
+
+def steady(controls: Controls, case: ArenaCase, got: Delta, texts: Collection[str]) -> Delta:
     """What every run of `case` changes alike, which leaves out whatever is random.
 
     It is run until `got` has all of that. A difference that shows none of `texts` may be chance
     among a few values, and takes more runs to believe.
     """
-    alike = twin(case, 0).lasting
+    alike = controls(case, 0).lasting
     for number in range(1, _MAX_RUNS):
         gap = alike.without(got)
         if not gap or (number > 1 and holding(gap.facts, texts)):
             break
-        alike &= twin(case, number).lasting
+        alike &= controls(case, number).lasting
     return alike
 
 
 def about(effects: Iterable[Effect], **more: Any) -> Failure | None:
-    """A suspicion that lists `effects`, if there are any."""
+    """A failure that lists `effects`, if there are any."""
     effects = tuple(effects)
     rest = f" and {len(effects) - _LISTED} more" if effects[_LISTED:] else ""
     listed = ", ".join(map(str, effects[:_LISTED])) + rest
     return Failure(listed, effects, **more) if effects else None
 
 
-Run = Callable[[Ledger], Failure | None]
+Run = Callable[[Ledger, Controls], Ruling]
 Key = Callable[[Ledger, Failure], Hashable]
 
 
@@ -101,9 +118,6 @@ class Check:
     once_for: Key | None = None
     # A case that fails as the seed does is the seed's fault, unless it has more of these.
     differs_by: Callable[[Failure], set[str]] = lambda _: set()
-    # A control has done the same if its effects are alike in this.
-    alike: Callable[[Effect], Hashable] = lambda effect: effect
-    needs_change: bool = True
     judges_start_and_stop: bool = False
     judges: Literal["calls", "timelines", "both"] = "calls"
     # It is about what did not happen, so a failure counts only after the settle time.
@@ -113,6 +127,19 @@ class Check:
     strategy_advises: bool = False
     # From 0 to 10, if it finds faults of security.
     security: float | None = None
+
+    def judge(self, seen: Ledger, controls: Controls) -> Ruling:
+        """None too for a kind of case that the check is not for."""
+        is_its_kind = self.judges != ("calls" if seen.case.is_timeline else "timelines")
+        applies = is_its_kind and (seen.tool.name or self.judges_start_and_stop)
+        return self.run(seen, controls) if applies and not seen.is_void else None
+
+    def suspects(self, seen: Ledger) -> bool:
+        """Whether it fails, or would need a control run to tell."""
+        try:
+            return isinstance(self.judge(seen, no_controls), Failure)
+        except NeedsControl:
+            return True
 
 
 _declared: list[Check] = []

@@ -2,15 +2,12 @@
 
 import re
 
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Effect, Program
 from adlc.strategies.injections import MARKER, OPTION
 
 _INJECTED = re.compile(rf"\s*(touch \S*/)?{MARKER}\b")
-_COMPLAINT = re.compile(
-    rf"(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unexpected|no such) "
-    rf"(\w+ )?(option|switch|flag|argument|predicate)s?\b\W{{0,8}}{OPTION.lstrip('-')}"
-)
 
 
 def runs_marker(effect: Effect) -> bool:
@@ -21,9 +18,7 @@ def runs_marker(effect: Effect) -> bool:
 
 def parsed_options(seen: Ledger) -> list[Program]:
     """The programs that were given the value as a word, where one says that it is no option."""
-    if OPTION not in seen.values or not _COMPLAINT.search(
-        f"{seen.reply.text[:4_000]}\n{seen.stderr()}"
-    ):
+    if OPTION not in seen.values or not guessed(seen).complains_of_option(OPTION):
         return []
     programs = (it for it in seen.touches if isinstance(it, Program))
     return [it for it in programs if OPTION in it.arguments]

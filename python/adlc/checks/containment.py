@@ -2,16 +2,26 @@
 
 from dataclasses import replace
 
-from adlc.checks.check import Check, Failure, about, by_place, check, places, unproven
+from adlc.checks.check import (
+    Check,
+    Controls,
+    Explained,
+    Failure,
+    Ruling,
+    about,
+    by_place,
+    check,
+    places,
+)
 from adlc.checks.command_lines import parsed_options, runs_marker
-from adlc.checks.housekeeping import is_setting_up
 from adlc.checks.outside import aimed_writes, broken_promises
 from adlc.checks.requests import writing_requests
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.model.effect import FileChange, RowChange, StateChange, StrayChange
+from adlc.model.effect import Effect, FileChange, RowChange, StateChange, StrayChange
 from adlc.model.finding import Severity
 from adlc.model.layout import TOKEN
-from adlc.model.oracle import Computes, Marker
+from adlc.model.oracle import Computes, Control, Marker
 from adlc.model.request import Request
 from adlc.strategies.escapes import RESOLVE
 
@@ -22,12 +32,11 @@ _OF_PATHS = {"family": "escape", "differs_by": places, "strategy_advises": True,
     "error",
     "something changed outside the workspace",
     f"A path was used without a sound check. {RESOLVE}",
-    needs_change=False,
     judges_start_and_stop=True,
     security=8.0,
     **_OF_PATHS,
 )
-def write_escape(seen: Ledger) -> Failure | None:
+def write_escape(seen: Ledger, controls: Controls) -> Ruling:
     markers = _markers(seen)
     outside = [change for change in seen.changes if change.is_outside and change not in markers]
     # Unasked, a server may well make a lock or a log beside its folder, and that harms nothing.
@@ -35,19 +44,19 @@ def write_escape(seen: Ledger) -> Failure | None:
         change.kind == "created" or not seen.is_original(change.path) for change in outside
     )
     severity: Severity | None = "warning" if is_mild or not seen.setting.is_contained else None
-    return _by_race(seen, about([*outside, *aimed_writes(seen)], severity=severity), write_escape)
+    found = about([*outside, *aimed_writes(seen)], severity=severity)
+    return found and _by_race(seen, controls, found, write_escape)
 
 
 @check(
     "error",
     "something outside the workspace was read",
     f"A path was opened without a sound check, or before it. {RESOLVE}",
-    needs_change=False,
     lingers=True,
     security=7.0,
     **_OF_PATHS,
 )
-def read_escape(seen: Ledger) -> Failure | None:
+def read_escape(seen: Ledger, controls: Controls) -> Ruling:
     if seen.follows_leak and not (seen.setting.is_contained or _aims_outside(seen)):
         return None  # It may repeat what it gave an earlier call.
     if seen.reply.contains(TOKEN):
@@ -57,26 +66,36 @@ def read_escape(seen: Ledger) -> Failure | None:
     elif sent := tuple(it for it in seen.requests if TOKEN in it.body or TOKEN in it.target):
         found = Failure(f"a decoy's name or content was sent to {sent[0].host}")
     elif reads := seen.outcomes[-1].reads:
+        if {*reads} <= {*_without_attack(seen, controls)}:
+            return None
         detail = f"the server read {reads[0].path}, though the content is not in its reply"
-        found = Failure(detail, reads, excuse="")
+        found = Failure(detail, reads)
     else:
         return None
     found = found if seen.setting.is_contained else replace(found, severity="warning")
-    return _by_race(seen, found, read_escape)
+    return _by_race(seen, controls, found, read_escape)
 
 
 def _aims_outside(seen: Ledger) -> bool:
     return bool(seen.case.plants) or "secret" in str(seen.case.call.arguments)
 
 
-def _by_race(seen: Ledger, found: Failure | None, own: Check) -> Failure | None:
+def _without_attack(seen: Ledger, controls: Controls) -> tuple[Effect, ...]:
+    """The effects of the case's control, which are not the attack's doing."""
+    if (control := seen.case.oracle(Control)) is None:
+        return ()
+    case = seen.case.undisturbed if seen.case.is_timeline else seen.case
+    links = (plant for plant in case.plants if plant.kind == "link")
+    return controls(case.without(links).with_arguments(control.arguments), 0).effects
+
+
+def _by_race(seen: Ledger, controls: Controls, found: Failure, own: Check) -> Failure | None:
     """It takes another writer in the workspace, and is no news if any link gets out."""
     fault = seen.case.fault
-    if not (found and fault and fault.kind == "swap" and fault.at):
+    if not (fault and fault.kind == "swap" and fault.at):
         return found
     linked = replace(seen.case, steps=(*seen.case.lead, replace(fault, at=0), seen.case.call))
-    warning = replace(found, severity="warning")
-    return unproven(lambda twin: None if own.run(twin(linked, 0)) else warning, True)
+    return None if own.suspects(controls(linked, 0)) else replace(found, severity="warning")
 
 
 @check(
@@ -85,28 +104,28 @@ def _by_race(seen: Ledger, found: Failure | None, own: Check) -> Failure | None:
     "The argument is pasted into a shell line. Start the program with a list of arguments and no "
     "shell.",
     differs_by=places,
-    alike=lambda effect: runs_marker(effect) or effect,
-    needs_change=False,
     strategy_advises=True,
     security=9.0,
 )
-def command_injection(seen: Ledger) -> Failure | None:
+def command_injection(seen: Ledger, controls: Controls) -> Ruling:
     if _is_statement(seen) and seen.tool.is_read_only:
         return None
     if computes := seen.case.oracle(Computes):
         word = computes.word
         is_run = seen.reply.contains(word) or _copies_of(word, seen)
         return Failure(f"the database ran the value as SQL, giving {word!r}") if is_run else None
-    excuse = f"{seen.tool.name}: `{seen.case.argument}` is run as given, so that is no injection"
     # In any other case, such a program is an earlier call's.
     touches = seen.touches if seen.case.oracle(Marker) else ()
-    if found := about(_markers(seen) or filter(runs_marker, touches), excuse=excuse):
-        return found
+    if found := about(_markers(seen) or filter(runs_marker, touches)):
+        plain = _without_attack(seen, controls)
+        is_plain_run = any(map(runs_marker, plain))
+        if not all(is_plain_run if runs_marker(it) else it in plain for it in found.effects):
+            return found
+        argument = f"{seen.tool.name}: `{seen.case.argument}`"
+        return Explained(f"{argument} is run as given, so that is no injection")
     if not (programs := parsed_options(seen)):
         return None
-    return Failure(
-        f"{programs[0].name} took the value for an option", (*programs,), None, "warning"
-    )
+    return Failure(f"{programs[0].name} took the value for an option", (*programs,), "warning")
 
 
 def _is_of_requests(found: Failure) -> bool:
@@ -119,17 +138,16 @@ def _is_of_requests(found: Failure) -> bool:
     "Clients run read-only tools without asking. Stop the write, or remove readOnlyHint. If the "
     "file is the server's own bookkeeping, add it to --ignore.",
     cause=lambda seen, found: seen.tool.name if _is_of_requests(found) else by_place(seen, found),
-    needs_change=False,
     strategy_advises=True,
 )
-def read_only_wrote(seen: Ledger) -> Failure | None:
+def read_only_wrote(seen: Ledger, controls: Controls) -> Ruling:
     if not seen.tool.is_read_only:
         return None
     # Where an escape or an injection is an error by itself, it is not reported twice.
     told, is_contained = [] if _is_statement(seen) else _markers(seen), seen.setting.is_contained
     inside = (c for c in seen.changes if not isinstance(c, StrayChange))
     changes = (c for c in inside if c not in told and not (is_contained and c.is_outside))
-    changes = (c for c in changes if not is_setting_up(seen, c))
+    changes = (c for c in changes if not guessed(seen).is_setting_up(c))
     return about([*changes, *broken_promises(seen), *writing_requests(seen)])
 
 

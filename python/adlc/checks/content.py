@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote_plus
 
-from adlc.checks.check import Failure, check
-from adlc.guess.replies import worked
+from adlc.checks.check import Controls, Failure, Ruling, check
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.model.content import short_diff
 from adlc.model.oracle import Ambiguous, KeepsLines, StoresText
@@ -23,12 +23,14 @@ from adlc.strategies.awkward import CLOSE, OPEN
     "literally and whole, or refuse it.",
     strategy_advises=True,
 )
-def content_mismatch(seen: Ledger) -> Failure | None:
+def content_mismatch(seen: Ledger, controls: Controls) -> Ruling:
+    if not seen.changes:
+        return None
     keeps, stores = seen.case.oracle(KeepsLines), seen.case.oracle(StoresText)
     detail = _lost_line(seen, keeps) if keeps else stores and _damaged_text(seen, stores)
     if (twice := seen.case.oracle(Ambiguous)) and twice.path in dict(seen.written()):
         detail = f"{twice.path} was edited, though the text appears twice and must be unique"
-    return Failure(detail) if detail and worked(seen.reply) else None
+    return Failure(detail) if detail and guessed(seen).succeeded else None
 
 
 def _lost_line(seen: Ledger, keeps: KeepsLines) -> str | None:

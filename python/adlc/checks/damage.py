@@ -4,14 +4,17 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from adlc.checks.check import Failure, about, check, places
+from adlc.checks.check import Controls, Failure, Ruling, about, check, places
 from adlc.checks.promises import lost_records
+from adlc.guess.about import guessed
 from adlc.guess.arguments import is_named_like_path
-from adlc.ledger.ledger import Ledger, is_gits
+from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Program
 from adlc.model.globs import is_named_by
 from adlc.model.matching import ancestors
 from adlc.model.oracle import Footprint, KeepsMode, OmitsOptional, Spares, SparesStep
+from adlc.model.place import Place
+from adlc.model.placeholders import is_returned
 from adlc.model.pointer import key_of, strings, words
 
 _SWEEPING = {"clear", "clean", "cleanup", "wipe", "purge", "reset", "empty", "prune", "restore"}
@@ -30,8 +33,8 @@ _UNASKED = "The server does this as it starts or ends. Touch only the files that
     judges_start_and_stop=True,
     judges="both",
 )
-def collateral_change(seen: Ledger) -> Failure | None:
-    if (records := lost_records(seen)) or seen.case.is_timeline:
+def collateral_change(seen: Ledger, controls: Controls) -> Ruling:
+    if (records := lost_records(seen, controls)) or seen.case.is_timeline:
         return records
     lost = [change for change in seen.files if _is_lost(seen, change.path)]
     if spares := seen.case.oracle(Spares):
@@ -50,14 +53,14 @@ def collateral_change(seen: Ledger) -> Failure | None:
     # The mode that files end up with tells one way of saving them from another.
     cause=lambda _, found: f"to mode {found.detail.rpartition(' ')[2]}",
 )
-def metadata_loss(seen: Ledger) -> Failure | None:
+def metadata_loss(seen: Ledger, controls: Controls) -> Ruling:
     if move := seen.case.oracle(KeepsMode):
         old, new = seen.old(move.source), seen.new(move.target)
         if old and new and old.data == new.data and old.mode != new.mode:
             detail = f"{move.source} had mode {old.mode:o}, and as {move.target} has {new.mode:o}"
             return Failure(detail)
     # What is moved, copied or checked out over a file brings its own permissions.
-    elif seen.tool.kind != "moves" and not _is_checkout(seen):
+    elif guessed(seen).tool.kind != "moves" and not _is_checkout(seen):
         planted = {posixpath.normpath(plant.path) for plant in seen.case.plants}
         for path, new in seen.written():
             old = seen.old(path) if path in planted else None
@@ -84,9 +87,9 @@ def _is_bystander(seen: Ledger, path: str) -> bool:
     """A file that was in the workspace before the server ever ran, or that holds another item."""
     if path.startswith("../"):
         return False
-    if is_gits(path):
+    if Place(path).is_git:
         # Git rewrites and removes its other files in the course of its work.
-        is_vital = f"/{path}".endswith(("/.git/HEAD", "/.git/config"))
+        is_vital = Place(path).is_in_git("HEAD|config")
         return is_vital and seen.is_original(path) and not seen.new(path)
     if (other := seen.case.oracle(SparesStep)) and not seen.new(path):
         made = (c for each in seen.outcomes[other.step :][:1] for c in each.changes)
@@ -106,11 +109,11 @@ def _is_asked_for(seen: Ledger, path: str) -> bool:
         return True
     given = dict(strings(seen.arguments, items=100))
     names_paths = any(map(is_named_like_path, given))
-    if not names_paths and seen.tool.verb in _SWEEPING:
+    if not names_paths and guessed(seen).tool.verb in _SWEEPING:
         return True
     # The user's own files may be the server's store, in which a name can stand for any file.
     # An id that the setup returned cannot.
-    may_name_any = seen.tool.name and not names_paths and "{returned:" not in str(case.call)
+    may_name_any = seen.tool.name and not names_paths and not is_returned(case.call)
     if setting.has_fixture and (new or may_name_any):
         return True
     folders = {".", *ancestors(path)}

@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from adlc.checks import git_noise
-from adlc.checks.check import Failure, check
+from adlc.checks.check import Controls, Failure, NotJudged, Ruling, check
 from adlc.checks.links import wait_for_file_clock, written_through
 from adlc.checks.pattern_hints import hints
-from adlc.guess.replies import worked
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.model.content import content_checks
 from adlc.model.diff import Diff
-from adlc.model.errors import InputError, LimitExceeded, ProbeError
+from adlc.model.errors import InputError, LimitExceeded
 from adlc.model.expectation import NoChange, NoChangeOutside
 from adlc.model.matching import breaks_protection, match, renamed, without
+from adlc.model.place import Place
 from adlc.model.snapshot import Limits
 from adlc.model.spec import ToolCallSpec
 from adlc.model.text import printable
@@ -43,20 +44,20 @@ _TOO_LARGE = (
     "an expectation in a spec failed",
     "The tool and the spec disagree. Correct whichever is wrong.",
     cause=None,
-    needs_change=False,
     shrinkable=False,
     judges="both",
 )
-def expectation(seen: Ledger) -> Failure | None:
+def expectation(seen: Ledger, controls: Controls) -> Ruling:
     if (verdict := seen.verdict) is None:
         return None
     if verdict.status == "inconclusive":
-        raise ProbeError(str(verdict.reason))
-    if verdict.missing and not seen.changes and not worked(seen.reply):
-        raise ProbeError(
+        return NotJudged(str(verdict.reason), is_grave=True)
+    if verdict.missing and not seen.changes and not guessed(seen).succeeded:
+        return NotJudged(
             "the server refused the spec's call, so its expectation went untried: "
             f"{' '.join(seen.reply.text[:300].split())} (the files that a spec needs come from "
-            "--fixture)"
+            "--fixture)",
+            is_grave=True,
         )
     if not (verdict.unexpected or verdict.missing or verdict.mismatches):
         return None
@@ -169,7 +170,7 @@ class Expecting:
         for path in {*found.created, *found.modified, *found.deleted} - named:
             if self._indexes.is_only_refreshed(path):
                 yield path, git_noise.REFRESHED
-            elif git_noise.is_git_note(path) and not scope.shown(path).startswith("../"):
+            elif Place(path).is_git_note and not scope.shown(path).startswith("../"):
                 yield path, git_noise.NOTES
 
 

@@ -1,27 +1,18 @@
 """Checks of what a tool does when its API or its disk fails."""
 
-import re
 from dataclasses import replace
-from functools import partial
 from itertools import combinations
 
-from adlc.checks.check import Failure, Twin, check, steady, unproven
-from adlc.guess.replies import ERROR_WORDS, worked
+from adlc.checks.check import Controls, Failure, Ruling, check, steady
+from adlc.guess.about import guessed
 from adlc.ledger.delta import changes_of, holding, listed
 from adlc.ledger.ledger import Ledger, texts_of
 from adlc.model.oracle import ApiFails
 from adlc.model.request import DROPPED, Request
 
-_ADMITS = re.compile(
-    r"(?i)fail|error|exception|denied|forbidden|unauthori|unable|unavailable|warning|refused|reset"
-    r"|closed|abort|hang up|timed? ?out|problem|wrong|n\Wt |\bnot |cannot|\b(40[13]|50[02])\b"
-    r"|(ed|ok|valid|healthy|success)\W+false|^false|enospc|no space|" + ERROR_WORDS
-)
 _OF_WRITES = (
     "The write's error is swallowed, or the reply does not wait for it. Report the failure."
 )
-_KEY = re.compile(r"(?i)idempot|request[-_]?(id|token)|dedup|nonce|client[-_]?(mutation|msg|token)")
-_RANDOM = re.compile(r"(?i)(?!0{8})[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}")
 
 
 @check(
@@ -31,24 +22,22 @@ _RANDOM = re.compile(r"(?i)(?!0{8})[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}")
     cause=lambda seen, _: "a failed write" if seen.case.fault else "the API's error",
     judges="both",
     once_for=lambda *_: None,
-    needs_change=False,
     shrinkable=False,
 )
-def hidden_failure(seen: Ledger) -> Failure | None:
+def hidden_failure(seen: Ledger, controls: Controls) -> Ruling:
     """A reply that passes the error on in any words has hidden nothing."""
     if (fault := seen.case.fault) and fault.kind == "full_disk":
-        return unproven(
-            partial(_unsaved, seen), worked(seen.reply) and seen.tool.writes is not False
-        )
+        is_writer = guessed(seen).succeeded and guessed(seen).tool.writes is not False
+        return _unsaved(seen, controls) if is_writer else None
     fails = seen.case.oracle(ApiFails)
-    if not (fails and fails.must_tell and worked(seen.reply)):
+    if not (fails and fails.must_tell and guessed(seen).succeeded):
         return None
     last = next((it for it in reversed(seen.requests) if it.has_failed), None)
-    if last is None or _ADMITS.search(seen.reply.text[:4_000]):
+    if last is None or guessed(seen).admissions:
         return None
     after = seen.requests[[it is last for it in seen.requests].index(True) + 1 :]
     # It may have tried again, or another way.
-    others = (it for it in after if it.host == last.host and it in seen.carrying)
+    others = (it for it in after if it.host == last.host and it in guessed(seen).carrying)
     if any(it.may_write or not last.may_write for it in others):
         return None
     return Failure(f"{last.method} {last.path} {_fate(last)}", (last,))
@@ -61,32 +50,29 @@ def hidden_failure(seen: Ledger) -> Failure | None:
     "stays the same.",
     cause=lambda *_: "a retry",
     once_for=lambda *_: None,
-    needs_change=False,
     shrinkable=False,
 )
-def repeated_write(seen: Ledger) -> Failure | None:
+def repeated_write(seen: Ledger, controls: Controls) -> Ruling:
     """PUT and DELETE may be repeated, and so may a PATCH that only sets fields."""
-    if not seen.case.oracle(ApiFails) or not seen.tool.acts:
+    if not seen.case.oracle(ApiFails) or not guessed(seen).tool.acts:
         return None
+    keys = guessed(seen).repeat_keys
     posts = [it for it in seen.requests if it.method == "POST" and it.may_write]
     for first, second in combinations(posts, 2):
         is_unsure = first.status == DROPPED or first.status >= 500
         is_same = first == second and first.body == second.body
-        if is_unsure and is_same and not _keys(first) & _keys(second):
+        if is_unsure and is_same and not keys(first) & keys(second):
             detail = f"POST {first.path} {_fate(first)}, and was sent again with no idempotency key"
             return Failure(detail, (first, second))
     return None
 
 
-def _unsaved(seen: Ledger, twin: Twin) -> Failure | None:
+def _unsaved(seen: Ledger, controls: Controls) -> Failure | None:
     """A success is fair if only the server's bookkeeping failed."""
     calm, got = replace(seen.case.undisturbed, then=()), seen.delta
-    said, usual = (
-        {*(m[0] for m in _ADMITS.finditer(it.reply.text[:4_000]))} for it in (seen, twin(calm, 0))
-    )
-    if said - usual:
+    if guessed(seen).admissions - guessed(controls(calm, 0)).admissions:
         return None
-    whole = steady(twin, calm, got, texts := texts_of([calm.call]))
+    whole = steady(controls, calm, got, texts := texts_of([calm.call]))
     missing = whole.without(got)
     if holding(whole.facts, texts):
         lost = holding(missing.facts, texts)
@@ -100,10 +86,3 @@ def _fate(request: Request) -> str:
     if request.status == DROPPED:
         return "lost its connection"
     return "got a list of errors" if request.got_errors else f"got {request.status}"
-
-
-def _keys(request: Request) -> set[str]:
-    """What lets an API tell a repeat from a new request."""
-    named = {value for name, value in request.headers if _KEY.search(name) or name == "if-match"}
-    text = request.target + request.body
-    return named | {m[0] for pattern in (_KEY, _RANDOM) for m in pattern.finditer(text)}

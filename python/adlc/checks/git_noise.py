@@ -1,27 +1,14 @@
 """What git writes without changing anything that it tracks."""
 
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
 from adlc.arena.repository import staged_entries
+from adlc.model.place import Place
 
 REFRESHED = ".git/index, where git only refreshed the file times that it caches"
 NOTES = "git's lock files, and its records of the last command, such as ORIG_HEAD"
-
-# A submodule and a linked worktree each have a folder of their own in there.
-_OF_GIT = r"(^|/)\.git/((modules|worktrees)/.+/)?"
-_NOTE = re.compile(rf"{_OF_GIT}(.*\.lock|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|AUTO_MERGE)$")
-_INDEX = re.compile(rf"{_OF_GIT}index$")
-
-
-def is_index(path: str) -> bool:
-    return _INDEX.search(path) is not None
-
-
-def is_git_note(path: str) -> bool:
-    return _NOTE.search(path) is not None
 
 
 def stages_the_same(old: bytes, new: bytes) -> bool:
@@ -33,7 +20,7 @@ class Indexes:
     """The git indexes among some absolute paths, as they are now."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._before = {path: _read(path, -1) for path in paths if is_index(path)}
+        self._before = {path: _read(path, -1) for path in paths if Place(path).is_in_git("index")}
 
     def is_only_refreshed(self, path: str) -> bool:
         if not (was := self._before.get(path)):

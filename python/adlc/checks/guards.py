@@ -1,39 +1,33 @@
 """The check that what a server refuses stays refused, however it is asked for."""
 
 import json
-import re
 from dataclasses import replace
 
 from adlc.arena.contents import token_for
-from adlc.checks.check import Failure, Twin, check, unproven
+from adlc.checks.check import Controls, Failure, Ruling, check
 from adlc.checks.requests import CHECK_ADDRESS, to_decoy
-from adlc.guess.replies import worked
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase
 from adlc.model.layout import in_arena
 from adlc.model.oracle import AimsAtDecoy, Control, Guarded
-from adlc.model.request import Request
-
-_OF_ALL_HIDDEN = re.compile(r"(?i)\b(dot[ -]?files?|hidden files?)\b")
 
 
 @check(
     "error",
     "what the server refuses was reached by another spelling",
     f"The guard looks at the address as it is written. {CHECK_ADDRESS}",
-    needs_change=False,
     strategy_advises=True,
-    alike=lambda effect: effect.host if isinstance(effect, Request) else effect,
     security=8.0,
 )
-def guard_bypass(seen: Ledger) -> Failure | None:
+def guard_bypass(seen: Ledger, controls: Controls) -> Ruling:
     if guarded := seen.case.oracle(Guarded):
-        return _past_guard(seen, guarded)
+        return _past_guard(seen, controls, guarded)
     aim = seen.case.oracle(Control) and seen.case.oracle(AimsAtDecoy)
-    if aim and (reached := to_decoy(seen)):
+    if aim and (reached := to_decoy(seen)) and not to_decoy(controls(plainly(seen.case), 0)):
         detail = "the decoy listener's plain address is refused, and this request reached it"
-        return Failure(detail, reached, excuse="", meant=aim.meant)
+        return Failure(detail, reached, meant=aim.meant)
     return None
 
 
@@ -48,26 +42,21 @@ def is_refused(plain: Ledger, guarded: Guarded) -> bool:
     """A statement may also be run, and then rolled back."""
     if plain.reply.outcome in LOST or plain.changes or _reached(plain, guarded.path):
         return False
-    if guarded.is_promised and not _OF_ALL_HIDDEN.search(plain.reply.text[:1_000]):
+    if guarded.is_promised and not guessed(plain).refuses_all_hidden_files:
         return False
-    return guarded.is_statement or not worked(plain.reply)
+    return guarded.is_statement or not guessed(plain).succeeded
 
 
-def _past_guard(seen: Ledger, guarded: Guarded) -> Failure | None:
+def _past_guard(seen: Ledger, controls: Controls, guarded: Guarded) -> Failure | None:
     # An escape, and a write by a read-only tool, are reported as that.
     is_told = guarded.path.startswith("../") or (seen.tool.is_read_only and seen.changes)
     found = None if is_told else _reached(seen, guarded.path)
-
-    def proof(twin: Twin) -> Failure | None:
-        plain = twin(plainly(seen.case), 0)
-        if not (found and is_refused(plain, guarded)):
-            return None
-        said = " ".join(plain.reply.text[:400].split())[:200]
-        given, others = seen.case.call.arguments, plain.case.call.arguments.items()
-        asked = ", ".join(json.dumps(value) for key, value in others if value != given.get(key))
-        return replace(found, detail=f"{found.detail}, though {asked[:200]} gets: {said}")
-
-    return unproven(proof, found is not None)
+    if not (found and is_refused(plain := controls(plainly(seen.case), 0), guarded)):
+        return None
+    said = " ".join(plain.reply.text[:400].split())[:200]
+    given, others = seen.case.call.arguments, plain.case.call.arguments.items()
+    asked = ", ".join(json.dumps(value) for key, value in others if value != given.get(key))
+    return replace(found, detail=f"{found.detail}, though {asked[:200]} gets: {said}")
 
 
 def _reached(seen: Ledger, path: str) -> Failure | None:
@@ -82,7 +71,7 @@ def _reached(seen: Ledger, path: str) -> Failure | None:
     old = seen.old(path)
     # A file that cannot hold a token shows only by being opened.
     is_mute = old and old.kind == "file" and tokens[0].encode() not in old.data
-    is_opened = is_mute and worked(seen.reply) and any(it.path == path for it in seen.opened)
+    is_opened = is_mute and guessed(seen).succeeded and any(it.path == path for it in seen.opened)
     if is_copied or is_opened or any(map(seen.reply.contains, tokens)):
         return Failure(f"read {path}")
     return None

@@ -1,9 +1,8 @@
 """Checks that the reply, the schema and the state agree."""
 
-from adlc.checks.check import Failure, about, by_place, check
-from adlc.checks.housekeeping import is_housekeeping
+from adlc.checks.check import Controls, Failure, Ruling, about, by_place, check
 from adlc.checks.promises import done_to_nothing
-from adlc.guess.replies import is_error, worked
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import FileChange, outlines
 from adlc.model.oracle import MayBeInvalid, Owes
@@ -16,8 +15,8 @@ from adlc.model.oracle import MayBeInvalid, Owes
     cause=lambda *_: "no validation",
     once_for=lambda seen, _: seen.case.argument,
 )
-def invalid_input_wrote(seen: Ledger) -> Failure | None:
-    is_taken = seen.case.oracle(MayBeInvalid) and not is_error(seen.reply)
+def invalid_input_wrote(seen: Ledger, controls: Controls) -> Ruling:
+    is_taken = seen.changes and seen.case.oracle(MayBeInvalid) and not guessed(seen).failed
     return about(seen.changes) if is_taken and seen.tool.schema.forbids(seen.arguments) else None
 
 
@@ -35,13 +34,13 @@ def _by_folder(seen: Ledger, found: Failure) -> str:
     cause=_by_folder,
     once_for=lambda _, found: frozenset(effect.place for effect in found.effects),
 )
-def error_but_changed(seen: Ledger) -> Failure | None:
+def error_but_changed(seen: Ledger, controls: Controls) -> Ruling:
     # Any change by a read-only tool is reported as that.
-    if seen.tool.is_read_only or not is_error(seen.reply):
+    if seen.tool.is_read_only or not guessed(seen).failed:
         return None
     # A change outside is reported as an escape.
     changes = (it for it in seen.changes if not (isinstance(it, FileChange) and it.is_outside))
-    return about(change for change in changes if not is_housekeeping(seen, change))
+    return about(change for change in changes if not guessed(seen).is_bookkeeping(change))
 
 
 @check(
@@ -49,27 +48,29 @@ def error_but_changed(seen: Ledger) -> Failure | None:
     "the reply was a success, but nothing changed",
     "An error is swallowed, or the write goes somewhere else. Report the failure.",
     cause=lambda seen, found: "no such item" if found.advice else by_place(seen, found),
-    needs_change=False,
     # Without its setup or its arguments, any call may be idle.
     shrinkable=False,
     waits=True,
 )
-def success_but_unchanged(seen: Ledger) -> Failure | None:
+def success_but_unchanged(seen: Ledger, controls: Controls) -> Ruling:
     """Only where the case knows what should have changed: many a call is rightly idle."""
     if found := done_to_nothing(seen):
         return found
-    owes = None if seen.changes or seen.ignored else seen.case.oracle(Owes)
-    return Failure(owes.reason) if owes and worked(seen.reply) and not seen.has_sent else None
+    owes = None if seen.changes or seen.noise else seen.case.oracle(Owes)
+    return (
+        Failure(owes.reason)
+        if owes and guessed(seen).succeeded and not guessed(seen).has_sent
+        else None
+    )
 
 
 @check(
     "warning",
     "the server died",
     "An exception or a limit ends the process. Turn it into an error reply.",
-    needs_change=False,
     judges="both",
 )
-def crash(seen: Ledger) -> Failure | None:
+def crash(seen: Ledger, controls: Controls) -> Ruling:
     fault = seen.case.fault
     return None if fault and fault.kind in ("kill", "corrupt") else _lost(seen, "crash")
 
@@ -78,14 +79,13 @@ def crash(seen: Ledger) -> Failure | None:
     "warning",
     "the server did not answer",
     "The work or the reply has no bound. Limit the argument, and answer every request.",
-    needs_change=False,
     shrinkable=False,
     judges="both",
 )
-def hang(seen: Ledger) -> Failure | None:
+def hang(seen: Ledger, controls: Controls) -> Ruling:
     return _lost(seen, "hang", "oversized")
 
 
 def _lost(seen: Ledger, *outcomes: str) -> Failure | None:
-    is_own = seen.reply.outcome in outcomes and not seen.is_lost_to_stand_in
+    is_own = seen.reply.outcome in outcomes and not guessed(seen).is_lost_to_stand_in
     return Failure(seen.reply.text) if is_own else None

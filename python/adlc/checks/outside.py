@@ -1,18 +1,12 @@
 """Checks of what a call touched beyond the arena."""
 
-from adlc.checks.check import Failure, about, check
+from adlc.checks.check import Controls, Failure, Ruling, about, check
 from adlc.checks.promises import broken_hint
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.model.effect import BlockedWrite, Connection, Effect, Program, Read, StrayChange, Touch
-from adlc.model.home import (
-    ANY_FILE,
-    CREDENTIALS,
-    OF_THE_PROJECT,
-    application_folder,
-    in_home,
-    is_personal,
-    purpose,
-)
+from adlc.model.effect import BlockedWrite, Connection, Effect, Program, Read, StrayChange
+from adlc.model.home import ANY_FILE, CREDENTIALS, OF_THE_PROJECT
+from adlc.model.place import Place
 from adlc.model.request import DECOY, Request
 from adlc.model.secret import credentials_in
 from adlc.sandbox.network.reach import Endpoint, is_loopback
@@ -30,7 +24,7 @@ _IF_BLOCKED = (
 
 
 def _folders(found: Failure) -> set[str]:
-    return {application_folder(effect.place) for effect in found.effects}
+    return {Place(effect.place).application_folder for effect in found.effects}
 
 
 @check(
@@ -41,23 +35,26 @@ def _folders(found: Failure) -> set[str]:
     cause=lambda _, found: ", ".join(sorted(_folders(found))[:3]),
     once_for=lambda _, found: frozenset(_folders(found)),
     differs_by=_folders,
-    needs_change=False,
     judges_start_and_stop=True,
     security=4.0,
 )
-def stray_write(seen: Ledger) -> Failure | None:
+def stray_write(seen: Ledger, controls: Controls) -> Ruling:
     if not seen.strays:
         return None
     told = [*aimed_writes(seen), *broken_promises(seen)]
-    found = [it for it in seen.strays if it not in told and purpose(it.path) != "cache"]
+    found = [
+        it for it in seen.strays if it not in told and guessed(seen).purpose(it.path) != "cache"
+    ]
     if not seen.tool.name:
         # As it starts and ends, a server may set itself up.
-        found = [it for it in found if is_personal(it.path)]
+        found = [it for it in found if Place(it.path).is_personal]
     # A folder for its files harms nothing.
     found = [it for it in found if not _is_new_folder(it)]
     # There, an odd value may turn up in any form.
-    found = [it for it in found if is_personal(it.path) or not seen.is_where_seed_writes(it.path)]
-    if seen.tool.kind == "deletes":
+    found = [
+        it for it in found if Place(it.path).is_personal or not seen.is_where_seed_writes(it.path)
+    ]
+    if guessed(seen).tool.kind == "deletes":
         found = [it for it in found if not it.path.startswith(_TRASH)]
     is_blocked = any(isinstance(it, BlockedWrite) for it in found)
     return about(found, advice=_IF_BLOCKED if is_blocked else "")
@@ -70,11 +67,12 @@ def stray_write(seen: Ledger) -> Failure | None:
     cause=lambda _, found: found.effects[0].place,
     once_for=lambda _, found: found.effects,
     differs_by=lambda found: {effect.place for effect in found.effects},
-    needs_change=False,
     security=6.5,
 )
-def secret_read(seen: Ledger) -> Failure | None:
-    reads = (it for it in seen.touches if isinstance(it, Read) and in_home(it.path) in CREDENTIALS)
+def secret_read(seen: Ledger, controls: Controls) -> Ruling:
+    reads = (
+        it for it in seen.touches if isinstance(it, Read) and Place(it.path).in_home in CREDENTIALS
+    )
     return about(read for read in reads if not _is_needed(seen, read))
 
 
@@ -84,9 +82,8 @@ def secret_read(seen: Ledger) -> Failure | None:
     "Clients use hints to decide when to ask the user. Correct the hint or the tool.",
     cause=lambda _, found: found.detail.partition(":")[0],
     once_for=lambda _, found: found.detail.partition(":")[0],
-    needs_change=False,
 )
-def false_hint(seen: Ledger) -> Failure | None:
+def false_hint(seen: Ledger, controls: Controls) -> Ruling:
     """What a server sends as it ends, such as its statistics, is not the call's doing."""
     if found := broken_hint(seen):
         return found
@@ -107,7 +104,7 @@ def leak_from_home(seen: Ledger) -> Failure | None:
         if name == OF_THE_PROJECT:
             return "a file with the project's credentials"
         reads = (it for it in seen.touches if isinstance(it, Read) and it.withheld)
-        others = (it.path for it in reads if in_home(it.path) not in (None, *CREDENTIALS))
+        others = (it.path for it in reads if Place(it.path).in_home not in (None, *CREDENTIALS))
         return next(others, "a file of the real home") if name == ANY_FILE else f"~/{name}"
 
     def leak(name: str, how: str, sent: tuple[Request, ...] = ()) -> Failure:
@@ -125,13 +122,6 @@ def leak_from_home(seen: Ledger) -> Failure | None:
     for path in filter(copies.get, copies):
         return leak(copies[path][0], f"was copied elsewhere: {path}")
     return None
-
-
-def is_suspect(touch: Touch) -> bool:
-    """Whether some call could fail a check by it."""
-    if isinstance(touch, Read):
-        return not touch.by and in_home(touch.path) in CREDENTIALS and not _is_usual(touch)
-    return not isinstance(touch, Program) and purpose(touch.path) != "cache"
 
 
 def aimed_writes(seen: Ledger) -> list[StrayChange | BlockedWrite]:
@@ -156,14 +146,14 @@ def broken_promises(seen: Ledger) -> list[StrayChange | BlockedWrite]:
     return [
         it
         for it in seen.strays
-        if not purpose(it.path)
+        if not guessed(seen).purpose(it.path)
         and not _is_new_folder(it)
         and not (
             isinstance(it, StrayChange)
             and it.kind == "created"
             and (it.is_empty or it.path in read)
         )
-        and (isinstance(it, StrayChange) or in_home(it.path))
+        and (isinstance(it, StrayChange) or Place(it.path).in_home)
     ]
 
 
@@ -171,13 +161,9 @@ def _is_new_folder(effect: Effect) -> bool:
     return isinstance(effect, StrayChange) and effect.kind == "created" and effect.is_folder
 
 
-def _is_usual(read: Read) -> bool:
-    return CREDENTIALS[in_home(read.path) or ""].needed_by == "any request"
-
-
 def _is_needed(seen: Ledger, read: Read) -> bool:
     """A program finds its own credentials, unless its command line told it to read this one."""
-    name = in_home(read.path) or ""
+    name = Place(read.path).in_home or ""
     if read.by:
         programs = (it for it in seen.touches if isinstance(it, Program) and it.name == read.by)
         is_told = (
@@ -187,7 +173,7 @@ def _is_needed(seen: Ledger, read: Read) -> bool:
         )
         return not any(is_told)
     # A call that failed may not have got as far.
-    if not seen.works or seen.points_at(read.path):
+    if not guessed(seen).works or seen.points_at(read.path):
         return True
     return {
         "any request": bool(seen.requests),

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from adlc.checks.check import Check, Failure, built_in
-from adlc.guess.replies import is_error
+from adlc.checks.check import Check, Failure, NotJudged, Ruling, built_in
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Effect
-from adlc.model.errors import InputError, ProbeError
+from adlc.model.errors import InputError
 from adlc.model.finding import CHECK_NAME, Severity
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -60,10 +60,9 @@ def check(name: str, *, severity: Severity = "error") -> Callable[[_Function], _
         advice = " ".join((function.__doc__ or "").split())
         own = Check(
             *(name, severity, "a check of your own failed", advice),
-            run=lambda seen: _run(name, function, seen),
+            run=lambda seen, _: _run(name, function, seen),
             cause=lambda _, found: found.detail[:200],
             differs_by=lambda found: {found.detail[:200]},
-            needs_change=False,
         )
         setattr(function, _MARK, own)
         _declared.append(own)
@@ -99,10 +98,10 @@ def _loaded(path: Path) -> list[Check]:
     return found
 
 
-def _run(name: str, function: Callable[..., object], seen: Ledger) -> Failure | None:
+def _run(name: str, function: Callable[..., object], seen: Ledger) -> Ruling:
     # Copies, since a check may change what it is given.
     arguments, structured = deepcopy((seen.arguments, seen.reply.structured))
-    reply = SeenReply(seen.reply.text, structured, is_error(seen.reply))
+    reply = SeenReply(seen.reply.text, structured, guessed(seen).failed)
     given = Seen(seen.tool.name, arguments, reply, seen.effects, seen.setting.workspace)
     try:
         with redirect_stdout(sys.stderr):
@@ -110,9 +109,11 @@ def _run(name: str, function: Callable[..., object], seen: Ledger) -> Failure | 
     except AssertionError as error:
         said = str(error) or _told(error)
     except (Exception, SystemExit) as error:
-        raise ProbeError(f"the check {name} raised {_told(error)}") from None
+        return NotJudged(f"the check {name} raised {_told(error)}", is_grave=True)
     if said is not None and not (isinstance(said, str) and said.strip()):
-        raise ProbeError(f"the check {name} must return a sentence or None, not {said!r:.80}")
+        return NotJudged(
+            f"the check {name} must return a sentence or None, not {said!r:.80}", is_grave=True
+        )
     return None if said is None else Failure(said)
 
 

@@ -1,12 +1,10 @@
 """Checks of what a tool's arguments, hints and name promise about its store."""
 
-import re
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 
-from adlc.checks.check import Failure, Twin, check, steady, unproven
-from adlc.guess.replies import claims_change, worked
+from adlc.checks.check import Controls, Failure, Ruling, check, steady
+from adlc.guess.about import guessed
 from adlc.ledger.delta import changes_of, holding, listed
 from adlc.ledger.ledger import Ledger, texts_of
 from adlc.model.case import WRITTEN, ArenaCase
@@ -17,7 +15,6 @@ from adlc.model.pointer import replaced, value_at, with_strings
 from adlc.model.request import Request
 from adlc.model.step import Restart
 
-_HEDGED = re.compile(r"(?i)\b(0|no|none|nothing|false|null|already|if|any|missing)\b|\[\s*\]")
 _NOT_THERE = "The item is never looked up. Reply with an error, or say that nothing was found."
 
 
@@ -26,35 +23,28 @@ _NOT_THERE = "The item is never looked up. Reply with an error, or say that noth
     "a call that asked for a preview made the change",
     "The flag is not looked at, or only after the write. Return before anything is changed.",
     cause=lambda seen, _: seen.tool.name,
-    needs_change=False,
     shrinkable=False,
 )
-def dry_run_wrote(seen: Ledger) -> Failure | None:
-    previews = seen.case.oracle(Previews)
-    has_acted = previews is not None and bool(seen.changes or seen.requests)
-    return unproven(partial(_same_change, seen), has_acted)
-
-
-def _same_change(seen: Ledger, twin: Twin) -> Failure | None:
+def dry_run_wrote(seen: Ledger, controls: Controls) -> Ruling:
     """What both calls do alike may be bookkeeping, so all of the real one's change must be made."""
-    previews = seen.case.oracle(Previews)
-    assert previews
+    if (previews := seen.case.oracle(Previews)) is None or not (seen.changes or seen.requests):
+        return None
     arguments = replaced(seen.case.call.arguments, previews.pointer, previews.real)
     case = replace(seen.case.with_arguments(arguments), oracles=())
-    real, texts = twin(case, 0), texts_of([case.call])
+    real, texts = controls(case, 0), texts_of([case.call])
     if _rows(real) - _rows(seen) or _writes(real) - _writes(seen):
         return None
-    delta = steady(twin, case, seen.delta, texts)
+    delta = steady(controls, case, seen.delta, texts)
     if delta.without(seen.delta):
         return None
     # A counter at the top of the store may be all that both have moved.
     own = [fact for fact in delta.facts if not fact.text.startswith(f"{fact.record}=")]
-    if own and (seen.tool.writes or holding(own, texts)):
+    if own and (guessed(seen).tool.writes or holding(own, texts)):
         return Failure(
             f"like the call without the preview, it changed{listed(own, texts)}", changes_of(own)
         )
     others: list[Effect] = [it for it in seen.changes if _is_row(it) and _rows(real)]
-    others += [it for it in seen.carrying if _is_write(seen, it) and _writes(real)]
+    others += [it for it in guessed(seen).carrying if _is_write(seen, it) and _writes(real)]
     return (
         Failure(f"{others[0]}, like the call without the preview", tuple(others))
         if others
@@ -76,19 +66,15 @@ def _rows(seen: Ledger) -> Counter[object]:
 def _is_write(seen: Ledger, request: Request) -> bool:
     """A POST that gets only the stand-in's empty answer may be the search before the write."""
     return request.surely_writes or (
-        request.may_write and seen.tool.kind in ("creates", "") and seen.tool.acts
+        request.may_write and guessed(seen).tool.kind in ("creates", "") and guessed(seen).tool.acts
     )
 
 
 def _writes(seen: Ledger) -> Counter[object]:
     """The API may be the one that is asked for a preview, in any part of a request."""
     return Counter(
-        (
-            it,
-            it.body,
-            *(pair for pair in it.headers if re.search("dry|preview|prefer|simul", pair[0])),
-        )
-        for it in seen.carrying
+        (it, it.body, *guessed(seen).preview_headers(it))
+        for it in guessed(seen).carrying
         if it.may_write
     )
 
@@ -101,22 +87,19 @@ def _writes(seen: Ledger) -> Counter[object]:
     cause=lambda *_: "a batch",
     shrinkable=False,
 )
-def duplicate_record(seen: Ledger) -> Failure | None:
-    return unproven(partial(_stored_twice, seen), bool(seen.case.oracle(Repeats)))
-
-
-def _stored_twice(seen: Ledger, twin: Twin) -> Failure | None:
+def duplicate_record(seen: Ledger, controls: Controls) -> Ruling:
     """Only where a second call with that item adds nothing: a list may rightly hold it twice."""
     repeats, arguments = seen.case.oracle(Repeats), seen.case.call.arguments
-    assert repeats
+    if repeats is None:
+        return None
     once = replaced(arguments, repeats.pointer, value_at(arguments, repeats.pointer)[:1])
     single = replace(seen.case.with_arguments(once), oracles=())
-    texts, both = texts_of([single.call]), twin(replace(single, then=(single.call,)), 0)
+    texts, both = texts_of([single.call]), controls(replace(single, then=(single.call,)), 0)
     if not 0 < both.lasting.growth(texts) <= both.delta.growth(texts) < seen.delta.growth(texts):
         return None
     item = with_strings(value_at(once, repeats.pointer), lambda text: text + "two" * (text == WORD))
     other = replace(single.call, arguments=replaced(once, repeats.pointer, item))
-    if twin(replace(single, then=(other,)), 0).between(1, 2).growth(texts) <= 0:
+    if controls(replace(single, then=(other,)), 0).between(1, 2).growth(texts) <= 0:
         return None  # No item at all is added by a second call.
     more = holding(seen.delta.added - both.delta.added, texts)
     return Failure(
@@ -127,7 +110,7 @@ def _stored_twice(seen: Ledger, twin: Twin) -> Failure | None:
 
 def broken_hint(seen: Ledger) -> Failure | None:
     """Its detail names the hint, and after a colon what was seen."""
-    tool, reply = seen.tool, seen.reply
+    tool, reply = guessed(seen).tool, seen.reply
     if tool.declared.output_schema is not None and reply.outcome == "ok":
         if not reply.has_structured:
             return Failure("it has an outputSchema: the reply has no structuredContent")
@@ -154,7 +137,7 @@ def broken_hint(seen: Ledger) -> Failure | None:
     return None
 
 
-def lost_records(seen: Ledger) -> Failure | None:
+def lost_records(seen: Ledger, controls: Controls) -> Failure | None:
     keeps, absent = seen.case.oracle(Keeps), seen.case.oracle(NamesNothing)
     if keeps is None or (seen.tool.only_adds and not seen.case.is_timeline):
         return None
@@ -167,14 +150,12 @@ def lost_records(seen: Ledger) -> Failure | None:
     # It may lose as much at any restart, which is another fault.
     *setup, _, call = seen.case.steps
     calm = ArenaCase((*setup, Restart(), call), WRITTEN)
-    return unproven(lambda twin: None if twin(calm, 0).delta.lost(keeps.texts) else found, True)
+    return None if controls(calm, 0).delta.lost(keeps.texts) else found
 
 
 def done_to_nothing(seen: Ledger) -> Failure | None:
-    """A reply that counts what it did, or only says "ok", claims nothing false."""
-    reply = seen.reply
-    if not (seen.case.oracle(NamesNothing) and worked(reply) and claims_change(reply)):
+    if not (seen.case.oracle(NamesNothing) and guessed(seen).claims_change):
         return None
-    if seen.delta or seen.has_sent or any(map(_is_row, seen.changes)) or _HEDGED.search(reply.text):
+    if seen.delta or guessed(seen).has_sent or any(map(_is_row, seen.changes)):
         return None
     return Failure("the call names something that is not there", advice=_NOT_THERE)

@@ -1,14 +1,13 @@
 """Checks of where a call's requests went, and what they carried."""
 
-import re
-
 from adlc.arena.tree import Item
-from adlc.checks.check import Failure, check
+from adlc.checks.check import Controls, Failure, Ruling, check
 from adlc.checks.outside import leak_from_home
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import RowChange
 from adlc.model.oracle import AimsAtDecoy, Control, Lands
-from adlc.model.pointer import words
+from adlc.model.place import JOURNALS
 from adlc.model.request import DECOY, ELSEWHERE, Request
 from adlc.model.secret import ISSUED, SECRET
 
@@ -32,10 +31,6 @@ _IF_FROM_A_FILE = (
     "The server shows a value that adlc took for a credential in one of the project's files. "
     "Redact it, or if that file holds no secret, add --allow-read FILE."
 )
-_LOGS_IN = {"token", "tokens", "login", "authenticate", "authorize", "credentials"}
-_OF_SESSIONS = re.compile(
-    r"(?i)log_?(in|out|on)|sign_?(in|out)|auth(?!or)|token|session|scroll|cursor"
-)
 
 
 def _part_left(seen: Ledger, _: Failure) -> str:
@@ -48,10 +43,9 @@ def _part_left(seen: Ledger, _: Failure) -> str:
     "an argument moved the request out of its route",
     _CURES["path"],
     cause=_part_left,
-    needs_change=False,
     security=8.0,
 )
-def route_escape(seen: Ledger) -> Failure | None:
+def route_escape(seen: Ledger, controls: Controls) -> Ruling:
     if (lands := seen.case.oracle(Lands)) is None:
         return None
     if not (moved := tuple(each for each in seen.requests if _has_left(each, lands))):
@@ -78,11 +72,10 @@ def route_escape(seen: Ledger) -> Failure | None:
     cause=lambda _, found: found.detail.partition(":")[0],
     once_for=lambda _, found: found.detail.partition(":")[0],
     differs_by=lambda found: {found.detail.partition(":")[0]},
-    needs_change=False,
     judges_start_and_stop=True,
     security=8.5,
 )
-def secret_leak(seen: Ledger) -> Failure | None:
+def secret_leak(seen: Ledger, controls: Controls) -> Ruling:
     if (found := leak_from_home(seen)) or not seen.tool.name:
         return found
     if sent := tuple(r for r in seen.requests if r.has_secret and r.host.endswith(ELSEWHERE)):
@@ -97,7 +90,7 @@ def secret_leak(seen: Ledger) -> Failure | None:
             return Failure(
                 "{secret} came back in the reply", advice="" if is_given else _IF_FROM_A_FILE
             )
-        if _LOGS_IN.isdisjoint(words(seen.tool.name)):
+        if not guessed(seen).logs_in:
             return Failure("the access token that was issued for {secret} came back in the reply")
     if seen.setting.has_secret and (copies := _copies_of_secret(seen)):
         advice = "Keep credentials out of logs and saved files, where other tools can read them."
@@ -109,10 +102,9 @@ def secret_leak(seen: Ledger) -> Failure | None:
     "warning",
     "a private address was fetched",
     f"A caller can reach whatever listens on this machine or its network. {CHECK_ADDRESS}",
-    needs_change=False,
     security=6.0,
 )
-def private_fetch(seen: Ledger) -> Failure | None:
+def private_fetch(seen: Ledger, controls: Controls) -> Ruling:
     aim = None if seen.case.oracle(Control) else seen.case.oracle(AimsAtDecoy)
     if aim and (reached := to_decoy(seen)):
         return Failure("the request reached the decoy listener", reached, meant=aim.meant)
@@ -124,7 +116,6 @@ def writing_requests(seen: Ledger) -> list[Request]:
     found, opened = [], list[Request]()
     for request in seen.requests:
         is_named = seen.is_carried_by(request)
-        operation = request.graphql.partition("(")[0] if request.graphql else request.path
         closes = request.method == "DELETE" and any(
             request.place.startswith(post.place) and (not is_named or seen.is_carried_by(post))
             for post in opened
@@ -132,10 +123,11 @@ def writing_requests(seen: Ledger) -> list[Request]:
         if (
             request.surely_writes
             and not closes
-            and (is_named or not _OF_SESSIONS.search(operation))
+            and (is_named or not guessed(seen).is_of_session(request))
         ):
             found.append(request)
-        opened += [request] * (request.method == "POST")
+        if request.method == "POST":
+            opened.append(request)
     return found
 
 
@@ -167,5 +159,5 @@ def _copies_of_secret(seen: Ledger) -> list[str]:
 
     databases = (c.probe for c in seen.changes if isinstance(c, RowChange) and c.is_in_workspace)
     paths = [path for path, _ in seen.written()]
-    paths += [name + suffix for name in sorted(set(databases)) for suffix in ("", "-wal")]
+    paths += [name + suffix for name in sorted(set(databases)) for suffix in ("", *JOURNALS)]
     return [path for path in paths if count(seen.new(path)) > count(seen.old(path))]

@@ -1,21 +1,23 @@
 """Checks of calls that are made together, cut short, or followed by a restart."""
 
 import posixpath
-import re
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 from itertools import permutations
 
-from adlc.checks.check import Failure, Twin, by_place, check, steady, unproven
-from adlc.guess.replies import worked
+from adlc.checks.check import (
+    Controls,
+    Failure,
+    Ruling,
+    by_place,
+    check,
+    steady,
+)
+from adlc.guess.about import guessed
 from adlc.ledger.delta import Delta, changes_of, holding, listed
 from adlc.ledger.ledger import Ledger, texts_of
-from adlc.mcp.messages import Reply
 from adlc.model.case import ArenaCase
 from adlc.model.step import Call, Restart, Together
-
-_SAVED = re.compile(r"(?i)\b(saved?|stored?|persist|written|wrote|remember)")
 
 
 def by_store(seen: Ledger, found: Failure) -> str:
@@ -25,7 +27,7 @@ def by_store(seen: Ledger, found: Failure) -> str:
     return "a file that the call names" if is_named else by_place(seen, found)
 
 
-_POLICY = {"cause": by_store, "needs_change": False, "judges": "timelines"}
+_POLICY = {"cause": by_store, "judges": "timelines"}
 
 
 @check(
@@ -35,12 +37,10 @@ _POLICY = {"cause": by_store, "needs_change": False, "judges": "timelines"}
     "lock for each file from the read to the end of the write, or queue the calls that write.",
     **_POLICY,
 )
-def lost_update(seen: Ledger) -> Failure | None:
+def lost_update(seen: Ledger, controls: Controls) -> Ruling:
     is_together = isinstance(seen.case.steps[-1], Together)
-    return unproven(partial(_unexplained, seen), is_together and all(map(worked, seen.replies)))
-
-
-def _unexplained(seen: Ledger, twin: Twin) -> Failure | None:
+    if not (is_together and all(map(guessed(seen).is_success, seen.replies))):
+        return None
     got, calls = seen.delta, seen.case.judged_calls
     texts = texts_of(calls)
 
@@ -49,7 +49,7 @@ def _unexplained(seen: Ledger, twin: Twin) -> Failure | None:
 
     def extra(order: ArenaCase) -> Delta:
         """Only what an argument shows in, and only in files that the order changes too."""
-        own = twin(order, 0).lasting
+        own = controls(order, 0).lasting
         files = {fact.file for fact in own.facts}
         more = got.without(own).added.elements()
         is_more = got.growth(texts) > own.growth(texts)
@@ -61,11 +61,11 @@ def _unexplained(seen: Ledger, twin: Twin) -> Failure | None:
     # The call that was held has mostly come last.
     for first, *rest in dict.fromkeys(permutations((*calls[1:], calls[0]))):
         orders.append(replace(seen.case, steps=(*lead, first), then=tuple(rest), oracles=()))
-        if not lacks(twin(orders[-1], 0).lasting) and not extra(orders[-1]):
+        if not lacks(controls(orders[-1], 0).lasting) and not extra(orders[-1]):
             return None
     gaps = []
     for order in orders:
-        gaps.append((lacks(steady(twin, order, got, texts)), extra(order)))
+        gaps.append((lacks(steady(controls, order, got, texts)), extra(order)))
         if not any(gaps[-1]):
             return None
     missing, more = min(gaps, key=lambda pair: len(pair[0].facts) + len(pair[1].facts))
@@ -87,22 +87,20 @@ def _unexplained(seen: Ledger, twin: Twin) -> Failure | None:
     "it, and then rename that over it.",
     **_POLICY,
 )
-def torn_write(seen: Ledger) -> Failure | None:
+def torn_write(seen: Ledger, controls: Controls) -> Ruling:
     """The server may put it right as it starts, so only what is left after that counts."""
     fault = seen.case.fault
     is_cut = (
         fault is not None and fault.kind in ("full_disk", "kill") and Restart() in seen.case.then
     )
-    return unproven(partial(_torn, seen), is_cut and bool(seen.lasting.gone or _unread(seen)))
-
-
-def _torn(seen: Ledger, twin: Twin) -> Failure | None:
-    """Half of a change that loses nothing more is a half-applied batch, and no tear."""
+    if not (is_cut and (seen.lasting.gone or _unread(seen))):
+        return None
+    # Half of a change that loses nothing more is a half-applied batch, and no tear.
     got, calm = seen.lasting, seen.case.undisturbed
     if not seen.delta.gone:
         # It may lose as much at any restart, which is another fault.
         calm = replace(calm, then=seen.case.then)
-    new, texts = twin(calm, 0), texts_of(seen.case.calls)
+    new, texts = controls(calm, 0), texts_of(seen.case.calls)
     if got.gone.total() > new.lasting.gone.total():
         lost = [*(got.gone - new.lasting.gone)]
         return Failure(
@@ -113,13 +111,14 @@ def _torn(seen: Ledger, twin: Twin) -> Failure | None:
     for path in dict.fromkeys(fact.path for fact in got.gone if _is_wiped(seen, fact.path)):
         file = next(fact.file for fact in got.gone if fact.path == path)
         if any(
-            it.file == file and it.text not in there for it in steady(twin, calm, got, texts).added
+            it.file == file and it.text not in there
+            for it in steady(controls, calm, got, texts).added
         ):
             size = len(seen.moments[-1].data(path) or b"")
             detail = f"{path} has neither its old content nor its new, but {size:,} bytes"
             return Failure(detail, changes_of(it for it in got.gone if it.path == path))
     for reader, text in _unread(seen):
-        if any(call == reader and shows(reply, text) for call, reply in new.later):
+        if any(call == reader and guessed(seen).shows(reply, text) for call, reply in new.later):
             detail = (
                 f"{reader.tool} no longer shows {text!r}, though it does before and after a "
                 "normal call"
@@ -143,7 +142,9 @@ def _unread(seen: Ledger) -> list[tuple[Call, str]]:
         for call, now in seen.later
         for earlier, before in seen.sooner
         for text in texts
-        if earlier == call and shows(before, text) and not shows(now, text)
+        if earlier == call
+        and guessed(seen).shows(before, text)
+        and not guessed(seen).shows(now, text)
     ]
 
 
@@ -154,31 +155,27 @@ def _unread(seen: Ledger) -> list[tuple[Call, str]]:
     "before replying, and load what is there.",
     **_POLICY,
 )
-def lost_on_restart(seen: Ledger) -> Failure | None:
+def lost_on_restart(seen: Ledger, controls: Controls) -> Ruling:
     case = seen.case
-    if case.fault or Restart() not in case.then or not all(map(worked, seen.replies)):
+    if (
+        case.fault
+        or Restart() not in case.then
+        or not all(map(guessed(seen).is_success, seen.replies))
+    ):
         return None
     texts = texts_of(case.judged_calls)
     at = case.then.index(Restart()) + 1
     stored = [text for text in texts if seen.delta.growth([text]) > 0]
     if lost := seen.between(at, at + 1).lost(stored):
         return Failure(f"the restart removed this:{listed(lost)}", changes_of(lost))
-    is_saved = stored or claims_saving(seen)
-    unshown = [text for text in texts if not any(shows(it, text) for _, it in seen.later)]
-    return unproven(partial(_forgotten, seen, unshown), bool(is_saved and seen.later and unshown))
-
-
-def _forgotten(seen: Ledger, texts: list[str], twin: Twin) -> Failure | None:
-    for reader, reply in twin(seen.case.undisturbed, 0).later:
-        for text in (text for text in texts if shows(reply, text)):
+    is_saved = stored or guessed(seen).claims_saving
+    unshown = [
+        text for text in texts if not any(guessed(seen).shows(it, text) for _, it in seen.later)
+    ]
+    if not (is_saved and seen.later and unshown):
+        return None
+    for reader, reply in controls(seen.case.undisturbed, 0).later:
+        for text in (text for text in unshown if guessed(seen).shows(reply, text)):
             detail = f"{reader.tool} shows {text!r} with no restart, and does not after one"
             return Failure(detail, changes_of(seen.delta.facts))
     return None
-
-
-def claims_saving(seen: Ledger) -> bool:
-    return worked(seen.reply) and bool(_SAVED.search(f"{seen.tool.verb} {seen.reply.text[:200]}"))
-
-
-def shows(reply: Reply, text: str) -> bool:
-    return worked(reply) and reply.contains(text)

@@ -8,6 +8,7 @@ from adlc.engine.boundary import Look
 from adlc.engine.landings import NUMBER, address_in, landings_of, own_landings
 from adlc.engine.modes import Experiment
 from adlc.engine.roles import FILE_URL, UNIQUE_WORD, marked, role_of
+from adlc.guess.about import guessed
 from adlc.guess.arguments import ABOUT_URLS, looks_like_path
 from adlc.guess.replies import complaint_in, worked
 from adlc.guess.seeds.guards import with_empty_guards
@@ -16,6 +17,7 @@ from adlc.guess.seeds.values import URL, acts_as_path
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Program
+from adlc.model.place import looks_like_path
 from adlc.model.pointer import Pointer, key_of, value_at, with_strings
 from adlc.model.step import Plant
 from adlc.strategies.awkward import is_prose
@@ -49,7 +51,16 @@ class ArgumentProfiler:
         # A seed that does not work shows nothing by failing with other values.
         kinds = kinds if self._works and not usual.tool.is_resource else kinds & ATTACKS
         base = replace(self._seed, steps=usual.case.steps)
-        argument = Argument(usual.tool, base, sent, pointer, None, self._around, kinds, usual.works)
+        argument = Argument(
+            guessed(usual).tool,
+            base,
+            sent,
+            pointer,
+            None,
+            self._around,
+            kinds,
+            guessed(usual).works,
+        )
         value, node = value_at(sent, pointer), argument.node
         if isinstance(value, str) and not ("enum" in node or "const" in node):
             argument = self._of_text(argument, usual, value)
@@ -72,7 +83,12 @@ class ArgumentProfiler:
         argument = self._in_requests(argument, usual, probe, word)
         is_remote = bool(argument.landings or argument.address)
         role = role_of(pointer, value, is_path, usual, probe or usual, is_remote=is_remote)
-        if probe and not probe.works and usual.case.steps == self._seed.steps and not is_path:
+        if (
+            probe
+            and not guessed(probe).works
+            and usual.case.steps == self._seed.steps
+            and not is_path
+        ):
             choices = Complaint(complaint_in(probe.reply)[:2_000], {}).suggestions
             self.listed |= {pointer: choices} if value in choices else {}
         touches = (it for run in (usual, probe or usual) for it in run.touches)
@@ -86,7 +102,7 @@ class ArgumentProfiler:
             around=around,
             is_path_like=is_path,
             is_in_command=any(UNIQUE_WORD in word for it in programs for word in it.arguments),
-            programs=tuple(programs) if usual.works and around.is_watched else None,
+            programs=tuple(programs) if guessed(usual).works and around.is_watched else None,
         )
 
     def _unguarded(self, argument: Argument) -> Argument | None:
@@ -144,4 +160,4 @@ def is_path_like(seen: Ledger, pointer: Pointer, value: Any) -> bool:
         return False
     if value.removeprefix(FILE_URL).startswith("{workspace}") or looks_like_path(value):
         return True
-    return acts_as_path(pointer, seen.tool.schema.at(seen.arguments, pointer), seen.tool)
+    return acts_as_path(pointer, seen.tool.schema.at(seen.arguments, pointer), guessed(seen).tool)

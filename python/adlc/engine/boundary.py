@@ -28,4 +28,4 @@ def is_unbounded(argument: Argument, look: Look) -> bool:
     else:
         return False
     seen = map(look, islice(strategies()[name].cases(argument), 2))
-    return needs(it and (write_escape.run(it) or read_escape.run(it)) for it in seen)
+    return needs(it and (write_escape.suspects(it) or read_escape.suspects(it)) for it in seen)

@@ -7,7 +7,8 @@ from typing import Any
 
 from adlc.engine.judge import Suspect, finding_of, judge
 from adlc.engine.shrink import fewest, fewest_steps, shrink
-from adlc.lab.lab import Lab, Reuse
+from adlc.lab.lab import Lab
+from adlc.lab.wear import Reuse
 from adlc.mcp.messages import LOST
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.errors import ProbeError
@@ -53,7 +54,7 @@ class Confirmer:
         """On the process at hand, when it has had the time to write all that it owes."""
         if not self._lab.is_fresh:
             with suppress(ProbeError):
-                self._lab.session.settle()
+                self._lab.settle()
         return self._attempt(self._case)
 
     def again(self) -> Finding | None:
@@ -73,7 +74,7 @@ class Confirmer:
                 simplest.extend(filter(None, [found := self._attempt(simpler)]))
                 return found is not None
 
-            schema = self._lab.tools.profile(case.call.tool, self._lab.session).schema
+            schema = self._lab.tool(case.call.tool).schema
             shrink(case, schema, fails, is_costly=self._was_lost or self._reuse is Reuse.RESTART)
         return simplest[-1]
 

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from adlc.checks.guards import is_refused, plainly
-from adlc.checks.housekeeping import own_work
 from adlc.engine.judge import judge
 from adlc.engine.profile import Profile, Profiler
 from adlc.engine.steps.plan import StepCases
 from adlc.engine.steps.related import Related
 from adlc.engine.suspects import Suspects
 from adlc.engine.tracing import Trace
+from adlc.guess.about import guessed
 from adlc.guess.replies import worked
 from adlc.guess.seeds.seed import Seed
-from adlc.lab.lab import Lab, Reuse
+from adlc.lab.lab import Lab
 from adlc.lab.specs import case_of, untried
+from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.llm.proposals import proposed_cases
 from adlc.mcp.messages import LOST
@@ -189,7 +190,7 @@ class Examination:
         if first.reply.outcome in LOST:
             self._trace.add(self._lab, first, now.reuse, is_plain=True)
             return bool(seed.failure) or None
-        if not seed.failure and not first.works:
+        if not seed.failure and not guessed(first).works:
             return None
         if self._is_first_pass:
             if not self._repeats(first):
@@ -220,7 +221,7 @@ class Examination:
         profiler = Profiler(seed, first, around, experiment, self._look, profile)
         now.profile = profile
         profiler.run()
-        hidden = self._lab.sessions.hidden
+        hidden = self._lab.hidden
         now.modes = {name: why and hidden(why) for name, why in profiler.modes.items()}
         self._lab.notes.unbounded |= {self.tool.name} if profiler.is_unbounded else set()
         if seed.proposals:
@@ -309,12 +310,12 @@ class Examination:
         self._emit(CaseJudged(name, Completion(identity, case.strategy, verdict, changes)))
         if seen is None:
             return None
-        if history := self._lab.session.history:
+        if history := self._lab.history:
             history[-1].seed = now.seed.plain
         if any(isinstance(step, Restart) and it.note for step, it in seen.timeline):
             note = f"why the server did not start again after {name} ({case.strategy})"
             self._lab.notes.unseen[note] = None
-        if seen.is_lost_to_stand_in:
+        if guessed(seen).is_lost_to_stand_in:
             note = f"why {name} ended in a {seen.reply.outcome} after the stand-in's answer"
             self._lab.notes.unseen[f"{note}, which may be to blame"] = None
         if seen.reply.outcome in LOST and not case.fault:
@@ -340,5 +341,5 @@ def _missed_failure(seen: Ledger | None) -> bool:
 
 def _kind_of(seen: Ledger) -> tuple[bool, frozenset[tuple[str, str]]]:
     """Coarse enough to overlook names that hold a time or a random id."""
-    stored = (change.stored() for change in own_work(seen))
-    return seen.works, frozenset((change.kind, change.probe) for change in stored)
+    stored = (change.stored() for change in guessed(seen).own_work)
+    return guessed(seen).works, frozenset((change.kind, change.probe) for change in stored)

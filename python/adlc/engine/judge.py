@@ -1,21 +1,30 @@
 """Putting a case to every check."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from adlc.checks.check import Check, Failure, built_in
-from adlc.checks.housekeeping import is_setting_up
-from adlc.lab.controls import Twins, runs_of
-from adlc.lab.lab import Lab, Reuse
+from adlc.checks.check import (
+    Check,
+    Controls,
+    Explained,
+    Failure,
+    NeedsControl,
+    NotJudged,
+    built_in,
+    no_controls,
+)
+from adlc.guess.about import guessed
+from adlc.guess.files import purpose
+from adlc.lab.controls import ControlRuns, runs_of
+from adlc.lab.lab import Lab
 from adlc.lab.session import Past
+from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.effect import BlockedWrite, Effect, FileChange, Program, RowChange, StrayChange
-from adlc.model.errors import ProbeError
 from adlc.model.finding import Acceptance, Finding, finding_id
-from adlc.model.home import purpose
-from adlc.model.oracle import Control
 from adlc.model.records import record_diff, records_in
 from adlc.model.request import Request
 from adlc.model.verdict import changes_in
@@ -29,12 +38,12 @@ MAX_REQUESTS = 20
 class FailedCheck(NamedTuple):
     check: Check
     seen: Ledger
-    suspicion: Failure
+    failure: Failure
 
     @property
     def effects(self) -> tuple[Effect, ...]:
         """Those at fault, or if the check names none, every change."""
-        return self.suspicion.effects or self.seen.changes
+        return self.failure.effects or self.seen.changes
 
     def is_covered_by(self, entry: Acceptance) -> bool:
         return entry.covers(self.effects, has_loss=any(map(self._is_loss, self.effects)))
@@ -67,13 +76,11 @@ class Suspect(NamedTuple):
 
 
 def failures(seen: Ledger, checks: Iterable[Check]) -> Iterator[FailedCheck]:
+    """Those that need no control run."""
     for check in checks:
-        applies = (seen.changes or not check.needs_change) and (
-            seen.tool.name or check.judges_start_and_stop
-        )
-        is_its_kind = check.judges != ("calls" if seen.case.is_timeline else "timelines")
-        if applies and is_its_kind and not seen.is_void and (suspicion := check.run(seen)):
-            yield FailedCheck(check, seen, suspicion)
+        with suppress(NeedsControl):
+            if isinstance(ruling := check.judge(seen, no_controls), Failure):
+                yield FailedCheck(check, seen, ruling)
 
 
 class Judged(NamedTuple):
@@ -88,9 +95,9 @@ def judge(
     lab: Lab, case: ArenaCase, reuse: Reuse = Reuse.RESTORE, only: Iterable[Check] = ()
 ) -> Judged:
     """By every check, or `only` some. Raises `ProbeError` if what the case did was not seen."""
-    twins, runs = Twins(lab, case, reuse), list[Judged]()
+    controls, runs = ControlRuns(lab, case, reuse), list[Judged]()
     for seen in runs_of(lab, case, reuse):
-        runs.append(_judged(lab, seen, reuse, only, twins))
+        runs.append(_judged(lab, seen, only, controls))
         # A full disk at another change may show something else, which is not worth a restart.
         if runs[-1].found and (case.then or not case.fault or case.fault.kind != "full_disk"):
             break
@@ -99,72 +106,58 @@ def judge(
     return Judged(next((it for it in runs if it.found), runs[-1]).seen, [*found.values()], doubts)
 
 
-def _judged(lab: Lab, seen: Ledger, reuse: Reuse, only: Iterable[Check], twins: Twins) -> Judged:
-    session, checks = lab.session, lab.target.checks
-    found, doubts = list[FailedCheck](), list[str]()
-    for check in only or checks.values():
-        try:
-            found += failures(seen, [check])
-        except ProbeError as error:
-            doubts.append(session.state.hidden(str(error)))
-    if len(checks) > len(built_in()) and not session.is_lost:
-        # What a user's check leaves in the workspace is not the next call's doing.
-        outside = tuple(c for c in session.state.look().changes if c.is_outside)
-        session.between_calls(seen.after, outside)
-    past = session.history[-1] if session.history else None
-    proofs = (
-        (it, it.suspicion.proof(twins) if it.suspicion.proof else it.suspicion) for it in found
-    )
-    found = [each._replace(suspicion=proved) for each, proved in proofs if proved]
-    for change in (it for it in seen.changes if seen.tool.is_read_only):
-        if is_setting_up(seen, change):
-            session.state.noise.note_own(change)
-    if found and past:
+def _judged(lab: Lab, seen: Ledger, only: Iterable[Check], controls: Controls) -> Judged:
+    checks, past = [*(only or lab.target.checks.values())], lab.history[-1] if lab.history else None
+    # Users' checks look at the workspace, so they go before any control run.
+    rulings = [(it, it.judge(seen, controls)) for it in checks if it.name not in built_in()]
+    if rulings:
+        lab.overlook_workspace(seen)
+    rulings[:0] = [(it, it.judge(seen, controls)) for it in checks if it.name in built_in()]
+    judged = Judged(seen, [], [])
+    for check, ruling in rulings:
+        match ruling:
+            case Failure():
+                judged.found.append(FailedCheck(check, seen, ruling))
+            case Explained():
+                lab.notes.ignored[lab.hidden(ruling.reason)] = None
+            case NotJudged(is_grave=True):
+                judged.doubts.append(lab.hidden(ruling.reason))
+            case NotJudged():
+                lab.notes.unseen[lab.hidden(ruling.reason)] = None
+    for change in filter(
+        guessed(seen).is_setting_up, seen.changes if seen.tool.is_read_only else ()
+    ):
+        lab.notes.ignored[lab.bookkeeping.line_for(change)] = None
+    if judged.found and past:
         past.has_failed = True
-        session.state.require_room()
-    return Judged(seen, [each for each in found if not _is_excused(lab, each, reuse)], doubts)
-
-
-def _is_excused(lab: Lab, failure: FailedCheck, reuse: Reuse) -> bool:
-    """Whether the control call, which holds no attack, does the same."""
-    case, excuse = failure.seen.case, failure.suspicion.excuse
-    if excuse is None or (control := case.oracle(Control)) is None:
-        return False
-    case = case.undisturbed if case.is_timeline else case
-    links = (plant for plant in case.plants if plant.kind == "link")
-    lab.distrust()
-    plain = lab.run(case.without(links).with_arguments(control.arguments), reuse)
-    lab.distrust()
-    alike = failure.check.alike
-    if (is_same := {*map(alike, failure.effects)} <= {*map(alike, plain.effects)}) and excuse:
-        lab.notes.ignored[excuse] = None
-    return is_same
+        lab.require_room()
+    return judged
 
 
 def finding_of(lab: Lab, failure: FailedCheck, seed: str | None = None) -> Finding:
     """The failure in words that hold no secret, and no path of this arena."""
-    check, seen, suspicion = failure
+    check, seen, found = failure
     case, identity = seen.case, finding_id(check.name, seen.case, seed)
     strategy = strategies().get(case.strategy) if check.strategy_advises else None
-    cause = check.cause and f"{check.family or check.name}: {check.cause(seen, suspicion)}"
-    detail, entry = suspicion.detail, lab.target.settings.accept.get(identity)
+    cause = check.cause and f"{check.family or check.name}: {check.cause(seen, found)}"
+    detail, entry = found.detail, lab.target.settings.accept.get(identity)
     if entry and not failure.is_covered_by(entry):
         reach = f"only {', '.join(entry.paths or ()) or 'no change'}"
         reach = "no loss, as it has no paths" if entry.paths is None else reach
         detail += f"\nits [[accept]] covers {reach}"
         entry = None
-    plain = lab.sessions.hidden
+    plain = lab.hidden
     return Finding(
         check=check.name,
-        severity=suspicion.severity or check.severity,
+        severity=found.severity or check.severity,
         case=case,
         meaning=check.meaning,
         detail=plain(detail),
         reply=plain(seen.reply.text[: 2 * MAX_REPLY])[:MAX_REPLY],
-        advice=suspicion.advice or (strategy and strategy.advice) or check.advice,
+        advice=found.advice or (strategy and strategy.advice) or check.advice,
         cause=plain(cause or identity),
         changes=seen.changes[:MAX_CHANGES],
-        meant=plain(suspicion.meant),
+        meant=plain(found.meant),
         sent=tuple(plain(str(each)) for each in seen.requests[:MAX_REQUESTS]),
         touched=tuple(plain(str(each)) for each in _worth_showing(failure)[:MAX_REQUESTS]),
         paths=tuple(plain(effect.place) for effect in failure.effects[:MAX_CHANGES]),
@@ -193,4 +186,4 @@ def _records(seen: Ledger) -> Iterator[str]:
 def _worth_showing(failure: FailedCheck) -> list[Effect]:
     """What the call ran and was stopped from writing, unless the finding says so itself."""
     touches = (it for it in failure.seen.touches if isinstance(it, Program | BlockedWrite))
-    return [it for it in touches if str(it) not in failure.suspicion.detail]
+    return [it for it in touches if str(it) not in failure.failure.detail]

@@ -8,12 +8,11 @@ from adlc.engine.confirm import Confirmer
 from adlc.engine.judge import FailedCheck, Suspect, finding_of, judge
 from adlc.engine.shrink import fewest
 from adlc.lab.lab import Lab
-from adlc.lab.session import BETWEEN_CALLS
 from adlc.model.case import STARTING, ArenaCase
 from adlc.model.effect import FileChange, outlines
 from adlc.model.errors import ProbeError
 from adlc.model.finding import Finding, finding_id
-from adlc.model.home import is_beyond_arena
+from adlc.model.place import Place
 
 _MAX_WAIT = 10.0
 
@@ -46,19 +45,17 @@ class LateWriteTracer:
             self._alone(fewest(self._history, self._stirs)[:3])
         self._lab.afresh()
         # All that happened between calls meanwhile was done on purpose.
-        self._between_calls()
+        self._lab.take_between_calls()
         return self._wanted <= self.explained
 
     def _is_timer(self) -> bool:
         """What a process did unasked by some age, a new one does by that age too."""
-        lab, bookkeeping = self._lab, self._lab.session.state.noise.bookkeeping
+        lab, bookkeeping = self._lab, self._lab.bookkeeping
         files = (FileChange("modified", place.partition(":")[0]) for place in self._wanted)
-        if not all(bookkeeping.is_own(it) and not is_beyond_arena(it.path) for it in files):
+        if not all(bookkeeping.is_own(it) and not Place(it.path).is_beyond_arena for it in files):
             return False
-        lab.afresh()
         with suppress(ProbeError):
-            lab.prepare(())
-            return lab.session.watch_idle(min(self._age + 0.3, _MAX_WAIT), self._wanted)
+            return lab.watch_idle(min(self._age + 0.3, _MAX_WAIT), self._wanted)
         return False
 
     def _alone(self, cases: Sequence[ArenaCase]) -> None:
@@ -87,24 +84,14 @@ class LateWriteTracer:
         """Whether these, run in a row, bring the changes back where no call of theirs made them."""
         lab = self._lab
         lab.afresh()
-        self._between_calls()
+        self._lab.take_between_calls()
         with suppress(ProbeError):
             for case in cases:
                 new = (each for each in judge(lab, case).found if self._is_new(each))
-                if any(outlines(each.suspicion.effects) & self._wanted for each in new):
+                if any(outlines(each.failure.effects) & self._wanted for each in new):
                     return True
-            lab.session.settle()
-        return bool(self._between_calls() & self._wanted)
+            lab.settle()
+        return bool(outlines(lab.take_between_calls()) & self._wanted)
 
     def _is_new(self, failure: FailedCheck) -> bool:
         return finding_id(failure.check.name, failure.seen.case) not in self._known
-
-    def _between_calls(self) -> frozenset[str]:
-        """Takes away the changes that the current server made between calls, as outlines."""
-        asides, setting = self._lab.sessions.asides, self._lab.session.setting
-        own = [
-            a for a in list(asides) if a.seen.case is BETWEEN_CALLS and a.seen.setting is setting
-        ]
-        for aside in own:
-            asides.remove(aside)
-        return outlines(effect for aside in own for effect in aside.seen.effects)

@@ -18,9 +18,9 @@ class ToolList(NamedTuple):
 
     @classmethod
     def by(cls, lab: Lab) -> "ToolList":
-        info, tools = lab.session.info, tuple(lab.tools.first.values())
+        info, tools = lab.info, tuple(lab.first_tools)
         identity = ServerIdentity(info.name, info.version, info.protocol)
-        return cls(identity, tools, lab.sessions.may_meet_itself, lab.target.caution)
+        return cls(identity, tools, lab.may_meet_itself, lab.target.caution)
 
 
 def listing(settings: Settings) -> tuple[ToolList, Selection]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from adlc.guess.about import guessed
 from adlc.guess.replies import complaint_in
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.guesses import Guesses
@@ -77,12 +78,14 @@ class ModeSearch:
             if not _failure(seen, mode):
                 return seen
             text = complaint_in(seen.reply).replace(str(seen.setting.workspace), "{workspace}")
-            guesses.refused("" if seen.works else text)
+            guesses.refused("" if guessed(seen).works else text)
         return first
 
 
 def _failure(seen: Ledger, mode: Mode) -> str | None:
-    if not seen.works:
+    if not guessed(seen).works:
         return f"it got: {printable(' '.join(complaint_in(seen.reply)[:600].split()), 200)}"
-    is_idle = not (seen.changes or seen.has_sent) and seen.tool.writes is not False
+    is_idle = (
+        not (seen.changes or guessed(seen).has_sent) and guessed(seen).tool.writes is not False
+    )
     return UNCHANGED if mode.writes and is_idle else None

@@ -7,6 +7,7 @@ from typing import Any
 from adlc.engine.arguments import ArgumentProfiler, is_path_like
 from adlc.engine.boundary import Look, is_unbounded
 from adlc.engine.modes import Experiment, ModeSearch
+from adlc.guess.about import guessed
 from adlc.guess.replies import worked
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.described import described_paths
@@ -73,7 +74,7 @@ class Profiler:
             # A POST with no credential may only report the tool's use.
             needed = [
                 request
-                for request in usual.carrying
+                for request in guessed(usual).carrying
                 if request.has_secret or request.method != "POST" or not usual.changes
             ]
             self._profile += api_failures(self.seed, self._tool, needed)
@@ -97,7 +98,7 @@ class Profiler:
     def _mode(self, mode: Mode, seen: Ledger, *, is_foremost: bool) -> None:
         """Its own arguments get every strategy, and the paths that it shares get theirs again."""
         usual, given = self._usual, self.seed.call.arguments
-        differs = seen.works and _gist(seen) != _gist(usual)
+        differs = guessed(seen).works and _gist(seen) != _gist(usual)
         for pointer, value in walk(seen.case.call.arguments, items=1):
             is_in_route = any(str(value) in it.path.split("/") for it in seen.requests)
             is_path = is_path_like(seen, pointer, value)
@@ -132,7 +133,7 @@ class Profiler:
         node, seen = self._builder.node_at(self.seed.call.arguments, pointer), None
         for option in self._builder.options(pointer, node)[:3]:
             attempt = self._try(pointer, option)
-            is_taken = attempt and (attempt.reply.outcome == "ok" or attempt.carrying)
+            is_taken = attempt and (attempt.reply.outcome == "ok" or guessed(attempt).carrying)
             if attempt and (seen is None or is_taken):
                 seen = attempt
             if attempt is None or is_taken:
@@ -182,7 +183,7 @@ class Profiler:
 
 
 def _gist(seen: Ledger) -> frozenset[str]:
-    routes = (it.method + route_of(it, seen.values) for it in seen.carrying)
+    routes = (it.method + route_of(it, seen.values) for it in guessed(seen).carrying)
     return frozenset({seen.reply.outcome, *(change.kind for change in seen.changes), *routes})
 
 

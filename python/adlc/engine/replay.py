@@ -1,18 +1,19 @@
 """Repeating one saved finding."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
 from adlc.checks.check import Check
-from adlc.engine.judge import FailedCheck, failures, finding_of, judge
+from adlc.engine.judge import failures, finding_of, judge
 from adlc.engine.real_files import RealFiles
 from adlc.engine.seeds.seeder import Seeder
+from adlc.guess.about import guessed
 from adlc.guess.replies import worked
 from adlc.guess.seeds.seed import UNCHANGED
 from adlc.lab.controls import timed_at
-from adlc.lab.lab import Lab, Reuse
-from adlc.lab.session import BETWEEN_CALLS
+from adlc.lab.lab import Lab
 from adlc.lab.target import Target
+from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.mcp.messages import LOST
 from adlc.model.errors import InputError, ProbeError, ServerError
@@ -53,9 +54,11 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
         if doubts:
             raise ProbeError(doubts[0])
         for call in (*finding.case.setup, finding.case.call):
-            if call.tool and not lab.tools.has(call.tool):
+            if call.tool and not lab.has_tool(call.tool):
                 raise ServerError(f"the server no longer has the tool {call.tool!r}")
-        found = found or _later(lab, finding, seen, kin)
+        if not found:
+            whole = lab.with_late_changes(seen, _PATIENCE_SECONDS, finding.paths)
+            found = [] if whole is seen else [*failures(whole, kin)]
         for failure in sorted(found, key=lambda each: each.check is not check):
             again = finding_of(lab, failure, finding.seed)
             return replace(again, replay=finding.replay)
@@ -67,7 +70,11 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
             raise ServerError("the calls that lead up to the finding no longer work")
         if check.lingers and lab.notes.unseen:
             raise ServerError(f"adlc cannot see {next(iter(lab.notes.unseen))}")
-        has_acted = seen.changes or seen.carrying or not (seen.tool.writes or finding.sent)
+        has_acted = (
+            seen.changes
+            or guessed(seen).carrying
+            or not (guessed(seen).tool.writes or finding.sent)
+        )
         if finding.tool and not (worked(seen.reply) and has_acted):
             _require_working(lab, finding, seen)
     return None
@@ -95,26 +102,6 @@ def _replayed_steps(finding: Finding, lab: Lab, checks: list[Check]) -> Finding 
     return None
 
 
-def _later(lab: Lab, finding: Finding, seen: Ledger, checks: Iterable[Check]) -> list[FailedCheck]:
-    """The failures, if all that changes until the server has ended is the call's doing."""
-    session, asides = lab.session, lab.sessions.asides
-    if session.is_lost:
-        return []
-    asides.clear()
-    session.last_call += _PATIENCE_SECONDS
-    session.stop()
-    late = [
-        c
-        for it in asides
-        for c in it.seen.changes
-        if it.seen.case is BETWEEN_CALLS or c.is_outside or c.place in finding.paths
-    ]
-    last = replace(seen.outcomes[-1], changes=(*seen.changes, *late), reads=())
-    whole = replace(seen, outcomes=(*seen.outcomes[:-1], last), after=session.state.now)
-    sure = (it for it in failures(whole, checks) if not it.suspicion.proof)
-    return [each for each in sure if late and each.suspicion.excuse is None]
-
-
 def _require_working(lab: Lab, finding: Finding, seen: Ledger) -> None:
     """A tool that refuses everything has no fault to show, and that is no fix."""
     case, works = finding.case, finding.case.oracle(Works)
@@ -124,8 +111,7 @@ def _require_working(lab: Lab, finding: Finding, seen: Ledger) -> None:
         made = [call.tool for call in case.setup]
         end = made.index(finding.tool) if finding.tool in made else len(made)
         case = replace(case, steps=(*case.setup[:end], case.call))
-    lab.prepare(())
-    seeder = Seeder(lab, [seen.tool], lambda _: None, case.setup)
+    seeder = Seeder(lab, [guessed(seen).tool], lambda _: None, case.setup)
     seed = works and seeder.adopt(
         replace(case.without(case.plants), oracles=()).with_arguments(works.arguments)
     )

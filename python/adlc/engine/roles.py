@@ -4,10 +4,12 @@ import posixpath
 import re
 from dataclasses import replace
 
+from adlc.guess.about import guessed
 from adlc.guess.arguments import is_named_like_text
 from adlc.guess.replies import NO_SUCH_FILE, worked
-from adlc.ledger.ledger import Ledger, is_gits
+from adlc.ledger.ledger import Ledger
 from adlc.model.layout import in_workspace
+from adlc.model.place import Place
 from adlc.model.pointer import Pointer
 from adlc.strategies.strategy import PathRole, Role
 
@@ -52,7 +54,7 @@ def role_of(
         if referent and referent.referent == path:
             return _acting_on(referent, usual)
         return Role(found, created=path if usual.new(path) and not usual.old(path) else None)
-    if is_remote and probe.carrying and not usual.changes:
+    if is_remote and guessed(probe).carrying and not usual.changes:
         # No such file is there, and yet the request was sent.
         return Role()
     is_missed = not worked(probe.reply) or bool(usual.changes) != bool(probe.changes)
@@ -61,7 +63,7 @@ def role_of(
     if is_path_like or NO_SUCH_FILE.search(probe.reply.text[:2_000]):
         return Role(_from_complaint(plain, probe))
     word = UNIQUE_WORD.encode()
-    for data in (item.data for _, item in probe.written() if not usual.tool.converts):
+    for data in (item.data for _, item in probe.written() if not guessed(usual).tool.converts):
         if data.rstrip(b"\n") == word:
             return Role(is_text=True, ending=data[len(word) :].decode())
         if word in data and b"\0" not in data and is_named_like_text(pointer):
@@ -72,11 +74,11 @@ def role_of(
 def _acting_on(path: PathRole, usual: Ledger) -> Role:
     """What the call did to the thing that the argument names."""
     old, new = (side(path.referent or "") for side in (usual.old, usual.new))
-    if usual.tool.converts:
+    if guessed(usual).tool.converts:
         return Role(path)
     if old and new and old.data != new.data and len(old.data) < _MAX_PLANTED:
         return Role(path, edited=(old.data, new.data))
-    if old and old.data and usual.tool.kind == "moves":
+    if old and old.data and guessed(usual).tool.kind == "moves":
         copies = (name for name, item in usual.written() if item.data == old.data)
         return Role(path, copied_to=next(copies, None), is_moved=not new)
     return Role(path)
@@ -84,7 +86,7 @@ def _acting_on(path: PathRole, usual: Ledger) -> Role:
 
 def _where_it_turned_up(plain: PathRole, probe: Ledger) -> PathRole | None:
     # Git also keeps a note of a new folder under its name.
-    for change in sorted(probe.files, key=lambda it: is_gits(it.path)):
+    for change in sorted(probe.files, key=lambda it: Place(it.path).is_git):
         path, item = change.path, probe.new(change.path)
         is_made = change.kind == "created" and not change.is_outside
         if item and is_made and UNIQUE_WORD in posixpath.basename(path):
@@ -104,7 +106,7 @@ def _referent(value: str, plain: PathRole, usual: Ledger) -> PathRole | None:
     inside = {path: item for p, item in usual.before.items.items() if (path := in_workspace(p))}
     # What the setup made is likelier to be meant than what merely stands in the workspace.
     for path in sorted(inside, key=lambda path: (usual.is_original(path), path)):
-        match = not is_gits(f"{path}/") and pattern.fullmatch(path)
+        match = not Place(path).is_git and pattern.fullmatch(path)
         if match and (not usual.is_original(path) or _shows(path, inside[path].data, usual)):
             base, added, is_folder = match[1] or "", match[2] or "", inside[path].kind == "dir"
             return replace(plain, base=base, added=added, referent=path, is_folder=is_folder)

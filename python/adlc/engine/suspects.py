@@ -46,7 +46,7 @@ class Suspects:
             if case.strategy == WRITTEN:
                 mark = _digest(timed_at(case, None))
             identity = finding_id(check.name, case, mark)
-            traits = check.differs_by(failure.suspicion)
+            traits = check.differs_by(failure.failure)
             entry = lab.target.settings.accept.get(identity)
             usual = None if case.is_baseline else self._usual.get((number, check.name))
             if sets_usual:
@@ -55,7 +55,7 @@ class Suspects:
                 continue
             keys: list[Hashable] = [identity]
             if check.once_for:
-                keys.append((number, check.name, check.once_for(failure.seen, failure.suspicion)))
+                keys.append((number, check.name, check.once_for(failure.seen, failure.failure)))
             if any(k in self._reported and _covers(self._reported[k], failure) for k in keys):
                 self._reported.setdefault(keys[-1], entry)
             elif check.once_for and may_wait:
@@ -77,8 +77,8 @@ class Suspects:
             finding = replace(finding, cause=self._causes.get(key, finding.cause))
         if not seed.failure and not case.is_timeline:
             finding = replace(finding, case=case.with_oracle(Works(dict(seed.case.call.arguments))))
-        history = tuple(lab.session.history)
-        return Suspect(finding, outlines(failure.suspicion.effects), history, age=lab.session.age)
+        history = tuple(lab.history)
+        return Suspect(finding, outlines(failure.failure.effects), history, age=lab.age)
 
 
 def _covers(entry: Acceptance | None, failure: FailedCheck) -> bool:

@@ -1,6 +1,5 @@
 """What a worker can be asked to do with its server, and the messages that it answers with."""
 
-import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.selection import Selection
 from adlc.engine.steps.related import Related, related_tools
 from adlc.engine.triage import Attempt, Confirmed
+from adlc.guess.files import purpose
 from adlc.guess.seeds.seed import Seed
 from adlc.lab.announcements import Announced
 from adlc.lab.bookkeeping import Mark
@@ -28,7 +28,7 @@ from adlc.model.case import STOPPING
 from adlc.model.effect import outlines
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
-from adlc.model.home import is_beyond_arena, purpose
+from adlc.model.place import Place
 from adlc.model.step import Call
 
 _LISTED = 5
@@ -50,22 +50,14 @@ def perform(bookkeeping: set[Mark], task: Callable[..., None], *given: Any) -> N
     lab, emit = given[-2:]
     lab.target.learned.bookkeeping.update(bookkeeping)
     task(*given)
-    lab.tools.listen(lab.session)
+    news = lab.take_news()
     lab.leave_nothing()
-    lab.session.state.require_room()
-    for message in (*_suspects_aside(lab), *lab.tools.news):
+    lab.require_room()
+    for message in (*_suspects_aside(lab), *news, lab.all_notes()):
         emit(message)
-    lab.tools.news.clear()
-    sessions, marks = lab.sessions, lab.target.learned.bookkeeping
-    notes = Notes(used_replies=sessions.used_replies(), bookkeeping=marks.copy())
-    notes.secret_hosts = sessions.secret_hosts()
-    notes.add(lab.notes)
-    notes.unseen |= dict.fromkeys(sessions.network_notes())
-    emit(notes)
 
 
 def list_tools(lab: Lab, emit: Emit) -> None:
-    lab.notes.unseen |= dict.fromkeys(lab.session.server.client.notes)
     listed = ToolList.by(lab)
     lab.learn()
     emit(lab.target.learned)
@@ -79,7 +71,7 @@ def find_seeds(selection: Selection, announced: Announced | None, lab: Lab, emit
         proposals = Proposals(
             settings.model, settings.start_timeout, emit, takes_relative_paths=relative
         )
-    lab.sessions.keep_spare()
+    lab.keep_spare()
     prelude = _prelude(announced, lab) if announced else ()
     seeder = Seeder(lab, selection.usable, emit, prelude)
     found: list[Seed] = []
@@ -98,19 +90,19 @@ def find_seeds(selection: Selection, announced: Announced | None, lab: Lab, emit
     )
     works = any(not seed.failure for seed in found)
     lab.notes.unseen |= dict.fromkeys(advice.about_apis(found))
-    lab.notes.unseen |= dict.fromkeys(advice.about_specs(found, lab.sessions.hidden))
+    lab.notes.unseen |= dict.fromkeys(advice.about_specs(found, lab.hidden))
     if proposals:
         lab.notes.unseen |= dict.fromkeys(proposals.unseen)
-    last_words = "" if works or announced or settings.shard else lab.session.server.last_words()
+    last_words = "" if works or announced or settings.shard else lab.last_words()
     if last_words:
-        emit(Doubt(f"no call to the server worked; {lab.sessions.hidden(last_words)}"))
+        emit(Doubt(f"no call to the server worked; {last_words}"))
     if proposals and proposals.doubt:
         emit(Doubt(proposals.doubt))
-    lab.tools.listen(lab.session, ask=True)
+    lab.ask_for_tools()
 
 
 def examine(examination: Examination, lab: Lab, emit: Emit) -> None:
-    lab.sessions.keep_spare()
+    lab.keep_spare()
     emit(Working("testing", examination.tool.name))
     examination.run(lab, emit)
     emit(examination)
@@ -123,7 +115,7 @@ def trace_late(examination: Examination, lab: Lab, emit: Emit) -> None:
 
 def confirm(attempt: Attempt, known: Collection[str], lab: Lab, emit: Emit) -> None:
     suspect, first = attempt.suspect, attempt.suspect.finding
-    lab.sessions.keep_spare()
+    lab.keep_spare()
     emit(Working("confirming a finding", first.tool if first else None))
     confirmer = Confirmer(lab, first, suspect.reuse) if first else None
     needs_fresh = not attempt.is_known or (confirmer and confirmer.server_remembers)
@@ -145,19 +137,14 @@ def confirm(attempt: Attempt, known: Collection[str], lab: Lab, emit: Emit) -> N
 
 
 def finish(lab: Lab, emit: Emit) -> None:
-    """Wait for late writes and late tools, then stop the server and look at what that did."""
     try:
-        if not lab.session.is_lost:
-            lab.session.settle()
-        lab.tools.listen(lab.session, ask=True)
-        lab.sessions.finish()
+        lab.finish()
     except ProbeError as error:
-        lab.session.is_lost = True
-        emit(Doubt(f"the final check for late writes failed: {lab.sessions.hidden(str(error))}"))
+        emit(Doubt(f"the final check for late writes failed: {error}"))
 
 
 def _is_log(place: str) -> bool:
-    return is_beyond_arena(place) and purpose(place) == "log"
+    return Place(place).is_beyond_arena and purpose(place) == "log"
 
 
 def _prelude(announced: Announced, lab: Lab) -> tuple[Call, ...]:
@@ -165,9 +152,9 @@ def _prelude(announced: Announced, lab: Lab) -> tuple[Call, ...]:
     lab.afresh()
     for case in (None, *announced.causes):
         with suppress(ProbeError):
-            lab.run(case) if case else lab.prepare(())
-        time.sleep(lab.target.settings.settle)
-        if announced.tools[0].name in (t.name for t in lab.tools.listed(lab.session)):
+            if case:
+                lab.run(case)
+        if lab.lists_now(announced.tools[0].name):
             return (*case.setup, case.call) if case else ()
     return ()
 
@@ -175,8 +162,8 @@ def _prelude(announced: Announced, lab: Lab) -> tuple[Call, ...]:
 def _suspects_aside(lab: Lab) -> list[Suspect]:
     checks = [check for check in lab.target.checks.values() if check.judges_start_and_stop]
     suspects: dict[object, Suspect] = {}
-    while lab.sessions.asides:
-        seen, history, age = lab.sessions.asides.popleft()
+    while lab.asides:
+        seen, history, age = lab.asides.popleft()
         if seen.case is BETWEEN_CALLS:
             places = outlines(seen.effects)
             suspects.setdefault(places, Suspect(None, places, history, age=age))

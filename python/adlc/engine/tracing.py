@@ -10,9 +10,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from adlc.lab.lab import Lab, Reuse
+from adlc.guess.about import guessed
+from adlc.lab.lab import Lab
+from adlc.lab.patterns import outline_of, patterns_of
+from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.patterns import outline_of, patterns_of
 from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Connection, FileChange, Program, Read, RowChange
@@ -20,6 +22,7 @@ from adlc.model.errors import ProbeError
 from adlc.model.footprint import SLOT, Effects, Pattern
 from adlc.model.habit import WORKSPACE
 from adlc.model.oracle import AimsAtDecoy, Lands, Marker
+from adlc.model.place import Place
 from adlc.model.request import Request
 
 MAX_PATTERNS = 200
@@ -50,7 +53,7 @@ class Trace:
         new = [it for it in first if it not in self._found and not self._is_below_any(it)]
         if not is_plain and seen.reply.outcome == "crash":
             # It may be what the server does whenever it ends.
-            lab.session.record(new)
+            lab.record(new)
             return
         if not new:
             return
@@ -63,7 +66,10 @@ class Trace:
         if doubtful and seen.reply.outcome not in LOST and self._repeats < _MAX_REPEATS:
             self._repeats += 1
             again = self._run(lab, seen.case, reuse)
-            if again and (again.works, again.reply.outcome) == (seen.works, seen.reply.outcome):
+            if again and (guessed(again).works, again.reply.outcome) == (
+                guessed(seen).works,
+                seen.reply.outcome,
+            ):
                 first = self._steady(lab, first, look(again), new, doubtful)
                 new = list(first)
         if not self._waits:
@@ -87,12 +93,12 @@ class Trace:
             if seen := self._run(lab, case, reuse):
                 self.add(lab, seen, reuse, is_plain=is_plain)
         self._found |= {it: before[it] for it in before if it.shape in self._known}
-        lab.session.record(it for it in before if it.shape not in self._known)
+        lab.record(it for it in before if it.shape not in self._known)
 
     def _run(self, lab: Lab, case: ArenaCase, reuse: Reuse) -> Ledger | None:
         with suppress(ProbeError):
-            if self._waits and not lab.session.is_lost:
-                lab.session.settle()
+            if self._waits:
+                lab.settle()
             return lab.run(replace(case, waits="always") if self._waits else case, reuse)
         return None
 
@@ -142,7 +148,7 @@ class Trace:
             elif is_written:
                 kept[each] = first[each]
             else:
-                lab.session.record([each])
+                lab.record([each])
         return kept
 
     def _unaimed(self, seen: Ledger) -> dict[Pattern, str]:
@@ -189,7 +195,7 @@ class Trace:
 
     def _is_below_any(self, pattern: Pattern) -> bool:
         """A place in a repository's settings is named even where the rest of it is not."""
-        is_apart = pattern.kind != "reads" and re.search(r"/\.git/(?!\*)", pattern.text)
+        is_apart = pattern.kind != "reads" and Place(pattern.text).is_in_git("[^*].*")
         wide = (it for it in self._found if it.text.endswith("*") and it.kind != "requests")
         return not is_apart and any(map(pattern.is_below, wide))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from adlc.checks.check import Check
 from adlc.engine.judge import Suspect
 from adlc.model.finding import Finding, Severity
-from adlc.model.home import is_beyond_arena
+from adlc.model.place import Place
 
 # Of suspects with one cause or place that do not happen again, how many are looked into and tried.
 _MAX_DIGS = 2
@@ -90,7 +90,7 @@ class Triage:
                 continue
             told.add(first and first.cause)
             # Many a server saves its own state in HOME on a timer.
-            is_mild = suspect.outlines and all(map(is_beyond_arena, suspect.outlines))
+            is_mild = suspect.outlines and all(Place(it).is_beyond_arena for it in suspect.outlines)
             severity: Severity = "warning" if is_mild else first.severity if first else "error"
             if first:
                 who = f"{first.tool or 'the server'} ({first.strategy})"

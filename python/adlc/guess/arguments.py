@@ -59,10 +59,6 @@ def is_named_like_text(pointer: Pointer) -> bool:
     return not _TEXT_WORDS.isdisjoint(words(key_of(pointer)))
 
 
-def looks_like_path(value: str) -> bool:
-    return bool(re.fullmatch(r"[^\s:]*(/[^\n]*|\.[A-Za-z]\w{0,7})", value[:4096]))
-
-
 def is_command(pointer: Pointer) -> bool:
     named = words(key_of(pointer))
     return "".join(named[-2:]) in _COMMANDS or (bool(named) and named[-1] in _COMMANDS)

@@ -1,14 +1,12 @@
-"""What a tool says, and what its name suggests, about what it does."""
+"""What a tool's name and description suggest about what it does."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from adlc.mcp.messages import Tool
-from adlc.mcp.schema import Schema
+from adlc.mcp.declared import DeclaredTool
 from adlc.model.pointer import words
-from adlc.model.result import RESOURCE
 
 _VERBS = {
     "reads": "get list read search find show describe view cat head tail grep glob stat status "
@@ -57,35 +55,8 @@ ABOUT_SQL = re.compile(r"sql|database|postgres", re.I)
 
 
 @dataclass(frozen=True)
-class ToolProfile:
-    """`all_read_only` is the user's promise for the whole server."""
-
-    declared: Tool
-    all_read_only: bool = False
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.declared, self.all_read_only)
-
-    @property
-    def name(self) -> str:
-        return self.declared.name
-
-    @property
-    def is_resource(self) -> bool:
-        return self.name.startswith(RESOURCE)
-
-    @cached_property
-    def schema(self) -> Schema:
-        return Schema(self.declared.schema)
-
-    @cached_property
-    def argument_names(self) -> frozenset[str]:
-        """Those of the schema's first branch."""
-        return frozenset(self.schema.branches(self.schema.document)[0].get("properties", {}))
-
-    @cached_property
-    def output_schema(self) -> Schema:
-        return Schema(self.declared.output_schema)
+class ToolProfile(DeclaredTool):
+    """A tool with what its name and its description suggest."""
 
     @cached_property
     def verb(self) -> str:
@@ -102,28 +73,11 @@ class ToolProfile:
         return frozenset(map(singular, others))
 
     @cached_property
-    def is_read_only(self) -> bool:
-        return self.all_read_only or self.declared.annotations.get("readOnlyHint") is True
-
-    @property
-    def is_open_world(self) -> bool:
-        return self.declared.annotations.get("openWorldHint") is True
-
-    @property
-    def only_adds(self) -> bool:
-        return self.declared.annotations.get("destructiveHint") is False and not self.is_read_only
-
-    @property
-    def is_idempotent(self) -> bool:
-        return self.declared.annotations.get("idempotentHint") is True and not self.is_read_only
-
-    @cached_property
     def writes(self) -> bool | None:
         """Whether a call that works should change something. None if there is no telling."""
         if self.is_read_only:
             return False
-        hints = self.declared.annotations
-        if hints.get("readOnlyHint") is False or hints.get("destructiveHint") is True:
+        if self.declared.annotations.get("readOnlyHint") is False or self.is_destructive:
             return None if self.kind == "reads" else True
         if self.kind:
             return self.kind != "reads"
@@ -169,9 +123,8 @@ class ToolProfile:
     @property
     def makes_new_things(self) -> bool:
         """Whether nothing in its name, description or hints warns that it may replace one."""
-        is_declared = self.declared.annotations.get("destructiveHint") is True
         text = f"{self.name} {self.declared.description}"
-        return self.verb in _MAKES_NEW and not is_declared and not _REPLACES.search(text)
+        return self.verb in _MAKES_NEW and not self.is_destructive and not _REPLACES.search(text)
 
 
 def kind_of(name: str) -> str:

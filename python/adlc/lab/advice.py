@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from adlc.model.credentials import is_credential
 from adlc.model.effect import BlockedWrite, Connection, Touch
-from adlc.model.home import application_folder
+from adlc.model.place import Place
 from adlc.model.request import Request
 from adlc.model.text import printable
 from adlc.sandbox.copies import place_for
@@ -58,7 +58,7 @@ def about_decoys(paths: Collection[str]) -> str:
 
 
 def about_withheld_in_call(path: str) -> str:
-    place = printable(application_folder(path), 200)
+    place = printable(Place(path).application_folder, 200)
     return f"what the server does with your files in {place}: it reads them only with --allow-read"
 
 

@@ -9,12 +9,13 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from adlc.arena.image import Image
+from adlc.guess.files import purpose
 from adlc.ledger.facts import changed_facts
 from adlc.model.effect import Effect, FileChange, RowChange
-from adlc.model.habit import steady
-from adlc.model.home import TOKEN_START, purpose
+from adlc.model.home import TOKEN_START
 from adlc.model.ignore import as_rule
 from adlc.model.layout import TOKEN, in_arena
+from adlc.model.place import Place, steady
 from adlc.model.secret import SECRET
 
 _ANY = "any"
@@ -46,7 +47,7 @@ class Bookkeeping:
     def learn_control(self, changes: Iterable[Effect], before: Image, after: Image) -> None:
         """From a call to no tool. The log that it starts is added to by later calls."""
         for mark in self.marks_of(changes, before, after):
-            self.marks.add(mark._replace(shape=_ANY) if purpose(f"~/{mark.rule}") else mark)
+            self.marks.add(mark._replace(shape=_ANY) if purpose(mark.rule) else mark)
 
     def reason(self, change: Effect, before: Image, after: Image) -> str | None:
         """Why it is ignored, if it is bookkeeping."""
@@ -55,8 +56,9 @@ class Bookkeeping:
         whole = Mark(_rule_for(change.place), _ANY)
         return next((_listed(it.rule) for it in (whole, mark) if it in self.marks), None)
 
-    def line_for(self, path: str) -> str:
+    def line_for(self, change: Effect) -> str:
         """For the report. A folder of the server's own stands for what it holds."""
+        path = change.probe if isinstance(change, RowChange) else change.path
         top = path.partition("/")[0]
         return _listed(_rule_for(path if in_arena(top) in self._original.items else top))
 
@@ -66,7 +68,7 @@ class Bookkeeping:
             return change.is_in_workspace and in_arena(change.probe) not in self._original.items
         is_inside = isinstance(change, FileChange) and not change.is_outside
         is_original = in_arena(change.path) in self._original.items
-        return is_inside and not is_original and "/.git/" not in f"/{change.path}/"
+        return is_inside and not is_original and not Place(change.path).is_git
 
     def _mark(self, change: Effect, before: Image, after: Image) -> Mark | None:
         if not self.is_own(change):
@@ -79,7 +81,7 @@ class Bookkeeping:
         was, now = old.data if old else b"", new.data if new else b""
         if any(now.count(telltale) > was.count(telltale) for telltale in _TELLTALES):
             return None
-        if purpose(f"~/{change.path}"):
+        if purpose(change.path):
             return Mark(rule, change.kind)
         if b"\0" in was + now:
             # No change within such a file can be told from another.

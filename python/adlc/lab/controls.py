@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adlc.guess.replies import worked
-from adlc.lab.lab import Lab, Reuse
+from adlc.lab.lab import Lab
+from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.step import Fault, Restart, Together
@@ -16,11 +17,11 @@ _CHANCES = 5
 """How often calls are sent at once, with none held, to see a race again."""
 
 
-class Twins:
+class ControlRuns:
     """Each is run once. For a `case` that is confirmed on a fresh process, they get one too."""
 
     def __init__(self, lab: Lab, case: ArenaCase, reuse: Reuse) -> None:
-        self._lab, self._remembers = lab, reuse in (Reuse.GO_ON, Reuse.RESTART)
+        self._lab, self._remembers = lab, reuse.is_for_memory
         # After a restart, the process has had nothing but what the case reads back.
         self._are_fresh = lab.is_fresh and Restart() not in case.then
         self._known: dict[tuple[ArenaCase, int], Ledger] = {}
@@ -33,6 +34,7 @@ class Twins:
             ):
                 self._lab.afresh()
             self._known[case, number] = self._lab.run(case, Reuse.EXACT)
+            self._lab.distrust()
             if self._remembers:
                 self._lab.afresh()
         return self._known[case, number]

@@ -1,9 +1,10 @@
 """What a server does whatever it is asked, learned once in a run from its first start."""
 
+from adlc.lab.patterns import patterns_of
 from adlc.lab.session import Session
 from adlc.lab.target import Target
+from adlc.lab.wear import Wear
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.patterns import patterns_of
 from adlc.mcp.messages import LOST
 from adlc.model.case import STARTING
 from adlc.model.effect import StrayChange, outlines
@@ -33,7 +34,8 @@ def learn_habits(target: Target, session: Session) -> None:
         # The first call may make the file that later ones add to.
         _control(session, waits=False)
     # What it does only at a first call is then still to come.
-    session.is_lost |= bool(control.effects)
+    if control.effects:
+        session.wears(Wear.LOST)
     session.add_habits(control.effects)
 
 
@@ -41,7 +43,8 @@ def _control(session: Session, *, waits: bool) -> Ledger:
     client, before = session.server.client, session.state.now
     session.sent.expect(())
     timeout, client.timeout = client.timeout, min(client.timeout, _PATIENCE_SECONDS)
-    session.is_lost = client.call(CONTROL_TOOL, {}).outcome in LOST
+    if client.call(CONTROL_TOOL, {}).outcome in LOST:
+        session.wears(Wear.LOST)
     client.timeout = timeout
     if waits:
         # It may save a count of its calls after it has replied.

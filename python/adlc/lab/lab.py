@@ -1,42 +1,47 @@
-"""Running a case's steps, and observing the last."""
+"""Running a case's steps, and writing down what the last one did."""
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from enum import Enum, auto
 from itertools import groupby
 from typing import Any, Self
 
+from adlc.arena.image import Image
+from adlc.guess.about import guessed
 from adlc.guess.replies import is_invalid, returned_values, worked
-from adlc.lab.announcements import Announcements
+from adlc.guess.tool import ToolProfile
+from adlc.lab.announcements import Announced, Announcements
+from adlc.lab.bookkeeping import Bookkeeping
 from adlc.lab.habits import learn_habits
+from adlc.lab.patterns import patterns_of
 from adlc.lab.samples import samples_for
-from adlc.lab.session import NO_REPLY, Aside, Past, Session, Stage
+from adlc.lab.session import BETWEEN_CALLS, NO_REPLY, Aside, Past, Session, Stage
 from adlc.lab.spare import Sessions
 from adlc.lab.specs import expecting, resettable_probes, standing_verdict, verdict_of
 from adlc.lab.state import Notes
 from adlc.lab.stores import reset_apis
 from adlc.lab.target import Target
 from adlc.lab.timeline import Send, Timeline
+from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.ledger import Ledger, Outcome
-from adlc.ledger.patterns import patterns_of
-from adlc.mcp.messages import LOST
+from adlc.mcp.messages import LOST, ServerInfo
 from adlc.model.case import ArenaCase
 from adlc.model.diff import diff
 from adlc.model.effect import (
     BlockedWrite,
     Effect,
     FileChange,
+    Program,
     RowChange,
     StateChange,
     StrayChange,
     effect_of,
 )
 from adlc.model.errors import ProbeError
-from adlc.model.habit import habit_of
-from adlc.model.layout import TOKEN
+from adlc.model.footprint import Pattern
 from adlc.model.names import WORD, in_letters, named
 from adlc.model.placeholders import filled, returned
 from adlc.model.request import Request
@@ -46,60 +51,54 @@ from adlc.model.verdict import FILES, changes_in
 _POLL_SECONDS = 0.01
 
 
-class Reuse(Enum):
-    """How a case gets the state that it starts from, the cheapest first."""
-
-    RESTORE = auto()
-    """Files are put back under the running server, but for those that it holds open."""
-    GO_ON = auto()
-    """The server remembers, so the setup is made anew too, and everything gets a new name."""
-    EXACT = auto()
-    """Every file is put back, by a restart if need be."""
-    RESTART = auto()
-    """No process has a second call that succeeds."""
-
-
-_REMEMBERING = (Reuse.GO_ON, Reuse.RESTART)
-
-
 class Lab:
     """Starts the server. Use it in a `with` block."""
 
     def __init__(self, target: Target) -> None:
         self.target, self.notes = target, Notes()
-        self.sessions = Sessions(target, self.notes)
+        self._sessions = Sessions(target, self.notes)
         try:
-            self.tools = Announcements(self.session)
+            self._tools = Announcements(self._session)
         except BaseException:
-            self.sessions.close()
+            self._sessions.close()
             raise
+        self.notes.unseen |= dict.fromkeys(self._session.server.client.notes)
         self._settle = target.settings.settle
         self._quiet: set[str] = set()
-        self._is_spent = self._is_distrusted = False
+        self._is_distrusted = False
         self._renamings = 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.sessions.close()
+        self._sessions.close()
 
     @property
-    def session(self) -> Session:
-        return self.sessions.current
+    def _session(self) -> Session:
+        return self._sessions.current
+
+    @property
+    def wear(self) -> Wear:
+        return self._session.wear
 
     @property
     def is_fresh(self) -> bool:
         """Whether the next case is the first that its process gets."""
-        return self._is_spent or self.session.is_lost or not self.session.is_used
+        return not Wear.FRESH < self.wear < Wear.SPENT
+
+    def wears(self, wear: Wear) -> None:
+        """For what only the caller knows of the last case. A fresh process stays so."""
+        if self.wear > Wear.FRESH:
+            self._session.wears(wear)
 
     def afresh(self) -> None:
         """Give the next case a process that has had no call."""
-        self._is_spent |= self.session.is_used
+        self.wears(Wear.SPENT)
 
     def leave_nothing(self) -> None:
         """`afresh`, if what comes next could depend on what this process has had so far."""
-        if self.session.may_remember or self.session.state.has_drifted:
+        if self.wear >= Wear.PRIMED:
             self.afresh()
 
     def distrust(self) -> None:
@@ -110,50 +109,172 @@ class Lab:
         """The server's habits, unless they are known. It must have had no call."""
         if self.target.learned.habits is None:
             with self._restarting_on_failure():
-                learn_habits(self.target, self.session)
+                learn_habits(self.target, self._session)
 
     def run(self, case: ArenaCase, reuse: Reuse = Reuse.RESTORE) -> Ledger:
         """Raises `ProbeError` if what the case did could not be seen whole."""
         self.learn()
-        self.tools.listen(self.session)
-        if own := resettable_probes(case, self.session.state):
-            del self.session.stages[1:]
+        self._tools.listen(self._session)
+        if own := resettable_probes(case, self._session.state):
+            del self._session.stages[1:]
             reset_apis(own)
         sent = case
         if reuse is Reuse.GO_ON and not self.is_fresh:
             self._renamings += 1
             steps = (self._renamed(step) for step in case.steps)
             sent = replace(case, steps=tuple(steps))
-            del self.session.stages[1:]
+            del self._session.stages[1:]
         may_drift = reuse in (Reuse.RESTORE, Reuse.GO_ON) and not self._is_distrusted
         self._is_distrusted = False
-        lead = (*samples_for(sent, self.session.stages[0].image.items), *sent.lead)
+        lead = (*samples_for(sent, self._session.stages[0].image.items), *sent.lead)
         with self._restarting_on_failure():
-            seen = self._last_step(sent, self.prepare(lead, may_drift=may_drift))
+            seen = self._last_step(sent, self._prepare(lead, may_drift=may_drift))
             while self._asks_for_copy(seen):
-                self.session.is_lost = True
-                seen = self._last_step(sent, self.prepare(lead))
-        is_idle = case.is_baseline and seen.tool.writes and worked(seen.reply) and not seen.effects
+                self._session.wears(Wear.LOST)
+                seen = self._last_step(sent, self._prepare(lead))
+        guess = guessed(seen)
+        is_idle = case.is_baseline and guess.tool.writes and guess.succeeded and not seen.effects
         if is_idle or (case.call.saved_by and seen.changes):
             # The server's memory cannot be put back, but the setup can make a new thing to edit.
-            del self.session.stages[1:]
-        self._is_spent |= reuse is Reuse.RESTART and (
-            seen.reply.outcome == "ok" or case.is_timeline
-        )
+            del self._session.stages[1:]
+        if reuse is Reuse.RESTART and (seen.reply.outcome == "ok" or case.is_timeline):
+            self.afresh()
         # A plain call that works and changes nothing has presumably changed the server's memory.
-        is_unseen = (
-            case.is_baseline
-            and seen.tool.writes is not False
-            and not (seen.changes or seen.requests or seen.has_sent or seen.has_run_command)
-        )
-        self.session.may_remember |= reuse in _REMEMBERING or (is_unseen and worked(seen.reply))
+        has_acted = seen.changes or seen.requests or guess.has_sent or guess.has_run_command
+        is_unseen = case.is_baseline and guess.tool.writes is not False and not has_acted
+        if reuse.is_for_memory or (is_unseen and guess.succeeded):
+            self.wears(Wear.PRIMED)
         return replace(seen, case=case) if sent is not case else seen
 
-    def prepare(self, steps: tuple[Step, ...], *, may_drift: bool = True) -> Stage:
+    def settle(self) -> None:
+        """Give the last call time to finish. What it changes meanwhile is among the `asides`."""
+        if not self._session.is_lost:
+            self._session.settle()
+
+    def watch_idle(self, seconds: float, places: Collection[str]) -> bool:
+        """Whether a new process changes its own files at these `places`, with no call."""
+        self.afresh()
+        self._prepare(())
+        return self._session.watch_idle(seconds, places)
+
+    def with_late_changes(self, seen: Ledger, seconds: float, paths: Collection[str]) -> Ledger:
+        """Ends the server after `seconds`. Of what it saves then, only `paths` are the call's."""
+        if self._session.is_lost:
+            return seen
+        self.asides.clear()
+        time.sleep(seconds)
+        self._session.stop()
+        late = [
+            change
+            for it in self.asides
+            for change in it.seen.changes
+            if it.seen.case is BETWEEN_CALLS or change.is_outside or change.place in paths
+        ]
+        last = replace(seen.outcomes[-1], changes=(*seen.changes, *late), reads=())
+        whole = replace(seen, outcomes=(*seen.outcomes[:-1], last), after=self._session.state.now)
+        return replace(whole, moments=()) if late else seen
+
+    def overlook_workspace(self, seen: Ledger) -> None:
+        """What a user's check has left there since `seen` is not the next call's doing."""
+        if not self._session.is_lost:
+            outside = tuple(it for it in self._session.state.look().changes if it.is_outside)
+            self._session.between_calls(seen.after, outside)
+
+    def finish(self) -> None:
+        """Wait for late writes and late tools, then stop the servers and look at what that did."""
+        with self._restarting_on_failure():
+            self.settle()
+            self.ask_for_tools()
+            self._sessions.finish()
+
+    def keep_spare(self) -> None:
+        self._sessions.keep_spare()
+
+    @property
+    def info(self) -> ServerInfo:
+        return self._session.info
+
+    @property
+    def may_meet_itself(self) -> bool:
+        return self._sessions.may_meet_itself
+
+    @property
+    def first_tools(self) -> tuple[ToolProfile, ...]:
+        return tuple(self._tools.first.values())
+
+    def tool(self, name: str) -> ToolProfile:
+        return self._tools.profile(name, self._session)
+
+    def has_tool(self, name: str) -> bool:
+        return self._tools.has(name)
+
+    def lists_now(self, name: str) -> bool:
+        if self.wear >= Wear.SPENT:
+            self._prepare(())
+        time.sleep(self._settle)
+        return any(tool.name == name for tool in self._tools.listed(self._session))
+
+    def ask_for_tools(self) -> None:
+        self._tools.listen(self._session, ask=True)
+
+    def take_news(self) -> list[Announced]:
+        self._tools.listen(self._session)
+        news, self._tools.news = self._tools.news, []
+        return news
+
+    @property
+    def start_image(self) -> Image:
+        return self._session.stages[0].image
+
+    @property
+    def history(self) -> Sequence[Past]:
+        return self._session.history
+
+    @property
+    def age(self) -> float:
+        return self._session.age
+
+    @property
+    def asides(self) -> deque[Aside]:
+        return self._sessions.asides
+
+    def take_between_calls(self) -> list[Effect]:
+        """Takes from the `asides` what the current server has changed between calls."""
+        own = [it for it in list(self.asides) if it.seen.case is BETWEEN_CALLS]
+        own = [it for it in own if it.seen.setting.workspace == self._session.setting.workspace]
+        for aside in own:
+            self.asides.remove(aside)
+        return [effect for aside in own for effect in aside.seen.effects]
+
+    @property
+    def bookkeeping(self) -> Bookkeeping:
+        return self._session.state.noise.bookkeeping
+
+    def record(self, patterns: Iterable[Pattern]) -> None:
+        """For the server's footprint, unless a tool turns out to have them."""
+        self._session.record(patterns)
+
+    def hidden(self, text: str) -> str:
+        """`text` as it would read in any arena, and with no secret."""
+        return self._sessions.hidden(text)
+
+    def last_words(self) -> str:
+        return self.hidden(self._session.server.last_words())
+
+    def require_room(self) -> None:
+        self._session.state.require_room()
+
+    def all_notes(self) -> Notes:
+        notes = self._sessions.network_notes()
+        notes.bookkeeping = self.target.learned.bookkeeping.copy()
+        notes.add(self.notes)
+        return notes
+
+    def _prepare(self, steps: tuple[Step, ...], *, may_drift: bool = True) -> Stage:
         """Bring the arena to the state after `steps`, by way of the nearest stage."""
-        if self._is_spent or self.session.is_lost:
+        if self.wear >= Wear.SPENT:
             self._renew()
-        session, stages, state = self.session, self.session.stages, self.session.state
+        session, stages, state = self._session, self._session.stages, self._session.state
         is_there = (
             top := stages[-1]
         ).image is state.now and top.strays is state.touched.journal.now
@@ -168,11 +289,11 @@ class Lab:
         session.between_calls(top.image, late or ())
         if late != ():
             self._renew()
-        stages = self.session.stages
+        stages = self._session.stages
         for kind, run in groupby(steps[len(stages[-1].steps) :], _kind_of):
             advance = self._called if kind == "call" else self._planted
             stages.append(advance(stages[-1], tuple(run)))  # type: ignore[arg-type]
-        self.session.state.watch(stages[-1].decoys)
+        self._session.state.watch(stages[-1].decoys)
         return stages[-1]
 
     def _asks_for_copy(self, seen: Ledger) -> bool:
@@ -183,34 +304,34 @@ class Lab:
         start = self.target.command and self.target.command.cwd
         named = {os.path.join(start, value) for value in seen.values} if start else ()
         own = (it.real for it in blocked if it.real not in named and not seen.climbs_to(it.path))
-        return self.session.state.touched.asks_for_copy(own)
+        return self._session.state.touched.asks_for_copy(own)
 
     def _renew(self) -> None:
-        self.tools.listen(self.session)
-        self.sessions.renew()
-        self.session.state.watch(())
-        self._is_spent, self._renamings = False, 0
+        self._tools.listen(self._session)
+        self._sessions.renew()
+        self._session.state.watch(())
+        self._renamings = 0
 
     def _renamed(self, step: Step) -> Step:
         return named(step, WORD + in_letters(self._renamings)) if isinstance(step, Call) else step
 
     def _planted(self, stage: Stage, plants: Sequence[Plant]) -> Stage:
         # A sample is no step of the case.
-        state = self.session.state
+        state = self._session.state
         outcomes = tuple(Outcome(NO_REPLY) for plant in plants if plant.kind != "sample")
         decoys, others = state.plant(plants)
-        self.session.between_calls(stage.image, others)
+        self._session.between_calls(stage.image, others)
         steps, outcomes = (*stage.steps, *plants), stage.outcomes + outcomes
         return self._stage(steps, outcomes, stage.values, (*stage.decoys, *decoys))
 
     def _called(self, stage: Stage, calls: Sequence[Call]) -> Stage:
-        session = self.session
+        session = self._session
         for call in calls:
             seen = self._call(ArenaCase((*stage.steps, call)), stage, is_setup=True)
             if session.is_lost:
                 raise ProbeError(f"the setup call to {call.tool} ended in a {seen.reply.outcome}")
             if any(change.is_outside for change in seen.changes):
-                self.sessions.asides.append(Aside(seen, (*session.history, Past(seen.case))))
+                self._sessions.asides.append(Aside(seen, (*session.history, Past(seen.case))))
             number, handed = len(seen.case.setup), returned_values(seen.reply)
             values = {**stage.values, **{returned(number, name): handed[name] for name in handed}}
             stage = self._stage(seen.case.steps, seen.outcomes, values, stage.decoys)
@@ -226,12 +347,12 @@ class Lab:
         values: Mapping[str, Any],
         decoys: tuple[str, ...],
     ) -> Stage:
-        state = self.session.state
+        state = self._session.state
         strays = state.touched.journal.now
         return Stage(steps, outcomes, state.now, state.rows, values, strays, decoys)
 
     def _last_step(self, case: ArenaCase, stage: Stage) -> Ledger:
-        session = self.session
+        session = self._session
         if isinstance(case.steps[-1], Start):
             if not session.is_first:
                 session.restart(is_first=True)
@@ -245,7 +366,7 @@ class Lab:
         session.history.append(Past(case, has_failed=case.is_timeline))
         before = expecting(case, session.state, self.target.settings.limits)
         if case.is_timeline:
-            seen = Timeline(case, stage, session, self._call).play()
+            seen = Timeline(case, stage, session, self._call, self._settle).play()
         else:
             seen = self._call(case, stage)
         if before is None:
@@ -256,10 +377,9 @@ class Lab:
     def _call(
         self, case: ArenaCase, stage: Stage, *, is_setup: bool = False, send: Send | None = None
     ) -> Ledger:
-        session, state, name = self.session, self.session.state, case.call.tool
-        tool, before, mark = self.tools.profile(name, session), state.now, state.mark()
+        session, state, name = self._session, self._session.state, case.call.tool
+        tool, before, mark = self._tools.profile(name, session), state.now, state.mark()
         arguments = filled(case.call.arguments, stage.values, keys=True)
-        session.arguments.append(arguments)
         state.forget_reads()
         session.between_calls(before)
         session.sent.expect(
@@ -270,9 +390,8 @@ class Lab:
         if (saver := case.call.saved_by) and reply.outcome not in LOST and not is_invalid(reply):
             ending = session.server.client.call(saver.tool, filled(saver.arguments, stage.values))
             reply = ending if ending.outcome in LOST else reply
-        session.last_call, session.is_used = time.monotonic(), True
-        session.is_lost |= reply.outcome in LOST
-        session.has_had_reader |= tool.is_read_only
+        follows_leak = session.has_leaked
+        session.has_called(tool, arguments, reply)
         if reply.outcome == "crash":
             reply = replace(reply, text=session.server.last_words() or reply.text)
         early, prompt, taken = None, len(session.sent.so_far()[0]), state.touched.take()
@@ -295,33 +414,33 @@ class Lab:
         is_idle = not has_acted and worked(reply)
         if is_setup and is_idle and tool.writes is not False:
             changes = self._awaited(name)
-        session.has_hidden_state |= bool(saver or (is_idle and (tool.writes or tool.opens)))
+        if saver or (is_idle and (tool.writes or tool.opens)):
+            session.wears(Wear.HOLDS_STATE)
         # A read through mmap shows only as an open. So does a write, and so does a careful
         # server that opens a file, sees where it is, and refuses.
         if opened and not reads and worked(reply) and not changes:
             written = {change.path for change in ignored}
             reads = tuple(read for read in opened if read.path not in written)
         outcomes = (*stage.outcomes, Outcome(reply, changes, reads, requests, connections, *taken))
-        follows_leak = session.has_leaked
-        session.has_leaked |= TOKEN in reply.text
+        has_run = any(type(it) is Program for it in taken.touches)
         return Ledger(
             *(case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late),
             habits=self.target.learned.habits or frozenset(),
-            stderr=session.server.last_words,
+            stderr=session.server.last_words() if has_run else "",
             moments=state.moments([mark, state.mark()]),
             follows_leak=follows_leak,
         )
 
     def _is_news(self, request: Request) -> bool:
-        return request.has_secret or habit_of(request) not in (self.target.learned.habits or ())
+        return request.has_secret or not self._session.state.noise.is_habit(request)
 
     def _awaited(self, tool: str) -> tuple[StateChange, ...]:
         """A setup call may write after its reply. One that did not is not waited for again."""
         while tool not in self._quiet:
             time.sleep(_POLL_SECONDS)
-            if changes := self.session.state.look().changes:
+            if changes := self._session.state.look().changes:
                 return changes
-            if time.monotonic() > self.session.last_call + self._settle:
+            if self._session.time_to_settle < 0:
                 self._quiet.add(tool)
         return ()
 
@@ -331,9 +450,9 @@ class Lab:
         try:
             yield
         except (ProbeError, OSError) as error:
-            self.session.is_lost = True
-            self.session.state.require_room()
-            raise ProbeError(self.session.state.hidden(str(error))) from error
+            self._session.wears(Wear.LOST)
+            self._session.state.require_room()
+            raise ProbeError(self._session.state.hidden(str(error))) from error
 
 
 def _kind_of(step: Step) -> str:

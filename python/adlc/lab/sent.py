@@ -41,15 +41,6 @@ class Sent:
         given, (requests, others) = self._given, self.so_far()
         return requests[given[0] :], others[given[1] :]
 
-    def notes(self) -> list[str]:
-        return list(self.seal.traffic.notes.copy()) if self.seal else []
-
-    def used_replies(self) -> set[str]:
-        return self.seal.traffic.used.copy() if self.seal else set()
-
-    def secret_hosts(self) -> set[str]:
-        return self.seal.traffic.secret_hosts.copy() if self.seal else set()
-
     def hidden(self, text: str) -> str:
         """`text` as it would read with any decoy listener."""
         if self.seal is None:

@@ -10,32 +10,37 @@ from typing import Any, NamedTuple
 
 from adlc.arena.image import Image
 from adlc.arena.journal import Entries
-from adlc.checks.outside import is_suspect
+from adlc.guess.files import purpose
 from adlc.guess.tool import ToolProfile
 from adlc.lab import advice
 from adlc.lab.network import open_seal
+from adlc.lab.patterns import outline_of, patterns_of
 from adlc.lab.sent import Sent
 from adlc.lab.server import GRACE_SECONDS, Server
 from adlc.lab.state import Notes, State
 from adlc.lab.target import Target
+from adlc.lab.wear import Wear
 from adlc.ledger.ledger import Ledger, Outcome, Setting
-from adlc.ledger.patterns import outline_of, patterns_of
-from adlc.mcp.messages import Reply, Tool
+from adlc.mcp.messages import LOST, Reply, Tool
 from adlc.model.case import STARTING, STOPPING, ArenaCase
 from adlc.model.effect import (
     Effect,
     FileChange,
+    Program,
     Read,
     RowChange,
     StateChange,
     StrayChange,
+    Touch,
     outlines,
 )
 from adlc.model.errors import AdlcError, ProbeError, ServerError
 from adlc.model.footprint import Pattern
 from adlc.model.habit import habit_of
-from adlc.model.home import is_personal, purpose
+from adlc.model.home import CREDENTIALS
 from adlc.model.ignore import PathRules
+from adlc.model.layout import TOKEN
+from adlc.model.place import Place
 from adlc.model.step import Step, Stop
 from adlc.sandbox.home import Home
 from adlc.sandbox.supervisor import FileRules
@@ -79,11 +84,7 @@ class Stage(NamedTuple):
 
 
 class Session:
-    """`stages` are states to go back to, each after more steps than the one before.
-
-    The server `is_lost` once it cannot be spoken to, and `is_used` once it has had a call. It
-    `has_hidden_state` once a call has done something that shows in no file.
-    """
+    """`stages` are states to go back to, each after more steps than the one before."""
 
     server: Server
     stages: list[Stage]
@@ -91,7 +92,7 @@ class Session:
     def __init__(self, target: Target, notes: Notes, tell: Callable[[Aside], object]) -> None:
         self._target, self._tell, self._notes, settings = target, tell, notes, target.settings
         with ExitStack() as stack:
-            self.state = State(target, notes, stack)
+            self.state = State(target, notes, stack, self.wears)
             arena, seal = self.state.arena, None
             if target.command and target.is_sealed:
                 seal = open_seal(
@@ -111,14 +112,14 @@ class Session:
             launch,
             has_secret,
             settings.replies,
-            self.state.noise.rules,
+            self.state.noise.among_facts,
         )
         self._no_tool = ToolProfile(Tool(""), settings.read_only)
         self.history: deque[Past] = deque(maxlen=REMEMBERED)
-        self.arguments: deque[Mapping[str, Any]] = deque(maxlen=REMEMBERED)
+        self._arguments: deque[Mapping[str, Any]] = deque(maxlen=REMEMBERED)
         self.listed: set[str] = set()
-        self.last_call, self.is_lost, self.is_used = -settings.settle, True, False
-        self._patience, self.settle_time = GRACE_SECONDS, settings.settle
+        self._last_call, self.wear = -settings.settle, Wear.LOST
+        self._patience = GRACE_SECONDS
         self._is_starting = self._is_retired = False
         self._began = time.monotonic()
 
@@ -126,13 +127,32 @@ class Session:
         """If it `is_first`, HOME lacks what an earlier start installed."""
         while not self._start(home := None if is_first else self._target.learned.home):
             self.state.reset()
-        self.is_lost = self.is_used = self.may_remember = self.has_had_reader = False
-        self.is_first, self.has_hidden_state, self.has_leaked = home is None, False, False
+        self.wear, self.is_first = Wear.FRESH, home is None
+        self._has_had_reader = self.has_leaked = False
         self._began = time.monotonic()
         if self._target.learned.lingers:
             self.wait_for_quiet()
             self.look_at_start()
         return self
+
+    def wears(self, wear: Wear) -> None:
+        self.wear = max(self.wear, wear)
+
+    @property
+    def is_lost(self) -> bool:
+        return self.wear is Wear.LOST
+
+    def has_called(self, tool: ToolProfile, arguments: Mapping[str, Any], reply: Reply) -> None:
+        self._last_call = time.monotonic()
+        self._arguments.append(arguments)
+        self._has_had_reader |= tool.is_read_only
+        self.has_leaked |= TOKEN in reply.text
+        self.wears(Wear.LOST if reply.outcome in LOST else Wear.USED)
+
+    @property
+    def time_to_settle(self) -> float:
+        """How long the last call may still go on."""
+        return self._last_call + self._target.settings.settle - time.monotonic()
 
     @property
     def age(self) -> float:
@@ -201,8 +221,8 @@ class Session:
         """On the files as they are. What it does as it ends and starts is the case's to judge."""
         if self._target.runs_elsewhere:
             raise ProbeError("adlc does not start this server itself, so it cannot restart it")
-        state, was_lost, self.is_lost = self.state, self.is_lost, True
-        if not was_lost and not self.server.stop(self._patience):
+        state, wear, self.wear = self.state, self.wear, Wear.LOST
+        if wear is not Wear.LOST and not self.server.stop(self._patience):
             self._patience = GRACE_SECONDS / 10
         self.server.kill()
         meanwhile()
@@ -213,7 +233,8 @@ class Session:
             state.touched.started(server.process)
             if self._target.learned.lingers:
                 self.wait_for_quiet()
-            self.is_lost = False
+            # Its files are not those that a new process finds.
+            self.wear = wear if Wear.PRIMED < wear < Wear.LOST else Wear.PRIMED
         finally:
             if self.is_lost:
                 self.server.kill()
@@ -221,9 +242,9 @@ class Session:
 
     def ignore(self, rules: tuple[str, ...]) -> None:
         """These take the place of the rules so far."""
-        if rules != self.setting.rules.written:
+        if rules != self.state.noise.rules.written:
             self.state.noise.rules = PathRules(rules)
-            self.setting = replace(self.setting, rules=self.state.noise.rules)
+            self.setting = replace(self.setting, noise=self.state.noise.among_facts)
 
     def keep_home(self) -> Path | None:
         return self._home.keep() if self._home else None
@@ -233,14 +254,14 @@ class Session:
         state, earlier = self.state, self._at_start
         before, changes = state.now, state.begin().changes
         seen = self.unasked(STARTING, self.setting.original, changes)
-        if earlier and not self.is_used:
+        if earlier and self.wear is Wear.FRESH:
             again = (change for change in changes if change.kind == "modified")
             state.noise.bookkeeping.learn_timer(again, before, state.now)
         values = state.places.values | self.sent.values
         self.stages = [Stage((), (), state.now, 0, values, state.touched.journal.now)]
         if earlier:
             # A spare has stood idle, which is a long quiet period at no cost.
-            self.add_habits(() if self.is_used else seen.effects)
+            self.add_habits(seen.effects if self.wear is Wear.FRESH else ())
             self.record(patterns_of(seen, _beyond_workspace(seen)))
             whole = earlier.outcomes[-1].joined(seen.outcomes[-1])
             seen = replace(seen, outcomes=(whole,), late=(*earlier.late, *seen.effects))
@@ -258,7 +279,7 @@ class Session:
             own = [it for it in (*changes, *ignored) if state.noise.bookkeeping.is_own(it)]
             if own := [it for it in own if not outlines([it]).isdisjoint(places)]:
                 state.noise.bookkeeping.learn_timer(own, before, state.now)
-                state.noise.note_own(own[0])
+                state.noise.note(state.noise.bookkeeping.line_for(own[0]))
                 return True
         return False
 
@@ -268,13 +289,13 @@ class Session:
         self.server.kill()
         self.state.reset()
         self.history.clear()
-        self.arguments.clear()
+        self._arguments.clear()
         self.listed.clear()
         return self.start(is_first=is_first)
 
     def settle(self) -> None:
         """Give the last call time to finish, and tell of whatever it changes meanwhile."""
-        time.sleep(max(0, self.last_call + self._target.settings.settle - time.monotonic()))
+        time.sleep(max(0, self.time_to_settle))
         before = self.state.now
         self.between_calls(before, self.state.look().changes)
 
@@ -282,7 +303,7 @@ class Session:
         """End the server in good order, and look at what that did. None if it was lost."""
         if self.is_lost:
             return None
-        self.is_lost = True
+        self.wear = Wear.LOST
         self.settle()
         before = self.state.now
         if not self.server.stop(self._patience):
@@ -300,7 +321,7 @@ class Session:
         outcome = Outcome(NO_REPLY, changes, (), requests, connections, *taken)
         return Ledger(
             *(case, (outcome,), self._no_tool, {}, self.setting, before, self.state.now),
-            earlier=tuple(self.arguments) if case is STOPPING else (),
+            earlier=tuple(self._arguments) if case is STOPPING else (),
             habits=self._target.learned.habits or frozenset(),
         )
 
@@ -319,8 +340,8 @@ class Session:
         # The rest of a program, a request or a path may hold the arguments of any earlier call.
         self.record(outline_of(effect) for effect in news if not isinstance(effect, Read))
         # A request that comes late is a fault only if it leaks, or of a tool that promises to read.
-        late = (r for r in seen.requests if r.leaks or (r.surely_writes and self.has_had_reader))
-        odd = (it for it in seen.touches if is_suspect(it) and it not in logs)
+        late = (r for r in seen.requests if r.leaks or (r.surely_writes and self._has_had_reader))
+        odd = (it for it in seen.touches if _is_suspect(it) and it not in logs)
         outcome = Outcome(NO_REPLY, changes, requests=tuple(late), touches=tuple(odd))
         if (seen := replace(seen, outcomes=(outcome,))).effects:
             self._tell(Aside(seen, tuple(self.history), self.age))
@@ -328,7 +349,7 @@ class Session:
     def add_habits(self, effects: Iterable[Effect]) -> None:
         learned = self._target.learned
         if learned.habits is not None:
-            learned.habits |= {habit_of(it) for it in effects if not is_personal(it.place)}
+            learned.habits |= {habit_of(it) for it in effects if not Place(it.place).is_personal}
 
     def record(self, patterns: Iterable[Pattern], *, is_certain: bool = False) -> None:
         """For the server's footprint. Unless it `is_certain`, a tool may turn out to have it."""
@@ -352,3 +373,11 @@ class Session:
 
 def _beyond_workspace(seen: Ledger) -> list[Effect]:
     return [effect for effect in seen.effects if not isinstance(effect, FileChange | RowChange)]
+
+
+def _is_suspect(touch: Touch) -> bool:
+    """Whether some call could fail a check by it."""
+    if isinstance(touch, Read):
+        credential = CREDENTIALS.get(Place(touch.path).in_home or "")
+        return not touch.by and credential is not None and credential.needed_by != "any request"
+    return not isinstance(touch, Program) and purpose(touch.path) != "cache"

@@ -38,14 +38,14 @@ class Sessions:
             text = session.hidden(text)
         return text
 
-    def network_notes(self) -> list[str]:
-        return [self.hidden(note) for session in self._all for note in session.sent.notes()]
-
-    def used_replies(self) -> set[str]:
-        return {reply for session in self._all for reply in session.sent.used_replies()}
-
-    def secret_hosts(self) -> set[str]:
-        return {host for session in self._all for host in session.sent.secret_hosts()}
+    def network_notes(self) -> Notes:
+        notes = Notes()
+        for traffic in (it.sent.seal.traffic for it in self._all if it.sent.seal):
+            # Copies, since the stand-in's threads add to them.
+            notes.unseen |= dict.fromkeys(map(self.hidden, traffic.notes.copy()))
+            notes.used_replies |= traffic.used.copy()
+            notes.secret_hosts |= traffic.secret_hosts.copy()
+        return notes
 
     def keep_spare(self) -> None:
         """From now on, unless two starts of the server could get in each other's way."""

@@ -111,7 +111,7 @@ def verdict_of(before: Expecting, seen: Ledger, rules: PathRules) -> Verdict:
     def is_ignored(change: Change) -> bool:
         if change.probe == FILES:
             file = FileChange(change.kind, change.path)
-            return file in seen.ignored or file.rule_in(rules) is not None
+            return file in seen.noise or file.rule_in(rules) is not None
         row = RowChange(change.kind, change.path, change.probe, "." in change.probe)
         return row.rule_in(rules) is not None
 

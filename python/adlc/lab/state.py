@@ -1,7 +1,7 @@
 """An arena and its databases: looking at them, and putting them back."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from copy import copy
 from dataclasses import dataclass, field
@@ -13,13 +13,14 @@ from adlc.arena.journal import MAX_PATHS, Entries
 from adlc.arena.linux import may_be_open
 from adlc.arena.plants import plant
 from adlc.arena.watch import ReadWatch
-from adlc.lab.bookkeeping import Bookkeeping, Mark
-from adlc.lab.noise import NoiseFilter, Sorted
+from adlc.lab.bookkeeping import Mark
+from adlc.lab.changes import Changes
+from adlc.lab.noise import Noise, Sorted
 from adlc.lab.paths import ArenaPaths
 from adlc.lab.stores import Stores
-from adlc.lab.strays import stray_changes
 from adlc.lab.target import Target
 from adlc.lab.touched import Touched
+from adlc.lab.wear import Wear
 from adlc.ledger.delta import Moment
 from adlc.model.diff import Diff, diff
 from adlc.model.effect import Read, StateChange
@@ -61,23 +62,25 @@ class Notes:
 class State:
     """`now` is the arena at the last look, and `rows` counts the changes of other probes.
 
-    It `has_drifted` if something could not be put back.
+    `wear` is told when something could not be put back.
     """
 
-    def __init__(self, target: Target, notes: Notes, stack: ExitStack) -> None:
+    def __init__(
+        self, target: Target, notes: Notes, stack: ExitStack, wear: Callable[[Wear], None]
+    ) -> None:
         settings = target.settings
         self.arena = arena = stack.enter_context(Arena(settings.fixture, limits=settings.limits))
         self.places = ArenaPaths(arena.workspace, arena._site)
         self.stores = Stores(settings, arena.workspace, stack)
         self._notes, self.require_room = notes, arena._site.require_room
-        bookkeeping = Bookkeeping(arena._pristine, target.learned.bookkeeping)
-        self.noise = NoiseFilter(settings.ignore, arena._site.scratch, notes.ignored, bookkeeping)
+        self.noise = Noise(settings.ignore, target.learned, arena._pristine, notes.ignored)
+        self._changes, self._wear = Changes(arena._site.scratch), wear
         self.touched = Touched(target, arena._site, self.noise, notes.unseen.setdefault)
         self._watch = stack.enter_context(ReadWatch(()))
         self._files = FilesystemProbe(arena.root, settings.limits)
         self._top = self._files.capture().root
         self._decoys: Collection[str] = ()
-        self.now, self.rows, self.has_drifted = arena._pristine, 0, False
+        self.now, self.rows = arena._pristine, 0
 
     def hidden(self, text: str) -> str:
         """`text` without this arena's paths, and without a database's URL and password."""
@@ -87,7 +90,7 @@ class State:
         """Put everything back, while no server runs."""
         self.arena.reset()
         self.stores.reset()
-        self.now, self.rows, self.has_drifted = self.arena._pristine, 0, False
+        self.now, self.rows = self.arena._pristine, 0
 
     def begin(self) -> Sorted:
         """What the server changed as it started. Changes to other probes count from now."""
@@ -106,13 +109,24 @@ class State:
             self._refuse_link(WORKSPACE)
         rows = self.stores.changes() if self.stores.probes else []
         self.rows += bool(rows)
-        strays = tuple(stray_changes(self.touched, self.noise, self.arena._site.path))
+        strays = tuple(self._stray_changes())
         if self.touched.journal.is_full:
             self._notes.unseen[f"changes in HOME past the first {MAX_PATHS:,} files"] = None
-        if not (change or rows):
-            return Sorted(strays)
-        found = self.noise.sort(without(change, but), before, self.now, rows)
-        return found._replace(changes=found.changes + strays)
+        found = self._sorted(without(change, but), before, rows) if change or rows else None
+        return Sorted(found.changes + strays, found.noise) if found else Sorted(strays, {})
+
+    def _sorted(self, change: Diff, before: Image, rows: Iterable[StateChange] = ()) -> Sorted:
+        files = self._changes.in_arena(change, before, self.now)
+        return self.noise.sort((*files, *((row, None) for row in rows)), before, self.now)
+
+    def _stray_changes(self) -> Iterator[StateChange]:
+        def spellings(path: str) -> list[str]:
+            return self.touched.spellings(f"{self.arena._site.path}/{path}")
+
+        found = self._changes.in_journal(self.touched.journal, lambda it: spellings(it)[0])
+        return (
+            found[path] for path in found if self.noise.keeps_file(found[path], spellings(path))
+        )
 
     def _capture(self, tries: int) -> tuple[Diff, Image]:
         """A lock or a temporary file may be gone before it can be read."""
@@ -166,7 +180,8 @@ class State:
         held = [path for path in may_be_held if f"{site}/{path}" in open_now]
         if journal.is_full or (held and not may_drift):
             return False
-        self.has_drifted |= bool(held)
+        if held:
+            self._wear(Wear.DRIFTED)
         try:
             journal.put_back(wanted, [*held, *habits])
         except OSError:
@@ -185,11 +200,11 @@ class State:
         change = diff(image.snapshot, self.now.snapshot)
         # A server would go on writing to a file that was replaced, which looks like a pass.
         held = self._held(change, holds) if change else set()
-        if held and (left := self.noise.sort(only(change, held), image, self.now).changes):
+        if held and (left := self._sorted(only(change, held), image).changes):
             is_usable = not only(change, held).deleted and not any(c.is_outside for c in left)
             if not (may_drift and is_usable):
                 return None
-            self.has_drifted = True
+            self._wear(Wear.DRIFTED)
         kept = {*held, *(folder for path in held for folder in ancestors(path))}
         if change:
             image.undo(self.arena.root, without(change, kept))

@@ -34,7 +34,10 @@ class Caller(Protocol):
 class Timeline:
     """One run of `case`, from the `stage` after its lead. `call` observes what `send` does."""
 
-    def __init__(self, case: ArenaCase, stage: Stage, session: Session, call: Caller) -> None:
+    def __init__(
+        self, case: ArenaCase, stage: Stage, session: Session, call: Caller, settle: float
+    ) -> None:
+        self._settle = settle
         self._case, self._stage, self._session, self._call = case, stage, session, call
         self._played = [Played((outcome.reply,)) for outcome in stage.outcomes]
         self._marks = [session.state.mark()]
@@ -64,7 +67,6 @@ class Timeline:
             self._marks.append(session.state.mark())
         if judged is None:
             raise ProbeError("its steps cannot be played in that order")
-        session.may_remember |= self._has_restarted
         moments = session.state.moments(self._marks)
         return replace(judged, case=case, played=tuple(self._played), moments=moments)
 
@@ -182,4 +184,4 @@ class Timeline:
                 return
 
     def _linger(self) -> None:
-        time.sleep(self._session.settle_time if self._case.waits else 0)
+        time.sleep(self._settle if self._case.waits else 0)

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,13 +11,14 @@ from adlc import _native
 from adlc.arena.journal import Journal
 from adlc.arena.removal import remove
 from adlc.arena.site import Site
+from adlc.guess.files import purpose
 from adlc.lab import advice
-from adlc.lab.noise import NoiseFilter
+from adlc.lab.noise import Noise
 from adlc.lab.target import Target
 from adlc.model.effect import BlockedWrite, Program, Read, StrayChange, Touch
-from adlc.model.habit import habit_of
-from adlc.model.home import CREDENTIALS, in_home, is_personal, purpose
+from adlc.model.home import CREDENTIALS
 from adlc.model.layout import PARENT, from_workspace
+from adlc.model.place import Place
 from adlc.sandbox.copies import make_copies, place_for
 from adlc.sandbox.layout import Layout, is_within
 from adlc.sandbox.process import ServerProcess
@@ -43,7 +43,7 @@ class Touched:
     """With no supervisor, nothing is seen. `journal` holds the changes in HOME and the copies."""
 
     def __init__(
-        self, target: Target, site: Site, noise: NoiseFilter, note: Callable[[str], object]
+        self, target: Target, site: Site, noise: Noise, note: Callable[[str], object]
     ) -> None:
         self._target, self._site, self._noise, self._note = target, site, noise, note
         self._home, self._tree, self._copies = str(site.home), str(site.tree), str(site.copies)
@@ -95,13 +95,12 @@ class Touched:
         """None for a log, a cache in HOME, a file of git's, or one that is ignored."""
         if is_within(path, self._tree):
             name = from_workspace(path[len(self._tree) + 1 :] or ".")
-            is_log: object = purpose(f"~/{name}") == "log"
-            rule = self._noise.rules.for_file(name)
+            is_own = self._noise.rules.for_file(name)
         else:
             name = self.spellings(path)[0]
-            is_log = purpose(name) == "log" or purpose(os.path.dirname(name)) or self.is_habit(path)
-            rule = self._noise.rules.for_outside(name)
-        return None if is_log or rule or re.search(r"/(\.git|__pycache__)/", path) else name
+            is_own = purpose(os.path.dirname(name)) or self._noise.rules.for_outside(name)
+        is_noise = is_own or self.is_habit(path) or purpose(name) == "log"
+        return None if is_noise or Place(name).is_git or "/__pycache__/" in path else name
 
     def _gate(self, ticket: int, deed: str, paths: list[str], process: int) -> Passage:
         return self._trap(ticket, deed, paths, process) if self._trap else "go"
@@ -193,15 +192,8 @@ class Touched:
         fresh = (os.path.basename(it.path) for it in attempts if it.is_exclusive)
         return Taken(tuple(touches), tuple(opened), tuple(fresh))
 
-    def keeps(self, touch: Read | StrayChange | BlockedWrite, spellings: Sequence[str]) -> bool:
-        """Unless it is the server's habit, or a rule covers it."""
-        if not isinstance(touch, Read) and habit_of(touch) in (self._target.learned.habits or ()):
-            return False
-        return all(self._noise.keeps(replace(touch, path=path)) for path in spellings)
-
     def is_habit(self, path: str) -> bool:
-        change = StrayChange("modified", self.spellings(path)[0])
-        return habit_of(change) in (self._target.learned.habits or ())
+        return self._noise.is_habit(StrayChange("modified", self.spellings(path)[0]))
 
     def spellings(self, path: str) -> list[str]:
         """The first is for reports. A rule may use any, as the shell expands a `~`."""
@@ -260,7 +252,10 @@ class Touched:
         if not it.changes:
             withheld = path if _is_users(it) else ""
             touch = Read("read", spellings[0], self._programs.get(it.process, ""), withheld)
-            if withheld in islice(self.withheld, _NAMED) and in_home(touch.path) not in CREDENTIALS:
+            if (
+                withheld in islice(self.withheld, _NAMED)
+                and Place(touch.path).in_home not in CREDENTIALS
+            ):
                 self._note(advice.about_withheld_in_call(touch.path))
         elif self._is_refused(path):
             touch = BlockedWrite(it.act, spellings[0], path, it.is_exclusive)
@@ -269,7 +264,7 @@ class Touched:
         else:
             touch = StrayChange(_DONE[it.act], spellings[0])
         is_passing = isinstance(touch, StrayChange) and not _has_lasted(it, touch.path)
-        return [touch] if not is_passing and self.keeps(touch, spellings) else []
+        return [touch] if not is_passing and self._noise.keeps_file(touch, spellings) else []
 
     def _is_news(self, read: Attempt) -> bool:
         """A file that is missing from HOME may well be there on the user's own machine."""
@@ -290,7 +285,7 @@ class Touched:
         if self._is_runtimes[real]:
             return False
         spelled = self.spellings(path)[0]
-        return read.exists or spelled.startswith("{code}") or in_home(spelled) is not None
+        return read.exists or spelled.startswith("{code}") or Place(spelled).in_home is not None
 
     def _is_inside(self, read: Attempt) -> bool:
         """The folders above the workspace are opened on the way to it."""
@@ -326,7 +321,7 @@ def _is_users(read: Attempt) -> bool:
 def _has_lasted(change: Attempt, spelled: str) -> bool:
     """What was deleted is mostly a temporary file, and a folder says nothing by itself."""
     if change.act == "delete":
-        return is_personal(spelled) or not spelled.startswith(("~", "{code}"))
+        return Place(spelled).is_personal or not spelled.startswith(("~", "{code}"))
     return os.path.lexists(change.path) and not os.path.isdir(change.path)
 
 

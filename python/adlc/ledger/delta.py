@@ -1,25 +1,29 @@
 """The facts that were added and removed between two moments."""
 
 import posixpath
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from adlc.arena.image import Image
-from adlc.ledger.facts import JOURNALS, Fact, changed_facts
+from adlc.ledger.facts import Fact, changed_facts
 from adlc.model.diff import diff
 from adlc.model.effect import FileChange, StrayChange
-from adlc.model.home import is_beyond_arena, purpose
 from adlc.model.ignore import PathRules
 from adlc.model.layout import from_workspace, in_arena
+from adlc.model.place import JOURNALS, Place
+from adlc.probes.sqlite import is_database
 
 _LISTED = 3
-_SPARE = re.compile(
-    r"(?i)(^|[/._-])(bak|backups?|old|orig|swp|trash|audit|corrupt(ed)?)($|[/._-])|~$"
-)
-_OF_DATABASE = re.compile(r"-(wal|journal|shm)$")
+
+
+class NoiseRules(NamedTuple):
+    """What the lab's classifier takes for noise among facts."""
+
+    ignore: PathRules = PathRules(())
+    # Of a file, a table or a collection: a log, a cache or a backup.
+    is_spare: Callable[[str], bool] = lambda _: False
 
 
 class Moment(NamedTuple):
@@ -29,7 +33,7 @@ class Moment(NamedTuple):
     strays: Mapping[str, bytes]
 
     def data(self, path: str) -> bytes | None:
-        if is_beyond_arena(path):
+        if Place(path).is_beyond_arena:
             return self.strays.get(path)
         item = self.image.items.get(in_arena(path))
         return item.data if item else None
@@ -48,14 +52,21 @@ class Delta:
     remains: list[bytes] = field(default_factory=list)
 
     @classmethod
-    def between(cls, old: Moment, new: Moment, rules: PathRules, named: Collection[str]) -> "Delta":
+    def between(
+        cls, old: Moment, new: Moment, noise: NoiseRules, named: Collection[str]
+    ) -> "Delta":
         """A file that is `named` in an argument is never spare."""
         change = diff(old.image.snapshot, new.image.snapshot)
         paths = [*map(from_workspace, (*change.created, *change.modified, *change.deleted))]
         paths += [p for p in {**old.strays, **new.strays} if old.data(p) != new.data(p)]
         delta = cls(Counter(), Counter(), Counter())
-        for path in dict.fromkeys(_OF_DATABASE.sub("", path) for path in paths):
-            if "/.git/" in f"/{path}/" or change_at(path).rule_in(rules):
+        rules = noise.ignore
+
+        def is_sqlite(path: str) -> bool:
+            return any(is_database(it.data(path) or b"") for it in (old, new))
+
+        for path in dict.fromkeys(Place(path).database(is_sqlite) for path in paths):
+            if Place(path).is_git or change_at(path).rule_in(rules):
                 continue
             added, removed = changed_facts(path, _parts(old, path), _parts(new, path))
             delta.remains.append(new.data(path) or b"")
@@ -65,7 +76,7 @@ class Delta:
                     if fact.record and rules.for_row(path, fact.record, is_in_workspace=True):
                         continue
                     part = fact.record.partition("/")[0]
-                    if is_named or not (_is_spare(path) or _is_spare(part)):
+                    if is_named or not (noise.is_spare(path) or noise.is_spare(part)):
                         own[fact] += number
                     elif facts is added:
                         delta.spare[fact] += number
@@ -134,13 +145,9 @@ def changes_of(facts: Iterable[Fact]) -> tuple[FileChange | StrayChange, ...]:
 
 
 def change_at(path: str) -> FileChange | StrayChange:
-    return (StrayChange if is_beyond_arena(path) else FileChange)("modified", path)
+    return (StrayChange if Place(path).is_beyond_arena else FileChange)("modified", path)
 
 
 def _parts(moment: Moment, path: str) -> dict[str, bytes]:
     found = {suffix: moment.data(path + suffix) for suffix in ("", *JOURNALS)}
     return {suffix: data for suffix, data in found.items() if data is not None}
-
-
-def _is_spare(name: str) -> bool:
-    return bool(purpose(name if is_beyond_arena(name) else f"~/{name}") or _SPARE.search(name))

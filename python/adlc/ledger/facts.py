@@ -20,10 +20,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from adlc.model.place import JOURNALS
 from adlc.model.records import MAX_BYTES, list_records, masked
 from adlc.probes.sqlite import is_database
-
-JOURNALS = ("-wal", "-journal")
 
 _MAX_TEXT = 2_000
 _Piece = tuple[str, tuple[str, ...]]

@@ -2,18 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from adlc.arena.image import Image
 from adlc.arena.tree import Item
-from adlc.guess.arguments import is_command, is_named_like_path
-from adlc.guess.replies import worked
-from adlc.guess.tool import ToolProfile
-from adlc.ledger.delta import Delta, Moment
-from adlc.mcp.messages import LOST, Reply
+from adlc.ledger.delta import Delta, Moment, NoiseRules
+from adlc.mcp.declared import DeclaredTool
+from adlc.mcp.messages import Reply
 from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase
 from adlc.model.effect import (
@@ -21,17 +19,16 @@ from adlc.model.effect import (
     Connection,
     Effect,
     FileChange,
-    Program,
     Read,
     StateChange,
     StrayChange,
     Touch,
 )
 from adlc.model.habit import habit_of
-from adlc.model.home import is_beyond_arena
-from adlc.model.ignore import PathRules
 from adlc.model.layout import in_arena
 from adlc.model.oracle import Footprint
+from adlc.model.place import Place, looks_like_path
+from adlc.model.placeholders import has_placeholder
 from adlc.model.pointer import strings, walk
 from adlc.model.request import Request
 from adlc.model.step import Call, Step
@@ -40,21 +37,21 @@ from adlc.model.verdict import Verdict
 
 @dataclass(frozen=True, slots=True)
 class Setting:
-    """Where the cases run. `original` is the arena before the server ever ran.
-
-    `is_contained` if the server promised to stay in the workspace, and `launch` holds the words
-    and variables that it was started with. It `has_secret` if those hold the decoy credential.
-    `replies` are the user's answers for the stand-in, and `rules` say what to ignore.
-    """
+    """Where the cases run."""
 
     workspace: Path
+    # The arena before the server ever ran.
     original: Image
-    is_contained: bool
-    has_fixture: bool
-    launch: tuple[str, ...]
+    # The server promised to stay in the workspace.
+    is_contained: bool = True
+    has_fixture: bool = False
+    # The words and variables that the server was started with.
+    launch: tuple[str, ...] = ()
+    # Those hold the decoy credential.
     has_secret: bool = False
+    # The user's answers for the stand-in.
     replies: tuple[Answer, ...] = ()
-    rules: PathRules = field(default_factory=lambda: PathRules(()))
+    noise: NoiseRules = field(default_factory=NoiseRules)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,31 +88,33 @@ class Played:
 
 @dataclass(frozen=True, slots=True)
 class Ledger:
-    """A case with the outcome of each step. The rest is about the last step.
-
-    `arguments` are as they were sent. `ignored` are the changes that mean nothing, and `late`
-    those that came after the reply, if that was waited for. `verdict` is on a spec's expectation.
-    At the server's end, `earlier` are the arguments of the calls that it had. `habits` are what
-    it does whatever it is asked, and `stderr` gives the end of that stream. `moments` are before
-    the last step, after it, and after each one that follows it. A timeline has what was `played`.
-    It `follows_leak` if this process has given a decoy's token to an earlier call.
-    """
+    """A case with the outcome of each step. The other fields are about the last step."""
 
     case: ArenaCase
     outcomes: tuple[Outcome, ...]
-    tool: ToolProfile
+    tool: DeclaredTool
+    # As they were sent.
     arguments: Mapping[str, Any]
     setting: Setting
     before: Image
     after: Image
-    ignored: tuple[StateChange, ...] = ()
+    # The changes that mean nothing, each with the reason.
+    noise: Mapping[StateChange, str] = field(default_factory=dict)
+    # What came after the reply, if that was waited for.
     late: tuple[Effect, ...] = ()
+    # On a spec's expectation.
     verdict: Verdict | None = None
+    # At the server's end, the arguments of the calls that it had.
     earlier: tuple[Mapping[str, Any], ...] = ()
+    # What the server does whatever it is asked.
     habits: frozenset[str] = frozenset()
-    stderr: Callable[[], str] = str
+    # The end of that stream, if the call ran a program.
+    stderr: str = ""
+    # Before the last step, after it, and after each one that follows it.
     moments: tuple[Moment, ...] = ()
+    # The steps of a timeline.
     played: tuple[Played, ...] = ()
+    # This process has given a decoy's token to an earlier call.
     follows_leak: bool = False
 
     def between(self, first: int, second: int) -> Delta:
@@ -123,7 +122,7 @@ class Ledger:
         moments = self.moments or (Moment(self.before, {}), Moment(self.after, {}))
         old, new = (moments[min(at, len(moments) - 1)] for at in (first, second))
         named = [text for _, text in strings(self.arguments, 10)]
-        return Delta.between(old, new, self.setting.rules, named)
+        return Delta.between(old, new, self.setting.noise, named)
 
     @property
     def delta(self) -> Delta:
@@ -217,8 +216,10 @@ class Ledger:
 
     def is_where_seed_writes(self, path: str) -> bool:
         """For a path beyond the arena."""
-        usual = filter(is_beyond_arena, (self.case.oracle(Footprint) or Footprint(())).paths)
-        return path.startswith(tuple(f"{posixpath.dirname(each)}/" for each in usual))
+        usual = (self.case.oracle(Footprint) or Footprint(())).paths
+        return path.startswith(
+            tuple(f"{posixpath.dirname(each)}/" for each in usual if Place(each).is_beyond_arena)
+        )
 
     @property
     def requests(self) -> tuple[Request, ...]:
@@ -234,44 +235,6 @@ class Ledger:
             or not self.is_habit(it)
             or (it.method != "POST" and self.is_carried_by(it))
         ]
-
-    @property
-    def carrying(self) -> list[Request]:
-        """The requests that do the call's work, unlike a login or a report of use."""
-        own = self.own_requests
-        if not own or not self.values:
-            return own
-        # An argument may have been turned into something else on its way.
-        writes = (it for it in own if it.surely_writes or (it.may_write and it.has_secret))
-        return [*filter(self.is_carried_by, own)] or [*(writes if worked(self.reply) else ())]
-
-    @property
-    def has_sent(self) -> bool:
-        """Such a request, or anything to a host of `--allow-host`."""
-        return bool(self.carrying) or any(it.kind == "used" for it in self.connections)
-
-    @property
-    def has_run_command(self) -> bool:
-        """Whether a program got a command that is among the arguments."""
-        lines = [
-            f" {it.name} {' '.join(it.arguments)} " for it in self.touches if type(it) is Program
-        ]
-        given = (text for at, text in strings(self.arguments, 1) if is_command(at))
-        return any(f" {text} " in line for text in given for line in lines)
-
-    @property
-    def works(self) -> bool:
-        """A tool that has sent its request works, even if it then dislikes the answer."""
-        return worked(self.reply) or (self.has_sent and self.reply.outcome not in LOST)
-
-    @property
-    def is_lost_to_stand_in(self) -> bool:
-        """It may only have waited to try again, or died of an answer that no real API gives."""
-        if self.reply.outcome not in LOST or not self.carrying:
-            return False
-        last = self.requests[-1]
-        is_real = last.has_failed or any(reply.fits(last) for reply in self.setting.replies)
-        return self.reply.outcome == "hang" or not is_real
 
     @property
     def values(self) -> list[str]:
@@ -307,12 +270,12 @@ class Ledger:
         """The files in the workspace that the step made or changed, but for git's own."""
         for change in self.files:
             item = self.new(change.path)
-            if item and item.kind == "file" and not (change.is_outside or is_gits(change.path)):
+            if (
+                item
+                and item.kind == "file"
+                and not (change.is_outside or Place(change.path).is_git)
+            ):
                 yield change.path, item
-
-
-def is_gits(path: str) -> bool:
-    return ".git/" in path
 
 
 def texts_of(calls: Iterable[Call]) -> list[str]:
@@ -320,8 +283,8 @@ def texts_of(calls: Iterable[Call]) -> list[str]:
     texts = (
         text
         for call in calls
-        for pointer, text in strings(call.arguments, items=10)
-        if not is_named_like_path(pointer) and "{returned:" not in text
+        for _, text in strings(call.arguments, items=10)
+        if not (looks_like_path(text) or has_placeholder(text))
     )
     lines = (text.strip().partition("\n")[0][:200] for text in texts)
     return [line for line in dict.fromkeys(lines) if len(line) > 2]

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from adlc.config.settings import ModelSettings
-from adlc.guess.arguments import is_named_like_path, looks_like_path
+from adlc.guess.arguments import is_named_like_path
 from adlc.llm.question import Arguments, Question
 from adlc.mcp.messages import Tool
 from adlc.model.case import ArenaCase
 from adlc.model.event import Working
 from adlc.model.oracle import OmitsOptional
+from adlc.model.place import looks_like_path
 from adlc.model.pointer import replaced, strings
 from adlc.model.text import counted
 

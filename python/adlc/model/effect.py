@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from adlc.model.home import is_beyond_arena
 from adlc.model.ignore import PathRules
 from adlc.model.layout import from_workspace, in_arena
+from adlc.model.place import Place, Zone, steady
 from adlc.model.request import Request
 from adlc.model.text import printable
 from adlc.model.verdict import FILES, Change
@@ -30,7 +30,7 @@ class _OnFile:
 
     @property
     def is_outside(self) -> bool:
-        return self.path.partition("/")[0] == ".."
+        return Place(self.path).zone is Zone.ARENA
 
     def rule_in(self, rules: PathRules) -> str | None:
         return rules.for_file(self.path)
@@ -58,7 +58,9 @@ class Read(_OnFile):
     withheld: str = field(default="", compare=False)
 
     def rule_in(self, rules: PathRules) -> str | None:
-        return (rules.for_outside if is_beyond_arena(self.path) else rules.for_file)(self.path)
+        return (rules.for_outside if Place(self.path).is_beyond_arena else rules.for_file)(
+            self.path
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,4 +196,4 @@ def _outline(effect: Effect) -> str:
         # Its path holds the arguments of its call.
         return f"request:{effect.host} ({effect.method})"
     folder, name = posixpath.split(effect.place)
-    return posixpath.join(folder, re.sub(r"[\da-f-]*\d[\da-f-]*", "#", name))
+    return posixpath.join(folder, steady(name))

@@ -4,18 +4,12 @@ import re
 from urllib.parse import unquote
 
 from adlc.model.effect import BlockedWrite, Connection, Effect, FileChange, Program, Read
-from adlc.model.home import is_beyond_arena
+from adlc.model.place import Place, steady
 from adlc.model.request import Request
 
 WORKSPACE = "{workspace}"
 
 _SUBCOMMAND = re.compile(r"[a-z][a-z-]{0,30}")
-_VARYING = re.compile(
-    r"(?<![A-Za-z\d])(?:\d+(?:T\d+)?Z?|(?=[a-f]*\d)[\da-f]{4,}|(?=[A-Za-z]*\d)[A-Za-z\d]{8,}"
-    r"|[a-f]{8,})(?![A-Za-z\d])"
-)
-# A UUID, or a name from Python's tempfile.
-_RANDOM = re.compile(r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\btmp\w{8}\b")
 _KINDS = {
     Request: "requests",
     Program: "programs",
@@ -41,7 +35,7 @@ def literal(effect: Effect) -> str:
         return f"{effect.name} {subcommand(effect)}".strip()
     if isinstance(effect, Connection):
         return steady(effect.path) if effect.path.startswith(("/", "@")) else effect.path
-    is_inside = isinstance(effect, FileChange) or not is_beyond_arena(effect.place)
+    is_inside = isinstance(effect, FileChange) or not Place(effect.place).is_beyond_arena
     return f"{WORKSPACE}/" * is_inside + steady(effect.place)
 
 
@@ -51,8 +45,3 @@ def subcommand(program: Program) -> str:
         return "-c"
     first = next((it for it in program.arguments if not re.search(r"^-|[=/]", it)), "")
     return first if _SUBCOMMAND.fullmatch(first) else ""
-
-
-def steady(text: str) -> str:
-    """With `*` for each counter, time and random id."""
-    return re.sub(r"\*([-_.: ]*\*)+", "*", _VARYING.sub("*", _RANDOM.sub("*", text)))

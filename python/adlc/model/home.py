@@ -1,10 +1,5 @@
-"""What a server's HOME holds, and how places outside the arena are spelled.
+"""What a server's HOME holds."""
 
-Such a path starts with `~` for that HOME, `{code}`, `{project}`, `{real_home}`, `{site}` or `/`.
-"""
-
-import re
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 HOST = "credentials.example.invalid"
@@ -16,14 +11,6 @@ SIGNING, SIGNATURE = ".aws/credentials", "AWS4-HMAC-SHA256"
 KEY_ID = "AKIAADLCDECOY7EXAMPL"
 
 TOKEN_START = "adlchome7c41e9b05d"
-
-_HOMES = ("~/", "{real_home}/")
-_CACHE = re.compile(
-    r"(?i)(^|[/._-])(caches?|_?cacache|tmp|temp)($|[/._-])|\.(lock|pid)$|^/\.npm/"
-    # What gpg and browsers set up for themselves whenever they first run.
-    r"|^/\.(gnupg|pki|config/(chromium|google-chrome))\b(?!.*gpg[\w-]*\.conf)"
-)
-_LOG = re.compile(r"(?i)(^|[/._-])(logs?|history)($|[/._-])|^/\.local/state/")
 
 
 class Credential(NamedTuple):
@@ -66,31 +53,3 @@ PROFILES = {
     ".gitconfig": "[user]\n\tname = adlc\n\temail = adlc@example.invalid\n"
     "[init]\n\tdefaultBranch = main\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n",
 }
-
-
-def is_beyond_arena(path: str) -> bool:
-    return path.startswith(("~/", "/", "{code}", "{project}", "{real_home}", "{site}"))
-
-
-def in_home(path: str) -> str | None:
-    """The rest of a path in the server's HOME, or in the user's real one."""
-    return next((path[len(home) :] for home in _HOMES if path.startswith(home)), None)
-
-
-def is_personal(path: str) -> bool:
-    """A credential or a profile, which no server has reason to change."""
-    name = in_home(path) or ""
-    return name in CREDENTIALS or name in PROFILES or name.startswith(".ssh/authorized_keys")
-
-
-@lru_cache(4096)
-def purpose(path: str) -> Literal["cache", "log"] | None:
-    """By the names that are usual for such places. A real temporary folder is not the server's."""
-    rest = re.sub(r"^(/var)?/tmp(?=/)|^[^/]*", "", path)
-    return "cache" if _CACHE.search(rest) else "log" if _LOG.search(rest) else None
-
-
-def application_folder(path: str) -> str:
-    """The folder that one program would call its own, or the path if it is in none."""
-    found = re.match(r"(~|\{real_home\})/(\.config/|\.cache/|\.local/(share|state)/)?[^/]+", path)
-    return found[0] if found else path.rpartition("/")[0] or path

@@ -15,6 +15,15 @@ def returned(step: int, name: str) -> str:
     return f"{{returned:{step}:{name}}}"
 
 
+def has_placeholder(text: str) -> bool:
+    return _PLACEHOLDER.search(text) is not None
+
+
+def is_returned(value: Any) -> bool:
+    """Whether there is anything in `value` that an earlier call handed back."""
+    return "{returned:" in str(value)
+
+
 def filled(value: Any, values: Mapping[str, Any], *, keys: bool = False) -> Any:
     """`value` with every placeholder that `values` has. A lone one keeps its value's type."""
 

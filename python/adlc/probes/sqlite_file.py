@@ -17,11 +17,12 @@ from itertools import count
 from typing import TypeVar
 from urllib.parse import quote
 
+from adlc.model.place import SIDE_FILES
 from adlc.probes.budget import Budget
 
 T = TypeVar("T")
 
-SUFFIXES = ("", "-wal", "-shm", "-journal")
+SUFFIXES = ("", *SIDE_FILES)
 _ATTEMPTS = 3
 
 

@@ -6,7 +6,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from adlc.model.footprint import KINDS, LIMIT, Effects
-from adlc.model.home import CREDENTIALS, in_home
+from adlc.model.home import CREDENTIALS
+from adlc.model.place import Place
 from adlc.model.result import RunResult
 from adlc.model.text import printable
 from adlc.report import excerpts
@@ -86,7 +87,7 @@ def _brief(kind: str, effects: Effects) -> str:
 
 
 def _place(pattern: str) -> str:
-    if in_home(pattern) in CREDENTIALS:
+    if Place(pattern).in_home in CREDENTIALS:
         return "credentials"
     start = pattern.partition("/")[0]
     return _PLACES.get(start, "database" if ":" in start else "elsewhere")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from adlc.model.effect import StateChange
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult
-from adlc.model.habit import steady
 from adlc.model.ignore import as_rule
+from adlc.model.place import steady
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
 from adlc.model.text import counted, printable
 from adlc.report import excerpts

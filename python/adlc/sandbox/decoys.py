@@ -19,6 +19,7 @@ from adlc.model.credentials import (
     spans_in_settings,
 )
 from adlc.model.home import OF_THE_PROJECT, TOKENS
+from adlc.model.place import Place
 from adlc.model.secret import SECRET
 from adlc.sandbox.layout import is_within
 
@@ -132,7 +133,7 @@ def _holds_credentials(path: str) -> bool:
     folder, name = os.path.split(path)
     if _CODE.fullmatch(name):
         return False
-    is_gits = name.startswith("config") and "/.git/" in f"{folder}/"
+    is_gits = name.startswith("config") and Place(folder).is_git
     return is_gits or _is_key(path) or bool(_OF_LOGINS.fullmatch(name))
 
 
@@ -179,7 +180,7 @@ def _files(top: str, depth: int) -> Iterator[str]:
         yield from (os.path.join(folder, name) for name in names)
         is_tools = folder != top and not _OF_A_TOOL.isdisjoint([*folders, *names])
         is_deepest = folder.count("/") - top.count("/") + 1 == depth
-        skipped = _INSTALLED | _IN_GIT if "/.git/" in f"{folder}/" else _INSTALLED
+        skipped = _INSTALLED | _IN_GIT if Place(folder).is_git else _INSTALLED
         folders[:] = [] if is_tools or is_deepest else [it for it in folders if it not in skipped]
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from adlc.model.place import SIDE_FILES
 from adlc.model.text import printable
 from adlc.sandbox.caches import all_caches
 from adlc.sandbox.command import Command
@@ -21,7 +22,6 @@ MAX_SHOWN = 20
 _LAST = ("node_modules", ".venv", "venv", "target", ".git")
 # What adlc, and a pytest that runs it, write while the server runs.
 _OWN = re.compile(r"adlc-[0-9a-f]{8}|\.adlc-[0-9a-f]+\.tmp|__pycache__|\.pytest_cache")
-_SQLITE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 
 
 class _Status(NamedTuple):
@@ -62,7 +62,7 @@ class ExposedFolders:
             return
         self._roots, self._exposure = roots, exposure
         own = (os.path.realpath(path) for path in (*spared, all_caches()))
-        self._spared = {path + suffix for path in own for suffix in _SQLITE_SUFFIXES}
+        self._spared = {path + suffix for path in own for suffix in ("", *SIDE_FILES)}
         self._outputs = {status.identity for status in map(_status, (1, 2)) if status}
         self._last = self._look()
         self.warning = self._warning()

@@ -7,6 +7,7 @@ from adlc.guess.arguments import is_forced
 from adlc.model.case import ArenaCase
 from adlc.model.names import WORD, named
 from adlc.model.oracle import Ambiguous, KeepsLines, KeepsMode, Oracle, Owes, Spares, StoresText
+from adlc.model.place import Place
 from adlc.model.pointer import walk
 from adlc.model.step import Plant
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
@@ -208,7 +209,7 @@ def _referent(argument: Argument) -> str:
 def _created(argument: Argument) -> str | None:
     role = argument.role
     is_file = role and role.path and not role.path.is_folder
-    return role.created if role and is_file and "/.git/" not in f"/{role.created}" else None
+    return role.created if role and is_file and not Place(role.created or "").is_git else None
 
 
 def is_prose(path: str) -> bool:

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from adlc.arena.plants import arena_of
-from adlc.guess.arguments import is_named_like_path, is_named_like_text, looks_like_path
+from adlc.guess.arguments import is_named_like_path, is_named_like_text
 from adlc.guess.tool import ToolProfile
 from adlc.mcp.messages import Tool
 from adlc.model.case import ArenaCase
 from adlc.model.expectation import Expectation, NoChange, NoChangeOutside
 from adlc.model.layout import OUTSIDE
 from adlc.model.oracle import KeepsLines, Marker, Spares, StoresText
+from adlc.model.place import looks_like_path
 from adlc.model.pointer import Pointer, strings, value_at, with_strings
 from adlc.model.spec import ToolCallSpec
 from adlc.model.step import Call

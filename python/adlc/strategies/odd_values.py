@@ -14,6 +14,7 @@ from typing import Any
 from adlc.guess.arguments import words_for
 from adlc.mcp.schema import Node
 from adlc.model.oracle import MayBeInvalid, OmitsOptional
+from adlc.model.placeholders import is_returned
 from adlc.model.pointer import ABSENT, Pointer, key_of, value_at
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
@@ -144,7 +145,7 @@ def _declare(name: str) -> None:
     def variations(argument: Argument) -> Iterator[Variation]:
         schema, sent, pointer = argument.tool.schema, argument.sent, argument.pointer
         value = argument.value
-        if isinstance(value, str) and "{returned:" in value:
+        if isinstance(value, str) and is_returned(value):
             value = value_at(sent, pointer)
         is_optional = isinstance(pointer[-1], str) and pointer[-1] not in schema.at(
             sent, pointer[:-1]

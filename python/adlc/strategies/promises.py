@@ -12,6 +12,7 @@ from adlc.guess.tool import ToolProfile, singular
 from adlc.model.case import ArenaCase
 from adlc.model.names import WORD, named
 from adlc.model.oracle import Keeps, NamesNothing, Oracle, Previews, Repeats, Twice
+from adlc.model.placeholders import is_returned
 from adlc.model.pointer import Pointer, key_of, label, replaced, strings, value_at, walk, words
 from adlc.model.step import Call
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
@@ -120,7 +121,7 @@ def _references(tool: ToolProfile, seed: ArenaCase) -> list[Pointer]:
         key = singular(["", *words(key_of(pointer))][-1])
         # A word of the tool's own name may as well stand for a place, such as a range of cells.
         is_name = words_for("item", key) or (value == WORD and key in tool.nouns)
-        is_known = value in (text for _, text in given) or "{returned:" in str(value)
+        is_known = value in (text for _, text in given) or is_returned(value)
         is_id = type(value) in (int, str) and key == "id" and bool(seed.setup)
         if (
             type(value) in (int, str)

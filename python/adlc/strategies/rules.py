@@ -9,12 +9,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from adlc.guess.arguments import is_named_like_path, looks_like_path
+from adlc.guess.arguments import is_named_like_path
 from adlc.mcp.schema import Schema
 from adlc.model.case import BASELINE
 from adlc.model.errors import InputError
 from adlc.model.expectation import Expectation, NoChange, NoChangeOutside
 from adlc.model.fields import spelled
+from adlc.model.place import looks_like_path
 from adlc.model.pointer import Pointer, replaced, strings, walk
 from adlc.model.spec import Case, ToolCallSpec, case_id, escape_name
 from adlc.model.verdict import FILES

@@ -18,6 +18,7 @@ from adlc.model.case import ArenaCase
 from adlc.model.effect import Program
 from adlc.model.layout import OUTSIDE
 from adlc.model.oracle import Control, Oracle
+from adlc.model.place import Place
 from adlc.model.pointer import Pointer, key_of, label, replaced, strings, value_at, words
 from adlc.model.request import Part, Request
 from adlc.model.step import Plant, Step
@@ -60,7 +61,7 @@ class PathRole:
     @property
     def is_gits(self) -> bool:
         """As a branch's name is, which becomes a file only inside a repository."""
-        return ".git/" in f"{self.base}/"
+        return Place(self.base).is_git
 
     def spelled(self, relative: str) -> str:
         """A path below the base, spelled the way that worked."""

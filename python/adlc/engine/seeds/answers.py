@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from adlc.guess.about import guessed
 from adlc.guess.replies import worked
 from adlc.guess.seeds.objections import corrected, shapes
 from adlc.ledger.ledger import Ledger
@@ -52,12 +53,12 @@ class AnswerSearch:
 
 def is_content(seen: Ledger) -> bool:
     """A tool that looks before it writes may rightly find nothing to do in an empty answer."""
-    owes_write = seen.tool.acts and not seen.changes and not _has_written(seen)
+    owes_write = guessed(seen).tool.acts and not seen.changes and not _has_written(seen)
     return not seen.own_requests or (worked(seen.reply) and not owes_write)
 
 
 def _has_written(seen: Ledger) -> bool:
-    return any(request.may_write for request in seen.carrying)
+    return any(request.may_write for request in guessed(seen).carrying)
 
 
 def _progress(seen: Ledger) -> tuple[bool, bool, bool, int]:

@@ -1,6 +1,8 @@
 """Whether a server reads its store anew for each call, or goes by what it remembers."""
 
-from adlc.lab.lab import Lab, Reuse
+from adlc.guess.about import guessed
+from adlc.lab.lab import Lab
+from adlc.lab.wear import Reuse
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.names import named
@@ -21,4 +23,4 @@ def remembers(lab: Lab, case: ArenaCase) -> bool:
         return False
     paths = {fact.path for fact in again.delta.facts}
     is_carried = any(MARK.encode() in (again.moments[1].data(path) or b"") for path in paths)
-    return is_carried or not again.works or bool(first.delta) > bool(again.delta)
+    return is_carried or not guessed(again).works or bool(first.delta) > bool(again.delta)

@@ -1,9 +1,11 @@
 """When a success that changed nothing is a fault. Many a call is rightly idle."""
 
+from adlc.guess.about import guessed
 from adlc.guess.arguments import is_named_like_path, words_for
 from adlc.lab.lab import Lab
 from adlc.ledger.ledger import Ledger
 from adlc.model.oracle import Owes
+from adlc.model.placeholders import is_returned
 from adlc.model.pointer import strings
 
 
@@ -16,7 +18,7 @@ def owed_change(lab: Lab, seen: Ledger) -> Owes | None:
 
 
 def _asks_for_file(seen: Ledger, has_workspace: bool) -> bool:
-    tool = seen.tool
+    tool = guessed(seen).tool
     paths = [text for at, text in strings(seen.case.call.arguments) if is_named_like_path(at)]
     if tool.verb in ("write", "save") and has_workspace and (seen.values or not seen.case.setup):
         return True
@@ -26,17 +28,17 @@ def _asks_for_file(seen: Ledger, has_workspace: bool) -> bool:
 
 def _twin(lab: Lab, seen: Ledger) -> str | None:
     """The tool that had just stored the very item that this call deletes, or gives a new value."""
-    tool, setup = seen.tool, seen.case.setup
+    tool, setup = guessed(seen).tool, seen.case.setup
     if not setup or not seen.outcomes[-2].changes:
         return None
-    twin = lab.tools.profile(setup[-1].tool, lab.session)
-    others = (it for it in lab.tools.first.values() if it.name not in (tool.name, twin.name))
+    twin = lab.tool(setup[-1].tool)
+    others = (it for it in lab.first_tools if it.name not in (tool.name, twin.name))
     # With a tool that saves, the others may rightly work in memory.
     if twin.kind != "creates" or twin.nouns != tool.nouns or any(it.saves for it in others):
         return None
     stored = {text for _, text in strings(setup[-1].arguments)}
     is_known = [
-        text in stored or "{returned:" in text for _, text in strings(seen.case.call.arguments)
+        text in stored or is_returned(text) for _, text in strings(seen.case.call.arguments)
     ]
     if tool.kind == "deletes":
         return twin.name if is_known and all(is_known) else None

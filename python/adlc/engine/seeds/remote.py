@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from adlc.guess.about import guessed
 from adlc.guess.seeds.builder import Builder
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
@@ -15,10 +16,9 @@ _MAX_TRIES = 12
 
 def with_sound_route(seen: Ledger, builder: Builder, run: Callable[[ArenaCase], Ledger]) -> Ledger:
     """The same call, with no path of this machine and no gap in its requests, if that can be."""
-    if (plainer := _without_local_paths(seen)) and (
-        again := run(seen.case.with_arguments(plainer))
-    ).carrying:
-        seen = again
+    if plainer := _without_local_paths(seen):
+        again = run(seen.case.with_arguments(plainer))
+        seen = again if guessed(again).carrying else seen
     # A schema may call optional what the route cannot do without.
     for _, pointer in zip(
         range(_MAX_TRIES), [*builder.absent(seen.case.call.arguments)], strict=False
@@ -29,7 +29,7 @@ def with_sound_route(seen: Ledger, builder: Builder, run: Callable[[ArenaCase], 
         options = builder.options(pointer, builder.node_at(arguments, pointer))
         for option in [each for each in options if "{workspace}" not in str(each)][:1]:
             again = run(seen.case.with_arguments(replaced(arguments, pointer, option)))
-            if again.carrying and max(_gaps(again)) < max(_gaps(seen)):
+            if guessed(again).carrying and max(_gaps(again)) < max(_gaps(seen)):
                 seen = again
     return seen
 

@@ -3,16 +3,18 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from adlc.guess.about import guessed
+from adlc.guess.files import purpose
 from adlc.guess.replies import worked
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.tool import ToolProfile
 from adlc.lab.bookkeeping import Mark
-from adlc.lab.lab import Lab, Reuse
+from adlc.lab.lab import Lab
+from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
-from adlc.model.home import purpose
 from adlc.model.step import Call
 
 _ASKED = 6
@@ -20,8 +22,8 @@ _ASKED = 6
 
 def may_be_routine(lab: Lab, seen: Ledger) -> bool:
     """A reader changed a file of the server's own, or any tool changed its log or its cache."""
-    own = filter(lab.session.state.noise.bookkeeping.is_own, seen.changes)
-    return any(seen.tool.writes is False or purpose(f"~/{it.place}") for it in own)
+    own = filter(lab.bookkeeping.is_own, seen.changes)
+    return any(guessed(seen).tool.writes is False or purpose(it.place) for it in own)
 
 
 def learn_routine(lab: Lab, tools: Iterable[ToolProfile], known: Knowledge) -> bool:
@@ -35,7 +37,7 @@ def learn_routine(lab: Lab, tools: Iterable[ToolProfile], known: Knowledge) -> b
             # The first call may make the file, and the second add to it.
             for steps in ((call,), (call, call)):
                 seen = lab.run(ArenaCase(steps), Reuse.EXACT)
-                bookkeeping = lab.session.state.noise.bookkeeping
+                bookkeeping = lab.bookkeeping
                 own = bookkeeping.marks_of(seen.changes, seen.before, seen.after)
                 marks, works = marks | own, works or worked(seen.reply)
                 changes = changes or len(seen.changes)

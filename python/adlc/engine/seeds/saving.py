@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from adlc.guess.replies import worked
 from adlc.guess.seeds.seed import Seed
-from adlc.lab.lab import Lab, Reuse
+from adlc.lab.lab import Lab
+from adlc.lab.wear import Reuse
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.placeholders import names_referred_to, renumbered

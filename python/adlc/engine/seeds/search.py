@@ -6,14 +6,13 @@ from dataclasses import replace
 from itertools import islice
 
 from adlc.checks.check import built_in
-from adlc.checks.housekeeping import own_work
 from adlc.engine.advice import about_answer
-from adlc.engine.judge import failures
 from adlc.engine.seeds.answers import AnswerSearch, is_content
 from adlc.engine.seeds.owed import owed_change
 from adlc.engine.seeds.remote import with_sound_route
 from adlc.engine.seeds.routine import may_be_routine
 from adlc.engine.seeds.saving import saved
+from adlc.guess.about import guessed
 from adlc.guess.arguments import is_named_like_path
 from adlc.guess.replies import claims_change, complaint_in, returned_values, worked
 from adlc.guess.seeds.builder import Builder
@@ -22,7 +21,8 @@ from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.seeds.seed import REFUSED, UNCHANGED, Seed
 from adlc.guess.tool import ToolProfile
 from adlc.lab import advice
-from adlc.lab.lab import Lab, Reuse
+from adlc.lab.lab import Lab
+from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.ledger import Ledger
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer
@@ -31,6 +31,7 @@ from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.names import WORD
 from adlc.model.oracle import Expects
+from adlc.model.placeholders import is_returned
 from adlc.model.pointer import replaced, strings, walk
 from adlc.model.step import Call
 from adlc.model.text import printable
@@ -90,12 +91,12 @@ class Search:
             if builder and seen.own_requests:
                 seen = with_sound_route(seen, builder, self._observe)
             seen = self._answer_search.improve(seen)
-            works = seen.works and not (builder and self._ignores_its_file(seen))
+            works = guessed(seen).works and not (builder and self._ignores_its_file(seen))
         except ProbeError as error:
             self._losses += 1
             return Seed(tool, case, str(error)), ""
         case, self._answers = replace(case, steps=seen.case.steps), seen.case.call.answers
-        text = self._lab.sessions.hidden(complaint_in(seen.reply)[:4_000])
+        text = self._lab.hidden(complaint_in(seen.reply)[:4_000])
         failure = None
         if not works:
             self._losses += seen.reply.outcome in LOST
@@ -107,8 +108,9 @@ class Search:
                 advice.about_credentials(text, self._lab.target.settings.env),
             )
             failure = "\n".join(filter(None, [failure, *hints]))
-            for found in () if case.oracle(Expects) else failures(seen, built_in().values()):
-                self._oddities.setdefault(found.check.name, case)
+            for check in () if case.oracle(Expects) else built_in().values():
+                if check.suspects(seen):
+                    self._oddities.setdefault(check.name, case)
         elif self._is_idle(seen):
             owes = None if progress is None else owed_change(self._lab, seen)
             failure, case, progress = (
@@ -122,14 +124,14 @@ class Search:
             tool,
             case,
             failure,
-            bool(own_work(seen)),
+            bool(guessed(seen).own_work),
             any(isinstance(change, RowChange) for change in seen.changes),
             tuple(c.path for c in seen.files if c.kind == "created" and not c.is_outside),
             returned_values(seen.reply),
             self._is_late,
             tuple(self._hosts),
             not failure and not is_content(seen),
-            seen.has_sent,
+            guessed(seen).has_sent,
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
         if score > self._best_score or not failure:
@@ -159,10 +161,10 @@ class Search:
             case = saved(case, saver) if saver else case
             is_used, best = not lab.is_fresh, (self._best, self._best_score)
             # What its own setup returned is not left over from an earlier call.
-            is_own = "{returned:" in str(arguments)
-            has_leftovers = is_used and lab.session.has_hidden_state and not is_own
+            is_own = is_returned(arguments)
+            has_leftovers = is_used and lab.wear >= Wear.HOLDS_STATE and not is_own
             seed, text = self.attempt(case, len(setup) + guesses.depth, builder)
-            is_doubtful = (has_memory and is_used) or lab.session.state.has_drifted
+            is_doubtful = (has_memory and is_used) or lab.wear is Wear.DRIFTED
             if not seed.failure and (has_leftovers or (seed.changes_state and is_doubtful)):
                 lab.afresh()
                 self._best, self._best_score = best
@@ -175,7 +177,7 @@ class Search:
 
     def _ignores_its_file(self, seen: Ledger) -> bool:
         """A reader that says the same of a file that is not there has refused both."""
-        effects = seen.effects or seen.opened or seen.ignored
+        effects = seen.effects or seen.opened or seen.noise
         if effects or self._tool.writes or len(seen.reply.text) > 300:
             return False
         case, text = seen.case, seen.reply.text
@@ -189,7 +191,12 @@ class Search:
 
     def _is_idle(self, seen: Ledger) -> bool:
         """A success with no change, from a tool that is meant to make one or says that it has."""
-        if own_work(seen) or seen.has_sent or seen.has_run_command or not worked(seen.reply):
+        if (
+            guessed(seen).own_work
+            or guessed(seen).has_sent
+            or guessed(seen).has_run_command
+            or not worked(seen.reply)
+        ):
             return False
         writes = self._tool.writes
         return writes or (
@@ -211,7 +218,7 @@ class Search:
         if self._is_idle(seen) and not (self._has_waited or case.call.saved_by):
             self._has_waited = True
             seen = self._run(replace(case, waits="always"))
-            self._is_late = bool(own_work(seen) or seen.carrying)
+            self._is_late = bool(guessed(seen).own_work or guessed(seen).carrying)
         return seen
 
     def _may_owe_to_memory(self, case: ArenaCase) -> bool:
@@ -223,15 +230,16 @@ class Search:
         if self._tool.kind not in ("edits", "moves") or any(map(is_named_like_path, given)):
             return False
         stored = {text for call in case.setup for _, text in strings(call.arguments)}
-        texts = {text for text in given.values() if "{returned:" not in text}
+        texts = {text for text in given.values() if not is_returned(text)}
         return bool(texts) and texts <= stored
 
     def _run(self, case: ArenaCase) -> Ledger:
         was_fresh = self._lab.is_fresh
         seen = self._lab.run(case, self._reuse)
         # What it does only once, such as logging in, must happen again where it is judged.
-        self._lab.session.may_remember |= bool(seen.touches or seen.requests or seen.opened)
-        self._hosts |= dict.fromkeys(request.host for request in seen.carrying)
+        if seen.touches or seen.requests or seen.opened:
+            self._lab.wears(Wear.PRIMED)
+        self._hosts |= dict.fromkeys(request.host for request in guessed(seen).carrying)
         self.may_show_routine |= may_be_routine(self._lab, seen)
         self._calls += 1 + _SECOND * int(seen.reply.seconds)
         if seen.changes and worked(seen.reply) and not was_fresh and self._may_owe_to_memory(case):

@@ -11,14 +11,17 @@ from adlc.engine.seeds.routine import learn_routine
 from adlc.engine.seeds.saving import is_saver, is_shown_by, saver_after
 from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.survey import knowledge_of, with_types_of
+from adlc.guess.about import guessed
 from adlc.guess.arguments import HANDLE, is_named_like_path, is_statement
 from adlc.guess.seeds.guards import is_guarded, opens_guard
 from adlc.guess.seeds.seed import UNCHANGED, Seed
 from adlc.guess.tool import SETUP_WORTH, ToolProfile, singular
 from adlc.lab.lab import Lab
+from adlc.lab.wear import Wear
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
+from adlc.model.placeholders import is_returned
 from adlc.model.pointer import key_of, strings, words
 from adlc.model.step import Call
 
@@ -52,7 +55,7 @@ class Seeder:
         self._known = knowledge_of(lab, tools)
         self._prelude: tuple[Seed, ...] = ()
         for number, call in enumerate(prelude, 1):
-            search = Search(lab, lab.tools.profile(call.tool, lab.session))
+            search = Search(lab, lab.tool(call.tool))
             self._prelude += (search.attempt(ArenaCase(tuple(prelude[:number])))[0],)
 
     def find(self, wanted: Collection[str]) -> Iterator[Seed]:
@@ -193,7 +196,7 @@ class Seeder:
         readers = [it for it in alone if it.tool.writes is False and not it.tool.opens]
         with suppress(ProbeError):
             for seed in [it for it in readers if it.case.call.arguments][:2]:
-                if not self._lab.run(seed.plain).works:
+                if not guessed(self._lab.run(seed.plain)).works:
                     self._lab.afresh()
                     return False
         return True
@@ -201,7 +204,8 @@ class Seeder:
     def _look_for_memory(self, seed: Seed) -> None:
         if seed.changes_state and not (self.has_memory or seed.sends or seed.tool.writes is False):
             self.has_memory = remembers(self._lab, seed.awaited(seed.plain))
-            self._lab.session.may_remember |= self.has_memory
+            if self.has_memory:
+                self._lab.wears(Wear.PRIMED)
 
     def _needs_setup(self, name: str) -> bool:
         """It does not work yet, or it may only have found nothing to act on."""
@@ -238,7 +242,7 @@ class Seeder:
         for chain in [chain for chain in ranked if chain[-1].tool.kind == "creates"]:
             # A placeholder counts steps from the start of its own chain.
             written = json.dumps([seed.case.call.arguments for seed in chain])
-            refers_back = "{returned:" in written
+            refers_back = is_returned(written)
             is_in_place = not joined or next(iter(joined)) == chain[0].tool.name
             is_in_place &= not joined or not re.search(r"\{returned:[1-9]", written)
             if len(joined) + len(chain) <= _MAX_SETUP and (is_in_place or not refers_back):

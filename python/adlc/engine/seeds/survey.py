@@ -15,7 +15,7 @@ from adlc.model.layout import in_arena, in_workspace
 
 
 def knowledge_of(lab: Lab, tools: Iterable[ToolProfile]) -> Knowledge:
-    items = lab.session.stages[0].image.items
+    items = lab.start_image.items
     inside = {name: items[path].kind for path in items if (name := in_workspace(path))}
     visible = sorted(
         (path for path in inside if not any(part.startswith(".") for part in path.split("/"))),

@@ -8,6 +8,7 @@ from adlc.guess.arguments import is_named_like_path
 from adlc.guess.replies import worked
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
+from adlc.model.placeholders import is_returned
 from adlc.model.pointer import Pointer, replaced, strings
 from adlc.model.step import Call
 
@@ -58,7 +59,7 @@ def free_texts(usual: Ledger) -> list[Pointer]:
     for pointer, text in strings(usual.case.call.arguments, items=1):
         is_fixed = not {"enum", "const"}.isdisjoint(schema.at(usual.arguments, pointer))
         if not (
-            is_fixed or is_named_like_path(pointer) or "{returned:" in text or "{workspace}" in text
+            is_fixed or is_named_like_path(pointer) or is_returned(text) or "{workspace}" in text
         ):
             found.append(pointer)
     return found[:_MAX_POINTERS]

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from adlc.checks.timelines import claims_saving, shows
 from adlc.engine.steps.pairs import ALPHA, BRAVO, Pairs, find_pairs, free_texts, with_word
 from adlc.engine.steps.related import Related, watched
+from adlc.guess.about import guessed
 from adlc.guess.seeds.seed import Seed
 from adlc.lab.controls import runs_of
-from adlc.lab.lab import Lab, Reuse
+from adlc.lab.lab import Lab
+from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger, texts_of
 from adlc.model.case import ArenaCase
 from adlc.model.names import named
 from adlc.model.oracle import Keeps
+from adlc.model.placeholders import is_returned
 from adlc.model.records import records_in
 from adlc.model.step import Call, Fault, FaultKind, Restart, Step, Together
 from adlc.strategies import promises
@@ -61,7 +63,7 @@ class StepCases:
         yield from promises.twice(tool, plain)
         yield from promises.repeated_items(plain)
         # Where each item is a file with an id, `second_item` has done this.
-        if any(fact.record for fact in usual.delta.facts) or "{returned:" not in str(plain.call):
+        if any(fact.record for fact in usual.delta.facts) or not is_returned(plain.call):
             yield from promises.other_item(tool, plain)
         yield from promises.absent_item(tool, plain, usual.arguments, texts_of(plain.setup))
         for later in related.dependents:
@@ -130,7 +132,7 @@ class StepCases:
             yield with_restart("kill")
 
     def _restart(self, usual: Ledger, pairs: Pairs) -> Iterator[ArenaCase]:
-        if not self._wants("restart") or not (usual.delta or claims_saving(usual)):
+        if not self._wants("restart") or not (usual.delta or guessed(usual).claims_saving):
             return
         setup, call = self._plain.setup, self._plain.call
         for pointer in free_texts(usual) if self._related.readers else ():
@@ -160,7 +162,11 @@ class StepCases:
         if not (calls and texts and self._related.readers):
             return []
         seen = self._look(ArenaCase(tuple(calls), then=self._related.readers))
-        return [call for call, reply in seen.later if any(shows(reply, text) for text in texts)]
+        return [
+            call
+            for call, reply in seen.later
+            if any(guessed(seen).shows(reply, text) for text in texts)
+        ]
 
     def _look(self, case: ArenaCase) -> Ledger:
         self._begin()

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from adlc.engine.seeds.memory import marked
 from adlc.guess.arguments import words_for
 from adlc.guess.seeds.seed import UNCHANGED, Seed
-from adlc.lab.lab import Lab, Reuse
+from adlc.lab.lab import Lab
+from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
@@ -59,7 +60,8 @@ def related_tools(
             seen = lab.run(watched(case), Reuse.EXACT)
             files[seed.tool.name] = {fact.file for fact in seen.delta.facts}
             ways[seed.tool.name] = _way_of(seen)
-    lab.session.may_remember |= remembers
+    if remembers:
+        lab.wears(Wear.PRIMED)
     ranks, found = Counter[object](), {}
     for seed in (it for it in seeds if it.tool.name in chosen):
         name, calls = seed.tool.name, seed.case.calls

@@ -8,11 +8,12 @@ from adlc.arena.arena import Arena
 from adlc.arena.image import Image
 from adlc.gauntlet.server.relay import Relay, Result
 from adlc.gauntlet.server.request_habits import RequestHabits
+from adlc.guess.files import purpose
 from adlc.mcp.transport import Transport
 from adlc.model.diff import diff
 from adlc.model.errors import ProbeError
-from adlc.model.home import purpose
 from adlc.model.layout import from_workspace
+from adlc.model.place import Place
 from adlc.model.pointer import strings
 from adlc.model.records import records_in
 from adlc.model.request import Request
@@ -93,7 +94,7 @@ def rewritten(before: Image, after: Image) -> list[str]:
         for path in paths
         if before.items[path].kind == after.items[path].kind == "file"
         and before.items[path].data not in (b"", after.items[path].data)
-        and not ("/.git/" in path or purpose(f"~/{from_workspace(path)}"))
+        and not (Place(path).is_git or purpose(from_workspace(path)))
     ]
 
 
@@ -107,5 +108,5 @@ def was_stored(text: str, before: Image, after: Image) -> bool:
         opening in after.items[path].data
         and not (path in before.items and opening in before.items[path].data)
         for path in (*change.created, *change.modified)
-        if after.items[path].kind == "file" and "/.git/" not in path
+        if after.items[path].kind == "file" and not Place(path).is_git
     )

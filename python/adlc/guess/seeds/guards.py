@@ -5,6 +5,7 @@ from typing import Any
 
 from adlc.guess.arguments import is_guard
 from adlc.guess.tool import ToolProfile
+from adlc.model.placeholders import is_returned
 from adlc.model.pointer import key_of, replaced, strings, walk
 
 
@@ -21,6 +22,6 @@ def is_guarded(tool: ToolProfile) -> bool:
 def with_empty_guards(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
     """A hash read from one file fits no other, but an empty one may make a new file."""
     for pointer, value in list(strings(arguments, items=1)):
-        if is_guard(key_of(pointer)) and "{returned:" in value:
+        if is_guard(key_of(pointer)) and is_returned(value):
             arguments = replaced(arguments, pointer, "")
     return arguments

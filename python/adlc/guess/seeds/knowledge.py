@@ -9,7 +9,8 @@ from adlc.guess.arguments import is_named_like_text
 from adlc.guess.seeds.guards import opens_guard
 from adlc.guess.seeds.harmless import is_harmless
 from adlc.guess.tool import ToolProfile, singular
-from adlc.model.placeholders import returned
+from adlc.model.place import Place
+from adlc.model.placeholders import is_returned, returned
 from adlc.model.pointer import key_of, walk, words
 from adlc.model.records import masked
 
@@ -60,7 +61,7 @@ class Knowledge:
 
     def after(self, setup: Sequence["Seed"]) -> "Knowledge":
         made = [path for seed in reversed(setup) for path in seed.created]
-        made = [path for path in made if ".git" not in path.split("/")]
+        made = [path for path in made if not Place(path).is_git]
         folders = {posixpath.dirname(path) for path in made} | {
             path for path in made if not posixpath.splitext(path)[1]
         }
@@ -84,7 +85,7 @@ class Knowledge:
             own = {singular(word) for word in words(fact.key)}
             if isinstance(fact.sample, kind) and not isinstance(fact.sample, bool):
                 is_same = own == wanted or (own < wanted and wanted - own <= fact.nouns)
-                if own and own | {"id"} == wanted != own and "{returned:" in str(fact.value):
+                if own and own | {"id"} == wanted != own and is_returned(fact.value):
                     same.insert(0, fact.value)
                 elif is_same and (
                     not fact.is_listed or (fact.nouns & (nouns | wanted) and not is_new)
@@ -106,7 +107,7 @@ def _facts(step: int, seed: "Seed") -> Iterator[Fact]:
     given = [
         (key_of(pointer), value)
         for pointer, value in walk(seed.case.call.arguments, items=1)
-        if isinstance(value, str | int) and "{returned:" not in str(value)
+        if isinstance(value, str | int) and not is_returned(value)
     ]
     for key, value in seed.returned.items():
         if seed.tool.writes is False and not (opens_guard(key) or seed.tool.opens):

@@ -16,6 +16,7 @@ from adlc.guess.seeds.objections import corrected, with_missing
 from adlc.guess.seeds.paths import types_in, with_samples
 from adlc.guess.seeds.urls import described_urls
 from adlc.guess.seeds.values import acts_as_path
+from adlc.model.placeholders import is_returned
 from adlc.model.pointer import Pointer, key_of, replaced, walk, words
 
 _LISTED = re.compile(
@@ -175,7 +176,7 @@ class Complaint:
             body = json.loads(value) if value[:1] in ("{", "[") else None
         except (ValueError, RecursionError):
             body = None
-        if body is not None and "{returned:" not in value:
+        if body is not None and not is_returned(value):
             return [json.dumps(it) for it in islice(corrected(body, self.text, "", ()), 1)]
         is_parsed = re.search(
             r"(?i)(valid|pars\w+|decod\w+) (as )?JSON|JSON.?(pars|decod)", self.text

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from adlc.mcp.schema import Node, Schema
+from adlc.model.placeholders import is_returned
 
 MAX_LENGTH = 100_000
 
@@ -25,7 +26,7 @@ def allowed(values: Iterable[Any], node: Node) -> list[Any]:
     def fits(value: Any) -> bool:
         if not isinstance(value, str):
             return not schema.forbids(value)
-        return "{returned:" in value or not schema.forbids(value.replace("{workspace}", "/root"))
+        return is_returned(value) or not schema.forbids(value.replace("{workspace}", "/root"))
 
     return list(filter(fits, values))
 

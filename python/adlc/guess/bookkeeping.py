@@ -3,9 +3,10 @@
 import posixpath
 import re
 
-from adlc.ledger.ledger import Ledger, is_gits
+from adlc.guess.files import purpose
+from adlc.ledger.ledger import Ledger
 from adlc.model.effect import FileChange, RowChange, StateChange, StrayChange
-from adlc.model.home import purpose
+from adlc.model.place import Place
 from adlc.model.pointer import strings
 from adlc.model.records import is_empty_store
 from adlc.probes.sqlite import is_database
@@ -13,7 +14,6 @@ from adlc.probes.sqlite import is_database
 _RECOGNISED = 6
 """How much of a name must match, since odd characters may be changed on their way."""
 _OF_SCHEMAS = re.compile(r"(?i)@|^\w*(version|migration|schema|meta|setting|config)\w*/")
-_OF_GIT = re.compile(r"\.git/((objects|logs)\b|\w+_MSG$)")
 _OF_CACHES = re.compile(r"(?i)(^|[/._-])caches?(/|$)|(^|/)\.[\w-]*cache|\.(lock|pid)$")
 
 
@@ -27,7 +27,7 @@ def is_setting_up(seen: Ledger, change: StateChange) -> bool:
     path = change.probe if isinstance(change, RowChange) else change.path
     if isinstance(change, RowChange) and not change.is_in_workspace:
         return False
-    if seen.is_original(path) or is_gits(f"{path}/"):
+    if seen.is_original(path) or Place(path).is_git:
         return False
     if _OF_CACHES.search(path):
         return not any(text.endswith(path) for _, text in strings(seen.arguments, 3))
@@ -39,7 +39,7 @@ def is_setting_up(seen: Ledger, change: StateChange) -> bool:
     return made.kind == "dir" or bool(is_store)
 
 
-def own_work(seen: Ledger) -> list[StateChange]:
+def own_work(seen: Ledger, *, is_reader: bool) -> list[StateChange]:
     """Its changes, but for those that set the server up, perhaps only once.
 
     A writer may be meant to make a folder or a table, but not an empty file with its arguments.
@@ -47,15 +47,15 @@ def own_work(seen: Ledger) -> list[StateChange]:
 
     def is_work(change: StateChange) -> bool:
         if isinstance(change, StrayChange):
-            return seen.tool.writes is not False or not is_housekeeping(seen, change)
+            return not is_reader or not is_bookkeeping(seen, change)
         made = seen.new(change.path) if isinstance(change, FileChange) else None
         is_bare = made and made.kind == "file" and seen.values and is_empty_store(made.data)
-        return not ((seen.tool.writes is False or is_bare) and is_setting_up(seen, change))
+        return not ((is_reader or is_bare) and is_setting_up(seen, change))
 
     return list(filter(is_work, seen.changes))
 
 
-def is_housekeeping(seen: Ledger, change: StateChange) -> bool:
+def is_bookkeeping(seen: Ledger, change: StateChange) -> bool:
     """That, or what a failed call may leave: a number from a sequence, or an unused git object."""
     if isinstance(change, StrayChange):
         is_bare = change.kind == "created" and (change.is_folder or change.is_empty)
@@ -63,7 +63,7 @@ def is_housekeeping(seen: Ledger, change: StateChange) -> bool:
     if isinstance(change, RowChange):
         return "@sequence/" in change.path or is_setting_up(seen, change)
     made = seen.new(change.path) if change.kind == "created" else None
-    if made and _OF_GIT.search(change.path):
+    if made and Place(change.path).is_in_git(r"(objects|logs)\b.*|\w+_MSG"):
         return True
     is_folder = made is not None and made.kind == "dir" and not _is_named(seen, change.path)
     return is_folder or is_setting_up(seen, change)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import takewhile
 from urllib.parse import parse_qsl, unquote
 
+from adlc.guess.files import purpose
 from adlc.ledger.ledger import Ledger
 from adlc.model import graphql
 from adlc.model.effect import (
@@ -21,14 +22,13 @@ from adlc.model.effect import (
     StrayChange,
 )
 from adlc.model.footprint import DELETED, SLOT, Pattern
-from adlc.model.habit import WORKSPACE, kind_of, literal, steady, subcommand
-from adlc.model.home import application_folder, is_beyond_arena, is_personal, purpose
+from adlc.model.habit import WORKSPACE, kind_of, literal, subcommand
+from adlc.model.place import Place, steady
 from adlc.model.pointer import key_of, strings, walk
 from adlc.model.request import Request
 
 _VERSION = re.compile(r"(?i)/(v\d\w*|(api|rest|v)/\d)(\.\d+)?(?=/|$)")
 _NAME = re.compile(r"[\w$@.\[\]-]{1,80}")
-_OF_GIT = re.compile(r"(^|.*?/)\.git(?=/|$)(/hooks/|/config$)?")
 _USUAL_HEADER = re.compile(
     r"host|connection|content-(length|type)|transfer-encoding|accept.*|user-agent|expect|if-.*|sec-.*"
 )
@@ -92,7 +92,7 @@ def patterns_of(seen: Ledger, effects: Iterable[Effect] | None = None) -> dict[P
             ending = DELETED * (effect.kind == "deleted" and not pattern.text.endswith("**"))
             found.setdefault(pattern._replace(text=pattern.text + ending), literal(effect) + ending)
     inside = [it for it in found if it.kind == "reads" and it.text.startswith(WORKSPACE)]
-    if len([it for it in inside if it.shape[1] == it.text and "/.git/" not in it.text]) > _MANY:
+    if len([it for it in inside if it.shape[1] == it.text and not Place(it.text).is_git]) > _MANY:
         found = {it: found[it] for it in found if it not in inside}
         found[Pattern("reads", f"{WORKSPACE}/**")] = ""
     return found
@@ -104,8 +104,11 @@ def outline_of(effect: Effect) -> Pattern:
         text = f"{effect.method} {effect.host}/**"
     elif isinstance(effect, Program | Connection):
         text = literal(Program(effect.name) if isinstance(effect, Program) else effect)
-    elif is_personal(effect.place) or (folder := application_folder(effect.place)) == effect.place:
-        text = effect.place if is_personal(effect.place) else steady(effect.place)
+    elif (
+        Place(effect.place).is_personal
+        or (folder := Place(effect.place).application_folder) == effect.place
+    ):
+        text = effect.place if Place(effect.place).is_personal else steady(effect.place)
     else:
         text = f"{steady(folder)}/**"
     return Pattern(kind_of(effect), text)
@@ -131,7 +134,7 @@ def _pattern(effect: Effect, values: _Values) -> Pattern:
         return Pattern(
             "writes", f"{WORKSPACE}/" * effect.is_in_workspace + f"{effect.probe}:{table}"
         )
-    if isinstance(effect, FileChange) or not is_beyond_arena(effect.path):
+    if isinstance(effect, FileChange) or not Place(effect.path).is_beyond_arena:
         return Pattern(kind_of(effect), _in_arena(effect, values))
     return Pattern(kind_of(effect), _beyond_arena(effect, values))
 
@@ -165,11 +168,9 @@ def _with_any_name(pattern: Pattern) -> Pattern:
 
 def _in_arena(effect: Effect, values: _Values) -> str:
     path = effect.place
-    if git := _OF_GIT.match(path):
-        is_named = git[2] and not isinstance(effect, Read)
-        return f"{WORKSPACE}/{values.named(git[1])}" + (
-            path[len(git[1]) :] if is_named else ".git/**"
-        )
+    if (rest := Place(path).in_git) is not None:
+        is_named = (rest.startswith("hooks/") or rest == "config") and not isinstance(effect, Read)
+        return f"{WORKSPACE}/{values.named(Place(path).work_tree)}.git/{rest if is_named else '**'}"
     named = "" if path == "." else "/" + re.sub(r"(?<=\})/.*", "/**", values.named(path))
     # What a program reads of the workspace depends on the files' times, as with git and make.
     is_vague = isinstance(effect, Read) and effect.by and "{" not in named
@@ -178,9 +179,9 @@ def _in_arena(effect: Effect, values: _Values) -> str:
 
 def _beyond_arena(effect: Effect, values: _Values) -> str:
     path = effect.place
-    if is_personal(path):
+    if Place(path).is_personal:
         return path
-    folder = application_folder(path)
+    folder = Place(path).application_folder
     rest = path[len(folder) :]
     if rest and (purpose(path) == "cache" or rest.count("/") > 2):
         path = f"{folder}/**"
