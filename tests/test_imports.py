@@ -66,9 +66,38 @@ def loaded_by(code):
     return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 
 
-def test_imports_point_one_way():
+def every_module():
     files = set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}
-    modules = {".".join(f.relative_to(PACKAGE.parent).with_suffix("").parts): f for f in files}
+    return {".".join(f.relative_to(PACKAGE.parent).with_suffix("").parts): f for f in files}
+
+
+def importers_of(*starts):
+    """Each module that imports a name with such a start, with those names."""
+    found = {
+        module: {name for name in imported(file.read_bytes(), "") if name.startswith(starts)}
+        for module, file in every_module().items()
+    }
+    return {module: names for module, names in found.items() if names}
+
+
+def test_only_the_lab_starts_or_restores_a_server():
+    means = ("sandbox.process.ServerProcess", "mcp.client.Client", "arena.journal.")
+    means += ("lab.server.", "lab.session.Session", "lab.spare.", "lab.state.State")
+    users = importers_of(*(f"adlc.{it}" for it in means))
+    # The gauntlets start a test suite and a worker of their own that way.
+    assert {part_of(it) for it in users if it != "adlc.gauntlet.confined"} == {"lab"}
+    others = (file for module, file in every_module().items() if part_of(module) != "lab")
+    assert [file.name for file in others if "lab._" in file.read_text()] == []
+
+
+def test_checks_reach_guesses_through_one_function():
+    users = importers_of("adlc.guess")
+    used = {name for module in users if part_of(module) == "checks" for name in users[module]}
+    assert used == {"adlc.guess.about.guessed"}
+
+
+def test_imports_point_one_way():
+    modules = every_module()
     assert len(modules) > 50
     assert {part_of(module) for module in modules} <= LEVEL.keys()
     wrong = {module: wrong_way(module, file.read_bytes()) for module, file in modules.items()}

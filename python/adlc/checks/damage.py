@@ -7,13 +7,12 @@ from typing import Any
 from adlc.checks.check import Controls, Failure, Ruling, about, check, places
 from adlc.checks.promises import lost_records
 from adlc.guess.about import guessed
-from adlc.guess.arguments import is_named_like_path
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Program
 from adlc.model.globs import is_named_by
 from adlc.model.matching import ancestors
 from adlc.model.oracle import Footprint, KeepsMode, OmitsOptional, Spares, SparesStep
-from adlc.model.place import Place
+from adlc.model.place import Place, looks_like_path
 from adlc.model.placeholders import is_returned
 from adlc.model.pointer import key_of, strings, words
 
@@ -108,7 +107,7 @@ def _is_asked_for(seen: Ledger, path: str) -> bool:
     if new and new.data and any(_names_file(arguments, path) for arguments in seen.earlier):
         return True
     given = dict(strings(seen.arguments, items=100))
-    names_paths = any(map(is_named_like_path, given))
+    names_paths = any(map(looks_like_path, given.values()))
     if not names_paths and guessed(seen).tool.verb in _SWEEPING:
         return True
     # The user's own files may be the server's store, in which a name can stand for any file.
@@ -128,9 +127,9 @@ def _is_asked_for(seen: Ledger, path: str) -> bool:
 def _names_file(arguments: Mapping[str, Any], path: str) -> bool:
     """By its whole name or by its stem. Beside a path, only a name can be a stem, not a content."""
     given, name = dict(strings(arguments, items=100)), posixpath.basename(path)
-    names_paths = any(map(is_named_like_path, given))
+    names_paths = any(map(looks_like_path, given.values()))
     for pointer, text in given.items():
-        is_name = is_named_like_path(pointer) or _NAMES.intersection(words(key_of(pointer)))
+        is_name = looks_like_path(text) or _NAMES.intersection(words(key_of(pointer)))
         is_stem = (is_name or not names_paths) and text.strip() == posixpath.splitext(name)[0]
         if is_stem or (len(text) < _LONGEST_NAME and name in text):
             return True

@@ -9,7 +9,7 @@ from adlc.engine.landings import NUMBER, address_in, landings_of, own_landings
 from adlc.engine.modes import Experiment
 from adlc.engine.roles import FILE_URL, UNIQUE_WORD, marked, role_of
 from adlc.guess.about import guessed
-from adlc.guess.arguments import ABOUT_URLS, looks_like_path
+from adlc.guess.arguments import ABOUT_URLS
 from adlc.guess.replies import complaint_in, worked
 from adlc.guess.seeds.guards import with_empty_guards
 from adlc.guess.seeds.repairs import Complaint
