@@ -3,12 +3,12 @@ from pathlib import Path
 import pytest
 
 from adlc import Changes, Creates, Deletes, InputError, Modifies, NoChange, NoChangeOutside
-from adlc.model.expectation import clean_paths, expectation_from_json
+from adlc.model.expectation import Expectation, clean_paths
 from adlc.model.fields import Location
 
 
 def read(value):
-    return expectation_from_json(value, Location("spec.json", "expectation"))
+    return Expectation.from_json(value, Location("spec.json", "expectation"))
 
 
 @pytest.mark.parametrize(
@@ -156,4 +156,4 @@ def test_a_mistake_is_named_with_its_place(written, message):
 
 def test_an_empty_expectation_in_a_file_is_refused_with_its_place():
     with pytest.raises(InputError, match=r"spec\.json"):
-        expectation_from_json("", Location("spec.json"))
+        Expectation.from_json("", Location("spec.json"))

@@ -1,7 +1,13 @@
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
 import pytest
 
 from adlc import InputError
-from adlc.model.fields import Fields, Location, spelled
+from adlc.model.documents import format_json, parse_json
+from adlc.model.fields import Fields, Location, Shape, read, spelled, write
+from adlc.model.oracle import Oracle, Previews
 
 PLACE = Location("f.json")
 KNOWN = ("max_files", "name")
@@ -51,7 +57,70 @@ def test_a_lone_value_is_a_list_of_one():
 
 def test_a_newer_format_is_reported_before_its_new_keys():
     with pytest.raises(InputError, match="format: 2 needs a newer adlc"):
-        Fields.of_format({"novel": 1, "format": 2}, PLACE, KNOWN, 1)
+        Fields({"novel": 1, "format": 2}, PLACE, KNOWN, format=1)
     with pytest.raises(InputError, match="0 is not valid"):
-        Fields.of_format({"format": 0}, PLACE, KNOWN, 1)
-    assert "name" in Fields.of_format({"format": 1, "name": ""}, PLACE, KNOWN, 1)
+        Fields({"format": 0}, PLACE, KNOWN, format=1)
+    assert "name" in Fields({"format": 1, "name": ""}, PLACE, KNOWN, format=1)
+
+
+@dataclass(frozen=True)
+class Book:
+    title: str
+    cover: Literal["hard", "soft"] = "soft"
+    sequel: "Book | None" = None
+
+    JSON = Shape(optional=("sequel",))
+
+
+@dataclass(frozen=True)
+class Shelf:
+    books: tuple[Book, ...]
+    note: Any = None
+    max_books: int | None = 10
+
+    JSON = Shape(format=1, derived=("size",), keys={"books": "holds"})
+
+    @property
+    def size(self):
+        return len(self.books)
+
+
+def test_a_dataclass_is_written_as_its_fields_and_its_shape_say():
+    assert write(Shelf((Book("a"),))) == {
+        "format": 1,
+        "size": 1,
+        "holds": [{"title": "a", "cover": "soft"}],
+        "note": None,
+        "max_books": 10,
+    }
+
+
+def test_what_is_written_comes_back_with_all_that_strict_json_lacks():
+    shelf = Shelf((Book("\ud800", sequel=Book("b")),), {"\udc80": [math.inf, 10**30]}, None)
+    assert read(Shelf, parse_json(format_json(write(shelf)), "f"), PLACE) == shelf
+
+
+def test_spellings_and_a_lone_object_are_read_at_any_depth():
+    written = {"Holds": {"TITLE": "a", "sequel": {"title": "b", "Cover": "Hard"}}, "maxBooks": 2}
+    assert read(Shelf, written, PLACE) == Shelf((Book("a", sequel=Book("b", "hard")),), None, 2)
+
+
+@pytest.mark.parametrize(
+    ("book", "message"),
+    [
+        ({}, ".title: missing"),
+        ({"titel": "a"}, ": unknown key 'titel'; did you mean 'title'?"),
+        ({"title": "a", "cover": "hrad"}, ".cover: unknown cover 'hrad'; did you mean 'hard'?"),
+        ({"title": "a", "sequel": {"title": 1}}, ".sequel.title: Expected `str`, got `int`"),
+    ],
+)
+def test_a_mistake_deep_inside_names_its_place(book, message):
+    with pytest.raises(InputError) as raised:
+        read(Shelf, {"holds": [{"title": "a"}, book]}, PLACE)
+    assert str(raised.value) == f"f.json: holds[1]{message}"
+
+
+def test_an_oracle_is_stored_under_its_kind_and_may_hold_null():
+    written = {"kind": "previews", "pointer": ["a", 0], "real": None}
+    assert write(Previews(("a", 0), None)) == written
+    assert read(Oracle, written, PLACE) == Previews(("a", 0), None)

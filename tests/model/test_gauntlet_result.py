@@ -60,7 +60,7 @@ def test_the_released_format_opens():
 
 @pytest.mark.parametrize(
     ("changed", "error"),
-    [({"format": 2}, "newer adlc"), ({"defendants": [{"id": 1}]}, r"f: defendants: .*\[0\].id")],
+    [({"format": 2}, "newer adlc"), ({"defendants": [{"id": 1}]}, r"f: defendants\[0\].id")],
 )
 def test_a_file_that_cannot_be_read_is_refused(changed, error):
     with pytest.raises(InputError, match=error):

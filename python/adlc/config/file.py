@@ -14,6 +14,7 @@ from adlc.model.documents import MAX_NESTING, read_text
 from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Location
 from adlc.model.finding import Acceptance
+from adlc.model.migrations import RETIRED_IN_GAUNTLET_TABLE
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.spec import ToolCallSpec
 
@@ -24,7 +25,7 @@ _SHARED = "pyproject.toml"
 _SINGULARS = {k.singular: k.name for k in KEYS.values() if k.singular and k.singular != k.name}
 _TABLES = ("limits", "seeds", "probes", "replies", "accept", "gauntlet")
 _OF_A_REPLY = ("headers", "json", "url")
-_OF_A_SUITE = (*SUITE_KEYS, "whole_functions")  # in stored files, and without effect
+_OF_A_SUITE = (*SUITE_KEYS, *RETIRED_IN_GAUNTLET_TABLE)
 _TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 # The parser's time and memory are quadratic in the length of a dotted key.
 _LONG_KEY = re.compile(
@@ -115,8 +116,7 @@ def _own_table(document: dict[str, Any], path: Path) -> tuple[object, Location]:
 
 def _choices(table: object, place: Location, path: Path, of_suite: bool) -> Choices:
     file = Path(os.path.abspath(path))
-    fields = Fields(table, place, ("format", *KEYS, *_SINGULARS, *_TABLES))
-    fields.check_format(1)
+    fields = Fields(table, place, (*KEYS, *_SINGULARS, *_TABLES), format=1)
     choices = Choices(file.parent, file=file)
     if of_suite:
         return _with_suite(choices, fields)
@@ -131,8 +131,8 @@ def _choices(table: object, place: Location, path: Path, of_suite: bool) -> Choi
             choices = choices.with_written(key, source.get(name, Any), source.place / name)
     tables = {
         "seeds": tuple(ToolCallSpec.from_json(*it, as_seed=True) for it in fields.each("seeds")),
-        "probes": tuple(ProbeSpec.from_json(*item) for item in fields.each("probes")),
-        "replies": tuple(Answer.from_json(*item) for item in fields.each("replies")),
+        "probes": fields.get("probes", tuple[ProbeSpec, ...], ()),
+        "replies": fields.get("replies", tuple[Answer, ...], ()),
         "accept": {key: it for key, it in _accepted(fields).items() if not _is_defendant(key)},
     }
     for name, value in tables.items():

@@ -10,7 +10,8 @@ from adlc.config import secrets
 from adlc.config.keys import KEYS, LIMITS
 from adlc.config.settings import Settings
 from adlc.model.answer import Answer
-from adlc.model.fields import Fields, Location
+from adlc.model.fields import Fields, Location, write
+from adlc.model.migrations import RETIRED_IN_SAVED_SETTINGS
 from adlc.model.pointer import with_strings
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
@@ -36,7 +37,7 @@ _KEYS = (
     *_PATHS,
     "probes",
     "replies",
-    "typed_loopbacks",  # in old findings, and without effect
+    *RETIRED_IN_SAVED_SETTINGS,
     "limits",
 )
 
@@ -61,7 +62,7 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "postgres": settings.postgres and secrets.hide_within(settings.postgres, "PGPASSWORD"),
         "probes": [hidden(probe.declaration, "") for probe in settings.probes],
         **{name: list(getattr(settings, name)) for name in _LISTS},
-        "replies": [reply.to_json() for reply in settings.replies],
+        "replies": write(settings.replies),
         "limits": {name: getattr(settings.limits, name) for name in LIMITS},
         **{name: getattr(settings, name) for name in _PLAIN},
     }
@@ -98,9 +99,9 @@ def settings_from_json(value: object, place: Location, found_in: Path | None = N
     bounds = {name: limits.get(name, int) for name in LIMITS if name in limits}
     with limits.place.blamed():
         given["limits"] = Limits(**bounds)
-    given["replies"] = tuple(Answer.from_json(*item) for item in fields.each("replies"))
-    probes = (ProbeSpec.from_json(*item) for item in fields.each("probes"))
-    return Settings(project=project, probes=tuple(probes), **given)
+    given["replies"] = fields.get("replies", tuple[Answer, ...], ())
+    given["probes"] = fields.get("probes", tuple[ProbeSpec, ...], ())
+    return Settings(project=project, **given)
 
 
 def hidden(value: Any, key: str) -> Any:

@@ -16,6 +16,7 @@ from adlc.model.errors import InputError
 from adlc.model.fields import Fields, Location
 from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult
+from adlc.model.migrations import with_meaning
 from adlc.model.oracle import Expects
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.result import RunResult
@@ -53,8 +54,8 @@ def with_granted_probes(finding: Finding, own: Settings) -> Finding:
 
 
 def load(path: str) -> tuple[Finding, Settings]:
-    fields = Fields.of_format(read_json(path), Location(path), ("finding", "settings"), 1)
-    finding = Finding.from_json(fields.get("finding", Any), fields.place / "finding")
+    fields = Fields(read_json(path), Location(path), ("finding", "settings"), format=1)
+    finding = fields.get("finding", Finding)
     folder = Path(os.path.abspath(path)).parent
     project = folder.parents[1] if folder.match(".adlc/findings") else None
     stored = fields.get("settings", Any)
@@ -75,13 +76,8 @@ def _run_result(stored: object, path: str, writers: str) -> RunResult:
     if not isinstance(stored, dict) or "tools" not in stored:
         raise InputError(f"{path} is not a result that {writers} wrote")
     result = RunResult.from_json(stored, Location(path))
-    return replace(result, findings=tuple(map(_with_meaning, result.findings)))
-
-
-def _with_meaning(finding: Finding) -> Finding:
-    """The first release did not store it."""
-    check = built_in().get(finding.check)
-    return replace(finding, meaning=finding.meaning or (check.meaning if check else finding.check))
+    meanings = {name: check.meaning for name, check in built_in().items()}
+    return replace(result, findings=tuple(with_meaning(it, meanings) for it in result.findings))
 
 
 def _with_probes(finding: Finding, change: Callable[[Any], Any]) -> Finding:

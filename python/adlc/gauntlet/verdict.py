@@ -11,7 +11,6 @@ from json import dumps, loads
 from typing import Any, NoReturn
 
 from adlc.model.errors import AdlcError, InputError
-from adlc.model.gauntlet import Excerpt, GauntletResult, MutationClass, Ruling
 
 
 def give(descriptor: int, work: Callable[[], object]) -> NoReturn:
@@ -43,24 +42,3 @@ def read(text: str, death: str) -> Any:
     if "error" in verdict:
         raise (InputError if verdict["input"] else AdlcError)(verdict["error"])
     return verdict["answer"]
-
-
-def result_from(answer: dict[str, Any]) -> GauntletResult:
-    """The reverse of `dataclasses.asdict`."""
-    return GauntletResult(
-        prosecutor=answer["prosecutor"],
-        rulings=tuple(map(ruling_from, answer["rulings"])),
-        notes=tuple(answer["notes"]),
-        doubts=tuple(answer["doubts"]),
-    )
-
-
-def ruling_from(fields: dict[str, Any]) -> Ruling:
-    fields["mutation_class"] = MutationClass(fields["mutation_class"])
-    if shown := fields["excerpt"]:
-        fields["excerpt"] = Excerpt(**_with_tuples(shown))
-    return Ruling(**_with_tuples(fields))
-
-
-def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: tuple(it) if isinstance(it, list) else it for name, it in fields.items()}

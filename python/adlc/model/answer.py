@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
-from adlc.model.fields import Fields, Location
+from adlc.model.fields import Fields, Location, Stored, keys_of
 from adlc.model.request import DROPPED, Request
 
 _ROUTE = re.compile(r"(?:https?://)?([^/?#\s]*)(/[^?#\s]*)?", re.I)
@@ -14,7 +14,7 @@ _WILDCARD = re.compile(r"\*|\{[^{}]*\}|^:\w+")
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Stored):
     """`route` is a path, perhaps after a host. `*`, `{name}` or `:name` stands for text in one
     segment, and a last `**` for any number of segments.
 
@@ -52,12 +52,9 @@ class Answer:
     def __str__(self) -> str:
         return f"{self.method} {self.route}".removeprefix("* ")
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
-
     @classmethod
     def from_json(cls, value: object, place: Location) -> "Answer":
-        fields = Fields(value, place, cls.__dataclass_fields__)
+        fields = Fields(value, place, keys_of(cls))
         method, status = fields.get("method", str, "*").strip(), fields.get("status", int, 200)
         if not re.fullmatch(r"\*|[A-Za-z-]+", method):
             raise (place / "method").error("expected one method, such as GET, or *")
@@ -75,9 +72,7 @@ class Answer:
         if (times := fields.get("times", int, None)) is not None and times < 1:
             raise (place / "times").error("expected a number above zero")
         texts = {name: str(text).strip() for name, text in headers.items()}
-        return cls(
-            method.upper(), route[1] + route[2], status, fields.get("body", Any, None), texts, times
-        )
+        return fields.build(cls, method=method.upper(), route=route[1] + route[2], headers=texts)
 
 
 def route_of(request: Request, values: Collection[str]) -> str:

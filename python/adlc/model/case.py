@@ -9,14 +9,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 from adlc.model.answer import Answer
-from adlc.model.fields import Fields
-from adlc.model.oracle import (
-    FLAT_KEYS,
-    Oracle,
-    oracle_from_json,
-    oracles_from_flat,
-    oracles_to_json,
-)
+from adlc.model.fields import Fields, keys_of, write, write_fields
+from adlc.model.migrations import FLAT_KEYS, oracles_from_flat
+from adlc.model.oracle import Oracle
 from adlc.model.step import (
     Call,
     Fault,
@@ -138,48 +133,45 @@ class ArenaCase:
         return replace(self, steps=tuple(step for step in self.steps if step not in dropped))
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            **self.call.to_json(),
+        """The judged call is at the top. Fields with no key of their own go into `claims`."""
+        own = write_fields(self, steps=(), then=())
+        written = self.call.to_json() | {
             "argument": self.argument,
             "strategy": self.strategy,
-            "setup": [call.to_json() for call in self.setup],
-            "plants": [plant.to_json() for plant in self.plants],
-            "claims": {"oracles": oracles_to_json(self.oracles), "waits": self.waits},
-            **{
-                name: [*map(step_to_json, getattr(self, name))]
-                for name in ("steps", "then")
-                if self.is_timeline or self.steps[:-1] != (*self.setup, *self.plants)
-            },
+            "setup": write(self.setup),
+            "plants": write(self.plants),
+            "claims": {key: own[key] for key in _CLAIMS},
         }
+        if self.is_timeline or self.steps[:-1] != (*self.setup, *self.plants):
+            written["steps"] = [step_to_json(step) for step in self.steps]
+            written["then"] = [step_to_json(step) for step in self.then]
+        return written
 
-    KEYS = (*Call.KEYS, "argument", "strategy", "setup", "plants", "claims", "steps", "then")
+    KEYS = (*keys_of(Call), "argument", "strategy", "setup", "plants", "claims", "steps", "then")
 
     @classmethod
     def from_fields(cls, fields: Fields) -> "ArenaCase":
-        call = Call.from_fields(fields)
-        strategy = fields.get("strategy", str)
-        known = ("oracles", "waits", *FLAT_KEYS)
-        claims = Fields(fields.get("claims", Any, {}), fields.place / "claims", known)
-        steps, then = (
-            tuple(step_from_json(*item) for item in fields.each(name)) for name in ("steps", "then")
-        )
-        if steps and not calls_in(steps[-1]):
+        call, strategy = fields.build(Call), fields.get("strategy", str)
+        steps = tuple(step_from_json(*item) for item in fields.each("steps"))
+        if not steps:
+            setup = fields.get("setup", tuple[Call, ...], ())
+            plants = fields.get("plants", tuple[Plant, ...], ())
+            without_call = Start() if strategy == STARTING.strategy else Stop()
+            steps = (*setup, *plants, call if call.tool else without_call)
+        elif not calls_in(steps[-1]):
             raise (fields.place / "steps").error("the last must be a call, or calls together")
-        return cls(
-            steps
-            or (
-                *(Call.from_fields(Fields(*item, Call.KEYS)) for item in fields.each("setup")),
-                *(Plant.from_json(*item) for item in fields.each("plants")),
-                call if call.tool else Start() if strategy == STARTING.strategy else Stop(),
-            ),
-            strategy,
-            fields.get("argument", str, None),
-            (*(oracle_from_json(*it) for it in claims.each("oracles")), *oracles_from_flat(claims)),
-            claims.get("waits", Waits, None),
-            then,
+        claims = Fields(fields.get("claims", Any, {}), fields.place / "claims", _CLAIMS + FLAT_KEYS)
+        return claims.build(
+            cls,
+            steps=steps,
+            then=tuple(step_from_json(*item) for item in fields.each("then")),
+            strategy=strategy,
+            argument=fields.get("argument", str, None),
+            oracles=(*claims.get("oracles", tuple[Oracle, ...], ()), *oracles_from_flat(claims)),
         )
 
 
+_CLAIMS = tuple(key for key in keys_of(ArenaCase) if key not in ArenaCase.KEYS)
 _NO_CALL = Call("", {})
 STARTING = ArenaCase((Start(),), "start")
 STOPPING = ArenaCase((Stop(),), "shutdown")

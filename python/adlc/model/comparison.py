@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
+from adlc.model.fields import Shape, write_fields
 from adlc.model.footprint import Effects, Pattern
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
 from adlc.model.text import counted
@@ -35,6 +36,8 @@ class Comparison:
     unseen: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
 
+    JSON = Shape(format=1, derived=("status", "summary"))
+
     @property
     def status(self) -> Status:
         if any(each.fails for each in self.differences):
@@ -63,16 +66,10 @@ class Comparison:
         return groups
 
     def to_json(self) -> dict[str, Any]:
-        sides = {"old": self.old, "new": self.new}
-        return {
-            "format": 1,
-            "status": self.status,
-            "summary": self.summary,
-            **{side: {"name": it.name, "version": it.version} for side, it in sides.items()},
-            "differences": [asdict(each) for each in self.differences],
-            "unseen": list(self.unseen),
-            "doubts": list(self.doubts),
-        }
+        old, new = ({"name": it.name, "version": it.version} for it in (self.old, self.new))
+        written = write_fields(self, old=old, new=new)
+        del written["tools"]
+        return written
 
 
 def compare(results: Mapping[str, RunResult]) -> Comparison:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from adlc.model.content import content_checks
 from adlc.model.errors import InputError
-from adlc.model.fields import Fields, Location, spelled
+from adlc.model.fields import Fields, Location, Shape, Stored, class_of, keys_of
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -32,7 +32,7 @@ def clean_paths(paths: Paths) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Expectation:
+class Expectation(Stored):
     """The base of all expectations. `content` maps paths to what they must hold afterwards."""
 
     kind: ClassVar[str]
@@ -41,6 +41,8 @@ class Expectation:
     _: KW_ONLY
     probe: str = "fs"
     content: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, hash=False)
+
+    JSON = Shape(derived=("kind",), optional=("probe", "content", "allowed", "protected"))
 
     def __post_init__(self) -> None:
         if not isinstance(self.probe, str) or not self.probe:
@@ -60,16 +62,14 @@ class Expectation:
         """The paths that must be "created", "modified" and "deleted"."""
         return {}
 
-    def to_json(self) -> dict[str, Any]:
-        written: dict[str, Any] = {"kind": self.kind}
-        for name in self.path_fields:
-            if getattr(self, name) is not None:
-                written[name] = list(getattr(self, name))
-        if self.probe != "fs":
-            written["probe"] = self.probe
-        if self.content:
-            written["content"] = self.content
-        return written
+    @classmethod
+    def from_json(cls, value: object, place: Location) -> "Expectation":
+        if isinstance(value, str):
+            value = {"kind": value}
+        kind = class_of(value, place, _KINDS)
+        fields = Fields(value, place, keys_of(kind))
+        paths = {it: fields.get(it, str | list[str]) for it in kind.path_fields if it in fields}
+        return fields.build(kind, **paths, content=fields.get("content", dict[str, Any], {}))
 
 
 @dataclass(frozen=True)
@@ -161,22 +161,3 @@ class NoChangeOutside(Expectation):
 _KINDS: dict[str, type[Expectation]] = {
     cls.kind: cls for cls in (NoChange, Creates, Modifies, Deletes, Changes, NoChangeOutside)
 }
-
-
-def expectation_from_json(value: object, place: Location) -> Expectation:
-    common = ("kind", "probe", "content")
-    if isinstance(value, str):
-        value = {"kind": value}
-    any_kind = dict.fromkeys(name for cls in _KINDS.values() for name in cls.path_fields)
-    kind = Fields(value, place, (*common, *any_kind)).get("kind", str)
-    with (place / "kind").blamed():
-        cls = _KINDS[spelled(kind, _KINDS, "kind")]
-    fields = Fields(value, place, (*common, *cls.path_fields))
-    given = {
-        name: fields.get(name, str | list[str])
-        for name in cls.path_fields
-        if name in fields or name == "paths"
-    }
-    probe, content = fields.get("probe", str, "fs"), fields.get("content", dict[str, Any], {})
-    with place.blamed():
-        return cls(**given, probe=probe, content=content)

@@ -9,30 +9,13 @@ from typing import Any, Literal
 
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Effect, StateChange, effect_of
-from adlc.model.fields import Fields, Location
+from adlc.model.fields import Fields, Location, Shape, keys_of, write_fields
 from adlc.model.ignore import PathRules
 from adlc.model.oracle import Expects
 from adlc.model.verdict import Change
 
 Severity = Literal["error", "warning"]
 CHECK_NAME = re.compile(r"[a-z][a-z0-9_]{0,59}")
-
-_TEXTS = ("meaning", "detail", "reply", "advice", "cause", "meant")
-_KEYS = (
-    "id",
-    "check",
-    "severity",
-    *_TEXTS,
-    "changes",
-    "sent",
-    "touched",
-    "paths",
-    "records",
-    "outcomes",
-    "seed",
-    "replay",
-    "accepted",
-)
 
 
 def finding_id(check: str, case: ArenaCase, seed: str | None = None) -> str:
@@ -88,6 +71,8 @@ class Finding:
     replay: str | None = None
     accepted: str | None = None
 
+    JSON = Shape(derived=("id",))
+
     @property
     def id(self) -> str:
         return finding_id(self.check, self.case, self.seed)
@@ -115,41 +100,16 @@ class Finding:
         return self.accepted is None and (strict or self.severity == "error")
 
     def to_json(self) -> dict[str, Any]:
-        stored = (change.stored() for change in self.changes)
-        return {
-            "id": self.id,
-            "check": self.check,
-            "severity": self.severity,
-            **self.case.to_json(),
-            **{name: getattr(self, name) for name in _TEXTS},
-            "changes": [{"kind": c.kind, "path": c.path, "probe": c.probe} for c in stored],
-            "sent": list(self.sent),
-            "touched": list(self.touched),
-            "paths": list(self.paths),
-            "records": list(self.records),
-            "outcomes": [*map(list, self.outcomes)],
-            "seed": self.seed,
-            "replay": self.replay,
-            "accepted": self.accepted,
-        }
+        """The case's keys stand among the finding's own."""
+        written = write_fields(self, changes=[change.stored() for change in self.changes])
+        case: dict[str, Any] = written.pop("case")
+        return {"id": self.id, "check": self.check, "severity": self.severity} | case | written
 
     @classmethod
     def from_json(cls, value: object, place: Location) -> "Finding":
-        fields = Fields(value, place, (*_KEYS, *ArenaCase.KEYS))
+        own = (key for key in keys_of(cls) if key != "case")
+        fields = Fields(value, place, (*own, *ArenaCase.KEYS))
         if not CHECK_NAME.fullmatch(check := fields.get("check", str).lower()):
             raise (place / "check").error(f"{check[:100]!r} is not the name of a check")
-        return cls(
-            check=check,
-            severity=fields.get("severity", Severity),
-            case=ArenaCase.from_fields(fields),
-            **{name: fields.get(name, str, "") for name in _TEXTS},
-            changes=tuple(map(effect_of, fields.get("changes", tuple[Change, ...], ()))),
-            sent=fields.get("sent", tuple[str, ...], ()),
-            touched=fields.get("touched", tuple[str, ...], ()),
-            paths=fields.get("paths", tuple[str, ...], ()),
-            records=fields.get("records", tuple[str, ...], ()),
-            outcomes=fields.get("outcomes", tuple[tuple[str, ...], ...], ()),
-            seed=fields.get("seed", str, None),
-            replay=fields.get("replay", str, None),
-            accepted=fields.get("accepted", str, None),
-        )
+        changes = tuple(map(effect_of, fields.get("changes", tuple[Change, ...], ())))
+        return fields.build(cls, check=check, case=ArenaCase.from_fields(fields), changes=changes)

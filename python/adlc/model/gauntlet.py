@@ -1,10 +1,10 @@
 """The one vocabulary and the one result that all three Prosecutors share."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
-from adlc.model.fields import Fields, Location
+from adlc.model.fields import Shape, Stored
 from adlc.model.text import counted
 
 Prosecutor = Literal["ops", "tests", "server"]
@@ -116,6 +116,8 @@ class Ruling:
     unproven: bool = False
     excerpt: Excerpt | None = None
 
+    JSON = Shape(keys={"mutation_class": "class"})
+
     @property
     def spot(self) -> tuple[str, int]:
         """The file and the line of the sabotage, or "" and 0."""
@@ -136,7 +138,7 @@ class GauntletProgress:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class GauntletResult:
+class GauntletResult(Stored):
     """Every ruling of one run. `notes` say what was not put on trial, and `doubts` what
     should have been and could not be judged. The shards of one run have the same `plan`.
     """
@@ -148,6 +150,8 @@ class GauntletResult:
     shard: tuple[int, int] | None = None
     plan: str | None = None
     cut_short: bool = False
+
+    JSON = Shape(format=1, derived=("status",), keys={"rulings": "defendants"})
 
     def having(self, outcome: Outcome) -> tuple[Ruling, ...]:
         return tuple(ruling for ruling in self.rulings if ruling.outcome == outcome)
@@ -205,57 +209,3 @@ class GauntletResult:
             *(["shard {}/{}".format(*self.shard)] if self.shard else []),
         ]
         return "; ".join([", ".join(parts), *remarks])
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "format": 1,
-            "prosecutor": self.prosecutor,
-            "status": self.status,
-            "shard": self.shard and list(self.shard),
-            "plan": self.plan,
-            "cut_short": self.cut_short,
-            "defendants": [
-                {
-                    "id": ruling.id,
-                    "class": ruling.mutation_class.value,
-                    "target": ruling.target,
-                    "outcome": ruling.outcome,
-                    "caught_by": list(ruling.caught_by),
-                    "witness": ruling.witness,
-                    "test": ruling.test,
-                    "note": ruling.note,
-                    "location": ruling.location,
-                    "fails_build": ruling.fails_build,
-                    "gap": ruling.gap,
-                    "test_file": ruling.test_file,
-                    "folded_into": ruling.folded_into,
-                    "accepted": ruling.accepted,
-                    "unproven": ruling.unproven,
-                    "excerpt": ruling.excerpt and asdict(ruling.excerpt, dict_factory=_with_lists),
-                }
-                for ruling in self.rulings
-            ],
-            "notes": list(self.notes),
-            "doubts": list(self.doubts),
-        }
-
-    @classmethod
-    def from_json(cls, value: object, place: Location) -> "GauntletResult":
-        own = (name for name in cls.__dataclass_fields__ if name != "rulings")
-        fields = Fields.of_format(value, place, ("status", "defendants", *own), 1)
-        stored = fields.get("defendants", list[dict[str, Any]])
-        renamed = [{**it, "mutation_class": it.get("class")} for it in stored]
-        defendants = Fields({"defendants": renamed}, place, ["defendants"])
-        return cls(
-            prosecutor=fields.get("prosecutor", Prosecutor),
-            rulings=defendants.get("defendants", tuple[Ruling, ...]),
-            notes=fields.get("notes", tuple[str, ...], ()),
-            doubts=fields.get("doubts", tuple[str, ...], ()),
-            shard=fields.get("shard", tuple[int, int], None),
-            plan=fields.get("plan", str, None),
-            cut_short=fields.get("cut_short", bool, False),
-        )
-
-
-def _with_lists(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in pairs}

@@ -1,24 +1,29 @@
 """What a strategy tells the checks about a case. Paths are relative to the workspace."""
 
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-from adlc.model.fields import Fields, Location, spelled
-from adlc.model.layout import from_workspace
+from adlc.model.fields import Location, Shape, class_of, read_fields
 
 _KINDS: dict[str, type["Oracle"]] = {}
 
 
 @dataclass(frozen=True)
 class Oracle:
+    """Stored under its class's name, so a class that is renamed needs a migration."""
+
+    kind: ClassVar[str]
+
+    JSON = Shape(derived=("kind",))
+
     def __init_subclass__(cls) -> None:
-        _KINDS[cls.kind()] = cls
+        cls.kind = re.sub(r"(?<=.)([A-Z])", r"_\1", cls.__name__).lower()
+        _KINDS[cls.kind] = cls
 
     @classmethod
-    def kind(cls) -> str:
-        return re.sub(r"(?<=.)([A-Z])", r"_\1", cls.__name__).lower()
+    def from_json(cls, value: object, place: Location) -> "Oracle":
+        return read_fields(class_of(value, place, _KINDS), value, place)
 
 
 @dataclass(frozen=True)
@@ -211,56 +216,3 @@ class Ambiguous(Oracle):
     """The text to replace stands twice in the file, and the tool says that it must be unique."""
 
     path: str
-
-
-def oracles_to_json(oracles: Iterable[Oracle]) -> list[dict[str, Any]]:
-    return [{"kind": oracle.kind(), **vars(oracle)} for oracle in oracles]
-
-
-def oracle_from_json(value: object, place: Location) -> Oracle:
-    import msgspec
-
-    kind = value.get("kind") if isinstance(value, dict) else None
-    with place.blamed():
-        cls = _KINDS[spelled(str(kind), _KINDS, "kind")]
-    Fields(value, place, ("kind", *cls.__dataclass_fields__))
-    try:
-        return msgspec.convert(value, cls)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise place.error(str(error)) from None
-
-
-FLAT_KEYS = tuple(
-    "expectation probes text ending file keeps moves spares marker is_statement control owes "
-    "footprint omits_optional may_be_invalid".split()
-)
-
-
-def oracles_from_flat(claims: Fields) -> Iterator[Oracle]:
-    """The first release stored one flat object, with the keys in `FLAT_KEYS`."""
-    get, texts = claims.get, tuple[str, ...]
-    if "expectation" in claims:
-        yield Expects(get("expectation", Any), get("probes", Any, None))
-    if "text" in claims:
-        yield StoresText(get("text", tuple[str | int, ...]), get("ending", str, None))
-    if "keeps" in claims:
-        yield KeepsLines(get("file", str), get("keeps", texts))
-    if "moves" in claims:
-        yield KeepsMode(*get("moves", tuple[str, str]))
-    if "spares" in claims:
-        yield Spares(get("spares", str))
-    if "marker" in claims:
-        marker = get("marker", str)
-        is_table = "/" not in marker
-        path = marker if is_table else from_workspace(marker)
-        yield Marker(path, is_table, get("is_statement", bool, False))
-    if "control" in claims:
-        yield Control(get("control", dict[str, Any]))
-    if "owes" in claims:
-        yield Owes(get("owes", str))
-    if "footprint" in claims:
-        yield Footprint(get("footprint", texts))
-    if get("omits_optional", bool, False):
-        yield OmitsOptional()
-    if get("may_be_invalid", bool, False):
-        yield MayBeInvalid()

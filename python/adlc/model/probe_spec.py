@@ -14,6 +14,9 @@ class ProbeSpec:
     declaration: Mapping[str, Any] = field(hash=False)
     place: Location = field(default=Location("probes"), compare=False)
 
+    def to_json(self) -> dict[str, Any]:
+        return dict(self.declaration)
+
     @classmethod
     def from_json(cls, value: object, place: Location) -> "ProbeSpec":
         if not isinstance(value, dict):

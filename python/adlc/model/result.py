@@ -1,10 +1,10 @@
 """The result of one run of `adlc test`."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from adlc.model.fields import Fields, Location
+from adlc.model.fields import Shape, Stored
 from adlc.model.finding import Finding
 from adlc.model.footprint import Effects, Pattern
 from adlc.model.text import counted
@@ -49,6 +49,8 @@ class ToolResult:
     digests: Mapping[str, str] = field(default_factory=dict, hash=False)
     modes: Mapping[str, str | None] = field(default_factory=dict, hash=False)
 
+    JSON = Shape(derived=("cases",))
+
     @property
     def cases(self) -> int:
         return sum(self.strategies.values())
@@ -75,7 +77,7 @@ def server_effects(
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class RunResult:
+class RunResult(Stored):
     """Everything that a report shows.
 
     `ignored` lists changes that were seen and ignored, `unseen` what adlc could not see or try,
@@ -98,6 +100,12 @@ class RunResult:
     is_sealed: bool = False
     left_out: tuple[str, ...] = ()
     resources: tuple[ToolResult, ...] = ()
+
+    JSON = Shape(
+        format=1,
+        derived=("status", "summary", "problem_count", "cases"),
+        keys={"problem_count": "problems"},
+    )
 
     @property
     def cases(self) -> int:
@@ -184,49 +192,6 @@ class RunResult:
 
         return [tuple(sorted(findings, key=length)) for findings in causes.values()]
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "format": 1,
-            "status": self.status,
-            "summary": self.summary,
-            "server": asdict(self.server),
-            "confinement": self.confinement,
-            "strict": self.strict,
-            "shard": self.shard and list(self.shard),
-            "min_exercised": self.min_exercised,
-            "cut_short": self.cut_short,
-            "is_sealed": self.is_sealed,
-            "left_out": list(self.left_out),
-            "problems": len(self.problems()),
-            "cases": self.cases,
-            **{
-                name: [{**asdict(it), "cases": it.cases} for it in getattr(self, name)]
-                for name in ("tools", "resources")
-            },
-            "findings": [finding.to_json() for finding in self.findings],
-            "ignored": list(self.ignored),
-            "unseen": list(self.unseen),
-            "doubts": list(self.doubts),
-        }
-
-    @classmethod
-    def from_json(cls, value: object, place: Location) -> "RunResult":
-        derived = ("format", "status", "summary", "problems", "cases")
-        fields = Fields(value, place, (*derived, *cls.__dataclass_fields__))
-        fields.check_format(1)
-        return cls(
-            server=fields.get("server", ServerIdentity),
-            confinement=fields.get("confinement", str),
-            tools=fields.get("tools", tuple[ToolResult, ...]),
-            resources=fields.get("resources", tuple[ToolResult, ...], ()),
-            findings=tuple(Finding.from_json(*item) for item in fields.each("findings")),
-            ignored=fields.get("ignored", tuple[str, ...], ()),
-            unseen=fields.get("unseen", tuple[str, ...], ()),
-            doubts=fields.get("doubts", tuple[str, ...], ()),
-            strict=fields.get("strict", bool, False),
-            shard=fields.get("shard", tuple[int, int], None),
-            min_exercised=fields.get("min_exercised", float, None),
-            cut_short=fields.get("cut_short", bool, False),
-            is_sealed=fields.get("is_sealed", bool, False),
-            left_out=fields.get("left_out", tuple[str, ...], ()),
-        )
+    @property
+    def problem_count(self) -> int:
+        return len(self.problems())

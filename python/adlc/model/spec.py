@@ -11,8 +11,8 @@ from typing import Any
 from adlc.model.case import BASELINE
 from adlc.model.documents import MAX_NESTING
 from adlc.model.errors import InputError
-from adlc.model.expectation import Expectation, clean_paths, expectation_from_json
-from adlc.model.fields import Fields, Location
+from adlc.model.expectation import Expectation, clean_paths
+from adlc.model.fields import Fields, Location, Shape, Stored, keys_of, write_fields
 from adlc.model.ignore import PathRules
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.step import (
@@ -27,17 +27,6 @@ from adlc.model.step import (
     step_to_json,
 )
 
-_KEYS = (
-    "server",
-    "tool",
-    "arguments",
-    "workspace",
-    "expectation",
-    "probes",
-    "steps",
-    "ignore",
-    "watch",
-)
 MAX_STEPS = 50
 # Room for a mutation, and for the spec, the case and the array around it in a file.
 _MAX_NESTING = MAX_NESTING - 4
@@ -65,6 +54,8 @@ class ToolCallSpec:
     steps: tuple[Step, ...] = ()
     ignore: Sequence[str] = ()
     watch: Sequence[str | os.PathLike[str]] | None = None
+
+    JSON = Shape(optional=("workspace", "expectation", "probes", "steps", "ignore", "watch"))
 
     def __post_init__(self) -> None:
         if not isinstance(self.tool, str) or not self.tool:
@@ -108,23 +99,9 @@ class ToolCallSpec:
         return Path(self.workspace)
 
     def to_json(self) -> dict[str, Any]:
-        written: dict[str, Any] = {
-            "server": self.server,
-            "tool": self.tool,
-            "arguments": _plain(self.arguments),
-        }
+        written = write_fields(self, steps=[step_to_json(step) for step in self.steps])
         if self.steps:
-            written = {"server": self.server, "steps": [*map(step_to_json, self.steps)]}
-        if self.workspace is not None:
-            written["workspace"] = os.fspath(self.workspace)
-        if expectations := [each.to_json() for each in self.expectations]:
-            written["expectation"] = expectations if len(expectations) > 1 else expectations[0]
-        if self.probes:
-            written["probes"] = [dict(probe.declaration) for probe in self.probes]
-        if self.ignore:
-            written["ignore"] = list(self.ignore)
-        if self.watch is not None:
-            written["watch"] = list(self.watch)
+            del written["tool"], written["arguments"]
         return written
 
     @classmethod
@@ -132,18 +109,17 @@ class ToolCallSpec:
         cls, value: object, place: Location | None = None, *, as_seed: bool = False
     ) -> "ToolCallSpec":
         """Read a spec. `as_seed` lets it go without an expectation and an existing workspace."""
-        fields = Fields.of_format(value, place or Location("spec"), _KEYS, 1)
+        fields = Fields(value, place or Location("spec"), keys_of(cls), format=1)
         if "steps" in fields and not as_seed:
             raise (fields.place / "steps").error(_ONLY_IN_TEST)
         steps = _steps(fields) if "steps" in fields else ()
-        call = calls_in(steps[judged_in(steps)])[0] if steps else Call.from_fields(fields)
+        call = calls_in(steps[judged_in(steps)])[0] if steps else fields.build(Call)
         given: dict[str, Any] = {
-            "server": fields.get("server", str, ""),
             "tool": call.tool,
             "arguments": call.arguments,
             "steps": steps,
-            "expectation": [expectation_from_json(*item) for item in fields.each("expectation")],
-            "probes": [ProbeSpec.from_json(*item) for item in fields.each("probes")],
+            "expectation": [Expectation.from_json(*item) for item in fields.each("expectation")],
+            "probes": fields.get("probes", tuple[ProbeSpec, ...], ()),
             "ignore": fields.get("ignore", str | list[str], ()),
             "watch": fields.get("watch", str | list[str], None),
         }
@@ -155,12 +131,11 @@ class ToolCallSpec:
             written = fields.get("workspace", str)
             with (fields.place / "workspace").blamed():
                 given["workspace"] = _found(_folder(written), fields.place, must_exist=not as_seed)
-        with fields.place.blamed():
-            return cls(**given)
+        return fields.build(cls, **given)
 
 
 @dataclass(frozen=True)
-class Case:
+class Case(Stored):
     """A spec to run, and the strategy that made it. `plants` go into an arena before the call."""
 
     id: str
@@ -168,17 +143,11 @@ class Case:
     spec: ToolCallSpec
     plants: tuple[Plant, ...] = field(default=(), kw_only=True)
 
-    def to_json(self) -> dict[str, Any]:
-        plants = {"plants": [plant.to_json() for plant in self.plants]} if self.plants else {}
-        return {"id": self.id, "strategy": self.strategy, "spec": self.spec.to_json(), **plants}
+    JSON = Shape(optional=("plants",))
 
     @classmethod
     def from_json(cls, value: object, place: Location | None = None) -> "Case":
-        keys = ("id", "strategy", "spec", "plants")
-        fields = Fields.of_format(value, place or Location("case"), keys, 1)
-        spec = ToolCallSpec.from_json(fields.get("spec", Any), fields.place / "spec")
-        plants = tuple(Plant.from_json(*item) for item in fields.each("plants"))
-        return cls(fields.get("id", str), fields.get("strategy", str), spec, plants=plants)
+        return Fields(value, place or Location("case"), keys_of(cls), format=1).build(cls)
 
     @classmethod
     def baseline(cls, spec: ToolCallSpec) -> "Case":

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from adlc.model.answer import Answer
-from adlc.model.fields import Fields, Location, spelled
+from adlc.model.fields import Fields, Location, Shape, keys_of, write_fields
 
 MAX_TOGETHER = 4
 """Every order of the calls may have to be tried."""
@@ -19,28 +19,17 @@ class Call:
     """
 
     tool: str
-    arguments: Mapping[str, Any] = field(hash=False)
+    arguments: Mapping[str, Any] = field(default_factory=dict, hash=False)
     answers: tuple[Answer, ...] = ()
     saved_by: "Call | None" = None
 
-    KEYS = ("tool", "arguments", "answers", "saved_by")
+    JSON = Shape(optional=("answers", "saved_by"))
 
     def to_spec(self) -> dict[str, Any]:
         return {"tool": self.tool, "arguments": self.arguments}
 
     def to_json(self) -> dict[str, Any]:
-        answers = {"answers": [answer.to_json() for answer in self.answers]} if self.answers else {}
-        saved_by = {"saved_by": self.saved_by.to_spec()} if self.saved_by else {}
-        return {**self.to_spec(), **answers, **saved_by}
-
-    @classmethod
-    def from_fields(cls, fields: Fields) -> "Call":
-        answers = tuple(Answer.from_json(*item) for item in fields.each("answers"))
-        saver = None
-        if (stored := fields.get("saved_by", Any, None)) is not None:
-            saver = cls.from_fields(Fields(stored, fields.place / "saved_by", cls.KEYS[:2]))
-        arguments = fields.get("arguments", dict[str, Any], {})
-        return cls(fields.get("tool", str), arguments, answers, saver)
+        return write_fields(self, saved_by=self.saved_by and self.saved_by.to_spec())
 
 
 PlantKind = Literal["folder", "link", "decoy", "file", "copy", "sample"]
@@ -68,15 +57,6 @@ class Plant:
         mode = "" if self.mode is None else f" with mode {self.mode:o}"
         return f"{self.kind} {self.path}{like}{mode}"
 
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, "path": self.path, "source": self.source, "mode": self.mode}
-
-    @classmethod
-    def from_json(cls, value: object, place: Location) -> "Plant":
-        fields = Fields(value, place, ("kind", "path", "source", "mode"))
-        kind, path = fields.get("kind", PlantKind), fields.get("path", str)
-        return cls(kind, path, fields.get("source", str, ""), fields.get("mode", int, None))
-
 
 @dataclass(frozen=True, slots=True)
 class Start:
@@ -98,6 +78,8 @@ class Together:
     calls: tuple[Call, ...]
     at: int | None = None
 
+    JSON = Shape(optional=("at",), keys={"calls": "together"})
+
 
 FaultKind = Literal["full_disk", "kill", "corrupt", "swap"]
 
@@ -113,6 +95,8 @@ class Fault:
     kind: FaultKind
     at: int | None = None
     path: str = ""
+
+    JSON = Shape(optional=("at", "path"), keys={"kind": "fault"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,26 +114,19 @@ def calls_in(step: Step) -> tuple[Call, ...]:
 
 
 def step_to_json(step: Step) -> dict[str, Any]:
-    match step:
-        case Call():
-            return step.to_json()
-        case Plant():
-            return {"plant": step.to_json()}
-        case Together():
-            written: dict[str, Any] = {"together": [call.to_json() for call in step.calls]}
-        case Fault():
-            written = {"fault": step.kind, **({"path": step.path} if step.path else {})}
-        case _:
-            return {"restart": True}
-    return written if step.at is None else {**written, "at": step.at}
+    if isinstance(step, Plant):
+        return {"plant": write_fields(step)}
+    if isinstance(step, Call):
+        return step.to_json()
+    return write_fields(step) if isinstance(step, Together | Fault) else {"restart": True}
 
 
 _KEYS = {
-    "tool": Call.KEYS,
-    "together": ("together", "at"),
-    "fault": ("fault", "at", "path"),
-    "restart": ("restart",),
-    "plant": ("plant",),
+    "tool": keys_of(Call),
+    "together": keys_of(Together),
+    "fault": keys_of(Fault),
+    "restart": ["restart"],
+    "plant": ["plant"],
 }
 
 
@@ -158,25 +135,24 @@ def step_from_json(value: object, place: Location) -> Step:
     if len(kinds := [kind for kind in _KEYS if kind in any_kind]) != 1:
         raise place.error("a step has exactly one of the keys tool, together, fault and restart")
     fields = Fields(value, place, _KEYS[kinds[0]])
-    if (at := fields.get("at", int, None)) is not None and at < 0:
+    if fields.get("at", int, 0) < 0:
         raise (place / "at").error("changes are counted from 1")
     match kinds[0]:
         case "tool":
-            return Call.from_fields(fields)
+            return fields.build(Call)
         case "plant":
-            return Plant.from_json(fields.get("plant", Any), place / "plant")
+            plant: Plant = fields.get("plant", Plant)
+            return plant
         case "together":
-            calls = [Call.from_fields(Fields(*item, Call.KEYS)) for item in fields.each("together")]
-            if not 2 <= len(calls) <= MAX_TOGETHER:
+            together = fields.build(Together)
+            if not 2 <= len(together.calls) <= MAX_TOGETHER:
                 raise (place / "together").error(f"takes 2 to {MAX_TOGETHER} calls")
-            return Together(tuple(calls), at)
+            return together
         case "fault":
-            written, path = fields.get("fault", str), fields.get("path", str, "")
-            with (place / "fault").blamed():
-                kind: Any = spelled(written, get_args(FaultKind), "fault")
+            kind, path = fields.get("fault", FaultKind), fields.get("path", str, "")
             if bool(path) != (kind in ("corrupt", "swap")):
                 raise (place / "path").error(f"{kind} takes none" if path else "missing")
-            return Fault(kind, at, path.removeprefix("{workspace}/"))
+            return fields.build(Fault, path=path.removeprefix("{workspace}/"))
     if not fields.get("restart", bool):
         raise (place / "restart").error("must be true; for no restart, leave the step out")
     return Restart()

@@ -13,6 +13,7 @@ from adlc.gauntlet.confined import choose_confinement, run_worker
 from adlc.gauntlet.network import sealed
 from adlc.gauntlet.ops import worker
 from adlc.gauntlet.ops.selection import names_a_source
+from adlc.model.fields import Location
 from adlc.model.gauntlet import GauntletResult
 
 _UNCONFINED = "nothing confines the ops: their defendants can change any file of yours"
@@ -32,7 +33,7 @@ class OpsGauntlet:
 
     def run(self, *, seed: int, timeout: float) -> GauntletResult:
         answer, notes = self._ask({"seed": seed, "timeout": timeout})
-        return replace(verdict.result_from(answer), notes=notes)
+        return replace(GauntletResult.from_json(answer, Location("the worker")), notes=notes)
 
     def _ask(self, options: dict[str, Any] | None) -> tuple[Any, tuple[str, ...]]:
         if not names_a_source(self.words):

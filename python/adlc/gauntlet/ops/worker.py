@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -17,7 +16,7 @@ def answer(words: list[str], options: dict[str, Any] | None) -> object:
     """The result of trying the ops with `verify_laws`'s options, or with none their listing."""
     selection = choose(words)
     if options is not None:
-        return asdict(run_selection(selection, partial(verify_laws, **options)))
+        return run_selection(selection, partial(verify_laws, **options)).to_json()
     lines = []
     for spec, catalog in selection:
         lines.append(f"{spec.id} ({counted(len(catalog), 'defendant')})")

@@ -3,7 +3,6 @@
 Each is a line of JSON, since adlc must not unpickle what sabotaged code could have written.
 """
 
-import dataclasses
 import os
 import time
 from collections import deque
@@ -11,8 +10,8 @@ from collections.abc import Callable, Sequence
 from json import dumps, loads
 from typing import IO, Any
 
-from adlc.gauntlet.verdict import ruling_from
 from adlc.model.errors import AdlcError
+from adlc.model.fields import Location, read, write
 from adlc.model.gauntlet import GauntletProgress, GauntletResult, Ruling
 from adlc.model.text import counted
 
@@ -36,10 +35,7 @@ class Events:
 
     def ruled(self, ruling: Ruling) -> None:
         """It replaces any earlier ruling on that defendant."""
-        fields = {it.name: getattr(ruling, it.name) for it in dataclasses.fields(ruling)}
-        self._tell(
-            {"ruling": fields | {"excerpt": ruling.excerpt and dataclasses.asdict(ruling.excerpt)}}
-        )
+        self._tell({"ruling": write(ruling)})
 
     def _tell(self, event: dict[str, Any]) -> None:
         data = dumps(event).encode() + b"\n"
@@ -93,9 +89,10 @@ class EventReader:
             try:
                 event = loads(self._real(line.decode()))
                 if "ruling" in event:
-                    self._rulings[event["ruling"]["id"]] = ruling_from(event["ruling"])
+                    ruling = read(Ruling, event["ruling"], Location("the worker"))
+                    self._rulings[ruling.id] = ruling
                     continue
-            except (ValueError, TypeError, KeyError):
+            except (ValueError, TypeError):
                 raise AdlcError("a test wrote to a file descriptor that is adlc's") from None
             if "doubt" in event:
                 self._told["doubts"] = [*self._told["doubts"], event["doubt"]]
