@@ -5,19 +5,17 @@ import select
 import signal
 import socket
 import subprocess
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from adlc.arena.site import Site
 from adlc.model.errors import AdlcError
-from adlc.sandbox import keeper, linux
+from adlc.sandbox import linux
 from adlc.sandbox.confinement import KINDS, Bounds, Confinement, choose
 from adlc.sandbox.family import Family
-from adlc.sandbox.ports import listens
 from adlc.sandbox.supervisor import send_plan
 
 if TYPE_CHECKING:
@@ -69,7 +67,7 @@ def run_worker(
         words = [*words, str(verdict.fileno())]
         bounds = Bounds([site.tree, *allow_write], site.scratch, own_shm=shm)
         plan = confinement.plan(words, environment, cwd, bounds)
-        status = _keep(plan, seal, log, [verdict.fileno(), *descriptors], meanwhile)
+        status = _keep(plan, seal, log.fileno(), [verdict.fileno(), *descriptors], meanwhile)
     texts = (Path(file.name).read_bytes().decode(errors="replace") for file in (log, verdict))
     return WorkerEnding(confinement.exit_status(status), *texts)
 
@@ -77,30 +75,17 @@ def run_worker(
 def _keep(
     plan: dict[str, object],
     seal: "Seal | None",
-    log: IO[bytes],
+    log: int,
     descriptors: Sequence[int],
     meanwhile: Callable[[], object],
 ) -> int:
     """However this ends, the keeper has killed all that the worker started."""
     line, theirs = socket.socketpair()
     with theirs:
-        process = subprocess.Popen(
-            [sys.executable, "-I", "-S", keeper.__file__, str(theirs.fileno()), str(os.getpid())],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            cwd="/",
-            pass_fds=[theirs.fileno(), *descriptors],
-            start_new_session=True,
-        )
-    family = Family(process.pid)
-
-    def owns(protocol: str, host: str, port: int) -> bool:
-        return listens(family.members(), protocol, host, port)
-
+        family = Family(theirs, subprocess.DEVNULL, log, log, descriptors)
     try:
         with line, line.makefile() as heard:
-            send_plan(line, plan, partial(seal.decide, owns) if seal else None)
+            send_plan(line, plan, partial(seal.decide, family.listens) if seal else None)
             worker, _, failure = heard.readline().strip().partition(" ")
             if failure:
                 raise AdlcError(f"cannot start the gauntlet's worker: {failure}")
@@ -115,7 +100,7 @@ def _keep(
                     select.select([line], [], [], 5)
                 raise
     finally:
-        process.wait()
+        family.keeper.wait()
     if not status:
         raise AdlcError("the process that supervises the gauntlet's worker was killed")
     return int(status)

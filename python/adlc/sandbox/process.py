@@ -3,15 +3,13 @@
 import os
 import signal
 import socket
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from adlc.arena.site import Site
 from adlc.model.errors import InputError, ServerError
@@ -22,7 +20,6 @@ from adlc.sandbox.environment import server_environment
 from adlc.sandbox.family import Family
 from adlc.sandbox.home import Home
 from adlc.sandbox.mentions import fill
-from adlc.sandbox.ports import fixed_ports, listens
 from adlc.sandbox.readable import Readable
 from adlc.sandbox.supervisor import FileRules, send_plan
 from adlc.sandbox.tail import Tail
@@ -31,7 +28,6 @@ from adlc.sandbox.view import lay_out
 if TYPE_CHECKING:
     from adlc.sandbox.network.seal import Seal
 
-_KEEPER = Path(__file__).with_name("keeper.py")
 _PATIENCE_SECONDS = 30
 _POLL_SECONDS = 0.004
 
@@ -43,7 +39,7 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-class ServerProcess:
+class ServerProcess(AbstractContextManager["ServerProcess"]):
     """Starts `command`, with `values` for its placeholders. A site serves one at a time.
 
     `reader_fd` is the server's stdout and `writer_fd` its stdin. They belong to this object, and
@@ -132,7 +128,7 @@ class ServerProcess:
         return min((pid for pid in holders if pid not in parents), default=None)
 
     def fixed_ports(self) -> set[int]:
-        return fixed_ports(self._family.members())
+        return self._family.fixed_ports()
 
     def close_input(self, patience: float) -> bool:
         """The first way to ask the server to end. True if it has, within `patience` seconds."""
@@ -172,9 +168,6 @@ class ServerProcess:
                 self._stopped = True
                 self._resources.close()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.stop()
 
@@ -188,18 +181,7 @@ class ServerProcess:
             self._line, line = socket.socketpair()
             resources.enter_context(self._line)
             theirs.enter_context(line)
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", _KEEPER, str(line.fileno()), str(os.getpid())],
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                cwd="/",
-                # The server can read its parent's environment, so that holds no secrets either.
-                env={n: v for n, v in os.environ.items() if n == "LD_LIBRARY_PATH"},
-                pass_fds=[line.fileno()],
-                start_new_session=True,
-            )
-            self._family = Family(self._keeper.pid)
+            self._family = Family(line, stdin, stdout, stderr)
             resources.callback(self._end_keeper)
         self._line.settimeout(_PATIENCE_SECONDS)
         send_plan(self._line, plan, self._decide, self._files)
@@ -240,12 +222,12 @@ class ServerProcess:
             if self._status is None and self._server is not None:
                 self._hear_status()
         except TimeoutError:
-            self._keeper.kill()
+            self._family.keeper.kill()
             self._hear_status()
-        self._keeper.wait()
+        self._family.keeper.wait()
 
     def _listens(self, protocol: str, host: str, port: int) -> bool:
-        return not self._stopped and listens(self._family.members(), protocol, host, port)
+        return not self._stopped and self._family.listens(protocol, host, port)
 
 
 def _until(holds: Callable[[], bool], deadline: float) -> bool:
