@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from adlc.model.diff import Diff
@@ -13,10 +13,14 @@ from adlc.model.errors import AdlcError, ProbeError
 from adlc.model.text import printable
 from adlc.probes.database import DatabaseState
 from adlc.probes.postgres import PostgresProbe
-from adlc.probes.postgres_connection import cause_of, connect, describe, parse_url
-
-if TYPE_CHECKING:
-    from psycopg import Connection
+from adlc.probes.postgres_connection import (
+    Connection,
+    cause_of,
+    connect,
+    describe,
+    driver,
+    parse_url,
+)
 
 _TIMEOUT = 3.0
 # How long a server that has already answered gets to finish its transaction.
@@ -67,15 +71,13 @@ class ThrowawayDatabase:
     def __init__(self, server_url: str) -> None:
         self._database = _sealed(secrets.token_hex(8))
         self._server = {**parse_url(server_url), "application_name": self._database}
-        self._admin: Connection[Any] | None = None
+        self._admin: Connection | None = None
         self._furnished: DatabaseState | None = None
         self._may_exist = False
         self._inside = {**self._server, "dbname": self._database}
 
-        from psycopg.conninfo import make_conninfo
-
         self._probe = PostgresProbe(
-            make_conninfo(**self._inside),
+            driver().conninfo.make_conninfo(**self._inside),
             name=self.name,
             timeout=_TIMEOUT,
             roles=False,
@@ -103,13 +105,11 @@ class ThrowawayDatabase:
 
     def reset(self) -> bool:
         """Restore the database in the gentlest way that works. True if connections were cut."""
-        from psycopg import Error
-
         if self._furnished is None:
             raise AdlcError("the throw-away database is not provisioned")
         with self._explained("reset"):
             was_cut = self._cut_unfinished()
-            with suppress(Error, ProbeError):
+            with suppress(driver().Error, ProbeError):
                 if self._restore_in_place(self._furnished):
                     return was_cut
             was_cut |= bool(self._ask(f"SELECT pid {_SESSIONS}"))
@@ -168,14 +168,12 @@ class ThrowawayDatabase:
         return False
 
     def _drop_abandoned(self) -> None:
-        from psycopg import Error
-
         # An owner connects before it creates, so the databases are listed before the sessions.
         names = {name for (name,) in self._connected().execute(_ABANDONED)}
         names -= {name for (name,) in self._ask("SELECT application_name FROM pg_stat_activity")}
         for name in names:
             if name == _sealed(name.split("_")[1]) and name.isascii() and name.isidentifier():
-                with suppress(Error):  # Another run may be dropping it too.
+                with suppress(driver().Error):  # Another run may be dropping it too.
                     self._drop(name)
 
     def _drop(self, database: str) -> None:
@@ -197,18 +195,16 @@ class ThrowawayDatabase:
 
     def _ask(self, query: str) -> list[Any]:
         """Run `query` on the server's own connection, which touches no table of its database."""
-        from psycopg import OperationalError
-
         values = {"name": self._database} if "%(name)s" in query else None
         try:
             cursor = self._connected().execute(query.encode(), values)
-        except OperationalError:
+        except driver().OperationalError:
             if self._admin is None or not self._admin.closed:
                 raise
             cursor = self._connected().execute(query.encode(), values)
         return [] if cursor.description is None else cursor.fetchall()
 
-    def _connected(self) -> "Connection[Any]":
+    def _connected(self) -> Connection:
         if self._admin is None or self._admin.closed:
             self._admin = None
             self._admin = connect(self._server, _TIMEOUT)
@@ -218,11 +214,9 @@ class ThrowawayDatabase:
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
-        from psycopg import Error
-
         try:
             yield
-        except Error as error:
+        except driver().Error as error:
             where, cause = describe(self._server), cause_of(error)
             message = f"cannot {verb} a throw-away database beside {where}: {cause}"
             raise AdlcError(printable(message)) from None
@@ -247,7 +241,7 @@ def _quick_repair(change: Diff, now: DatabaseState) -> str | None:
     return "".join(drops) + _ROWS
 
 
-def _url(connection: "Connection[Any]", database: str) -> str:
+def _url(connection: Connection, database: str) -> str:
     """A URL that says everything, since the server under test gets no PG variables or ~/.pgpass."""
     info = connection.info
     user = quote(info.user, safe="") + (f":{quote(info.password, safe='')}" * bool(info.password))

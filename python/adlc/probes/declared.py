@@ -1,7 +1,7 @@
 """Probes from their declarations in a spec or a settings file."""
 
 import os
-from collections.abc import Callable, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from adlc.model.probe_spec import ProbeSpec
 from adlc.model.snapshot import Limits
 from adlc.probes.base import StateProbe
 
+_ALIASES = {"fs": "filesystem", "sqlite3": "sqlite", "postgresql": "postgres"}
 _DATABASE = {"max_rows": int, "max_bytes": int, "timeout": float}
 _URL = {"url": str, "url_env": str}
 _RESOURCES = list[str] | dict[str, str]
@@ -47,7 +48,7 @@ def build_probe(spec: ProbeSpec, workspace: Path) -> StateProbe:
     target = _path(fields, workspace) if "path" in keys else _url(fields, workspace)
     rest = {key: value for key, value in options.items() if key not in ("path", *_URL)}
     with place.blamed():
-        return _BUILDERS[kind](target, rest)
+        return _probe(kind, target, rest)
 
 
 def _path(fields: Fields, workspace: Path) -> str:
@@ -71,35 +72,11 @@ def _url(fields: Fields, workspace: Path) -> str:
     return os.environ[variable]
 
 
-def _filesystem(path: str, options: Mapping[str, Any]) -> StateProbe:
-    from adlc.probes.filesystem import FilesystemProbe
-
-    bounds = {key: value for key, value in options.items() if key != "name"}
-    return FilesystemProbe(path, Limits(**bounds), name=options.get("name", "fs"))
-
-
-def _sqlite(path: str, options: Mapping[str, Any]) -> StateProbe:
-    from adlc.probes.sqlite import SqliteProbe
-
-    return SqliteProbe(path, **options)
-
-
-def _postgres(url: str, options: Mapping[str, Any]) -> StateProbe:
-    from adlc.probes.postgres import PostgresProbe
-
-    return PostgresProbe(url, **options)
-
-
-def _http(url: str, options: Mapping[str, Any]) -> StateProbe:
-    from adlc.probes.http import HttpProbe
-
-    return HttpProbe(url, **options)
-
-
-_ALIASES = {"fs": "filesystem", "sqlite3": "sqlite", "postgresql": "postgres"}
-_BUILDERS: dict[str, Callable[[str, Mapping[str, Any]], StateProbe]] = {
-    "filesystem": _filesystem,
-    "sqlite": _sqlite,
-    "postgres": _postgres,
-    "http": _http,
-}
+def _probe(kind: str, target: str, options: dict[str, Any]) -> StateProbe:
+    """Each kind is imported only when it is declared, since its library may be slow to load."""
+    module = import_module(f"adlc.probes.{kind}")
+    if kind == "filesystem":
+        name = options.pop("name", "fs")
+        options = {"name": name, "limits": Limits(**options)}
+    probe: StateProbe = getattr(module, f"{kind.title()}Probe")(target, **options)
+    return probe

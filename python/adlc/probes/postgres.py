@@ -4,15 +4,19 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from adlc.probes.database import MAX_BYTES, MAX_ROWS, TIMEOUT, DatabaseProbe, DatabaseState, Table
 from adlc.probes.postgres_catalog import Entry, objects_in, read_catalog, tables_in
-from adlc.probes.postgres_connection import cause_of, connect, describe, parse_url
+from adlc.probes.postgres_connection import (
+    Connection,
+    cause_of,
+    connect,
+    describe,
+    driver,
+    parse_url,
+)
 from adlc.probes.postgres_rows import row_json, scan
-
-if TYPE_CHECKING:
-    from psycopg import Connection
 
 # Whatever the database or the role sets, values must print in full and always alike, names must
 # mean the system's objects, and a policy that would hide rows must raise an error instead.
@@ -67,7 +71,7 @@ class PostgresProbe(DatabaseProbe):
         super().__init__(describe(self._parameters), name, max_rows, max_bytes, timeout)
         self._roles = bool(roles)
         self._keep_open = keep_open
-        self._connection: Connection[Any] | None = None
+        self._connection: Connection | None = None
         self._last: _Committed | None = None
         self._turn = threading.RLock()
         settings = {**_SETTINGS, "lock_timeout": math.ceil(timeout * 1000)}
@@ -84,7 +88,7 @@ class PostgresProbe(DatabaseProbe):
             _, entries, tables, unread = self._last
             return DatabaseState(objects_in(connection, entries), tables, unread)
 
-    def _committed(self, connection: "Connection[Any]", moment: str | None) -> _Committed:
+    def _committed(self, connection: Connection, moment: str | None) -> _Committed:
         budget = self._budget.fresh()
         found = _Committed(moment, read_catalog(connection, budget, roles=self._roles), {}, {})
         for path, entry in tables_in(found.entries).items():
@@ -111,9 +115,7 @@ class PostgresProbe(DatabaseProbe):
             return row_json(connection, table.source, digest)
 
     @contextmanager
-    def _transaction(self) -> Iterator["Connection[Any]"]:
-        from psycopg import Error
-
+    def _transaction(self) -> Iterator[Connection]:
         with self._turn:
             keep = False
             try:
@@ -121,20 +123,18 @@ class PostgresProbe(DatabaseProbe):
                 yield connection
                 connection.execute("COMMIT", prepare=False)
                 keep = self._keep_open
-            except Error as error:
+            except driver().Error as error:
                 raise self._failure(cause_of(error)) from None
             finally:
                 if not keep:
                     self.close()
 
-    def _begun(self) -> "Connection[Any]":
-        from psycopg import OperationalError
-
+    def _begun(self) -> Connection:
         if self._connection is not None:
             try:
                 self._connection.execute(self._begin.encode(), prepare=False)
                 return self._connection
-            except OperationalError:
+            except driver().OperationalError:
                 self.close()  # It was cut while it lay idle.
         self._connection = connect(self._parameters, self._timeout)
         if self._keep_open:

@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from adlc.probes.addresses import escape
 from adlc.probes.budget import Budget
 from adlc.probes.database import Counter, SchemaObject, quoted
-
-if TYPE_CHECKING:
-    from psycopg import Connection
+from adlc.probes.postgres_connection import Connection
 
 _RARE = (
     "am cast collation conversion default_acl event_trigger foreign_data_wrapper foreign_server "
@@ -45,7 +43,7 @@ class Entry(NamedTuple):
         return f"{quoted(self.schema or '')}.{quoted(self.name or '')}"
 
 
-def read_catalog(connection: "Connection[Any]", budget: Budget, *, roles: bool) -> list[Entry]:
+def read_catalog(connection: Connection, budget: Budget, *, roles: bool) -> list[Entry]:
     limit = min(budget.left("max_rows"), 2**62) + _SPARE_ENTRIES + 1
     query = _query(roles, connection.info.server_version // 10_000)
     entries = [Entry(*row) for row in connection.execute(f"{query} LIMIT {limit}".encode())]
@@ -59,7 +57,7 @@ def tables_in(entries: Sequence[Entry]) -> dict[str, Entry]:
     return {_path(entry, ""): entry for entry in entries if entry.kind == "table"}
 
 
-def objects_in(connection: "Connection[Any]", entries: Sequence[Entry]) -> dict[str, SchemaObject]:
+def objects_in(connection: Connection, entries: Sequence[Entry]) -> dict[str, SchemaObject]:
     """Every object by its path, with each sequence's value as it is now."""
     homes = {e.id: _path(e, "") for e in entries if e.kind in ("table", "view")}
     paths = {(e.catalog, e.id, e.part): _path(e, homes.get(e.home or 0, "")) for e in entries}
@@ -122,7 +120,7 @@ def _attachments(entry: Entry, path: str, maker: str | None) -> Iterator[tuple[s
         yield grant_path, SchemaObject(" ".join(grants), path if is_usual else extension)
 
 
-def _last_values(connection: "Connection[Any]", sequences: Sequence[Entry]) -> dict[int, int]:
+def _last_values(connection: Connection, sequences: Sequence[Entry]) -> dict[int, int]:
     """Read from each sequence itself, since pg_sequences misses `setval(…, false)`."""
     values = {}
     for start in range(0, len(sequences), _SEQUENCES_A_QUERY):

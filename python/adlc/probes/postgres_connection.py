@@ -2,12 +2,14 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from adlc.model.errors import InputError
 
 if TYPE_CHECKING:
-    from psycopg import Connection
+    import psycopg
+
+Connection: TypeAlias = "psycopg.Connection[Any]"
 
 # SQLAlchemy writes `postgresql+psycopg://`.
 _SCHEME = re.compile(r"^postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
@@ -15,19 +17,23 @@ _SCHEME = re.compile(r"^postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 _CLEAR_URL = re.compile(r"postgresql://(?:[^@/]*@)?[^@?]*(?:\?.*)?")
 
 
-def parse_url(url: str) -> dict[str, Any]:
-    """The connection parameters in a URL or a `key=value` string."""
+def driver() -> Any:
+    """psycopg, which is an extra."""
     try:
-        from psycopg import Error
-        from psycopg.conninfo import conninfo_to_dict
+        import psycopg
     except ImportError:
         raise InputError("PostgreSQL needs psycopg: pip install 'adlc[postgres]'") from None
+    return psycopg
 
+
+def parse_url(url: str) -> dict[str, Any]:
+    """The connection parameters in a URL or a `key=value` string."""
+    psycopg = driver()
     url = _SCHEME.sub("postgresql://", url.strip())
     if url and ("://" not in url or _CLEAR_URL.fullmatch(url)):
         try:
-            return dict(conninfo_to_dict(url))
-        except (Error, UnicodeError):
+            return dict(psycopg.conninfo.conninfo_to_dict(url))
+        except (psycopg.Error, UnicodeError):
             pass  # libpq's message quotes the URL.
     raise InputError(
         "not a PostgreSQL URL: write postgresql://user:password@host:port/database, "
@@ -41,7 +47,7 @@ def describe(parameters: dict[str, Any]) -> str:
     return " ".join(word for word in words if word)
 
 
-def connect(parameters: dict[str, Any], timeout: float) -> "Connection[Any]":
+def connect(parameters: dict[str, Any], timeout: float) -> Connection:
     import psycopg
 
     defaults = {"connect_timeout": max(math.ceil(timeout), 10), "application_name": "adlc"}

@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from adlc.probes.addresses import NULL, escape
 from adlc.probes.budget import Budget
+from adlc.probes.postgres_connection import Connection
 from adlc.probes.rows import PAGE_ROWS, SHORT_ROW_BYTES, Page, Rows, digest_of
-
-if TYPE_CHECKING:
-    from psycopg import Connection
 
 _ESCAPES = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 _SILENCE = 120
@@ -22,7 +20,7 @@ _PAGE_BYTES = 2**22
 _NARROW_ROW_BYTES = 64
 
 
-def scan(connection: "Connection[Any]", source: str, key: Sequence[int], budget: Budget) -> Rows:
+def scan(connection: Connection, source: str, key: Sequence[int], budget: Budget) -> Rows:
     """The rows of `source`. `key` holds the positions of the key's columns, if there is one."""
     pages = []
     for lines in _batches(connection, f"SELECT * FROM {source}"):
@@ -41,7 +39,7 @@ def scan(connection: "Connection[Any]", source: str, key: Sequence[int], budget:
     return Rows(tuple(pages), partial(_spell, key), may_repeat=not key)
 
 
-def row_json(connection: "Connection[Any]", source: str, digest: bytes) -> str | None:
+def row_json(connection: Connection, source: str, digest: bytes) -> str | None:
     """The row of `source` that has this digest."""
     found = None
     query = f"SELECT row_to_json(r.*), r.* FROM {source} r"
@@ -54,7 +52,7 @@ def row_json(connection: "Connection[Any]", source: str, digest: bytes) -> str |
     return found
 
 
-def _batches(connection: "Connection[Any]", query: str) -> Iterator[list[bytes]]:
+def _batches(connection: Connection, query: str) -> Iterator[list[bytes]]:
     """The rows in COPY's text form, a page at a time.
 
     This drives libpq itself: `Cursor.copy` costs more a row than digesting it does.
