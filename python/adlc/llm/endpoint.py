@@ -10,6 +10,7 @@ import httpx
 
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.text import printable
+from adlc.probes.http_fetch import client_for, parsed_url
 
 KEY_VARIABLE = "ADLC_MODEL_API_KEY"
 MAX_BYTES = 2**20
@@ -29,10 +30,7 @@ class Endpoint:
     """`timeout` bounds one answer, with its retries."""
 
     def __init__(self, url: str, name: str | None, timeout: float) -> None:
-        try:
-            base = httpx.URL(url.strip())
-        except (httpx.InvalidURL, ValueError):
-            base = httpx.URL()
+        base = parsed_url(url)
         if base.scheme not in ("http", "https") or not base.host:
             raise InputError("the model's URL must be like http://127.0.0.1:8080/v1")
         self._url = base.copy_with(path=base.path.rstrip("/").removesuffix(_ROUTE) + _ROUTE)
@@ -47,12 +45,8 @@ class Endpoint:
     def ask(self, messages: list[dict[str, str]], schema: dict[str, Any], seed: int) -> str:
         """The text of the answer, which is meant to follow `schema`, and need not."""
         deadline = time.monotonic() + self._timeout
-        is_local = self._url.host in ("localhost", "::1") or self._url.host.startswith("127.")
-        with httpx.Client(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
-            trust_env=not is_local,
-            verify=self._url.scheme == "https" or not is_local,
-        ) as client:
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        with client_for(self._url, headers=headers) as client:
             for options in _dialects(schema, seed):
                 named = {"model": self._name} if self._name else {}
                 request = json.dumps({**named, "messages": messages, **options})

@@ -14,7 +14,8 @@ from adlc.llm.proposals import STRATEGY
 from adlc.llm.question import Arguments, Question
 from adlc.llm.vetting import objection
 from adlc.model.errors import InputError
-from adlc.model.pointer import replaced, strings
+from adlc.model.placeholders import filled
+from adlc.model.pointer import with_strings
 from adlc.model.spec import Case, ToolCallSpec
 from adlc.strategies.generator import GenerationContext
 from adlc.strategies.rules import mutated
@@ -52,7 +53,7 @@ class ModelGenerator:
             tool=spec.tool,
             description=context.description,
             schema=context.schema or _schema_like(dict(spec.arguments)),
-            example=_with_texts(spec.arguments, own, lambda _: "{workspace}"),
+            example=with_strings(spec.arguments, lambda text: own.sub("{workspace}", text)),
         )
         answer = self._proposer.answer(question)
         if answer is None:
@@ -60,8 +61,7 @@ class ModelGenerator:
                 f"no proposals are saved for {spec.tool!r}, and there is no url to ask"
             )
         real = {"{workspace}": str(workspace), "{parent}": str(workspace.parent)}
-        places = re.compile("|".join(map(re.escape, real)))
-        calls = (_with_texts(each, places, lambda match: real[match[0]]) for each in answer.kept)
+        calls = (filled(each, real) for each in answer.kept)
         cases = (mutated(spec, STRATEGY, n, call, may_write=True) for n, call in enumerate(calls))
         return [Case.baseline(spec), *cases]
 
@@ -140,12 +140,6 @@ def _parsed(text: str) -> Any:
 def _same(proposal: Arguments, others: Iterable[Any]) -> bool:
     """As JSON, where 1 is not true."""
     return json.dumps(proposal, sort_keys=True) in (json.dumps(o, sort_keys=True) for o in others)
-
-
-def _with_texts(arguments: Any, pattern: re.Pattern[str], new: Any) -> Any:
-    for pointer, text in strings(arguments):
-        arguments = replaced(arguments, pointer, pattern.sub(new, text))
-    return arguments
 
 
 def _schema_like(value: Any) -> dict[str, Any]:

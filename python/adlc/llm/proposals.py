@@ -66,11 +66,8 @@ class Proposals:
             return []
         if answer is None:
             why = "none is saved for its schema, and there is no --model-url"
-            self.unseen += (
-                []
-                if self.doubt
-                else [f"{tool.name}: {question.purpose}s proposed by a model; {why}"]
-            )
+            if not self.doubt:
+                self.unseen.append(f"{tool.name}: {question.purpose}s proposed by a model; {why}")
             return []
         if answer.objections:
             whys = ", ".join(f"{why} ({n})" for why, n in Counter(answer.objections).items())

@@ -9,11 +9,13 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
 from adlc.llm.question import Question
 from adlc.mcp.schema import Schema
+from adlc.mcp.wire import levels
 from adlc.model.layout import TOKEN
 from adlc.model.pointer import Pointer, key_of, value_at, walk, words
 
@@ -58,7 +60,9 @@ def objection(arguments: Any, question: Question) -> str | None:
     """Why the proposal may not be sent, or None if it may."""
     if not isinstance(arguments, dict):
         return "is not a JSON object"
-    if _is_too_deep(arguments, MAX_DEPTH) or len(json.dumps(arguments)) > MAX_CHARACTERS:
+    deepest = next(islice(levels(arguments), MAX_DEPTH, None), ())
+    is_too_deep = any(isinstance(it, dict | list) for it in deepest)
+    if is_too_deep or len(json.dumps(arguments)) > MAX_CHARACTERS:
         return "is too large"
     schema = Schema(question.schema)
     if schema.forbids(arguments):
@@ -117,10 +121,3 @@ def _readings(text: str) -> Iterator[str]:
     if text not in seen:
         # What is encoded this often could be anything.
         yield "/"
-
-
-def _is_too_deep(value: Any, room: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return room == 0 or any(_is_too_deep(item, room - 1) for item in items)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from adlc.mcp.transport import Message
-from adlc.mcp.wire import encode, member
+from adlc.mcp.wire import encode, levels, member
 
 Outcome = Literal["ok", "error", "rejected", "dropped", "hang", "crash", "oversized"]
 
@@ -55,26 +55,14 @@ class Reply:
         """Whether `token` is anywhere in the reply, plainly or inside base64."""
         wanted = token.encode(errors="surrogatepass")
         whole = self.message or [self.text, self.structured]
-        plain = "\0".join(set(_strings(whole))).encode(errors="surrogatepass")
+        texts = {it for level in levels(whole) for it in level if isinstance(it, str)}
+        plain = "\0".join(texts).encode(errors="surrogatepass")
         if wanted in plain:
             return True
         # Decoding is slow, and nearly always in vain.
         unwrapped = plain.translate(_STANDARD_ALPHABET, b"\r\n")
         might = any(trace in unwrapped for trace in _traces(wanted))
         return might and any(wanted in part for part in _decoded(plain))
-
-
-def _strings(value: object) -> list[str]:
-    found, pending = [], [value]
-    for item in pending:
-        if isinstance(item, str):
-            found.append(item)
-        elif isinstance(item, dict):
-            found += item
-            pending += item.values()
-        elif isinstance(item, list):
-            pending += item
-    return found
 
 
 @lru_cache(maxsize=8)

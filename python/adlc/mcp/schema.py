@@ -42,21 +42,15 @@ class Schema:
         self.document = dict(document or {})
         self._branches: dict[int, tuple[Any, list[Node]]] = {}
 
-    def branches(self, node: Any, hops: int = _MAX_HOPS) -> list[Node]:
+    def branches(self, node: Any) -> list[Node]:
         """The plain alternatives of `node`: each has one `type`, and no reference or combinator."""
         if id(node) not in self._branches:
             # Noted first, so that a cycle ends here. The node is kept so that its id stays its own.
             self._branches[id(node)] = node, [{"type": "string"}]
-            found = [typed for plain in self._plain(node, hops) for typed in _one_type_each(plain)]
+            found = [it for plain in self._plain(node, _MAX_HOPS) for it in _one_type_each(plain)]
             found.sort(key=lambda branch: branch["type"] == "null")
             self._branches[id(node)] = node, found[:_MAX_BRANCHES]
         return self._branches[id(node)][1]
-
-    def forget(self) -> None:
-        """Free what was worked out, so that a long run does not grow with each tool."""
-        self._branches.clear()
-        for name in ("_validators", "_references"):
-            vars(self).pop(name, None)
 
     def _plain(self, node: Any, hops: int) -> list[Node]:
         if not isinstance(node, dict) or not hops:

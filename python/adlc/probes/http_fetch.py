@@ -42,10 +42,7 @@ class Origin:
     """A scheme, host and port, and the headers that go to it and nowhere else."""
 
     def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
-        try:
-            self.url = httpx.URL(url.strip())
-        except (httpx.InvalidURL, ValueError):
-            self.url = httpx.URL()
+        self.url = parsed_url(url)
         # An `@` further on is most likely the end of a password that held a `/`.
         is_garbled = re.search(rb"[^/]@", self.url.raw_path.partition(b"?")[0])
         if self.url.scheme not in ("http", "https") or not self.url.host or is_garbled:
@@ -56,16 +53,8 @@ class Origin:
         self._headers.update({name: self._filled(name, value) for name, value in headers.items()})
 
     def client(self) -> httpx.Client:
-        url = self.url
-        is_local = url.host in ("localhost", "::1") or url.host.startswith("127.")
-        return httpx.Client(
-            headers=self._headers,
-            auth=(url.username, url.password) if url.userinfo else None,
-            timeout=self._timeout,
-            trust_env=not is_local,
-            # Loading the certificates takes longer than a capture, and plain HTTP needs none.
-            verify=url.scheme == "https" or not is_local,
-        )
+        auth = (self.url.username, self.url.password) if self.url.userinfo else None
+        return client_for(self.url, headers=self._headers, auth=auth, timeout=self._timeout)
 
     def holds(self, url: httpx.URL) -> bool:
         return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
@@ -150,6 +139,21 @@ class Origin:
         if not (value.isascii() and value.isprintable()):
             raise InputError(f"header {name}: its value must be one line of ASCII")
         return value
+
+
+def parsed_url(text: str) -> httpx.URL:
+    """Empty if it is none, since httpx's error would quote any password."""
+    try:
+        return httpx.URL(text.strip())
+    except (httpx.InvalidURL, ValueError):
+        return httpx.URL()
+
+
+def client_for(url: httpx.URL, **options: Any) -> httpx.Client:
+    is_local = url.host in ("localhost", "::1") or url.host.startswith("127.")
+    # Loading the certificates takes longer than a capture, and plain HTTP needs none.
+    verify = url.scheme == "https" or not is_local
+    return httpx.Client(trust_env=not is_local, verify=verify, **options)
 
 
 def _next_link(header: str) -> str | None:
