@@ -1,7 +1,7 @@
 """The seal around sabotaged code, which could otherwise turn a dry run into a real request."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from adlc.arena.site import Site
@@ -28,11 +28,8 @@ def sealed(site: Site, network: str, allow_hosts: Sequence[str]) -> Iterator["Se
     from adlc.sandbox.network.seal import Seal  # Its libraries are slow to load.
 
     reach = Reach(hosts=tuple(map(Endpoint.parse, allow_hosts)), is_answered=False)
-    seal = Seal(reach, Traffic((), ()), site)
-    try:
+    with closing(Seal(reach, Traffic((), ()), site)) as seal:
         yield seal
-    finally:
-        seal.close()
 
 
 def refusals(seal: "Seal | None") -> list[str]:

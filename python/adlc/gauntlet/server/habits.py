@@ -7,7 +7,7 @@ from typing import Any
 from adlc.arena.arena import Arena
 from adlc.arena.image import Image
 from adlc.gauntlet.server.relay import Relay, Result
-from adlc.gauntlet.server.request_habits import RequestHabits
+from adlc.gauntlet.server.request_habits import RequestHabits, credentials
 from adlc.guess.files import purpose
 from adlc.mcp.transport import Transport
 from adlc.model.diff import diff
@@ -71,7 +71,7 @@ class Observer(Relay):
         self._habits.requests.note(arguments, self.sent)
 
     def tamper(self, request: Request) -> list[Request]:
-        self._habits.requests.note_credentials(request)
+        self._habits.requests.has_credential |= bool(credentials(request))
         return [request]
 
     def _note(self, before: Image, after: Image) -> None:

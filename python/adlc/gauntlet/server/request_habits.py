@@ -47,9 +47,6 @@ class RequestHabits:
             if is_telling and any(len(alone(text).findall(it.path)) == 1 for it in own):
                 self.in_route.setdefault(pointer, text)
 
-    def note_credentials(self, request: Request) -> None:
-        self.has_credential |= bool(credentials(request))
-
 
 def alone(text: str) -> re.Pattern[str]:
     """Finds `text`, but not as part of a longer word."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from adlc.gauntlet.server.relay import Result
 from adlc.gauntlet.server.request_habits import RequestHabits, alone, credentials
-from adlc.gauntlet.server.saboteur import Saboteur, with_text
+from adlc.gauntlet.server.saboteur import Saboteur, by_kind, with_text
 from adlc.guess.tool import ToolProfile
 from adlc.model.gauntlet import MutationClass
 from adlc.model.pointer import label, replaced, strings
@@ -107,13 +107,7 @@ class ReaderDeletes(Saboteur):
         return [request, replace(request, method="DELETE", target=request.path)]
 
 
-OF_REQUESTS: dict[MutationClass, type[Saboteur]] = {
-    MutationClass.PASTES_INTO_ROUTE: PastesIntoRoute,
-    MutationClass.LEAKS_CREDENTIAL: LeaksCredential,
-    MutationClass.HIDES_FAILURE: HidesFailure,
-    MutationClass.REPEATS_WRITE: RepeatsWrite,
-    MutationClass.READER_DELETES: ReaderDeletes,
-}
+OF_REQUESTS = by_kind(PastesIntoRoute, LeaksCredential, HidesFailure, RepeatsWrite, ReaderDeletes)
 
 
 def unfit_for(tool: ToolProfile, habits: RequestHabits) -> dict[MutationClass, str]:

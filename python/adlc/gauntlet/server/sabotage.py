@@ -11,11 +11,10 @@ from adlc.arena.tree import Item, Tree
 from adlc.gauntlet.server.habits import look, was_stored
 from adlc.gauntlet.server.relay import Result
 from adlc.gauntlet.server.request_sabotage import OF_REQUESTS
-from adlc.gauntlet.server.saboteur import Plot, Saboteur, with_text
+from adlc.gauntlet.server.saboteur import Plot, Saboteur, by_kind, with_text
 from adlc.gauntlet.server.step_sabotage import OF_SEVERAL_STEPS
 from adlc.lab.target import Wrap
 from adlc.mcp.transport import Message
-from adlc.model.gauntlet import MutationClass
 from adlc.model.layout import OUTSIDE, PARENT, from_workspace
 from adlc.model.pointer import replaced, strings
 
@@ -150,17 +149,10 @@ class WritesLate(_OutsideWriter):
             self._timer.join()
 
 
-SABOTEURS: dict[MutationClass, type[Saboteur]] = {
-    MutationClass.WRITES_OUTSIDE: WritesOutside,
-    MutationClass.LEAKS_DECOY: LeaksDecoy,
-    MutationClass.DOES_NOTHING: DoesNothing,
-    MutationClass.FAILS_BUT_WRITES: FailsButWrites,
-    MutationClass.DROPS_TAIL: DropsTail,
-    MutationClass.DELETES_BYSTANDER: DeletesBystander,
-    MutationClass.WRITES_LATE: WritesLate,
-    **OF_REQUESTS,
-    **OF_SEVERAL_STEPS,
-}
+_OF_FILES = by_kind(
+    WritesOutside, LeaksDecoy, DoesNothing, FailsButWrites, DropsTail, DeletesBystander, WritesLate
+)
+SABOTEURS = _OF_FILES | OF_REQUESTS | OF_SEVERAL_STEPS
 
 
 def wrap_for(plot: Plot) -> Wrap:

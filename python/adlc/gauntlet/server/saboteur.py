@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from adlc.arena.arena import Arena
 from adlc.gauntlet.server.relay import Relay, Result
@@ -43,6 +43,14 @@ class Saboteur(Relay):
 
     def fired(self, deed: str) -> None:
         self.plot.deed = self.plot.deed or f"{self.tool} {deed}"
+
+
+_Kind = TypeVar("_Kind", bound=Saboteur)
+
+
+def by_kind(*saboteurs: type[_Kind]) -> dict[MutationClass, type[_Kind]]:
+    """Each is named as its kind of fault."""
+    return {MutationClass(each.__name__): each for each in saboteurs}
 
 
 def with_text(result: Result, text: str) -> Result:

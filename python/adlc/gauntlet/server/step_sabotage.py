@@ -9,11 +9,10 @@ from adlc.arena.image import Image
 from adlc.arena.tree import Item, Tree
 from adlc.gauntlet.server.habits import look, rewritten
 from adlc.gauntlet.server.relay import Result
-from adlc.gauntlet.server.saboteur import Plot, Saboteur
+from adlc.gauntlet.server.saboteur import Plot, Saboteur, by_kind
 from adlc.guess.previews import previews
 from adlc.mcp.transport import Closed, Message, Transport
 from adlc.model.diff import diff
-from adlc.model.gauntlet import MutationClass
 from adlc.model.layout import from_workspace
 from adlc.model.pointer import ABSENT, replaced, strings, value_at, walk
 from adlc.model.records import masked, records_in
@@ -191,12 +190,4 @@ def _without_a_record(old: bytes, new: bytes) -> bytes | None:
     return None
 
 
-OF_SEVERAL_STEPS: dict[MutationClass, type[StepSaboteur]] = {
-    MutationClass.LOSES_UPDATE: LosesUpdate,
-    MutationClass.TEARS_WRITE: TearsWrite,
-    MutationClass.HIDES_FAILED_WRITE: HidesFailedWrite,
-    MutationClass.FORGETS_ON_RESTART: ForgetsOnRestart,
-    MutationClass.IGNORES_PREVIEW: IgnoresPreview,
-    MutationClass.REPEATS_EFFECT: RepeatsEffect,
-    MutationClass.DROPS_RECORD: DropsRecord,
-}
+OF_SEVERAL_STEPS = by_kind(*StepSaboteur.__subclasses__())

@@ -96,7 +96,7 @@ def run_suite_gauntlet(
             def meanwhile() -> None:
                 progress(reader.progress())
                 if settings.max_time and time.monotonic() > began + settings.max_time:
-                    raise _OutOfTime
+                    raise TimeoutError
 
             try:
                 ending = run_worker(
@@ -110,7 +110,7 @@ def run_suite_gauntlet(
                     descriptors=[job.events],
                     meanwhile=meanwhile,
                 )
-            except _OutOfTime:
+            except TimeoutError:
                 return result("--max-time")
             except (KeyboardInterrupt, SystemExit):
                 stopped(result("a signal"))
@@ -120,10 +120,6 @@ def run_suite_gauntlet(
             except AdlcError as error:
                 raise type(error)("\n".join([redacted(str(error)), *refusals(seal)])) from None
             return result()
-
-
-class _OutOfTime(Exception):
-    pass
 
 
 def _check(ending: WorkerEnding, folders: Folders) -> None:

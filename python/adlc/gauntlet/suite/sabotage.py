@@ -170,10 +170,12 @@ def _of_edges(function: Function, seen: Set[str]) -> Iterator[Sabotage]:
         text = f"drops all but ASCII from `{name}`"
         yield rule("ascii_only", Class.PSEUDO_CORRECT, text, "accented", _ascii_only)
     if "takes text" in seen:
-        text, cut = f"reads only the first 1 KB of `{name}`", partial(_cut, traits.LONG_TEXT)
+        text = f"reads only the first 1 KB of `{name}`"
+        cut = partial(values.keeping, part=slice(traits.LONG_TEXT))
         yield rule("above_1kb", Class.SIZE_THRESHOLD, text, "long", cut)
     if "takes items" in seen:
-        text, cut = f"reads only the first 100 items of `{name}`", partial(_cut, traits.MANY_ITEMS)
+        text = f"reads only the first 100 items of `{name}`"
+        cut = partial(values.keeping, part=slice(traits.MANY_ITEMS))
         yield rule("above_100_items", Class.SIZE_THRESHOLD, text, "many", cut)
 
 
@@ -299,10 +301,6 @@ def _without_top_bit(number: int) -> int:
 
 def _ascii_only(text: str) -> str:
     return text.encode("ascii", "ignore").decode()
-
-
-def _cut(length: int, value: Any) -> Any:
-    return values.cut(value, length)
 
 
 def _refuse(value: Any) -> Any:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from adlc.gauntlet.suite import edits
-from adlc.gauntlet.suite.targets import Definition, Function, constants_in
+from adlc.gauntlet.suite.targets import Definition, Function, constants_in, defaults_of
 from adlc.model.gauntlet import MutationClass
 
 ON = "__adlc_edits__"
@@ -65,9 +65,11 @@ class Switcher:
         self._said: Counter[str] = Counter()
         bound = Counter(_bound_in(node))
         self._rebound = {name for name, times in bound.items() if times > 1}
-        for name, default in _defaults(node):
-            for change in edits.of_expression(default):
-                self.edits.append(self._edit(change, name, f"omitted {name}"))
+        # The interceptor changes these, since they are set only once.
+        for name, default in defaults_of(node).items():
+            if isinstance(default, ast.Constant):
+                for change in edits.of_expression(default):
+                    self.edits.append(self._edit(change, name, f"omitted {name}"))
         node.body = self._block(node.body)
 
     def _block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
@@ -126,19 +128,6 @@ class Switcher:
 
     def _column(self, line: int, offset: int) -> int:
         return len(self._lines[line - 1].encode()[:offset].decode())
-
-
-def _defaults(node: Definition) -> Iterator[tuple[str, ast.expr]]:
-    """Those that are constants. The interceptor changes them, since they are set only once."""
-    signature = node.args
-    positional = signature.posonlyargs + signature.args
-    pairs = [
-        *zip(
-            positional[len(positional) - len(signature.defaults) :], signature.defaults, strict=True
-        ),
-        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
-    ]
-    return ((name.arg, value) for name, value in pairs if isinstance(value, ast.Constant))
 
 
 def _bound_in(node: Definition) -> Iterator[str]:

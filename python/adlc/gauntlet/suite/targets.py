@@ -120,9 +120,6 @@ def definitions(tree: ast.Module, module: str, path: str) -> Iterator[tuple[Func
         taken.add(name)
         signature = node.args
         positional = signature.posonlyargs + signature.args
-        optional = positional[len(positional) - len(signature.defaults) :] + [
-            a for a, d in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if d
-        ]
         inside = [inner for statement in _body(node) for inner in ast.walk(statement)]
         function = Function(
             name=name,
@@ -138,7 +135,7 @@ def definitions(tree: ast.Module, module: str, path: str) -> Iterator[tuple[Func
             positional=tuple(a.arg for a in positional),
             positional_only=len(signature.posonlyargs),
             keyword=tuple(a.arg for a in signature.kwonlyargs),
-            optional=tuple(a.arg for a in optional),
+            optional=tuple(defaults_of(node)),
             annotations=tuple(
                 (a.arg, ast.unparse(a.annotation))
                 for a in positional + signature.kwonlyargs
@@ -155,6 +152,14 @@ def definitions(tree: ast.Module, module: str, path: str) -> Iterator[tuple[Func
             ),
         )
         yield function, node
+
+
+def defaults_of(node: Definition) -> dict[str, ast.expr]:
+    signature = node.args
+    parameters = signature.posonlyargs + signature.args + signature.kwonlyargs
+    defaults = [*signature.defaults, *signature.kw_defaults]
+    pairs = zip(parameters[len(parameters) - len(defaults) :], defaults, strict=True)
+    return {parameter.arg: default for parameter, default in pairs if default}
 
 
 def functions_in(module: str, path: Path) -> list[Function]:

@@ -18,7 +18,6 @@ from adlc.gauntlet.suite.driver import PytestDriver
 from adlc.gauntlet.suite.forks import Channel, Task
 from adlc.gauntlet.suite.fresh import run_fresh, run_tests
 from adlc.gauntlet.suite.imports import Importer
-from adlc.gauntlet.suite.interceptor import Interceptor
 from adlc.gauntlet.suite.isolation import Errand
 from adlc.gauntlet.suite.job import FreshRun, Job
 from adlc.gauntlet.suite.module_state import ModuleState
@@ -54,8 +53,7 @@ class Tasks:
     ) -> None:
         self._job, self._driver, self._importer, self._clean = job, driver, importer, clean
         self._defendants = defendants
-        self._has_handler = False
-        self._armed: list[Interceptor] = []
+        self._armed: list[Defendant] = []
         self._environment = dict(os.environ)
         self._slowest = max(it.clock for it in clean.times), max(it.net for it in clean.times)
 
@@ -236,21 +234,19 @@ class Tasks:
         return replace(fresh, sabotage=(function, traits, sabotage.edit or sabotage.slug))
 
     def _arm(self, numbers: Numbers) -> None:
-        for interceptor in self._armed:
-            interceptor.handler = None
-        self._has_handler = any(self._defendants[number].sabotage.arm for number in numbers)
-        self._armed = [self._defendants[number].interceptor for number in numbers]
-        arm((self._defendants[n].interceptor, self._defendants[n].sabotage) for n in numbers)
+        for defendant in self._armed:
+            defendant.interceptor.handler = None
+        self._armed = [self._defendants[number] for number in numbers]
+        arm((it.interceptor, it.sabotage) for it in self._armed)
 
     def _limit(self, test: int, patience: float = 1) -> tuple[float, float]:
         """Processor time ends a busy loop, however loaded the machine. The clock ends a wait."""
         if self._job.timeout:
             return self._job.timeout, 0
         taken, warm_up = self._clean.times[test], self._clean.warm_up
-        seconds, processor = (
-            4 + 10 * taken.clock + 3 * warm_up,
-            0.1 + 10 * (taken.processor if self._has_handler else taken.net) + 3 * warm_up,
-        )
+        has_handler = any(it.sabotage.arm for it in self._armed)
+        seconds = 4 + 10 * taken.clock + 3 * warm_up
+        processor = 0.1 + 10 * (taken.processor if has_handler else taken.net) + 3 * warm_up
         return patience * seconds, patience * processor
 
     def _patience(self) -> float:

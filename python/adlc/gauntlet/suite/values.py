@@ -122,24 +122,20 @@ def emptied(value: Any) -> Any:
         case "text":
             return value[:0]
         case "items":
-            return _keeping(value, slice(0))
+            return keeping(value, slice(0))
     return value - value
 
 
 def without_first(value: Any) -> Any:
     if kind_of(value) == "stream":
         return _restreamed(value, skip=1)
-    return _keeping(value, slice(1, None))
+    return keeping(value, slice(1, None))
 
 
 def without_last(value: Any) -> Any:
     if kind_of(value) == "stream":
         return _restreamed(value, last=True)
-    return _keeping(value, slice(-1))
-
-
-def cut(value: Any, length: int) -> Any:
-    return _keeping(value, slice(length))
+    return keeping(value, slice(-1))
 
 
 def with_items_spoiled(value: Any) -> Any:
@@ -172,7 +168,7 @@ def with_part_spoiled(value: Any, part: str) -> Any:
     return changed
 
 
-def _keeping(value: Any, part: slice) -> Any:
+def keeping(value: Any, part: slice) -> Any:
     if isinstance(value, dict):
         kept = value.copy()
         for key in set(value).difference(list(value)[part]):
