@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
 
 from adlc.arena import contents
 from adlc.arena.image import Image
@@ -18,7 +18,7 @@ from adlc.model.snapshot import Limits, Snapshot, snapshot
 _SPINE = (*reversed([*ancestors(WORKSPACE)]), WORKSPACE)
 
 
-class Arena:
+class Arena(AbstractContextManager["Arena"]):
     """Holds ordinary files, a git repository and a SQLite database, or a copy of `fixture`.
 
     Use it in a `with` block, or `close` it. Nothing that it does follows a link.
@@ -65,9 +65,6 @@ class Arena:
 
     def close(self) -> None:
         self._site.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

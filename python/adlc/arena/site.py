@@ -8,9 +8,8 @@ import tempfile
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
-from typing import Self
 
 from adlc.arena.interrupts import uninterrupted
 from adlc.arena.removal import remove
@@ -25,7 +24,7 @@ _ROOM = 8 * 2**20
 _ROOM_FOR_FILES = 500
 
 
-class Site:
+class Site(AbstractContextManager["Site"]):
     """A fresh folder, locked for as long as its owner lives.
 
     A confined server can write in the `writable` folders, and not in `scratch`. While one runs,
@@ -69,9 +68,6 @@ class Site:
     def close(self) -> None:
         """Delete the site. Whatever cannot be deleted now is left for the next sweep."""
         self._finalizer()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,15 +32,12 @@ class Item:
         return cls("symlink", os.fsencode(target))
 
 
-class Tree:
+class Tree(AbstractContextManager["Tree"]):
     """A run of reads and writes below `root`. It keeps the folders that it passes open."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._trail = [("", os.open(root, _FOLDER))]
-
-    def __enter__(self) -> "Tree":
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._back_to(0)

@@ -5,8 +5,8 @@ import os
 import stat
 import struct
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
 
 from adlc.arena import linux
 from adlc.model.errors import ProbeError
@@ -25,7 +25,7 @@ _LIMITS = {
 }
 
 
-class ReadWatch:
+class ReadWatch(AbstractContextManager["ReadWatch"]):
     """Tells which of some files were read, by any process and under any name.
 
     `stat` and listing the folder are not reads. Nor is opening, since a careful server opens a
@@ -95,9 +95,6 @@ class ReadWatch:
             inotify, self._inotify = self._inotify, None
             self.reason = self.reason or "the watch is closed"
             os.close(inotify)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from adlc import _native
 from adlc.sandbox import linux, supervisor
 from adlc.sandbox.confinement.interface import Bounds, Confinement, Exposure
 
@@ -44,6 +45,4 @@ class Landlock(Confinement):
 
 def version() -> int:
     """That of the kernel's Landlock, or 0 if it is off."""
-    from adlc import _native
-
     return _native.landlock_abi()

@@ -114,7 +114,8 @@ class Seal:
 
     def _over_udp(self, to: Endpoint, connects: bool) -> Verdict:
         # A resolver connects, and sends nothing, to learn which of several addresses it prefers.
-        is_known = is_loopback(to.host) or is_among(to.host, 0, _any_port(self.reach))
+        on_any_port = (Endpoint(each.host) for each in self.reach.hosts)
+        is_known = is_loopback(to.host) or is_among(to.host, 0, on_any_port)
         if not (connects and (is_known or not to.port)):
             self.traffic.refuse(f"{to} (UDP)", NOT_HTTP, allowing(to))
         return "refuse", errno.ENETUNREACH
@@ -176,10 +177,6 @@ class Seal:
     def _is_decoy(self, to: Endpoint) -> bool:
         host = to.host.removeprefix("::ffff:")
         return to.port == self.decoy_port and (is_loopback(host) or host in (DECOY_NAME, "7f00:1"))
-
-
-def _any_port(reach: Reach) -> list[Endpoint]:
-    return [Endpoint(each.host) for each in reach.hosts]
 
 
 def _connected(kind: int, is_v6: bool, port: int) -> socket.socket:
