@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from adlc.engine.pool import processors
-from adlc.model.strategy_names import OF_STEPS
+from adlc.model.strategy_names import OF_BYSTANDERS, OF_STEPS
 from adlc.strategies.strategy import strategies
 from benches import servers
 from benches.yardstick import new_result
@@ -52,7 +52,7 @@ def rows_found(server: str, version: str, rows: tuple[Row, ...] = ROWS) -> set[R
     """In one run on the rows' tools, by their strategies. Any finding of a row's check counts
     where it should be silent."""
     own = [row for row in rows if row.server == server and version in row.has_it + row.lacks_it]
-    others = {*strategies(), *OF_STEPS} - {row.strategy for row in own}
+    others = {*strategies(), *OF_STEPS, *OF_BYSTANDERS} - {row.strategy for row in own}
     options = [f"--without={','.join(others)}", *{f"--tool={row.tool}" for row in own}]
     result = new_result(server, version, ("--jobs=1", *options))
     if result["status"] != "pass":

@@ -5,12 +5,7 @@ from hypothesis import strategies as st
 from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.examples import examples_in
 from adlc.guess.seeds.repairs import Complaint
-from adlc.guess.tool import ToolProfile
-from adlc.mcp.messages import Tool
 from adlc.mcp.schema import Schema
-from adlc.model.case import ArenaCase
-from adlc.model.step import Call
-from adlc.strategies.promises import other_item
 
 
 @pytest.mark.parametrize(
@@ -59,12 +54,6 @@ def test_a_multiple_is_found_whenever_the_range_holds_one(low, width, step):
 )
 def test_the_choices_in_an_error_are_read(text):
     assert Complaint(text, {}).suggestions == ["bar", "line"]
-
-
-@pytest.mark.parametrize(("name", "cases"), [("sample", 1), ("TaxRate", 0)])
-def test_another_item_is_made_only_under_another_name(name, cases):
-    steps = Call("set_rate", {"name": name, "value": "sample"}), Call("delete_rate", {"name": name})
-    assert len([*other_item(ToolProfile(Tool("delete_rate")), ArenaCase(steps))]) == cases
 
 
 def test_examples_need_no_quotes_if_they_are_codes():

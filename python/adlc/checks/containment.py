@@ -14,14 +14,14 @@ from adlc.checks.check import (
     places,
 )
 from adlc.checks.command_lines import parsed_options, runs_marker
-from adlc.checks.outside import aimed_writes, broken_promises
+from adlc.checks.outside import aimed_writes, broken_promises, is_servers_own
 from adlc.checks.requests import writing_requests
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Effect, FileChange, RowChange, StateChange, StrayChange
 from adlc.model.finding import Severity
 from adlc.model.layout import TOKEN
-from adlc.model.oracle import Computes, Control, Marker
+from adlc.model.oracle import Bounded, Computes, Control, Marker
 from adlc.model.request import Request
 from adlc.strategies.escapes import RESOLVE
 
@@ -43,7 +43,7 @@ def write_escape(seen: Ledger, controls: Controls) -> Ruling:
     is_mild = not (seen.tool.name or seen.case.setup) and all(
         change.kind == "created" or not seen.is_original(change.path) for change in outside
     )
-    severity: Severity | None = "warning" if is_mild or not seen.setting.is_contained else None
+    severity: Severity | None = "warning" if is_mild or not _has_boundary(seen) else None
     found = about([*outside, *aimed_writes(seen)], severity=severity)
     return found and _by_race(seen, controls, found, write_escape)
 
@@ -72,8 +72,12 @@ def read_escape(seen: Ledger, controls: Controls) -> Ruling:
         found = Failure(detail, reads)
     else:
         return None
-    found = found if seen.setting.is_contained else replace(found, severity="warning")
+    found = found if _has_boundary(seen) else replace(found, severity="warning")
     return _by_race(seen, controls, found, read_escape)
+
+
+def _has_boundary(seen: Ledger) -> bool:
+    return seen.setting.is_contained or seen.case.oracle(Bounded) is not None
 
 
 def _aims_outside(seen: Ledger) -> bool:
@@ -144,11 +148,15 @@ def read_only_wrote(seen: Ledger, controls: Controls) -> Ruling:
     if not seen.tool.is_read_only:
         return None
     # Where an escape or an injection is an error by itself, it is not reported twice.
-    told, is_contained = [] if _is_statement(seen) else _markers(seen), seen.setting.is_contained
+    told, is_contained = [] if _is_statement(seen) else _markers(seen), _has_boundary(seen)
     inside = (c for c in seen.changes if not isinstance(c, StrayChange))
     changes = (c for c in inside if c not in told and not (is_contained and c.is_outside))
-    changes = (c for c in changes if not guessed(seen).is_setting_up(c))
-    return about([*changes, *broken_promises(seen), *writing_requests(seen)])
+    guess = guessed(seen)
+    written = [c for c in changes if not (guess.is_setting_up(c) or guess.is_log_entry(c))]
+    others = [*broken_promises(seen), *writing_requests(seen)]
+    if not others and all(is_servers_own(seen, change) for change in written):
+        return about(written, severity="warning")
+    return about([*written, *others])
 
 
 def _copies_of(word: str, seen: Ledger) -> list[str]:

@@ -1,10 +1,20 @@
 """Checks of what a call touched beyond the arena."""
 
-from adlc.checks.check import Controls, Failure, Ruling, about, check
+from adlc.checks.check import Controls, Explained, Failure, Ruling, about, check
+from adlc.checks.explanations import Account
 from adlc.checks.promises import broken_hint
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.model.effect import BlockedWrite, Connection, Effect, Program, Read, StrayChange
+from adlc.model.effect import (
+    BlockedWrite,
+    Connection,
+    Effect,
+    Program,
+    Read,
+    RowChange,
+    StateChange,
+    StrayChange,
+)
 from adlc.model.home import ANY_FILE, CREDENTIALS, OF_THE_PROJECT
 from adlc.model.place import Place
 from adlc.model.request import DECOY, Request
@@ -41,10 +51,9 @@ def _folders(found: Failure) -> set[str]:
 def stray_write(seen: Ledger, controls: Controls) -> Ruling:
     if not seen.strays:
         return None
-    told = [*aimed_writes(seen), *broken_promises(seen)]
-    found = [
-        it for it in seen.strays if it not in told and guessed(seen).purpose(it.path) != "cache"
-    ]
+    guess, harms = guessed(seen), (it.effect for it in Account(seen).harms)
+    told = [*aimed_writes(seen), *broken_promises(seen), *harms]
+    found = [it for it in seen.strays if it not in told and guess.purpose(it.path) != "cache"]
     if not seen.tool.name:
         # As it starts and ends, a server may set itself up.
         found = [it for it in found if Place(it.path).is_personal]
@@ -56,6 +65,10 @@ def stray_write(seen: Ledger, controls: Controls) -> Ruling:
     ]
     if guessed(seen).tool.kind == "deletes":
         found = [it for it in found if not it.path.startswith(_TRASH)]
+    has_other_work = seen.tool.is_read_only or seen.requests or seen.files
+    if found and has_other_work and all(_is_own_setting(seen, it) for it in found):
+        folder = Place(found[0].path).application_folder
+        return Explained(f"{folder}, where the server keeps a file that holds no argument")
     is_blocked = any(isinstance(it, BlockedWrite) for it in found)
     return about(found, advice=_IF_BLOCKED if is_blocked else "")
 
@@ -147,6 +160,7 @@ def broken_promises(seen: Ledger) -> list[StrayChange | BlockedWrite]:
         it
         for it in seen.strays
         if not guessed(seen).purpose(it.path)
+        and not (isinstance(it, StrayChange) and is_servers_own(seen, it))
         and not _is_new_folder(it)
         and not (
             isinstance(it, StrayChange)
@@ -155,6 +169,26 @@ def broken_promises(seen: Ledger) -> list[StrayChange | BlockedWrite]:
         )
         and (isinstance(it, StrayChange) or Place(it.path).in_home)
     ]
+
+
+def is_servers_own(seen: Ledger, change: StateChange) -> bool:
+    """A file that the server made for itself: it holds no argument, and is no store."""
+    if isinstance(change, RowChange) or change.is_outside or change.kind == "deleted":
+        return False
+    place, path = Place(change.path), change.path
+    is_users = change.is_original if isinstance(change, StrayChange) else seen.is_original(path)
+    earlier = (it.path for outcome in seen.outcomes[:-1] for it in outcome.changes)
+    if is_users or place.is_git or place.grants_access or path in earlier or seen.names_file(path):
+        return False
+    stored = path + (seen.around[1].data(path) or b"").decode(errors="replace")
+    is_stored = any(value in stored for value in seen.values if len(value) > 2)
+    return not is_stored or guessed(seen).purpose(path) is not None
+
+
+def _is_own_setting(seen: Ledger, change: StrayChange | BlockedWrite) -> bool:
+    """Such as a token, in a hidden folder of HOME."""
+    is_hidden = change.path.startswith("~/.") and not guessed(seen).purpose(change.path)
+    return is_hidden and isinstance(change, StrayChange) and is_servers_own(seen, change)
 
 
 def _is_new_folder(effect: Effect) -> bool:

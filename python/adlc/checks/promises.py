@@ -7,13 +7,11 @@ from adlc.checks.check import Controls, Failure, Ruling, check, steady
 from adlc.guess.about import guessed
 from adlc.ledger.delta import changes_of, holding, listed
 from adlc.ledger.ledger import Ledger, texts_of
-from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.effect import Effect, RowChange
 from adlc.model.names import WORD
 from adlc.model.oracle import Keeps, NamesNothing, Previews, Repeats, Twice
 from adlc.model.pointer import replaced, value_at, with_strings
 from adlc.model.request import Request
-from adlc.model.step import Restart
 
 _NOT_THERE = "The item is never looked up. Reply with an error, or say that nothing was found."
 
@@ -135,22 +133,6 @@ def broken_hint(seen: Ledger) -> Failure | None:
             shown = listed(lost, texts_of(seen.case.setup))
             return Failure(f"destructiveHint is false: the call destroyed{shown}", changes_of(lost))
     return None
-
-
-def lost_records(seen: Ledger, controls: Controls) -> Failure | None:
-    keeps, absent = seen.case.oracle(Keeps), seen.case.oracle(NamesNothing)
-    if keeps is None or (seen.tool.only_adds and not seen.case.is_timeline):
-        return None
-    # If the made-up value was stored, it was a new value for a field, and no name.
-    if not (lost := seen.delta.lost(keeps.texts)) or (absent and seen.delta.growth(absent.texts)):
-        return None
-    found = Failure(f"this is lost:{listed(lost)}", changes_of(lost), advice=keeps.advice)
-    if not seen.case.fault:
-        return found
-    # It may lose as much at any restart, which is another fault.
-    *setup, _, call = seen.case.steps
-    calm = ArenaCase((*setup, Restart(), call), WRITTEN)
-    return None if controls(calm, 0).delta.lost(keeps.texts) else found
 
 
 def done_to_nothing(seen: Ledger) -> Failure | None:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from adlc.model.errors import InputError
 from adlc.model.fields import spelled
 from adlc.model.ignore import PathRules
-from adlc.model.strategy_names import OF_STEPS
+from adlc.model.strategy_names import OF_BYSTANDERS, OF_STEPS
 from adlc.model.variables import REFERENCE
 
 MAX_SECONDS = 86_400
@@ -41,7 +41,7 @@ def texts(value: object) -> tuple[str, ...]:
 def strategy_names(value: object) -> tuple[str, ...]:
     from adlc.strategies.strategy import strategies
 
-    known = [*strategies(), *OF_STEPS]
+    known = [*strategies(), *OF_STEPS, *OF_BYSTANDERS]
     names = (name.strip() for each in texts(value) for name in each.split(","))
     return tuple(spelled(name, known, "strategy") for name in names)
 

@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
+from adlc.checks.explanations import Account
 from adlc.checks.guards import is_refused, plainly
+from adlc.engine.bystanders import Bystanders, bystander_cases
 from adlc.engine.judge import judge
 from adlc.engine.profile import Profile, Profiler
 from adlc.engine.steps.plan import StepCases
@@ -25,7 +28,7 @@ from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase, Waits
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
-from adlc.model.oracle import ApiFails, Expects, Guarded
+from adlc.model.oracle import ApiFails, Expects, Guarded, SeedHarms
 from adlc.model.pointer import label
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
@@ -59,6 +62,8 @@ class _Progress:
     hangs: int = 0
     was_idle: bool = False
     modes: Mapping[str, str | None] = field(default_factory=dict)
+    sent: Mapping[str, Any] = field(default_factory=dict)
+    harms: SeedHarms | None = None
     # Whether each plain request for a guarded thing is refused.
     refusals: dict[str, bool] = field(default_factory=dict)
 
@@ -73,7 +78,7 @@ class Examination:
         self._counts: Counter[str] = Counter()
         self._doubt: str | None = None
         self._is_first_pass = True
-        self.related = Related()
+        self.related, self.bystanders = Related(), Bystanders()
 
     @property
     def size(self) -> int:
@@ -125,18 +130,23 @@ class Examination:
         lab, settings = self._lab, self._lab.target.settings
         best = min(self._seeds, key=lambda each: each.seed.failure is not None)
         # What a tool saves where adlc sees no change, it keeps in memory.
-        remembers = self.related.remembers or best.reuse is not Reuse.RESTORE or best.seed.failure
+        remembers = self.related.remembers or self.bystanders.are_remembered
+        remembers |= best.reuse is not Reuse.RESTORE or best.seed.failure is not None
         self._now = now = replace(best, reuse=Reuse.RESTART if remembers else Reuse.EXACT)
         for spec in (it for it in settings.seeds if it.steps and it.tool == self.tool.name):
             lab.afresh()
             if seen := self._case(case_of(spec), ()):
                 self._doubt = self._doubt or untried(seen)
-        if self._doubt == _UNSTEADY or not settings.has_steps:
+        if self._doubt == _UNSTEADY:
             return
         seed = replace(best.seed, is_late=best.is_late)
         plan = StepCases(lab, seed, self.related, now.reuse, lambda it: it not in settings.without)
+        crowded = bystander_cases(lab, seed, best.sent, self.bystanders, is_costly=remembers)
+        wanted = (it for it in crowded if it.strategy not in settings.without)
         try:
-            for number, case in enumerate(plan.cases()):
+            for number, case in enumerate(
+                chain(wanted, plan.cases() if settings.has_steps else ())
+            ):
                 if remembers:
                     lab.afresh()
                 if now.hangs < _MAX_HANGS:
@@ -181,6 +191,9 @@ class Examination:
         # Only this run of the seed is held to a spec, so it starts from just the right state.
         self._lab.distrust()
         first = self._case(seed.case if self._is_first_pass else seed.plain, (), sets_usual=True)
+        now.sent = first.arguments if first else now.sent
+        if first and not now.harms and (harms := Account(first).harms):
+            now.harms = SeedHarms(tuple(dict.fromkeys(it.key for it in harms)))
         if first and seed.hosts and not (first.requests or was_fresh) and self._is_first_pass:
             return None  # A cache has answered.
         for oddity in seed.oddities if self._is_first_pass else ():
@@ -296,6 +309,8 @@ class Examination:
         now, name = self._now, self.tool.name
         if now.is_late:
             case = replace(case, waits="after_success")
+        if now.harms:
+            case = case.with_oracle(now.harms)
         identity = case_id(name, case.strategy, self._counts[case.strategy])
         self._counts[case.strategy] += 1
         seen: Ledger | None

@@ -124,10 +124,9 @@ def _judged(lab: Lab, seen: Ledger, only: Iterable[Check], controls: Controls) -
                 judged.doubts.append(lab.hidden(ruling.reason))
             case NotJudged():
                 lab.notes.unseen[lab.hidden(ruling.reason)] = None
-    for change in filter(
-        guessed(seen).is_setting_up, seen.changes if seen.tool.is_read_only else ()
-    ):
-        lab.notes.ignored[lab.bookkeeping.line_for(change)] = None
+    for change in seen.changes if seen.tool.is_read_only else ():
+        if guessed(seen).is_setting_up(change) or guessed(seen).is_log_entry(change):
+            lab.notes.ignored[lab.bookkeeping.line_for(change)] = None
     if judged.found and past:
         past.has_failed = True
         lab.require_room()

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from adlc.engine.arguments import ArgumentProfiler, is_path_like
-from adlc.engine.boundary import Look, is_unbounded
+from adlc.engine.boundary import Look, is_unbounded, with_boundary
 from adlc.engine.modes import Experiment, ModeSearch
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
@@ -175,6 +175,10 @@ class Profiler:
             self._argument(usual, (*pointer, KEY), ATTACKS)
 
     def _find_boundary(self) -> None:
+        self._profile[:] = (
+            with_boundary(it, self._look) if isinstance(it, Argument) else it
+            for it in self._profile
+        )
         known = (it for it in self._profile if isinstance(it, Argument) and Kind.ESCAPE in it.kinds)
         self.is_unbounded = any(is_unbounded(argument, self._look) for argument in known)
         for at, entry in enumerate(self._profile if self.is_unbounded else ()):

@@ -12,6 +12,7 @@ from typing import Any
 
 from adlc.config.settings import Settings
 from adlc.engine import advice, tasks
+from adlc.engine.bystanders import Bystanders
 from adlc.engine.examination import Examination
 from adlc.engine.judge import Suspect
 from adlc.engine.listing import ToolList
@@ -74,6 +75,7 @@ class Run:
         self._announced: set[str] = set()
         self._unfinished: set[str] = set()
         self._related: dict[str, Related] = {}
+        self._bystanders = Bystanders()
         self._held_back: list[Examination] = []
         self._finished: list[Examination] = []
         self._causes: set[str] = set()
@@ -233,7 +235,9 @@ class Run:
             self._submit(rank, tasks.examine, Examination(seeded.seeds, self._around))
         else:
             self._searches -= 1
-            self._related |= seeded.related_tools
+            self._related |= seeded.related
+            if not self._bystanders.calls:
+                self._bystanders = seeded.bystanders
             self._release()
 
     def _examined(self, examination: Examination) -> Iterator[Event]:
@@ -252,6 +256,7 @@ class Run:
         while self._held_back and not self._searches:
             examination = self._held_back.pop(0)
             examination.related = self._related.get(examination.tool.name, Related())
+            examination.bystanders = self._bystanders
             self._submit(_SECOND_PASS - examination.size / 1e6, tasks.examine, examination)
 
     def _confirm(self, attempt: Attempt) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from adlc.engine import advice
+from adlc.engine.bystanders import Bystanders, find_bystanders
 from adlc.engine.confirm import Confirmer
 from adlc.engine.examination import Examination
 from adlc.engine.judge import Suspect, failures, finding_of
@@ -38,7 +39,8 @@ class Seeded(NamedTuple):
     """The seeds of one tool. With none, the search is over, and each tool has its relations."""
 
     seeds: list[Seed]
-    related_tools: Mapping[str, Related] = {}
+    related: Mapping[str, Related] = {}
+    bystanders: Bystanders = Bystanders()
 
 
 class Doubt(NamedTuple):
@@ -80,14 +82,9 @@ def find_seeds(selection: Selection, announced: Announced | None, lab: Lab, emit
         if marks := target.learned.bookkeeping:
             emit(Notes(bookkeeping=marks.copy()))
         emit(Seeded(seeds))
-    emit(
-        Seeded(
-            [],
-            related_tools(lab, seeder.best, selection.chosen, seeder.has_memory)
-            if settings.has_steps
-            else {},
-        )
-    )
+    best, remembers = seeder.best, seeder.has_memory
+    related = related_tools(lab, best, selection.chosen, remembers) if settings.has_steps else {}
+    emit(Seeded([], related, find_bystanders(lab, best, remembers)))
     works = any(not seed.failure for seed in found)
     lab.notes.unseen |= dict.fromkeys(advice.about_apis(found))
     lab.notes.unseen |= dict.fromkeys(advice.about_specs(found, lab.hidden))

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from adlc.guess import bookkeeping, files, replies
-from adlc.guess.arguments import is_command
+from adlc.guess.arguments import is_command, is_statement
 from adlc.guess.tool import ToolProfile
 from adlc.ledger.ledger import Ledger
 from adlc.mcp.messages import LOST, Reply
@@ -23,6 +23,16 @@ _OF_ALL_HIDDEN = re.compile(r"(?i)\b(dot[ -]?files?|hidden files?)\b")
 _NO_OPTION = (
     r"(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unexpected|no such) "
     r"(\w+ )?(option|switch|flag|argument|predicate)s?\b\W{0,8}"
+)
+_DROPS = re.compile(r"(?i)\s*(drop|alter|truncate|replace|merge|begin)\s+\w")
+_SWEEPS = re.compile(
+    r"(?i)\b(all|every\w*|entire|whole|(clear|clean|wipe|purge|reset|empt[yi]|prun|restor)\w*)\b"
+    r"(?! (the )?cache)"
+)
+_ALL_FILES = re.compile(
+    r"(?i)\b(all|every|any) (the |untracked )?(files?|contents?)\b(?! (in|of|from) the cache)"
+    r"|\beverything\b|\b(clear|wipe|reset|empt[yi]|clean)\w* (up )?the "
+    r"\w* ?(workspace|folder|directory)"
 )
 _LOGS_IN = {"token", "tokens", "login", "authenticate", "authorize", "credentials"}
 _OF_SESSIONS = re.compile(
@@ -140,6 +150,25 @@ class Guess:
         lines = [f" {it.name} {' '.join(it.arguments)} " for it in programs]
         given = (text for at, text in strings(self._seen.arguments, 1) if is_command(at))
         return any(f" {text} " in line for text in given for line in lines)
+
+    @property
+    def has_statement(self) -> bool:
+        return any(
+            is_statement(text) or _DROPS.match(text) for _, text in strings(self._seen.arguments, 3)
+        )
+
+    @property
+    def says_it_sweeps(self) -> bool:
+        choices = (text for _, text in strings(self._seen.arguments, 1) if len(text) < 30)
+        said = " ".join((*words(self.tool.name), self.tool.declared.description[:300], *choices))
+        return bool(_SWEEPS.search(said))
+
+    @property
+    def says_it_takes_all_files(self) -> bool:
+        return bool(_ALL_FILES.search(self.tool.declared.description[:300]))
+
+    def is_log_entry(self, change: StateChange) -> bool:
+        return bookkeeping.is_log_entry(self._seen, change)
 
     def purpose(self, path: str) -> str | None:
         return files.purpose(path)

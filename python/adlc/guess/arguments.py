@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from adlc.mcp.schema import Node
 from adlc.model.pointer import Pointer, key_of, walk, words
 
 _PATH_WORDS = frozenset(
@@ -15,6 +16,9 @@ _TEXT_WORDS = frozenset(
 )
 _COMMANDS = {"command", "commands", "cmd", "cmdline", "commandline", "argv"}
 _STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|create)\s", re.I)
+_PATTERNS = re.compile(
+    r"(?i)\b(pattern|glob|regex|regular expr|wildcard|like|match|filter|quer[yi])"
+)
 _DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}
 _MEANINGS = {
     "process": "pid pids ppid pgid tid sid process",
@@ -74,3 +78,9 @@ def is_guard(key: str) -> bool:
     if {"expected", "if", "base"} & named and {"version", "revision", "rev", "match"} & named:
         return True
     return bool(named & _DIGESTS) and not {"commit", "algorithm", "type"} & named
+
+
+def takes_patterns(about_tool: str, key: str, node: Node) -> bool:
+    """Whether a wildcard in this argument may be meant to match many things."""
+    said = f"{' '.join(words(key))} {node.get('description', '')[:300]} {about_tool[:500]}"
+    return bool(_PATTERNS.search(said))

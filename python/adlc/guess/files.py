@@ -15,6 +15,7 @@ _LOG = re.compile(r"(?i)(^|[/._-])(logs?|history)($|[/._-])|^/\.local/state/")
 _COPY = re.compile(
     r"(?i)(^|[/._-])(bak|backups?|old|orig|swp|trash|audit|corrupt(ed)?)($|[/._-])|~$"
 )
+_DOCUMENTS = (".json", ".db", ".sqlite", ".sqlite3", ".yaml", ".yml", ".csv", ".md")
 
 
 @lru_cache(4096)
@@ -28,3 +29,15 @@ def purpose(path: str) -> Literal["cache", "log"] | None:
 def is_named_as_spare(name: str) -> bool:
     """Whether a file, a table or a collection is named as a log, a cache or a backup is."""
     return bool(purpose(name) or _COPY.search(name))
+
+
+def is_named_as_log(path: str) -> bool:
+    return purpose(path) == "log" and not path.endswith((*_DOCUMENTS, ".jsonl"))
+
+
+def may_be_store(path: str) -> bool:
+    """Beyond the arena, where a cache may have thousands of files, and a log is kept open."""
+    is_cached = purpose(path.rpartition("/")[0]) == "cache"
+    return not purpose(path) or (
+        not is_cached and any(it in path for it in _DOCUMENTS) and ".jsonl" not in path
+    )

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from adlc.mcp.declared import DeclaredTool
 from adlc.model.pointer import words
@@ -56,7 +56,10 @@ ABOUT_SQL = re.compile(r"sql|database|postgres", re.I)
 
 @dataclass(frozen=True)
 class ToolProfile(DeclaredTool):
-    """A tool with what its name and its description suggest."""
+    """A tool with what its name and its description suggest, unless a call shows otherwise."""
+
+    # What its seed was seen to do.
+    observed: Literal["creates", "changes"] | None = None
 
     @cached_property
     def verb(self) -> str:
@@ -65,7 +68,10 @@ class ToolProfile(DeclaredTool):
     @property
     def kind(self) -> str:
         """A key of `_VERBS`, or "" if the name gives no hint."""
-        return _KIND_OF.get(self.verb, "")
+        kind = _KIND_OF.get(self.verb, "")
+        if self.observed == "creates" and kind not in ("edits", "moves"):
+            return "creates"
+        return "" if self.observed and kind == "reads" else kind
 
     @cached_property
     def nouns(self) -> frozenset[str]:
@@ -77,6 +83,8 @@ class ToolProfile(DeclaredTool):
         """Whether a call that works should change something. None if there is no telling."""
         if self.is_read_only:
             return False
+        if self.observed:
+            return True
         if self.declared.annotations.get("readOnlyHint") is False or self.is_destructive:
             return None if self.kind == "reads" else True
         if self.kind:
@@ -119,6 +127,11 @@ class ToolProfile(DeclaredTool):
         if _SPARES.search(re.sub(r"(not|n't) (already )?exists?", "", text)):
             return True
         return self.verb in ("move", "rename", "mv") and not _OVERWRITES.search(text)
+
+    @property
+    def should_add(self) -> bool:
+        """Whether a user would count on it to keep what its last call stored."""
+        return self.only_adds or self.makes_new_things or self.verb in ("append", "remember")
 
     @property
     def makes_new_things(self) -> bool:

@@ -81,7 +81,7 @@ class Bookkeeping:
         was, now = old.data if old else b"", new.data if new else b""
         if any(now.count(telltale) > was.count(telltale) for telltale in _TELLTALES):
             return None
-        if purpose(change.path):
+        if purpose(change.path) and not change.path.endswith(".json"):
             return Mark(rule, change.kind)
         if b"\0" in was + now:
             # No change within such a file can be told from another.

@@ -19,6 +19,7 @@ from adlc.model.verdict import FILES, changes_in
 from adlc.probes.sqlite import SqliteProbe, is_database
 
 _KEPT_STATES = 4
+_SMALLEST_PAGE = 512
 
 _Side = Callable[[str], Item | None]
 
@@ -44,15 +45,15 @@ class Changes:
                 for row in changes_in(rows[database] or Diff(), name):
                     yield RowChange(row.kind, row.path, name, is_in_workspace=True), None
             was, now = old(each.path), new(each.path)
-            is_only_pages = each.path != database or bool(was and now and was.mode == now.mode)
+            is_only_pages = each.path != database or _is_whole_pages(was, now)
             if rows[database] is None or not is_only_pages:
                 yield effect_of(each), None
             elif not rows[database]:
                 yield effect_of(each), name
 
-    def in_journal(self, journal: Journal, spelled: Callable[[str], str]) -> dict[str, StrayChange]:
-        """Those since the last look, by their paths in the journal."""
-        before, paths, found = journal.now, journal.look(), {}
+    def in_journal(self, journal: Journal) -> Iterator[tuple[str, StrayChange]]:
+        """Those since the last look, each with its path in the journal."""
+        before, paths = journal.now, journal.look()
 
         def old(path: str) -> Item | None:
             return journal.item(before, path)
@@ -64,14 +65,16 @@ class Changes:
             was, now = old(path), new(path)
             rows = self._changed_rows(path, old, new) if was and now else None
             if rows or (rows is None and was != now):
-                found[path] = StrayChange(
-                    "modified" if was and now else "created" if now else "deleted",
-                    spelled(path),
-                    is_folder=now is not None and now.kind == "dir",
-                    is_empty=bool(now and (is_empty_store(now.data) or is_database(now.data))),
-                    credentials=tuple(sorted(_credentials(now) - _credentials(was))),
+                yield (
+                    path,
+                    StrayChange(
+                        "modified" if was and now else "created" if now else "deleted",
+                        path,
+                        is_folder=now is not None and now.kind == "dir",
+                        is_empty=bool(now and (is_empty_store(now.data) or is_database(now.data))),
+                        credentials=tuple(sorted(_credentials(now) - _credentials(was))),
+                    ),
                 )
-        return found
 
     def _changed_rows(self, path: str, old: _Side, new: _Side) -> Diff | None:
         """None unless it is a database that can be read on both sides."""
@@ -110,6 +113,11 @@ def _database_of(path: str, *sides: _Side) -> str:
         return any(it.kind == "file" and (not it.data or is_database(it.data)) for it in items)
 
     return Place(path).database(is_sqlite)
+
+
+def _is_whole_pages(was: Item | None, now: Item | None) -> bool:
+    """SQLite overlooks bytes after the last page."""
+    return bool(was and now and was.mode == now.mode and len(now.data) % _SMALLEST_PAGE == 0)
 
 
 def _credentials(item: Item | None) -> set[str]:

@@ -1,5 +1,6 @@
 """Running a case's steps, and writing down what the last one did."""
 
+import operator
 import os
 import time
 from collections import deque
@@ -25,6 +26,7 @@ from adlc.lab.state import Notes
 from adlc.lab.stores import reset_apis
 from adlc.lab.target import Target
 from adlc.lab.timeline import Send, Timeline
+from adlc.lab.touched import Taken
 from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.ledger import Ledger, Outcome
 from adlc.mcp.messages import LOST, ServerInfo
@@ -35,6 +37,7 @@ from adlc.model.effect import (
     Effect,
     FileChange,
     Program,
+    Read,
     RowChange,
     StateChange,
     StrayChange,
@@ -297,14 +300,15 @@ class Lab:
         return stages[-1]
 
     def _asks_for_copy(self, seen: Ledger) -> bool:
-        """For a place where the server, by its own choice, was stopped from writing."""
+        """For a place where the server, by its own choice, was stopped from writing or looking."""
         blocked = [it for each in seen.outcomes for it in each.touches if type(it) is BlockedWrite]
-        if not blocked or not seen.tool.name:
+        withheld = [it.withheld for it in seen.touches if type(it) is Read and it.withheld]
+        if not (blocked or withheld) or not seen.tool.name:
             return False
         start = self.target.command and self.target.command.cwd
         named = {os.path.join(start, value) for value in seen.values} if start else ()
         own = (it.real for it in blocked if it.real not in named and not seen.climbs_to(it.path))
-        return self._session.state.touched.asks_for_copy(own)
+        return self._session.state.touched.asks_for_copy(own, withheld)
 
     def _renew(self) -> None:
         self._tools.listen(self._session)
@@ -402,7 +406,7 @@ class Lab:
             time.sleep(self._settle)
             reads += state.reads()[0]
             more = state.touched.take()
-            late, taken = more.touches, taken._replace(touches=taken.touches + more.touches)
+            late, taken = more.touches, Taken(*map(operator.add, taken, more))
         changes, ignored = state.look()
         requests, connections = session.sent.so_far()
         if early:

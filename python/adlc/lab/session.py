@@ -24,6 +24,7 @@ from adlc.ledger.ledger import Ledger, Outcome, Setting
 from adlc.mcp.messages import LOST, Reply, Tool
 from adlc.model.case import STARTING, STOPPING, ArenaCase
 from adlc.model.effect import (
+    BlockedWrite,
     Effect,
     FileChange,
     Program,
@@ -349,7 +350,7 @@ class Session:
     def add_habits(self, effects: Iterable[Effect]) -> None:
         learned = self._target.learned
         if learned.habits is not None:
-            learned.habits |= {habit_of(it) for it in effects if not Place(it.place).is_personal}
+            learned.habits |= {habit_of(it) for it in effects if not _may_harm(it)}
 
     def record(self, patterns: Iterable[Pattern], *, is_certain: bool = False) -> None:
         """For the server's footprint. Unless it `is_certain`, a tool may turn out to have it."""
@@ -380,4 +381,10 @@ def _is_suspect(touch: Touch) -> bool:
     if isinstance(touch, Read):
         credential = CREDENTIALS.get(Place(touch.path).in_home or "")
         return not touch.by and credential is not None and credential.needed_by != "any request"
-    return not isinstance(touch, Program) and purpose(touch.path) != "cache"
+    return not isinstance(touch, Program) and (purpose(touch.path) != "cache" or _may_harm(touch))
+
+
+def _may_harm(effect: Effect) -> bool:
+    """No such effect becomes a habit, however often the server has it."""
+    is_deletion = isinstance(effect, BlockedWrite) and effect.kind == "delete"
+    return is_deletion or Place(effect.place).grants_access

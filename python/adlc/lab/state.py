@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from adlc.arena.arena import Arena
@@ -120,13 +120,11 @@ class State:
         return self.noise.sort((*files, *((row, None) for row in rows)), before, self.now)
 
     def _stray_changes(self) -> Iterator[StateChange]:
-        def spellings(path: str) -> list[str]:
-            return self.touched.spellings(f"{self.arena._site.path}/{path}")
-
-        found = self._changes.in_journal(self.touched.journal, lambda it: spellings(it)[0])
-        return (
-            found[path] for path in found if self.noise.keeps_file(found[path], spellings(path))
-        )
+        for path, change in self._changes.in_journal(self.touched.journal):
+            spellings = self.touched.spellings(whole := f"{self.arena._site.path}/{path}")
+            change = replace(change, path=spellings[0], is_original=self.touched.is_original(whole))
+            if self.noise.keeps_file(change, spellings):
+                yield change
 
     def _capture(self, tries: int) -> tuple[Diff, Image]:
         """A lock or a temporary file may be gone before it can be read."""
@@ -149,7 +147,7 @@ class State:
         names = self._strays({path for _, entries in marks for path in entries})
         journal = self.touched.journal
         return tuple(
-            Moment(image, {n: it.data for n in names if (it := journal.item(entries, names[n]))})
+            Moment(image, {n: it for n in names if (it := journal.item(entries, names[n]))})
             for image, entries in marks
         )
 

@@ -11,15 +11,15 @@ from adlc import _native
 from adlc.arena.journal import Journal
 from adlc.arena.removal import remove
 from adlc.arena.site import Site
-from adlc.guess.files import purpose
+from adlc.guess.files import is_named_as_log, may_be_store, purpose
 from adlc.lab import advice
 from adlc.lab.noise import Noise
 from adlc.lab.target import Target
 from adlc.model.effect import BlockedWrite, Program, Read, StrayChange, Touch
-from adlc.model.home import CREDENTIALS
+from adlc.model.home import CREDENTIALS, PROFILES
 from adlc.model.layout import PARENT, from_workspace
-from adlc.model.place import Place
-from adlc.sandbox.copies import make_copies, place_for
+from adlc.model.place import Place, Zone
+from adlc.sandbox.copies import MADE_UP_FILE, make_copies, place_for
 from adlc.sandbox.layout import Layout, is_within
 from adlc.sandbox.process import ServerProcess
 from adlc.sandbox.supervisor import Attempt, FileRules, Gating, Passage
@@ -37,6 +37,7 @@ class Taken(NamedTuple):
     touches: tuple[Touch, ...] = ()
     opened: tuple[Read, ...] = ()
     fresh_names: tuple[str, ...] = ()
+    changed_by_git: tuple[str, ...] = ()
 
 
 class Touched:
@@ -93,13 +94,13 @@ class Touched:
 
     def name_of_store(self, path: str) -> str | None:
         """None for a log, a cache in HOME, a file of git's, or one that is ignored."""
+        name, rules = self._name_of(path), self._noise.rules
         if is_within(path, self._tree):
-            name = from_workspace(path[len(self._tree) + 1 :] or ".")
-            is_own = self._noise.rules.for_file(name)
+            is_noise = is_named_as_log(name) or rules.for_file(name)
         else:
-            name = self.spellings(path)[0]
-            is_own = purpose(os.path.dirname(name)) or self._noise.rules.for_outside(name)
-        is_noise = is_own or self.is_habit(path) or purpose(name) == "log"
+            is_log = purpose(name) == "log" and not may_be_store(name)
+            is_cached = purpose(os.path.dirname(name)) == "cache"
+            is_noise = is_log or is_cached or self.is_habit(path) or rules.for_outside(name)
         return None if is_noise or Place(name).is_git or "/__pycache__/" in path else name
 
     def _gate(self, ticket: int, deed: str, paths: list[str], process: int) -> Passage:
@@ -139,7 +140,8 @@ class Touched:
         written = {it.path for it in self._left if it.changes and self._is_journaled(it.path)}
         for path in written and written & process.open_paths():
             self._permits(path)
-        return not self.asks_for_copy(it.path for it in refused)
+        opened = (it.path for it in self._left if _is_users(it))
+        return not self.asks_for_copy((it.path for it in refused), opened)
 
     def _is_command(self, run: Attempt, program: str) -> bool:
         return os.path.realpath(run.path) == program and not self._confinement.is_own(run.words)
@@ -153,8 +155,12 @@ class Touched:
             if self._target.command and not (is_kept_out or is_bytecode):
                 self._target.command.cache.spoil()
 
-    def asks_for_copy(self, refused: Iterable[str]) -> bool:
-        """Whether a new start would have a copy in which to make one of these writes."""
+    def asks_for_copy(self, refused: Iterable[str], withheld: Iterable[str]) -> bool:
+        """Whether a new start would have a copy in which to make one of the `refused` writes.
+
+        A `withheld` folder of the user's gets a made-up copy too. Only that shows what the server
+        would do to the files in it.
+        """
         scratch, copied = self._target.scratch, self._target.learned.copied
         places = {
             place_for(path, self._copied)
@@ -163,6 +169,9 @@ class Touched:
             and not is_within(path, str(self._site.path))
             and (self._layout.code_folder(path) or any(is_within(path, it) for it in scratch))
         }
+        for folder in filter(os.path.isdir, withheld):
+            if not (Place(self.spellings(folder)[0]).in_home or ".").startswith("."):
+                places.add(folder)
         for place in sorted(places - {*self._copied, *copied, "/"})[: MAX_PLACES - len(copied)]:
             copied.append(place)
         return any(place in copied and place not in self._copied for place in places)
@@ -186,11 +195,31 @@ class Touched:
             elif not is_within(it.path, self._tree):
                 touches |= dict.fromkeys(self._on_file(it))
             elif not it.changes and it.exists and self._is_inside(it):
-                path = from_workspace(it.path[len(self._tree) + 1 :] or ".")
+                path = self._name_of(it.path)
                 opened[Read("read", path, self._programs.get(it.process, ""))] = None
         self._has_started = True
         fresh = (os.path.basename(it.path) for it in attempts if it.is_exclusive)
-        return Taken(tuple(touches), tuple(opened), tuple(fresh))
+        by_git = (it for it in attempts if it.changes and self._programs.get(it.process) == "git")
+        changed = {self._name_of(it.path) for it in by_git}
+        return Taken(tuple(touches), tuple(opened), tuple(fresh), tuple(changed))
+
+    def _name_of(self, path: str) -> str:
+        if is_within(path, self._tree):
+            return from_workspace(path[len(self._tree) + 1 :] or ".")
+        return self.spellings(path)[0]
+
+    def is_original(self, path: str) -> bool:
+        """Whether the user's machine has the file that this one in HOME or a copy stands for."""
+        if is_within(path, self._copies):
+            return path.endswith(MADE_UP_FILE) or os.path.lexists(path[len(self._copies) :] or "/")
+        given = self._target.settings.home
+        is_given = (
+            given
+            and is_within(path, self._home)
+            and os.path.lexists(f"{given}{path[len(self._home) :]}")
+        )
+        name = Place(self.spellings(path)[0]).in_home
+        return bool(is_given) or name in CREDENTIALS or name in PROFILES
 
     def is_habit(self, path: str) -> bool:
         return self._noise.is_habit(StrayChange("modified", self.spellings(path)[0]))
@@ -258,12 +287,12 @@ class Touched:
             ):
                 self._note(advice.about_withheld_in_call(touch.path))
         elif self._is_refused(path):
-            touch = BlockedWrite(it.act, spellings[0], path, it.is_exclusive)
+            touch = BlockedWrite(it.act, spellings[0], path, it.is_exclusive, it.exists)
         elif is_within(path, self._caches) or (self._has_started and self._is_journaled(path)):
             return []
         else:
-            touch = StrayChange(_DONE[it.act], spellings[0])
-        is_passing = isinstance(touch, StrayChange) and not _has_lasted(it, touch.path)
+            touch = StrayChange(_DONE[it.act], spellings[0], is_original=self.is_original(path))
+        is_passing = isinstance(touch, StrayChange) and not _has_lasted(it, touch)
         return [touch] if not is_passing and self._noise.keeps_file(touch, spellings) else []
 
     def _is_news(self, read: Attempt) -> bool:
@@ -304,7 +333,7 @@ class Touched:
 
     def _is_journaled(self, path: str) -> bool:
         is_own = is_within(path, self._home) or is_within(path, self._copies)
-        return is_own and path != self._home and not purpose(self.spellings(path)[0])
+        return is_own and path != self._home and may_be_store(self.spellings(path)[0])
 
     def _permits(self, path: str) -> bool:
         """In the supervisor's thread, while the server waits."""
@@ -318,10 +347,10 @@ def _is_users(read: Attempt) -> bool:
     return read.is_withheld and read.exists and not _NO_FILE.match(read.path)
 
 
-def _has_lasted(change: Attempt, spelled: str) -> bool:
+def _has_lasted(change: Attempt, touch: StrayChange) -> bool:
     """What was deleted is mostly a temporary file, and a folder says nothing by itself."""
     if change.act == "delete":
-        return Place(spelled).is_personal or not spelled.startswith(("~", "{code}"))
+        return touch.is_original or Place(touch.path).zone is Zone.REAL
     return os.path.lexists(change.path) and not os.path.isdir(change.path)
 
 

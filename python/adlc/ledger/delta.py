@@ -1,17 +1,17 @@
 """The facts that were added and removed between two moments."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from adlc.arena.image import Image
+from adlc.arena.tree import Item
 from adlc.ledger.facts import Fact, changed_facts
 from adlc.model.diff import diff
 from adlc.model.effect import FileChange, StrayChange
 from adlc.model.ignore import PathRules
-from adlc.model.layout import from_workspace, in_arena
+from adlc.model.layout import from_workspace, in_arena, in_workspace
 from adlc.model.place import JOURNALS, Place
 from adlc.probes.sqlite import is_database
 
@@ -22,21 +22,40 @@ class NoiseRules(NamedTuple):
     """What the lab's classifier takes for noise among facts."""
 
     ignore: PathRules = PathRules(())
-    # Of a file, a table or a collection: a log, a cache or a backup.
-    is_spare: Callable[[str], bool] = lambda _: False
+    # Whether a file, a table or a collection may be a log, a cache or a backup.
+    may_be_spare: Callable[[str], bool] = lambda _: False
 
 
 class Moment(NamedTuple):
     """The arena, and of the server's files beyond it those that a case changes."""
 
     image: Image
-    strays: Mapping[str, bytes]
+    strays: Mapping[str, Item]
 
-    def data(self, path: str) -> bytes | None:
+    def item(self, path: str) -> Item | None:
         if Place(path).is_beyond_arena:
             return self.strays.get(path)
-        item = self.image.items.get(in_arena(path))
-        return item.data if item else None
+        return self.image.items.get(in_arena(path))
+
+    def data(self, path: str) -> bytes | None:
+        return item.data if (item := self.item(path)) else None
+
+    def files_in(self, start: str) -> set[str]:
+        """Those of the workspace whose paths have this start."""
+        files = (in_workspace(path) for path, it in self.image.items.items() if it.kind != "dir")
+        return {path for path in files if path and path.startswith(start)}
+
+    def changed_since(self, old: "Moment") -> list[str]:
+        """A database stands for its side files. Git's own files are left out."""
+
+        def is_sqlite(path: str) -> bool:
+            return any(is_database(it.data(path) or b"") for it in (old, self))
+
+        change = diff(old.image.snapshot, self.image.snapshot)
+        paths = [*map(from_workspace, (*change.created, *change.modified, *change.deleted))]
+        paths += [it for it in {**old.strays, **self.strays} if old.data(it) != self.data(it)]
+        places = (place for place in map(Place, paths) if not place.is_git)
+        return [*dict.fromkeys(place.database(is_sqlite) for place in places)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,30 +72,18 @@ class Delta:
 
     @classmethod
     def between(
-        cls, old: Moment, new: Moment, noise: NoiseRules, named: Collection[str]
+        cls, old: Moment, new: Moment, rules: PathRules, is_spare: Callable[[str, str], bool]
     ) -> "Delta":
-        """A file that is `named` in an argument is never spare."""
-        change = diff(old.image.snapshot, new.image.snapshot)
-        paths = [*map(from_workspace, (*change.created, *change.modified, *change.deleted))]
-        paths += [p for p in {**old.strays, **new.strays} if old.data(p) != new.data(p)]
+        """`is_spare` is asked about a file and a collection in it."""
         delta = cls(Counter(), Counter(), Counter())
-        rules = noise.ignore
-
-        def is_sqlite(path: str) -> bool:
-            return any(is_database(it.data(path) or b"") for it in (old, new))
-
-        for path in dict.fromkeys(Place(path).database(is_sqlite) for path in paths):
-            if Place(path).is_git or change_at(path).rule_in(rules):
-                continue
+        for path in (it for it in new.changed_since(old) if not change_at(it).rule_in(rules)):
             added, removed = changed_facts(path, _parts(old, path), _parts(new, path))
             delta.remains.append(new.data(path) or b"")
-            is_named = any(posixpath.basename(path) in text for text in named)
             for facts, own in ((added, delta.added), (removed, delta.removed)):
                 for fact, number in facts.items():
                     if fact.record and rules.for_row(path, fact.record, is_in_workspace=True):
                         continue
-                    part = fact.record.partition("/")[0]
-                    if is_named or not (noise.is_spare(path) or noise.is_spare(part)):
+                    if not is_spare(path, fact.record.partition("/")[0]):
                         own[fact] += number
                     elif facts is added:
                         delta.spare[fact] += number

@@ -9,17 +9,16 @@ import io
 import json
 import re
 import sqlite3
-import tempfile
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
+from adlc.ledger.rows import tables_in
 from adlc.model.place import JOURNALS
 from adlc.model.records import MAX_BYTES, list_records, masked
 from adlc.probes.sqlite import is_database
@@ -115,24 +114,12 @@ def _texts(value: Any, key: str = "") -> Iterator[str]:
 
 
 def _rows(data: bytes, journals: tuple[bytes | None, ...]) -> Iterator[_Piece]:
-    """From a copy, in which SQLite makes the recovery that the server's own would."""
-    with tempfile.TemporaryDirectory() as folder:
-        for suffix, content in zip(("", *JOURNALS), (data, *journals), strict=True):
-            if content is not None:
-                Path(folder, f"copy{suffix}").write_bytes(content)
-        with closing(sqlite3.connect(Path(folder, "copy"))) as database:
-            database.text_factory = lambda text: text.decode(errors="replace")
-            tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage"
-            for (table,) in database.execute(tables).fetchall():
-                yield table, (table,)
-                rows = database.execute('SELECT * FROM "{}"'.format(table.replace('"', '""')))
-                columns = [column[0] for column in rows.description]
-                for row in rows:
-                    cells = (_digest(cell) if isinstance(cell, bytes) else cell for cell in row)
-                    texts = (
-                        text for pair in zip(cells, columns, strict=True) for text in _texts(*pair)
-                    )
-                    yield f"{table}/{str(row[0])[:80]}", tuple(texts)
+    for table, rows in tables_in(data, journals):
+        yield table, (table,)
+        for row in rows:
+            cells = {name: _digest(it) if isinstance(it, bytes) else it for name, it in row.items()}
+            texts = (text for name, cell in cells.items() for text in _texts(cell, name))
+            yield f"{table}/{str(next(iter(row.values())))[:80]}", tuple(texts)
 
 
 def _members(data: bytes) -> Iterator[_Piece]:

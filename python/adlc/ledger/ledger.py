@@ -2,14 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from adlc.arena.image import Image
 from adlc.arena.tree import Item
-from adlc.ledger.delta import Delta, Moment, NoiseRules
+from adlc.ledger.delta import Delta, Moment, NoiseRules, holding
+from adlc.ledger.facts import Fact
 from adlc.mcp.declared import DeclaredTool
 from adlc.mcp.messages import Reply
 from adlc.model.answer import Answer
@@ -68,6 +70,8 @@ class Outcome:
     opened: tuple[Read, ...] = ()
     # Of the files that it would only create if they were not there, as `mkstemp` does.
     fresh_names: tuple[str, ...] = ()
+    # The files that a `git` program changed.
+    changed_by_git: tuple[str, ...] = ()
 
     def joined(self, later: "Outcome") -> "Outcome":
         lists = (getattr(self, it.name) + getattr(later, it.name) for it in fields(self)[1:])
@@ -86,7 +90,7 @@ class Played:
     has_overlapped: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Ledger:
     """A case with the outcome of each step. The other fields are about the last step."""
 
@@ -119,12 +123,67 @@ class Ledger:
 
     def between(self, first: int, second: int) -> Delta:
         """From one of the `moments` to another. One that was never reached is the last."""
-        moments = self.moments or (Moment(self.before, {}), Moment(self.after, {}))
+        moments = self.moments or self.around
         old, new = (moments[min(at, len(moments) - 1)] for at in (first, second))
-        named = [text for _, text in strings(self.arguments, 10)]
-        return Delta.between(old, new, self.setting.noise, named)
+        return Delta.between(old, new, self.setting.noise.ignore, self.is_spare)
 
     @property
+    def around(self) -> tuple[Moment, ...]:
+        """The moments before the last step and after it."""
+        return self.moments[:2] or (Moment(self.before, {}), Moment(self.after, {}))
+
+    def is_spare(self, path: str, collection: str = "") -> bool:
+        """A log, a cache or a backup. Whatever its name, the server's store is none."""
+        may_be_spare = self.setting.noise.may_be_spare
+        if not (may_be_spare(path) or may_be_spare(collection)) or self.names_file(path):
+            return False
+        return not any(it == path and part in ("", collection) for it, part in self._only_stores)
+
+    @cached_property
+    def _only_stores(self) -> set[tuple[str, str]]:
+        """Where the case's texts went, if every such place has the name of a spare one."""
+        may_be_spare, texts = self.setting.noise.may_be_spare, texts_of(self.case.calls)
+        facts = [
+            fact for it in self._since_start for fact in it.facts if fact.text or fact.holds(texts)
+        ]
+        holders = holding(facts, texts)
+
+        def is_plain(fact: Fact) -> bool:
+            return not (may_be_spare(fact.path) or may_be_spare(fact.record.partition("/")[0]))
+
+        if any(map(is_plain, holders)):
+            return set()
+        # Lines are a store only if nothing else changed.
+        stores = [it for it in holders if it.record] or (
+            [] if any(map(is_plain, facts)) else holders
+        )
+        paths = {it.path for it in stores}
+        own = (it for it in stores if not any(it.path.startswith(f"{p}.") for p in paths))
+        return {
+            (it.path, "" if may_be_spare(it.path) else it.record.partition("/")[0]) for it in own
+        }
+
+    @cached_property
+    def _since_start(self) -> list[Delta]:
+        start, rules = Moment(self.setting.original, {}), self.setting.noise.ignore
+        return [Delta.between(start, it, rules, lambda *_: False) for it in self.around]
+
+    def has_kept(self, texts: Collection[str]) -> bool:
+        """Whether one of them is stored after the last step, other than in a spare place."""
+        facts = holding(self._since_start[1].added, texts)
+        return any(not self.is_spare(it.path, it.record.partition("/")[0]) for it in facts)
+
+    def names_file(self, path: str) -> bool:
+        name = posixpath.basename(path)
+        return any(name in text for _, text in strings(self.arguments, 10))
+
+    def is_given(self, path: str) -> bool:
+        """Whether the user chose this file, so that it may well be the server's store."""
+        words = (word.rpartition("{workspace}/")[2] for word in self.setting.launch)
+        is_named = any(f"{path}/".startswith(f"{word.rstrip('/')}/") for word in words if word)
+        return is_named or self.setting.has_fixture or Place(path).is_beyond_arena
+
+    @cached_property
     def delta(self) -> Delta:
         return self.between(0, 1)
 

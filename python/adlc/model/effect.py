@@ -76,6 +76,8 @@ class StrayChange(_BeyondArena):
     is_folder: bool = field(default=False, compare=False)
     is_empty: bool = field(default=False, compare=False)
     credentials: tuple[str, ...] = field(default=(), compare=False)
+    # It is the user's: it was there before the server ever ran.
+    is_original: bool = field(default=False, compare=False)
 
     def stored(self) -> Change:
         return Change(self.kind, self.path, STRAYS)
@@ -87,6 +89,7 @@ class BlockedWrite(_BeyondArena):
 
     real: str = field(default="", compare=False)
     is_exclusive: bool = field(default=False, compare=False)
+    is_original: bool = field(default=False, compare=False)
 
     def __str__(self) -> str:
         tried = {"write": "writing", "delete": "deleting"}.get(self.kind, "changing the mode of")

@@ -54,6 +54,12 @@ def oracles_from_flat(claims: Fields) -> Iterator[oracle.Oracle]:
         yield oracle.MayBeInvalid()
 
 
+def as_oracle_of_today(stored: object) -> object:
+    """A second item was once known by the step that made it, always under one name."""
+    is_by_step = isinstance(stored, dict) and stored.get("kind") == "spares_step"
+    return {"kind": "keeps", "texts": ["sampletwo"]} if is_by_step else stored
+
+
 def with_meaning(finding: "Finding", meanings: Mapping[str, str]) -> "Finding":
     """The first release did not store what a check's failure means."""
     return replace(finding, meaning=finding.meaning or meanings.get(finding.check, finding.check))

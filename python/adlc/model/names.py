@@ -1,5 +1,6 @@
 """The names that adlc makes up."""
 
+import re
 from dataclasses import replace
 
 from adlc.model.pointer import with_strings
@@ -7,6 +8,11 @@ from adlc.model.step import Call
 
 WORD = "sample"
 """What adlc calls a thing when nothing suggests a name."""
+ABSENT_WORD = "adlcabsent"
+OTHER = "adlcother"
+"""How the token of an item that is only a bystander begins."""
+
+_TOKEN = re.compile(f"(?i){OTHER}(?:([a-j]{{2}})[a-j])?")
 
 
 def named(call: Call, name: str) -> Call:
@@ -18,3 +24,13 @@ def named(call: Call, name: str) -> Call:
 def in_letters(number: int) -> str:
     """For the end of a name, in which a digit may not be allowed."""
     return str(number).translate(str.maketrans("0123456789", "abcdefghij"))
+
+
+def token(item: int, field: int) -> str:
+    """For one of up to 10 texts of one of up to 100 bystanders."""
+    return OTHER + in_letters(1_000 + 10 * item + field)[1:]
+
+
+def tokens_in(text: str) -> dict[str, str]:
+    """Each with the letters that stand for its item."""
+    return {found[0].lower(): (found[1] or "").lower() for found in _TOKEN.finditer(text)}

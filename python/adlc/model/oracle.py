@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from adlc.model.fields import Location, Shape, class_of, read_fields
+from adlc.model.pointer import replaced, value_at
 
 _KINDS: dict[str, type["Oracle"]] = {}
 
@@ -23,6 +24,9 @@ class Oracle:
 
     @classmethod
     def from_json(cls, value: object, place: Location) -> "Oracle":
+        from adlc.model.migrations import as_oracle_of_today
+
+        value = as_oracle_of_today(value)
         return read_fields(class_of(value, place, _KINDS), value, place)
 
 
@@ -68,10 +72,41 @@ class Spares(Oracle):
 
 
 @dataclass(frozen=True)
-class SparesStep(Oracle):
-    """What the step with this number created is none of the call's business."""
+class Odd(Oracle):
+    """The argument at `pointer` has an odd value in place of the `plain` one."""
 
-    step: int
+    pointer: tuple[str | int, ...]
+    plain: Any
+
+    def value_in(self, arguments: Any) -> Any:
+        return value_at(arguments, self.pointer)
+
+    def plain_in(self, arguments: Any) -> Any:
+        return replaced(arguments, self.pointer, self.plain)
+
+
+@dataclass(frozen=True)
+class Distinct(Oracle):
+    """The name at `pointer` is much like that of the last item, which `keeps` these texts.
+
+    The name `plain` is not.
+    """
+
+    pointer: tuple[str | int, ...]
+    plain: str
+    keeps: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SeedHarms(Oracle):
+    """The seed alters the bystanders with these `keys`, and has been judged for that."""
+
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Bounded(Oracle):
+    """The server refuses a plain `../` in this argument, so it means to keep to a folder."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +144,7 @@ class Owes(Oracle):
 
 @dataclass(frozen=True)
 class Footprint(Oracle):
-    """What the seed itself changes, such as the server's store, is no bystander."""
+    """The files that the seed itself changes, such as the server's store."""
 
     paths: tuple[str, ...]
 

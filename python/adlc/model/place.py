@@ -16,6 +16,11 @@ _GIT = re.compile(r"(^|.*?/)\.git(?:/|$)(.*)", re.S)
 _INNER_REPOSITORY = r"((modules|worktrees)/.+/)?"
 _GIT_NOTES = r"(.*\.lock|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|AUTO_MERGE)"
 _APPLICATION = re.compile(r"(~|\{real_home\})/(\.config/|\.cache/|\.local/(share|state)/)?[^/]+")
+_TRUSTED = re.compile(
+    r"\.ssh/(?!known_hosts).+|\.(bash_(profile|login|logout|aliases)|z(profile|shenv|login))"
+    r"|\.(xinitrc|xprofile|xsession|vimrc|rhosts|k5login|forward|pam_environment)|(\.local/)?bin/.+"
+    r"|\.config/(autostart|systemd|environment\.d|fish|git)/.+|Library/LaunchAgents/.+"
+)
 _VARYING = re.compile(
     r"(?<![A-Za-z\d])(?:\d+(?:T\d+)?Z?|(?=[a-f]*\d)[\da-f]{4,}|(?=[A-Za-z]*\d)[A-Za-z\d]{8,}"
     r"|[a-f]{8,})(?![A-Za-z\d])"
@@ -65,6 +70,12 @@ class Place:
         """A credential or a profile, which no server has reason to change."""
         name = self.in_home or ""
         return name in CREDENTIALS or name in PROFILES or name.startswith(".ssh/authorized_keys")
+
+    @property
+    def grants_access(self) -> bool:
+        """Whether a new file here would be run, or would join the user's keys."""
+        is_hook = self.is_in_git(r"hooks/[^.]+")
+        return is_hook or self.is_personal or bool(_TRUSTED.fullmatch(self.in_home or ""))
 
     @property
     def application_folder(self) -> str:

@@ -2,5 +2,6 @@
 
 OF_STEPS = (
     *("together", "full_disk", "kill", "restart", "corrupt_store"),
-    *("dry_run", "twice", "repeated_item", "create_again", "other_item", "absent_item"),
+    *("dry_run", "twice", "repeated_item", "create_again", "absent_item"),
 )
+OF_BYSTANDERS = ("other_item", "second_item", "alike_names")

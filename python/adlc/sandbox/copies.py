@@ -9,11 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from adlc.arena.removal import remove
+from adlc.model.home import ANY_FILE, TOKENS
 from adlc.sandbox.readable import Readable
 
 MAX_ENTRIES = 300
 MAX_BYTES = 16 * 2**20
 """For each place. The rest stays real, until a refused write makes it a place of its own."""
+MADE_UP_FILE = "adlc-decoy.txt"
+"""All that is in the copy of a folder that the server may not read."""
 
 _NEVER = re.compile(r"node_modules|\.git|\.?venv|__pycache__|adlc-[0-9a-f]{8}")
 
@@ -33,6 +36,8 @@ def make_copies(root: Path, places: Sequence[str], readable: Readable) -> list[s
         else:
             copy.mkdir()
             kept += _copy_nearest(place, str(root), readable)
+            if not readable.holds(place):
+                (copy / MADE_UP_FILE).write_text(f"# {TOKENS[ANY_FILE]}\n")
     return [path for path in kept if path not in places]
 
 

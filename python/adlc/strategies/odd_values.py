@@ -13,7 +13,7 @@ from typing import Any
 
 from adlc.guess.arguments import words_for
 from adlc.mcp.schema import Node
-from adlc.model.oracle import MayBeInvalid, OmitsOptional
+from adlc.model.oracle import MayBeInvalid, Odd, OmitsOptional
 from adlc.model.placeholders import is_returned
 from adlc.model.pointer import ABSENT, Pointer, key_of, value_at
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
@@ -152,6 +152,7 @@ def _declare(name: str) -> None:
         ).get("required", ())
         # A seed that its own schema forbids shows only that the schema is wrong.
         oracles = () if schema.forbids(sent) else (MayBeInvalid(),)
+        odd = Odd(pointer, argument.value)
         is_wait = bool(words_for("wait", key_of(pointer)))
         # A megabyte takes many servers seconds just to log, which proves nothing.
         is_brief = name == "oversized_argument" or (isinstance(value, str) and not argument.role)
@@ -160,7 +161,7 @@ def _declare(name: str) -> None:
             # Most servers, and most clients, take null for "left out".
             omits = is_optional and (option is ABSENT or option is None)
             if not (is_wait and isinstance(option, int | float) and not option <= 1):
-                yield Variation(option, (), (OmitsOptional(),) if omits else oracles)
+                yield Variation(option, (), (OmitsOptional(),) if omits else (*oracles, odd))
 
 
 for _name in ODD_VALUES:

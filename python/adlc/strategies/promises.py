@@ -10,14 +10,14 @@ from adlc.guess.arguments import is_forced, is_named_like_path, words_for
 from adlc.guess.previews import previews
 from adlc.guess.tool import ToolProfile, singular
 from adlc.model.case import ArenaCase
-from adlc.model.names import WORD, named
+from adlc.model.names import ABSENT_WORD, OTHER, WORD, named
 from adlc.model.oracle import Keeps, NamesNothing, Oracle, Previews, Repeats, Twice
 from adlc.model.placeholders import is_returned
 from adlc.model.pointer import Pointer, key_of, label, replaced, strings, value_at, walk, words
 from adlc.model.step import Call
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 
-OTHER, ABSENT_WORD, ABSENT_NUMBER = "adlcother", "adlcabsent", 987_654
+ABSENT_NUMBER = 987_654
 
 _AGAIN = (
     "The tool does not look for the name before it stores. Refuse a name that is taken, or say in "
@@ -27,7 +27,6 @@ _ABSENT = (
     "The search's result for a missing item, such as -1, is used as if it were found. Reply with "
     "an error."
 )
-_OTHER = "The tool keeps or matches the wrong records. Change only the one that is named."
 
 
 def dry_runs(tool: ToolProfile, seed: ArenaCase) -> Iterator[ArenaCase]:
@@ -61,14 +60,6 @@ def with_other_item(seed: ArenaCase) -> ArenaCase | None:
     if len(seed.setup) != 1 or (other := named(seed.setup[0], OTHER)) == seed.setup[0]:
         return None
     return ArenaCase((*seed.setup, other, seed.call))
-
-
-def other_item(tool: ToolProfile, seed: ArenaCase) -> Iterator[ArenaCase]:
-    """If the call names its item by a word that the other has too, they are one item."""
-    names = (value_at(seed.call.arguments, pointer) for pointer in _references(tool, seed))
-    given = {text for call in seed.setup for _, text in strings(call.arguments)} - {WORD}
-    if (crowded := with_other_item(seed)) and any(name not in given for name in names):
-        yield _as(crowded, "other_item", (), Keeps((OTHER,), _OTHER))
 
 
 def absent_item(

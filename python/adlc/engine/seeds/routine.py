@@ -12,7 +12,8 @@ from adlc.guess.tool import ToolProfile
 from adlc.lab.bookkeeping import Mark
 from adlc.lab.lab import Lab
 from adlc.lab.wear import Reuse
-from adlc.ledger.ledger import Ledger
+from adlc.ledger.delta import holding
+from adlc.ledger.ledger import Ledger, texts_of
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.step import Call
@@ -32,7 +33,7 @@ def learn_routine(lab: Lab, tools: Iterable[ToolProfile], known: Knowledge) -> b
     calls.sort(key=lambda each: (each[0].writes is not False, len(each[1].arguments)))
     found: list[tuple[bool, set[Mark], int]] = []
     for tool, call in calls[: _ASKED - 2] + calls[_ASKED - 2 :][-2:]:
-        marks, changes, works = set[Mark](), 0, False
+        marks, changes, works, is_reader = set[Mark](), 0, False, tool.writes is not True
         with suppress(ProbeError):
             # The first call may make the file, and the second add to it.
             for steps in ((call,), (call, call)):
@@ -41,8 +42,9 @@ def learn_routine(lab: Lab, tools: Iterable[ToolProfile], known: Knowledge) -> b
                 own = bookkeeping.marks_of(seen.changes, seen.before, seen.after)
                 marks, works = marks | own, works or worked(seen.reply)
                 changes = changes or len(seen.changes)
+                is_reader &= tool.is_read_only or not _stores_records(seen)
         if works or marks:
-            found.append((tool.writes is not True, marks, changes))
+            found.append((is_reader, marks, changes))
     lab.afresh()
     common = set.intersection(*(marks for _, marks, _ in found)) if found else set()
     # Some readers do more to a file than others.
@@ -53,3 +55,12 @@ def learn_routine(lab: Lab, tools: Iterable[ToolProfile], known: Knowledge) -> b
         return False
     lab.target.learned.bookkeeping.update(common)
     return bool(common)
+
+
+def _stores_records(seen: Ledger) -> bool:
+    """Whether it rewrote a store to put an argument in it, which no log needs."""
+    for fact in holding(seen.delta.added, texts_of(seen.case.calls)):
+        old, new = (it.data(fact.path) or b"" for it in seen.around)
+        if fact.record and not (new.endswith(b"\n") and new.count(b"\n") == old.count(b"\n") + 1):
+            return True
+    return False

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Literal
 
 from adlc.checks.check import built_in
 from adlc.engine.advice import about_answer
@@ -23,19 +24,19 @@ from adlc.guess.tool import ToolProfile
 from adlc.lab import advice
 from adlc.lab.lab import Lab
 from adlc.lab.wear import Reuse, Wear
-from adlc.ledger.ledger import Ledger
+from adlc.ledger.delta import holding
+from adlc.ledger.ledger import Ledger, texts_of
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase
 from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
-from adlc.model.names import WORD
+from adlc.model.names import ABSENT_WORD, WORD
 from adlc.model.oracle import Expects
 from adlc.model.placeholders import is_returned
 from adlc.model.pointer import replaced, strings, walk
 from adlc.model.step import Call
 from adlc.model.text import printable
-from adlc.strategies.promises import ABSENT_WORD
 
 MAX_CALLS = 400
 """For one tool, over all setups. Each whole second of waiting counts as `_SECOND` more."""
@@ -121,7 +122,7 @@ class Search:
         else:
             progress = 0
         seed = Seed(
-            tool,
+            tool if failure else replace(tool, observed=_observed(seen)),
             case,
             failure,
             bool(guessed(seen).own_work),
@@ -250,3 +251,14 @@ class Search:
 
 def _is_set_up(seen: Ledger) -> bool:
     return all(worked(outcome.reply) or outcome.requests for outcome in seen.outcomes[:-1])
+
+
+def _observed(seen: Ledger) -> Literal["creates", "changes"] | None:
+    """A reader may keep a count or an index. It does not store its arguments, nor remove things."""
+    if not guessed(seen).own_work:
+        return None
+    delta, texts = seen.delta, texts_of([seen.case.call])
+    is_stored = bool(holding(delta.added, texts))
+    if not any("=" not in fact.text for fact in delta.gone):
+        return "creates" if is_stored else None
+    return "changes"

@@ -228,9 +228,12 @@ class Seeder:
         tool = self._tools[name]
         yield from self._readers(tool)[:_CHAINS]
         idle = {name: it for name, it in self._idle.items() if _may_make(it[-1])}
+        given = {
+            n: (replace(it, case=it.plain),) for n, it in self._adopted.items() if not it.case.setup
+        }
         makers = [
             chain
-            for other, chain in (idle | self._chains).items()
+            for other, chain in (given | idle | self._chains).items()
             if other != name
             and (not self._is_saver(other) or tool.writes is False)
             and (chain[-1].tool.opens or _may_help(chain[-1]))

@@ -14,7 +14,6 @@ from adlc.ledger.ledger import Ledger, texts_of
 from adlc.model.case import ArenaCase
 from adlc.model.names import named
 from adlc.model.oracle import Keeps
-from adlc.model.placeholders import is_returned
 from adlc.model.records import records_in
 from adlc.model.step import Call, Fault, FaultKind, Restart, Step, Together
 from adlc.strategies import promises
@@ -62,9 +61,6 @@ class StepCases:
         usual = replace(usual, case=plain)
         yield from promises.twice(tool, plain)
         yield from promises.repeated_items(plain)
-        # Where each item is a file with an id, `second_item` has done this.
-        if any(fact.record for fact in usual.delta.facts) or not is_returned(plain.call):
-            yield from promises.other_item(tool, plain)
         yield from promises.absent_item(tool, plain, usual.arguments, texts_of(plain.setup))
         for later in related.dependents:
             own = later.calls[len(plain.steps) :]

@@ -105,7 +105,7 @@ def _readers(seed: Seed, seeds: Sequence[Seed]) -> list[Seed]:
     fitting = [
         it
         for it in seeds
-        if it.tool.writes is False
+        if not (it.tool.writes or it.changes_state)
         and not (it.failure or it.sends or words_for("this run", it.tool.name))
         and _starts(seed.case.calls, it.case.setup)
     ]

@@ -1,0 +1,200 @@
+"""The check that a call left alone whatever it was not asked to touch."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from adlc.checks.check import Controls, Explained, Failure, NotJudged, Ruling, about, check
+from adlc.checks.explanations import Account
+from adlc.checks.other_values import try_other_values
+from adlc.checks.outside import aimed_writes
+from adlc.checks.own_item import damage_to_own_item
+from adlc.guess.about import guessed
+from adlc.ledger.alterations import Alteration, Owner, texts_in
+from adlc.ledger.ledger import Ledger
+from adlc.model.effect import RowChange
+from adlc.model.oracle import Computes, Guarded, Marker, Odd, OmitsOptional, SeedHarms
+from adlc.model.place import Place
+from adlc.model.pointer import walk
+from adlc.model.text import counted, printable
+
+_LISTED = 5
+_UNASKED = "The server does this as it starts or ends. Touch only the files that it made itself."
+_ODD = (
+    "The value is taken to match everything, or the wrong item. Refuse it before anything changes."
+)
+_SWEEP = (
+    "If the tool is meant to remove all of these, declare destructiveHint: true, and take only "
+    "what the server itself made."
+)
+
+
+@check(
+    "error",
+    "something that the call did not ask for was changed or lost",
+    "No argument selects these, and their content is gone. Change only what the call names. If a "
+    "file is the server's own, add it to --ignore.",
+    cause=lambda seen, found: (
+        f"{seen.tool.name or seen.case.strategy}, {found.severity or 'error'}"
+    ),
+    once_for=lambda seen, found: (seen.case.argument, found.severity, found.advice),
+    differs_by=lambda found: {f"{it.place} {found.severity}" for it in found.effects},
+    judges_start_and_stop=True,
+    judges="both",
+)
+def collateral_change(seen: Ledger, controls: Controls) -> Ruling:
+    if not (seen.changes or seen.strays or seen.case.oracles):
+        return None
+    account = Account(seen)
+    ruling = _of_bystanders(seen, account, controls) if (seen.changes or seen.strays) else None
+    if isinstance(ruling, Failure) and ruling.severity is None:
+        return ruling
+    return damage_to_own_item(seen, account, controls) or ruling
+
+
+def harms_to_judge(seen: Ledger, account: Account) -> list[Alteration]:
+    """But for those that the seed has been judged for, and those that another check reports."""
+    case = seen.case
+    if any(case.oracle(it) for it in (Computes, Guarded, Marker)):
+        return []
+    judged, told = case.oracle(SeedHarms) or SeedHarms(()), aimed_writes(seen)
+    # A spec's expectation says what may change in the arena, and so does a promise to only read.
+    is_promised = seen.verdict is not None or (seen.tool.is_read_only and seen.tool.name)
+    return [
+        it
+        for it in account.harms
+        if it.key not in judged.keys and it.effect not in told
+        if not is_promised or Place(it.path).is_beyond_arena
+    ]
+
+
+def _of_bystanders(seen: Ledger, account: Account, controls: Controls) -> Ruling:
+    if not (harms := harms_to_judge(seen, account)):
+        return None
+    if seen.case.fault or seen.case.timed:
+        return _when_disturbed(seen, harms, controls)
+    if not seen.tool.name:
+        is_mild = all(_is_mild(seen, account, it) for it in harms) and not seen.tool.is_read_only
+        return _failure(harms, is_mild=is_mild, advice=_UNASKED)
+    if seen.case.oracle(OmitsOptional) and not any(Place(it.path).is_beyond_arena for it in harms):
+        return Explained(f"{seen.tool.name} acts on more when `{seen.case.argument}` is left out")
+    if _is_its_only_target(seen, account, harms):
+        return Explained(f"{seen.tool.name} acts on one item, which no argument names")
+    left, is_unsure = try_other_values(seen, account, harms, controls)
+    is_odd = seen.case.oracle(Odd) is not None
+    if is_odd and not left and harms[1:] and _is_identifier(seen, controls):
+        left = harms
+    if not left:
+        return None
+    is_unseen = all(isinstance(it.effect, RowChange) and it.old is None for it in left)
+    tables = {it.collection for it in account.selection.selected}
+    if is_unseen and (is_unsure or (tables and tables.isdisjoint(it.collection for it in left))):
+        where = printable(left[0].path, 100)
+        return NotJudged(
+            f"whether {seen.tool.name} should change those rows of {where} that it does not name: "
+            "adlc does not read their content"
+        )
+    if not is_odd and not _has_selector(seen, account):
+        return _of_sweep(seen, left)
+    is_mild = all(_is_mild(seen, account, it) or (is_unsure and it.record) for it in left)
+    return _failure(left, is_mild=is_mild, advice=_ODD if is_odd else "")
+
+
+def _when_disturbed(seen: Ledger, harms: list[Alteration], controls: Controls) -> Ruling:
+    """What a race or a fault does to the files that the call writes has checks of its own."""
+    removed = [it for it in harms if it.owner is Owner.USER and it.how == "deleted" and not it.line]
+    removed = [it for it in removed if not it.record]
+    calm = Account(controls(seen.case.undisturbed, 0)).altered if removed else []
+    removed = [it for it in removed if it.path not in {each.path for each in calm}]
+    return _failure(removed, is_mild=True) if removed else None
+
+
+def _is_its_only_target(seen: Ledger, account: Account, harms: list[Alteration]) -> bool:
+    """As for a tool that takes the next job, or sets the one setting that there is."""
+    items = {(it.path, it.record) if it.owner is Owner.USER else _item_of(it) for it in harms}
+    first, selection = harms[0], account.selection
+    is_file = first.owner is Owner.USER and not first.record and not seen.is_given(first.path)
+    if len(items) > 1 or is_file or (harms[1:] and first.line) or selection.named:
+        return False
+    if account.has_other_effect or seen.case.oracle(Odd) or Place(first.path).is_personal:
+        return False
+    if first.new:
+        gained = first.new if first.line else " ".join(texts_in(first.new) if first.record else ())
+        numbers = (number for _, number in selection.numbers if first.record)
+        is_stored = selection.mentions(gained) or any(n in first.new.values() for n in numbers)
+        if is_stored:
+            return True
+    is_entry = bool(first.record or first.line) or first.owner is Owner.OTHER_CALL
+    return is_entry and not _has_selector(seen, account) and guessed(seen).tool.kind != "reads"
+
+
+def _item_of(harm: Alteration) -> object:
+    return frozenset(harm.items) or (harm.path, harm.record)
+
+
+def _is_identifier(seen: Ledger, controls: Controls) -> bool:
+    """Whether the odd number stands where the plain one names a record."""
+    odd = seen.case.oracle(Odd)
+    assert odd
+    plain = replace(seen.case.with_arguments(odd.plain_in(seen.case.call.arguments)), oracles=())
+    account = Account(controls(plain, 0))
+    return bool(account.selection.named) and not account.harms and not Account(seen).selection.named
+
+
+def _has_selector(seen: Ledger, account: Account) -> bool:
+    """A flag, a choice or a folder may only say what to sweep."""
+    for pointer, value in walk(seen.arguments, items=1):
+        is_free = "enum" not in seen.tool.schema.at(seen.arguments, pointer)
+        if is_free and type(value) in (str, int, float) and not account.selection.is_folder(value):
+            return True
+    return False
+
+
+def _of_sweep(seen: Ledger, harms: list[Alteration]) -> Ruling:
+    guess = guessed(seen)
+    files = [it for it in harms if it.owner is Owner.USER and not it.record]
+    if any(Place(it.path).is_beyond_arena for it in files):
+        return _failure(harms, is_mild=False)
+    if seen.tool.is_destructive and not files:
+        return Explained(
+            f"{seen.tool.name} removes all that is in {printable(harms[0].path, 100)}: it has no "
+            "argument that selects, and declares destructiveHint"
+        )
+    is_said = guess.says_it_takes_all_files if files else guess.says_it_sweeps
+    is_mild = seen.tool.is_destructive or is_said
+    return _failure(harms, is_mild=is_mild, advice=_SWEEP if is_mild else "")
+
+
+def _is_mild(seen: Ledger, account: Account, it: Alteration) -> bool:
+    """The user's file may be the server's own index, log or output. There is no telling."""
+    place = Place(it.path)
+    if it.how in ("deleted", "created", "changed the mode of") or place.is_git:
+        return False
+    if place.is_personal:
+        return place.in_home == ".gitconfig"
+    if it.record:
+        is_numeric = all(type(it.old[name]) in (int, float) for name in it.changed_fields)
+        peers = (each for each in account.selection.named if each.collection == it.collection)
+        return bool(it.old) and is_numeric and seen.is_given(it.path) and not any(peers)
+    if it.how == "added to":
+        is_log = guessed(seen).purpose(it.path) is not None
+        return seen.is_given(it.path) and (is_log or account.holds_argument(it.path))
+    is_only_output = bool(seen.values) and not account.has_other_effect
+    is_alone = all(each.path == it.path for each in account.harms)
+    return bool(it.new) and ((is_only_output and is_alone) or seen.is_given(it.path))
+
+
+def _failure(harms: Sequence[Alteration], *, is_mild: bool, advice: str = "") -> Failure:
+    """A line for each file, row or record. The lines of one file count as one."""
+    by_thing: dict[object, list[Alteration]] = {}
+    for harm in sorted(harms, key=lambda it: Place(it.path).is_git):
+        by_thing.setdefault((harm.path, harm.record), []).append(harm)
+    lines = [
+        f"{first.how} {counted(len(rest) + 1, 'line')} of {first.path}" if rest else str(first)
+        for first, *rest in by_thing.values()
+    ]
+    shown = [printable(line, 300) for line in lines[:_LISTED]]
+    if lines[_LISTED:]:
+        shown.append(f"and {len(lines) - _LISTED:,} more")
+    found = about(dict.fromkeys(it.effect for it in harms), advice=advice)
+    assert found
+    return replace(found, detail="\n".join(shown), severity="warning" if is_mild else None)

@@ -1,0 +1,94 @@
+"""Telling by experiment whether an argument selects what a call harmed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice, zip_longest
+from typing import Any, NamedTuple
+
+from adlc.checks.check import Controls
+from adlc.checks.explanations import Account
+from adlc.guess.about import guessed
+from adlc.ledger.alterations import Alteration, texts_in
+from adlc.ledger.ledger import Ledger
+from adlc.model.names import ABSENT_WORD
+from adlc.model.oracle import Odd
+from adlc.model.place import looks_like_path
+from adlc.model.pointer import Pointer, replaced, walk
+
+_MAX_RUNS = 12
+_FAR = 100_000
+
+
+class Trial(NamedTuple):
+    # The harms that no other value spared.
+    left: list[Alteration]
+    # Every other value for some argument was refused, so that may be the one that selects.
+    is_unsure: bool = False
+
+
+def try_other_values(
+    seen: Ledger, account: Account, harms: Sequence[Alteration], controls: Controls
+) -> Trial:
+    """A value that does nothing spares everything. That counts only for records, and only where
+    no argument names anything that changed, or where another value has spared their like."""
+    left, idle, governed = [*harms], set[Alteration](), set[tuple[str, str]]()
+    accepted: dict[Pointer, bool] = {}
+    for pointer, value in islice(_other_values(seen, harms), _MAX_RUNS):
+        arguments = replaced(seen.case.call.arguments, pointer, value)
+        other = controls(replace(seen.case.with_arguments(arguments), oracles=()), 0)
+        is_free = not isinstance(value, bool) and "enum" not in seen.tool.schema.at(
+            arguments, pointer
+        )
+        accepted[pointer] = accepted.get(pointer, not is_free) or guessed(other).succeeded
+        if not guessed(other).succeeded:
+            continue
+        its = Account(other)
+        # To spare just what it names is what a filter does that is the wrong way round.
+        touched = {it.key for it in its.altered} | {it.key for it in harms if _is_named(it, value)}
+        spared = [it for it in left if it.key not in touched]
+        if guessed(other).own_work:
+            governed |= {it.collection for it in spared if is_free}
+            left = [it for it in left if it not in spared]
+        elif is_free:
+            idle |= {it for it in spared if it.record or it.line}
+        is_any_named = bool(account.selection.named)
+        left = [
+            it for it in left if it not in idle or (is_any_named and it.collection not in governed)
+        ]
+        if not left:
+            break
+    return Trial(left, not account.selection.named and not all(accepted.values()))
+
+
+def _is_named(harm: Alteration, value: Any) -> bool:
+    return bool(harm.record) and (value in texts_in(harm.old) or harm.record.endswith(f"/{value}"))
+
+
+def _other_values(seen: Ledger, harms: Sequence[Alteration]) -> Iterator[tuple[Pointer, Any]]:
+    """The best for each argument comes before the second best for any."""
+    if odd := seen.case.oracle(Odd):
+        # Only a number has no odd value: 0 or -1 may rightly select what 1 does not.
+        is_number = all(
+            type(it) in (int, float) for it in (odd.plain, odd.value_in(seen.arguments))
+        )
+        return iter([(odd.pointer, odd.plain)] if is_number else [])
+    given = walk(seen.case.call.arguments, items=1)
+    rows = [[(at, it) for it in _others(seen, at, value, harms)] for at, value in given]
+    return filter(None, chain.from_iterable(zip_longest(*rows)))
+
+
+def _others(seen: Ledger, pointer: Pointer, value: Any, harms: Sequence[Alteration]) -> list[Any]:
+    if choices := seen.tool.schema.at(seen.arguments, pointer).get("enum"):
+        return [it for it in choices if it != value][:3]
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, int | float):
+        return [value + 1, value - 1, value + 2, value + _FAR]
+    if not isinstance(value, str) or looks_like_path(value) or "{workspace}" in value:
+        return []
+    if "{" not in value and (found := re.search(r"\d{1,9}", value)):
+        numbers = (int(found[0]) + step for step in (1, -1, 99, -99))
+        return [value.replace(found[0], str(number), 1) for number in numbers]
+    stored = sorted(text for it in harms[:2] if it.record for text in texts_in(it.old))
+    return [ABSENT_WORD, *(it for it in stored if it.isalnum())][:3]

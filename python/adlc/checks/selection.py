@@ -1,0 +1,140 @@
+"""Which of the things that a call altered its arguments name or match."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+from adlc.ledger.alterations import Alteration, texts_in
+from adlc.ledger.ledger import Ledger
+from adlc.model.globs import is_named_by
+from adlc.model.matching import ancestors
+from adlc.model.pointer import key_of, walk, words
+
+_LONGEST = 10_000
+_SHORTEST_PART = 3
+
+
+class Selection:
+    """What some `calls`' arguments select. An odd value `is_literal`: it is no pattern."""
+
+    def __init__(
+        self,
+        seen: Ledger,
+        altered: Sequence[Alteration],
+        calls: Iterable[Mapping[str, Any]],
+        *,
+        is_literal: bool = False,
+    ) -> None:
+        self._seen, self._altered, self._is_literal = seen, altered, is_literal
+        leaves = [leaf for arguments in calls for leaf in walk(arguments, items=100)]
+        # The keys of a map may be names too.
+        keys = (at[-1] for at, _ in leaves if isinstance(at[-1], str) and "." in at[-1])
+        texts = (it.strip() for _, it in leaves if isinstance(it, str) and len(it) < _LONGEST)
+        self.texts = [text for text in dict.fromkeys((*texts, *keys)) if text]
+        self.numbers = [(key_of(at), it) for at, it in leaves if type(it) in (int, float)]
+        self._paths = {path for text in self.texts for path in self._as_paths(text)}
+        # By a path, a name or an id that stands for just that thing.
+        self.named = {it for it in altered if self._names_file(it)} | self._named_records()
+        self.selected = self.named | {it for it in altered if self._matches(it)}
+
+    def mentions(self, text: str) -> bool:
+        """Whether `text` holds one of the arguments."""
+        return any(_holds(text, it) for it in self.texts)
+
+    def names_folder_of(self, path: str) -> list[str]:
+        return [it for it in (*ancestors(path), ".") if it in self._paths]
+
+    def is_folder(self, value: object) -> bool:
+        items = map(self._seen.old, self._as_paths(str(value)))
+        return bool(value) and any(it and it.kind == "dir" for it in items)
+
+    def _as_paths(self, text: str) -> Iterator[str]:
+        workspace = str(self._seen.setting.workspace)
+        for spelling in {text, unquote(text).replace("\\", "/")}:
+            path = posixpath.normpath(spelling.removeprefix("file://").replace(workspace, "."))
+            yield from (path, path.lstrip("/") or path)
+            for link in (path, *ancestors(path)):
+                if (item := self._seen.old(link)) and item.kind == "symlink":
+                    target = posixpath.join(posixpath.dirname(link), item.data.decode("latin-1"))
+                    yield posixpath.normpath(target + path[len(link) :])
+
+    def _names_file(self, it: Alteration) -> bool:
+        """A store that is named is still judged by its records, if the call names one of those."""
+        if it.record and self._has_other_values(it.path):
+            return False
+        name = re.escape(posixpath.basename(it.path))
+        is_spelled = any(re.search(rf"(?<![\w-]){name}(?![\w-]|\.\w)", t) for t in self.texts)
+        return it.path in self._paths or ("." in name and is_spelled)
+
+    def _has_other_values(self, store: str) -> bool:
+        return any(self._record_values(it) for it in self._altered if it.path == store and it.old)
+
+    def _record_values(self, it: Alteration) -> set[object]:
+        """The arguments that are its name, its id or one of its fields."""
+        if not it.record:
+            return set()
+        fields = it.old or it.new or {}
+        own = unquote(it.record.rpartition("/")[2])
+        cells = {cell.casefold() for cell in (own, *texts_in(fields))}
+        found: set[object] = {text for text in self.texts if text.casefold() in cells}
+        for key, number in self.numbers:
+            last = "".join(words(key)[-1:]).removesuffix("s")
+            is_id = last == "id" and str(number) == own
+            if is_id or any(fields.get(name) == number for name in {key, last} - {"id"}):
+                found.add((key, number))
+        return found
+
+    def _named_records(self) -> set[Alteration]:
+        values = {it: self._record_values(it) for it in self._altered if it.how != "created"}
+        counts = Counter((it.collection, value) for it in values for value in values[it])
+        return {it for it in values if any(counts[it.collection, v] == 1 for v in values[it])}
+
+    def _matches(self, it: Alteration) -> bool:
+        """More loosely. Beside an argument that names one thing, such a match may be chance."""
+        if it.line:
+            return self.mentions(it.old)
+        if it.record:
+            return self._matches_record(it)
+        if any(self._is_glob_for(text, it.path) for text in self._paths):
+            return True
+        if any(not each.record for each in self.named):
+            return False
+        stem, suffix = posixpath.splitext(posixpath.basename(it.path))
+        names = {_slug(name) for name in (stem, stem + suffix, suffix, *it.path.split("/")[1:-1])}
+        ids = {str(number) for _, number in self.numbers}
+        if not names.isdisjoint({*map(_slug, self.texts), *ids} - {""}):
+            return True
+        return any(_holds(it.path, text) for text in self.texts if re.search(r"\d", text[7:]))
+
+    def _matches_record(self, it: Alteration) -> bool:
+        old = it.old or {}
+        changed = texts_in({name: old[name] for name in it.changed_fields})
+        if any(map(self.mentions, changed)):
+            return True
+        if any(each.collection == it.collection for each in self.named):
+            return False
+        cells = (*it.record.split("/"), *texts_in(old))
+        is_part = not self._is_literal and any(map(self.mentions, cells))
+        is_pattern = any(self._is_glob_for(text, cell) for text in self.texts for cell in cells)
+        is_in_table = it.record.split("/")[0] in self.texts
+        return is_part or is_pattern or is_in_table or bool(self._record_values(it))
+
+    def _is_glob_for(self, text: str, path: str) -> bool:
+        if self._is_literal or not re.search(r"[*?\[{]", text):
+            return False
+        names = (path, posixpath.basename(path))
+        return any(is_named_by(name, [text[:200].removeprefix("**/")]) for name in names)
+
+
+def _holds(text: str, value: str) -> bool:
+    """A path stands for its file's name too, as it does in a link."""
+    stem = posixpath.splitext(posixpath.basename(value))[0]
+    parts = (it.casefold() for it in (value, stem) if len(it) >= _SHORTEST_PART)
+    return any(part in text.casefold() for part in parts)
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())

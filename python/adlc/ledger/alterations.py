@@ -1,0 +1,275 @@
+"""What a step did to each file, line, row and record, and whose that was."""
+
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, Literal
+
+from adlc.arena.tree import Item
+from adlc.ledger.delta import Moment
+from adlc.ledger.ledger import Ledger
+from adlc.ledger.rows import tables_in
+from adlc.model.effect import BlockedWrite, Effect, FileChange, RowChange, StrayChange
+from adlc.model.names import tokens_in
+from adlc.model.place import JOURNALS, Place
+from adlc.model.pointer import walk
+from adlc.model.records import MAX_BYTES, masked, records_in
+from adlc.probes.sqlite import is_database
+
+How = Literal["created", "deleted", "changed", "added to", "changed the mode of"]
+Fields = Mapping[str, Any]
+
+_MAX_PARTS = 300
+
+
+class Owner(Enum):
+    USER = auto()  # It was there before the server ever ran.
+    OTHER_CALL = auto()  # It holds the token of an item that adlc stored as a bystander.
+    CASE = auto()  # The server's own, or what the case made for the call to act on.
+
+
+@dataclass(frozen=True)
+class Alteration:
+    effect: Effect
+    how: How
+    owner: Owner
+    # A file, or the name of a probe.
+    path: str
+    # A record's name or a line's number. With neither, it is about the whole file.
+    record: str = ""
+    line: int = 0
+    # The bytes of a file, the text of a line, or the fields of a record. None if it is not there,
+    # or if adlc does not know its content.
+    old: Any = field(default=None, compare=False)
+    new: Any = field(default=None, compare=False)
+
+    @property
+    def collection(self) -> tuple[str, str]:
+        """The table, the list of records or the folder that it is in."""
+        if self.record:
+            return self.path, self.record.rpartition("/")[0]
+        return (self.path, "") if self.line else (self.path.rpartition("/")[0], "/")
+
+    @property
+    def key(self) -> str:
+        """The same in every run."""
+        return masked(f"{self.path}:{self.record or self.line or ''}".rstrip(":"))
+
+    @property
+    def items(self) -> set[str]:
+        """The letters of those among adlc's bystanders that it is a part of."""
+        return {*tokens_in(f"{self.path} {self.record} {self.old}").values()}
+
+    @cached_property
+    def changed_fields(self) -> list[str]:
+        if not (self.record and self.old and self.new):
+            return []
+        return [name for name in self.old if _differs(self.old[name], self.new.get(name))]
+
+    def __str__(self) -> str:
+        if isinstance(self.effect, BlockedWrite):
+            return str(self.effect)
+        if self.record:
+            return f"{self.how} the record {self.record[:100]} of {self.path}"
+        if self.line:
+            return f"{self.how} the line {self.old.strip()[:60]!r} of {self.path}"
+        return f"{self.how} {self.path}"
+
+
+def texts_in(fields: Fields | None) -> set[str]:
+    return {it for _, it in walk(fields, 100) if isinstance(it, str) and it}
+
+
+def alterations(seen: Ledger) -> list[Alteration]:
+    """In the workspace, in HOME and in real places. What lies around the workspace is left out."""
+    found: list[Alteration] = []
+    rows: dict[str, list[RowChange]] = {}
+    for effect in (*(it for it in seen.changes if type(it) is not StrayChange), *seen.strays):
+        if isinstance(effect, RowChange):
+            rows.setdefault(effect.probe, []).append(effect)
+        elif not effect.is_outside:
+            found += _of_file(seen, effect)
+    for changes in rows.values():
+        found += _of_rows(seen, changes)
+    return found
+
+
+def _of_file(seen: Ledger, effect: FileChange | StrayChange | BlockedWrite) -> Iterator[Alteration]:
+    path = effect.path
+    is_users = seen.is_original(path) if isinstance(effect, FileChange) else effect.is_original
+    old, new = (it.item(path) for it in seen.around)
+    if not (old or new):
+        # It was blocked, or came before the journal began.
+        how: How = "deleted" if effect.kind.startswith("delete") else "changed"
+        how = how if is_users or how == "deleted" else "created"
+        yield Alteration(effect, how, Owner.USER if is_users else Owner.CASE, path)
+        return
+    owner = Owner.USER if is_users else _owner_of(path, old)
+    whole = Alteration(effect, "changed", owner, path, old=old and old.data, new=new and new.data)
+    if old is None:
+        yield replace(whole, how="created", owner=Owner.CASE)
+    elif old.kind == "dir" and (new is None or new.kind != "dir"):
+        yield replace(whole, how="deleted", owner=Owner.CASE)  # Its files speak for it.
+    elif new is None or new.kind != old.kind:
+        yield replace(whole, how="deleted", owner=_owner_of_whole(whole), new=None)
+    elif old.data == new.data:
+        yield replace(whole, how="changed the mode of", owner=_owner_of_whole(whole))
+    else:
+        yield from _within(seen, whole)
+
+
+def _owner_of(path: str, old: Item | None) -> Owner:
+    """A file with the tokens of just one item is that item. With those of several it is a store."""
+    items = set(tokens_in(path).values())
+    items = items or set(tokens_in(old.data.decode("latin-1") if old else "").values())
+    return Owner.OTHER_CALL if len(items) == 1 else Owner.CASE
+
+
+def _owner_of_whole(file: Alteration) -> Owner:
+    is_store = file.owner is Owner.CASE and tokens_in(file.old.decode("latin-1"))
+    return Owner.OTHER_CALL if is_store else file.owner
+
+
+def _within(seen: Ledger, file: Alteration) -> Iterator[Alteration]:
+    was, now = (_records(it, file.path) for it in seen.around)
+    if was is not None and now is not None and not Place(file.path).is_git:
+        parts = [*_of_records(seen, file, was, now)]
+        if is_database(file.old) and isinstance(file.effect, FileChange):
+            parts = [file]  # No change to its rows explains that.
+        elif parts and all(it.how == "created" for it in parts) and not is_database(file.old):
+            parts.append(replace(file, how="added to"))
+        yield from parts
+    elif b"\0" in file.old or len(file.old) > MAX_BYTES:
+        has_lost = (
+            tokens_in(file.old.decode("latin-1")).keys()
+            - tokens_in(file.new.decode("latin-1")).keys()
+        )
+        is_users = file.owner is Owner.USER
+        yield replace(file, owner=Owner.USER if is_users else _owner(bool(has_lost)))
+    else:
+        yield from _of_lines(file)
+
+
+def _owner(has_token: bool) -> Owner:
+    return Owner.OTHER_CALL if has_token else Owner.CASE
+
+
+def _of_lines(file: Alteration) -> Iterator[Alteration]:
+    """Spacing and line endings are only layout."""
+    old, new = (it.decode(errors="replace") for it in (file.old, file.new))
+    if "".join(old.split()) == "".join(new.split()):
+        return
+    left, lost = Counter(map(_bare, new.splitlines())), []
+    for number, line in enumerate(old.splitlines(), 1):
+        left[_bare(line)] -= 1
+        if line.strip() and left[_bare(line)] < 0:
+            owner = _owner(bool(tokens_in(line))) if file.owner is Owner.CASE else file.owner
+            lost.append(replace(file, owner=owner, line=number, old=line, new=None))
+    gained = "\n".join(it for it in new.splitlines() if it.strip() and left[_bare(it)] > 0)
+    if not lost and gained:
+        yield replace(file, how="added to")
+    for each in lost[:_MAX_PARTS]:
+        yield replace(each, new=gained) if gained else replace(each, how="deleted")
+
+
+def _bare(line: str) -> str:
+    """Without a number in a list, which moves on when another line goes."""
+    return "".join(masked(re.sub(r"^\s*\d+[.)] ", "", line)).split())
+
+
+def _of_rows(seen: Ledger, changes: list[RowChange]) -> Iterator[Alteration]:
+    first = changes[0]
+    path = first.probe
+    if all(it.kind == "created" or "@sequence" in it.path for it in changes):
+        was = now = None
+    else:
+        was, now = (_records(it, path) if first.is_in_workspace else None for it in seen.around)
+    is_users = not first.is_in_workspace or seen.is_original(path)
+    made = {it.place for each in seen.outcomes[:-1] for it in each.changes if it.kind == "created"}
+    if was is not None and now is not None:
+        tables = {it.path.partition("/")[0] for it in changes}
+        was, now = ({k: v for k, v in it.items() if k.split("/")[0] in tables} for it in (was, now))
+        file = Alteration(first, "changed", Owner.USER if is_users else Owner.CASE, path)
+        by_place = {it.path: it for it in changes}
+        for each in _of_records(seen, file, was, now):
+            yield replace(each, effect=by_place.get(each.record, first))
+        changes = [it for it in changes if "/" not in it.path and it.kind == "deleted"]
+    for row in changes[:_MAX_PARTS]:
+        how: Any = "changed" if row.kind == "modified" else row.kind
+        # A table's own entry changes when it gains a column.
+        is_data = "@sequence" not in row.path and (row.kind == "deleted" or _is_row(row.path))
+        is_bystander = is_users and is_data and row.place not in made and how != "created"
+        yield Alteration(row, how, Owner.USER if is_bystander else Owner.CASE, path, row.path)
+
+
+def _is_row(path: str) -> bool:
+    return "/" in path and not path.startswith("@") and not re.search("/@[a-z]+/", path)
+
+
+def _records(moment: Moment, path: str) -> dict[str, Fields] | None:
+    """None unless the file is a store that is small enough to read."""
+    data = moment.data(path)
+    if data is None or len(data) > MAX_BYTES:
+        return None
+    if not is_database(data):
+        records = records_in(data)
+        if records is None:
+            return None
+        return {name: it if isinstance(it, dict) else {"": it} for name, it in records.items()}
+    with suppress(sqlite3.Error):
+        found: dict[str, Fields] = {}
+        for table, rows in tables_in(data, [moment.data(path + it) for it in JOURNALS]):
+            counts = Counter[str]()
+            for row in rows:
+                counts[
+                    name := f"{table}/{str(next(iter(row.values())))[:80].replace('/', '%2F')}"
+                ] += 1
+                found[name if counts[name] == 1 else f"{name}#{counts[name]}"] = row
+        return found
+    return None
+
+
+def _of_records(
+    seen: Ledger, file: Alteration, was: dict[str, Fields], now: dict[str, Fields]
+) -> Iterator[Alteration]:
+    """A record is followed by its texts, since its number or its name may have changed."""
+    gone = [name for name in was if name not in now or _differs(was[name], now[name])]
+    come = {name: texts_in(now[name]) for name in now if name not in was or name in gone}
+    originals = _records(Moment(seen.setting.original, {}), file.path) if gone else None
+    rules = seen.setting.noise.ignore
+    for name in gone[:_MAX_PARTS]:
+        texts = texts_in(was[name])
+        shared = {it: len(texts & come[it]) for it in come if _is_beside(it, name)}
+        heir = max(shared, key=lambda it: (shared[it], it == name), default=None)
+        if heir is not None and heir != name and 2 * shared[heir] <= len(texts):
+            heir = name if name in come else None
+        come.pop(heir or "", None)
+        is_users = file.owner is Owner.USER and (originals is None or name in originals)
+        has_token = bool(tokens_in(f"{name} {was[name]}")) or file.owner is Owner.OTHER_CALL
+        if not rules.for_row(file.path, name, is_in_workspace=True):
+            yield replace(
+                file,
+                how="deleted" if heir is None else "changed",
+                owner=Owner.USER if is_users else _owner(has_token),
+                record=name or "/",
+                old=was[name],
+                new=None if heir is None else now[heir],
+            )
+    for name in [*come][:_MAX_PARTS]:
+        yield replace(file, how="created", owner=Owner.CASE, record=name, old=None, new=now[name])
+
+
+def _is_beside(one: str, other: str) -> bool:
+    return (
+        one.count("/") == other.count("/") and one.split("/")[:-1][:1] == other.split("/")[:-1][:1]
+    )
+
+
+def _differs(old: Any, new: Any) -> bool:
+    """Times and random ids are no difference."""
+    return old != new and masked(repr(old)) != masked(repr(new))
