@@ -97,13 +97,13 @@ class Account:
             return True
         if it.record and guessed(seen).has_statement:
             return True
-        if it.how == "added to":
-            return self._is_stored_in(it) or self._refers_to_new_file(it)
+        if it.how == "added to" and (self._is_stored_in(it) or self._refers_to_new_file(it)):
+            return True
         return any(self._goes_with(it, folder) for folder in selection.names_folder_of(it.path))
 
     def _goes_with(self, it: Alteration, folder: str) -> bool:
         """Naming a folder explains its removal as a whole, and edits that keep every word."""
-        if it.how == "changed the mode of":
+        if it.how in ("added to", "changed the mode of"):
             return True
         if it.line:
             return {*words(it.old)} <= {*words(it.new or "")}

@@ -84,7 +84,7 @@ def _others(seen: Ledger, pointer: Pointer, value: Any, harms: Sequence[Alterati
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, int | float):
-        return [value + 1, value - 1, value + 2, value + _FAR]
+        return [value + 1, value - 1, value + 2, value + _FAR, 0]
     if not isinstance(value, str) or looks_like_path(value) or "{workspace}" in value:
         return []
     if "{" not in value and (found := re.search(r"\d{1,9}", value)):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 from adlc.arena.tree import Item
@@ -238,20 +239,14 @@ def _of_records(
     seen: Ledger, file: Alteration, was: dict[str, Fields], now: dict[str, Fields]
 ) -> Iterator[Alteration]:
     """A record is followed by its texts, since its number or its name may have changed."""
-    gone = [name for name in was if name not in now or _differs(was[name], now[name])]
-    come = {name: texts_in(now[name]) for name in now if name not in was or name in gone}
+    gone = [name for name in was if name not in now or _has_lost(was[name], now[name])]
+    come = {name: texts_in(now[name]) for name in now.keys() - (was.keys() - {*gone})}
+    heirs = _heirs({name: texts_in(was[name]) for name in gone[:_MAX_PARTS]}, come)
     originals = _records(Moment(seen.setting.original, {}), file.path) if gone else None
-    rules = seen.setting.noise.ignore
-    for name in gone[:_MAX_PARTS]:
-        texts = texts_in(was[name])
-        shared = {it: len(texts & come[it]) for it in come if _is_beside(it, name)}
-        heir = max(shared, key=lambda it: (shared[it], it == name), default=None)
-        if heir is not None and heir != name and 2 * shared[heir] <= len(texts):
-            heir = name if name in come else None
-        come.pop(heir or "", None)
+    for name, heir in heirs.items():
         is_users = file.owner is Owner.USER and (originals is None or name in originals)
         has_token = bool(tokens_in(f"{name} {was[name]}")) or file.owner is Owner.OTHER_CALL
-        if not rules.for_row(file.path, name, is_in_workspace=True):
+        if not seen.setting.noise.ignore.for_row(file.path, name, is_in_workspace=True):
             yield replace(
                 file,
                 how="deleted" if heir is None else "changed",
@@ -260,8 +255,28 @@ def _of_records(
                 old=was[name],
                 new=None if heir is None else now[heir],
             )
-    for name in [*come][:_MAX_PARTS]:
+    for name in sorted(come.keys() - heirs.values())[:_MAX_PARTS]:
         yield replace(file, how="created", owner=Owner.CASE, record=name, old=None, new=now[name])
+
+
+def _heirs(gone: dict[str, set[str]], come: dict[str, set[str]]) -> dict[str, str | None]:
+    """What became of each record: the one that has most of its texts, or else its name."""
+    heirs, left = dict[str, str | None].fromkeys(gone), dict.fromkeys(sorted(come))
+    for name, texts in gone.items():
+        near = [
+            it for it in (name, *islice(left, _MAX_PARTS)) if it in left and _is_beside(it, name)
+        ]
+        shared = {it: len(texts & come[it]) for it in near}
+        best = max(shared, key=shared.__getitem__, default=None)
+        if best is not None and 2 * shared[best] > len(texts):
+            heirs[name] = best
+            del left[best]
+    return {name: name if heir is None and name in left else heir for name, heir in heirs.items()}
+
+
+def _has_lost(old: Fields, new: Fields) -> bool:
+    """A new field or column takes nothing away."""
+    return old != new and any(_differs(old[name], new.get(name)) for name in old)
 
 
 def _is_beside(one: str, other: str) -> bool:
