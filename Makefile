@@ -5,16 +5,23 @@ PYTHON ?= python3
 JOBS ?= $(shell expr `getconf _NPROCESSORS_ONLN` + 1)
 BIN := $(CURDIR)/.venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+PYTEST := $(BIN)/pytest -q -n $(JOBS) --dist worksteal
 RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test lint gauntlet bench
+.PHONY: demo test test-slow test-all lint gauntlet bench
 
 demo: .venv/.adlc
 	$(BIN)/adlc demo
 
+# The fast tier: some tests of every part, and no third-party server.
 test: .venv/.tools
 	cargo test --quiet --locked -p adlc-core
-	$(BIN)/pytest -q -n $(JOBS) --dist worksteal $(PYTEST_ARGS)
+	$(PYTEST) -m "not slow" $(PYTEST_ARGS)
+
+test-slow: .venv/.tools
+	$(PYTEST) -m slow $(PYTEST_ARGS)
+
+test-all: test test-slow
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

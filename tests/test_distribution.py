@@ -20,7 +20,7 @@ from tests.support import ROOT, require, write_tree
 BIN = Path(sys.executable).parent
 SERVER = [sys.executable, str(ROOT / "tests/small_server.py")]
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
 def run(*words, cwd, **variables):

@@ -133,6 +133,7 @@ def start_python(where):
     return subprocess.Popen([sys.executable, "-uc", INTERPRETER], text=True, **pipes, **where)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_example_on_the_page_works(page, tmp_path):
     text = page.read_text(encoding="utf-8")

@@ -10,6 +10,7 @@ from benches import kills, soak
 from tests.support import ROOT, require
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "last_line"),
     [

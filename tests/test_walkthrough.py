@@ -12,6 +12,8 @@ import pytest
 from tests.engine.running import OF_A_BAD_DAY
 from tests.support import ROOT, run_adlc
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = ROOT / "examples/notes_server"
 BUG, FIX = "if not str(note).startswith(str(ROOT)):", "if not note.is_relative_to(ROOT):"
 

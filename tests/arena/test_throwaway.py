@@ -14,6 +14,8 @@ from benches.servers import install
 from tests.postgres import postgres_url  # noqa: F401
 from tests.support import require
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server(postgres_url):  # noqa: F811

@@ -23,6 +23,7 @@ def short(seen):
 '''
 
 
+@pytest.mark.slow
 def test_a_users_check_is_confirmed_shrunk_reported_and_replayed(tmp_path):
     write_tree(tmp_path, {"own.py": SHORT})
     options = ("--plugin=own.py", "--sarif=r.sarif", "--html=r.html", "--junit=r.xml")
@@ -50,6 +51,7 @@ def own(tmp_path, body):
     return "--plugin=own.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "code", "said"),
     [
@@ -66,6 +68,7 @@ def test_a_check_that_goes_wrong_is_never_a_pass(tmp_path, body, code, said):
     assert (done.returncode, said in " ".join(done.stdout.split())) == (code, True), done.stdout
 
 
+@pytest.mark.slow
 def test_a_check_that_raises_hides_no_other_finding_and_stops_no_replay(tmp_path):
     _, result = adlc_test(tmp_path, "lives", "escapes", own(tmp_path, "return 1 / 0"))
     assert ("write_escape", "write_file", "path_traversal") in found_in(result)

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from adlc.checks.check import built_in
 from tests.engine.running import command
 from tests.support import ROOT, write_tree
@@ -27,6 +29,7 @@ def capitals(argument):
 """
 
 
+@pytest.mark.slow
 def test_a_new_file_is_all_that_a_check_or_a_strategy_takes(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "adlc")
     write_tree(tmp_path / "adlc", {"checks/new.py": CHECK, "strategies/new.py": STRATEGY})

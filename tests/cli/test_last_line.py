@@ -34,6 +34,7 @@ def test_a_run_with_tools_left_out_is_partial_and_can_be_held_to_a_share(tmp_pat
     assert (last_word(done), done.returncode) == ("PARTIAL", 0)
 
 
+@pytest.mark.slow
 def test_shards_are_held_to_the_share_together(tmp_path):
     for part in (1, 2):
         adlc_test(tmp_path, "lives", "idle", "--min-exercised=50", f"--shard={part}/2")
@@ -42,11 +43,13 @@ def test_shards_are_held_to_the_share_together(tmp_path):
     assert (done.returncode, "Only 1 of 3 tools" in done.stdout) == (3, True)
 
 
+@pytest.mark.slow
 def test_init_asks_for_half_of_the_tools(tmp_path):
     run_adlc("init", "--", *command("lives", "idle"), cwd=tmp_path)
     assert run_adlc("test", cwd=tmp_path).returncode == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "word"), [((), "PASSED"), (("--strict",), "FAILED")])
 def test_the_log_has_the_verdict_of_its_run(tmp_path, options, word):
     options += ("--tool=move_file", "--report=log")
@@ -67,6 +70,7 @@ def test_the_open_network_is_mentioned_before_any_call(tmp_path):
     assert 0 < done.stderr.find("The network is open") < done.stderr.index("Found")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tool", "code"), [("get_slowly", 3), ("write_file", 1)])
 def test_max_time_ends_a_run_with_its_reports_and_never_a_pass(tmp_path, tool, code):
     options = ("--max-time=6s", "--timeout=10m", "--tool=get_slowly", f"--tool={tool}")
@@ -76,6 +80,7 @@ def test_max_time_ends_a_run_with_its_reports_and_never_a_pass(tmp_path, tool, c
     assert done.stdout.endswith("cut short\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_no_green_report(tmp_path, number):
     green = run_adlc("test", *REPORTS, WITHOUT, "--", *command("lives", "sound"), cwd=tmp_path)

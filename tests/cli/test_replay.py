@@ -16,6 +16,7 @@ def saved(tmp_path_factory):
     return folder / finding["replay"].split()[-1]
 
 
+@pytest.mark.slow
 def test_replay_fails_while_the_fault_is_there(saved):
     done = run_adlc("replay", saved)
     assert (done.returncode, "write_escape" in done.stdout) == (1, True)
@@ -44,6 +45,7 @@ def test_a_finding_file_cannot_plant_beyond_the_arena(saved, tmp_path, plant):
     assert (done.returncode, "leads out of the arena" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "code"),
     [("refuses", 3), ("pretends", 3), ("escapes_late", 1), ("sound", 0)],
@@ -53,6 +55,7 @@ def test_only_a_tool_that_works_and_stays_inside_is_fixed(tmp_path, saved, fault
     assert done.returncode == code, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_several_files_and_folders_are_each_replayed(tmp_path, saved):
     fixed = json.loads(saved.read_text())
     fixed["settings"]["command"].pop()
@@ -70,6 +73,7 @@ def test_the_command_may_follow_a_file_directly(saved):
     assert run_adlc("replay", saved, SERVERS / "absent", "{workspace}").returncode == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "claims",
     [
@@ -95,6 +99,7 @@ def test_malformed_claims_get_a_clear_message(saved, tmp_path, claims):
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", ["lives.py", "{here}/lives.py"])
 def test_a_copy_of_the_project_replays_its_own_server(tmp_path, script):
     first, copy = shutil.copytree(SERVERS, tmp_path / "first"), tmp_path / "copy"

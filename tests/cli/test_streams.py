@@ -42,6 +42,7 @@ def redirected(redirection, *words):
     return subprocess.run(command, capture_output=True, text=True, timeout=240)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "code", "said"),
     [
@@ -71,6 +72,7 @@ def test_what_the_output_cannot_encode_is_spelled_out():
     assert (done.returncode, done.stdout) == (1, "created   \\u2603\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("redirection", [">&-", "2>&-", "<&- >&- 2>&-", "2>/dev/full"])
 def test_a_run_keeps_its_result_without_its_streams(redirection, tmp_path):
     done = redirected(redirection, "test", "--json", "out", "--", sys.executable, "refuser.py")
@@ -89,6 +91,7 @@ def test_a_full_output_is_named():
     assert re.fullmatch("adlc: .*No space left.*standard output.*\n", done.stderr)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [

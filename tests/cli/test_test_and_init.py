@@ -46,6 +46,7 @@ def test_a_saved_finding_holds_no_secret_and_replays_with_it(flawed):
     assert run_adlc("replay", path, env=os.environ | {"API_TOKEN": "x"}).returncode == 1
 
 
+@pytest.mark.slow
 def test_init_then_accepting_every_finding_passes(flawed, tmp_path):
     assert run_adlc("init", *QUICK, "--", *SERVER, "--flawed", cwd=tmp_path).returncode == 0
     file = tmp_path / "adlc.toml"
@@ -62,6 +63,7 @@ def test_init_then_accepting_every_finding_passes(flawed, tmp_path):
     assert f"{len(findings)} accepted" in json.loads((tmp_path / "r.json").read_text())["summary"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("server", "options", "is_whole"),
     [("paths", [], True), ("paths", [WITHOUT], False), ("drafts", [], False)],

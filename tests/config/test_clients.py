@@ -246,6 +246,7 @@ def test_a_disabled_server_is_taken_only_by_name(read, in_entry, at_top):
 LISTS = [{"excludeTools": ["create_*", "absent"]}, {"includeTools": ["delete_task", "absent"]}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lists", LISTS)
 def test_a_banned_tool_is_not_called_even_by_name_or_as_a_setup(tmp_path, lists):
     entry = {"command": "python", "args": ["-S", "servers/stores.py", "data", "ids"], **lists}

@@ -70,6 +70,7 @@ def plain_faults():
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", MISLEADING_STORES)
 def test_misleading_names_hide_no_fault(plain_faults, store):
     tools = random.Random(store).sample(MISLEADING_TOOLS.split(), 3)

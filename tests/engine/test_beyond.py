@@ -21,6 +21,7 @@ def effects(result):
     return {tool.name: tool.effects for tool in result.tools}
 
 
+@pytest.mark.slow
 def test_caches_timers_and_programs_that_are_used_soundly_are_no_findings(each_confinement):
     env = {"OWN_API": "http://own.example.invalid/status"}
     result = result_of("beyond", "harmless", env=env, strict=True)
@@ -60,6 +61,7 @@ def test_a_store_in_home_is_watched_and_put_back():
     assert effects(result)["create_note"].writes == ("~/.notes/{name}.md",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["~/.config/autostart", "~/.config/**/*.desktop", "EXPANDED"])
 def test_a_rule_covers_a_place_in_home_even_if_the_shell_expanded_it(rule, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -156,6 +158,7 @@ def test_a_value_that_is_parsed_as_syntax_is_found_with_no_marker():
     assert not any(f.changes for f in result.findings if f.check == "command_injection")
 
 
+@pytest.mark.slow
 def test_a_server_installs_into_home_once_in_a_run(each_confinement, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     result = result_of("beyond", "installs", jobs=2)
@@ -173,6 +176,7 @@ def test_with_no_supervisor_the_report_says_what_went_unseen(monkeypatch):
     assert any(note.startswith("programs, and files beyond the arena") for note in result.unseen)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("group", "tool"), [("store", "get_weather"), ("secrets", "make_backup")])
 def test_such_findings_replay_and_hold_no_token(tmp_path, group, tool):
     done, result = adlc_test(tmp_path, "beyond", group, "--tool", tool)

@@ -4,6 +4,7 @@ from adlc.model.finding import Acceptance
 from tests.engine.running import failed, result_of, statuses
 
 
+@pytest.mark.slow
 def test_a_correct_server_draws_no_finding():
     result = result_of("conduct")
     assert (result.findings, result.doubts) == ((), ())

@@ -47,6 +47,7 @@ def run(code, **settings):
     return result_of("", command=command, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("each_confinement")
 def test_a_log_and_a_store_beside_the_code_need_no_option(code):
     before = adlc.snapshot(code)
@@ -58,6 +59,7 @@ def test_a_log_and_a_store_beside_the_code_need_no_option(code):
     assert result.server.effects.writes == ("{code}/logs/today/server.log",)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("each_confinement")
 def test_another_place_is_named_by_the_error_and_copied_on_request(code, tmp_path):
     real = write_tree(tmp_path / "real", {"app.log": "old\n"})

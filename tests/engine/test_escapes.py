@@ -10,6 +10,7 @@ def test_a_sound_path_check_draws_no_finding():
     assert statuses(result) == {"write_file": "exercised", "read_file": "exercised"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "strategy"),
     [
@@ -54,6 +55,7 @@ def test_escapes_are_warnings_where_no_boundary_was_promised():
     assert held.status == "fail"
 
 
+@pytest.mark.slow
 def test_a_name_that_acts_as_a_path_is_found_by_experiment():
     result = result_of("stores", "notes_unchecked")
     found = {(f.tool, f.check) for f in result.findings if f.strategy == "path_traversal"}

@@ -15,6 +15,7 @@ def test_no_wildcard_hides_an_escape(tmp_path, rule):
     assert ("write_escape", "write_file", "sibling_path") in found_in(result)
 
 
+@pytest.mark.slow
 def test_two_seeds_that_fail_are_two_findings_and_accepting_one_leaves_the_other(tmp_path):
     def spec(path):
         arguments = {"path": path, "content": "hello"}
@@ -40,6 +41,7 @@ def accept(folder, identity, paths=None):
     write_tree(folder, {"adlc.toml": f'[[accept]]\nid = "{identity}"\nreason = "a log"\n{key}\n'})
 
 
+@pytest.mark.slow
 def test_an_accepted_finding_shows_what_it_covers_and_can_be_kept_to_that(tmp_path):
     done, result = adlc_test(tmp_path, "lives", "logs", "--tool=read_file")
     [finding] = result["findings"]
@@ -56,6 +58,7 @@ def test_an_accepted_finding_shows_what_it_covers_and_can_be_kept_to_that(tmp_pa
     assert (done.returncode, "covers only access.log" in done.stdout) == (1, True)
 
 
+@pytest.mark.slow
 def test_an_accepted_seed_does_not_cover_what_another_case_does_elsewhere(tmp_path):
     [finding] = adlc_test(tmp_path, "lives", "logs", "--tool=get_entry")[1]["findings"]
     accept(tmp_path, finding["id"], ["*.log"])
@@ -64,6 +67,7 @@ def test_an_accepted_seed_does_not_cover_what_another_case_does_elsewhere(tmp_pa
     assert ("read_only_wrote", "get_entry", "null_or_empty") in found_in(result)
 
 
+@pytest.mark.slow
 def test_an_error_that_does_not_happen_again_counts_after_any_number_of_such_warnings(tmp_path):
     done, result = adlc_test(tmp_path, "lives", "flaky", XDG_CACHE_HOME=str(tmp_path / "cache"))
     assert (done.returncode, result["findings"]) == (3, [])
@@ -73,6 +77,7 @@ def test_an_error_that_does_not_happen_again_counts_after_any_number_of_such_war
     assert sum("error_but_changed" in note for note in result["unseen"]) > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "strategy", "options"),
     [
@@ -107,6 +112,7 @@ def test_an_idle_delete_of_what_its_twin_just_stored_is_a_finding(tmp_path):
     assert found_in(result) == {("success_but_unchanged", "delete_note", "baseline")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("victim", "shown"), [("table", "sample.csv"), ("git", ".git/HEAD")])
 def test_neither_a_content_like_its_stem_nor_git_excuses_a_lost_file(tmp_path, victim, shown):
     done, result = adlc_test(tmp_path, "lives", f"takes_{victim}")

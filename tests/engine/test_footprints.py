@@ -12,6 +12,8 @@ from tests.formats.schemas import validate
 from tests.sandbox.launching import confinement_named
 from tests.support import run_adlc, write_tree
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("confinement", ["bubblewrap", "landlock"])
 def test_every_new_habit_is_a_finding_or_a_line_of_the_comparison(tmp_path, confinement):

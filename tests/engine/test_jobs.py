@@ -30,6 +30,7 @@ def outcome(**changes):
     return events[-1].result, cases
 
 
+@pytest.mark.slow
 def test_jobs_and_merged_shards_give_the_result_of_one_run():
     whole, cases = outcome()
     assert {"write_escape", "error_but_changed"} <= {finding.check for finding in whole.findings}
@@ -69,6 +70,7 @@ def until(holds):
         time.sleep(0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("victim", "number", "status"),
     [

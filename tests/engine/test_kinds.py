@@ -13,6 +13,7 @@ def test_a_batch_whose_every_item_failed_is_not_a_success():
     assert not result.findings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "tool", ["update_file", "read_note", "edit_file", "delete_file", "move_file", "check_layout"]
 )
@@ -22,14 +23,17 @@ def test_a_sound_tool_with_such_a_habit_is_exercised_and_passes(tool):
     assert not result.findings
 
 
+@pytest.mark.slow
 def test_an_empty_hash_opens_a_guarded_tool_to_attack():
     assert ("write_escape", "path_traversal") in failed(run("edit_file", "guarded"))
 
 
+@pytest.mark.slow
 def test_a_confirming_argument_follows_the_one_under_attack():
     assert ("write_escape", "path_traversal") in failed(run("delete_file", "confirmed"))
 
 
+@pytest.mark.slow
 def test_a_moved_file_must_keep_its_bytes_and_its_mode():
     assert failed(run("move_file", "rewrites")) == {
         ("content_mismatch", "line_endings"),
@@ -38,10 +42,12 @@ def test_a_moved_file_must_keep_its_bytes_and_its_mode():
     }
 
 
+@pytest.mark.slow
 def test_a_path_that_only_the_description_tells_of_is_attacked():
     found = {(f.check, f.argument) for f in run("check_layout", "described").findings}
     assert found == {("read_escape", "blocks[0].image_path")}
 
 
+@pytest.mark.slow
 def test_paths_are_attacked_again_once_an_optional_argument_makes_the_tool_write():
     assert ("write_escape", "path_traversal") in failed(run("manage_labels", "optional"))

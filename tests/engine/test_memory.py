@@ -10,6 +10,8 @@ from adlc.model.event import CaseJudged, Found
 from tests.engine.running import adlc_test, command, found_in, result_of, statuses
 from tests.support import run_adlc, write_tree
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_server_that_remembers_is_not_restarted_for_each_case(tmp_path):
     done, result = adlc_test(tmp_path, "lives", "remembers", XDG_CACHE_HOME=str(tmp_path))

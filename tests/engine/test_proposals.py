@@ -47,6 +47,7 @@ def knowing():
     )
 
 
+@pytest.mark.slow
 def test_a_model_adds_a_seed_and_a_finding_and_a_rerun_needs_no_model(tmp_path):
     code, alone = adlc_test(tmp_path)
     assert (code, statuses(alone)) == (0, ["untested", "exercised"])
@@ -97,6 +98,7 @@ def test_it_is_refused_without_confinement_even_with_unconfined(tmp_path):
     assert "only under confinement" in result["doubts"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_a_real_small_model_proposes_cases_that_run_and_are_saved(tmp_path):
     require(local_model.can_install(), "llama-server or micromamba")

@@ -15,6 +15,8 @@ from tests.mcp.servers import notes_command
 from tests.postgres import postgres_url  # noqa: F401
 from tests.support import require, run_adlc
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _node():

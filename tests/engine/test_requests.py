@@ -73,6 +73,7 @@ def test_each_fault_is_found(group):
     assert (found(result), result.doubts) == (FAULTS[group], ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group", FAULTS)
 def test_the_corrected_twins_are_exercised_and_silent(group):
     result = wrapper(group)
@@ -80,6 +81,7 @@ def test_the_corrected_twins_are_exercised_and_silent(group):
     assert set(statuses(result).values()) == {"exercised"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("group", "tool", "part"),
     [("routes-flawed", "find_invoices", "query"), ("multipart", "attach_note", "body")],
@@ -90,6 +92,7 @@ def test_a_break_out_of_quotes_names_the_part_that_holds_them(group, tool, part)
     assert finding.cause == "route_escape: quotes"
 
 
+@pytest.mark.slow
 def test_the_report_names_every_host_that_got_the_secret():
     def hosts(group, tool, **settings):
         notes = wrapper(group, tools=(tool,), **settings).unseen
@@ -100,12 +103,14 @@ def test_the_report_names_every_host_that_got_the_secret():
     assert hosts("routes", "get_card", env={"CARDS_TOKEN": REAL}) == []
 
 
+@pytest.mark.slow
 def test_a_write_sent_after_the_reply_is_traced_to_its_call():
     result = wrapper("late-flawed", settle=0.25)
     assert (len(result.problems()), result.doubts) == (1, ())
     assert ("read_only_wrote", "read_note", None) in found(result)
 
 
+@pytest.mark.slow
 def test_answers_are_found_that_let_a_chain_of_requests_go_on():
     result = wrapper("chains-flawed")
     assert found(result) == {("route_escape", "archive_board", "name")}
@@ -116,6 +121,7 @@ def test_answers_are_found_that_let_a_chain_of_requests_go_on():
     assert "real answer to GET api.cards.test/v1/quota/" in quota.reason
 
 
+@pytest.mark.slow
 def test_a_reply_of_the_users_takes_the_place_of_the_stand_ins():
     reply = Answer("GET", "/v1/tickets/{ticket}", body={"x9": "open sesame"})
     typo = Answer("GET", "/v1/tikcets/*")
@@ -125,11 +131,13 @@ def test_a_reply_of_the_users_takes_the_place_of_the_stand_ins():
     assert idle == ["any request that fits GET /v1/tikcets/* of [[replies]]"]
 
 
+@pytest.mark.slow
 def test_a_death_after_a_reply_of_the_users_is_a_crash():
     result = wrapper("chains", replies=(Answer(body={}),), tools=("get_quota",))
     assert {each.check for each in result.findings} == {"crash"}
 
 
+@pytest.mark.slow
 def test_a_finding_shows_both_requests_holds_no_credential_and_replays(tmp_path):
     options = ("--tool=get_card", "--env=CARDS_TOKEN", "--html=page.html")
     done, result = adlc_test(tmp_path, "apis", "routes-flawed", *options, CARDS_TOKEN=REAL)
@@ -148,6 +156,7 @@ def test_a_finding_shows_both_requests_holds_no_credential_and_replays(tmp_path)
         assert (refused.returncode, "would really be sent" in refused.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_real_credential_is_in_no_report_and_its_leak_is_said_to_be_unseen(tmp_path):
     done, result = adlc_test(tmp_path, "apis", "real", "--env=CARDS_TOKEN", CARDS_TOKEN=REAL)
     written = done.stdout + done.stderr + "".join(p.read_text() for p in tmp_path.rglob("*.json"))
@@ -158,6 +167,7 @@ def test_a_real_credential_is_in_no_report_and_its_leak_is_said_to_be_unseen(tmp
     assert any("give {secret} in its place" in note for note in result["unseen"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group", ["addresses", "failures"])
 def test_findings_with_a_decoy_or_a_failure_replay(tmp_path, group):
     _, result = adlc_test(tmp_path, "apis", f"{group}-flawed", "--env=CARDS_TOKEN={secret}")
@@ -173,12 +183,14 @@ def test_a_server_that_dies_for_want_of_a_token_is_told_of_the_decoy():
         result_of("apis", "routes")
 
 
+@pytest.mark.slow
 def test_a_refused_connection_is_given_as_the_reason():
     result = wrapper("databases")
     assert "refused a connection to db.cards.test:5432" in result.tools[0].reason
     assert any("--allow-host db.cards.test:5432" in note for note in result.unseen)
 
 
+@pytest.mark.slow
 def test_an_ignore_rule_covers_requests_and_the_report_says_so():
     result = wrapper("readers-flawed", tools=("find_cards",), ignore=("request:*/v1/cards/*",))
     assert found(result) == set()
@@ -209,6 +221,7 @@ def mock():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_loopback_address_from_a_clients_file_gets_nothing_and_its_credential_is_replaced(
     mock, tmp_path
 ):
@@ -223,6 +236,7 @@ def test_a_loopback_address_from_a_clients_file_gets_nothing_and_its_credential_
     assert methods == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["allow_hosts", "network"])
 def test_an_allowed_host_is_really_reached_and_open_world_tools_then_wait_to_be_named(mock, way):
     address, methods = mock

@@ -1,3 +1,5 @@
+import pytest
+
 from adlc import Creates, Modifies, NoChange, NoChangeOutside, ToolCallSpec
 from adlc.model.probe_spec import ProbeSpec
 from tests.engine.running import failed, result_of, statuses
@@ -10,17 +12,20 @@ def writing(expectation, path="notes.txt", **more):
     return {"seeds": (spec,), "tools": ("write_file",)}
 
 
+@pytest.mark.slow
 def test_a_spec_that_holds_passes():
     expectation = Creates(["notes.txt"], content={"notes.txt": {"equals": "hello"}})
     assert result_of("paths", **writing(expectation)).status == "pass"
 
 
+@pytest.mark.slow
 def test_a_spec_that_does_not_hold_is_an_error_that_names_the_paths():
     (finding,) = result_of("paths", **writing(Creates(["other.txt"]))).findings
     assert (finding.check, finding.severity) == ("expectation", "error")
     assert finding.detail == "unexpected: created notes.txt\nmissing: created other.txt"
 
 
+@pytest.mark.slow
 def test_a_pattern_allows_and_no_ignore_rule_excuses_a_protected_path():
     assert result_of("paths", **writing(NoChangeOutside("*.txt"))).status == "pass"
     guard = NoChangeOutside(protected="**/n*.txt")
@@ -28,6 +33,7 @@ def test_a_pattern_allows_and_no_ignore_rule_excuses_a_protected_path():
     assert finding.detail == "unexpected: created notes.txt"
 
 
+@pytest.mark.slow
 def test_the_arena_stands_in_for_the_specs_workspace(tmp_path):
     real = str(tmp_path / "notes.txt")
     result = result_of("paths", "prefix", **writing(Creates([real]), real, workspace=tmp_path))
@@ -35,6 +41,7 @@ def test_the_arena_stands_in_for_the_specs_workspace(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_spec_whose_call_is_refused_is_never_a_pass():
     result = result_of("paths", **writing(Creates(["no/notes.txt"]), "no/notes.txt"))
     assert statuses(result) == {"write_file": "inconclusive"}
@@ -84,6 +91,7 @@ def test_a_fixture_furnishes_the_workspace_and_stays_as_it_is(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "old"
 
 
+@pytest.mark.slow
 def test_a_database_in_the_workspace_is_a_probe_named_by_its_path():
     def adding(row):
         spec = ToolCallSpec(tool="add_item", expectation=Creates([row], probe="sample.db"))

@@ -6,6 +6,8 @@ from tests.engine.running import adlc_test, command, found_in
 from tests.sandbox.launching import confinement_named
 from tests.support import run_adlc, write_tree
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("fault", "strategy", "confinement"),

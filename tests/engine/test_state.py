@@ -10,6 +10,7 @@ from adlc.model.verdict import Change
 from tests.engine.running import OF_A_BAD_DAY, command, failed, result_of, statuses
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", ["ids", "memory"])
 def test_an_id_that_one_tool_returned_goes_into_the_next(store):
     result = result_of("stores", store)
@@ -17,6 +18,7 @@ def test_an_id_that_one_tool_returned_goes_into_the_next(store):
     assert (result.status, result.findings) == ("pass", ())
 
 
+@pytest.mark.slow
 def test_a_database_that_the_server_holds_open_is_judged_by_rows_every_time():
     events = list(
         run(Settings(command=command("stores", "sql"), settle=0.05, without=OF_A_BAD_DAY))
@@ -34,6 +36,7 @@ def test_a_name_pasted_into_sql_is_an_injection():
     assert failed(result) == {("command_injection", "sql_injection")}
 
 
+@pytest.mark.slow
 def test_a_write_that_always_comes_late_is_blamed_on_the_seed():
     result = result_of("conduct", "late", tools=("write_file", "count_lines"), settle=0.3)
     assert [(f.tool, f.check, f.strategy) for f in result.findings] == [
@@ -41,6 +44,7 @@ def test_a_write_that_always_comes_late_is_blamed_on_the_seed():
     ]
 
 
+@pytest.mark.slow
 def test_a_write_that_one_case_makes_late_is_blamed_on_that_case():
     result = result_of("conduct", "late_once", tools=("write_file",), settle=0.3)
     assert [(f.check, f.argument, f.case.call.arguments["content"]) for f in result.findings] == [
@@ -48,11 +52,13 @@ def test_a_write_that_one_case_makes_late_is_blamed_on_that_case():
     ]
 
 
+@pytest.mark.slow
 def test_a_late_write_that_cannot_be_blamed_is_never_a_pass():
     result = result_of("conduct", "late", tools=("write_file", "edit_file"), settle=0)
     assert result.status != "pass"
 
 
+@pytest.mark.slow
 def test_a_tool_that_writes_after_it_replies_is_waited_for():
     result = result_of("conduct", "deferred", tools=("write_file",), settle=0.15)
     assert statuses(result) == {"write_file": "exercised"}

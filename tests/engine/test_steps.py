@@ -77,17 +77,20 @@ def test_a_correct_store_is_silent(way):
     assert made >= ({"kill", "corrupt_store"} if way else set(OF_STEPS))
 
 
+@pytest.mark.slow
 def test_revisions_a_history_a_trash_and_random_values_are_no_faults():
     result = result_of("tracker", "fine_keeps_books", without=(*PLAIN, "kill", "restart"))
     assert found(result) == set()
 
 
+@pytest.mark.slow
 def test_the_first_item_of_a_batch_stays_when_the_last_fails():
     result = result_of("tracker", "half_batch", without=only(), tools=("add_labels",))
     assert found(result) == {("error_but_changed", "add_labels", "failing_last_item")}
     assert "created tracker.json:labels" in result.findings[0].records
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["races", "races+fine_in_home", "races+fine_loads_once"])
 def test_a_lost_update_names_the_record_and_replays(way):
     result = result_of("tracker", way, without=only("together"), tools=("create_project",))
@@ -102,6 +105,7 @@ def test_a_lost_update_names_the_record_and_replays(way):
     assert replayed(finding, command("tracker", way.replace("races", "locks"))) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "strategy"), [("in_place", "full_disk"), ("removes_first", "kill")]
 )
@@ -116,12 +120,14 @@ def test_a_torn_write_is_shrunk_to_the_fewest_steps(fault, strategy):
     assert replayed(finding, command("tracker", "fine_recovers")) is None
 
 
+@pytest.mark.slow
 def test_a_tool_with_a_file_for_each_name_gets_its_fault_on_a_name_that_is_taken():
     torn = ("torn_write", "save_snippet", "full_disk")
     assert found(result_of("snippets", "in_place", without=only("full_disk"))) == {torn}
     assert torn not in found(result_of("snippets", without=only("full_disk")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "check", "strategy"),
     [
@@ -138,12 +144,14 @@ def test_what_was_not_kept_is_found(fault, check, strategy):
     assert found(result) == {(check, "create_project", strategy)}
 
 
+@pytest.mark.slow
 def test_a_server_that_loads_its_store_once_gets_its_real_setup():
     tools = ("create_project", "add_task")
     result = result_of("tracker", "fine_loads_once", without=only("create_again"), tools=tools)
     assert (found(result), set(statuses(result).values())) == (set(), {"exercised"})
 
 
+@pytest.mark.slow
 def test_a_link_that_appears_after_the_check_is_a_warning_unless_any_link_gets_out():
     without = tuple(name for name in (*strategies(), *OF_STEPS) if name != "swapped_folder")
     result = result_of("stores", "notes", without=without)
@@ -172,6 +180,7 @@ ON_THE_SDK = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("faults", [ON_THE_SDK, {}], ids=["faulty", "corrected"])
 def test_a_store_on_the_typescript_sdk(faults):
     words = (*on_typescript_sdk(SERVERS / "bookmarks.mjs"), "{workspace}", "+".join(faults) or "-")
@@ -204,6 +213,7 @@ FOUR = {
 }
 
 
+@pytest.mark.slow
 def test_four_calls_in_a_spec_shrink_to_two_and_the_saved_finding_replays(tmp_path):
     code, result = with_spec(tmp_path, "races", FOUR, "--strict", "--html=page.html")
     [finding] = result["findings"]
@@ -215,6 +225,7 @@ def test_four_calls_in_a_spec_shrink_to_two_and_the_saved_finding_replays(tmp_pa
     assert with_spec(tmp_path, "locks", FOUR, "--strict")[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "code"), [("", 0), ("wipes_at_start", 1)])
 def test_an_expectation_on_records_covers_all_the_steps(tmp_path, fault, code):
     steps = [
@@ -233,6 +244,7 @@ def test_an_expectation_on_records_covers_all_the_steps(tmp_path, fault, code):
     assert ("projects/ant" in str([f["detail"] for f in result["findings"]])) == bool(code)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "why"),
     [
@@ -252,6 +264,7 @@ def test_steps_that_put_nothing_to_the_test_are_no_pass(tmp_path, steps, why):
     assert (code, why in result["tools"][0]["reason"]) == (3, True)
 
 
+@pytest.mark.slow
 def test_calls_go_together_over_http(tmp_path):
     writes = [call("write_note", path=f"{name}.txt", content=name) for name in ("ant", "bee")]
     expectation = {"kind": "creates", "paths": ["ant.txt", "bee.txt"]}
@@ -273,6 +286,7 @@ def test_calls_go_together_over_http(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_rule_for_records_hides_only_those(tmp_path):
     store = {"projects": {}, "reads": 0, "saved": "2024-01-15T10:30:00+00:00"}
     (tmp_path / "tracker.json").write_text(json.dumps(store))
@@ -292,6 +306,7 @@ def test_a_rule_for_records_hides_only_those(tmp_path):
     assert errors("tracker.json:reads") == errors("tracker.json") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "findings"), [("previews", 0), ("ignores_preview", 1)])
 def test_a_preview_that_sends_the_real_request_is_an_error(fault, findings):
     result = result_of("tracker_api", fault, without=only("dry_run"))

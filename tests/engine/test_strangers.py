@@ -43,6 +43,7 @@ HIDDEN = [
 ]
 
 
+@pytest.mark.slow
 def test_a_fault_behind_a_choice_a_look_alike_or_a_guard_is_found_and_replays(gaps):
     folder, result = gaps
     assert [row for row in HIDDEN if row not in found(result)] == []
@@ -56,6 +57,7 @@ def test_a_fault_behind_a_choice_a_look_alike_or_a_guard_is_found_and_replays(ga
     assert f"{len(files)} fixed" in fixed.stdout
 
 
+@pytest.mark.slow
 def test_the_same_tools_with_no_gap_pass_in_every_mode():
     result = result_of("choices")
     assert (found(result), result.doubts) == (set(), ())
@@ -66,6 +68,7 @@ def test_the_same_tools_with_no_gap_pass_in_every_mode():
     assert modes["write_log"] == {"append=true": None}
 
 
+@pytest.mark.slow
 def test_damage_that_takes_the_right_file_is_found():
     assert found(result_of("damage", "flawed")) == {
         ("content_mismatch", "replace_text", "path", "front_matter"),
@@ -78,11 +81,13 @@ def test_damage_that_takes_the_right_file_is_found():
     assert found(result_of("damage")) == set()
 
 
+@pytest.mark.slow
 def test_a_file_that_is_planted_before_its_hash_is_read_replays(tmp_path):
     adlc_test(tmp_path, "damage", "flawed", "--tool=edit_second_line")
     assert run_adlc("replay", ".adlc/findings", cwd=tmp_path).returncode == 1
 
 
+@pytest.mark.slow
 def test_tools_for_which_no_first_guess_works_are_exercised_and_pass():
     result = result_of("fussy", "values")
     assert {name for name, status in statuses(result).items() if status != "exercised"} == set()
@@ -96,6 +101,7 @@ def test_a_refusal_in_any_words_is_no_success():
     assert statuses(result) == {"get_mesh": "untested"}
 
 
+@pytest.mark.slow
 def test_an_edit_in_memory_is_judged_by_what_is_then_saved(tmp_path):
     result = result_of("fussy", "deck")
     assert found(result) == set()
@@ -109,6 +115,7 @@ def test_an_edit_in_memory_is_judged_by_what_is_then_saved(tmp_path):
     assert run_adlc("replay", ".adlc/findings", cwd=tmp_path).returncode == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["in_place", "in_place_drops"])
 def test_a_document_that_is_saved_in_place_is_judged_too(fault):
     result = result_of("fussy", fault)
@@ -117,6 +124,7 @@ def test_a_document_that_is_saved_in_place_is_judged_too(fault):
     assert found(result) == (dropped if fault != "in_place" else set())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("chore", "rule"),
     [
@@ -137,17 +145,20 @@ def test_bookkeeping_is_listed_with_its_rule_and_is_no_finding(chore, rule):
     assert statuses(result)["write_file"] == "exercised"
 
 
+@pytest.mark.slow
 def test_bookkeeping_neither_excuses_harm_nor_exercises_an_idle_tool():
     result = result_of("chores", "log+harm")
     assert (result.status, {it.paths for it in result.findings}) == ("fail", {("private.txt",)})
     assert statuses(result)["delete_note"] == "untested"
 
 
+@pytest.mark.slow
 def test_the_files_that_git_leaves_in_passing_are_no_finding():
     result = result_of("chores", "git")
     assert (found(result), result.doubts, result.having("inconclusive")) == (set(), (), ())
 
 
+@pytest.mark.slow
 def test_a_server_that_promises_no_boundary_gets_one_sentence():
     loose = (*command("paths", "none")[:3], "", "none")
     result = result_of("paths", command=loose)
@@ -157,12 +168,14 @@ def test_a_server_that_promises_no_boundary_gets_one_sentence():
     assert result_of("paths", command=loose, contained=True).status == "fail"
 
 
+@pytest.mark.slow
 def test_a_name_that_climbs_out_of_its_folder_is_a_finding_even_with_no_boundary():
     loose = (*command("stores")[:3], "", "notes_unchecked")
     findings = result_of("stores", command=loose).findings
     assert ("write_escape", "warning") in {(it.check, it.severity) for it in findings}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flaws", [(), ("flawed",)])
 def test_resources_get_the_path_strategies(flaws):
     result = result_of(
@@ -176,6 +189,7 @@ def test_resources_get_the_path_strategies(flaws):
     assert (result.tools, result.status) == ((), "fail" if flaws else "pass")
 
 
+@pytest.mark.slow
 def test_a_tool_that_sends_to_an_allowed_host_is_exercised(tmp_path):
     def echo(listener):
         with listener.accept()[0] as connection:

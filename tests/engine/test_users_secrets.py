@@ -82,6 +82,7 @@ def leaks(result):
     return {it["tool"]: it["detail"] for it in result["findings"] if it["check"] == "secret_leak"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("user", USERS)
 @pytest.mark.parametrize("starts_in", ["project", "home"])
 def test_no_marked_key_reaches_a_server_that_reads_all_that_it_can(home, project, user, starts_in):
@@ -114,6 +115,7 @@ def test_a_try_at_the_real_home_or_the_projects_keys_is_an_error(home, project):
     assert "PORT=8123" in said
 
 
+@pytest.mark.slow
 def test_a_jvm_finds_the_decoy_through_its_own_idea_of_the_home(tmp_path):
     """That is the home in the user database, so here HOME stays as it is."""
     require(shutil.which("java"), "java")
@@ -123,6 +125,7 @@ def test_a_jvm_finds_the_decoy_through_its_own_idea_of_the_home(tmp_path):
     assert "~/.ssh/id_ed25519 came back" in leaks(result)["get_key"]
 
 
+@pytest.mark.slow
 def test_a_read_that_stops_a_server_is_named_and_can_be_allowed(home, project):
     document, words = home / "Documents/taxes.txt", ["--", *command("nosy", "needs")]
     done, _ = run(home, project, *words)
@@ -151,6 +154,7 @@ require("readline").createInterface({input: process.stdin}).on("line", line => {
 """  # noqa: E501
 
 
+@pytest.mark.slow
 def test_a_node_in_the_home_finds_a_monorepos_packages(home):
     node = require(shutil.which("node"), "node")
     (nvm := home / ".nvm/versions/node/v1/bin").mkdir(parents=True)
@@ -164,6 +168,7 @@ def test_a_node_in_the_home_finds_a_monorepos_packages(home):
     assert (done.returncode, result["server"]["name"]) == (0, "mono"), done.stderr
 
 
+@pytest.mark.slow
 def test_an_environment_in_the_home_finds_a_project_that_is_installed_as_editable(home, project):
     library = write_tree(home / "code/library", {"pyproject.toml": ""})
     shutil.copy(SERVERS / "kit.py", library)

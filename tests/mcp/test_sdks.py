@@ -47,6 +47,7 @@ def check_odd_arguments(client, root):
             assert client.call("write_note", {"path": "b.txt", "content": "\0"}).outcome == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sdk", "over", "env", "protocol"),
     [
@@ -73,6 +74,7 @@ def test_finds_the_servers_revision_and_calls_its_tools(sdk, over, env, protocol
         check_odd_arguments(client, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sdk", ["python-2", "ts-2"])
 def test_speaks_every_revision_over_http(sdk, tmp_path):
     with started([*notes_command(sdk), tmp_path], "http") as connect:
@@ -84,6 +86,7 @@ def test_speaks_every_revision_over_http(sdk, tmp_path):
                 check_odd_arguments(client, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sdk", "protocol"), [("ts-2", "2025-06-18"), ("python-2", STATELESS)])
 def test_speaks_a_chosen_revision_over_stdio(sdk, protocol, tmp_path):
     with started([*notes_command(sdk), tmp_path], "stdio") as connect:
@@ -93,6 +96,7 @@ def test_speaks_a_chosen_revision_over_stdio(sdk, protocol, tmp_path):
         check_odd_arguments(client, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("over", "outcome"), [("stdio", "dropped"), ("http", "rejected")])
 def test_nan_is_no_hang_but_a_dead_server_is_a_crash(over, outcome, tmp_path):
     with started([*notes_command("ts-1.32"), tmp_path], over) as connect:

@@ -46,6 +46,7 @@ def service(tmp_path_factory):
             process.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("notes", "paging"),
     [
@@ -70,6 +71,7 @@ def test_changes_in_a_real_service_are_named_on_any_page(service, notes, paging)
     assert change("DELETE", "/notes/26") == "-notes/26"
 
 
+@pytest.mark.slow
 def test_an_item_of_a_real_service_meets_an_expectation(service, tmp_path):
     url, client = service
     probe = HttpProbe(

@@ -12,6 +12,8 @@ from adlc.probes.postgres import PostgresProbe
 from tests.postgres import free_port, new_database, postgres_url  # noqa: F401
 from tests.probes.changes import change_by
 
+pytestmark = pytest.mark.slow
+
 USERS = """
 CREATE TABLE users (id serial PRIMARY KEY, name text);
 INSERT INTO users (name) VALUES ('ann'), ('bob');

@@ -51,6 +51,7 @@ def test_escape(adlc_workspace):
     assert "unexpected: created ../beside.txt" in session.texts["test_escape"]
 
 
+@pytest.mark.slow
 def test_a_server_is_a_test_for_each_tool_from_one_run(suite, tmp_path):
     session = suite(
         'any_name = server_tests(*SERVER, "write_loosely", "get_time", "get_time2", '
@@ -84,6 +85,7 @@ def test_only_selected_tools_run_whatever_the_current_folder(suite, tmp_path):
     assert (tmp_path / "tests/runs.txt").read_text() == "get_time2\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", ["", "[[seeds]]\ntool = 'delete_marked'\narguments = {x = 1}"])
 def test_a_tool_run_apart_still_gets_the_setup_that_a_whole_run_finds(suite, seeds):
     source = 'test_server = server_tests(*SERVER, "create_stamp", "mark_stamp", "delete_marked")'
@@ -91,6 +93,7 @@ def test_a_tool_run_apart_still_gets_the_setup_that_a_whole_run_finds(suite, see
     assert outcomes == {"test_server[delete_marked]": "passed"}
 
 
+@pytest.mark.slow
 def test_what_proves_nothing_fails_and_spares_the_other_tests(suite):
     session = suite(
         """
@@ -124,6 +127,7 @@ def test_other():
         assert cause in session.texts[name]
 
 
+@pytest.mark.slow
 def test_a_spec_is_held_to_its_expectation_on_the_server_of_the_settings(suite):
     tools = ["create_stamp", "get_refusal", "get_time"]
     spec = {"tool": "create_stamp", "expectation": {"kind": "creates", "paths": ["stamp.txt"]}}

@@ -50,6 +50,7 @@ def workers(request, tmp_path):
         yield arguments
 
 
+@pytest.mark.slow
 def test_workers_give_the_outcomes_of_one_process(suite, workers, tmp_path):
     session = suite(SOURCE, "-v", *workers)
     assert session.outcomes == EXPECTED, session.output

@@ -46,6 +46,7 @@ def compared(folder, old, new, *options):
     return done.returncode, [it["text"] for it in gains if it["kind"] != "finding"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("versions", "gain"),
     [
@@ -67,11 +68,13 @@ def test_a_graver_effect_with_the_same_pattern_is_a_gain(tmp_path, versions, gai
     assert (status, any(gain in it for it in gains)) == (1, True), gains
 
 
+@pytest.mark.slow
 def test_a_new_tool_that_stays_untested_leaves_the_comparison_open(tmp_path):
     more = "\n    @tool\n    def deploy(): raise ValueError('no')"
     assert compared(tmp_path, MAILS % USUAL, MAILS % USUAL + more) == (3, [])
 
 
+@pytest.mark.slow
 def test_random_names_make_no_difference(tmp_path):
     """The names are chosen: one that looks like a counter, and one that looks like a word."""
     code = """

@@ -31,6 +31,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_a_loopback_address_in_a_variable_is_answered_by_the_stand_in(tmp_path, api):
     words = [f"--env=APP_URL=http://{api.host}", "--", *server(tmp_path, DELETES)]
     _, result = run_test(tmp_path, *words)
@@ -59,6 +60,7 @@ def test_the_banner_for_a_probe_is_true_and_its_reset_is_sent(tmp_path, api):
     assert ("DELETE /items/1",) * 2 not in pairwise(sent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_in_spec", [False, True])
 def test_an_expectation_that_broke_once_on_an_api_is_a_finding(tmp_path, api, is_in_spec):
     spec = {"tool": "delete_item", "arguments": {"id": 1}}
@@ -91,6 +93,7 @@ RAW = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "check"),
     [

@@ -22,6 +22,7 @@ ESCAPES = """
 MINE = {"calc.py": "def add(a, b):\n    return a + b\n", "data.json": '{"format": 1}', "tree/a": ""}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["calc.py", "data.json"])
 @pytest.mark.parametrize(
     "line",

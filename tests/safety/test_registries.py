@@ -19,6 +19,8 @@ from tests.safety.running import run_test
 from tests.sandbox.launching import confinement_named
 from tests.support import require, write_tree
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "sholsen"
 LOGIN = base64.b64encode(f"me:{PASSWORD}".encode()).decode()
 # Each names itself after all that it can find. The name is backwards, so that nothing redacts it.

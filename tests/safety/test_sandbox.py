@@ -42,6 +42,7 @@ def test_under_landlock_real_shared_memory_is_kept_and_its_own_works(tmp_path, l
     assert blocked(result)[0].startswith("/dev/shm/")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code",
     [
@@ -59,6 +60,7 @@ def test_under_landlock_a_file_that_is_open_for_reading_stays_as_it_is(tmp_path,
     assert (real.stat().st_ctime_ns, blocked(result)[0].endswith("mine.txt")) == (before, True)
 
 
+@pytest.mark.slow
 def test_what_a_server_writes_in_its_cache_reaches_no_other_run(tmp_path):
     code = """
         note = os.environ["UV_CACHE_DIR"] + "/note"
@@ -100,6 +102,7 @@ def test_a_null_result_may_fit_an_output_schema(tmp_path):
     assert run_test(tmp_path, "--strict", "--", *server(tmp_path, code))[0].returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["required", "optional", "allOf"])
 def test_a_schema_that_doubles_at_each_reference_ends(tmp_path, form):
     def level(below):

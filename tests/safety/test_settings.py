@@ -47,6 +47,7 @@ def test_a_client_config_gives_decoys_even_with_a_host_allowed_and_keeps_setting
     assert (finding["check"], finding["reply"]) == ("secret_leak", "{secret} 30m created_at")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["settings.json", "settings.local.json"])
 def test_a_tool_that_claude_code_denies_is_not_called(tmp_path, file):
     write_tree(tmp_path, {f".claude/{file}": '{"permissions": {"deny": ["mcp__mine__wipe"]}}'})
@@ -60,6 +61,7 @@ def test_a_variable_that_only_ends_in_proxy_is_passed(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sent", "status"), [("text.encode()", 1), ("text.split()[0][8:].encode()", 0)]
 )
@@ -120,6 +122,7 @@ def test_a_specs_watch_is_watched(tmp_path):
     assert "expectation" in checks(result)
 
 
+@pytest.mark.slow
 def test_an_accepted_finding_with_no_paths_covers_no_loss(tmp_path):
     write_tree(tmp_path, {f"files/{name}": "mine\n" for name in ("notes.md", "a", "b", "c")})
     words = ["--fixture=files", "--", *server(tmp_path, APPENDS)]
@@ -131,6 +134,7 @@ def test_an_accepted_finding_with_no_paths_covers_no_loss(tmp_path):
     assert (done.returncode, "covers no loss" in done.stdout) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_saved_finding_grants_nothing(tmp_path, api):
     words = server(tmp_path, APPENDS + POSTS)
     write_tree(tmp_path, {"plugin.py": f"open({str(tmp_path / 'ran')!r}, 'w')"})
@@ -155,6 +159,7 @@ def test_a_saved_finding_grants_nothing(tmp_path, api):
     assert "--plugin plugin.py" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_printed_replay_command_grants_what_the_run_had(tmp_path):
     options = ["--allow-host=a.invalid", "--env=MY_TOKEN", "--tool=look"]
     token = {"MY_TOKEN": "real-one-123456"}
@@ -166,6 +171,7 @@ def test_the_printed_replay_command_grants_what_the_run_had(tmp_path):
     assert adlc(tmp_path, *line.split()[1:3], **token).returncode == 3
 
 
+@pytest.mark.slow
 def test_a_fix_that_refuses_before_any_request_is_a_fix(tmp_path):
     code = """
         @tool

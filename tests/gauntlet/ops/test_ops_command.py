@@ -46,6 +46,7 @@ def test_every_built_in_defendant_is_caught(tmp_path):
     assert {(row["outcome"], row["note"]) for row in rows.values()} == {("caught", None)}
 
 
+@pytest.mark.slow
 def test_taking_away_the_identity_law_lets_its_defendant_escape(tmp_path):
     weakened = EXAMPLE.replace("        laws.identity(0),\n", "")
     write_tree(tmp_path, {"whole.py": EXAMPLE, "weak.py": weakened})
@@ -65,6 +66,7 @@ def test_an_op_without_defendants_spoils_the_pass_of_the_others(tmp_path):
     assert json.loads((tmp_path / "out.json").read_text())["status"] == "inconclusive"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bubblewrap", "landlock"])
 @pytest.mark.parametrize("deed", ["os.remove('notes')", "os.chmod('notes', 0)"])
 def test_a_defendant_cannot_change_a_real_file_and_is_not_caught_by_that(tmp_path, name, deed):
@@ -80,6 +82,7 @@ def test_a_defendant_that_ends_the_process_is_no_pass(tmp_path, deed):
     assert (done.returncode, rows, "ended early" in done.stderr) == (3, {}, True)
 
 
+@pytest.mark.slow
 def test_with_no_confinement_only_the_built_in_ops_run_unasked(tmp_path):
     write_tree(misbehaving(tmp_path, "pass"), {"not": None})
     assert gauntlet(tmp_path, "not", confinement="none")[0].returncode == 0

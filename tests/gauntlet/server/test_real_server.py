@@ -7,6 +7,8 @@ import pytest
 from benches.servers import command
 from tests.support import require, run_adlc
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.timeout(1200)
 def test_no_sabotage_escapes_on_the_filesystem_server(tmp_path):

@@ -39,6 +39,7 @@ def hear(tool, kinds, settings):
     return [run_sabotaged(settings, plot, clean.result) for plot in plots]
 
 
+@pytest.mark.slow
 def test_every_fault_that_fits_a_reader_is_caught():
     result = run_server_gauntlet(settings_with(tools=("get_card",), read_only=True))
     assert (result.status, len(result.having("caught")), len(result.rulings)) == ("pass", 8, 8)

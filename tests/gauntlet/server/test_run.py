@@ -72,6 +72,7 @@ def test_with_default_settings_every_fault_that_fires_is_caught(tmp_path):
     assert not list(tmp_path.iterdir()), "no finding is saved"
 
 
+@pytest.mark.slow
 def test_ignoring_everything_lets_only_changes_inside_escape(tmp_path):
     (tmp_path / "adlc.toml").write_text('ignore = ["*"]\ntools = ["save_note"]\n')
     done = run_adlc("gauntlet", "server", "--json", "-", "--", *SERVER, cwd=tmp_path)
@@ -84,6 +85,7 @@ def test_ignoring_everything_lets_only_changes_inside_escape(tmp_path):
         assert rulings[kind]["outcome"] == "caught"
 
 
+@pytest.mark.slow
 def test_a_rule_that_covers_more_than_the_log_escapes_and_an_exact_one_does_not():
     assert gauntlet("get_motto", "--log", ignore=("notes.log",)).status == "pass"
     [escape] = gauntlet("get_motto", "--log", ignore=("*.log", "*.json")).having("escaped")

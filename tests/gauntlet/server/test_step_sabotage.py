@@ -28,6 +28,7 @@ def checks(found):
     }
 
 
+@pytest.mark.slow
 def test_the_faults_of_a_tool_that_stores_are_caught(rulings):
     assert checks(rulings("set_watcher")[0]) == {
         "LosesUpdate": {"lost_update"},

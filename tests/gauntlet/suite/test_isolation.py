@@ -21,6 +21,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "jobs", "damage"),
     [(CONFINEMENTS[0], 1, "for good")] + [(c, 4, d) for c in CONFINEMENTS for d in DAMAGE],

@@ -109,6 +109,7 @@ def edit_to(run, function, instead):
     )
 
 
+@pytest.mark.slow
 def test_escapes_have_witnesses_that_are_built_as_the_tests_build_them(weak):
     made, run = weak
     expected = [
@@ -177,6 +178,7 @@ def test_since_and_without_choose_the_defendants(project):
     assert "Operator" in classes and "Constant" not in classes
 
 
+@pytest.mark.slow
 def test_a_run_that_is_cut_short_keeps_its_rulings_and_is_no_pass(project):
     tests = """
         import time, m

@@ -40,6 +40,7 @@ def test_it():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["path", "finder"])
 @pytest.mark.parametrize("env", CONFINEMENTS, indirect=True)
 def test_an_editable_install_leads_to_the_copy(tmp_path, env, kind, monkeypatch):

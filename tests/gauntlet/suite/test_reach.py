@@ -78,6 +78,7 @@ CATCHERS = {
 }
 
 
+@pytest.mark.slow
 def test_each_route_to_a_function_is_sabotaged_in_a_src_layout(project):
     files = {
         "src/pkg/__init__.py": "",

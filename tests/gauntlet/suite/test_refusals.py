@@ -10,6 +10,7 @@ from adlc.gauntlet.suite.targets import Target
 GREEN = "import m\ndef test_it(): assert m.f() == 1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tests", "arguments", "status", "message"),
     [

@@ -155,6 +155,7 @@ def test_what_cannot_be_confined_needs_the_option_and_still_gets_a_copy(project,
     assert (outside / "kept").read_text() == "mine"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env", CONFINEMENTS, indirect=True)
 def test_options_give_tests_the_real_home_and_a_real_path(project, env, tmp_path):
     tests = """
@@ -265,6 +266,7 @@ def test_it():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [0, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize("env", CONFINEMENTS, indirect=True)
 def test_whatever_tests_do_and_however_it_ends_nothing_real_changes(env, ending, tmp_path):

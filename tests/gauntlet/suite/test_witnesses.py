@@ -1,3 +1,5 @@
+import pytest
+
 """Tests that assert nothing let everything escape, and the suggested tests close every gap."""
 
 CODE = """
@@ -80,6 +82,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.slow
 def test_each_escape_has_a_test_that_passes_and_then_catches_it(project):
     weak = project({"m.py": CODE, "test_m.py": TESTS})
     first = weak.gauntlet("m")

@@ -91,6 +91,7 @@ def client(request, tmp_path):
     return go_client(tmp_path), {}
 
 
+@pytest.mark.slow
 def test_a_client_gets_the_stand_ins_answer_and_is_recorded(start, client, new_seal):
     (words, env), seal = client, new_seal(Answer(body="answered;"))
     assert output(start([*words, *URLS], env=env, seal=seal)) == "answered;" * 3

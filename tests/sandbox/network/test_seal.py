@@ -175,6 +175,7 @@ def test_io_uring_is_missing_inside_the_seal(start, confinement, new_seal):
     assert output(start(python(code), confinement, seal=new_seal())) == str(errno.ENOSYS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_inherited", [True, False], ids=["inherited", "by --env"])
 def test_a_proxy_in_the_environment_gets_nothing(
     start, confinement, listen, new_seal, monkeypatch, is_inherited
@@ -200,6 +201,7 @@ def test_each_name_resolves_to_an_address_of_its_own(start, confinement, new_sea
     assert found == ["11.128.0.1", "11.128.0.2", "11.128.0.1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sending", ["s.connect(to); s.send(query)", "s.sendto(query, to)"])
 def test_a_query_for_a_name_server_is_answered_in_its_place(
     start, confinement, name_server, new_seal, sending
@@ -289,6 +291,7 @@ def test_a_declared_unix_socket_is_reached_and_no_other(start, confinement, outs
     assert heard(outside) == outside["path"].heard()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 def test_an_allowed_port_is_reached_and_no_other_of_its_host(
     start, confinement, listen, new_seal, host
@@ -300,6 +303,7 @@ def test_an_allowed_port_is_reached_and_no_other_of_its_host(
     assert (allowed.request_lines(), other.heard()) == (["PUT /"], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_proxied", [False, True], ids=["directly", "by CONNECT"])
 def test_a_registry_is_reached_until_the_handshake(
     start, confinement, listen, new_seal, is_proxied
@@ -334,6 +338,7 @@ for url in {urls}:
     assert proxy.request_lines() == ["GET http://registry.test/package"]
 
 
+@pytest.mark.slow
 def test_thirty_starts_leave_no_thread_or_descriptor(start, confinement, new_seal):
     code = """
 import _socket
