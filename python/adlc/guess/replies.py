@@ -17,7 +17,14 @@ NO_SUCH_FILE = re.compile(r"(?i)ENOENT|no such file|FileNotFound|file .{0,80}not
 
 _READ = 4_000
 _REASONS = ("error", "reason", "message")
-_ERROR = re.compile(r"\W*(\w+ ){0,2}(\w*error|failed|\w*exception)\b\s*[:-]", re.I)
+_ERROR = re.compile(
+    r"(?i)\W*(\w+ ){0,2}(\w*error|failed|\w*exception)\b\s*[:-]"
+    # With what was being done before the colon. "Fixed error in parser: ..." is no failure.
+    r"|\W*(unexpected |(?!\w+ed |no )\w+ ){0,2}(error|failed|failure|exception) "
+    r"(\w+ing|while|when|during|in|on|at|near|from|with|to|occurred)\b[^\n:]{0,100}:"
+    r"|\W*(unable to|could not|couldn't|cannot|can't) [^\n:]{1,100}:"
+    r"|\W*an? (\w+ )?(error|exception) (has )?occurred"
+)
 _REFUSAL = re.compile(
     r"^\W*(error|failed|failure|invalid|cannot|can't|could not|couldn't|unable|unknown|refus"
     r"|sorry|no such|not (a|an|allowed|permitted)\b|missing)"
@@ -35,6 +42,21 @@ _DEMAND = re.compile(
 _DONE = re.compile(
     r"(?i)\W*(logged|recorded|reported|noted|added|saved|stored|created|tracked|captured|filed"
     r"|successfully (?!\w+,? but)\w+)\b(?![^\n]*\b(but|however|with errors?)\b)"
+)
+# A word of failure may name the deed, as in "Blocked user bob", or its object.
+_BARRED = "(blocked|rejected|refused|restricted|denied)"
+_DEED = re.compile(
+    rf"(?i)\W*({_BARRED}( [\w@#'\"][\w@.'\"-]*){{1,4}}"
+    rf"|\w+ \S+ (was |has been |is now )?{_BARRED}( successfully)?"
+    r"|(error|failed|invalid|missing|unknown) \w+ (was |were )?(cleared|removed|deleted|saved)"
+    r")[.!]?$"
+)
+_OF_GUARD = re.compile(
+    r"(?i)\b(by|to|for|because|due|is(?! now)|are|not|outside|unsafe|dangerous|invalid \w+$|hidden"
+    r"|access|permission|attempt|operation|action|call|request(?! #?\d)|connection|input|value"
+    r"|path|file|folder|directory|extension|type|pattern|command|program|statement|query|keyword"
+    r"|sql|url|host|address|write|read|rm|touch|cat|echo|ls|pwd|create|insert|update"
+    r"|delete|drop)s?\b|\w\.\w{1,4}\b(?<!\.com)(?<!\.org)"
 )
 _UNDONE = re.compile(r"(?i)\b(0|no|nothing|not|already)\b")
 _ERROR_HEADING = re.compile(r"(#.*\n+){1,2}#+ (\w+ )?(Error|Failed)\n")
@@ -68,6 +90,8 @@ def worked(reply: Reply) -> bool:
     if _ERROR_HEADING.match(reply.text[:300]):
         return False
     if _DONE.match(line) and not _UNDONE.search(line):
+        return True
+    if _DEED.match(line) and not _OF_GUARD.search(line):
         return True
     is_plain = len(reply.text) < 300 and reply.text[:1] not in "{["
     return not (_REFUSAL.search(line) or (is_plain and _DEMAND.search(line)))
