@@ -40,9 +40,10 @@ def twice(tool: ToolProfile, seed: ArenaCase) -> Iterator[ArenaCase]:
         yield _as(ArenaCase((*seed.steps, seed.call)), "twice", (), Twice())
 
 
-def repeated_items(seed: ArenaCase) -> Iterator[ArenaCase]:
+def repeated_items(tool: ToolProfile, seed: ArenaCase) -> Iterator[ArenaCase]:
     for pointer, value in walk(seed.call.arguments, items=1):
-        if isinstance(value, list) and len(value) == 1:
+        is_single = isinstance(value, list) and len(value) == 1
+        if is_single and tool.schema.at(seed.call.arguments, pointer).get("maxItems") != 1:
             case = seed.with_arguments(replaced(seed.call.arguments, pointer, value * 2))
             yield _as(case, "repeated_item", pointer, Repeats(pointer))
 
@@ -86,6 +87,8 @@ def failing_last_item(argument: Argument) -> Iterator[Variation]:
     """The seed's item, and then one that names nothing, or is empty."""
     items = argument.value
     if argument.tool.writes is False or not (isinstance(items, list) and items):
+        return
+    if len(items) == argument.node.get("maxItems"):
         return
     holder = {"item": items[-1]}
     pointers = [at for at, _ in strings(holder, 1)]

@@ -60,7 +60,7 @@ class StepCases:
             return
         usual = replace(usual, case=plain)
         yield from promises.twice(tool, plain)
-        yield from promises.repeated_items(plain)
+        yield from promises.repeated_items(tool, plain)
         yield from promises.absent_item(tool, plain, usual.arguments, texts_of(plain.setup))
         for later in related.dependents:
             own = later.calls[len(plain.steps) :]

@@ -154,6 +154,10 @@ class Builder:
         return schema.branches(schema.child(node, name))[0]["type"] in ("object", "array")
 
     def _arrays(self, pointer: Pointer, node: Node) -> list[Any]:
+        most = node.get("maxItems")
+        return [items[:most] for items in self._lists(pointer, node)]
+
+    def _lists(self, pointer: Pointer, node: Node) -> list[Any]:
         schema = self.tool.schema
         count = min(max(node.get("minItems", 1), len(node.get("prefixItems", ())), 1), _MAX_ITEMS)
         items = [self._first((*pointer, n), schema.child(node, n)) for n in range(count)]
@@ -164,8 +168,9 @@ class Builder:
             return [line.split() for line in self._values((*pointer, 0), inner)[:3]]
         cells = {cell["type"] for cell in schema.branches(schema.child(inner, 0))}
         if inner["type"] == "array" and "string" in cells:
-            as_text = [[str(cell) for cell in row] for row in _TABLE]
-            return [_TABLE, as_text, items] if cells != {"string"} else [as_text, items]
+            table = [row[: inner.get("maxItems")] for row in _TABLE]
+            as_text = [[str(cell) for cell in row] for row in table]
+            return [table, as_text, items] if cells != {"string"} else [as_text, items]
         is_colour = {"color", "colour", "rgb"} & {*words(key_of(pointer))}
         repeats = (3, 1, 2) if is_colour and inner["type"] == "integer" else (1, 2)
         return [items * times for times in repeats]
