@@ -1,21 +1,25 @@
 """Finding by experiment two calls of one tool that each store a word of their own."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from adlc.guess.arguments import is_named_like_path
 from adlc.guess.replies import worked
+from adlc.ledger.facts import changed_facts
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.placeholders import is_returned
-from adlc.model.pointer import Pointer, replaced, strings
+from adlc.model.pointer import Pointer, replaced, strings, walk
 from adlc.model.step import Call
 
 # Of one length, so that one written over the other leaves nothing of it.
 ALPHA, BRAVO = "adlcalpha", "adlcbravo"
 
 _MAX_POINTERS = 5
+_MAX_PLACES = 2
 
 Look = Callable[[ArenaCase], Ledger]
 Pair = tuple[Call, Call]
@@ -77,16 +81,40 @@ def _candidates(usual: Ledger) -> Iterator[Pair]:
         for old, line in found.items():
             second = with_word(second, old, line)
         yield first, second
+        for place, value in islice(_next_places(usual), _MAX_PLACES):
+            if place != pointer:
+                yield first, replace(second, arguments=replaced(second.arguments, place, value))
     yield call, call
+
+
+def _next_places(usual: Ledger) -> Iterator[tuple[Pointer, int | str]]:
+    """For an edit of a document by a paragraph's number or a cell's name, the next one."""
+    if any(_is_document(item.data) for _, item in usual.written()):
+        for pointer, value in walk(usual.case.call.arguments, items=1):
+            if type(value) is int:
+                yield pointer, value + 1
+            elif cell := re.fullmatch(r"([A-Z]{1,2})(\d{1,4})", str(value)):
+                yield pointer, f"{cell[1]}{int(cell[2]) + 1}"
+
+
+def _is_document(data: bytes) -> bool:
+    return data.startswith(b"PK\3\4")
+
+
+def _text_in(data: bytes) -> str:
+    """Of an office document, its runs of text, with the likeliest to be prose last."""
+    if not _is_document(data):
+        return data.decode(errors="replace")
+    facts, _ = changed_facts("", {}, {"": data})
+    runs = (re.fullmatch(r"<(\w+:)?t\b[^>]*>([^<&]+)<.*", it.text) for it in facts.elements())
+    return "\n".join(sorted((run[2] for run in runs if run), key=len))
 
 
 def _other_lines(usual: Ledger, pointers: list[Pointer]) -> Iterator[tuple[Pointer, str]]:
     """For an argument that quotes the text which an edit replaces, another line of that file."""
     given = dict(strings(usual.case.call.arguments, items=1))
     for fact in (fact for fact in usual.delta.removed if fact.text and not fact.record):
-        old, new = (
-            (it.data(fact.path) or b"").decode(errors="replace") for it in usual.moments[:2]
-        )
+        old, new = (_text_in(it.data(fact.path) or b"") for it in usual.moments[:2])
         lines = (line.strip() for line in reversed(old.splitlines()[:100]))
         other = next((it for it in lines if it and old.count(it) == new.count(it) == 1), None)
         for pointer in pointers if other else ():
