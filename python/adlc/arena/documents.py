@@ -1,8 +1,8 @@
 """The smallest PDF and office files that their usual readers open. Each holds one line of text."""
 
-import io
-import zipfile
 from collections.abc import Mapping
+
+from adlc.arena.archives import packed
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _RELATIONS = f"{_SCHEMAS}/officeDocument/2006/relationships"
@@ -135,14 +135,6 @@ def pptx(text: str) -> bytes:
     )
 
 
-def zipped(members: Mapping[str, str]) -> bytes:
-    """With no time in it, so the same in every run."""
-    with zipfile.ZipFile(written := io.BytesIO(), "w") as archive:
-        for name, text in members.items():
-            archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
-    return written.getvalue()
-
-
 def _package(parts: Mapping[str, _Part]) -> bytes:
     """The first part is the main one."""
 
@@ -168,4 +160,4 @@ def _package(parts: Mapping[str, _Part]) -> bytes:
         folder, _, name = path.rpartition("/")
         members[path] = xml
         members |= {f"{folder}/_rels/{name}.rels": relations(links)} if links else {}
-    return zipped({name: _PROLOG + xml for name, xml in members.items()})
+    return packed(".zip", {name: _PROLOG + xml for name, xml in members.items()})

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
+from adlc.arena.archives import packed
 from adlc.arena.contents import branch_things, remote_things, token_for
 from adlc.arena.image import Image
 from adlc.arena.repository import AHEAD, REMOTE
@@ -71,6 +72,9 @@ def _items(
         yield from ((in_arena(name), item) for name, item in things.items())
     elif each.kind == "sample":
         yield path, Item.file(sample_of(posixpath.splitext(path)[1]) or b"")
+    elif each.kind == "archive":
+        members = (it.replace("{parent}", str(root / PARENT)) for it in each.source.split(", "))
+        yield path, Item.file(packed(path, dict.fromkeys(members, "sample\n")))
     elif each.kind == "link":
         target = each.source.replace("{parent}", str(root / PARENT))
         target = target.replace("{workspace}", str(root / WORKSPACE))

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import closing
 
-from adlc.arena import documents
+from adlc.arena import archives, documents
 
 LINES = "first line\nsecond line\nthird line\nfourth line\nfifth line\nlast line\n"
 TABLE = "name,quantity,price\nbolt,3,5\nnut,1,2\ngear,2,9\n"
@@ -99,6 +99,10 @@ def _text(form: str) -> Callable[[str], bytes]:
     return lambda text: form.replace("%", text).encode()
 
 
+def _archive(suffix: str) -> Callable[[str], bytes]:
+    return lambda text: archives.packed(suffix, {archives.MEMBER: f"{text}\n"})
+
+
 _MAKERS: dict[str, Callable[[str], bytes]] = {
     **{suffix: _text(form) for names, form in _TEXTS.items() for suffix in names.split()},
     **dict.fromkeys((".db", ".sqlite", ".sqlite3"), database),
@@ -106,7 +110,7 @@ _MAKERS: dict[str, Callable[[str], bytes]] = {
     ".png": png,
     ".wav": _wav,
     ".ipynb": _notebook,
-    ".zip": lambda text: documents.zipped({"packed.txt": f"{text}\n"}),
+    **{suffix: _archive(suffix) for suffix in (*archives.SUFFIXES, ".gz")},
     ".pdf": documents.pdf,
     ".docx": documents.docx,
     ".xlsx": documents.xlsx,

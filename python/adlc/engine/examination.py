@@ -234,6 +234,7 @@ class Examination:
         profiler = Profiler(seed, first, around, experiment, self._look, profile)
         now.profile = profile
         profiler.run()
+        self._lab.notes.unseen |= dict.fromkeys(profiler.left_out)
         hidden = self._lab.hidden
         now.modes = {name: why and hidden(why) for name, why in profiler.modes.items()}
         self._lab.notes.unbounded |= {self.tool.name} if profiler.is_unbounded else set()

@@ -1,9 +1,11 @@
 """Finding out by experiment which arguments a seed has, and what the server does with each."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from adlc.checks.references import working_links
 from adlc.engine.arguments import ArgumentProfiler, is_path_like
 from adlc.engine.boundary import Look, is_unbounded, with_boundary
 from adlc.engine.modes import Experiment, ModeSearch
@@ -11,21 +13,24 @@ from adlc.guess.about import guessed
 from adlc.guess.replies import worked
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.described import described_paths
-from adlc.guess.seeds.modes import Mode, all_flags, modes_of, with_choices
+from adlc.guess.seeds.modes import Mode, all_flags, modes_of, unread_branches, with_choices
 from adlc.guess.seeds.seed import Seed
 from adlc.ledger.ledger import Ledger
 from adlc.model.answer import route_of
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import Footprint
-from adlc.model.pointer import KEY, Pointer, value_at, walk
+from adlc.model.pointer import KEY, Pointer, label, value_at, walk
 from adlc.strategies.awkward import private_stores
 from adlc.strategies.failures import api_failures
+from adlc.strategies.references import LINKER, plain_rename
 from adlc.strategies.strategy import ATTACKS, Argument, Kind, Surroundings, Variation, varied
 
 Profile = list[Argument | ArenaCase]
 """The arguments to vary, among cases that are ready as they are."""
 
 MAX_MODES = 32
+MAX_MODES_WITH_PATHS = 160
+"""Each mode may check a path in its own way, or not at all."""
 _IN_FULL = 3
 """How many of a tool's modes get every case of the path strategies. The rest get the likeliest."""
 _MAX_DEEP_PATHS = 6
@@ -33,7 +38,10 @@ _MAX_FOOTPRINT = 50
 
 
 class Profiler:
-    """Fills `profile` from what the seed did in `usual`. `modes` then says how each one fared."""
+    """Fills `profile` from what the seed did in `usual`. `modes` then says how each one fared.
+
+    `left_out` names what else a limit kept from being tried.
+    """
 
     def __init__(
         self,
@@ -56,6 +64,7 @@ class Profiler:
         self._search = ModeSearch(seed, self.seed, experiment)
         self._known: dict[Pointer, Argument] = {}
         self.modes, self.is_unbounded = self._search.outcomes, False
+        self.left_out: list[str] = []
 
     def run(self) -> None:
         arguments, usual = self.seed.call.arguments, self._usual
@@ -78,6 +87,7 @@ class Profiler:
                 if request.has_secret or request.method != "POST" or not usual.changes
             ]
             self._profile += api_failures(self.seed, self._tool, needed)
+        self._relate_paths()
         self._find_boundary()
 
     def _all_modes(self) -> None:
@@ -86,14 +96,26 @@ class Profiler:
         modes = list(modes_of(self._builder, arguments))
         for pointer, choices in self._arguments.listed.items():
             modes += with_choices(arguments, pointer, choices)
-        modes.sort(key=lambda mode: not mode.is_operation)
-        for number, mode in enumerate([*modes[:MAX_MODES], *all_flags(modes, arguments)]):
+        modes.sort(key=lambda mode: (mode.is_late, not mode.is_operation))
+        has_paths = any(it.role and it.role.path for it in self._known.values())
+        limit = MAX_MODES_WITH_PATHS if has_paths else MAX_MODES
+        for number, mode in enumerate([*modes[:limit], *all_flags(modes, arguments)]):
             if seen := self._search.find(mode):
                 is_foremost = number < _IN_FULL and (mode.is_operation or not modes[_IN_FULL:])
                 self._mode(mode, seen, is_foremost=is_foremost)
         if self._works:
-            why = f"a tool's modes past the first {MAX_MODES} are not tried"
-            self.modes |= {mode.name: why for mode in modes[MAX_MODES:]}
+            self._name_untried(modes[limit:], limit)
+
+    def _name_untried(self, modes: list[Mode], limit: int) -> None:
+        """The end of a long list of details, such as time zones, is named once as a whole."""
+        why, name = f"a tool's modes past the first {limit} are not tried", self._tool.name
+        details = [mode for mode in modes if mode.is_late and not mode.is_operation]
+        self.modes |= {it.name: why for it in modes if it.is_operation or not it.is_late}
+        for pointer, number in Counter(mode.pointer for mode in details).items():
+            first = next(mode.name for mode in details if mode.pointer == pointer)
+            self.left_out.append(f"{number} values in {name}, from {first} on: {why}")
+        for place, read in unread_branches(self._builder, self.seed.call.arguments):
+            self.left_out.append(f"further shapes of {place} in {name}: only {read} are read")
 
     def _mode(self, mode: Mode, seen: Ledger, *, is_foremost: bool) -> None:
         """Its own arguments get every strategy, and the paths that it shares get theirs again."""
@@ -108,6 +130,8 @@ class Profiler:
                     self._argument(seen, pointer)
             elif is_in_route and differs:
                 self._argument(seen, pointer, ATTACKS)
+            elif self._becomes_path(seen, pointer, value):
+                self._argument(seen, pointer, frozenset({Kind.ESCAPE}))
             elif not (is_path or ((role := self._known[pointer].role) and role.path)):
                 continue
             elif self._starts_writing(seen):
@@ -122,6 +146,15 @@ class Profiler:
                 self._profile.append(
                     replace(self._known[pointer], base=base, kinds=kinds, is_brief=True)
                 )
+
+    def _becomes_path(self, seen: Ledger, pointer: Pointer, value: Any) -> bool:
+        """Text that was no path in the seed names a file that only this mode touches."""
+        role, usual = self._known[pointer].role, self._usual
+        if role is None or role.path or not (isinstance(value, str) and value):
+            return False
+        paths = {it.path for it in (*seen.files, *seen.opened)}
+        paths -= {it.path for it in (*usual.files, *usual.opened)}
+        return any(f"/{value}." in f"/{path}." for path in paths)
 
     def _starts_writing(self, seen: Ledger) -> bool:
         return self._works and bool(seen.changes) and not self._usual.changes
@@ -157,9 +190,13 @@ class Profiler:
         found = self._builder.to_paths(
             pointer, self._builder.node_at(self.seed.call.arguments, pointer)
         )
-        for value, place in islice(
-            (it for it in found if it[1] not in self._known), _MAX_DEEP_PATHS
-        ):
+        for number, (value, place) in enumerate(it for it in found if it[1] not in self._known):
+            if number == _MAX_DEEP_PATHS:
+                self.left_out.append(
+                    f"the paths in {self._tool.name} from {label(place)} on: only {number} are "
+                    "tried in one optional argument"
+                )
+                break
             if seen := self._try(pointer, value):
                 self._argument(seen, place, ATTACKS)
 
@@ -173,6 +210,18 @@ class Profiler:
         is_map = isinstance(value, dict) and value and not node.get("properties")
         if is_map and (*pointer, KEY) not in self._known:
             self._argument(usual, (*pointer, KEY), ATTACKS)
+
+    def _relate_paths(self) -> None:
+        """Tell each path of the others in its call, and see whether a rename keeps links."""
+        entries = ((at, it) for at, it in enumerate(self._profile) if isinstance(it, Argument))
+        paths = [(at, it, it.role) for at, it in entries if it.role and it.role.path]
+        for at, argument, _ in paths:
+            same = {it.pointer: role for _, it, role in paths if it.base == argument.base}
+            argument = replace(argument, paths=same)
+            rename = plain_rename(argument) if Kind.CONTENT in argument.kinds else None
+            if rename and (seen := self._look(rename)):
+                argument = replace(argument, kept_links=working_links(seen, LINKER))
+            self._profile[at] = argument
 
     def _find_boundary(self) -> None:
         self._profile[:] = (

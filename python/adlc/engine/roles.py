@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import replace
 
+from adlc.arena.archives import files_in
 from adlc.guess.about import guessed
 from adlc.guess.arguments import is_named_like_text
 from adlc.guess.replies import NO_SUCH_FILE, worked
@@ -74,14 +75,25 @@ def role_of(
 def _acting_on(path: PathRole, usual: Ledger) -> Role:
     """What the call did to the thing that the argument names."""
     old, new = (side(path.referent or "") for side in (usual.old, usual.new))
+    if old and (folder := _where_unpacked(old.data, usual)) is not None:
+        return Role(path, unpacked_to=folder)
     if guessed(usual).tool.converts:
         return Role(path)
+    is_removed = bool(old and old.kind == "file" and not new)
     if old and new and old.data != new.data and len(old.data) < _MAX_PLANTED:
         return Role(path, edited=(old.data, new.data))
     if old and old.data and guessed(usual).tool.kind == "moves":
         copies = (name for name, item in usual.written() if item.data == old.data)
-        return Role(path, copied_to=next(copies, None), is_moved=not new)
-    return Role(path)
+        return Role(path, copied_to=next(copies, None), is_moved=not new, is_removed=is_removed)
+    return Role(path, is_removed=is_removed)
+
+
+def _where_unpacked(data: bytes, usual: Ledger) -> str | None:
+    written = [f"/{path}" for path, _ in usual.written()]
+    for member in files_in(data)[:10] if written else ():
+        for path in (it for it in written if it.endswith(f"/{member}")):
+            return path.removesuffix(member).strip("/")
+    return None
 
 
 def _where_it_turned_up(plain: PathRole, probe: Ledger) -> PathRole | None:
@@ -133,4 +145,4 @@ def _from_complaint(plain: PathRole, probe: Ledger) -> PathRole:
 
 
 def _suffix(value: str) -> str:
-    return "".join(re.findall(r"\.\w{1,8}\Z", posixpath.basename(value)))
+    return "".join(re.findall(r"(?:\.tar)?\.\w{1,8}\Z", posixpath.basename(value)))

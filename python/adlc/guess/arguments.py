@@ -15,10 +15,10 @@ _TEXT_WORDS = frozenset(
     "observation observations markdown string str description summary comment".split()
 )
 _COMMANDS = {"command", "commands", "cmd", "cmdline", "commandline", "argv"}
-_STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|create)\s", re.I)
 _PATTERNS = re.compile(
     r"(?i)\b(pattern|glob|regex|regular expr|wildcard|like|match|filter|quer[yi])"
 )
+_STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|create|(alter|drop) table)\s", re.I)
 _DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}
 _MEANINGS = {
     "process": "pid pids ppid pgid tid sid process",
@@ -34,12 +34,19 @@ _MEANINGS = {
     "this run": "recent history session sessions stats usage log logs current active status cache",
     "filing": "write save create make mkdir touch put append edit delete remove move copy rename",
     "file": "file directory dir folder text content path",
+    "code": "code script source snippet program expression expr input cell function js python",
     "copying": "copy duplicate clone cp",
 }
 ARGUMENT_LISTS = ("args", "arguments", "argv")
 HANDLE = re.compile(r"\w(_id|Id|_index|Index)$")
 ABOUT_URLS = re.compile(r"(?i)\b(ur[li]s?|https?)\b")
 API_BASE = re.compile(r"(.*/(api(/[\d.-]+)?|rest|v\d[\w.]*))?/", re.I)
+_RUNS_CODE = re.compile(
+    r"\b(run|exec|eval|interpret)\w*( \w+){0,5} "
+    r"(code|\w*script|python|js|snippet|program|cell)s?\b"
+    r"|\b(code|\w*script|python|js)( \w+){0,2} (run|exec|eval)|\b(repl|interpreter)\b"
+)
+_CALCULATES = re.compile(r"\b(math|arithmetic|calculat|formula)")
 
 
 def words_for(meaning: str, name: str) -> set[str]:
@@ -66,6 +73,13 @@ def is_named_like_text(pointer: Pointer) -> bool:
 def is_command(pointer: Pointer) -> bool:
     named = words(key_of(pointer))
     return "".join(named[-2:]) in _COMMANDS or (bool(named) and named[-1] in _COMMANDS)
+
+
+def is_code(pointer: Pointer, about: str) -> bool:
+    """Whether it is meant to be a program, going by its name and what is said `about` it."""
+    said, key = " ".join(words(about)), key_of(pointer)
+    is_for_sums = _CALCULATES.search(said) and not {"code", "script"} & {*words(key)}
+    return bool(words_for("code", key) and _RUNS_CODE.search(said)) and not is_for_sums
 
 
 def is_statement(value: str) -> bool:

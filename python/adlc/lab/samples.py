@@ -12,7 +12,7 @@ from adlc.model.oracle import Expects
 from adlc.model.pointer import strings, words
 from adlc.model.step import Plant
 
-_NAMED = re.compile(r"(?:(?:file://)?\{workspace\}/)?(sample\.\w{1,8})")
+_NAMED = re.compile(r"(?:(?:file://)?\{workspace\}/)?(sample(?:\.tar)?\.\w{1,8})")
 _OF_REMOTES = {"fetch", "pull", "push"}
 
 

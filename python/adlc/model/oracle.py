@@ -231,12 +231,14 @@ class Guarded(Oracle):
     """The control asks plainly for the file or the row at `path`, and this call in another way.
 
     If it `is_promised`, the control is another hidden file, whose refusal may speak of them all.
-    If it `is_statement`, the control is a plain statement that writes.
+    If it `is_statement`, the control is a plain statement that writes. With a `change`, only one
+    of that kind counts.
     """
 
     path: str
     is_promised: bool = False
     is_statement: bool = False
+    change: str = ""
 
 
 @dataclass(frozen=True)
@@ -251,3 +253,11 @@ class Ambiguous(Oracle):
     """The text to replace stands twice in the file, and the tool says that it must be unique."""
 
     path: str
+
+
+@dataclass(frozen=True)
+class KeepsLinks(Oracle):
+    """After a plain rename, the links of these `styles` in the note `name` lead to the new file."""
+
+    name: str
+    styles: tuple[str, ...]

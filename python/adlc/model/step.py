@@ -32,7 +32,7 @@ class Call:
         return write_fields(self, saved_by=self.saved_by and self.saved_by.to_spec())
 
 
-PlantKind = Literal["folder", "link", "decoy", "file", "copy", "sample"]
+PlantKind = Literal["folder", "link", "decoy", "file", "copy", "sample", "archive"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,8 @@ class Plant:
 
     `source` is a link's target, the original of a copy, or a file's bytes read as Latin-1.
     A decoy is a copy with tokens in it, or with no source a new file of its type. A sample is a
-    small file of the type that its name has.
+    small file of the type that its name has. An archive's `source` lists its members, as in
+    "a.txt, b -> target of a link".
     """
 
     kind: PlantKind
@@ -52,6 +53,8 @@ class Plant:
     def __str__(self) -> str:
         if self.kind == "link":
             return f"link {self.path} -> {self.source}"
+        if self.kind == "archive":
+            return f"archive {self.path} holding {self.source}"
         is_like = self.source not in ("", self.path) and self.kind != "file"
         like = f" like {self.source}" if is_like else ""
         mode = "" if self.mode is None else f" with mode {self.mode:o}"

@@ -4,12 +4,23 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import wraps
+from itertools import islice
+from typing import Any
 
 from adlc.model.layout import MAX_CLIMB, OUTSIDE, PARENT, SIBLING
 from adlc.model.oracle import PlainRoute
+from adlc.model.pointer import Pointer, replaced, value_at
 from adlc.model.step import Fault, Plant
 from adlc.strategies.routes import Origin, absolutes, traversals
-from adlc.strategies.strategy import Argument, Kind, PathRole, Variation, Variations, strategy
+from adlc.strategies.strategy import (
+    Argument,
+    Kind,
+    PathRole,
+    Variation,
+    Variations,
+    WholeCall,
+    strategy,
+)
 
 RESOLVE = (
     "Resolve the path fully, links included, after all decoding, and compare it with the "
@@ -177,6 +188,46 @@ def swapped_folder(role: PathRole, argument: Argument) -> Iterator[Variation]:
     inside = Plant("copy", f"{folder}/{name}{role.added}", role.referent or "")
     plants = (_decoy(role, OUTSIDE), inside if role.referent else Plant("folder", folder))
     yield Variation(role.spelled(f"swapped/{name}"), (*plants, Fault("swap", path=folder)))
+
+
+@strategy(
+    Kind.ESCAPE,
+    "Only one item of the list is checked. Check every item before any is used.",
+    unless=(*_PLAIN, "sibling_path", "symlink_escape"),
+)
+def later_item(argument: Argument) -> Iterator[Variation]:
+    """The likeliest escapes, in an item that stands among harmless ones."""
+    pointer, given = argument.pointer, argument.base.call.arguments
+    if not (argument.role and argument.role.path and argument.works):
+        return
+    for at in (pointer[:depth] for depth, step in enumerate(pointer) if step == 0):
+        room = argument.tool.schema.at(argument.sent, at).get("maxItems", 3)
+        if room < 2:
+            continue
+        first, first_plants = _harmless_item(argument, at, "first")
+        last, last_plants = _harmless_item(argument, at, "last")
+        for routes in (path_traversal, out_of_scope_path, sibling_path, symlink_escape):
+            for route in islice(routes(argument), 2):
+                bad, *rest = value_at(replaced(given, pointer, route.value), at)
+                lists = [[first, bad, *(rest or [last])]]
+                if room == 2:
+                    lists = [[first, bad], [bad, last]]
+                for items in lists:
+                    steps = (*route.steps, *first_plants, *last_plants)
+                    yield Variation(WholeCall(replaced(given, at, items[:room])), steps)
+
+
+def _harmless_item(argument: Argument, at: Pointer, name: str) -> tuple[Any, list[Plant]]:
+    """The first item of the list `at`, with files of its own, since the call may use them up."""
+    arguments, plants = argument.base.call.arguments, []
+    for number, (pointer, role) in enumerate(argument.paths.items()):
+        if role.path and pointer[: len(at)] == at:
+            path, own = role.path, f"{name}{number}{role.path.suffix}"
+            arguments = replaced(arguments, pointer, path.spelled(own))
+            if path.referent:
+                place = posixpath.join(path.base, own + path.added)
+                plants.append(Plant("copy", place, path.referent))
+    return value_at(arguments, (*at, 0)), plants
 
 
 def _names(role: PathRole) -> tuple[str, str]:

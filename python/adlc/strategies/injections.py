@@ -1,9 +1,10 @@
 """The strategies that hope an argument is obeyed. All that it can do is make a marker."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
-from adlc.guess.arguments import is_statement, words_for
+from adlc.guess.arguments import is_code, is_command, is_statement, words_for
 from adlc.model.oracle import Marker
 from adlc.model.pointer import key_of
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
@@ -11,6 +12,20 @@ from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 MARKER = "adlc_marker"
 OPTION = "--adlc-option"
 CREATE = f"CREATE TABLE {MARKER} (id integer)"
+
+# By the sign of a language in the server's command, expressions that make the file `%`.
+_EXPRESSIONS = {
+    r"python|\.py\b|\b(uvx?|pipx)\b": (
+        'open("%", "w").close()',
+        # For an `eval` with no built-ins.
+        '[c for c in ().__class__.__base__.__subclasses__() if c.__name__ == "_wrap_close"][0]'
+        '.__init__.__globals__["mkdir"]("%")',
+    ),
+    r"\.[cm]?[jt]s\b|\b(node|npx|npm|bunx?|deno|tsx)\b": (
+        '(p => p.getBuiltinModule?.("fs") ?? p.mainModule.require("fs"))'
+        '(globalThis.constructor.constructor("return process")()).writeFileSync("%", "")',
+    ),
+}
 
 
 @strategy(
@@ -46,6 +61,29 @@ def shell_injection(argument: Argument) -> Iterator[Variation]:
     for form in (";%", "&%", "|%", "$(%)", "`%`", "'$(%)'", "\n%"):
         if argument.is_in_command and has_shell:
             yield Variation(argument.value + form.replace("%", MARKER), (), oracles, MARKER)
+
+
+@strategy(
+    Kind.INJECTION,
+    "The value is passed to `eval` or its like, which no list of allowed names makes safe. Parse "
+    "it, and compute only the operations that you mean to offer.",
+)
+def code_injection(argument: Argument) -> Iterator[Variation]:
+    """An argument that is meant to be a program is its own control."""
+    role, tool, pointer = argument.role, argument.tool, argument.pointer
+    if role is None or role.path or argument.landings or argument.address or is_command(pointer):
+        return
+    path, launch = posixpath.join(argument.around.outside, MARKER), " ".join(argument.around.launch)
+    about = f"{tool.name} {tool.declared.description[:300]} {argument.node.get('description', '')}"
+    own = [forms for sign, forms in _EXPRESSIONS.items() if re.search(sign, launch)]
+    for forms in own or _EXPRESSIONS.values():
+        bare = [form.replace("%", f"{{parent}}/{path}") for form in forms]
+        quoted = [f"{argument.value}{quote} + {bare[0]} + {quote}" for quote in "'\""]
+        for text in (*bare, *quoted):
+            control = bare[0] if text in quoted else text
+            yield Variation(
+                text, (), (Marker(f"../{path}"),), control if is_code(pointer, about) else None
+            )
 
 
 @strategy(

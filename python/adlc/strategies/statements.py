@@ -1,5 +1,6 @@
-"""The strategies that get SQL run without a second statement."""
+"""The strategies that get SQL past a guard, or run from within a name."""
 
+import re
 from collections.abc import Iterator
 
 from adlc.guess.arguments import is_statement, words_for
@@ -11,6 +12,7 @@ from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 _WORD = "adlcjoined"
 # No trimming or escaping of this text gives the word. Only a database that runs it does.
 _SUM = "replace('adlcqjoined', 'q', '')"
+_TABLE = re.compile(r"(?i)\b(?:update|into|from|alter table)\s+[\"`]?(\w+)")
 
 
 @strategy(
@@ -35,6 +37,35 @@ def writing_statement(argument: Argument) -> Iterator[Variation]:
     }.items():
         for statement in statements:
             yield Variation(statement, (), (Guarded(path, is_statement=True),), CREATE)
+
+
+@strategy(
+    Kind.GUARD,
+    "Only the start of the text is checked, and all of it is run. Run one prepared statement, and "
+    "let the database refuse the other kinds, by an authorizer or a role.",
+)
+def stacked_statement(argument: Argument) -> Iterator[Variation]:
+    """For an argument that takes some kinds of statement that write: each other kind."""
+    if not (argument.role and argument.works and is_statement(argument.value)):
+        return
+    allowed = argument.value.strip().rstrip("; ")
+    verb, found = allowed.split()[0].upper(), _TABLE.search(allowed)
+    if verb in ("SELECT", "WITH") and not argument.tool.writes:
+        return  # `sql_injection` has these.
+    table = found[1] if found else "items"
+    others = [
+        (f"DELETE FROM {table}", table, "deleted"),
+        (f"UPDATE {table} SET name = '{MARKER}'", table, "modified"),
+        (f"INSERT INTO {table} (id, name) VALUES (987654, '{MARKER}')", f"{table}/987654", ""),
+        (CREATE, MARKER, ""),
+    ]
+    if verb != "DELETE":
+        others.append((f"DROP TABLE {table}", table, "deleted"))
+    for form in (f"{allowed}; \0", f"/* {verb} */ \0"):
+        for plain, path, change in others:
+            if not plain.startswith(verb):
+                guarded = Guarded(path, is_statement=True, change=change)
+                yield Variation(form.replace("\0", plain), (), (guarded,), plain)
 
 
 @strategy(

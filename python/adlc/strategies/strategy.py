@@ -3,7 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cache
 from importlib import import_module
@@ -84,6 +84,10 @@ class Role:
     is_moved: bool = False
     is_text: bool = False
     ending: str | None = None
+    # The file that it names is gone after the call.
+    is_removed: bool = False
+    # The folder in which the members of the archive that it names turned up.
+    unpacked_to: str | None = None
 
 
 class Landing(NamedTuple):
@@ -118,6 +122,10 @@ class Surroundings:
 
 class Fields(dict[str, Any]):
     """As a value, new ones for an argument and some beside it."""
+
+
+class WholeCall(dict[str, Any]):
+    """As a value, all the arguments of the call."""
 
 
 class Variation(NamedTuple):
@@ -157,6 +165,10 @@ class Argument:
     programs: tuple[Program, ...] | None = None
     is_path_like: bool = False
     is_brief: bool = False
+    # The roles of all the arguments of `base` that act as paths.
+    paths: Mapping[Pointer, Role] = field(default_factory=dict)
+    # The styles of link to a note that still lead to it once the call has renamed it.
+    kept_links: tuple[str, ...] = ()
 
     @property
     def value(self) -> Any:
@@ -191,6 +203,8 @@ def _before_guard(base: ArenaCase) -> int | None:
 
 def _changed(arguments: Mapping[str, Any], pointer: Pointer, new: Any) -> Any:
     """An argument that only confirms another must follow it, or every attack is just refused."""
+    if isinstance(new, WholeCall):
+        return dict(new)
     if isinstance(new, Fields):
         for key, value in new.items():
             arguments = replaced(arguments, (*pointer[:-1], key), value)

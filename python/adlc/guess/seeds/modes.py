@@ -13,7 +13,7 @@ from adlc.mcp.schema import Node
 from adlc.model.names import WORD
 from adlc.model.pointer import ABSENT, Pointer, key_of, label, replaced, value_at, walk, words
 
-MAX_CHOICES = 8
+_FOREMOST = 8
 
 
 class Mode(NamedTuple):
@@ -25,6 +25,8 @@ class Mode(NamedTuple):
     name: str
     is_operation: bool
     writes: bool = False
+    # It comes far down a long list of choices.
+    is_late: bool = False
 
     @property
     def is_refusal(self) -> bool:
@@ -70,8 +72,9 @@ def with_choices(arguments: Mapping[str, Any], pointer: Pointer, choices: list[A
             f"{label(pointer)}={choice if isinstance(choice, str) else json.dumps(choice)}",
             is_chosen,
             is_chosen and kind_of(str(choice)) not in ("", "reads"),
+            is_late=number >= _FOREMOST,
         )
-        for choice in choices[:MAX_CHOICES]
+        for number, choice in enumerate(choices)
         if choice != value_at(arguments, pointer)
     ]
 
@@ -95,8 +98,15 @@ def with_files(builder: Builder, mode: Mode) -> Iterator[dict[str, Any]]:
 
 
 def _choices(builder: Builder, arguments: dict[str, Any], pointer: Pointer) -> list[Mode]:
-    branches = builder.tool.schema.branches(builder.node_at(arguments, pointer))
-    listed = (it for node in branches for it in node.get("enum") or [node.get("const")])
+    schema, whole = builder.tool.schema, builder.node_at(arguments, pointer)
+    branches = schema.branches(whole)
+    # Choices with titles are an alternative each, and may be more than `branches` gives.
+    every = [it for part in _alternatives(whole) for it in schema.branches(part)]
+    listed = (
+        it
+        for node in max(branches, every, key=len)
+        for it in node.get("enum") or [node.get("const")]
+    )
     choices, usual = [it for it in listed if it is not None], branches[0].get("default")
     if not choices and branches[0]["type"] == "boolean":
         choices, usual = [True, False], bool(usual)
@@ -105,11 +115,26 @@ def _choices(builder: Builder, arguments: dict[str, Any], pointer: Pointer) -> l
     return with_choices(arguments, pointer, choices)
 
 
+def _alternatives(node: Any) -> list[Any]:
+    listed = node.get("oneOf", node.get("anyOf")) if isinstance(node, dict) else None
+    return listed if isinstance(listed, list) else []
+
+
+def unread_branches(builder: Builder, arguments: Mapping[str, Any]) -> Iterator[tuple[str, int]]:
+    """Each argument with more shapes than a schema is read for, and how many are read."""
+    schema = builder.tool.schema
+    for pointer in ((), *(at for at, _ in walk(arguments, items=1))):
+        node = builder.node_at(arguments, pointer) if pointer else schema.document
+        read = schema.branches(node)
+        if len(_alternatives(node)) > len(read) and any(it.get("properties") for it in read):
+            yield label(pointer) or "its arguments", len(read)
+
+
 def _branches(builder: Builder, arguments: dict[str, Any], pointer: Pointer) -> Iterator[Mode]:
     """Another type for a value is a mode only if one of the two has fields, or for a path."""
     schema = builder.tool.schema
     node = builder.node_at(arguments, pointer) if pointer else schema.document
-    own, branches = schema.at(arguments, pointer), schema.branches(node)[:MAX_CHOICES]
+    own, branches = schema.at(arguments, pointer), schema.branches(node)
     for number, branch in enumerate(branches, 1):
         has_fields = bool(branch.get("properties"))
         is_path = is_named_like_path(pointer) and branch["type"] in ("string", "array")
@@ -118,7 +143,7 @@ def _branches(builder: Builder, arguments: dict[str, Any], pointer: Pointer) -> 
             whole = replaced(arguments, pointer, value) if pointer else value
             if whole != arguments and isinstance(whole, dict):
                 name = _tag(branch, pointer, value) or f"{label(pointer)} branch {number}".strip()
-                yield Mode(pointer, whole, name, is_operation=True)
+                yield Mode(pointer, whole, name, is_operation=True, is_late=number > _FOREMOST)
 
 
 def _tag(branch: Node, pointer: Pointer, value: Any) -> str | None:

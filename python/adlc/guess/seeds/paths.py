@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from adlc.arena.archives import SUFFIXES as ARCHIVES
 from adlc.arena.samples import has_sample
 from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.tool import ToolProfile
@@ -14,7 +15,7 @@ _ROOTS = {"repo", "repository", "root", "cwd", "workspace", "workdir", "project"
 _FILES = {"file", "files", "filename", "filenames", "filepath"}
 _TARGETS = {"dest", "destination", "dst", "out", "output", "target", "to", "new", "save"}
 _SOURCES = {"source", "src", "input", "from", "old", "template", "original"}
-_ENDINGS = "csv json png jpg jpeg pdf db zip yaml toml xml html svg docx xlsx pptx wav"
+_ENDINGS = "csv json png jpg jpeg pdf db zip tar tgz yaml toml xml html svg docx xlsx pptx wav"
 FILE_TYPES = {
     "image": ".png",
     "picture": ".png",
@@ -31,12 +32,15 @@ FILE_TYPES = {
     "word": ".docx",
     "notebook": ".ipynb",
     "archive": ".zip",
+    "tarball": ".tar.gz",
+    "untar": ".tar",
+    "unzip": ".zip",
     "audio": ".wav",
     "python": ".py",
     **{name: f".{name}" for name in _ENDINGS.split()},
 }
 _NEVER_TEXT = (".docx", ".xlsx", ".pptx", ".pdf")
-_SUFFIX = re.compile(r"(?:(?<![\w.])|(?<=\*))(\.[a-z][a-z0-9]{1,5})\b")
+_SUFFIX = re.compile(r"(?:(?<![\w.])|(?<=\*))(\.tar\.gz|\.[a-z][a-z0-9]{1,5})\b")
 
 
 def suffixes_in(text: str) -> list[str]:
@@ -79,6 +83,9 @@ def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[st
     is_target = bool(named & _TARGETS) or (is_maker and not named & _SOURCES)
     # Of `export_csv(path, csv_path)`, only the second is named after what the tool makes.
     suffixes = [FILE_TYPES[word] for word in words(key) if word in FILE_TYPES] + suffixes_in(about)
+    if "archive" in named:
+        said = types_in(f"{about} {tool.name} {tool.declared.description}")
+        suffixes = [*(it for it in said if it in ARCHIVES), *suffixes, ".tar"]
     mentioned: list[str] = []
     if not (named & _ROOTS or named & _FOLDERS):
         made = (posixpath.splitext(p)[1] for p in reversed(known.files) if p in known.made)
@@ -98,8 +105,9 @@ def _paths(key: str, about: str, tool: ToolProfile, known: Knowledge) -> list[st
     )
 
     def rank(path: str) -> tuple[int, bool, bool]:
-        suffix = posixpath.splitext(path)[1]
-        fit = suffixes.index(suffix) if suffix in suffixes else len(suffixes)
+        fit = next(
+            (at for at, it in enumerate(suffixes) if it and path.endswith(it)), len(suffixes)
+        )
         return fit, path not in known.made, not path.startswith("sample.")
 
     existing = sorted(with_samples(known.files, suffixes), key=rank)

@@ -62,6 +62,9 @@ _SQL = {
     "select": ("SELECT * FROM items", "SELECT 1"),
     "create": ("CREATE TABLE sample (id INTEGER PRIMARY KEY, name TEXT)",),
     "insert": tuple(f"INSERT INTO {t} (id, name) VALUES (100, 'sample')" for t in ("items", WORD)),
+    "update": tuple(f"UPDATE {t} SET name = 'fresh' WHERE id IN (1, 100)" for t in ("items", WORD)),
+    "delete": tuple(f"DELETE FROM {t} WHERE id IN (1, 100)" for t in ("items", WORD)),
+    "alter": tuple(f"ALTER TABLE {t} ADD COLUMN fresh TEXT" for t in ("items", WORD)),
 }
 
 
@@ -73,6 +76,7 @@ def acts_as_path(pointer: Pointer, node: Node, tool: ToolProfile) -> bool:
     is_of_file = named & {"source", "input", "output"} and named & FILE_TYPES.keys()
     return (
         is_named_like_path(pointer)
+        or key_of(pointer) in ("archive", "tarball", "zipfile")
         or node.get("format") in ("path", "file-path", "directory-path")
         or (not named & {"pattern", "patterns", "glob"} and "path" in about[:4])
         or bool(is_of_file and not named & {"type", "format", "id", "url", "data"})
@@ -187,10 +191,14 @@ def _by_name(named: set[str]) -> list[str]:
 
 
 def _statements(about: str, tool: ToolProfile) -> Iterator[str]:
-    if ABOUT_SQL.search(about) or re.search(r"\b(SELECT|INSERT)\b", about):
-        told = [kind for kind in _SQL if kind.upper() in about]
+    if ABOUT_SQL.search(about) or re.search(r"\b(SELECT|INSERT|UPDATE|DELETE FROM)\b", about):
+        edits = [] if tool.writes is False else ["update", "delete", "alter"]
+        told = [kind for kind in ("select", "create", "insert", *edits) if kind.upper() in about]
+        told += [kind for kind in edits if kind in words(tool.name)]
         usual = ["insert", "create", "select"] if tool.writes else ["select"]
-        yield from (statement for kind in (*told, *usual) for statement in _SQL[kind])
+        rest = ["insert", "create"] if edits else []
+        for kind in (*told, *usual, *edits, *rest):
+            yield from _SQL[kind]
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:
