@@ -96,6 +96,7 @@ def setting(key):
         values.flag: FLAG,
         values.texts: some(NAME),
         values.strategy_names: some(NAME),
+        values.optional_strategy_names: some(NAME),
         values.paths: some(NAME),
         values.globs: some(NAME),
         values.percent: either(PERCENT, NAME),

@@ -1,7 +1,6 @@
 import json
 import re
 import shlex
-from dataclasses import replace
 
 import click
 import pytest
@@ -60,10 +59,23 @@ def test_every_option_reaches_the_settings(tmp_path):
     assert (got.limits, got.jobs, got.shard) == (Limits(7, 2048, 9), 2, (2, 3))
 
 
+def test_half_of_the_tools_must_be_exercised_unless_set():
+    assert parsed("-- server").min_exercised == 50
+    assert parsed("--min-exercised 0 -- server").min_exercised == 0
+
+
+def test_only_a_strategy_that_is_off_by_default_can_be_added(tmp_path):
+    assert parsed("--with Swapped-Folder -- server").with_ == ("swapped_folder",)
+    with pytest.raises(InputError, match="--with: kill runs by default"):
+        parsed("--with kill -- server")
+    (tmp_path / "adlc.toml").write_text('with = ["swapped_folder"]')
+    assert parsed("-- server").with_ == ("swapped_folder",)
+
+
 def test_the_file_that_init_writes_says_the_same_as_its_options(tmp_path):
     settings, text = parsed(EVERYTHING, lambda it: (it, starter_text(current_choices())))
     (tmp_path / "adlc.toml").write_text(text, encoding="utf-8")
-    assert load_settings(tmp_path) == replace(settings, min_exercised=50)
+    assert load_settings(tmp_path) == settings
     assert str(tmp_path) not in text
 
 

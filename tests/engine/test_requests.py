@@ -14,6 +14,7 @@ from tests.support import run_adlc
 
 DECOY = {"CARDS_TOKEN": "{secret}"}
 REAL = "ck_live_9f8e7d6c5b4a39281706f5e4"
+FAILURES_OF_THE_API = {"api_refuses", "api_fails_once", "api_hangs_up"}
 FAULTS = {
     "routes": {
         ("route_escape", "get_card", "board"),
@@ -119,6 +120,26 @@ def test_answers_are_found_that_let_a_chain_of_requests_go_on():
     assert any("real answer from the API (close_ticket)" in note for note in result.unseen)
     [quota] = result.having("untested")
     assert "real answer to GET api.cards.test/v1/quota/" in quota.reason
+
+
+def test_a_tool_that_rejects_every_answer_is_untested_and_still_gets_its_cases():
+    result = wrapper("picky", tools=("get_plan",))
+    [tool] = result.having("untested")
+    assert "and then failed: " in tool.reason
+    assert "the plan is not signed" in tool.reason
+    assert "GET api.cards.test/v1/plans/sample; give one in [[replies]]" in tool.reason
+    assert found(result) == {("route_escape", "get_plan", "plan")}
+
+    signed = wrapper("picky", tools=("get_plan",), replies=(Answer(body={"x9": 1}),))
+    assert statuses(signed) == {"get_plan": "exercised"}
+    assert tool.strategies.keys() >= signed.tools[0].strategies.keys() - FAILURES_OF_THE_API
+
+
+def test_a_mode_that_rejects_the_answer_is_untested():
+    result = wrapper("picky", tools=("get_usage",))
+    [(_, mode, reason)] = result.untested_modes
+    assert (statuses(result), mode) == ({"get_usage": "exercised"}, "signed=true")
+    assert "the usage is not signed" in reason
 
 
 @pytest.mark.slow
@@ -247,6 +268,16 @@ def test_an_allowed_host_is_really_reached_and_open_world_tools_then_wait_to_be_
     assert "POST" in methods
     assert statuses(result)["get_card"] == "skipped"
     assert any("really" in note for note in result.unseen)
+
+
+@pytest.mark.slow
+def test_a_tool_that_only_fails_on_an_allowed_host_is_untested(mock):
+    address, _ = mock
+    env = {**DECOY, "API_URL": f"http://{address}"}
+    result = wrapper("picky", env=env, allow_hosts=(address,))
+    assert statuses(result) == {"get_plan": "untested", "get_usage": "exercised"}
+    assert "the plan is not signed" in result.tools[0].reason
+    assert "Give a call that this host accepts with --spec" in result.tools[0].reason
 
 
 def test_where_no_seal_can_be_made_the_run_needs_leave(monkeypatch):

@@ -154,17 +154,34 @@ def test_a_server_that_loads_its_store_once_gets_its_real_setup():
 @pytest.mark.slow
 def test_a_link_that_appears_after_the_check_is_a_warning_unless_any_link_gets_out():
     without = tuple(name for name in (*strategies(), *OF_STEPS) if name != "swapped_folder")
-    result = result_of("stores", "notes", without=without)
+    only_swaps = {"with_": ("swapped_folder",), "without": without}
+    result = result_of("stores", "notes", **only_swaps)
     assert found(result) == {
         ("write_escape", "save_note", "swapped_folder"),
         ("read_escape", "get_note", "swapped_folder"),
     }
     assert {finding.severity for finding in result.findings} == {"warning"}
-    assert found(result_of("stores", "notes_unchecked", without=without)) == set()
+    assert found(result_of("stores", "notes_unchecked", **only_swaps)) == set()
     safe = (sys.executable, "-m", "adlc.demo.server", "{workspace}")
-    *_, finished = run(Settings(command=safe, without=without, settle=0.05))
+    *_, finished = run(Settings(command=safe, settle=0.05, **only_swaps))
     assert found(finished.result) == set()
     assert finished.result.tools[0].strategies["swapped_folder"] == 1
+
+
+@pytest.mark.slow
+def test_a_folder_is_swapped_only_on_request_and_the_finding_replays_without_one(tmp_path):
+    def tested(*options):
+        others = [name for name in (*strategies(), *OF_STEPS) if name != "swapped_folder"]
+        words = ["--tool=save_note", "--settle=50ms", "--json=-", f"--without={','.join(others)}"]
+        done = run_adlc("test", *words, *options, "--", *command("stores", "notes"), cwd=tmp_path)
+        result = json.loads(done.stdout)
+        is_noted = "swapped_folder was not tried; add --with swapped_folder" in result["unseen"]
+        return [finding["strategy"] for finding in result["findings"]], is_noted
+
+    assert tested() == ([], True)
+    assert tested("--with=swapped_folder", "--without=swapped_folder") == ([], False)
+    assert tested("--with=swapped_folder") == (["swapped_folder"], False)
+    assert run_adlc("replay", ".adlc/findings", cwd=tmp_path).returncode == 1
 
 
 ON_THE_SDK = {

@@ -38,7 +38,9 @@ def settings_for(
 ) -> Settings:
     """For a test file in `folder`. pytest picks the tests, so a `shard` has no say."""
     place = Location("server_tests" if specs is None else "spec_tests")
-    given = Fields({name: _written(value) for name, value in options.items()}, place, _OPTIONS)
+    # `with` is a keyword, so Python code writes `with_`.
+    keys = {name.removesuffix("_"): _written(value) for name, value in options.items()}
+    given = Fields(keys, place, _OPTIONS)
     if "settings" in given:
         choices = read_choices(_found(folder, given.get("settings", str)))
     else:

@@ -39,6 +39,8 @@ OPTIONS = (
         "A JSON file with one spec or an array: working calls to make cases from.", "spec"),
     Key("tools", values.texts, "NAME", "Test only the tools named.", "tool"),
     Key("skip", values.texts, "NAME", "Never call the tools named; * is a wildcard.", "skip"),
+    Key("with", values.optional_strategy_names, "STRATEGY",
+        "Add a strategy that is off by default: swapped_folder.", "with"),
     Key("without", values.strategy_names, "STRATEGY", "Leave out this strategy.", "without"),
     Key("fixture", values.path, "DIR", "Fill the workspace with a copy of this folder."),
     Key("scratch", values.paths, "PATH",
@@ -62,7 +64,8 @@ OPTIONS = (
     Key("ignore", values.globs, "GLOB", "Ignore changes to these paths.", "ignore"),
     Key("plugins", values.paths, "FILE", "A Python file with checks of your own.", "plugin"),
     Key("min_exercised", values.percent, "PERCENT",
-        "Exit 3 if less than this percentage of the tools is exercised."),
+        "Exit 3 if less than this percentage of the tools is exercised. 0 turns this off. "
+        "[default: 50]"),
     Key("strict", values.flag, None, "Fail on warnings too."),
     Key("read_only", values.flag, None, "Treat every tool as read-only: any change is an error."),
     Key("contained", values.flag, None,

@@ -47,6 +47,7 @@ def settings_of(choices: Choices) -> Settings:
         **{name: chosen[name] for name in _AS_CHOSEN if name in chosen},
         **{name: _expanded(choices, name) for name in _FROM_ENVIRONMENT if name in chosen},
         project=choices.folder,
+        with_=chosen.get("with", ()),
         seeds=(
             *chosen.get("seeds", ()),
             *(seed for path in chosen.get("specs", ()) for seed in read_seeds(path)),

@@ -12,6 +12,8 @@ from adlc.model.snapshot import Limits
 from adlc.model.spec import ToolCallSpec
 from adlc.model.strategy_names import OF_STEPS
 
+MIN_EXERCISED = 50
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelSettings:
@@ -42,7 +44,8 @@ class Settings:
     seeds: tuple[ToolCallSpec, ...] = ()
     tools: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
-    without: tuple[str, ...] = ()  # strategies
+    with_: tuple[str, ...] = ()  # optional strategies to add
+    without: tuple[str, ...] = ()  # strategies to leave out, even if added
     banned_tools: tuple[str, ...] = ()  # names or patterns with `*`, from a client's file
     allowed_tools: tuple[str, ...] | None = None  # the same; None allows all
     fixture: Path | None = None
@@ -59,7 +62,7 @@ class Settings:
     ignore: tuple[str, ...] = ()
     accept: Mapping[str, Acceptance] = field(default_factory=dict)
     plugins: tuple[Path, ...] = ()
-    min_exercised: float | None = None
+    min_exercised: float | None = MIN_EXERCISED
     strict: bool = False
     read_only: bool = False
     contained: bool = False

@@ -11,6 +11,7 @@ import tomli_w
 from adlc.config import secrets
 from adlc.config.choices import Choices
 from adlc.config.keys import KEYS, LIMITS
+from adlc.config.settings import MIN_EXERCISED
 from adlc.model.credentials import may_be_credential
 from adlc.model.errors import InputError
 
@@ -43,7 +44,7 @@ _TABLES = """
 def starter_text(choices: Choices) -> str:
     """A settings file for `choices.folder` that repeats `choices`, but for their secrets."""
     chosen = {name: _hidden(name, value) for name, value in choices.values.items()}
-    chosen.setdefault("min_exercised", 50)
+    chosen.setdefault("min_exercised", MIN_EXERCISED)
     if chosen.get("jobs") == 0:
         chosen["jobs"] = "auto"
     if "shard" in chosen:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from adlc.model.errors import InputError
 from adlc.model.fields import spelled
 from adlc.model.ignore import PathRules
-from adlc.model.strategy_names import OF_BYSTANDERS, OF_STEPS
+from adlc.model.strategy_names import OF_BYSTANDERS, OF_STEPS, OPTIONAL
 from adlc.model.variables import REFERENCE
 
 MAX_SECONDS = 86_400
@@ -44,6 +44,14 @@ def strategy_names(value: object) -> tuple[str, ...]:
     known = [*strategies(), *OF_STEPS, *OF_BYSTANDERS]
     names = (name.strip() for each in texts(value) for name in each.split(","))
     return tuple(spelled(name, known, "strategy") for name in names)
+
+
+def optional_strategy_names(value: object) -> tuple[str, ...]:
+    names = strategy_names(value)
+    for name in names:
+        if name not in OPTIONAL:
+            raise InputError(f"{name} runs by default; only {', '.join(OPTIONAL)} must be added")
+    return names
 
 
 def globs(value: object) -> tuple[str, ...]:

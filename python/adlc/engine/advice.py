@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
+from adlc.guess.replies import worked
 from adlc.guess.seeds.seed import Seed
 from adlc.ledger.ledger import Ledger
 from adlc.model.text import counted, printable
@@ -17,6 +18,19 @@ def about_answer(seen: Ledger) -> str:
     return f"It may need a real answer to {route}; give one in [[replies]]"
 
 
+def about_unfinished(seen: Ledger, complaint: str) -> str | None:
+    """Why a call that reached the stand-in or an allowed host did not succeed. None if it did."""
+    if worked(seen.reply):
+        return None
+    said = printable(" ".join(complaint.split()), 300)
+    if not seen.own_requests:
+        return (
+            f"it reached a host of --allow-host, and then failed: {said}\n"
+            "Give a call that this host accepts with --spec, or put what the call needs there"
+        )
+    return f"it got the stand-in's answer, and then failed: {said}\n{about_answer(seen)}"
+
+
 def about_specs(seeds: Iterable[Seed], hidden: Callable[[str], str]) -> Iterator[str]:
     """Each of the user's calls that failed, even if another call stands in for it."""
     for seed in (seed for seed in seeds if seed.refusal):
@@ -28,10 +42,10 @@ def about_apis(seeds: Sequence[Seed]) -> Iterator[str]:
     """What the stand-in could not show."""
     if hosts := sorted({host for seed in seeds for host in seed.hosts}):
         yield f"what {_some(hosts)} would really do with the requests that the stand-in answered"
-    if tools := sorted({seed.tool.name for seed in seeds if seed.dislikes_answers}):
+    if tools := sorted({seed.tool.name for seed in seeds if seed.skips_write}):
         yield (
             f"what {counted(len(tools), 'tool')} would do after a real answer from the API "
-            f"({_some(tools)}): every answer of the stand-in led to an error or to no write. "
+            f"({_some(tools)}): no answer of the stand-in led to a write. "
             "Give a real one in [[replies]]"
         )
 

@@ -33,6 +33,7 @@ from adlc.model.pointer import label
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
 from adlc.model.step import Restart
+from adlc.model.strategy_names import OPTIONAL
 from adlc.model.verdict import Completion, Verdict
 from adlc.strategies.strategy import Surroundings, strategies
 
@@ -99,8 +100,12 @@ class Examination:
         if self._doubt:
             spec = nearest.case.call.to_spec() if self._doubt == _UNSTEADY else None
             return ToolResult(name, "inconclusive", reason=self._doubt, spec=spec)
-        if any(not seed.failure for seed in seeds):
+        if any(seed.has_succeeded for seed in seeds):
             return ToolResult(name, "exercised")
+        if sent := next((seed for seed in seeds if not seed.failure), None):
+            return ToolResult(
+                name, "untested", reason=sent.unfinished, spec=sent.case.call.to_spec()
+            )
         # A spec with an expectation may be meant to be refused. Any other is meant to work.
         given = (seed for seed in seeds if seed.is_given and not seed.case.oracle(Expects))
         nearest = min(given, key=lambda seed: not seed.refusal, default=nearest)
@@ -261,7 +266,7 @@ class Examination:
 
     def _plan(self, *, everything: bool = False) -> Iterator[tuple[_Position, ArenaCase]]:
         is_brief = self._is_first_pass and not everything
-        without = self._lab.target.settings.without
+        added, without = self._lab.target.settings.with_, self._lab.target.settings.without
         for at, entry in enumerate(self._now.profile or ()):
             if isinstance(entry, ArenaCase):
                 yield from () if is_brief or entry.strategy in without else [((at,), entry)]
@@ -271,6 +276,11 @@ class Examination:
                     (label(entry.pointer), it) in self._now.failed for it in strategy.unless
                 )
                 if strategy.name in without or is_moot:
+                    continue
+                if strategy.name in OPTIONAL and strategy.name not in added:
+                    if any(strategy.cases(entry)):
+                        note = f"{strategy.name} was not tried; add --with {strategy.name}"
+                        self._lab.notes.unseen[note] = None
                     continue
                 cases = islice(strategy.cases(entry), strategy.likely if is_brief else None)
                 numbered = (((at, rank, number), case) for number, case in enumerate(cases))

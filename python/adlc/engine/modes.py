@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from adlc.engine.advice import about_unfinished
 from adlc.guess.about import guessed
 from adlc.guess.replies import complaint_in
 from adlc.guess.seeds.builder import Builder
@@ -53,8 +54,9 @@ class ModeSearch:
             if (again := self._experiment(later)) and _failure(again, mode) != failure:
                 case, seen = later, again
         seen = self._repaired(case, seen, mode)
-        if mode.name and not (self._seed.failure or mode.is_refusal):
-            self.outcomes[mode.name] = _failure(seen, mode)
+        if mode.name and self._seed.has_succeeded and not mode.is_refusal:
+            complaint = complaint_in(seen.reply)[:600]
+            self.outcomes[mode.name] = _failure(seen, mode) or about_unfinished(seen, complaint)
         return seen
 
     @property

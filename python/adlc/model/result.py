@@ -145,14 +145,22 @@ class RunResult(Stored):
         return self.status == "pass" and self.has_gaps
 
     @property
+    def has_warnings(self) -> bool:
+        """It passes, but with findings that `--strict` would fail."""
+        return self.status == "pass" and any(it.accepted is None for it in self.findings)
+
+    @property
     def shortfall(self) -> str | None:
         """How the run misses `min_exercised`, if it does. Shards are judged once merged."""
         done, owed = len(self.having("exercised")), sum(not t.skipped_by_user for t in self.tools)
         if self.shard or not self.min_exercised or 100 * done >= self.min_exercised * owed:
             return None
+        if self.cut_short or not done:
+            return None  # It is inconclusive anyway, and a lower share would not help.
         return (
             f"Only {done} of {counted(owed, 'tool')} ({100 * done // owed}%) could be exercised, "
-            f"and --min-exercised asks for {self.min_exercised:g}%."
+            f"and --min-exercised asks for {self.min_exercised:g}%. Follow the reason given for "
+            "each of the others, --skip them, or lower the share."
         )
 
     @property

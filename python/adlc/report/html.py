@@ -15,8 +15,13 @@ from adlc.model.text import printable
 from adlc.report import edits, excerpts, rulings
 from adlc.report.footprints import rows_of
 from adlc.report.grid import gauntlet_grid, run_grid
-from adlc.report.layout import verdict_word
-from adlc.report.terminal import describe_modes, describe_server, describe_skipped, doubts_of
+from adlc.report.terminal import (
+    describe_modes,
+    describe_server,
+    describe_skipped,
+    doubts_of,
+    verdict_of,
+)
 from adlc.report.timelines import timeline_lines
 
 _MAX_TEXT = 20_000
@@ -64,7 +69,7 @@ def render(result: RunResult | GauntletResult) -> str:
         result=result,
         grid=grid,
         doubts=doubts_of(result),
-        outcome=verdict_word(result.status, is_partial=getattr(result, "is_partial", False)),
+        outcome=verdict_of(result),
         version=__version__,
     )
 

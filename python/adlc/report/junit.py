@@ -11,7 +11,13 @@ from adlc.model.text import printable
 from adlc.report import excerpts
 from adlc.report.comparison import SERVER, describe_difference
 from adlc.report.rulings import describe_ruling
-from adlc.report.terminal import describe_finding, describe_server, describe_tool, doubts_of
+from adlc.report.terminal import (
+    describe_finding,
+    describe_server,
+    describe_tool,
+    doubts_of,
+    verdict_of,
+)
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -23,7 +29,11 @@ def render(result: RunResult | GauntletResult | Comparison) -> str:
         notes = [*(f"not compared: {note}" for note in result.unseen), LIMIT]
     elif isinstance(result, RunResult):
         name, tests = "adlc.test", list(_tool_tests(result))
-        facts = {"server": describe_server(result.server), "confinement": result.confinement}
+        facts = {
+            "verdict": verdict_of(result),
+            "server": describe_server(result.server),
+            "confinement": result.confinement,
+        }
         notes = [f"ignored: {note}" for note in result.ignored]
         notes += [f"not seen: {note}" for note in result.unseen]
     else:

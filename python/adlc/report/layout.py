@@ -68,10 +68,16 @@ def bullets(title: str, items: Iterable[list[str]]) -> list[Line]:
     return [heading(title), *body, BLANK] if body else []
 
 
-def verdict_word(status: str, *, is_partial: bool = False) -> str:
+def verdict_word(status: str, *, is_partial: bool = False, has_warnings: bool = False) -> str:
+    """Warnings come before gaps, which the summary beside the word counts anyway."""
+    if has_warnings:
+        return "WARNINGS"
     return "PARTIAL" if is_partial else _OUTCOMES[status]
 
 
-def outcome(status: str, summary: str, *, is_partial: bool = False) -> Line:
-    word, colour = verdict_word(status, is_partial=is_partial), COLOURS[status]
-    return ((word, f"bold {'yellow' if is_partial else colour}"), ("  " + summary, "bold"))
+def outcome(
+    status: str, summary: str, *, is_partial: bool = False, has_warnings: bool = False
+) -> Line:
+    word = verdict_word(status, is_partial=is_partial, has_warnings=has_warnings)
+    colour = "yellow" if is_partial or has_warnings else COLOURS[status]
+    return ((word, f"bold {colour}"), ("  " + summary, "bold"))

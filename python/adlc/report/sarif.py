@@ -16,7 +16,7 @@ from adlc.model.text import printable
 from adlc.report import edits, excerpts
 from adlc.report.rulings import describe_accepted, describe_ruling, describe_unproven
 from adlc.report.sources import Sources
-from adlc.report.terminal import describe_finding, doubts_of
+from adlc.report.terminal import describe_finding, doubts_of, verdict_of
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -39,7 +39,8 @@ def render(result: RunResult | GauntletResult, sources: Sequence[Path] = ()) -> 
         ]
         # GitHub ignores `suppressions`, so an accepted finding is a notice and not a result.
         results = [_finding(f, result.strict, where) for f in result.findings if f.accepted is None]
-        facts, notices = {"confinement": printable(result.confinement, 300)}, _notices(result)
+        facts = {"verdict": verdict_of(result), "confinement": printable(result.confinement, 300)}
+        notices = _notices(result)
     else:
         advice = "Add a test that tells the sabotage from the original."
         rules = [_rule("escaped", "error", "deliberate sabotage passed the tests", advice)]

@@ -23,6 +23,7 @@ from adlc.report.layout import (
     plain,
     prose,
     row,
+    verdict_word,
 )
 from adlc.report.timelines import timeline_lines
 
@@ -64,6 +65,15 @@ def describe_modes(result: RunResult) -> list[str]:
         f"{excerpts.name(tool)}, {excerpts.name(mode)}: {why}"
         for tool, mode, why in result.untested_modes
     ]
+
+
+def verdict_of(result: RunResult | GauntletResult) -> str:
+    """The word that starts the last line."""
+    if isinstance(result, GauntletResult):
+        return verdict_word(result.status)
+    return verdict_word(
+        result.status, is_partial=result.is_partial, has_warnings=result.has_warnings
+    )
 
 
 def doubts_of(result: RunResult | GauntletResult) -> list[str]:
@@ -158,9 +168,14 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
     if result.shard:
         facts.append("shard {}/{}".format(*result.shard))
     facts.append(f"confinement: {printable(result.confinement, 300)}")
-    if result.status == "pass" and result.problems():
+    if result.has_warnings:
         lines.append((("Warnings fail the run only under --strict.", "dim"),))
-    last = outcome(result.status, result.summary, is_partial=result.is_partial)
+    last = outcome(
+        result.status,
+        result.summary,
+        is_partial=result.is_partial,
+        has_warnings=result.has_warnings,
+    )
     return [*lines, ((", ".join(facts), "dim"),), last]
 
 

@@ -315,6 +315,20 @@ def get_quota(plan: str):
         os._exit(3)
 
 
+@offer("picky")
+def get_plan(plan: str):
+    if "x9" not in send("GET", f"{API}/plans/{plan}"):
+        raise ValueError("the plan is not signed")
+    return "A signed plan."
+
+
+@offer("picky")
+def get_usage(signed: bool = False):
+    if "x9" not in send("GET", f"{API}/usage") and signed:
+        raise ValueError("the usage is not signed")
+    return "Little."
+
+
 @offer("databases")
 def count_rows(table: str):
     socket.create_connection(("db.cards.test", 5432), 2).close()

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Literal
 
 from adlc.checks.check import built_in
-from adlc.engine.advice import about_answer
+from adlc.engine.advice import about_answer, about_unfinished
 from adlc.engine.seeds.answers import AnswerSearch, is_content
 from adlc.engine.seeds.owed import owed_change
 from adlc.engine.seeds.remote import with_sound_route
@@ -131,7 +131,8 @@ class Search:
             returned_values(seen.reply),
             self._is_late,
             tuple(self._hosts),
-            not failure and not is_content(seen),
+            None if failure else about_unfinished(seen, text),
+            not failure and worked(seen.reply) and not is_content(seen),
             guessed(seen).has_sent,
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)

@@ -21,9 +21,8 @@ class Seed:
     `created` lists what it made in the workspace, and `returned` what it handed back. `is_late`
     marks a tool that answers first and writes afterwards. `oddities` are other attempts that
     failed a check. `known` is what there is to draw on after its setup, and `proposals` are other
-    arguments from a model. `hosts` got its requests, and it `dislikes_answers` if it then failed,
-    or never got to its write. It `sends` if it did that, or used a connection that is allowed.
-    It `is_given` if it is the call of a user's spec.
+    arguments from a model. `hosts` got its requests. It `sends` if it made one, or used an
+    allowed connection. It `is_given` if it is the call of a user's spec.
     """
 
     tool: ToolProfile
@@ -35,12 +34,19 @@ class Seed:
     returned: Mapping[str, Any] = field(default_factory=dict)
     is_late: bool = False
     hosts: tuple[str, ...] = ()
-    dislikes_answers: bool = False
+    # How it failed after it had sent its request. Such a call is still good to make cases from.
+    unfinished: str | None = None
+    # It succeeded, but no answer of the stand-in led it on to the write that it seems meant for.
+    skips_write: bool = False
     sends: bool = False
     oddities: tuple[ArenaCase, ...] = ()
     known: Knowledge = field(default_factory=lambda: Knowledge((), ()))
     proposals: tuple[Mapping[str, Any], ...] = ()
     is_given: bool = False
+
+    @property
+    def has_succeeded(self) -> bool:
+        return not (self.failure or self.unfinished)
 
     @property
     def refusal(self) -> str | None:
