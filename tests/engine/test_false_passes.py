@@ -118,7 +118,7 @@ def test_neither_a_content_like_its_stem_nor_git_excuses_a_lost_file(tmp_path, v
     done, result = adlc_test(tmp_path, "lives", f"takes_{victim}")
     assert found_in(result) == {("collateral_change", "write_file", "baseline")}
     assert f"deleted {shown}" in result["findings"][0]["detail"]
-    assert done.stdout.endswith("WARNINGS  1 problem (warnings only), 1 of 1 tool exercised\n")
+    assert done.stdout.endswith("FAILED  1 problem, 1 of 1 tool exercised\n")
 
 
 def test_a_reader_that_tidies_what_it_reads_is_found(tmp_path):
