@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from adlc.model.errors import InputError
-from adlc.sandbox.launchers import read_launch
+from adlc.sandbox.launchers import Launch
 from adlc.sandbox.mentions import Mention, in_variable
 
 _SETTINGS_FILE = re.compile(r".*\.(ya?ml|toml|ini|cfg|conf|env|properties|pem|key|crt)", re.I)
@@ -17,7 +17,7 @@ def disarm(
     words: Sequence[str], env: Mapping[str, str], base: Path
 ) -> tuple[list[str], dict[str, str], list[str]]:
     """The words and variables with every real data path replaced, and a note on each."""
-    launch = read_launch(words, base)
+    launch = Launch(words, base)
     for path in launch.real_paths_in_code():
         raise InputError(
             f"its shell code names the real path {path}, and adlc cannot tell data from program "

@@ -10,7 +10,7 @@ from typing import Self
 from adlc.model.errors import InputError, ServerError
 from adlc.sandbox import mentions
 from adlc.sandbox.caches import Cache
-from adlc.sandbox.launchers import Launch, find_upwards, read_launch
+from adlc.sandbox.launchers import Launch, find_upwards
 from adlc.sandbox.projects import relocate
 
 
@@ -52,13 +52,13 @@ class Command:
         here = {"project": str(project)}
         folder = _folder(cwd, project)
         base = Path(folder) if folder and not mentions.has_placeholder(folder) else project
-        launch = read_launch(words, base)
+        launch = Launch(words, base)
         env = {**env, **launch.env}
         _refuse_real_paths(launch, env)
         used = mentions.placeholders("\0".join([*words, *env.values()]))
 
         # Read again, so that `--directory {project}/x` is treated like `--directory x`.
-        launch = read_launch([mentions.fill(word, here) for word in words], base)
+        launch = Launch([mentions.fill(word, here) for word in words], base)
         env = {name: mentions.fill(value, here) for name, value in env.items()}
         for name in filter(mentions.is_tooling, env):
             env[name] = mentions.absolute_search_path(env[name], launch.base)

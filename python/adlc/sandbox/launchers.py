@@ -3,9 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from adlc.model.documents import read_json
@@ -27,21 +26,33 @@ _SOURCE = re.compile(r".+\.(pyz?|[cm]?[jt]s|tsx|rb|pl|php|lua|sh|jar|dll|wasm)")
 _DECORATED = re.compile(r"(.+?)(\[[^\]]*\]|:[\w.]+)?", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Launch:
-    """A command taken apart. `words` and then `arguments` make it whole again."""
+def find_upwards(start: Path, *names: str) -> Path | None:
+    """The nearest of `names` in `start` or above it, which is how launchers find their project."""
+    paths = (up / name for up in (start, *start.parents) for name in names)
+    return next(filter(os.path.exists, paths), None)
 
-    words: tuple[str, ...]  # the program, launchers' options and the script, with absolute paths
-    arguments: tuple[str, ...]
-    env: Mapping[str, str]  # from `env A=b`, which is taken out of the words
-    base: Path  # where the launcher was to look; options that change folder are taken out too
-    families: frozenset[str]
-    imports: bool  # Python finds the server by a module's name
-    uv_run: int | None  # where options can be added to a `uv run`
-    shell_words: tuple[str, ...]  # the words inside `sh -c`
-    elsewhere: bool  # a container engine or another machine starts the server
-    task: Path | None  # the folder in which a task, such as a package.json script, runs
-    starts_at_task: bool  # its runner cannot be told that folder, and must start there
+
+class Launch:
+    """A command as typed in the folder `base`, taken apart so that it works from any other.
+
+    `words` and then `arguments` make it whole again.
+    """
+
+    def __init__(self, words: Sequence[str], base: Path) -> None:
+        self.words: list[str] = []  # the program, launchers' options and the script, made absolute
+        self.arguments = list(words)  # what is left once those are read
+        self.env: dict[str, str] = {}  # from `env A=b`, which is taken out of the words
+        self.base = base  # where the launcher was to look; options that move it are taken out too
+        self.families: set[str] = set()
+        self.imports = False  # Python finds the server by a module's name
+        self.uv_run: int | None = None  # where options can be added to a `uv run`
+        self.shell_words: list[str] = []  # the words inside `sh -c`
+        self.elsewhere = False  # a container engine or another machine starts the server
+        self.task: Path | None = None  # the folder in which a task, such as an npm script, runs
+        self.starts_at_task = False  # its runner cannot be told that folder, and must start there
+        self._command()
+        if not self.words:
+            raise InputError("the server's command names no program")
 
     def real_paths(self) -> list[list[Mention]]:
         """For each argument, the paths on this machine that it gives the server."""
@@ -59,60 +70,22 @@ class Launch:
             for mention in in_variable(word.rpartition("=")[0], word, self.base)
         ]
 
-
-def read_launch(words: Sequence[str], base: Path) -> Launch:
-    """Read `words` as typed in the folder `base`, so that they work from any other."""
-    reader = _Reader(list(words), base)
-    reader.command()
-    if not reader.own:
-        raise InputError("the server's command names no program")
-    return Launch(
-        words=tuple(reader.own),
-        arguments=tuple(reader.rest),
-        env=reader.env,
-        base=reader.base,
-        families=frozenset(reader.families),
-        imports=reader.imports,
-        uv_run=reader.uv_run,
-        shell_words=tuple(reader.shell_words),
-        elsewhere=reader.elsewhere,
-        task=reader.task,
-        starts_at_task=reader.starts_at_task,
-    )
-
-
-def find_upwards(start: Path, *names: str) -> Path | None:
-    """The nearest of `names` in `start` or above it, which is how launchers find their project."""
-    paths = (up / name for up in (start, *start.parents) for name in names)
-    return next(filter(os.path.exists, paths), None)
-
-
-class _Reader:
-    def __init__(self, words: list[str], base: Path) -> None:
-        self.rest, self.base = words, base
-        self.own: list[str] = []
-        self.env: dict[str, str] = {}
-        self.families: set[str] = set()
-        self.shell_words: list[str] = []
-        self.uv_run: int | None = None
-        self.task: Path | None = None
-        self.imports = self.elsewhere = self.starts_at_task = False
-
-    def command(self, *, package: bool = False) -> None:
-        while self.rest and not package and (assignment := _ASSIGNMENT.fullmatch(self.rest[0])):
+    def _command(self, *, package: bool = False) -> None:
+        rest = self.arguments
+        while rest and not package and (assignment := _ASSIGNMENT.fullmatch(rest[0])):
             self.env[assignment[1]] = assignment[2]
-            del self.rest[0]
-        if not self.rest:
+            del rest[0]
+        if not rest:
             return
-        word = self.rest.pop(0)
+        word = rest.pop(0)
         name = re.split(r"@|==|\[", os.path.basename(word))[0] if package else Path(word).name
         scoped = package and word.startswith("@")
-        launcher = None if scoped else launcher_named(name, self.rest)
+        launcher = None if scoped else launcher_named(name, rest)
         if launcher is None or launcher.family != "env":
             is_script = bool(
-                self.own and _SOURCE.fullmatch(word) and os.path.isfile(self.base / word)
+                self.words and _SOURCE.fullmatch(word) and os.path.isfile(self.base / word)
             )
-            self.own.append(self._place(word, always=is_script or ("/" in word and not package)))
+            self.words.append(self._place(word, always=is_script or ("/" in word and not package)))
         if runs_elsewhere(name) and not package:
             self.elsewhere = True
         elif launcher is not None:
@@ -122,20 +95,20 @@ class _Reader:
 
     def _launcher(self, name: str, launcher: Launcher) -> None:
         self.families.add(launcher.family)
-        start = len(self.own)
-        is_named = self._options(launcher) or not self.rest
+        start = len(self.words)
+        is_named = self._options(launcher) or not self.arguments
         if launcher.then == "task" or (not is_named and self._is_package_script(launcher)):
             self._task(launcher, start)
-            self.own += [] if is_named else [self.rest.pop(0)]
+            self.words += [] if is_named else [self.arguments.pop(0)]
         elif is_named:
             return
         elif launcher.then == "script":
-            self.own.append(self._place(self.rest.pop(0), always=True))
+            self.words.append(self._place(self.arguments.pop(0), always=True))
         else:
             if launcher.then == "duration":
-                self.own.append(self.rest.pop(0))
+                self.words.append(self.arguments.pop(0))
             self.imports |= launcher.family == "python"
-            self.command(package=launcher.then == "package")
+            self._command(package=launcher.then == "package")
 
     def _is_package_script(self, launcher: Launcher) -> bool:
         """For a runner that takes either a file or a task."""
@@ -143,60 +116,60 @@ class _Reader:
         with suppress(InputError):
             match manifest and read_json(manifest):
                 case {"scripts": dict(scripts)}:
-                    return self.rest[0] in scripts
+                    return self.arguments[0] in scripts
         return False
 
     def _task(self, launcher: Launcher, start: int) -> None:
         if manifest := find_upwards(self.base, *launcher.manifests.split()):
             self.task, self.starts_at_task = manifest.parent, not launcher.locates
             # Deno takes options only after its verb.
-            start = self.own.index("task", start) + 1 if launcher.verbs == "task" else start
-            self.own[start:start] = [word.format(self.task) for word in launcher.locates.split()]
+            start = self.words.index("task", start) + 1 if launcher.verbs == "task" else start
+            self.words[start:start] = [word.format(self.task) for word in launcher.locates.split()]
 
     def _options(self, launcher: Launcher) -> bool:
         """Take the launcher's options, and tell whether one of them named the server."""
-        verbs = launcher.verbs.split()
+        verbs, rest = launcher.verbs.split(), self.arguments
         pending: list[tuple[int, str, str, bool]] = []
         named = False
-        while self.rest and not named and (self.rest[0].startswith("-") or self.rest[0] in verbs):
-            word = self.rest.pop(0)
+        while rest and not named and (rest[0].startswith("-") or rest[0] in verbs):
+            word = rest.pop(0)
             option, value = _split_option(word, launcher)
             roles = {
                 role
                 for role in ("valued", "paths", "inline", "entry", "moves")
                 if option in getattr(launcher, role).split()
             }
-            separate = bool(roles and value is None and self.rest)
-            value = self.rest.pop(0) if separate else value
+            separate = bool(roles and value is None and rest)
+            value = rest.pop(0) if separate else value
             if word in verbs:
                 verbs.remove(word)
             if value is not None and "moves" in roles:
                 self._move(option, value)
             elif launcher.family != "env":
-                self.own += [word, value or ""] if separate else [word]
+                self.words += [word, value or ""] if separate else [word]
                 if word == "run" and launcher.family == "uv":
-                    self.uv_run = len(self.own)
+                    self.uv_run = len(self.words)
                 named = value is not None and bool(roles & {"inline", "entry"})
                 if value is not None and "inline" in roles:
                     self._code(launcher, value)
                 elif value is not None and "entry" in roles and launcher.family != "other":
                     self._module(value)
                 elif value:
-                    prefix = self.own[-1].removesuffix(value)
+                    prefix = self.words[-1].removesuffix(value)
                     always = bool(roles & {"paths", "entry"})
-                    pending.append((len(self.own) - 1, prefix, value, always))
+                    pending.append((len(self.words) - 1, prefix, value, always))
             if word == "--":
                 break
         # Last, because a change of folder applies to the options before it as well.
         for index, prefix, value, always in pending:
             parts = value.split(":") if always and "://" not in value else [value]
-            self.own[index] = prefix + ":".join(self._place(p, always=always) for p in parts)
+            self.words[index] = prefix + ":".join(self._place(p, always=always) for p in parts)
         return named
 
     def _move(self, option: str, value: str) -> None:
         folder = absolute(value, self.base)
         if has_placeholder(value):
-            self.own += [option, value]
+            self.words += [option, value]
         elif os.path.isdir(folder):
             self.base = Path(folder)
         else:
@@ -204,7 +177,7 @@ class _Reader:
 
     def _module(self, name: str) -> None:
         self.imports = True
-        if name in ("uv", "pipx", "fastmcp") and (launcher := launcher_named(name, self.rest)):
+        if name in ("uv", "pipx", "fastmcp") and (launcher := launcher_named(name, self.arguments)):
             self._launcher(name, launcher)
 
     def _code(self, launcher: Launcher, code: str) -> None:
@@ -219,12 +192,12 @@ class _Reader:
             self.elsewhere |= any(runs_elsewhere(Path(word).name) for word in self.shell_words)
 
     def _script_of_unknown_runner(self) -> None:
-        count = 2 if self.rest[:1] == ["run"] else 1
-        if len(self.rest) >= count and _SOURCE.fullmatch(self.rest[count - 1]):
-            script = absolute(self.rest[count - 1], self.base)
+        count = 2 if self.arguments[:1] == ["run"] else 1
+        if len(self.arguments) >= count and _SOURCE.fullmatch(self.arguments[count - 1]):
+            script = absolute(self.arguments[count - 1], self.base)
             if os.path.isfile(script):
-                self.own += [*self.rest[: count - 1], script]
-                del self.rest[:count]
+                self.words += [*self.arguments[: count - 1], script]
+                del self.arguments[:count]
 
     def _place(self, word: str, *, always: bool) -> str:
         """Make `word` absolute if it is a path. Unless `always`, a bare word is a name."""
