@@ -10,18 +10,11 @@ from adlc.model.text import printable
 @click.command("ops")
 @click.argument("words", metavar="[OP | MODULE | FILE | FOLDER]...", nargs=-1)
 @click.option("--list", "list_only", is_flag=True, help="List the ops and their laws, and exit.")
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    show_default=True,
-    help="Seed of the random inputs.",
-)
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the random inputs.")
 @click.option(
     "--timeout",
     type=values.time_limit,
     default="10s",
-    show_default=True,
     metavar="TIME",
     help="How long one call may take.",
 )
@@ -30,7 +23,6 @@ from adlc.model.text import printable
     "--network",
     type=values.network,
     default="sealed",
-    show_default=True,
     metavar="sealed|open",
     help="With sealed, your ops reach no host.",
 )

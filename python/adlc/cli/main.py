@@ -21,7 +21,11 @@ _COMMANDS = "test replay compare demo init merge gauntlet generate run report sn
 @click.group(
     cls=LazyGroup,
     modules={name: name for name in _COMMANDS.split()},
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
     epilog="Exit codes: 0 passed, 1 failed or found something, 2 wrong usage, 3 could not judge.",
 )
 @click.version_option(__version__, prog_name="adlc")

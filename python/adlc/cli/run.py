@@ -45,7 +45,6 @@ from adlc.sandbox.shell import run_in_shell
     "--timeout",
     type=values.time_limit,
     default="60s",
-    show_default=True,
     metavar="TIME",
     help="The time limit for CMD.",
 )
@@ -53,7 +52,6 @@ from adlc.sandbox.shell import run_in_shell
     "--settle",
     type=values.pause,
     default="250ms",
-    show_default=True,
     metavar="TIME",
     help="How long to wait for writes after CMD ends.",
 )
