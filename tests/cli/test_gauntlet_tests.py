@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from adlc.cli import gauntlet_tests
 from adlc.config.gauntlet import SuiteSettings
-from adlc.config.load import load_settings
 from adlc.model.errors import InputError
 from adlc.model.gauntlet import MutationClass
+from tests.config.loading import load_settings
 from tests.report.samples import EDITED, edit, suite
 from tests.support import write_tree
 

@@ -6,10 +6,10 @@ import click
 import pytest
 
 from adlc.cli.options import current_choices, server_options
-from adlc.config.load import load_settings
 from adlc.config.starter import starter_text
 from adlc.model.errors import InputError
 from adlc.model.snapshot import Limits
+from tests.config.loading import load_settings
 from tests.support import write_tree
 
 EVERYTHING = """

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from adlc.config.file import MAX_CHARACTERS
 from adlc.config.keys import KEYS
-from adlc.config.load import load_settings
 from adlc.model.errors import InputError
 from adlc.model.expectation import Creates
 from adlc.model.finding import Acceptance
 from adlc.model.snapshot import Limits
+from tests.config.loading import load_settings
 from tests.support import write_tree
 
 CLEAN = '''\

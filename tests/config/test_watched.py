@@ -1,7 +1,7 @@
 import pytest
 
-from adlc.config.load import load_settings
 from adlc.model.errors import InputError
+from tests.config.loading import load_settings
 from tests.support import write_tree
 
 POSTGRES = 'postgres = "postgresql:///db"\n'

@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
 from adlc.config.keys import KEYS
-from adlc.config.load import load_settings, read_seeds
+from adlc.config.load import read_seeds
 from adlc.engine import saved
 from adlc.llm.proposal_file import ProposalFile
 from adlc.llm.question import Question
@@ -18,6 +18,7 @@ from adlc.model.fields import Location
 from adlc.model.result import RunResult
 from adlc.model.spec import Case
 from docs import make_schemas
+from tests.config.loading import load_settings
 from tests.formats.schemas import published, validate
 from tests.report import samples
 from tests.support import ROOT, run_adlc

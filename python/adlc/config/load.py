@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from adlc.config.choices import Choices
-from adlc.config.file import find_choices, read_choices
 from adlc.config.keys import LIMITS
 from adlc.config.settings import ModelSettings, Settings
 from adlc.config.watched import check_postgres, with_located_probes
@@ -24,12 +23,6 @@ _AS_CHOSEN = (
     *("scratch", "without", "home", "allow_read"),
 )
 _FROM_ENVIRONMENT = ("env", "headers", "url", "postgres")
-
-
-def load_settings(source: str | os.PathLike[str] = ".") -> Settings:
-    """The settings in a file, or in the one nearest to a folder. With none, the defaults."""
-    path = Path(source)
-    return settings_of(find_choices(path) if path.is_dir() else read_choices(path))
 
 
 def settings_of(choices: Choices) -> Settings:
