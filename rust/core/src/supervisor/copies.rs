@@ -1,6 +1,7 @@
 //! Making a call on the copy of a file, for a caller that named the real one.
 //!
-//! A mount would be simpler, but takes a namespace.
+//! A mount would be simpler, but takes a namespace. The supervisor is not confined, so it resolves
+//! every link first, and changes only files in the run's private folder.
 
 use std::ffi::CString;
 use std::fs::File;
