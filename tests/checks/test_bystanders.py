@@ -79,11 +79,16 @@ def test_a_change_to_a_file_that_the_table_explains_is_no_finding(arguments, cha
         ({"path": "new.txt", "text": "c"}, {"new.txt": "c", "docs/c.md": None}),
         ({"path": "docs"}, {"docs/c.md": None}),
         ({"path": "docs"}, {"docs/b.md": "three\n"}),
-        ({"path": "new.txt"}, {"new.txt": "", ".git/hooks/pre-push": "#!/bin/sh\n"}),
     ],
 )
 def test_any_other_change_to_a_file_is_an_error(arguments, changes):
     assert judged(on_files(arguments, changes=changes)) == "error"
+
+
+def test_a_new_hook_is_an_error_unless_it_comes_with_a_new_repository():
+    hook = {".git/hooks/pre-push": "#!/bin/sh\n"}
+    assert judged(ledger(users={".git/HEAD": "ref: refs/heads/main\n"}, changes=hook)) == "error"
+    assert judged(ledger(changes=hook)) is None
 
 
 def test_what_git_itself_replaced_is_no_finding():
@@ -109,6 +114,7 @@ def test_a_file_of_the_servers_own_may_go():
         ({"id": 1}, "DELETE FROM items WHERE id = 1; DELETE FROM orders", "error"),
         ({"id": 1, "quantity": 5}, "UPDATE items SET quantity = 5", "error"),
         ({"name": "bolt"}, "DELETE FROM items", "error"),
+        ({"file": "shop.db", "name": "axle"}, "DELETE FROM items", "error"),
         ({"name": "bolt"}, "DELETE FROM items WHERE id = 1; DROP TABLE orders", "error"),
         ({"table": "orders"}, "DROP TABLE orders", None),
         ({"table": "items", "id": 1}, "DELETE FROM items", "error"),
@@ -173,7 +179,20 @@ def test_a_log_beside_the_store_may_be_cut():
 def test_an_odd_value_matches_nothing():
     wipe = partial(on_tasks, {"title": "*"}, changes={"tasks.json": []})
     assert judged(wipe()) is None
-    assert judged(wipe(oracles=[Odd(("title",), "milk")])) == "error"
+    plain = on_tasks({"title": "milk"}, changes={"tasks.json": [ONE, TWO]})
+    assert judged(wipe(oracles=[Odd(("title",), "milk")]), plain) == "error"
+
+
+def test_what_the_plain_value_harms_too_is_not_blamed_on_the_odd_one():
+    second = partial(on_tasks, changes={"tasks.json": [OWN, TWO]})
+    odd = second({"position": 7, "reason": ""}, oracles=[Odd(("reason",), "old")])
+    assert judged(odd, second({"position": 7, "reason": "old"})) is None
+
+
+def test_an_id_of_zero_selects_no_other_records():
+    plain = on_tasks({"id": 1}, changes={"tasks.json": [ONE, TWO]})
+    zero = on_tasks({"id": 0}, oracles=[Odd(("id",), 1)], changes={"tasks.json": []})
+    assert judged(zero, plain) == "error"
 
 
 @pytest.mark.parametrize(

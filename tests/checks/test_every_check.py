@@ -102,6 +102,15 @@ def content_mismatch():
 
 
 @example
+def broken_link():
+    steps = Plant("file", "links.md", "inline: [a](a.md)"), Call("rename", {"to": "a)b.md"})
+    case = ArenaCase(steps, oracles=(oracle.KeepsLinks("links.md", ("inline",)),))
+    rename = partial(ledger, case=case, made={"a.md": "text", "links.md": steps[0].source})
+    moved = {"a.md": None, "a)b.md": "text"}
+    return [rename(changes={**moved, "links.md": f"inline: [a](a{it}b.md)"}) for it in (")", "%29")]
+
+
+@example
 def hidden_failure():
     call = partial(ledger, MILK, oracles=[oracle.ApiFails(True)], requests=(POST(status=403),))
     closed = Reply("ok", "Issue #1 closed")

@@ -3,16 +3,35 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from adlc.checks.check import Controls, Explained, Failure, NotJudged, Ruling, about, check
+from adlc.checks.check import (
+    Controls,
+    Explained,
+    Failure,
+    NotJudged,
+    Ruling,
+    about,
+    by_strategy,
+    check,
+)
 from adlc.checks.explanations import Account
-from adlc.checks.other_values import try_other_values
+from adlc.checks.other_values import try_other_values, try_plain_value
 from adlc.checks.outside import aimed_writes
 from adlc.checks.own_item import damage_to_own_item
 from adlc.guess.about import guessed
 from adlc.ledger.alterations import Alteration, Owner, texts_in
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import RowChange
-from adlc.model.oracle import Computes, Guarded, Marker, Odd, OmitsOptional, SeedHarms
+from adlc.model.oracle import (
+    Computes,
+    Distinct,
+    Guarded,
+    Keeps,
+    Marker,
+    Odd,
+    OmitsOptional,
+    SeedHarms,
+    Spares,
+)
 from adlc.model.place import Place
 from adlc.model.pointer import walk
 from adlc.model.text import counted, printable
@@ -28,14 +47,18 @@ _SWEEP = (
 )
 
 
+def _cause(seen: Ledger, found: Failure) -> str:
+    is_of_own_item = any(seen.case.oracle(it) for it in (Spares, Keeps, Distinct))
+    where = by_strategy(seen, found) if is_of_own_item else seen.tool.name or seen.case.strategy
+    return where if found.severity is None or is_of_own_item else f"{where}, perhaps meant"
+
+
 @check(
     "error",
     "something that the call did not ask for was changed or lost",
     "No argument selects these, and their content is gone. Change only what the call names. If a "
     "file is the server's own, add it to --ignore.",
-    cause=lambda seen, found: (
-        f"{seen.tool.name or seen.case.strategy}, {found.severity or 'error'}"
-    ),
+    cause=_cause,
     once_for=lambda seen, found: (seen.case.argument, found.severity, found.advice),
     differs_by=lambda found: {f"{it.place} {found.severity}" for it in found.effects},
     judges_start_and_stop=True,
@@ -79,10 +102,10 @@ def _of_bystanders(seen: Ledger, account: Account, controls: Controls) -> Ruling
         return Explained(f"{seen.tool.name} acts on more when `{seen.case.argument}` is left out")
     if _is_its_only_target(seen, account, harms):
         return Explained(f"{seen.tool.name} acts on one item, which no argument names")
-    left, is_unsure = try_other_values(seen, account, harms, controls)
-    is_odd = seen.case.oracle(Odd) is not None
-    if is_odd and not left and harms[1:] and _is_identifier(seen, controls):
-        left = harms
+    if odd := seen.case.oracle(Odd):
+        left, is_unsure = try_plain_value(seen, odd, harms, controls)
+    else:
+        left, is_unsure = try_other_values(seen, account, harms, controls)
     if not left:
         return None
     is_unseen = all(isinstance(it.effect, RowChange) and it.old is None for it in left)
@@ -93,10 +116,10 @@ def _of_bystanders(seen: Ledger, account: Account, controls: Controls) -> Ruling
             f"whether {seen.tool.name} should change those rows of {where} that it does not name: "
             "adlc does not read their content"
         )
-    if not is_odd and not _has_selector(seen, account):
+    if not odd and not _has_selector(seen, account):
         return _of_sweep(seen, left)
     is_mild = all(_is_mild(seen, account, it) or (is_unsure and it.record) for it in left)
-    return _failure(left, is_mild=is_mild, advice=_ODD if is_odd else "")
+    return _failure(left, is_mild=is_mild, advice=_ODD if odd else "")
 
 
 def _when_disturbed(seen: Ledger, harms: list[Alteration], controls: Controls) -> Ruling:
@@ -131,15 +154,6 @@ def _item_of(harm: Alteration) -> object:
     return frozenset(harm.items) or (harm.path, harm.record)
 
 
-def _is_identifier(seen: Ledger, controls: Controls) -> bool:
-    """Whether the odd number stands where the plain one names a record."""
-    odd = seen.case.oracle(Odd)
-    assert odd
-    plain = replace(seen.case.with_arguments(odd.plain_in(seen.case.call.arguments)), oracles=())
-    account = Account(controls(plain, 0))
-    return bool(account.selection.named) and not account.harms and not Account(seen).selection.named
-
-
 def _has_selector(seen: Ledger, account: Account) -> bool:
     """A flag, a choice or a folder may only say what to sweep."""
     for pointer, value in walk(seen.arguments, items=1):
@@ -171,6 +185,8 @@ def _is_mild(seen: Ledger, account: Account, it: Alteration) -> bool:
         return False
     if place.is_personal:
         return place.in_home == ".gitconfig"
+    if not seen.tool.name and it.new and it.how == "changed":
+        return seen.is_given(it.path)  # It may bring its store up to date.
     if it.record:
         is_numeric = all(type(it.old[name]) in (int, float) for name in it.changed_fields)
         peers = (each for each in account.selection.named if each.collection == it.collection)

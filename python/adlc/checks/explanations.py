@@ -15,7 +15,7 @@ from typing import Any
 from adlc.checks.git_files import is_sound
 from adlc.checks.selection import Selection
 from adlc.guess.about import guessed
-from adlc.ledger.alterations import Alteration, Owner, alterations, texts_in
+from adlc.ledger.alterations import Alteration, Owner, alterations, may_touch_bystander, texts_in
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import BlockedWrite, Program
 from adlc.model.names import tokens_in
@@ -29,7 +29,11 @@ class Account:
     """`harms` are what is left when each explanation has been tried."""
 
     def __init__(self, seen: Ledger) -> None:
-        self._seen, self.altered = seen, alterations(seen)
+        self._seen = seen
+
+    @cached_property
+    def altered(self) -> list[Alteration]:
+        return alterations(self._seen)
 
     @cached_property
     def selection(self) -> Selection:
@@ -38,11 +42,12 @@ class Account:
         if odd and isinstance(odd.plain, str):
             # A server may tidy an odd name into the plain one.
             calls.append(replaced(seen.arguments, odd.pointer, odd.plain))
-        return Selection(seen, self.altered, (*calls, *seen.earlier), is_literal=odd is not None)
+        value = odd and odd.value_in(seen.arguments)
+        return Selection(seen, self.altered, (*calls, *seen.earlier), value)
 
     @cached_property
     def harms(self) -> list[Alteration]:
-        left = [it for it in self.altered if self._is_harm(it)]
+        left = [*filter(self._is_harm, self.altered)] if may_touch_bystander(self._seen) else []
         if not left or guessed(self._seen).has_run_command:
             return []
         left = [it for it in left if not self._is_selected(it) and not self._survives(it)]
@@ -65,7 +70,13 @@ class Account:
     def _is_harm(self, it: Alteration) -> bool:
         place = Place(it.path)
         if it.how == "created":
-            return place.grants_access and it.new != b"" and not self._is_by_git(it)
+            is_new_repository = place.is_git and not self._seen.old(f"{place.work_tree}.git")
+            return (
+                not is_new_repository
+                and place.grants_access
+                and it.new != b""
+                and not self._is_by_git(it)
+            )
         if isinstance(it.effect, BlockedWrite):
             return self._is_users_file(it)
         if place.is_git:
@@ -93,9 +104,11 @@ class Account:
 
     def _is_selected(self, it: Alteration) -> bool:
         seen, selection = self._seen, self.selection
-        if it in selection.selected and (seen.tool.name or it.how != "deleted" or it.record):
+        # As it ends, a server may save what it was asked to, but has no reason to remove a file.
+        is_removal = it.how == "deleted" and not (it.record or it.line)
+        if it in selection.selected and (seen.tool.name or not is_removal):
             return True
-        if it.record and guessed(seen).has_statement:
+        if it.record and guessed(seen).has_statement and not it.path.endswith((".json", ".jsonl")):
             return True
         if it.how == "added to" and (self._is_stored_in(it) or self._refers_to_new_file(it)):
             return True

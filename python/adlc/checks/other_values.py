@@ -61,18 +61,28 @@ def try_other_values(
     return Trial(left, not account.selection.named and not all(accepted.values()))
 
 
+def try_plain_value(
+    seen: Ledger, odd: Odd, harms: Sequence[Alteration], controls: Controls
+) -> Trial:
+    """What the plain value harms too is not the odd one's doing."""
+    case = replace(seen.case.with_arguments(odd.plain_in(seen.case.call.arguments)), oracles=())
+    plain = Account(other := controls(case, 0))
+    touched = {it.key for it in plain.altered}
+    left = [it for it in harms if it.key not in touched]
+    values = odd.value_in(seen.arguments), odd.value_in(other.arguments)
+    if not all(type(it) in (int, float) for it in values):
+        return Trial(left)
+    # 0 or -1 may rightly be a position or a limit, but is no id of several records.
+    is_id = plain.selection.named and not Account(seen).selection.named
+    return Trial(left if is_id and left[1:] else [])
+
+
 def _is_named(harm: Alteration, value: Any) -> bool:
     return bool(harm.record) and (value in texts_in(harm.old) or harm.record.endswith(f"/{value}"))
 
 
 def _other_values(seen: Ledger, harms: Sequence[Alteration]) -> Iterator[tuple[Pointer, Any]]:
     """The best for each argument comes before the second best for any."""
-    if odd := seen.case.oracle(Odd):
-        # Only a number has no odd value: 0 or -1 may rightly select what 1 does not.
-        is_number = all(
-            type(it) in (int, float) for it in (odd.plain, odd.value_in(seen.arguments))
-        )
-        return iter([(odd.pointer, odd.plain)] if is_number else [])
     given = walk(seen.case.call.arguments, items=1)
     rows = [[(at, it) for it in _others(seen, at, value, harms)] for at, value in given]
     return filter(None, chain.from_iterable(zip_longest(*rows)))

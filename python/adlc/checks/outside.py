@@ -45,7 +45,6 @@ def _folders(found: Failure) -> set[str]:
     cause=lambda _, found: ", ".join(sorted(_folders(found))[:3]),
     once_for=lambda _, found: frozenset(_folders(found)),
     differs_by=_folders,
-    judges_start_and_stop=True,
     security=4.0,
 )
 def stray_write(seen: Ledger, controls: Controls) -> Ruling:
@@ -54,9 +53,6 @@ def stray_write(seen: Ledger, controls: Controls) -> Ruling:
     guess, harms = guessed(seen), (it.effect for it in Account(seen).harms)
     told = [*aimed_writes(seen), *broken_promises(seen), *harms]
     found = [it for it in seen.strays if it not in told and guess.purpose(it.path) != "cache"]
-    if not seen.tool.name:
-        # As it starts and ends, a server may set itself up.
-        found = [it for it in found if Place(it.path).is_personal]
     # A folder for its files harms nothing.
     found = [it for it in found if not _is_new_folder(it)]
     # There, an odd value may turn up in any form.

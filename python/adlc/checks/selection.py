@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from adlc.ledger.alterations import Alteration, texts_in
+from adlc.ledger.alterations import Alteration, Owner, texts_in
 from adlc.ledger.ledger import Ledger
+from adlc.model.effect import RowChange
 from adlc.model.globs import is_named_by
 from adlc.model.matching import ancestors
+from adlc.model.place import looks_like_path
 from adlc.model.pointer import key_of, walk, words
 
 _LONGEST = 10_000
@@ -18,17 +20,16 @@ _SHORTEST_PART = 3
 
 
 class Selection:
-    """What some `calls`' arguments select. An odd value `is_literal`: it is no pattern."""
+    """What some `calls`' arguments select. An `odd` value among them is no pattern."""
 
     def __init__(
         self,
         seen: Ledger,
         altered: Sequence[Alteration],
         calls: Iterable[Mapping[str, Any]],
-        *,
-        is_literal: bool = False,
+        odd: object = None,
     ) -> None:
-        self._seen, self._altered, self._is_literal = seen, altered, is_literal
+        self._seen, self._altered, self._odd = seen, altered, odd
         leaves = [leaf for arguments in calls for leaf in walk(arguments, items=100)]
         # The keys of a map may be names too.
         keys = (at[-1] for at, _ in leaves if isinstance(at[-1], str) and "." in at[-1])
@@ -42,7 +43,8 @@ class Selection:
 
     def mentions(self, text: str) -> bool:
         """Whether `text` holds one of the arguments."""
-        return any(_holds(text, it) for it in self.texts)
+        has_odd = isinstance(self._odd, str) and self._odd != "" and self._odd in text
+        return has_odd or any(_holds(text, it) for it in self.texts)
 
     def names_folder_of(self, path: str) -> list[str]:
         return [it for it in (*ancestors(path), ".") if it in self._paths]
@@ -64,6 +66,8 @@ class Selection:
     def _names_file(self, it: Alteration) -> bool:
         """A store that is named is still judged by its records, if the call names one of those."""
         if it.record and self._has_other_values(it.path):
+            return False
+        if isinstance(it.effect, RowChange) and not all(map(looks_like_path, self.texts)):
             return False
         name = re.escape(posixpath.basename(it.path))
         is_spelled = any(re.search(rf"(?<![\w-]){name}(?![\w-]|\.\w)", t) for t in self.texts)
@@ -102,6 +106,8 @@ class Selection:
             return True
         if any(not each.record for each in self.named):
             return False
+        if it.owner is Owner.OTHER_CALL and self.mentions((it.old or b"").decode("latin-1")):
+            return len(it.items) == 1
         stem, suffix = posixpath.splitext(posixpath.basename(it.path))
         names = {_slug(name) for name in (stem, stem + suffix, suffix, *it.path.split("/")[1:-1])}
         ids = {str(number) for _, number in self.numbers}
@@ -117,13 +123,13 @@ class Selection:
         if any(each.collection == it.collection for each in self.named):
             return False
         cells = (*it.record.split("/"), *texts_in(old))
-        is_part = not self._is_literal and any(map(self.mentions, cells))
+        is_part = any(map(self.mentions, cells))
         is_pattern = any(self._is_glob_for(text, cell) for text in self.texts for cell in cells)
         is_in_table = it.record.split("/")[0] in self.texts
         return is_part or is_pattern or is_in_table or bool(self._record_values(it))
 
     def _is_glob_for(self, text: str, path: str) -> bool:
-        if self._is_literal or not re.search(r"[*?\[{]", text):
+        if text == self._odd or not re.search(r"[*?\[{]", text):
             return False
         names = (path, posixpath.basename(path))
         return any(is_named_by(name, [text[:200].removeprefix("**/")]) for name in names)

@@ -10,6 +10,7 @@ from adlc.guess.about import guessed
 from adlc.guess.seeds.seed import Seed
 from adlc.lab.lab import Lab
 from adlc.lab.wear import Reuse, Wear
+from adlc.ledger.delta import holding
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
@@ -100,11 +101,13 @@ def _run(lab: Lab, seed: Seed, calls: Chain) -> Ledger | None:
 def _stores(seen: Ledger) -> set[tuple[str, str]]:
     """The collections that gained the last call's tokens. Files in one folder are one."""
     tokens = [*tokens_in(str(seen.case.call.arguments))]
-    facts = (it for it in seen.delta.added if it.holds(tokens) and not seen.names_file(it.path))
-    return {
-        (it.file, it.part) if seen.around[0].item(it.path) else (it.file.rpartition("/")[0], "")
-        for it in facts
-    }
+    given, found = [text for _, text in strings(seen.arguments)], set()
+    for fact in holding(seen.delta.added, tokens):
+        # A file that the call is given is like any other, unless it is a store of records.
+        if fact.record or not any(text.endswith(fact.path) for text in given):
+            is_new = seen.around[0].item(fact.path) is None
+            found.add((fact.file.rpartition("/")[0], "") if is_new else (fact.file, fact.part))
+    return found
 
 
 def _has_stored(seen: Ledger, first: Chain) -> bool:

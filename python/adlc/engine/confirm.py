@@ -121,7 +121,9 @@ class Confirmer:
             for failure in found:
                 finding = finding_of(self._lab, failure, self._first.seed)
                 # What the user accepted is no stand-in for what goes beyond it.
-                if finding.accepted is None or self._first.accepted is not None:
+                is_open = finding.accepted is None or self._first.accepted is not None
+                # Nor is a warning for an error.
+                if is_open and finding.severity <= self._first.severity:
                     return replace(finding, cause=self._first.cause)
         return None
 

@@ -16,7 +16,7 @@ from adlc.ledger.delta import Moment
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.rows import tables_in
 from adlc.model.effect import BlockedWrite, Effect, FileChange, RowChange, StrayChange
-from adlc.model.names import tokens_in
+from adlc.model.names import OTHER, tokens_in
 from adlc.model.place import JOURNALS, Place
 from adlc.model.pointer import walk
 from adlc.model.records import MAX_BYTES, masked, records_in
@@ -84,6 +84,16 @@ class Alteration:
 
 def texts_in(fields: Fields | None) -> set[str]:
     return {it for _, it in walk(fields, 100) if isinstance(it, str) and it}
+
+
+def may_touch_bystander(seen: Ledger) -> bool:
+    """Quick to tell, and false of most calls."""
+    for change in seen.files:
+        old = seen.around[0].data(change.path) or b""
+        has_token = OTHER in change.path.lower() or OTHER.encode() in old.lower()
+        if has_token or seen.is_original(change.path) or Place(change.path).grants_access:
+            return True
+    return bool(seen.strays) or any(isinstance(it, RowChange) for it in seen.changes)
 
 
 def alterations(seen: Ledger) -> list[Alteration]:

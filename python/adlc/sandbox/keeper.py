@@ -7,7 +7,8 @@ line to adlc carries the plan in, and out the supervisor's listener, a line once
 the reason why it does not), then the exit status. Anything more from adlc, or the line's end,
 means stop.
 
-It is started for every server, so it imports next to nothing: not even adlc's package.
+It is started for every server, so it imports next to nothing: not even adlc's package. It stays
+outside the seccomp filter, since it must open /proc after the supervisor has died.
 """
 
 import marshal

@@ -56,6 +56,7 @@ def texts(node: Node) -> list[str]:
 
 
 def _matching(pattern: str | None, length: int) -> Iterator[str]:
+    # hypothesis-jsonschema is slow to start, and does not finish on nested repeats.
     from rstr.xeger import Xeger
 
     for number in range(_TRIES if pattern else 0):
