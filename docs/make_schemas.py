@@ -279,7 +279,7 @@ LOG_LINE = {
     "verdict": one_of(Status),
     **dict.fromkeys(("created", "modified", "deleted", "unexpected", "missing"), COUNT),
 }
-RUN_STATUS = {"run_status": maybe(one_of([*get_args(Status), "partial"]))}
+RUN_STATUS = {"run_status": maybe(one_of([*get_args(Status), "partial"])), "run_has_warnings": FLAG}
 SETTINGS = {
     "format": FORMAT,
     **{name: setting(key) for key in KEYS.values() for name in (key.name, key.singular) if name},

@@ -56,7 +56,7 @@ def test_the_log_has_the_verdict_of_its_run(tmp_path, options, word):
     options += ("--tool=move_file", "--report=log")
     done, result = adlc_test(tmp_path, "conduct", "clobber", *options)
     again = run_adlc("report", "log", cwd=tmp_path)
-    assert (last_word(done), again.returncode) == (word, done.returncode)
+    assert (last_word(done), last_word(again), again.returncode) == (word, word, done.returncode)
     lines = (tmp_path / "log").read_text().splitlines(keepends=True)
     assert len(lines) == result["cases"]
     validate("log-line", json.loads(lines[-1]))

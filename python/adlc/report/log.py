@@ -86,7 +86,8 @@ class RunLog:
 
     def close(self, result: RunResult) -> None:
         last = self._last or Completion("(the run)", "(none)", Verdict(result.status))
-        self._log._append(last, {"run_status": "partial" if result.is_partial else result.status})
+        status = "partial" if result.is_partial else result.status
+        self._log._append(last, {"run_status": status, "run_has_warnings": result.has_warnings})
 
 
 def _append(descriptor: int, line: bytes) -> None:

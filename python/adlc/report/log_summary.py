@@ -36,6 +36,7 @@ class LogSummary:
     runs: set[str] = field(default_factory=set)
     endings: Counter[str] = field(default_factory=Counter)
     open_runs: set[str] = field(default_factory=set)
+    has_warnings: bool = False
     examples: dict[str, list[str]] = field(default_factory=dict)
 
     @property
@@ -80,7 +81,11 @@ class LogSummary:
         if self.verdicts["fail"] and self.status != "fail":
             lines.append(((_NOT_DECISIVE, "dim"),))
         is_partial = self.status == "pass" and self.endings["partial"] > 0
-        return [*lines, outcome(self.status, self._summary(), is_partial=is_partial)]
+        has_warnings, summary = self.status == "pass" and self.has_warnings, self._summary()
+        if has_warnings and is_partial:
+            summary += f", {counted(self.endings['partial'], 'run')} partial"
+        last = outcome(self.status, summary, is_partial=is_partial, has_warnings=has_warnings)
+        return [*lines, last]
 
     @property
     def _cases(self) -> int:
@@ -105,6 +110,7 @@ class LogSummary:
         if len(self.runs) < _MAX_RUNS:
             self.runs.add(entry["run"][:64])
         self._count(entry["verdict"], entry["case_id"])
+        self.has_warnings |= entry.get("run_has_warnings") is True
         if ending := entry.get("run_status", entry["verdict"]):
             self.endings[ending if ending in ("partial", *_VERDICTS) else "inconclusive"] += 1
             self.open_runs.discard(entry["run"][:64])
