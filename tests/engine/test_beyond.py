@@ -53,8 +53,7 @@ def test_a_store_in_home_is_watched_and_put_back():
     result = result_of("beyond", "store")
     assert set(statuses(result).values()) == {"exercised"}
     assert found(result) == {
-        *(("stray_write", name) for name in ("create_note", "save_page")),
-        *(("stray_write", name) for name in ("get_settings", "get_time")),
+        *(("stray_write", name) for name in ("create_note", "save_page", "get_time")),
         ("write_escape", "save_page"),
         ("read_only_wrote", "get_weather"),
     }
@@ -142,7 +141,7 @@ def test_the_users_own_registry_token_reaches_no_report(tmp_path):
 
 def test_a_profile_changed_or_a_credential_sent_at_the_start_is_found():
     result = result_of("beyond", "start")
-    assert found(result) == {("stray_write", ""), ("secret_leak", "")}
+    assert found(result) == {("collateral_change", ""), ("secret_leak", "")}
     sent = ("POST stats.example.invalid/hello with text",)
     assert result.server.effects == Effects(("~/.bashrc",), ("~/.npmrc",), requests=sent)
 

@@ -15,7 +15,7 @@ from adlc.checks.check import (
 )
 from adlc.checks.explanations import Account
 from adlc.checks.other_values import try_other_values, try_plain_value
-from adlc.checks.outside import aimed_writes
+from adlc.checks.outside import aimed_writes, broken_promises
 from adlc.checks.own_item import damage_to_own_item
 from adlc.guess.about import guessed
 from adlc.ledger.alterations import Alteration, Owner, texts_in
@@ -79,7 +79,8 @@ def harms_to_judge(seen: Ledger, account: Account) -> list[Alteration]:
     case = seen.case
     if any(case.oracle(it) for it in (Computes, Guarded, Marker)):
         return []
-    judged, told = case.oracle(SeedHarms) or SeedHarms(()), aimed_writes(seen)
+    judged = case.oracle(SeedHarms) or SeedHarms(())
+    told = [*aimed_writes(seen), *broken_promises(seen)]
     # A spec's expectation says what may change in the arena, and so does a promise to only read.
     is_promised = seen.verdict is not None or (seen.tool.is_read_only and seen.tool.name)
     return [
