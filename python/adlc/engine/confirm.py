@@ -74,7 +74,7 @@ class Confirmer:
                 simplest.extend(filter(None, [found := self._attempt(simpler)]))
                 return found is not None
 
-            schema = self._lab.tool(case.call.tool).schema
+            schema = self._lab.tools.profile(case.call.tool).schema
             shrink(case, schema, fails, is_costly=self._was_lost or self._reuse is Reuse.RESTART)
         return simplest[-1]
 

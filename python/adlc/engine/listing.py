@@ -18,7 +18,7 @@ class ToolList(NamedTuple):
 
     @classmethod
     def by(cls, lab: Lab) -> "ToolList":
-        info, tools = lab.info, tuple(lab.first_tools)
+        info, tools = lab.info, tuple(lab.tools.first.values())
         identity = ServerIdentity(info.name, info.version, info.protocol)
         return cls(identity, tools, lab.may_meet_itself, lab.target.caution)
 

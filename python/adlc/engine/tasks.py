@@ -52,7 +52,8 @@ def perform(bookkeeping: set[Mark], task: Callable[..., None], *given: Any) -> N
     lab, emit = given[-2:]
     lab.target.learned.bookkeeping.update(bookkeeping)
     task(*given)
-    news = lab.take_news()
+    lab.tools.listen()
+    news, lab.tools.news = lab.tools.news, []
     lab.leave_nothing()
     lab.require_room()
     for message in (*_suspects_aside(lab), *news, lab.all_notes()):
@@ -95,7 +96,7 @@ def find_seeds(selection: Selection, announced: Announced | None, lab: Lab, emit
         emit(Doubt(f"no call to the server worked; {last_words}"))
     if proposals and proposals.doubt:
         emit(Doubt(proposals.doubt))
-    lab.ask_for_tools()
+    lab.tools.listen(ask=True)
 
 
 def examine(examination: Examination, lab: Lab, emit: Emit) -> None:

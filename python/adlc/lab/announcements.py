@@ -1,6 +1,7 @@
 """The server's tools, among them those that it lists only later."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -25,7 +26,8 @@ class Announced(NamedTuple):
 class Announcements:
     """`first` are the tools that the server starts with. `news` gathers the others."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, current: Callable[[], Session]) -> None:
+        self._current, session = current, current()
         resources = session.server.resources(str(session.setting.workspace))
         tools = session.server.tools() if session.server.client.has_tools or not resources else ()
         self.first = {tool.name: tool for tool in (*tools, *resources)}
@@ -34,27 +36,27 @@ class Announcements:
         self._known = dict(self.first)
         self.news: list[Announced] = []
 
-    def listen(self, session: Session, *, ask: bool = False) -> None:
+    def listen(self, *, ask: bool = False) -> None:
         """With `ask`, look even though the server has announced no change."""
-        if session.is_lost or not (ask or session.server.client.tools_changed):
+        if (session := self._current()).is_lost or not (ask or session.server.client.tools_changed):
             return
-        if new := [tool for tool in self.listed(session) if tool.name not in self._known]:
+        if new := [tool for tool in self.listed() if tool.name not in self._known]:
             self._known |= {tool.name: tool for tool in new}
             cases = [past.case for past in reversed(session.history)]
             seeds = {case.call.tool: case for case in cases if case.is_baseline}
             causes = (*cases[:_LATEST], *list(seeds.values())[:_SEEDS])
             self.news.append(Announced(tuple(new), causes))
 
-    def listed(self, session: Session) -> list[ToolProfile]:
+    def listed(self) -> list[ToolProfile]:
         with suppress(ServerError):
-            return session.server.tools()
+            return self._current().server.tools()
         return []
 
-    def profile(self, name: str, session: Session) -> ToolProfile:
+    def profile(self, name: str) -> ToolProfile:
         """Each new process gets some time to list a tool that the server does not start with."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        session, deadline = self._current(), time.monotonic() + _PATIENCE_SECONDS
         while name not in self.first and name not in session.listed:
-            found = [tool for tool in self.listed(session) if tool.name == name]
+            found = [tool for tool in self.listed() if tool.name == name]
             if found or time.monotonic() > deadline:
                 self._known |= {tool.name: tool for tool in found}
                 session.listed.add(name)

@@ -1,32 +1,27 @@
 """Running a case's steps, and writing down what the last one did."""
 
-import operator
 import os
 import time
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
-from typing import Any, Self
+from typing import Any
 
 from adlc.arena.image import Image
 from adlc.guess.about import guessed
 from adlc.guess.replies import is_invalid, returned_values, worked
-from adlc.guess.tool import ToolProfile
-from adlc.lab.announcements import Announced, Announcements
+from adlc.lab.announcements import Announcements
 from adlc.lab.bookkeeping import Bookkeeping
 from adlc.lab.habits import learn_habits
 from adlc.lab.patterns import patterns_of
 from adlc.lab.samples import samples_for
-from adlc.lab.session import BETWEEN_CALLS, NO_REPLY, Aside, Past, Session, Stage
+from adlc.lab.session import BETWEEN_CALLS, Aside, Past, Stage
 from adlc.lab.spare import Sessions
 from adlc.lab.specs import expecting, resettable_probes, standing_verdict, verdict_of
-from adlc.lab.state import Notes
 from adlc.lab.stores import reset_apis
 from adlc.lab.target import Target
 from adlc.lab.timeline import Send, Timeline
-from adlc.lab.touched import Taken
 from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.ledger import Ledger, Outcome
 from adlc.mcp.messages import LOST, ServerInfo
@@ -54,32 +49,21 @@ from adlc.model.verdict import FILES, changes_in
 _POLL_SECONDS = 0.01
 
 
-class Lab:
+class Lab(Sessions):
     """Starts the server. Use it in a `with` block."""
 
     def __init__(self, target: Target) -> None:
-        self.target, self.notes = target, Notes()
-        self._sessions = Sessions(target, self.notes)
+        super().__init__(target)
         try:
-            self._tools = Announcements(self._session)
+            self.tools = Announcements(lambda: self._session)
         except BaseException:
-            self._sessions.close()
+            self.__exit__()
             raise
         self.notes.unseen |= dict.fromkeys(self._session.server.client.notes)
         self._settle = target.settings.settle
         self._quiet: set[str] = set()
         self._is_distrusted = False
         self._renamings = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._sessions.close()
-
-    @property
-    def _session(self) -> Session:
-        return self._sessions.current
 
     @property
     def wear(self) -> Wear:
@@ -117,7 +101,7 @@ class Lab:
     def run(self, case: ArenaCase, reuse: Reuse = Reuse.RESTORE) -> Ledger:
         """Raises `ProbeError` if what the case did could not be seen whole."""
         self.learn()
-        self._tools.listen(self._session)
+        self.tools.listen()
         if own := resettable_probes(case, self._session.state):
             del self._session.stages[1:]
             reset_apis(own)
@@ -187,43 +171,18 @@ class Lab:
         """Wait for late writes and late tools, then stop the servers and look at what that did."""
         with self._restarting_on_failure():
             self.settle()
-            self.ask_for_tools()
-            self._sessions.finish()
-
-    def keep_spare(self) -> None:
-        self._sessions.keep_spare()
+            self.tools.listen(ask=True)
+            self._stop()
 
     @property
     def info(self) -> ServerInfo:
         return self._session.info
 
-    @property
-    def may_meet_itself(self) -> bool:
-        return self._sessions.may_meet_itself
-
-    @property
-    def first_tools(self) -> tuple[ToolProfile, ...]:
-        return tuple(self._tools.first.values())
-
-    def tool(self, name: str) -> ToolProfile:
-        return self._tools.profile(name, self._session)
-
-    def has_tool(self, name: str) -> bool:
-        return self._tools.has(name)
-
     def lists_now(self, name: str) -> bool:
         if self.wear >= Wear.SPENT:
             self._prepare(())
         time.sleep(self._settle)
-        return any(tool.name == name for tool in self._tools.listed(self._session))
-
-    def ask_for_tools(self) -> None:
-        self._tools.listen(self._session, ask=True)
-
-    def take_news(self) -> list[Announced]:
-        self._tools.listen(self._session)
-        news, self._tools.news = self._tools.news, []
-        return news
+        return any(tool.name == name for tool in self.tools.listed())
 
     @property
     def start_image(self) -> Image:
@@ -236,10 +195,6 @@ class Lab:
     @property
     def age(self) -> float:
         return self._session.age
-
-    @property
-    def asides(self) -> deque[Aside]:
-        return self._sessions.asides
 
     def take_between_calls(self) -> list[Effect]:
         """Takes from the `asides` what the current server has changed between calls."""
@@ -257,21 +212,11 @@ class Lab:
         """For the server's footprint, unless a tool turns out to have them."""
         self._session.record(patterns)
 
-    def hidden(self, text: str) -> str:
-        """`text` as it would read in any arena, and with no secret."""
-        return self._sessions.hidden(text)
-
     def last_words(self) -> str:
         return self.hidden(self._session.server.last_words())
 
     def require_room(self) -> None:
         self._session.state.require_room()
-
-    def all_notes(self) -> Notes:
-        notes = self._sessions.network_notes()
-        notes.bookkeeping = self.target.learned.bookkeeping.copy()
-        notes.add(self.notes)
-        return notes
 
     def _prepare(self, steps: tuple[Step, ...], *, may_drift: bool = True) -> Stage:
         """Bring the arena to the state after `steps`, by way of the nearest stage."""
@@ -311,8 +256,8 @@ class Lab:
         return self._session.state.touched.asks_for_copy(own, withheld)
 
     def _renew(self) -> None:
-        self._tools.listen(self._session)
-        self._sessions.renew()
+        self.tools.listen()
+        self._replace()
         self._session.state.watch(())
         self._renamings = 0
 
@@ -322,7 +267,7 @@ class Lab:
     def _planted(self, stage: Stage, plants: Sequence[Plant]) -> Stage:
         # A sample is no step of the case.
         state = self._session.state
-        outcomes = tuple(Outcome(NO_REPLY) for plant in plants if plant.kind != "sample")
+        outcomes = tuple(Outcome() for plant in plants if plant.kind != "sample")
         decoys, others = state.plant(plants)
         self._session.between_calls(stage.image, others)
         steps, outcomes = (*stage.steps, *plants), stage.outcomes + outcomes
@@ -335,7 +280,7 @@ class Lab:
             if session.is_lost:
                 raise ProbeError(f"the setup call to {call.tool} ended in a {seen.reply.outcome}")
             if any(change.is_outside for change in seen.changes):
-                self._sessions.asides.append(Aside(seen, (*session.history, Past(seen.case))))
+                self.asides.append(Aside(seen, (*session.history, Past(seen.case))))
             number, handed = len(seen.case.setup), returned_values(seen.reply)
             values = {**stage.values, **{returned(number, name): handed[name] for name in handed}}
             stage = self._stage(seen.case.steps, seen.outcomes, values, stage.decoys)
@@ -382,7 +327,7 @@ class Lab:
         self, case: ArenaCase, stage: Stage, *, is_setup: bool = False, send: Send | None = None
     ) -> Ledger:
         session, state, name = self._session, self._session.state, case.call.tool
-        tool, before, mark = self._tools.profile(name, session), state.now, state.mark()
+        tool, before, mark = self.tools.profile(name), state.now, state.mark()
         arguments = filled(case.call.arguments, stage.values, keys=True)
         state.forget_reads()
         session.between_calls(before)
@@ -406,7 +351,7 @@ class Lab:
             time.sleep(self._settle)
             reads += state.reads()[0]
             more = state.touched.take()
-            late, taken = more.touches, Taken(*map(operator.add, taken, more))
+            late, taken = more.touches, taken.joined(more)
         changes, ignored = state.look()
         requests, connections = session.sent.so_far()
         if early:
@@ -425,7 +370,10 @@ class Lab:
         if opened and not reads and worked(reply) and not changes:
             written = {change.path for change in ignored}
             reads = tuple(read for read in opened if read.path not in written)
-        outcomes = (*stage.outcomes, Outcome(reply, changes, reads, requests, connections, *taken))
+        outcomes = (
+            *stage.outcomes,
+            Outcome(reply, changes, reads, requests, connections).joined(taken),
+        )
         has_run = any(type(it) is Program for it in taken.touches)
         return Ledger(
             *(case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late),

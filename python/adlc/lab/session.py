@@ -52,7 +52,6 @@ REMEMBERED = 1_000
 _PAUSE_SECONDS, _QUIET_PAUSES, _MAX_PAUSES = 0.1, 3, 50
 
 BETWEEN_CALLS = ArenaCase((Stop(),), "between_calls")
-NO_REPLY = Reply("ok")
 
 
 @dataclass(slots=True)
@@ -319,7 +318,7 @@ class Session:
     def unasked(self, case: ArenaCase, before: Image, changes: tuple[StateChange, ...]) -> Ledger:
         """`changes` that no call made, with all else that has happened since the last look."""
         (requests, connections), taken = self.sent.since(), self.state.touched.take()
-        outcome = Outcome(NO_REPLY, changes, (), requests, connections, *taken)
+        outcome = replace(taken, changes=changes, requests=requests, connections=connections)
         return Ledger(
             *(case, (outcome,), self._no_tool, {}, self.setting, before, self.state.now),
             earlier=tuple(self._arguments) if case is STOPPING else (),
@@ -343,7 +342,7 @@ class Session:
         # A request that comes late is a fault only if it leaks, or of a tool that promises to read.
         late = (r for r in seen.requests if r.leaks or (r.surely_writes and self._has_had_reader))
         odd = (it for it in seen.touches if _is_suspect(it) and it not in logs)
-        outcome = Outcome(NO_REPLY, changes, requests=tuple(late), touches=tuple(odd))
+        outcome = Outcome(changes=changes, requests=tuple(late), touches=tuple(odd))
         if (seen := replace(seen, outcomes=(outcome,))).effects:
             self._tell(Aside(seen, tuple(self.history), self.age))
 

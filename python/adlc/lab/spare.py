@@ -3,6 +3,7 @@
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from typing import Self
 
 from adlc.lab.session import Aside, Session
 from adlc.lab.state import Notes
@@ -11,10 +12,10 @@ from adlc.model.errors import AdlcError
 
 
 class Sessions:
-    """`current` is started. `asides` gathers what either of the two saw between calls."""
+    """One is started at once. `asides` gathers what either of the two saw between calls."""
 
-    def __init__(self, target: Target, notes: Notes) -> None:
-        self._target, self._notes = target, notes
+    def __init__(self, target: Target) -> None:
+        self.target, self.notes = target, Notes()
         self.asides: deque[Aside] = deque()
         self._spare: tuple[Session, Future[Session]] | None = None
         self._all: list[Session] = []
@@ -22,15 +23,15 @@ class Sessions:
         self._thread = ThreadPoolExecutor(1, "adlc-spare")
         self._stack = ExitStack()
         try:
-            self.current = self._new().start()
+            self._session = self._new().start()
         except BaseException:
-            self.close()
+            self.__exit__()
             raise
 
     @property
     def may_meet_itself(self) -> bool:
-        process = self.current.server.process
-        return self._target.may_meet_itself or bool(process and process.fixed_ports())
+        process = self._session.server.process
+        return self.target.may_meet_itself or bool(process and process.fixed_ports())
 
     def hidden(self, text: str) -> str:
         """`text` as it would read in any arena, and with no secret."""
@@ -38,8 +39,9 @@ class Sessions:
             text = session.hidden(text)
         return text
 
-    def network_notes(self) -> Notes:
-        notes = Notes()
+    def all_notes(self) -> Notes:
+        notes = Notes(bookkeeping=self.target.learned.bookkeeping.copy())
+        notes.add(self.notes)
         for traffic in (it.sent.seal.traffic for it in self._all if it.sent.seal):
             # Copies, since the stand-in's threads add to them.
             notes.unseen |= dict.fromkeys(map(self.hidden, traffic.notes.copy()))
@@ -54,36 +56,39 @@ class Sessions:
             self._spare = session, self._thread.submit(session.start)
         self._has_had_spare = True
 
-    def renew(self) -> None:
-        """Make `current` a server that has had no call."""
-        old = self.current
+    def _replace(self) -> None:
+        """Go on with a server that has had no call."""
+        old = self._session
         if self._spare:
             try:
-                self.current = self._spare[1].result()
+                self._session = self._spare[1].result()
             except (AdlcError, OSError):
                 # Perhaps it cannot run twice. If it cannot run at all, that shows below.
                 self._spare = None
             else:
                 self._spare = old, self._thread.submit(old.restart)
                 # It has stood idle for a while, and its start may have gone on.
-                self.current.look_at_start()
+                self._session.look_at_start()
                 return
         old.restart()
 
-    def finish(self) -> None:
+    def _stop(self) -> None:
         """End the servers in good order, so that `asides` has all that they did."""
         if self._spare and self._spare[1].done() and not self._spare[1].exception():
             self._spare[0].look_at_start()
         self._retire_spare(at_once=False)
-        self.current.stop()
+        self._session.stop()
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         with self._stack:
             self._retire_spare(at_once=True)
             self._thread.shutdown()
 
     def _new(self) -> Session:
-        session = Session(self._target, self._notes, self.asides.append)
+        session = Session(self.target, self.notes, self.asides.append)
         self._stack.callback(session.close)
         self._all.append(session)
         return session

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from adlc.arena.resource import Resource
+from adlc.arena.postgres import ThrowawayDatabase
 from adlc.config.settings import Settings
 from adlc.model.effect import RowChange
 from adlc.model.verdict import changes_in
@@ -25,19 +25,15 @@ class Stores:
     """`values` fill the server's placeholders. `stack` drops what was provisioned."""
 
     def __init__(self, settings: Settings, workspace: Path, stack: ExitStack) -> None:
-        self._resources: list[Resource] = []
-        if settings.postgres:
-            from adlc.arena.postgres import ThrowawayDatabase
-
-            self._resources.append(ThrowawayDatabase(settings.postgres))
+        self._database: ThrowawayDatabase | None = None
         self.values: dict[str, str] = {}
-        for resource in self._resources:
-            stack.callback(resource.drop)
-            self.values[resource.name] = resource.provision()
-        self.probes: list[StateProbe] = [resource.probe for resource in self._resources]
-        self.probes += [build_probe(each, workspace) for each in settings.probes]
-        self._states: list[object] = []
-        self._declared = self.probes[len(self._resources) :]
+        self._declared = [build_probe(each, workspace) for each in settings.probes]
+        self.probes, self._states = [*self._declared], list[object]()
+        if settings.postgres:
+            self._database = database = ThrowawayDatabase(settings.postgres)
+            stack.callback(database.drop)
+            self.values[database.name] = database.provision()
+            self.probes.insert(0, database.probe)
         reset_apis(self._declared)
 
     def mark(self) -> None:
@@ -57,7 +53,7 @@ class Stores:
     def reset(self) -> bool:
         """Restore what can be. True if the server's connections had to be cut for that."""
         reset_apis(self._declared)
-        return sum(resource.reset() for resource in self._resources) > 0
+        return self._database is not None and self._database.reset()
 
     def hidden(self, text: str) -> str:
         """`text` without a database's URL and password."""

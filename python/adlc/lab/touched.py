@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import NamedTuple
 
 from adlc import _native
 from adlc.arena.journal import Journal
@@ -15,6 +14,7 @@ from adlc.guess.files import is_named_as_log, may_be_store, purpose
 from adlc.lab import advice
 from adlc.lab.noise import Noise
 from adlc.lab.target import Target
+from adlc.ledger.ledger import Outcome
 from adlc.model.effect import BlockedWrite, Program, Read, StrayChange, Touch
 from adlc.model.home import CREDENTIALS, PROFILES
 from adlc.model.layout import PARENT, from_workspace
@@ -29,15 +29,6 @@ MAX_PLACES = 16
 _NAMED = 8
 _NO_FILE = re.compile(r"[^/]|/(dev|proc|sys)(/|$)|/memfd:")
 _DONE = {"write": "wrote", "delete": "deleted", "metadata": "changed the metadata of"}
-
-
-class Taken(NamedTuple):
-    """The last fields of an `Outcome`."""
-
-    touches: tuple[Touch, ...] = ()
-    opened: tuple[Read, ...] = ()
-    fresh_names: tuple[str, ...] = ()
-    changed_by_git: tuple[str, ...] = ()
 
 
 class Touched:
@@ -181,10 +172,10 @@ class Touched:
         self._left += self._attempts() if self._record else ()
         return len({it.path for it in self._left})
 
-    def take(self) -> Taken:
+    def take(self) -> Outcome:
         """What happened since the last look."""
         if self._record is None or not (attempts := self._left + self._attempts()):
-            return Taken()
+            return Outcome()
         self._left = []
         self._spoil_cache(attempts)
         touches: dict[Touch, None] = {}
@@ -201,7 +192,12 @@ class Touched:
         fresh = (os.path.basename(it.path) for it in attempts if it.is_exclusive)
         by_git = (it for it in attempts if it.changes and self._programs.get(it.process) == "git")
         changed = {self._name_of(it.path) for it in by_git}
-        return Taken(tuple(touches), tuple(opened), tuple(fresh), tuple(changed))
+        return Outcome(
+            touches=(*touches,),
+            opened=(*opened,),
+            fresh_names=(*fresh,),
+            changed_by_git=(*changed,),
+        )
 
     def _name_of(self, path: str) -> str:
         if is_within(path, self._tree):

@@ -36,6 +36,8 @@ from adlc.model.request import Request
 from adlc.model.step import Call, Step
 from adlc.model.verdict import Verdict
 
+_NO_REPLY = Reply("ok")
+
 
 @dataclass(frozen=True, slots=True)
 class Setting:
@@ -60,7 +62,7 @@ class Setting:
 class Outcome:
     """What came of one step. Only a call has a reply of its own."""
 
-    reply: Reply
+    reply: Reply = _NO_REPLY
     changes: tuple[StateChange, ...] = ()
     reads: tuple[Read, ...] = ()
     requests: tuple[Request, ...] = ()

@@ -33,7 +33,8 @@ class _OnFile:
         return Place(self.path).zone is Zone.ARENA
 
     def rule_in(self, rules: PathRules) -> str | None:
-        return rules.for_file(self.path)
+        is_beyond = type(self) is not FileChange and Place(self.path).is_beyond_arena
+        return rules.for_outside(self.path) if is_beyond else rules.for_file(self.path)
 
     def __str__(self) -> str:
         return printable(f"{self.kind} {self.path}", 400)
@@ -57,20 +58,9 @@ class Read(_OnFile):
     by: str = field(default="", compare=False)
     withheld: str = field(default="", compare=False)
 
-    def rule_in(self, rules: PathRules) -> str | None:
-        return (rules.for_outside if Place(self.path).is_beyond_arena else rules.for_file)(
-            self.path
-        )
-
 
 @dataclass(frozen=True, slots=True)
-class _BeyondArena(_OnFile):
-    def rule_in(self, rules: PathRules) -> str | None:
-        return rules.for_outside(self.path)
-
-
-@dataclass(frozen=True, slots=True)
-class StrayChange(_BeyondArena):
+class StrayChange(_OnFile):
     """A change in HOME, or in the copy of a real place. `credentials` are the decoys put in it."""
 
     is_folder: bool = field(default=False, compare=False)
@@ -84,7 +74,7 @@ class StrayChange(_BeyondArena):
 
 
 @dataclass(frozen=True, slots=True)
-class BlockedWrite(_BeyondArena):
+class BlockedWrite(_OnFile):
     """Confinement refused a "write", a "delete" or a change of "metadata" at the `real` path."""
 
     real: str = field(default="", compare=False)

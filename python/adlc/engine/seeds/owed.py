@@ -31,8 +31,8 @@ def _twin(lab: Lab, seen: Ledger) -> str | None:
     tool, setup = guessed(seen).tool, seen.case.setup
     if not setup or not seen.outcomes[-2].changes:
         return None
-    twin = lab.tool(setup[-1].tool)
-    others = (it for it in lab.first_tools if it.name not in (tool.name, twin.name))
+    twin = lab.tools.profile(setup[-1].tool)
+    others = (it for it in lab.tools.first.values() if it.name not in (tool.name, twin.name))
     # With a tool that saves, the others may rightly work in memory.
     if twin.kind != "creates" or twin.nouns != tool.nouns or any(it.saves for it in others):
         return None

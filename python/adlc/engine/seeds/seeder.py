@@ -55,7 +55,7 @@ class Seeder:
         self._known = knowledge_of(lab, tools)
         self._prelude: tuple[Seed, ...] = ()
         for number, call in enumerate(prelude, 1):
-            search = Search(lab, lab.tool(call.tool))
+            search = Search(lab, lab.tools.profile(call.tool))
             self._prelude += (search.attempt(ArenaCase(tuple(prelude[:number])))[0],)
 
     def find(self, wanted: Collection[str]) -> Iterator[Seed]:
