@@ -169,6 +169,16 @@ def test_a_store_is_one_whatever_its_name(store):
     assert judged(ledger(case=case, made={store: [OWN, ONE, TWO]}, changes={store: []})) == "error"
 
 
+def test_a_store_with_one_item_may_gain_another():
+    add = ledger({"title": "x"}, made={"tasks.json": [ONE]}, changes={"tasks.json": [ONE, OWN]})
+    assert judged(add) is None
+
+
+def test_a_file_that_is_named_by_an_id_is_an_item():
+    made, changes = {"notes/2.md": token(1, 1)}, {"notes/2.md": f"{token(1, 1)}\nmore"}
+    assert judged(ledger({"id": 1}, made=made, changes=changes)) == "error"
+
+
 def test_a_log_beside_the_store_may_be_cut():
     case = ArenaCase((Call("add", ONE), Call("act", {"title": "milk"})))
     made = {"tasks.json": [OWN, ONE], "history.json": [OWN, ONE]}

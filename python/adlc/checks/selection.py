@@ -107,7 +107,7 @@ class Selection:
         if any(not each.record for each in self.named):
             return False
         if it.owner is Owner.OTHER_CALL and self.mentions((it.old or b"").decode("latin-1")):
-            return len(it.items) == 1
+            return len(it.items) == 1  # A store holds several.
         stem, suffix = posixpath.splitext(posixpath.basename(it.path))
         names = {_slug(name) for name in (stem, stem + suffix, suffix, *it.path.split("/")[1:-1])}
         ids = {str(number) for _, number in self.numbers}

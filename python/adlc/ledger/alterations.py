@@ -17,7 +17,7 @@ from adlc.ledger.ledger import Ledger
 from adlc.ledger.rows import tables_in
 from adlc.model.effect import BlockedWrite, Effect, FileChange, RowChange, StrayChange
 from adlc.model.names import OTHER, tokens_in
-from adlc.model.place import JOURNALS, Place
+from adlc.model.place import JOURNALS, Place, steady
 from adlc.model.pointer import walk
 from adlc.model.records import MAX_BYTES, masked, records_in
 from adlc.probes.sqlite import is_database
@@ -135,10 +135,9 @@ def _of_file(seen: Ledger, effect: FileChange | StrayChange | BlockedWrite) -> I
 
 
 def _owner_of(path: str, old: Item | None) -> Owner:
-    """A file with the tokens of just one item is that item. With those of several it is a store."""
-    items = set(tokens_in(path).values())
-    items = items or set(tokens_in(old.data.decode("latin-1") if old else "").values())
-    return Owner.OTHER_CALL if len(items) == 1 else Owner.CASE
+    """A file is an item if it is named by a token, or by an id and holds one item's tokens."""
+    items = {*tokens_in(old.data.decode("latin-1") if old else "").values()}
+    return _owner(bool(tokens_in(path)) or (steady(path) != path and len(items) == 1))
 
 
 def _owner_of_whole(file: Alteration) -> Owner:
