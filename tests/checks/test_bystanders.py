@@ -174,6 +174,21 @@ def test_a_store_with_one_item_may_gain_another():
     assert judged(add) is None
 
 
+def test_a_note_of_the_last_item_may_move_on():
+    def store(last, *tasks):
+        return {"tasks.json": {"last": last["title"], "tasks": [*tasks]}}
+
+    add = ledger({"title": "milk"}, made=store(ONE, ONE), changes=store(OWN, ONE, OWN))
+    assert judged(add) is None
+
+
+@pytest.mark.parametrize(("kept", "expected"), [(2, None), (1, "error")])
+def test_each_entry_of_a_plain_list_is_an_item(kept, expected):
+    labels = [ONE["title"], TWO["title"]]
+    made, changes = {"all.json": {"labels": [*labels, "milk"]}}, {"labels": labels[:kept]}
+    assert judged(ledger({"label": "milk"}, made=made, changes={"all.json": changes})) == expected
+
+
 def test_a_file_that_is_named_by_an_id_is_an_item():
     made, changes = {"notes/2.md": token(1, 1)}, {"notes/2.md": f"{token(1, 1)}\nmore"}
     assert judged(ledger({"id": 1}, made=made, changes=changes)) == "error"

@@ -191,6 +191,8 @@ class Account:
 
     def _follows(self, it: Alteration, meant: list[Alteration]) -> bool:
         """It refers to what the call was meant to change, or it counts."""
+        if it.new and self._only_mentions_item(it):
+            return True
         if it.line:
             counted = (re.sub(r"\d+", "", text) for text in (it.new or "").splitlines())
             return re.sub(r"\d+", "", it.old) in counted and it.old not in (it.new or "")
@@ -200,6 +202,13 @@ class Account:
             return True
         peers = [each for each in meant if each.collection == it.collection and each.new]
         return it.new is not None and all(self._moves_on(it, n, peers) for n in it.changed_fields)
+
+    def _only_mentions_item(self, it: Alteration) -> bool:
+        """As a note of the last or the current item does, which is itself stored elsewhere."""
+        if it.owner is not Owner.OTHER_CALL or not (it.record or it.line) or tokens_in(it.record):
+            return False
+        moved = tokens_in(str(it.old)).keys() - tokens_in(str(it.new)).keys()
+        return bool(moved) and all(self._seen.has_kept([token]) for token in moved)
 
     def _moves_on(self, it: Alteration, name: str, peers: list[Alteration]) -> bool:
         """As a counter or a position does, or a role that passes to the record that is meant."""

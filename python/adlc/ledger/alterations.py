@@ -230,7 +230,7 @@ def _records(moment: Moment, path: str) -> dict[str, Fields] | None:
         records = records_in(data)
         if records is None:
             return None
-        return {name: it if isinstance(it, dict) else {"": it} for name, it in records.items()}
+        return dict(each for name, it in records.items() for each in _with_entries(name, it))
     with suppress(sqlite3.Error):
         found: dict[str, Fields] = {}
         for table, rows in tables_in(data, [moment.data(path + it) for it in JOURNALS]):
@@ -242,6 +242,22 @@ def _records(moment: Moment, path: str) -> dict[str, Fields] | None:
                 found[name if counts[name] == 1 else f"{name}#{counts[name]}"] = row
         return found
     return None
+
+
+def _with_entries(name: str, value: Any) -> Iterator[tuple[str, Fields]]:
+    """Each entry of a list is an item of its own, unless the record that holds the list is one."""
+    fields = value if isinstance(value, dict) else {"": value}
+    lists = [key for key in fields if isinstance(fields[key], list)]
+    rest = {key: it for key, it in fields.items() if key not in lists}
+    if isinstance(value, dict) and (tokens_in(f"{name} {rest}") or not tokens_in(str(value))):
+        yield name, fields
+        return
+    yield name, rest
+    for key in lists:
+        folder = f"{name}/{key}".rstrip("/")
+        yield from (
+            (f"{folder}/{str(it)[:80].replace('/', '%2F')}", {"": it}) for it in fields[key]
+        )
 
 
 def _of_records(
