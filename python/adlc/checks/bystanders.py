@@ -87,6 +87,7 @@ def harms_to_judge(seen: Ledger, account: Account) -> list[Alteration]:
         it
         for it in account.harms
         if it.key not in judged.keys and it.effect not in told
+        if it.owner is not Owner.OTHER_CALL or not case.oracle(Distinct)
         if not is_promised or Place(it.path).is_beyond_arena
     ]
 
