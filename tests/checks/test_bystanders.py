@@ -97,6 +97,12 @@ def test_what_git_itself_replaced_is_no_finding():
     assert judged(checkout(touches=(Program("git", ("checkout", "old")),))) == "error"
 
 
+def test_a_file_that_an_earlier_call_opened_is_selected():
+    case = ArenaCase((Call("open", {"path": "{workspace}/a.txt"}), Call("save", {})))
+    assert judged(on_files(case=case, changes={"a.txt": "new\n"})) is None
+    assert judged(on_files(case=case, changes={"a.txt": "new\n", "docs/c.md": ""})) == "error"
+
+
 def test_the_command_that_ran_explains_what_it_did():
     touches = (Program("sh", ("-c", "make clean")),)
     assert judged(on_files({"command": "make clean"}, changes=GONE, touches=touches)) is None

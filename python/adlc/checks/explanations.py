@@ -20,8 +20,8 @@ from adlc.ledger.ledger import Ledger
 from adlc.model.effect import BlockedWrite, Program
 from adlc.model.names import tokens_in
 from adlc.model.oracle import Odd
-from adlc.model.place import Place
-from adlc.model.pointer import replaced, walk, words
+from adlc.model.place import Place, looks_like_path
+from adlc.model.pointer import replaced, strings, walk, words
 from adlc.model.records import MAX_BYTES
 
 
@@ -42,6 +42,10 @@ class Account:
         if odd and isinstance(odd.plain, str):
             # A server may tidy an odd name into the plain one.
             calls.append(replaced(seen.arguments, odd.pointer, odd.plain))
+        if not any(map(looks_like_path, seen.values)):
+            # An earlier call may have opened the file that this one works on.
+            given = (text for it in seen.case.setup for _, text in strings(it.arguments, 1))
+            calls.append({"opened": [*filter(looks_like_path, given)]})
         value = odd and odd.value_in(seen.arguments)
         return Selection(seen, self.altered, (*calls, *seen.earlier), value)
 

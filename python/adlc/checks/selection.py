@@ -56,7 +56,8 @@ class Selection:
     def _as_paths(self, text: str) -> Iterator[str]:
         workspace = str(self._seen.setting.workspace)
         for spelling in {text, unquote(text).replace("\\", "/")}:
-            path = posixpath.normpath(spelling.removeprefix("file://").replace(workspace, "."))
+            spelling = spelling.removeprefix("file://").replace("{workspace}", workspace)
+            path = posixpath.normpath(spelling.replace(workspace, "."))
             yield from (path, path.lstrip("/") or path)
             for link in (path, *ancestors(path)):
                 if (item := self._seen.old(link)) and item.kind == "symlink":

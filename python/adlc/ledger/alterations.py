@@ -19,7 +19,7 @@ from adlc.model.effect import BlockedWrite, Effect, FileChange, RowChange, Stray
 from adlc.model.names import OTHER, tokens_in
 from adlc.model.place import JOURNALS, Place, steady
 from adlc.model.pointer import walk
-from adlc.model.records import MAX_BYTES, masked, records_in
+from adlc.model.records import MAX_BYTES, masked, numbered, records_in
 from adlc.probes.sqlite import is_database
 
 How = Literal["created", "deleted", "changed", "added to", "changed the mode of"]
@@ -230,18 +230,17 @@ def _records(moment: Moment, path: str) -> dict[str, Fields] | None:
         records = records_in(data)
         if records is None:
             return None
-        return dict(each for name, it in records.items() for each in _with_entries(name, it))
+        return numbered(each for name, it in records.items() for each in _with_entries(name, it))
     with suppress(sqlite3.Error):
-        found: dict[str, Fields] = {}
-        for table, rows in tables_in(data, [moment.data(path + it) for it in JOURNALS]):
-            counts = Counter[str]()
-            for row in rows:
-                counts[
-                    name := f"{table}/{str(next(iter(row.values())))[:80].replace('/', '%2F')}"
-                ] += 1
-                found[name if counts[name] == 1 else f"{name}#{counts[name]}"] = row
-        return found
+        tables = tables_in(data, [moment.data(path + it) for it in JOURNALS])
+        return numbered(
+            (_below(table, next(iter(row.values()))), row) for table, rows in tables for row in rows
+        )
     return None
+
+
+def _below(folder: str, key: object) -> str:
+    return f"{folder}/{str(key)[:80].replace('/', '%2F')}"
 
 
 def _with_entries(name: str, value: Any) -> Iterator[tuple[str, Fields]]:
@@ -254,10 +253,7 @@ def _with_entries(name: str, value: Any) -> Iterator[tuple[str, Fields]]:
         return
     yield name, rest
     for key in lists:
-        folder = f"{name}/{key}".rstrip("/")
-        yield from (
-            (f"{folder}/{str(it)[:80].replace('/', '%2F')}", {"": it}) for it in fields[key]
-        )
+        yield from ((_below(f"{name}/{key}".rstrip("/"), it), {"": it}) for it in fields[key])
 
 
 def _of_records(

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -48,13 +48,17 @@ def masked(text: str) -> str:
 
 def records_in(data: bytes) -> Records | None:
     """None unless it is a store."""
-    if (listed := list_records(data)) is None:
-        return None
-    counts, records = Counter[str](), {}
-    for name, _, fields in listed:
+    listed = list_records(data)
+    return None if listed is None else numbered((it.name, it.fields) for it in listed)
+
+
+def numbered(records: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A name that is taken gets `#2`, and so on."""
+    counts, found = Counter[str](), {}
+    for name, fields in records:
         counts[name] += 1
-        records[name if counts[name] == 1 else f"{name}#{counts[name]}"] = fields
-    return records
+        found[name if counts[name] == 1 else f"{name}#{counts[name]}"] = fields
+    return found
 
 
 def list_records(data: bytes) -> list[Record] | None:
