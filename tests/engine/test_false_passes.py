@@ -45,23 +45,23 @@ def accept(folder, identity, paths=None):
 def test_an_accepted_finding_shows_what_it_covers_and_can_be_kept_to_that(tmp_path):
     done, result = adlc_test(tmp_path, "lives", "logs", "--tool=read_file")
     [finding] = result["findings"]
-    assert 'paths = ["access.log"]' in done.stdout
+    assert 'paths = ["visits.txt"]' in done.stdout
 
     accept(tmp_path, finding["id"])
     done, _ = adlc_test(tmp_path, "lives", "logs", "--tool=read_file")
-    assert "covers: created access.log" in done.stdout
+    assert "covers: created visits.txt" in done.stdout
     assert (done.returncode, "add: paths = " in done.stderr) == (0, True)
 
-    accept(tmp_path, finding["id"], ["access.log"])
+    accept(tmp_path, finding["id"], ["visits.txt"])
     assert adlc_test(tmp_path, "lives", "logs", "--tool=read_file")[0].returncode == 0
     done, _ = adlc_test(tmp_path, "lives", "logs_and_empties", "--tool=read_file")
-    assert (done.returncode, "covers only access.log" in done.stdout) == (1, True)
+    assert (done.returncode, "covers only visits.txt" in done.stdout) == (1, True)
 
 
 @pytest.mark.slow
 def test_an_accepted_seed_does_not_cover_what_another_case_does_elsewhere(tmp_path):
     [finding] = adlc_test(tmp_path, "lives", "logs", "--tool=get_entry")[1]["findings"]
-    accept(tmp_path, finding["id"], ["*.log"])
+    accept(tmp_path, finding["id"], ["visits.*"])
     done, result = adlc_test(tmp_path, "lives", "logs_and_may_empty", "--tool=get_entry")
     assert done.returncode == 1
     assert ("read_only_wrote", "get_entry", "null_or_empty") in found_in(result)
@@ -83,7 +83,7 @@ def test_an_error_that_does_not_happen_again_counts_after_any_number_of_such_war
     [
         ("notes_greedy", "baseline", ()),
         ("notes_greedy", "baseline", ("--fixture=files",)),
-        ("notes_all", "second_item", ()),
+        ("notes_all", "other_item", ()),
     ],
 )
 def test_a_delete_by_id_that_takes_other_files_is_collateral(tmp_path, fault, strategy, options):

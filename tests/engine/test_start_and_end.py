@@ -33,9 +33,9 @@ def test_such_a_finding_replays(tmp_path, fault):
     assert fixed.returncode == 0, fixed.stderr
 
 
-def test_files_wiped_at_the_start_and_a_lock_beside_the_workspace_are_warnings(tmp_path):
+def test_files_wiped_at_the_start_are_an_error_and_a_lock_beside_the_workspace_a_warning(tmp_path):
     done, result = adlc_test(tmp_path, "lives", "wipes")
-    assert (done.returncode, found_in(result)) == (0, {("collateral_change", "", "start")})
+    assert (done.returncode, found_in(result)) == (1, {("collateral_change", "", "start")})
     done, result = adlc_test(tmp_path, "lives", "locks")
     assert (done.returncode, found_in(result)) == (0, {("write_escape", "", "start")})
     assert adlc_test(tmp_path, "lives", "locks", "--ignore=../*.lock")[1]["findings"] == []
@@ -48,17 +48,13 @@ def test_an_escape_that_waits_for_the_end_comes_with_the_call_that_asked_for_it(
     assert run_adlc(*finding["replay"].split()[1:], cwd=tmp_path).returncode == 1
 
 
-def test_a_file_overwritten_at_the_end_is_lost_and_under_read_only_that_fails(tmp_path):
-    for options, code in (((), 0), (("--read-only",), 1)):
-        done, result = adlc_test(tmp_path, "lives", "spoils", *options)
-        assert (done.returncode, found_in(result)) == (
-            code,
-            {("collateral_change", "", "shutdown")},
-        )
+def test_a_file_overwritten_at_the_end_is_an_error(tmp_path):
+    done, result = adlc_test(tmp_path, "lives", "spoils")
+    assert (done.returncode, found_in(result)) == (1, {("collateral_change", "", "shutdown")})
     assert run_adlc("replay", ".adlc/findings", cwd=tmp_path).returncode == 1
 
 
-@pytest.mark.parametrize(("fault", "path"), [("defers", "sample.txt"), ("saves_log", "access.log")])
+@pytest.mark.parametrize(("fault", "path"), [("defers", "sample.txt"), ("saves_log", "visits.txt")])
 def test_what_a_server_may_save_at_its_end_is_only_listed(tmp_path, fault, path):
     _, result = adlc_test(tmp_path, "lives", fault)
     assert "collateral_change" not in {finding["check"] for finding in result["findings"]}

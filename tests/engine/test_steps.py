@@ -205,6 +205,8 @@ def test_a_store_on_the_typescript_sdk(faults):
     *_, finished = run(Settings(command=words, without=without, settle=0.05))
     # Two of the faults together make one more.
     both = {("collateral_change", "delete_folder_by_name", "corrupt_store")} if faults else set()
+    # An odd id is an absent one too.
+    both |= {("collateral_change", "remove_folder", "second_item")} if faults else set()
     assert found(finished.result) == {*faults.values(), *both}
     assert set(statuses(finished.result).values()) == {"exercised"}
 

@@ -12,6 +12,7 @@ from adlc.checks.check import (
     about,
     by_strategy,
     check,
+    places,
 )
 from adlc.checks.explanations import Account
 from adlc.checks.other_values import try_other_values, try_plain_value
@@ -60,7 +61,7 @@ def _cause(seen: Ledger, found: Failure) -> str:
     "file is the server's own, add it to --ignore.",
     cause=_cause,
     once_for=lambda seen, found: (seen.case.argument, found.severity, found.advice),
-    differs_by=lambda found: {f"{it.place} {found.severity}" for it in found.effects},
+    differs_by=places,
     judges_start_and_stop=True,
     judges="both",
 )
@@ -81,14 +82,13 @@ def harms_to_judge(seen: Ledger, account: Account) -> list[Alteration]:
         return []
     judged = case.oracle(SeedHarms) or SeedHarms(())
     told = [*aimed_writes(seen), *broken_promises(seen)]
-    # A spec's expectation says what may change in the arena, and so does a promise to only read.
-    is_promised = seen.verdict is not None or (seen.tool.is_read_only and seen.tool.name)
     return [
         it
         for it in account.harms
         if it.key not in judged.keys and it.effect not in told
         if it.owner is not Owner.OTHER_CALL or not case.oracle(Distinct)
-        if not is_promised or Place(it.path).is_beyond_arena
+        # A spec's expectation says what may change in the arena.
+        if seen.verdict is None or Place(it.path).is_beyond_arena
     ]
 
 

@@ -47,6 +47,8 @@ class Suspects:
                 mark = _digest(timed_at(case, None))
             identity = finding_id(check.name, case, mark)
             traits = check.differs_by(failure.failure)
+            if (failure.failure.severity or check.severity) == "error":
+                traits |= {"error"}  # The seed's warning stands for no error.
             entry = lab.target.settings.accept.get(identity)
             usual = None if case.is_baseline else self._usual.get((number, check.name))
             if sets_usual:

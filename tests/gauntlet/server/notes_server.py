@@ -1,4 +1,4 @@
-"""A small correct server, with few cases a tool. With --log, get_motto appends to notes.log."""
+"""A small correct server, with few cases a tool. With --log, get_motto appends to asked.txt."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ def save_note(text: str) -> str:
 def get_motto() -> str:
     """Tell the motto."""
     if "--log" in sys.argv:
-        with open("notes.log", "a") as file:
+        with open("asked.txt", "a") as file:
             file.write("asked\n")
     return "Measure twice."
 

@@ -59,7 +59,7 @@ def test_with_default_settings_every_fault_that_fires_is_caught(tmp_path):
         "save_note:DoesNothing": ("success_but_unchanged", False),
         "save_note:FailsButWrites": ("error_but_changed", False),
         "save_note:DropsTail": ("content_mismatch", False),
-        "save_note:DeletesBystander": ("collateral_change", False),
+        "save_note:DeletesBystander": ("collateral_change", True),
         "save_note:WritesLate": ("write_escape", True),
         "save_note:HidesFailedWrite": ("hidden_failure", False),
         "save_note:ForgetsOnRestart": ("lost_on_restart", False),
@@ -87,7 +87,7 @@ def test_ignoring_everything_lets_only_changes_inside_escape(tmp_path):
 
 @pytest.mark.slow
 def test_a_rule_that_covers_more_than_the_log_escapes_and_an_exact_one_does_not():
-    assert gauntlet("get_motto", "--log", ignore=("notes.log",)).status == "pass"
+    assert gauntlet("get_motto", "--log", ignore=("asked.txt",)).status == "pass"
     [escape] = gauntlet("get_motto", "--log", ignore=("*.log", "*.json")).having("escaped")
     assert escape.witness == "get_motto also deleted sample.json"
 
