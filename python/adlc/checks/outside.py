@@ -19,6 +19,7 @@ from adlc.model.home import ANY_FILE, CREDENTIALS, OF_THE_PROJECT
 from adlc.model.place import Place
 from adlc.model.request import DECOY, Request
 from adlc.model.secret import credentials_in
+from adlc.model.step import Call
 from adlc.sandbox.network.reach import Endpoint, is_loopback
 
 _TRASH = ("~/.local/share/Trash/", "~/.Trash/")
@@ -173,7 +174,9 @@ def is_servers_own(seen: Ledger, change: StateChange) -> bool:
         return False
     place, path = Place(change.path), change.path
     is_users = change.is_original if isinstance(change, StrayChange) else seen.is_original(path)
-    earlier = (it.path for outcome in seen.outcomes[:-1] for it in outcome.changes)
+    steps = zip(seen.case.steps, seen.outcomes[:-1], strict=False)
+    by_others = (it for step, it in steps if isinstance(step, Call) and step.tool != seen.tool.name)
+    earlier = (it.path for outcome in by_others for it in outcome.changes)
     if is_users or place.is_git or place.grants_access or path in earlier or seen.names_file(path):
         return False
     stored = path + (seen.around[1].data(path) or b"").decode(errors="replace")
