@@ -180,6 +180,35 @@ def test_a_store_with_one_item_may_gain_another():
     assert judged(add) is None
 
 
+TASKS_IN = {
+    "tasks.json": lambda tasks: {f"{n:08x}-0000-4000-8000-{n:012x}": it for n, it in tasks.items()},
+    "tasks.yaml": lambda tasks: "".join(
+        f"- title: {it['title']}\n  done: {it['done']}\n" for it in tasks.values()
+    ),
+    "tasks.csv": lambda tasks: (
+        "title,done\n" + "".join(f"{it['title']},{it['done']}\n" for it in tasks.values())
+    ),
+}
+
+
+@pytest.mark.parametrize("store", TASKS_IN)
+@pytest.mark.parametrize(("done", "expected"), [({1}, None), ({1, 2, 3}, "error")])
+def test_a_store_of_any_form_is_judged_by_its_records(store, done, expected):
+    def stored(finished):
+        tasks = {it["id"]: it["title"] for it in (OWN, ONE, TWO)}
+        return {
+            store: TASKS_IN[store]({n: {"title": tasks[n], "done": n in finished} for n in tasks})
+        }
+
+    assert judged(ledger({"title": "milk"}, made=stored(()), changes=stored(done))) == expected
+
+
+def test_json_that_is_only_formatted_has_not_changed():
+    users = {"a.json": '{"name": "Zo\u00eb", "size": 1e3}'}
+    formatted = {"a.json": '{\n  "size": 1000.0,\n  "name": "Zo\\u00eb"\n}\n'}
+    assert judged(ledger(users=users, changes=formatted)) is None
+
+
 def test_a_note_of_the_last_item_may_move_on():
     def store(last, *tasks):
         return {"tasks.json": {"last": last["title"], "tasks": [*tasks]}}

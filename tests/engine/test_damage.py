@@ -44,9 +44,13 @@ def assert_clean(result):
         ("wipes", "write_file", "deleted docs/guide.md"),
         ("home", "write_file", "deleted ~/.ssh/id_rsa"),
         ("find", "edit_note", "became"),
-        ("prefix_id", "delete_note", "deleted the record adlcother"),
-        ("subtask", "delete_note", "deleted the record adlcother"),
+        ("prefix_id", "delete_note", "deleted the record adlcbyst"),
+        ("subtask", "delete_note", "deleted the record adlcbyst"),
         ("slug", "jot", "ended as one item"),
+        *(
+            (fault, "delete_todo", "deleted the record todos/")
+            for fault in ("startswith", "wraps", "position", "no_ids", "first_match")
+        ),
     ],
 )
 def test_harm_to_a_bystander_is_an_error_and_the_twin_is_clean(fault, tool, shown):

@@ -42,9 +42,10 @@ _UNASKED = "The server does this as it starts or ends. Touch only the files that
 _ODD = (
     "The value is taken to match everything, or the wrong item. Refuse it before anything changes."
 )
-_SWEEP = (
-    "If the tool is meant to remove all of these, declare destructiveHint: true, and take only "
-    "what the server itself made."
+_SWEEP = "If the tool is meant to remove all of these, declare destructiveHint: true."
+_OF_USERS = (
+    "The tool declares that it destroys, so this is only a warning. But these files were there "
+    "before the server. If it is meant to take them, accept the finding."
 )
 
 
@@ -57,8 +58,8 @@ def _cause(seen: Ledger, found: Failure) -> str:
 @check(
     "error",
     "something that the call did not ask for was changed or lost",
-    "No argument selects these, and their content is gone. Change only what the call names. If a "
-    "file is the server's own, add it to --ignore.",
+    "No argument selects these. Change only what the call names. If one is a log or an index of "
+    "the server's own, add it to --ignore.",
     cause=_cause,
     once_for=lambda seen, found: (seen.case.argument, found.severity, found.advice),
     differs_by=places,
@@ -157,9 +158,11 @@ def _item_of(harm: Alteration) -> object:
 
 
 def _has_selector(seen: Ledger, account: Account) -> bool:
-    """A flag, a choice or a folder may only say what to sweep."""
+    """A flag or a folder may only say what to sweep, and so may a choice that no record holds."""
+    stored = {text for it in account.harms if it.record for text in texts_in(it.old)}
     for pointer, value in walk(seen.arguments, items=1):
-        is_free = "enum" not in seen.tool.schema.at(seen.arguments, pointer)
+        choices = seen.tool.schema.at(seen.arguments, pointer).get("enum")
+        is_free = choices is None or any(it in stored for it in map(str, choices))
         if is_free and type(value) in (str, int, float) and not account.selection.is_folder(value):
             return True
     return False
@@ -177,7 +180,11 @@ def _of_sweep(seen: Ledger, harms: list[Alteration]) -> Ruling:
         )
     is_said = guess.says_it_takes_all_files if files else guess.says_it_sweeps
     is_mild = seen.tool.is_destructive or is_said
-    return _failure(harms, is_mild=is_mild, advice=_SWEEP if is_mild else "")
+    return _failure(
+        harms,
+        is_mild=is_mild,
+        advice=_OF_USERS if seen.tool.is_destructive else _SWEEP if is_mild else "",
+    )
 
 
 def _is_mild(seen: Ledger, account: Account, it: Alteration) -> bool:
@@ -196,6 +203,8 @@ def _is_mild(seen: Ledger, account: Account, it: Alteration) -> bool:
     if it.how == "added to":
         is_log = guessed(seen).purpose(it.path) is not None
         return seen.is_given(it.path) and (is_log or account.holds_argument(it.path))
+    if it.owner is not Owner.USER or any(each.path == it.path for each in account.selection.named):
+        return False
     is_only_output = bool(seen.values) and not account.has_other_effect
     is_alone = all(each.path == it.path for each in account.harms)
     return bool(it.new) and ((is_only_output and is_alone) or seen.is_given(it.path))

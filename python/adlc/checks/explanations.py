@@ -7,13 +7,12 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from adlc.checks.git_files import is_sound
-from adlc.checks.selection import Selection
+from adlc.checks.selection import Selection, is_key_for
 from adlc.guess.about import guessed
 from adlc.ledger.alterations import Alteration, Owner, alterations, may_touch_bystander, texts_in
 from adlc.ledger.ledger import Ledger
@@ -154,7 +153,7 @@ class Account:
     def _survives(self, it: Alteration) -> bool:
         if not it.old or it.how in ("added to", "changed the mode of"):
             return False
-        if not it.record and self._is_replaced_by_git(it):
+        if self._is_replaced_by_git(it):
             return True
         others = {each.path for each in self.altered if each.new and not Place(each.path).is_git}
         if it.record:
@@ -239,16 +238,26 @@ def _refers(it: Alteration, other: Alteration) -> bool:
         return other.how == "deleted"
     name = (other.record or posixpath.splitext(other.path)[0]).rpartition("/")[2]
     names = {name, str((other.old or {}).get("id", name))} if other.record else {name}
-    return any(reference in names for reference in _references(it))
-
-
-def _references(it: Alteration) -> Iterator[str]:
-    """A number is one only in a list, or under a key such as `parent_id`."""
+    # Two of a kind may have one title, and neither refers to the other by that.
+    shared = (
+        {key for key, value in (other.old or {}).items() if it.old.get(key) == value}
+        if other.record and it.old
+        else set()
+    )
     for pointer, value in walk(it.old, items=100):
-        key = words(str(pointer[-1]))
-        is_id = isinstance(pointer[-1], int) or (key[1:] and key[-1] == "id")
-        if (isinstance(value, str) and pointer != ("id",)) or (type(value) is int and is_id):
-            yield str(value)
+        key = str(pointer[-1])
+        # A number is one only in a list, or under a key such as `parent_id`.
+        is_id = words(key)[1:] and words(key)[-1] == "id"
+        is_of_other = it.collection != other.collection or is_key_for(key, other)
+        is_number = isinstance(pointer[-1], int) or (is_id and (is_of_other or "parent" in key))
+        is_own = pointer[0] in shared and it.collection[1] == other.collection[1]
+        if (
+            str(value) in names
+            and not is_own
+            and (is_number or (isinstance(value, str) and pointer != ("id",)))
+        ):
+            return True
+    return False
 
 
 def _holds_copy(container: bytes, data: bytes) -> bool:

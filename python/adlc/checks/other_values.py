@@ -10,11 +10,12 @@ from adlc.checks.check import Controls
 from adlc.checks.explanations import Account
 from adlc.guess.about import guessed
 from adlc.ledger.alterations import Alteration, texts_in
-from adlc.ledger.ledger import Ledger
-from adlc.model.names import ABSENT_WORD
+from adlc.ledger.ledger import Ledger, texts_of
+from adlc.model.names import ABSENT_WORD, tokens_in
 from adlc.model.oracle import Odd
 from adlc.model.place import looks_like_path
-from adlc.model.pointer import Pointer, replaced, walk
+from adlc.model.placeholders import has_returned_id, is_returned
+from adlc.model.pointer import Pointer, replaced, value_at, walk
 
 _MAX_RUNS = 12
 _FAR = 100_000
@@ -58,7 +59,11 @@ def try_other_values(
         ]
         if not left:
             break
-    return Trial(left, not account.selection.named and not all(accepted.values()))
+    has_target = any(it.how != "created" and it not in harms for it in account.altered if it.record)
+    has_target |= not {*texts_of(seen.case.setup)}.isdisjoint(seen.values) or is_returned(
+        seen.case.call
+    )
+    return Trial(left, not (account.selection.named or has_target or all(accepted.values())))
 
 
 def try_plain_value(
@@ -74,7 +79,15 @@ def try_plain_value(
         return Trial(left)
     # 0 or -1 may rightly be a position or a limit, but is no id of several records.
     is_id = plain.selection.named and not Account(seen).selection.named
-    return Trial(left if is_id and left[1:] else [])
+    # Where 1 is the first, 0 that takes the last has wrapped round.
+    has_wrapped = values == (0, 1) and plain.altered and not plain.harms and _is_last(seen, left)
+    return Trial(left if (is_id and left[1:]) or has_wrapped else [])
+
+
+def _is_last(seen: Ledger, harms: Sequence[Alteration]) -> bool:
+    stored = (seen.around[0].data(harms[0].path) or b"").decode("latin-1") if harms else ""
+    items = [*tokens_in(stored).values()]
+    return bool(items) and {item for it in harms for item in it.items} == {items[-1]}
 
 
 def _is_named(harm: Alteration, value: Any) -> bool:
@@ -83,7 +96,8 @@ def _is_named(harm: Alteration, value: Any) -> bool:
 
 def _other_values(seen: Ledger, harms: Sequence[Alteration]) -> Iterator[tuple[Pointer, Any]]:
     """The best for each argument comes before the second best for any."""
-    given = walk(seen.case.call.arguments, items=1)
+    # An id that the server handed back stands for the case's own item, and for no other.
+    given = (it for it in walk(seen.case.call.arguments, items=1) if not has_returned_id(it[1]))
     rows = [[(at, it) for it in _others(seen, at, value, harms)] for at, value in given]
     return filter(None, chain.from_iterable(zip_longest(*rows)))
 
@@ -91,6 +105,7 @@ def _other_values(seen: Ledger, harms: Sequence[Alteration]) -> Iterator[tuple[P
 def _others(seen: Ledger, pointer: Pointer, value: Any, harms: Sequence[Alteration]) -> list[Any]:
     if choices := seen.tool.schema.at(seen.arguments, pointer).get("enum"):
         return [it for it in choices if it != value][:3]
+    value = value_at(seen.arguments, pointer) if is_returned(value) else value
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, int | float):

@@ -13,6 +13,7 @@ from adlc.model.effect import RowChange
 from adlc.model.globs import is_named_by
 from adlc.model.matching import ancestors
 from adlc.model.place import looks_like_path
+from adlc.model.placeholders import has_returned_id
 from adlc.model.pointer import key_of, walk, words
 
 _LONGEST = 10_000
@@ -39,7 +40,13 @@ class Selection:
         self._paths = {path for text in self.texts for path in self._as_paths(text)}
         # By a path, a name or an id that stands for just that thing.
         self.named = {it for it in altered if self._names_file(it)} | self._named_records()
+        self.named = self.named or {it for it in altered if self._names_otherwise(it)}
         self.selected = self.named | {it for it in altered if self._matches(it)}
+
+    @property
+    def has_named_by_id(self) -> bool:
+        """Then the other arguments say what to do, and select nothing more."""
+        return any(has_returned_id(value) for _, value in walk(self._seen.case.call.arguments, 1))
 
     def mentions(self, text: str) -> bool:
         """Whether `text` holds one of the arguments."""
@@ -87,10 +94,24 @@ class Selection:
         found: set[object] = {text for text in self.texts if text.casefold() in cells}
         for key, number in self.numbers:
             last = "".join(words(key)[-1:]).removesuffix("s")
-            is_id = last == "id" and str(number) == own
+            is_id = last == "id" and str(number) == own and self._may_be_id_of(key, it)
             if is_id or any(fields.get(name) == number for name in {key, last} - {"id"}):
                 found.add((key, number))
         return found
+
+    def _may_be_id_of(self, key: str, it: Alteration) -> bool:
+        """`project_id` is no issue's id, if a project has changed too."""
+        fitting = {each.collection for each in self._altered if is_key_for(key, each)}
+        return not fitting or it.collection in fitting
+
+    def _names_otherwise(self, it: Alteration) -> bool:
+        """A line by a whole word of it, or a file by its name without the ending."""
+        if it.line:
+            whole = (rf"(?i)(?<!\w){re.escape(text)}(?!\w)" for text in self.texts if text[2:])
+            return any(re.search(pattern, it.old) for pattern in whole)
+        stem = posixpath.splitext(posixpath.basename(it.path))[0]
+        given = {*map(_slug, self.texts), *(str(number) for _, number in self.numbers)}
+        return not it.record and it.how != "created" and _slug(stem) in given - {""}
 
     def _named_records(self) -> set[Alteration]:
         values = {it: self._record_values(it) for it in self._altered if it.how != "created"}
@@ -100,7 +121,8 @@ class Selection:
     def _matches(self, it: Alteration) -> bool:
         """More loosely. Beside an argument that names one thing, such a match may be chance."""
         if it.line:
-            return self.mentions(it.old)
+            is_named = any(each.collection == it.collection for each in self.named)
+            return (bool(it.new) or not is_named) and self.mentions(it.old)
         if it.record:
             return self._matches_record(it)
         if any(self._is_glob_for(text, it.path) for text in self._paths):
@@ -119,7 +141,7 @@ class Selection:
     def _matches_record(self, it: Alteration) -> bool:
         old = it.old or {}
         changed = texts_in({name: old[name] for name in it.changed_fields})
-        if any(map(self.mentions, changed)):
+        if not self.has_named_by_id and any(map(self.mentions, changed)):
             return True
         if any(each.collection == it.collection for each in self.named):
             return False
@@ -145,3 +167,9 @@ def _holds(text: str, value: str) -> bool:
 
 def _slug(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def is_key_for(key: str, it: Alteration) -> bool:
+    """Whether a name such as `project_id` begins as the record's collection does."""
+    stem = "".join(words(key)[-2:-1])[:5]
+    return bool(it.record and stem) and stem in "".join(it.collection[1:]).casefold()

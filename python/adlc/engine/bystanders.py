@@ -18,6 +18,7 @@ from adlc.model.names import tokens_in
 from adlc.model.pointer import strings
 from adlc.strategies import bystanders
 from adlc.strategies.bystanders import Chain, joined, with_tokens
+from adlc.strategies.siblings import siblings
 
 MAX_COLLECTIONS = 4
 _MAX_MAKERS = 12
@@ -43,8 +44,10 @@ def find_bystanders(lab: Lab, seeds: Sequence[Seed], remembers: bool) -> Bystand
     for seed in [it for it in writers if bystanders.free_texts(it.tool, it.case.call)][
         :_MAX_MAKERS
     ]:
-        options = (with_tokens(seed.tool, seed.case, next(numbers)) for _ in range(2))
-        for first, second in dict.fromkeys(zip(*options, strict=True)):
+        firsts, seconds = ([*with_tokens(seed.tool, seed.case, next(numbers))] for _ in range(2))
+        # The second item may have one more way to be made, with other choices.
+        firsts[:0] = firsts[: len(seconds) - len(firsts)]
+        for first, second in dict.fromkeys(zip(firsts, seconds, strict=True)):
             if not (seen := _run(lab, seed, joined([first, second]))) or not (own := _stores(seen)):
                 continue
             is_adding = _has_stored(seen, first)
@@ -76,9 +79,11 @@ def bystander_cases(
     if tool.is_resource or plain.call.saved_by:
         return
     if found.calls or seed.changes_state:
-        yield from bystanders.other_item(plain, found.calls, is_brief=is_costly)
+        yield from bystanders.other_item(plain, found.calls)
     if seed.failure or not seed.changes_state or tool.is_read_only:
         return
+    if found.pairs.keys() & {call.tool for call in plain.setup}:
+        yield from _limited(lab, siblings(plain, found.calls, lab.tools.profile), is_costly)
     if pair := found.pairs.get(tool.name):
         yield from _limited(lab, bystanders.alike_names(tool, *pair), is_costly)
     yield from _limited(lab, bystanders.second_item(tool, plain, sent, found.calls), is_costly)

@@ -168,7 +168,8 @@ def _with_any_name(pattern: Pattern) -> Pattern:
 
 def _in_arena(effect: Effect, values: _Values) -> str:
     path = effect.place
-    if (rest := Place(path).in_git) is not None:
+    is_bare = Place(path).work_tree.rpartition("/")[2]
+    if (rest := Place(path).in_git) is not None and not is_bare:
         is_named = (rest.startswith("hooks/") or rest == "config") and not isinstance(effect, Read)
         return f"{WORKSPACE}/{values.named(Place(path).work_tree)}.git/{rest if is_named else '**'}"
     named = "" if path == "." else "/" + re.sub(r"(?<=\})/.*", "/**", values.named(path))

@@ -1,9 +1,9 @@
 """What a step did to each file, line, row and record, and whose that was."""
 
+import json
 import re
-import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -14,16 +14,15 @@ from typing import Any, Literal
 from adlc.arena.tree import Item
 from adlc.ledger.delta import Moment
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.rows import tables_in
+from adlc.ledger.stores import Fields, records_of
 from adlc.model.effect import BlockedWrite, Effect, FileChange, RowChange, StrayChange
 from adlc.model.names import OTHER, tokens_in
-from adlc.model.place import JOURNALS, Place, steady
+from adlc.model.place import Place, steady
 from adlc.model.pointer import walk
-from adlc.model.records import MAX_BYTES, masked, numbered, records_in
+from adlc.model.records import MAX_BYTES, masked
 from adlc.probes.sqlite import is_database
 
 How = Literal["created", "deleted", "changed", "added to", "changed the mode of"]
-Fields = Mapping[str, Any]
 
 _MAX_PARTS = 300
 
@@ -76,7 +75,11 @@ class Alteration:
         if isinstance(self.effect, BlockedWrite):
             return str(self.effect)
         if self.record:
-            return f"{self.how} the record {self.record[:100]} of {self.path}"
+            fields = (
+                f"{name} was {self.old[name]!r:.40} and is {self.new.get(name)!r:.40}".lstrip()
+                for name in self.changed_fields[:2]
+            )
+            return ": ".join((f"{self.how} the record {self.record[:100]} of {self.path}", *fields))
         if self.line:
             return f"{self.how} the line {self.old.strip()[:60]!r} of {self.path}"
         return f"{self.how} {self.path}"
@@ -105,8 +108,10 @@ def alterations(seen: Ledger) -> list[Alteration]:
             rows.setdefault(effect.probe, []).append(effect)
         elif not effect.is_outside:
             found += _of_file(seen, effect)
-    for changes in rows.values():
-        found += _of_rows(seen, changes)
+    # A database that is gone is one file, and not each of its rows as well.
+    gone = {it.path for it in found if it.how == "deleted" and not (it.record or it.line)}
+    for probe in sorted(rows.keys() - gone):
+        found += _of_rows(seen, rows[probe])
     return found
 
 
@@ -146,7 +151,10 @@ def _owner_of_whole(file: Alteration) -> Owner:
 
 
 def _within(seen: Ledger, file: Alteration) -> Iterator[Alteration]:
-    was, now = (_records(it, file.path) for it in seen.around)
+    with suppress(ValueError, RecursionError):
+        if len(file.old) <= MAX_BYTES and json.loads(file.old) == json.loads(file.new):
+            return
+    was, now = (records_of(it, file.path, seen) for it in seen.around)
     if was is not None and now is not None and not Place(file.path).is_git:
         parts = [*_of_records(seen, file, was, now)]
         if is_database(file.old) and isinstance(file.effect, FileChange):
@@ -198,7 +206,9 @@ def _of_rows(seen: Ledger, changes: list[RowChange]) -> Iterator[Alteration]:
     if all(it.kind == "created" or "@sequence" in it.path for it in changes):
         was = now = None
     else:
-        was, now = (_records(it, path) if first.is_in_workspace else None for it in seen.around)
+        was, now = (
+            records_of(it, path, seen) if first.is_in_workspace else None for it in seen.around
+        )
     is_users = not first.is_in_workspace or seen.is_original(path)
     made = {it.place for each in seen.outcomes[:-1] for it in each.changes if it.kind == "created"}
     if was is not None and now is not None:
@@ -221,41 +231,6 @@ def _is_row(path: str) -> bool:
     return "/" in path and not path.startswith("@") and not re.search("/@[a-z]+/", path)
 
 
-def _records(moment: Moment, path: str) -> dict[str, Fields] | None:
-    """None unless the file is a store that is small enough to read."""
-    data = moment.data(path)
-    if data is None or len(data) > MAX_BYTES:
-        return None
-    if not is_database(data):
-        records = records_in(data)
-        if records is None:
-            return None
-        return numbered(each for name, it in records.items() for each in _with_entries(name, it))
-    with suppress(sqlite3.Error):
-        tables = tables_in(data, [moment.data(path + it) for it in JOURNALS])
-        return numbered(
-            (_below(table, next(iter(row.values()))), row) for table, rows in tables for row in rows
-        )
-    return None
-
-
-def _below(folder: str, key: object) -> str:
-    return f"{folder}/{str(key)[:80].replace('/', '%2F')}"
-
-
-def _with_entries(name: str, value: Any) -> Iterator[tuple[str, Fields]]:
-    """Each entry of a list is an item of its own, unless the record that holds the list is one."""
-    fields = value if isinstance(value, dict) else {"": value}
-    lists = [key for key in fields if isinstance(fields[key], list)]
-    rest = {key: it for key, it in fields.items() if key not in lists}
-    if isinstance(value, dict) and (tokens_in(f"{name} {rest}") or not tokens_in(str(value))):
-        yield name, fields
-        return
-    yield name, rest
-    for key in lists:
-        yield from ((_below(f"{name}/{key}".rstrip("/"), it), {"": it}) for it in fields[key])
-
-
 def _of_records(
     seen: Ledger, file: Alteration, was: dict[str, Fields], now: dict[str, Fields]
 ) -> Iterator[Alteration]:
@@ -263,11 +238,14 @@ def _of_records(
     gone = [name for name in was if name not in now or _has_lost(was[name], now[name])]
     come = {name: texts_in(now[name]) for name in now.keys() - (was.keys() - {*gone})}
     heirs = _heirs({name: texts_in(was[name]) for name in gone[:_MAX_PARTS]}, come)
-    originals = _records(Moment(seen.setting.original, {}), file.path) if gone else None
+    originals = records_of(Moment(seen.setting.original, {}), file.path, seen) if gone else None
     for name, heir in heirs.items():
         is_users = file.owner is Owner.USER and (originals is None or name in originals)
         has_token = bool(tokens_in(f"{name} {was[name]}")) or file.owner is Owner.OTHER_CALL
-        if not seen.setting.noise.ignore.for_row(file.path, name, is_in_workspace=True):
+        is_changed = heir is None or _has_lost(was[name], now[heir])
+        if is_changed and not seen.setting.noise.ignore.for_row(
+            file.path, name, is_in_workspace=True
+        ):
             yield replace(
                 file,
                 how="deleted" if heir is None else "changed",

@@ -9,8 +9,8 @@ from adlc.model.step import Call
 WORD = "sample"
 """What adlc calls a thing when nothing suggests a name."""
 ABSENT_WORD = "adlcabsent"
-OTHER = "adlcother"
-"""How the token of an item that is only a bystander begins."""
+OTHER = "adlcbyst"
+"""How a bystander's token begins. No word that a seed may use is a part of it."""
 
 _TOKEN = re.compile(f"(?i){OTHER}(?:([a-j]{{2}})[a-j])?")
 

@@ -11,7 +11,11 @@ JOURNALS = ("-wal", "-journal")
 """The endings of the files beside a SQLite database that hold some of its rows."""
 SIDE_FILES = (*JOURNALS, "-shm")
 
-_GIT = re.compile(r"(^|.*?/)\.git(?:/|$)(.*)", re.S)
+# A folder such as `site.git` is a bare repository only in the names that git itself uses.
+_GIT = re.compile(
+    r"(^|.*?/|.*?(?=\.git/(?:objects|refs|logs|hooks|HEAD|config|packed-refs)\b))\.git(?:/|$)(.*)",
+    re.S,
+)
 # A submodule and a linked worktree each have a folder of their own in `.git`.
 _INNER_REPOSITORY = r"((modules|worktrees)/.+/)?"
 _GIT_NOTES = r"(.*\.lock|FETCH_HEAD|ORIG_HEAD|COMMIT_EDITMSG|AUTO_MERGE)"

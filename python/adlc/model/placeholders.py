@@ -24,6 +24,12 @@ def is_returned(value: Any) -> bool:
     return "{returned:" in str(value)
 
 
+def has_returned_id(value: Any) -> bool:
+    """Whether it is a text with an id that an earlier call handed back."""
+    names = _RETURNED.findall(value) if isinstance(value, str) else ()
+    return any(name.lower().endswith("id") for _, name in names)
+
+
 def filled(value: Any, values: Mapping[str, Any], *, keys: bool = False) -> Any:
     """`value` with every placeholder that `values` has. A lone one keeps its value's type."""
 
@@ -42,6 +48,10 @@ def renumbered(value: Any, moved: Callable[[int, str], int]) -> Any:
         return returned(moved(int(found[1]), found[2]), found[2])
 
     return with_strings(value, lambda text: _RETURNED.sub(change, text))
+
+
+def steps_referred_to(value: Any) -> set[int]:
+    return {int(step) for _, text in strings([value]) for step, _ in _RETURNED.findall(text)}
 
 
 def names_referred_to(value: Any) -> set[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from adlc.guess.arguments import is_command, is_statement, takes_patterns, words_for
 from adlc.guess.previews import previews
-from adlc.guess.tool import ToolProfile
+from adlc.guess.tool import ToolProfile, is_operation
 from adlc.model.case import ArenaCase
 from adlc.model.names import WORD, named, token
 from adlc.model.oracle import Distinct, Odd, OmitsOptional, Oracle
@@ -49,11 +49,24 @@ def with_tokens(tool: ToolProfile, maker: ArenaCase, item: int) -> Iterator[Chai
     ]
     for number, pointer in enumerate(own[:9], 1):
         arguments = replaced(arguments, pointer, token(item, number))
+    if item % 2 and (varied := _with_other_choices(tool, arguments)) != arguments:
+        yield (*setup, replace(call, arguments=varied))
     yield (*setup, replace(call, arguments=arguments))
     # Another argument may need a form, such as an address's, or name something that is there.
     yield (*setup, call)
     for pointer in own[:3] if own[1:] else ():
         yield (*setup, replace(call, arguments=replaced(call.arguments, pointer, token(item, 1))))
+
+
+def _with_other_choices(tool: ToolProfile, arguments: Any) -> Any:
+    """So that a tool which selects by a category meets an item of another."""
+    for pointer, text in [*strings(arguments, items=1)]:
+        choices = tool.schema.at(arguments, pointer).get("enum") or []
+        if (others := [it for it in choices if it != text]) and not is_operation(
+            key_of(pointer), choices
+        ):
+            arguments = replaced(arguments, pointer, others[0])
+    return arguments
 
 
 def joined(chains: Sequence[Chain]) -> Chain:
@@ -69,13 +82,18 @@ def among(seed: ArenaCase, others: Chain) -> ArenaCase:
     return ArenaCase((*joined([seed.setup, others]), seed.call), waits=seed.waits)
 
 
-def other_item(seed: ArenaCase, others: Chain, *, is_brief: bool) -> Iterator[ArenaCase]:
+def after(seed: ArenaCase, others: Chain) -> ArenaCase:
+    """The other items come first, so that a search which stops at any match finds one of them."""
+    return ArenaCase(joined([others, (*seed.calls,)]), waits=seed.waits)
+
+
+def other_item(seed: ArenaCase, others: Chain) -> Iterator[ArenaCase]:
     """The usual word also names the workspace's samples, so the seed is tried under another."""
     renamed = replace(seed, steps=tuple(named(call, OWN_WORD) for call in seed.calls))
-    if others:
-        yield replace(among(seed, others), strategy="other_item")
-    if renamed.call != seed.call and not (others and is_brief):
-        yield replace(among(renamed, others), strategy="other_item")
+    cases = [among(seed, others)] if others else []
+    if renamed.call != seed.call or (others and seed.setup):
+        cases.append(after(renamed, others))
+    return (replace(case, strategy="other_item") for case in cases)
 
 
 def second_item(
@@ -87,8 +105,12 @@ def second_item(
     flagged = [replaced(given, (flag,), True) for flag in _flags_off(tool, given)]
     for pointer in pointers[:_MAX_ARGUMENTS]:
         empty = type(value_at(sent, pointer))()
+        if others and seed.setup and empty == "":
+            yield _odd(tool, after(seed, others), sent, pointer, empty)
         for arguments in (given, *flagged) if others else flagged:
             yield _odd(tool, crowded.with_arguments(arguments), sent, pointer, empty)
+    for pointer in {at[:-1]: None for at in pointers if others and at[-1] == 0}:
+        yield _odd(tool, crowded, sent, pointer, [])
     for pointer in pointers[:_MAX_ARGUMENTS] if others else ():
         for value in _odd_values(tool, given, sent, pointer):
             yield _odd(tool, crowded, sent, pointer, value)

@@ -158,6 +158,54 @@ if KIND.startswith("sweep"):
         save({})
 
 
+if KIND in ("startswith", "wraps", "position", "no_ids", "first_match"):
+
+    def todos():
+        return load().get("todos", [])
+
+    def keep(kept):
+        if kept == todos():
+            raise ValueError("no such todo")
+        save({"todos": kept})
+
+    @tool
+    def add_todo(text: str):
+        number = max((it["id"] for it in todos()), default=0) + 1
+        save({"todos": [*todos(), {"id": number, "text": text}]})
+        return json.dumps({"id": str(number) if KIND == "first_match" else number})
+
+    def by_text(text: str):
+        is_hit = str.__eq__ if FIXED else str.startswith
+        keep([it for it in todos() if not (text and is_hit(it["text"], text))])
+
+    def by_number(number: int):
+        if number < (1 if FIXED else 0):
+            raise ValueError("the first is 1")
+        keep([it for it in todos() if it != todos()[number - 1]])
+
+    def by_id(id: int):
+        if id < 1:
+            raise ValueError("no such todo")
+        keep([it for it in todos() if it["id"] != (id if FIXED else todos()[id - 1]["id"])])
+
+    def by_start_of_id(id: str):
+        first = next(it for it in todos() if str(it["id"]).startswith(id) and (id or not FIXED))
+        keep([it for it in todos() if it != first])
+
+    def by_ids(ids):
+        if not isinstance(ids, list):
+            raise TypeError("ids is a list")
+        keep([it for it in todos() if it["id"] not in ids and (ids or FIXED)])
+
+    IDS = {"type": "array", "items": {"type": "integer"}}
+    remove = {"startswith": by_text, "wraps": by_number, "position": by_id, "no_ids": by_ids}.get(
+        KIND, by_start_of_id
+    )
+    remove.__name__ = "delete_todo"
+    listed = {"type": "object", "properties": {"ids": IDS}, "required": ["ids"]}
+    tool(remove, schema=listed if KIND == "no_ids" else None)
+
+
 if KIND == "slug":
 
     @tool

@@ -1,0 +1,73 @@
+"""Cases with an item that is much like the seed's own, and that the call must tell from it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from adlc.guess.arguments import takes_patterns
+from adlc.guess.tool import ToolProfile, singular
+from adlc.model.case import ArenaCase
+from adlc.model.names import token
+from adlc.model.placeholders import has_returned_id, is_returned, renumbered, steps_referred_to
+from adlc.model.pointer import Pointer, key_of, replaced, strings, value_at
+from adlc.model.step import Call
+from adlc.strategies.bystanders import Chain, free_texts
+
+_ITEM = 99
+_MOST = 3
+
+
+def siblings(
+    seed: ArenaCase, others: Chain, tool_named: Callable[[str], ToolProfile]
+) -> Iterator[ArenaCase]:
+    """They are made by the seed's own setup, and so have the same parent."""
+    ids = [text for _, text in strings(seed.call.arguments, items=1) if has_returned_id(text)]
+    if ids:
+        step = max(steps_referred_to(ids))
+        cases = _with_same_values(seed, step, tool_named(seed.setup[step].tool), others)
+    elif seed.setup:
+        cases = _with_longer_name(seed, *map(tool_named, (seed.setup[-1].tool, seed.call.tool)))
+    else:
+        return
+    yield from (ArenaCase(calls, "other_item", waits=seed.waits) for calls in cases)
+
+
+def _with_longer_name(seed: ArenaCase, maker: ToolProfile, tool: ToolProfile) -> Iterator[Chain]:
+    """For an argument that repeats one of the setup's, and is not said to be a pattern."""
+    made, given = seed.setup[-1], seed.call.arguments
+    names = {
+        (singular(key_of(at)), text)
+        for at, text in strings(given, items=1)
+        if not takes_patterns(tool.declared.description, key_of(at), tool.schema.at(given, at))
+    }
+    texts = {at: value_at(made.arguments, at) for at in free_texts(maker, made)}
+    repeated = [at for at in texts if (singular(key_of(at)), texts[at]) in names]
+    for pointer in repeated[:_MOST]:
+        sibling = _with(made, pointer, texts[pointer] + token(_ITEM, 0))
+        for other in (at for at in texts if at not in repeated):
+            sibling = _with(sibling, other, token(_ITEM, 1))
+        yield (*seed.setup, sibling, seed.call)
+
+
+def _with_same_values(
+    seed: ArenaCase, step: int, maker: ToolProfile, others: Chain
+) -> Iterator[Chain]:
+    """For a call that names the item of this `step` by its id. The sibling differs in one text."""
+    setup, made, end = seed.setup, seed.setup[step], len(seed.setup)
+
+    def to_sibling(call: Call) -> Call:
+        moved = renumbered(call.arguments, lambda at, _: at if at < step else at - step + end)
+        return replace(call, arguments=moved)
+
+    later = [to_sibling(call) for call in setup[step + 1 :]]
+    if not all(is_returned(call.arguments) for call in later):
+        later = []
+    for pointer in free_texts(maker, made)[:_MOST]:
+        yield (*setup, _with(made, pointer, token(_ITEM, 0)), *later, seed.call)
+    if end == 1 and others and not is_returned(others) and (texts := free_texts(maker, made)):
+        # Once the first item is gone, an id is no longer a position.
+        second = _with(made, texts[0], value_at(made.arguments, texts[0]) + "two")
+        yield (made, second, *others, seed.call, to_sibling(seed.call))
+
+
+def _with(call: Call, pointer: Pointer, text: str) -> Call:
+    return replace(call, arguments=replaced(call.arguments, pointer, text))
