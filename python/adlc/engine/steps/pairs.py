@@ -118,5 +118,6 @@ def _other_lines(usual: Ledger, pointers: list[Pointer]) -> Iterator[tuple[Point
         lines = (line.strip() for line in reversed(old.splitlines()[:100]))
         other = next((it for it in lines if it and old.count(it) == new.count(it) == 1), None)
         for pointer in pointers if other else ():
-            if other and given[pointer] and given[pointer] in fact.text:
+            quoted = given[pointer]
+            if other and quoted in fact.text and old.count(quoted) > new.count(quoted):
                 yield pointer, other
