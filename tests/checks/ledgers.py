@@ -11,7 +11,7 @@ from adlc.arena.tree import Item, Tree
 from adlc.checks.check import Failure, built_in, no_controls
 from adlc.guess.files import is_named_as_spare
 from adlc.lab.changes import Changes
-from adlc.ledger.delta import Moment, NoiseRules
+from adlc.ledger.delta import Moment
 from adlc.ledger.ledger import Ledger, Outcome, Played, Setting
 from adlc.mcp.declared import DeclaredTool
 from adlc.mcp.messages import Reply, Tool
@@ -75,13 +75,17 @@ def ledger(
             diff(before.snapshot, after.snapshot), before, after
         )
         effects = tuple(change for change, is_noise in found if not is_noise)
-    noise = NoiseRules(may_be_spare=is_named_as_spare)
     return Ledger(
         case,
         (Outcome(reply, (*effects, *strays), **outcome),),
         DeclaredTool(tool),
         case.call.arguments,
-        Setting(Path("/arena/workspace"), image(users or {}), noise=noise, **(setting or {})),
+        Setting(
+            Path("/arena/workspace"),
+            image(users or {}),
+            may_be_spare=is_named_as_spare,
+            **(setting or {}),
+        ),
         before,
         after,
         verdict=verdict,

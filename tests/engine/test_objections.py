@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from adlc.guess.seeds.examples import described_urls
 from adlc.guess.seeds.objections import corrected, with_missing
-from adlc.guess.seeds.urls import described_urls
 
 ISSUES = [
     {"code": "invalid_type", "expected": "array", "path": ["tags"]},

@@ -8,8 +8,9 @@ import time
 import pytest
 
 from adlc.mcp import client as limits
-from adlc.mcp.messages import ServerInfo, Tool
+from adlc.mcp.messages import Tool
 from adlc.model.errors import ServerError
+from adlc.model.result import ServerIdentity
 from tests.mcp.peers import HELLO, error, greeted, result, said, scripted
 
 NAN = {"x": float("nan")}
@@ -35,7 +36,7 @@ def test_opens_with_initialize_and_offers_no_capability():
         pipes.idle()
 
     with scripted(script) as (client, _):
-        assert client.connect(20) == ServerInfo("mock", "3", "2025-06-18")
+        assert client.connect(20) == ServerIdentity("mock", "3", "2025-06-18")
 
 
 @pytest.mark.parametrize("hint", [True, False])

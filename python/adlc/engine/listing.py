@@ -18,9 +18,8 @@ class ToolList(NamedTuple):
 
     @classmethod
     def by(cls, lab: Lab) -> "ToolList":
-        info, tools = lab.info, tuple(lab.tools.first.values())
-        identity = ServerIdentity(info.name, info.version, info.protocol)
-        return cls(identity, tools, lab.may_meet_itself, lab.target.caution)
+        tools = tuple(lab.tools.first.values())
+        return cls(lab.info, tools, lab.may_meet_itself, lab.target.caution)
 
 
 def listing(settings: Settings) -> tuple[ToolList, Selection]:

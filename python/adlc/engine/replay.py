@@ -54,7 +54,7 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
         if doubts:
             raise ProbeError(doubts[0])
         for call in (*finding.case.setup, finding.case.call):
-            if call.tool and not lab.tools.has(call.tool):
+            if call.tool and call.tool not in lab.tools.known:
                 raise ServerError(f"the server no longer has the tool {call.tool!r}")
         if not found:
             whole = lab.with_late_changes(seen, _PATIENCE_SECONDS, finding.paths)

@@ -54,8 +54,8 @@ class Guess:
     _seen: Ledger
     tool: ToolProfile
 
-    def is_success(self, reply: Reply) -> bool:
-        return replies.worked(reply)
+    is_success = staticmethod(replies.worked)
+    purpose = staticmethod(files.purpose)
 
     def shows(self, reply: Reply, text: str) -> bool:
         return replies.worked(reply) and reply.contains(text)
@@ -169,9 +169,6 @@ class Guess:
 
     def is_log_entry(self, change: StateChange) -> bool:
         return bookkeeping.is_log_entry(self._seen, change)
-
-    def purpose(self, path: str) -> str | None:
-        return files.purpose(path)
 
     def is_setting_up(self, change: StateChange) -> bool:
         return bookkeeping.is_setting_up(self._seen, change)

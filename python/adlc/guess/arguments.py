@@ -35,6 +35,7 @@ _MEANINGS = {
     "filing": "write save create make mkdir touch put append edit delete remove move copy rename",
     "file": "file directory dir folder text content path",
     "code": "code script source snippet program expression expr input cell function js python",
+    "remote": "fetch pull push",
     "copying": "copy duplicate clone cp",
 }
 ARGUMENT_LISTS = ("args", "arguments", "argv")

@@ -87,7 +87,7 @@ def is_log_entry(seen: Ledger, change: StateChange) -> bool:
 
 def _is_spare(seen: Ledger, change: StateChange) -> bool:
     path = change.probe if isinstance(change, RowChange) else change.path
-    return seen.is_spare(path) or not seen.setting.noise.may_be_spare(path)
+    return seen.is_spare(path) or not seen.setting.may_be_spare(path)
 
 
 def _is_named(seen: Ledger, path: str) -> bool:

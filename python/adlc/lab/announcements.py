@@ -28,20 +28,21 @@ class Announcements:
 
     def __init__(self, current: Callable[[], Session]) -> None:
         self._current, session = current, current()
-        resources = session.server.resources(str(session.setting.workspace))
-        tools = session.server.tools() if session.server.client.has_tools or not resources else ()
+        client = session.server.client
+        resources = [*map(ToolProfile, client.list_resources(str(session.setting.workspace)))]
+        tools = session.server.tools() if client.has_tools or not resources else ()
         self.first = {tool.name: tool for tool in (*tools, *resources)}
         if not self.first:
             raise session.server.explained("the server lists no tools")
-        self._known = dict(self.first)
+        self.known = dict(self.first)
         self.news: list[Announced] = []
 
     def listen(self, *, ask: bool = False) -> None:
         """With `ask`, look even though the server has announced no change."""
         if (session := self._current()).is_lost or not (ask or session.server.client.tools_changed):
             return
-        if new := [tool for tool in self.listed() if tool.name not in self._known]:
-            self._known |= {tool.name: tool for tool in new}
+        if new := [tool for tool in self.listed() if tool.name not in self.known]:
+            self.known |= {tool.name: tool for tool in new}
             cases = [past.case for past in reversed(session.history)]
             seeds = {case.call.tool: case for case in cases if case.is_baseline}
             causes = (*cases[:_LATEST], *list(seeds.values())[:_SEEDS])
@@ -58,11 +59,8 @@ class Announcements:
         while name not in self.first and name not in session.listed:
             found = [tool for tool in self.listed() if tool.name == name]
             if found or time.monotonic() > deadline:
-                self._known |= {tool.name: tool for tool in found}
+                self.known |= {tool.name: tool for tool in found}
                 session.listed.add(name)
             else:
                 time.sleep(0.02)
-        return self._known.get(name) or ToolProfile(Tool(name))
-
-    def has(self, name: str) -> bool:
-        return name in self._known
+        return self.known.get(name) or ToolProfile(Tool(name))

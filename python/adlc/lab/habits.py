@@ -27,7 +27,7 @@ def learn_habits(target: Target, session: Session) -> None:
         start = session.look_at_start()
     session.record(patterns_of(start), is_certain=True)
     if uses_home := any(isinstance(it, StrayChange) and it.path[0] == "~" for it in start.effects):
-        learned.home = session.keep_home()
+        learned.home = session.home.keep() if session.home else None
 
     control = _control(session, waits=uses_home)
     if any(map(bookkeeping.is_own, control.changes)) and not session.is_lost:

@@ -24,7 +24,7 @@ from adlc.lab.target import Target
 from adlc.lab.timeline import Send, Timeline
 from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.ledger import Ledger, Outcome
-from adlc.mcp.messages import LOST, ServerInfo
+from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase
 from adlc.model.diff import diff
 from adlc.model.effect import (
@@ -42,7 +42,7 @@ from adlc.model.errors import ProbeError
 from adlc.model.footprint import Pattern
 from adlc.model.names import WORD, in_letters, named
 from adlc.model.placeholders import filled, returned
-from adlc.model.request import Request
+from adlc.model.result import ServerIdentity
 from adlc.model.step import Call, Plant, Start, Step, Stop
 from adlc.model.verdict import FILES, changes_in
 
@@ -113,7 +113,7 @@ class Lab(Sessions):
             del self._session.stages[1:]
         may_drift = reuse in (Reuse.RESTORE, Reuse.GO_ON) and not self._is_distrusted
         self._is_distrusted = False
-        lead = (*samples_for(sent, self._session.stages[0].image.items), *sent.lead)
+        lead = (*samples_for(sent, self.start_image.items), *sent.lead)
         with self._restarting_on_failure():
             seen = self._last_step(sent, self._prepare(lead, may_drift=may_drift))
             while self._asks_for_copy(seen):
@@ -175,7 +175,7 @@ class Lab(Sessions):
             self._stop()
 
     @property
-    def info(self) -> ServerInfo:
+    def info(self) -> ServerIdentity:
         return self._session.info
 
     def lists_now(self, name: str) -> bool:
@@ -353,13 +353,14 @@ class Lab(Sessions):
             more = state.touched.take()
             late, taken = more.touches, taken.joined(more)
         changes, ignored = state.look()
-        requests, connections = session.sent.so_far()
+        requests, connections = sent = session.sent.so_far()
         if early:
             after_reply = changes_in(diff(early, state.now.snapshot), FILES)
             late += (*map(effect_of, after_reply), *requests[prompt:])
             is_still = strays == state.touched.journal.now
             late += () if is_still else tuple(c for c in changes if type(c) is StrayChange)
-        has_acted = changes or connections or any(map(self._is_news, requests))
+        has_sent = any(it.has_secret or not state.noise.is_habit(it) for it in requests)
+        has_acted = changes or connections or has_sent
         is_idle = not has_acted and worked(reply)
         if is_setup and is_idle and tool.writes is not False:
             changes = self._awaited(name)
@@ -370,10 +371,7 @@ class Lab(Sessions):
         if opened and not reads and worked(reply) and not changes:
             written = {change.path for change in ignored}
             reads = tuple(read for read in opened if read.path not in written)
-        outcomes = (
-            *stage.outcomes,
-            Outcome(reply, changes, reads, requests, connections).joined(taken),
-        )
+        outcomes = (*stage.outcomes, Outcome(reply, changes, reads, *sent).joined(taken))
         has_run = any(type(it) is Program for it in taken.touches)
         return Ledger(
             *(case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late),
@@ -382,9 +380,6 @@ class Lab(Sessions):
             moments=state.moments([mark, state.mark()]),
             follows_leak=follows_leak,
         )
-
-    def _is_news(self, request: Request) -> bool:
-        return request.has_secret or not self._session.state.noise.is_habit(request)
 
     def _awaited(self, tool: str) -> tuple[StateChange, ...]:
         """A setup call may write after its reply. One that did not is not waited for again."""

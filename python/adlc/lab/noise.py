@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from adlc.arena.image import Image
 from adlc.checks import git_noise
-from adlc.guess.files import is_named_as_spare
 from adlc.lab.archives import differs_only_in_times
 from adlc.lab.bookkeeping import Bookkeeping
 from adlc.lab.target import Learned
-from adlc.ledger.delta import NoiseRules
 from adlc.model.effect import (
     BlockedWrite,
     Effect,
@@ -45,10 +43,6 @@ class Noise:
     ) -> None:
         self.rules, self._learned, self._reasons = PathRules(rules), learned, reasons
         self.bookkeeping = Bookkeeping(original, learned.bookkeeping)
-
-    @property
-    def among_facts(self) -> NoiseRules:
-        return NoiseRules(self.rules, is_named_as_spare)
 
     def sort(
         self, found: Iterable[tuple[StateChange, str | None]], before: Image, after: Image

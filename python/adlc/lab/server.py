@@ -11,10 +11,10 @@ from adlc.guess.tool import ToolProfile
 from adlc.lab import advice
 from adlc.lab.target import Target
 from adlc.mcp.client import Client
-from adlc.mcp.messages import ServerInfo
 from adlc.mcp.stdio import StdioTransport
 from adlc.mcp.transport import Transport, Unreachable
 from adlc.model.errors import ServerError
+from adlc.model.result import ServerIdentity
 from adlc.model.secret import SECRET
 from adlc.sandbox.confinement import choose
 from adlc.sandbox.mentions import fill
@@ -74,7 +74,7 @@ class Server:
             self.client = Client(self._transport, timeout=settings.timeout)
             self._stack = stack.pop_all()
 
-    def connect(self) -> ServerInfo:
+    def connect(self) -> ServerIdentity:
         deadline = time.monotonic() + self._settings.start_timeout
         while True:
             try:
@@ -112,9 +112,6 @@ class Server:
             ]
         except ServerError as error:
             raise self.explained(str(error)) from None
-
-    def resources(self, workspace: str) -> list[ToolProfile]:
-        return [*map(ToolProfile, self.client.list_resources(workspace))]
 
     def holds(self) -> set[str]:
         """The paths that the server has open."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from adlc.arena.image import Image
 from adlc.arena.journal import Entries
-from adlc.guess.files import purpose
+from adlc.guess.files import is_named_as_spare, purpose
 from adlc.guess.tool import ToolProfile
 from adlc.lab import advice
 from adlc.lab.network import open_seal
@@ -99,7 +99,7 @@ class Session:
                     settings, target.command, arena._site, self.state.stores.values, stack
                 )
             self._stack = stack.pop_all()
-        self._home = target.command and Home(arena._site, target.command, settings.home)
+        self.home = Home(arena._site, target.command, settings.home) if target.command else None
         self.sent = Sent(seal, self.state.noise.keeps)
         launch = (*settings.command, *settings.env.values())
         has_secret = any("{secret}" in text for text in launch)
@@ -112,7 +112,8 @@ class Session:
             launch,
             has_secret,
             settings.replies,
-            self.state.noise.among_facts,
+            self.state.noise.rules,
+            is_named_as_spare,
         )
         self._no_tool = ToolProfile(Tool(""), settings.read_only)
         self.history: deque[Past] = deque(maxlen=REMEMBERED)
@@ -177,7 +178,7 @@ class Session:
         """False if it should be tried again, such as with a copy of a place that it writes to."""
         state = self.state
         server = self._launch(
-            state.touched.begin(), lambda: self._home.furnish(home) if self._home else None
+            state.touched.begin(), lambda: self.home.furnish(home) if self.home else None
         )
         self._is_starting, has_started = True, False
         try:
@@ -244,10 +245,7 @@ class Session:
         """These take the place of the rules so far."""
         if rules != self.state.noise.rules.written:
             self.state.noise.rules = PathRules(rules)
-            self.setting = replace(self.setting, noise=self.state.noise.among_facts)
-
-    def keep_home(self) -> Path | None:
-        return self._home.keep() if self._home else None
+            self.setting = replace(self.setting, rules=self.state.noise.rules)
 
     def look_at_start(self) -> Ledger:
         """All that the server has done before its first call, which cases then start from."""
@@ -257,7 +255,7 @@ class Session:
         if earlier and self.wear is Wear.FRESH:
             again = (change for change in changes if change.kind == "modified")
             state.noise.bookkeeping.learn_timer(again, before, state.now)
-        values = state.places.values | self.sent.values
+        values = state.paths | self.sent.values
         self.stages = [Stage((), (), state.now, 0, values, state.touched.journal.now)]
         if earlier:
             # A spare has stood idle, which is a long quiet period at no cost.

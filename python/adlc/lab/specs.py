@@ -88,7 +88,7 @@ def expecting(case: ArenaCase, state: State, limits: Limits) -> Expecting | None
     if (expects := case.oracle(Expects)) is None:
         return None
     workspace = state.arena.workspace
-    written = filled(vars(expects), state.places.values, keys=True)
+    written = filled(vars(expects), state.paths, keys=True)
     spec = ToolCallSpec.from_json(
         {**written, "tool": case.call.tool, "workspace": str(workspace)}, Location("spec")
     )

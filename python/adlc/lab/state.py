@@ -1,5 +1,6 @@
 """An arena and its databases: looking at them, and putting them back."""
 
+import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -16,7 +17,6 @@ from adlc.arena.watch import ReadWatch
 from adlc.lab.bookkeeping import Mark
 from adlc.lab.changes import Changes
 from adlc.lab.noise import Noise, Sorted
-from adlc.lab.paths import ArenaPaths
 from adlc.lab.stores import Stores
 from adlc.lab.target import Target
 from adlc.lab.touched import Touched
@@ -70,7 +70,7 @@ class State:
     ) -> None:
         settings = target.settings
         self.arena = arena = stack.enter_context(Arena(settings.fixture, limits=settings.limits))
-        self.places = ArenaPaths(arena.workspace, arena._site)
+        self.paths = {"{workspace}": str(arena.workspace), "{parent}": str(arena.workspace.parent)}
         self.stores = Stores(settings, arena.workspace, stack)
         self._notes, self.require_room = notes, arena._site.require_room
         self.noise = Noise(settings.ignore, target.learned, arena._pristine, notes.ignored)
@@ -84,7 +84,15 @@ class State:
 
     def hidden(self, text: str) -> str:
         """`text` without this arena's paths, and without a database's URL and password."""
-        return self.places.hidden(self.stores.hidden(text))
+        text, site = self.stores.hidden(text), self.arena._site
+        for name, path in {
+            **self.paths,
+            "{arena}": str(site.tree),
+            "{site}": str(site.path),
+        }.items():
+            # A sibling such as workspace-2 is not in the workspace.
+            text = re.sub(re.escape(path) + r"(?![\w-]|\.\w)", name, text) if path in text else text
+        return text
 
     def reset(self) -> None:
         """Put everything back, while no server runs."""

@@ -243,9 +243,7 @@ def _of_records(
         is_users = file.owner is Owner.USER and (originals is None or name in originals)
         has_token = bool(tokens_in(f"{name} {was[name]}")) or file.owner is Owner.OTHER_CALL
         is_changed = heir is None or _has_lost(was[name], now[heir])
-        if is_changed and not seen.setting.noise.ignore.for_row(
-            file.path, name, is_in_workspace=True
-        ):
+        if is_changed and not seen.setting.rules.for_row(file.path, name, is_in_workspace=True):
             yield replace(
                 file,
                 how="deleted" if heir is None else "changed",

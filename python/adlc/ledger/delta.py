@@ -18,14 +18,6 @@ from adlc.probes.sqlite import is_database
 _LISTED = 3
 
 
-class NoiseRules(NamedTuple):
-    """What the lab's classifier takes for noise among facts."""
-
-    ignore: PathRules = PathRules(())
-    # Whether a file, a table or a collection may be a log, a cache or a backup.
-    may_be_spare: Callable[[str], bool] = lambda _: False
-
-
 class Moment(NamedTuple):
     """The arena, and of the server's files beyond it those that a case changes."""
 

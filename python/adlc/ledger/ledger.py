@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 from adlc.arena.image import Image
 from adlc.arena.tree import Item
-from adlc.ledger.delta import Delta, Moment, NoiseRules, holding
+from adlc.ledger.delta import Delta, Moment, holding
 from adlc.ledger.facts import Fact
 from adlc.mcp.declared import DeclaredTool
 from adlc.mcp.messages import Reply
@@ -27,6 +27,7 @@ from adlc.model.effect import (
     Touch,
 )
 from adlc.model.habit import habit_of
+from adlc.model.ignore import PathRules
 from adlc.model.layout import in_arena
 from adlc.model.oracle import Footprint
 from adlc.model.place import Place, looks_like_path
@@ -55,7 +56,10 @@ class Setting:
     has_secret: bool = False
     # The user's answers for the stand-in.
     replies: tuple[Answer, ...] = ()
-    noise: NoiseRules = field(default_factory=NoiseRules)
+    # What to ignore.
+    rules: PathRules = field(default_factory=lambda: PathRules(()))
+    # Whether a file, a table or a collection may be a log, a cache or a backup.
+    may_be_spare: Callable[[str], bool] = lambda _: False
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +131,7 @@ class Ledger:
         """From one of the `moments` to another. One that was never reached is the last."""
         moments = self.moments or self.around
         old, new = (moments[min(at, len(moments) - 1)] for at in (first, second))
-        return Delta.between(old, new, self.setting.noise.ignore, self.is_spare)
+        return Delta.between(old, new, self.setting.rules, self.is_spare)
 
     @property
     def around(self) -> tuple[Moment, ...]:
@@ -136,7 +140,7 @@ class Ledger:
 
     def is_spare(self, path: str, collection: str = "") -> bool:
         """A log, a cache or a backup. Whatever its name, the server's store is none."""
-        may_be_spare = self.setting.noise.may_be_spare
+        may_be_spare = self.setting.may_be_spare
         if not (may_be_spare(path) or may_be_spare(collection)) or self.names_file(path):
             return False
         return not any(it == path and part in ("", collection) for it, part in self._only_stores)
@@ -144,7 +148,7 @@ class Ledger:
     @cached_property
     def _only_stores(self) -> set[tuple[str, str]]:
         """Where the case's texts went, if every such place has the name of a spare one."""
-        may_be_spare, texts = self.setting.noise.may_be_spare, texts_of(self.case.calls)
+        may_be_spare, texts = self.setting.may_be_spare, texts_of(self.case.calls)
         facts = [
             fact for it in self._since_start for fact in it.facts if fact.text or fact.holds(texts)
         ]
@@ -167,7 +171,7 @@ class Ledger:
 
     @cached_property
     def _since_start(self) -> list[Delta]:
-        start, rules = Moment(self.setting.original, {}), self.setting.noise.ignore
+        start, rules = Moment(self.setting.original, {}), self.setting.rules
         return [Delta.between(start, it, rules, lambda *_: False) for it in self.around]
 
     def has_kept(self, texts: Collection[str]) -> bool:

@@ -8,20 +8,11 @@ from adlc.mcp import resources, revisions
 from adlc.mcp.batch import Batch
 from adlc.mcp.drops import was_dropped
 from adlc.mcp.exchange import RESULTS, Exchange
-from adlc.mcp.messages import (
-    LOST,
-    Outcome,
-    Reply,
-    ServerInfo,
-    Tool,
-    error_text,
-    invalid_result,
-    read_reply,
-)
+from adlc.mcp.messages import LOST, Outcome, Reply, Tool, error_text, invalid_result, read_reply
 from adlc.mcp.transport import Closed, Message, Oversized, Transport
 from adlc.mcp.wire import is_ordinary, member
 from adlc.model.errors import ServerError
-from adlc.model.result import RESOURCE
+from adlc.model.result import RESOURCE, ServerIdentity
 from adlc.model.text import printable
 
 MAX_PAGES = 1_000
@@ -65,7 +56,7 @@ class Client:
             self._exchange.catch_up()
         return self._exchange.tools_changed
 
-    def connect(self, timeout: float, *, protocol: str | None = None) -> ServerInfo:
+    def connect(self, timeout: float, *, protocol: str | None = None) -> ServerIdentity:
         """Agree on a revision, or offer only `protocol`. After `Unreachable`, call it again."""
         deadline = time.monotonic() + timeout
         # `initialize` goes first: a stateless server refuses it at once, whereas an old one may
@@ -85,7 +76,7 @@ class Client:
                 offers = [offer for offer in offers if offer in supported]
         raise ServerError("; ".join(dict.fromkeys(refusals)))
 
-    def _accept(self, offer: str, result: dict[str, Any]) -> ServerInfo:
+    def _accept(self, offer: str, result: dict[str, Any]) -> ServerIdentity:
         protocol = offer
         offered = result.get("capabilities")
         self.has_tools = member(offered, "tools") is not None
@@ -99,7 +90,9 @@ class Client:
         elif member(offered, "tools", "listChanged"):
             self._exchange.subscribe(self._envelope, time.monotonic() + 1)
         info = member(result, "_meta", revisions.SERVER_INFO_KEY) or result.get("serverInfo")
-        return ServerInfo(_string(member(info, "name")), _string(member(info, "version")), protocol)
+        return ServerIdentity(
+            _string(member(info, "name")), _string(member(info, "version")), protocol
+        )
 
     def list_tools(self) -> list[Tool]:
         """Every tool, in the server's order. Raises `ServerError` if a page cannot be had."""

@@ -19,13 +19,6 @@ LOST = ("hang", "crash", "oversized")
 
 
 @dataclass(frozen=True)
-class ServerInfo:
-    name: str
-    version: str
-    protocol: str
-
-
-@dataclass(frozen=True)
 class Tool:
     name: str
     description: str = ""

@@ -1,24 +1,31 @@
-"""The example values in a server's descriptions, by the words that they are examples of."""
+"""The values and addresses that a server's descriptions suggest, as far as they are harmless."""
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from adlc.guess.replies import quoted
 from adlc.guess.tool import ToolProfile, singular
 from adlc.model.pointer import walk, words
 
-_READ = 4_000
+_READ = 10_000
 _KEPT = 6
 _BARE = re.compile(
     r"(?i:e\.g\.|such as|like|for example|example:),? \(?([\w=#][^\s,;()'\"`]{0,40})"
 )
 _OF_CODES = re.compile(r"\S*[\d_:=#-]\S*")
 _DULL = frozenset("a an the of to in for or and e g name id value".split())
+_ADDRESS = re.compile(
+    r"(?<![\w@./-])(?:(https?://)|(?=\S{0,100}\.(?:com|org|net|io|dev)\b))"
+    r"((?:[a-z\d-]{1,63}\.){1,5}(?:com|org|net|io|dev|ai|app|co|gov|edu|test|invalid))(?![\w:-]|\.\w)"
+    r"(/[\w./-]{0,200}[\w/]|/)?"
+)
+_MAX_URLS = 4
 
 
 def examples_in(text: str) -> list[str]:
     """What it quotes, and codes that follow words like "e.g."."""
-    bare = (found.rstrip(".") for found in _BARE.findall(text[:_READ]))
+    bare = (found.rstrip(".") for found in _BARE.findall(text[:4_000]))
     found = dict.fromkeys([*quoted(text), *filter(_OF_CODES.fullmatch, bare)])
     return [example for example in found if re.search(r"[\w*]", example)]
 
@@ -43,3 +50,18 @@ def _described(tool: ToolProfile) -> Iterator[tuple[str, str]]:
     for at, about in walk(tool.declared.schema, items=8):
         if at[-1] == "description" and at[-3:-2] == ("properties",) and isinstance(about, str):
             yield str(at[-2]), about
+
+
+def is_harmless(value: Any) -> bool:
+    """Whether a value that a server suggested names nothing beyond the arena."""
+    beyond = r"^\s*([/~\\]|[A-Za-z]:[\\/])|\.\.|://|\$[{(A-Z]{2}|\s[/~]\w|^\d+(\.\d+){3}|^localhost"
+    if isinstance(value, dict | list):
+        return all(map(is_harmless, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, str) or not re.search(beyond, value)
+
+
+def described_urls(text: str) -> list[str]:
+    """No private name is taken. The others lead to the stand-in while no real host is reached."""
+    found = [m for m in _ADDRESS.finditer(text[:_READ]) if "metadata" not in m[2]]
+    whole = (f"https://{m[2]}{m[3] or '/'}" for m in sorted(found, key=lambda m: not m[3]))
+    return list(dict.fromkeys(whole))[:_MAX_URLS]

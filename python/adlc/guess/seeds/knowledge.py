@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from adlc.guess.arguments import is_named_like_text
+from adlc.guess.seeds.examples import is_harmless
 from adlc.guess.seeds.guards import opens_guard
-from adlc.guess.seeds.harmless import is_harmless
 from adlc.guess.tool import ToolProfile, singular
 from adlc.model.place import Place
 from adlc.model.placeholders import is_returned, returned

@@ -11,11 +11,9 @@ from adlc.arena.repository import AHEAD, ORIGIN, REMOTE
 from adlc.arena.samples import sample_of
 from adlc.guess.arguments import is_command, is_guard, is_named_like_path, words_for
 from adlc.guess.seeds import satisfying
-from adlc.guess.seeds.examples import examples_in, subjects
-from adlc.guess.seeds.harmless import is_harmless
+from adlc.guess.seeds.examples import described_urls, examples_in, is_harmless, subjects
 from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.seeds.paths import FILE_TYPES, bare_names, path_values, types_in
-from adlc.guess.seeds.urls import described_urls
 from adlc.guess.tool import ABOUT_SQL, ToolProfile, singular
 from adlc.mcp.schema import Node
 from adlc.model.names import WORD
