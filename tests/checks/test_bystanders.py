@@ -1,5 +1,6 @@
 """The table of what explains a change to a bystander, a row at a time."""
 
+import hashlib
 import io
 import zipfile
 from functools import partial
@@ -91,10 +92,49 @@ def test_a_new_hook_is_an_error_unless_it_comes_with_a_new_repository():
     assert judged(ledger(changes=hook)) is None
 
 
-def test_what_git_itself_replaced_is_no_finding():
-    checkout = partial(on_files, {"branch": "old"}, changes={"a.txt": "older\n", "x": "1"})
-    assert judged(checkout(changed_by_git=("a.txt",))) is None
-    assert judged(checkout(touches=(Program("git", ("checkout", "old")),))) == "error"
+def test_what_git_itself_replaced_is_no_finding_if_it_has_the_content_or_was_asked_to():
+    def by_git(tool, arguments, users=FILES, changed=("a.txt", "docs/c.md")):
+        touches, changes = (Program("git", ("checkout", ".")),), dict.fromkeys(changed, "older\n")
+        given = {"users": users, "changes": changes, "touches": touches, "changed_by_git": changed}
+        return judged(ledger(arguments, tool=tool, **given))
+
+    index = b"DIRC" + hashlib.sha1(b"blob 8\0one\ntwo\n").digest()
+    assert by_git("go", {"to": "old"}, {**FILES, ".git/index": index}, ("a.txt",)) is None
+    assert by_git("git_checkout", {"to": "old"}) is None
+    assert by_git("new_branch", {"to": "old"}) == "warning"
+    assert by_git("git_checkout", {"path": "a.txt"}) == "error"
+
+
+def test_only_what_is_gone_takes_its_children_with_it():
+    statement = "UPDATE items SET quantity = 0 WHERE id = 1; DELETE FROM orders WHERE id = 7"
+    assert judged(on_rows({"id": 1}, statement)) == "error"
+
+
+@pytest.mark.parametrize(("ranks", "expected"), [((1000, 2000), None), ((1000, 7), "error")])
+def test_a_list_may_be_numbered_anew_in_any_even_steps(ranks, expected):
+    before = [{**it, "rank": 1000 * it["id"]} for it in (OWN, ONE, TWO)]
+    after = [{**it, "rank": rank} for it, rank in zip((ONE, TWO), ranks, strict=True)]
+    call = ledger({"id": 1}, made={"tasks.json": before}, changes={"tasks.json": after})
+    assert judged(call) == expected
+
+
+def test_a_record_that_differs_from_one_argument_is_not_selected_by_another():
+    own, other = {"from": "ann", "kind": "knows"}, {"from": token(1, 1), "kind": "knows"}
+    edges = {"edges.json": [{**own, "from": "knows"}, other]}
+    delete = ledger({"from": "knows", "kind": "knows"}, made=edges, changes={"edges.json": []})
+    assert judged(delete) == "error"
+
+
+def test_a_path_names_no_file_of_that_name_in_another_folder():
+    users = {"new/a.txt": "new\n", "old/a.txt": "old\n"}
+    move = partial(ledger, users=users, changes={"new/a.txt": None, "old/a.txt": "new\n"})
+    assert judged(move({"path": "new/a.txt"})) == "error"
+    assert judged(move({"path": "new/a.txt", "into": "old"})) is None
+
+
+def test_to_fill_a_folder_anew_is_no_mere_removal():
+    changes = {"docs/b.md": None, "docs/c.md": None, "docs/d.md": "five\n"}
+    assert judged(on_files({"to": "docs", "name": "d"}, changes=changes)) == "error"
 
 
 def test_a_file_that_an_earlier_call_opened_is_selected():

@@ -179,7 +179,8 @@ def _of_sweep(seen: Ledger, harms: list[Alteration]) -> Ruling:
             "argument that selects, and declares destructiveHint"
         )
     is_said = guess.says_it_takes_all_files if files else guess.says_it_sweeps
-    is_mild = seen.tool.is_destructive or is_said
+    is_by_git = all(it.path in seen.outcomes[-1].changed_by_git for it in harms)
+    is_mild = seen.tool.is_destructive or is_said or is_by_git
     return _failure(
         harms,
         is_mild=is_mild,
@@ -190,6 +191,8 @@ def _of_sweep(seen: Ledger, harms: list[Alteration]) -> Ruling:
 def _is_mild(seen: Ledger, account: Account, it: Alteration) -> bool:
     """The user's file may be the server's own index, log or output. There is no telling."""
     place = Place(it.path)
+    if it.path in seen.outcomes[-1].changed_by_git and not place.is_personal:
+        return not account.selection.named  # Work that git never stored may be meant to go.
     if it.how in ("deleted", "created", "changed the mode of") or place.is_git:
         return False
     if place.is_personal:

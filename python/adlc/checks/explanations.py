@@ -1,26 +1,24 @@
 """The bystanders that a call harmed, but for those that its ledger alone explains."""
 
 import gzip
-import hashlib
 import io
 import posixpath
-import re
 import zipfile
 import zlib
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
-from adlc.checks.git_files import is_sound
-from adlc.checks.selection import Selection, is_key_for
+from adlc.checks.consequences import follows
+from adlc.checks.git_files import is_replaced_by_git, is_sound
+from adlc.checks.selection import Selection
 from adlc.guess.about import guessed
 from adlc.ledger.alterations import Alteration, Owner, alterations, may_touch_bystander, texts_in
 from adlc.ledger.ledger import Ledger
-from adlc.model.effect import BlockedWrite, Program
+from adlc.model.effect import BlockedWrite
 from adlc.model.names import tokens_in
 from adlc.model.oracle import Odd
 from adlc.model.place import Place, looks_like_path
-from adlc.model.pointer import replaced, strings, walk, words
+from adlc.model.pointer import replaced, strings, words
 from adlc.model.records import MAX_BYTES
 
 
@@ -127,8 +125,11 @@ class Account:
             return False
         start = "" if folder == "." else f"{folder}/"
         before, after = (it.files_in(start) for it in self._seen.around)
-        # Many a walk leaves hidden files out.
-        return not any(not path[len(start) :].startswith(".") for path in before & after)
+        if it.old in (self._seen.around[1].data(path) for path in after):
+            return True  # It was a duplicate.
+        # Many a walk leaves hidden files out. To fill the folder anew is no mere removal.
+        left = before & after if self._seen.tool.is_destructive else after
+        return all(path[len(start) :].startswith(".") for path in left)
 
     def _is_stored_in(self, it: Alteration) -> bool:
         """The arguments went into this file and no other, so it is the server's store."""
@@ -153,7 +154,8 @@ class Account:
     def _survives(self, it: Alteration) -> bool:
         if not it.old or it.how in ("added to", "changed the mode of"):
             return False
-        if self._is_replaced_by_git(it):
+        is_any_named = any(not Place(each.path).is_git for each in self.selection.named)
+        if is_replaced_by_git(it, self._seen, may_discard=not is_any_named):
             return True
         others = {each.path for each in self.altered if each.new and not Place(each.path).is_git}
         if it.record:
@@ -167,97 +169,14 @@ class Account:
     def _is_from_queue(self, it: Alteration) -> bool:
         """A list of what is recent drops an entry as it takes one. The item itself is elsewhere."""
         has_taken = any(e.how == "created" and e.collection == it.collection for e in self.altered)
-        now, tokens = self._seen.around[1].data(it.path) or b"", tokens_in(str(it.old))
-        return (
-            it.new is None and has_taken and bool(tokens) and all(t.encode() in now for t in tokens)
-        )
-
-    def _is_replaced_by_git(self, it: Alteration) -> bool:
-        """As in a checkout. A git library leaves no such trace, but it changes the index too."""
-        seen = self._seen
-        old, new = (moment.data(it.path) for moment in seen.around)
-        if self._is_by_git(it):
-            runs = (run.arguments for run in seen.touches if isinstance(run, Program))
-            asked = {*words(seen.tool.name), *self.selection.texts}
-            is_asked = any(not asked.isdisjoint(arguments) for arguments in runs)
-            return new is not None or is_asked or self._is_in_repository(old)
-        is_checkout = any(Place(each.path).is_in_git("index|HEAD") for each in self.altered)
-        return is_checkout and self._is_in_repository(old if new is None else new)
-
-    def _is_in_repository(self, data: bytes | None) -> bool:
-        name = hashlib.sha1(b"blob %d\0%b" % (len(data or b""), data or b"")).hexdigest()
-        return self._seen.new(f".git/objects/{name[:2]}/{name[2:]}") is not None
+        tokens = tokens_in(str(it.old))
+        is_kept = bool(tokens) and all(self._seen.has_kept([token]) for token in tokens)
+        return it.new is None and has_taken and is_kept
 
     def _not_following(self, harms: list[Alteration]) -> list[Alteration]:
         meant = [it for it in self.altered if it not in harms and not self._is_spare(it)]
-        return [it for it in harms if not (meant and self._follows(it, meant))]
-
-    def _follows(self, it: Alteration, meant: list[Alteration]) -> bool:
-        """It refers to what the call was meant to change, or it counts."""
-        if it.new and self._only_mentions_item(it):
-            return True
-        if it.line:
-            counted = (re.sub(r"\d+", "", text) for text in (it.new or "").splitlines())
-            return re.sub(r"\d+", "", it.old) in counted and it.old not in (it.new or "")
-        if not it.record:
-            return False
-        if any(_refers(it, each) for each in meant if each.how != "created"):
-            return True
-        peers = [each for each in meant if each.collection == it.collection and each.new]
-        return it.new is not None and all(self._moves_on(it, n, peers) for n in it.changed_fields)
-
-    def _only_mentions_item(self, it: Alteration) -> bool:
-        """As a note of the last or the current item does, which is itself stored elsewhere."""
-        if it.owner is not Owner.OTHER_CALL or not (it.record or it.line) or tokens_in(it.record):
-            return False
-        moved = tokens_in(str(it.old)).keys() - tokens_in(str(it.new)).keys()
-        return bool(moved) and all(self._seen.has_kept([token]) for token in moved)
-
-    def _moves_on(self, it: Alteration, name: str, peers: list[Alteration]) -> bool:
-        """As a counter or a position does, or a role that passes to the record that is meant."""
-        old, new = it.old[name], it.new.get(name)
-        for peer in (each for each in peers if name in each.changed_fields):
-            is_same_step = _step(old, new) and _step(old, new) == _step(
-                peer.old[name], peer.new[name]
-            )
-            if peer.new.get(name) == new or is_same_step:
-                return False
-        steps = {1, *(abs(number) for _, number in self.selection.numbers)}
-        is_passed_on = any(peer.new.get(name) == old for peer in peers) and not tokens_in(str(old))
-        is_role = is_passed_on and (type(old) is not str or new not in ("", None))
-        return is_role or abs(_step(old, new)) in steps - {0}
-
-
-def _step(old: Any, new: Any) -> float:
-    return float(new - old) if {type(old), type(new)} <= {int, float} else 0
-
-
-def _refers(it: Alteration, other: Alteration) -> bool:
-    """By lying inside it, or by holding its id or its name."""
-    if other.record and it.path == other.path and it.record.startswith(f"{other.record}/"):
-        return other.how == "deleted"
-    name = (other.record or posixpath.splitext(other.path)[0]).rpartition("/")[2]
-    names = {name, str((other.old or {}).get("id", name))} if other.record else {name}
-    # Two of a kind may have one title, and neither refers to the other by that.
-    shared = (
-        {key for key, value in (other.old or {}).items() if it.old.get(key) == value}
-        if other.record and it.old
-        else set()
-    )
-    for pointer, value in walk(it.old, items=100):
-        key = str(pointer[-1])
-        # A number is one only in a list, or under a key such as `parent_id`.
-        is_id = words(key)[1:] and words(key)[-1] == "id"
-        is_of_other = it.collection != other.collection or is_key_for(key, other)
-        is_number = isinstance(pointer[-1], int) or (is_id and (is_of_other or "parent" in key))
-        is_own = pointer[0] in shared and it.collection[1] == other.collection[1]
-        if (
-            str(value) in names
-            and not is_own
-            and (is_number or (isinstance(value, str) and pointer != ("id",)))
-        ):
-            return True
-    return False
+        numbers = [number for _, number in self.selection.numbers]
+        return [it for it in harms if not (meant and follows(it, meant, self._seen, numbers))]
 
 
 def _holds_copy(container: bytes, data: bytes) -> bool:

@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
+from adlc.guess.about import guessed
 from adlc.ledger.alterations import Alteration, Owner, texts_in
 from adlc.ledger.ledger import Ledger
+from adlc.ledger.stores import Fields
 from adlc.model.effect import RowChange
 from adlc.model.globs import is_named_by
 from adlc.model.matching import ancestors
 from adlc.model.place import looks_like_path
 from adlc.model.placeholders import has_returned_id
-from adlc.model.pointer import key_of, walk, words
+from adlc.model.pointer import Pointer, key_of, walk, words
 
 _LONGEST = 10_000
 _SHORTEST_PART = 3
@@ -31,6 +33,7 @@ class Selection:
         odd: object = None,
     ) -> None:
         self._seen, self._altered, self._odd = seen, altered, odd
+        self._takes_patterns = guessed(seen).takes_patterns
         leaves = [leaf for arguments in calls for leaf in walk(arguments, items=100)]
         # The keys of a map may be names too.
         keys = (at[-1] for at, _ in leaves if isinstance(at[-1], str) and "." in at[-1])
@@ -42,6 +45,8 @@ class Selection:
         self.named = {it for it in altered if self._names_file(it)} | self._named_records()
         self.named = self.named or {it for it in altered if self._names_otherwise(it)}
         self.selected = self.named | {it for it in altered if self._matches(it)}
+        if not self._takes_patterns:
+            self.selected -= _ruled_out(self.selected - self.named, leaves)
 
     @property
     def has_named_by_id(self) -> bool:
@@ -77,9 +82,12 @@ class Selection:
             return False
         if isinstance(it.effect, RowChange) and not all(map(looks_like_path, self.texts)):
             return False
-        name = re.escape(posixpath.basename(it.path))
-        is_spelled = any(re.search(rf"(?<![\w-]){name}(?![\w-]|\.\w)", t) for t in self.texts)
-        return it.path in self._paths or ("." in name and is_spelled)
+        folder, name = posixpath.split(it.path)
+        spelled = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-]|\.\w)")
+        # A path that leads to one file names no other of that name, but in a folder that is named.
+        is_taken = any(posixpath.basename(p) == name and self._seen.old(p) for p in self._paths)
+        is_spelled = "." in name and any(map(spelled.search, self.texts))
+        return it.path in self._paths or (is_spelled and (not is_taken or folder in self._paths))
 
     def _has_other_values(self, store: str) -> bool:
         return any(self._record_values(it) for it in self._altered if it.path == store and it.old)
@@ -122,7 +130,7 @@ class Selection:
         """More loosely. Beside an argument that names one thing, such a match may be chance."""
         if it.line:
             is_named = any(each.collection == it.collection for each in self.named)
-            return (bool(it.new) or not is_named) and self.mentions(it.old)
+            return (bool(it.new) or self._takes_patterns or not is_named) and self.mentions(it.old)
         if it.record:
             return self._matches_record(it)
         if any(self._is_glob_for(text, it.path) for text in self._paths):
@@ -143,7 +151,7 @@ class Selection:
         changed = texts_in({name: old[name] for name in it.changed_fields})
         if not self.has_named_by_id and any(map(self.mentions, changed)):
             return True
-        if any(each.collection == it.collection for each in self.named):
+        if not self._takes_patterns and any(e.collection == it.collection for e in self.named):
             return False
         cells = (*it.record.split("/"), *texts_in(old))
         is_part = any(map(self.mentions, cells))
@@ -156,6 +164,21 @@ class Selection:
             return False
         names = (path, posixpath.basename(path))
         return any(is_named_by(name, [text[:200].removeprefix("**/")]) for name in names)
+
+
+def _ruled_out(matching: set[Alteration], given: list[tuple[Pointer, Any]]) -> set[Alteration]:
+    """The deleted records that differ from an argument in its own field, where another does not."""
+    values: dict[str, set[str]] = {}
+    for pointer, text in (leaf for leaf in given if isinstance(leaf[1], str)):
+        values.setdefault(key_of(pointer), set()).add(text.casefold())
+
+    def differs(fields: Fields) -> bool:
+        texts = {key: it for key, it in fields.items() if key in values and isinstance(it, str)}
+        return any(text.casefold() not in values[key] for key, text in texts.items())
+
+    deleted = {it for it in matching if it.record and it.old and it.how == "deleted"}
+    fitting = {(it.collection, *it.old) for it in deleted if not differs(it.old)}
+    return {it for it in deleted if (it.collection, *it.old) in fitting and differs(it.old)}
 
 
 def _holds(text: str, value: str) -> bool:

@@ -10,6 +10,7 @@ from adlc.guess.about import guessed
 from adlc.guess.seeds.seed import Seed
 from adlc.lab.lab import Lab
 from adlc.lab.wear import Reuse, Wear
+from adlc.ledger.alterations import alterations
 from adlc.ledger.delta import holding
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
@@ -58,7 +59,7 @@ def find_bystanders(lab: Lab, seeds: Sequence[Seed], remembers: bool) -> Bystand
                 collections |= own
                 chains += [first, second] if is_adding else [first]
             break
-        if len(collections) >= MAX_COLLECTIONS:
+        if len(chains) >= 2 * MAX_COLLECTIONS:
             lab.notes.unseen["harm to items beyond the first few collections of the server's"] = (
                 None
             )
@@ -112,7 +113,9 @@ def _stores(seen: Ledger) -> set[tuple[str, str]]:
         if fact.record or not any(text.endswith(fact.path) for text in given):
             is_new = seen.around[0].item(fact.path) is None
             found.add((fact.file.rpartition("/")[0], "") if is_new else (fact.file, fact.part))
-    return found
+    # One list may hold several kinds of record, such as nodes and edges.
+    made = (it for it in alterations(seen) if it.record and it.how == "created" and found)
+    return found | {(it.path, " ".join(it.new)) for it in made if tokens_in(str(it.new))}
 
 
 def _has_stored(seen: Ledger, first: Chain) -> bool:

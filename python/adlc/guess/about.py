@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 
 from adlc.guess import bookkeeping, files, replies
-from adlc.guess.arguments import is_command, is_statement
+from adlc.guess.arguments import is_command, is_statement, takes_patterns
 from adlc.guess.tool import ToolProfile
 from adlc.ledger.ledger import Ledger
 from adlc.mcp.messages import LOST, Reply
 from adlc.model.effect import Program, StateChange
-from adlc.model.pointer import strings, words
+from adlc.model.pointer import key_of, strings, words
 from adlc.model.request import Request
 
 _ADMITS = re.compile(
@@ -155,6 +155,15 @@ class Guess:
     def has_statement(self) -> bool:
         return any(
             is_statement(text) or _DROPS.match(text) for _, text in strings(self._seen.arguments, 3)
+        )
+
+    @property
+    def takes_patterns(self) -> bool:
+        """Whether a text of the call's is said to match many things, and not to name one."""
+        arguments, about = self._seen.arguments, self.tool.declared.description
+        pointers = (at for at, _ in strings(arguments, 1))
+        return any(
+            takes_patterns(about, key_of(at), self.tool.schema.at(arguments, at)) for at in pointers
         )
 
     @property

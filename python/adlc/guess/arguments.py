@@ -16,7 +16,7 @@ _TEXT_WORDS = frozenset(
 )
 _COMMANDS = {"command", "commands", "cmd", "cmdline", "commandline", "argv"}
 _PATTERNS = re.compile(
-    r"(?i)\b(pattern|glob|regex|regular expr|wildcard|like|match|filter|quer[yi])"
+    r"(?i)\b(pattern|glob|regex|regular expr|wildcard|like|match|contain|prefix|filter|quer[yi])"
 )
 _STATEMENT = re.compile(r"\s*(select|with|insert|update|delete|create|(alter|drop) table)\s", re.I)
 _DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}

@@ -13,7 +13,7 @@ _CACHE = re.compile(
 )
 _LOG = re.compile(r"(?i)(^|[/._-])(logs?|history)($|[/._-])|^/\.local/state/")
 _COPY = re.compile(
-    r"(?i)(^|[/._-])(bak|backups?|old|orig|swp|trash|audit|corrupt(ed)?)($|[/._-])|~$"
+    r"(?i)(^|[/._-])(bak|backups?|old|orig|swp|trash|audit|corrupt(ed)?)\d*($|[/._-])|~$"
 )
 _DOCUMENTS = (".json", ".db", ".sqlite", ".sqlite3", ".yaml", ".yml", ".csv", ".md")
 

@@ -36,7 +36,7 @@ def test_the_faults_of_a_tool_that_stores_are_caught(rulings):
         "HidesFailedWrite": {"hidden_failure"},
         "ForgetsOnRestart": {"lost_on_restart"},
         "RepeatsEffect": {"false_hint"},
-        "DropsRecord": {"collateral_change", "false_hint"},
+        "DropsRecord": {"collateral_change"},
     }
 
 
