@@ -118,6 +118,14 @@ def test_a_list_may_be_numbered_anew_in_any_even_steps(ranks, expected):
     assert judged(call) == expected
 
 
+def test_a_list_closes_up_behind_a_record_that_moves_to_another():
+    own, one, two = ({**it, "rank": it["id"]} for it in (OWN, ONE, TWO))
+    before = {"todo": [own, one, two], "done": []}
+    after = {"todo": [{**one, "rank": 1}, {**two, "rank": 2}], "done": [own]}
+    move = ledger({"id": 1}, made={"board.json": before}, changes={"board.json": after})
+    assert judged(move) is None
+
+
 def test_a_record_that_differs_from_one_argument_is_not_selected_by_another():
     own, other = {"from": "ann", "kind": "knows"}, {"from": token(1, 1), "kind": "knows"}
     edges = {"edges.json": [{**own, "from": "knows"}, other]}

@@ -176,7 +176,7 @@ class Account:
     def _not_following(self, harms: list[Alteration]) -> list[Alteration]:
         meant = [it for it in self.altered if it not in harms and not self._is_spare(it)]
         numbers = [number for _, number in self.selection.numbers]
-        return [it for it in harms if not (meant and follows(it, meant, self._seen, numbers))]
+        return [it for it in harms if not follows(it, meant, self._seen, numbers)]
 
 
 def _holds_copy(container: bytes, data: bytes) -> bool:
