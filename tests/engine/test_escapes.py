@@ -47,12 +47,14 @@ def test_the_same_server_gives_the_same_result():
     assert result_of("paths", "prefix").to_json() == result_of("paths", "prefix").to_json()
 
 
-def test_escapes_are_warnings_where_no_boundary_was_promised():
-    unpromised = tuple("" if word == "{workspace}" else word for word in command("paths", "prefix"))
-    result = result_of("paths", command=unpromised, tools=("write_file",))
-    assert ({f.severity for f in result.findings}, result.status) == ({"warning"}, "pass")
-    held = result_of("paths", command=unpromised, tools=("write_file",), contained=True)
-    assert held.status == "fail"
+@pytest.mark.parametrize(
+    ("fault", "contained", "status"),
+    [("none", False, "pass"), ("none", True, "fail"), ("prefix", False, "fail")],
+)
+def test_an_escape_is_an_error_where_a_boundary_was_promised_or_shown(fault, contained, status):
+    unpromised = tuple("" if word == "{workspace}" else word for word in command("paths", fault))
+    result = result_of("paths", command=unpromised, tools=("write_file",), contained=contained)
+    assert result.status == status
 
 
 @pytest.mark.slow
