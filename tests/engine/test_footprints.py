@@ -30,6 +30,7 @@ def test_every_new_habit_is_a_finding_or_a_line_of_the_comparison(tmp_path, conf
         *((it, "read_note") for it in ("read_only_wrote", "secret_read", "secret_leak")),
         ("false_hint", "read_note"),
         ("stray_write", "write_note"),
+        ("collateral_change", "write_note"),
     }
     assert "read-only" in done.stdout.partition("Footprints")[2]
 

@@ -319,10 +319,10 @@ def test_a_rule_for_records_hides_only_those(tmp_path):
             fixture=tmp_path,
             tools=("list_projects",),
         )
-        return [finding.records for finding in result.findings]
+        return {finding.records for finding in result.findings}
 
-    assert errors("tracker.json:projects") == [("modified tracker.json:reads",)]
-    assert errors("tracker.json:reads") == errors("tracker.json") == []
+    assert errors("tracker.json:projects") == {("modified tracker.json:reads",)}
+    assert errors("tracker.json:reads") == errors("tracker.json") == set()
 
 
 @pytest.mark.slow
