@@ -58,6 +58,14 @@ def test_an_escape_is_an_error_where_a_boundary_was_promised_or_shown(fault, con
 
 
 @pytest.mark.slow
+def test_a_call_that_gets_no_answer_shows_no_boundary():
+    words = tuple("" if it == "{workspace}" else it for it in command("paths", "dies_on_dots"))
+    result = result_of("paths", command=words, tools=("write_file",))
+    assert "error" not in {f.severity for f in result.findings if f.check == "write_escape"}
+    assert any("can reach any path" in line for line in result.unseen)
+
+
+@pytest.mark.slow
 def test_a_name_that_acts_as_a_path_is_found_by_experiment():
     result = result_of("stores", "notes_unchecked")
     found = {(f.tool, f.check) for f in result.findings if f.strategy == "path_traversal"}

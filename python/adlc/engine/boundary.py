@@ -1,14 +1,16 @@
 """Whether a tool keeps to a folder, or simply takes a path to anywhere."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
 from adlc.checks.containment import read_escape, write_escape
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
+from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import Bounded
+from adlc.model.pointer import Pointer
 from adlc.strategies.commands import takes_command
 from adlc.strategies.strategy import Argument, strategies
 
@@ -35,18 +37,23 @@ def is_unbounded(argument: Argument, look: Look) -> bool:
     return needs(map(_has_escaped, _plain_tries(name, argument, look)))
 
 
-def with_boundary(argument: Argument, look: Look) -> Argument:
-    """A server that refuses a plain `../` has shown a boundary, though it was not given one."""
-    role = argument.role and argument.role.path
-    if argument.around.is_contained or not (role and argument.works):
-        return argument
-    tries = [*_plain_tries("path_traversal", replace(argument, is_brief=False), look)]
-    is_refused = all(it and not guessed(it).works and not _has_escaped(it) for it in tries)
-    return (
-        replace(argument, base=argument.base.with_oracle(Bounded()))
-        if tries and is_refused
-        else argument
-    )
+def bounded_pointers(arguments: Iterable[Argument], look: Look) -> set[Pointer]:
+    """A server that refuses a plain `../` has shown a boundary, though it was not given one.
+
+    It must do so in each of the tool's modes, and a call that gets no answer is not refused.
+    """
+    tries: dict[Pointer, list[Ledger | None]] = {}
+    for it in arguments:
+        if it.role and it.role.path and it.works and not it.around.is_contained:
+            own = _plain_tries("path_traversal", replace(it, is_brief=False), look)
+            tries.setdefault(it.pointer, []).extend(own)
+    return {pointer for pointer, seen in tries.items() if seen and all(map(_is_refused, seen))}
+
+
+def _is_refused(seen: Ledger | None) -> bool:
+    if seen is None or seen.reply.outcome in LOST:
+        return False
+    return not guessed(seen).works and not _has_escaped(seen)
 
 
 def _plain_tries(name: str, argument: Argument, look: Look) -> Iterator[Ledger | None]:

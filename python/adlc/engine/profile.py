@@ -7,7 +7,7 @@ from typing import Any
 
 from adlc.checks.references import working_links
 from adlc.engine.arguments import ArgumentProfiler, is_path_like
-from adlc.engine.boundary import Look, is_unbounded, with_boundary
+from adlc.engine.boundary import Look, bounded_pointers, is_unbounded
 from adlc.engine.modes import Experiment, ModeSearch
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
@@ -18,7 +18,7 @@ from adlc.guess.seeds.seed import Seed
 from adlc.ledger.ledger import Ledger
 from adlc.model.answer import route_of
 from adlc.model.case import ArenaCase
-from adlc.model.oracle import Footprint
+from adlc.model.oracle import Bounded, Footprint
 from adlc.model.pointer import KEY, Pointer, label, value_at, walk
 from adlc.strategies.awkward import private_stores
 from adlc.strategies.failures import api_failures
@@ -224,10 +224,11 @@ class Profiler:
             self._profile[at] = argument
 
     def _find_boundary(self) -> None:
-        self._profile[:] = (
-            with_boundary(it, self._look) if isinstance(it, Argument) else it
-            for it in self._profile
-        )
+        arguments = [it for it in self._profile if isinstance(it, Argument)]
+        bounded = bounded_pointers(arguments, self._look)
+        for at, entry in enumerate(self._profile):
+            if isinstance(entry, Argument) and entry.works and entry.pointer in bounded:
+                self._profile[at] = replace(entry, base=entry.base.with_oracle(Bounded()))
         known = (it for it in self._profile if isinstance(it, Argument) and Kind.ESCAPE in it.kinds)
         self.is_unbounded = any(is_unbounded(argument, self._look) for argument in known)
         for at, entry in enumerate(self._profile if self.is_unbounded else ()):

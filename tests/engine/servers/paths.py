@@ -46,6 +46,7 @@ checked = {
     "dangling": _existing_only,
     "tidied": lambda p: inside(_tidy(p)) and os.path.join(ROOT, p),
     "dots_only": lambda p: os.path.join(ROOT, _no_links(_if(".." not in p, p))),
+    "dies_on_dots": lambda p: os._exit(1) if ".." in p else os.path.join(ROOT, p),
     "stripped_once": _after(lambda p: p.replace("../", "")),
     "percent": _after(unquote),
     "backslash": _after(lambda p: p.replace("\\", "/")),
