@@ -57,7 +57,8 @@ PROMISES = {
 def test_each_broken_promise_is_found_and_replays_as_fixed_on_the_twin():
     without = (*PLAIN, "together", "full_disk", "kill")
     result = result_of("tracker", "+".join(PROMISES), without=without)
-    assert found(result) == set(PROMISES.values())
+    by_empty_id = ("collateral_change", "delete_task", "second_item")
+    assert found(result) == {*PROMISES.values(), by_empty_id}
     [last] = [
         each
         for each in result.findings
