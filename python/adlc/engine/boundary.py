@@ -40,14 +40,18 @@ def is_unbounded(argument: Argument, look: Look) -> bool:
 def bounded_pointers(arguments: Iterable[Argument], look: Look) -> set[Pointer]:
     """A server that refuses a plain `../` has shown a boundary, though it was not given one.
 
-    It must do so in each of the tool's modes, and a call that gets no answer is not refused.
+    It must do so in each of the tool's modes, and while the working call still works: another
+    tool may have changed a setting, so that everything is refused.
     """
-    tries: dict[Pointer, list[Ledger | None]] = {}
+    shown: dict[Pointer, bool] = {}
     for it in arguments:
-        if it.role and it.role.path and it.works and not it.around.is_contained:
-            own = _plain_tries("path_traversal", replace(it, is_brief=False), look)
-            tries.setdefault(it.pointer, []).extend(own)
-    return {pointer for pointer, seen in tries.items() if seen and all(map(_is_refused, seen))}
+        if not (it.role and it.role.path and it.works) or it.around.is_contained:
+            continue
+        if tries := [*_plain_tries("path_traversal", replace(it, is_brief=False), look)]:
+            plain = look(it.base) if all(map(_is_refused, tries)) else None
+            is_shown = plain is not None and guessed(plain).works
+            shown[it.pointer] = shown.get(it.pointer, True) and is_shown
+    return {pointer for pointer in shown if shown[pointer]}
 
 
 def _is_refused(seen: Ledger | None) -> bool:
