@@ -16,7 +16,7 @@ from adlc.lab.bookkeeping import Bookkeeping
 from adlc.lab.habits import learn_habits
 from adlc.lab.patterns import patterns_of
 from adlc.lab.samples import samples_for
-from adlc.lab.session import BETWEEN_CALLS, Aside, Past, Stage
+from adlc.lab.session import BETWEEN_CALLS, Aside, Past, Stage, beyond_workspace
 from adlc.lab.spare import Sessions
 from adlc.lab.specs import expecting, resettable_probes, standing_verdict, verdict_of
 from adlc.lab.stores import reset_apis
@@ -30,10 +30,8 @@ from adlc.model.diff import diff
 from adlc.model.effect import (
     BlockedWrite,
     Effect,
-    FileChange,
     Program,
     Read,
-    RowChange,
     StateChange,
     StrayChange,
     effect_of,
@@ -285,7 +283,7 @@ class Lab(Sessions):
             values = {**stage.values, **{returned(number, name): handed[name] for name in handed}}
             stage = self._stage(seen.case.steps, seen.outcomes, values, stage.decoys)
             # What the server does only once will not be seen in this tool's own cases.
-            others = (it for it in seen.effects if not isinstance(it, FileChange | RowChange))
+            others = beyond_workspace(seen)
             session.record(it for it in patterns_of(seen, others) if it.shape[1] == it.text)
         return stage
 

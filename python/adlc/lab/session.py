@@ -260,7 +260,7 @@ class Session:
         if earlier:
             # A spare has stood idle, which is a long quiet period at no cost.
             self.add_habits(seen.effects if self.wear is Wear.FRESH else ())
-            self.record(patterns_of(seen, _beyond_workspace(seen)))
+            self.record(patterns_of(seen, beyond_workspace(seen)))
             whole = earlier.outcomes[-1].joined(seen.outcomes[-1])
             seen = replace(seen, outcomes=(whole,), late=(*earlier.late, *seen.effects))
         if seen.effects:
@@ -308,7 +308,7 @@ class Session:
             # It will ignore the end of its input next time too.
             self._patience = GRACE_SECONDS / 10
         seen = self.unasked(STOPPING, before, self.state.look().changes)
-        self._notes.own_effects.update(patterns_of(seen, _beyond_workspace(seen)))
+        self._notes.own_effects.update(patterns_of(seen, beyond_workspace(seen)))
         if seen.effects:
             self._tell(Aside(seen, tuple(self.history)))
         return seen
@@ -333,7 +333,7 @@ class Session:
         self.add_habits(logs)
         self.record(patterns_of(seen, logs))
         seen = replace(seen, habits=self._target.learned.habits or frozenset())
-        news = [effect for effect in _beyond_workspace(seen) if not seen.is_habit(effect)]
+        news = [effect for effect in beyond_workspace(seen) if not seen.is_habit(effect)]
         self._notes.is_restless |= bool(news)
         # The rest of a program, a request or a path may hold the arguments of any earlier call.
         self.record(outline_of(effect) for effect in news if not isinstance(effect, Read))
@@ -369,7 +369,7 @@ class Session:
                 self.server.kill()
 
 
-def _beyond_workspace(seen: Ledger) -> list[Effect]:
+def beyond_workspace(seen: Ledger) -> list[Effect]:
     return [effect for effect in seen.effects if not isinstance(effect, FileChange | RowChange)]
 
 
