@@ -4,8 +4,12 @@ import pytest
 
 from adlc.config.settings import Settings
 from adlc.engine.run import run
+from adlc.lab.lab import Lab
+from adlc.lab.target import Target
+from adlc.model.case import ArenaCase
 from adlc.model.errors import InputError, ServerError
 from adlc.model.event import CaseJudged
+from adlc.model.step import Call
 from adlc.model.verdict import Change
 from tests.engine.running import OF_A_BAD_DAY, command, failed, result_of, statuses
 
@@ -102,3 +106,12 @@ def test_a_misspelt_tool_is_refused_with_the_right_name():
 def test_a_server_that_is_already_running_needs_unconfined():
     with pytest.raises(ServerError, match="--unconfined"):
         list(run(Settings(url="http://127.0.0.1:1/mcp")))
+
+
+def test_a_setting_in_memory_is_not_left_for_the_next_tool():
+    climb = ArenaCase((Call("write_file", {"path": "../out.txt", "content": "x"}),), "climb")
+    with Lab(Target.of(Settings(command=command("settings"), settle=0.05))) as lab:
+        lab.run(ArenaCase((Call("set_allowed_folder", {"folder": "notes"}),)))
+        assert lab.run(climb).reply.outcome == "error"
+        lab.leave_nothing()
+        assert lab.run(climb).reply.outcome == "ok"

@@ -125,7 +125,7 @@ class Lab(Sessions):
         if reuse is Reuse.RESTART and (seen.reply.outcome == "ok" or case.is_timeline):
             self.afresh()
         # A plain call that works and changes nothing has presumably changed the server's memory.
-        has_acted = seen.changes or seen.requests or guess.has_sent or guess.has_run_command
+        has_acted = seen.changes or guess.has_sent or guess.has_run_command
         is_unseen = case.is_baseline and guess.tool.writes is not False and not has_acted
         if reuse.is_for_memory or (is_unseen and guess.succeeded):
             self.wears(Wear.PRIMED)
