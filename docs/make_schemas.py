@@ -9,6 +9,7 @@ from adlc.config.keys import KEYS, LIMITS
 from adlc.llm.question import Purpose
 from adlc.model.comparison import Trend
 from adlc.model.content import TESTS
+from adlc.model.expectation import MAX_REQUESTS
 from adlc.model.finding import CHECK_NAME, Severity
 from adlc.model.footprint import KINDS
 from adlc.model.gauntlet import Gap, MutationClass, Outcome, Prosecutor
@@ -123,6 +124,11 @@ PLANTS = array(
 )
 STEP_CALL = record({"tool": NAME}, {"arguments": OBJECT, **ANSWERS})
 AT = {"at": COUNT}
+REQUEST = either(
+    {**TEXT, "pattern": r"^\s*\S+\s+\S+\s*$"},
+    record({"method": NAME, "route": NAME}, {"query": OBJECT, "body": OBJECT}),
+)
+REQUESTS = either(REQUEST, array(REQUEST) | {"maxItems": MAX_REQUESTS})
 PARTS = {
     "spec": spec([], {"steps": array(ref("step"))})
     | {"oneOf": [{"required": ["tool"]}, {"required": ["steps"]}]},
@@ -138,6 +144,7 @@ PARTS = {
         expectation(["creates", "modifies", "deletes"], required=["paths"]),
         expectation(["changes"], optional=["creates", "modifies", "deletes"]),
         expectation(["no_change_outside"], optional=["allowed", "protected"]),
+        record({"kind": one_of(["sends"]), "requests": REQUESTS}),
     ),
     "content": table(
         record({}, {test: {} if test == "json" else TEXT for test in TESTS}) | {"minProperties": 1}

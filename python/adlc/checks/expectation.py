@@ -10,6 +10,7 @@ from typing import Any
 
 from adlc.checks import git_noise
 from adlc.checks.check import Controls, Failure, NotJudged, Ruling, check
+from adlc.checks.expected_requests import request_faults
 from adlc.checks.links import wait_for_file_clock, written_through
 from adlc.checks.pattern_hints import hints
 from adlc.guess.about import guessed
@@ -46,22 +47,30 @@ _TOO_LARGE = (
     cause=None,
     shrinkable=False,
     judges="both",
+    waits=True,
 )
 def expectation(seen: Ledger, controls: Controls) -> Ruling:
     if (verdict := seen.verdict) is None:
         return None
-    if verdict.status == "inconclusive":
-        return NotJudged(str(verdict.reason), is_grave=True)
-    if verdict.missing and not seen.changes and not guessed(seen).succeeded:
+    sent = request_faults(seen)
+    if verdict.reason:
+        # What seems to be missing may have gone where adlc does not see it.
+        sent = sent.wrong_writes
+    is_wrong = verdict.unexpected or verdict.missing or verdict.mismatches
+    if not (is_wrong or sent.lines()):
+        return NotJudged(verdict.reason, is_grave=True) if verdict.reason else None
+    has_acted = seen.changes or sent.wrong_writes.requests
+    if (verdict.missing or sent.lines()) and not has_acted and not guessed(seen).succeeded:
+        needs = "files that a spec needs come from --fixture"
+        if not verdict.missing and seen.requests:
+            needs = "answers that a spec needs come from [[replies]]"
         return NotJudged(
             "the server refused the spec's call, so its expectation went untried: "
-            f"{' '.join(seen.reply.text[:300].split())} (the files that a spec needs come from "
-            "--fixture)",
+            f"{' '.join(seen.reply.text[:300].split())} (the {needs})",
             is_grave=True,
         )
-    if not (verdict.unexpected or verdict.missing or verdict.mismatches):
-        return None
-    return Failure("\n".join(line[2:] for line in str(verdict).splitlines()[1:]))
+    of_state = [line[2:] for line in str(verdict).splitlines()[1:]] if is_wrong else []
+    return Failure("\n".join([*sent.lines(), *of_state]), sent.requests)
 
 
 class Expecting:

@@ -11,6 +11,7 @@ from adlc.lab.target import Target
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.effect import FileChange, RowChange
+from adlc.model.expectation import NoChange, Sends, expectations_from
 from adlc.model.fields import Location
 from adlc.model.ignore import PathRules
 from adlc.model.oracle import Expects, Oracle, Owes
@@ -89,6 +90,9 @@ def expecting(case: ArenaCase, state: State, limits: Limits) -> Expecting | None
         return None
     workspace = state.arena.workspace
     written = filled(vars(expects), state.paths, keys=True)
+    # Requests are judged from the ledger. Files stay as they are, unless the spec says otherwise.
+    of_state = [it for it in expectations_from(written["expectation"]) if not isinstance(it, Sends)]
+    written["expectation"] = [it.to_json() for it in of_state or [NoChange()]]
     spec = ToolCallSpec.from_json(
         {**written, "tool": case.call.tool, "workspace": str(workspace)}, Location("spec")
     )
@@ -124,17 +128,40 @@ def verdict_of(before: Expecting, seen: Ledger, rules: PathRules) -> Verdict:
 def standing_verdict(case: ArenaCase, verdict: Verdict, target: Target) -> Verdict:
     """On an API that nothing puts back, a call may have its effect only the first time.
 
-    So the first verdict stands, until a later call does something unexpected.
+    So the first verdict stands, until a later call does something unexpected. No verdict on a
+    `sends` is a pass where requests may go unseen.
     """
     expects = case.oracle(Expects)
     probes = [
         *(it.declaration for it in target.settings.probes),
         *((expects and expects.probes) or ()),
     ]
-    if not any(str(it.get("kind")).lower() == "http" and "reset" not in it for it in probes):
+    apis = [it for it in probes if str(it.get("kind")).lower() == "http"]
+    if names_requests(case) and (why := _why_requests_unseen(target, has_api_probe=bool(apis))):
+        verdict = replace(
+            verdict,
+            status="inconclusive" if verdict.is_pass else verdict.status,
+            reason=f"the spec's 'sends' cannot be judged: {why}",
+        )
+    if all("reset" in it for it in apis):
         return verdict
     key, known = repr((case.steps, case.then, expects)), target.learned.verdicts
     first = known.setdefault(key, verdict)
     if first.status == "inconclusive" or (verdict.unexpected and not first.unexpected):
         known[key] = verdict
     return known[key]
+
+
+def names_requests(case: ArenaCase) -> bool:
+    expects = case.oracle(Expects)
+    return any(isinstance(it, Sends) for it in expectations_from(expects and expects.expectation))
+
+
+def _why_requests_unseen(target: Target, *, has_api_probe: bool) -> str | None:
+    if not target.is_sealed:
+        return "the network is not sealed, so adlc sees no request"
+    if hosts := ", ".join(target.settings.allow_hosts):
+        return f"adlc does not see what is sent to {hosts}, which --allow-host names"
+    if has_api_probe:
+        return "adlc does not see what is sent to the API of an http probe"
+    return None

@@ -9,10 +9,13 @@ from typing import Any, ClassVar
 
 from adlc.model.content import content_checks
 from adlc.model.errors import InputError
+from adlc.model.expected_request import ExpectedRequest
 from adlc.model.fields import Fields, Location, Shape, Stored, class_of, keys_of
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
+
+MAX_REQUESTS = 200
 
 
 def clean_paths(paths: Paths) -> tuple[str, ...]:
@@ -68,13 +71,15 @@ class Expectation(Stored):
             value = {"kind": value}
         kind = class_of(value, place, _KINDS)
         fields = Fields(value, place, keys_of(kind))
+        if kind is Sends:
+            return fields.build(Sends, requests=_requests(fields))
         paths = {it: fields.get(it, str | list[str]) for it in kind.path_fields if it in fields}
         return fields.build(kind, **paths, content=fields.get("content", dict[str, Any], {}))
 
 
 @dataclass(frozen=True)
 class NoChange(Expectation):
-    """Nothing changes."""
+    """Nothing changes. Under `adlc test`, no request writes either."""
 
     kind = "no_change"
 
@@ -158,6 +163,37 @@ class NoChangeOutside(Expectation):
     protected: Paths | None = field(default=None, kw_only=True)
 
 
+@dataclass(frozen=True)
+class Sends(Expectation):
+    """Each of these requests is sent, and no other one that writes. It is about no probe."""
+
+    kind = "sends"
+
+    requests: tuple[ExpectedRequest, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.probe != "fs" or self.content:
+            raise InputError(
+                "'sends' takes no `probe` or `content`; list another expectation beside it"
+            )
+
+
 _KINDS: dict[str, type[Expectation]] = {
-    cls.kind: cls for cls in (NoChange, Creates, Modifies, Deletes, Changes, NoChangeOutside)
+    cls.kind: cls for cls in (NoChange, Creates, Modifies, Deletes, Changes, NoChangeOutside, Sends)
 }
+
+
+def expectations_from(written: Any) -> list[Expectation]:
+    """Those in the JSON that a case keeps, which is one or a list."""
+    fields = Fields({"expectation": written}, Location("spec"), ["expectation"])
+    return [Expectation.from_json(*item) for item in fields.each("expectation")]
+
+
+def _requests(fields: Fields) -> tuple[ExpectedRequest, ...]:
+    place, written = fields.place / "requests", fields.each("requests")
+    if "requests" not in fields:
+        raise place.error('missing; list them, as in ["PATCH /v1/contacts/7"]')
+    if len(written) > MAX_REQUESTS:
+        raise place.error(f"there are {len(written):,}, more than the limit of {MAX_REQUESTS}")
+    return tuple(ExpectedRequest.from_json(*item) for item in written)

@@ -11,7 +11,7 @@ from typing import Any
 from adlc.model.case import BASELINE
 from adlc.model.documents import MAX_NESTING
 from adlc.model.errors import InputError
-from adlc.model.expectation import Expectation, clean_paths
+from adlc.model.expectation import Expectation, Sends, clean_paths
 from adlc.model.fields import Fields, Location, Shape, Stored, keys_of, write_fields
 from adlc.model.ignore import PathRules
 from adlc.model.probe_spec import ProbeSpec
@@ -31,6 +31,7 @@ MAX_STEPS = 50
 # Room for a mutation, and for the spec, the case and the array around it in a file.
 _MAX_NESTING = MAX_NESTING - 4
 _ONLY_IN_TEST = "only `adlc test --spec` plays steps, since it starts and stops the server"
+_NO_REQUESTS = "only `adlc test --spec` can judge 'sends', since nothing else sees requests"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,8 @@ class ToolCallSpec:
 
     `expectation` is one expectation, or a list with one for each probe. Only `adlc test`, which
     brings its own arena and checks, can do without it or without `workspace`, and only that can
-    play `steps`. A file gives those in place of the call, which is then the one that is judged.
+    judge `sends` or play `steps`. A file gives those in place of the call, which is then the one
+    that is judged.
 
     `ignore` holds globs to leave out, and `watch` the folders to watch in place of the workspace's
     parent. Both start at the workspace.
@@ -75,7 +77,9 @@ class ToolCallSpec:
             object.__setattr__(self, "expectation", listed if len(listed) > 1 else lone)
         if not all(isinstance(each, Expectation) for each in self.expectations):
             raise InputError(f"{self.expectation!r} is not an expectation such as NoChange()")
-        probes = [each.probe for each in self.expectations]
+        if sum(isinstance(each, Sends) for each in self.expectations) > 1:
+            raise InputError("two expectations are 'sends'; list all the requests in one")
+        probes = [each.probe for each in self.expectations if not isinstance(each, Sends)]
         if len(set(probes)) < len(probes):
             raise InputError("two expectations name the same probe; join them with 'changes'")
 
@@ -94,6 +98,8 @@ class ToolCallSpec:
     def require_workspace(self) -> Path:
         if self.steps:
             raise InputError(_ONLY_IN_TEST)
+        if any(isinstance(each, Sends) for each in self.expectations):
+            raise InputError(_NO_REQUESTS)
         if self.workspace is None:
             raise InputError(f"the spec for {self.tool!r} names no workspace")
         return Path(self.workspace)
@@ -127,6 +133,8 @@ class ToolCallSpec:
             raise (fields.place / "expectation").error(
                 'missing; add one like {"kind": "no_change"}'
             )
+        if not as_seed and any(isinstance(each, Sends) for each in given["expectation"]):
+            raise (fields.place / "expectation").error(_NO_REQUESTS)
         if "workspace" in fields or not as_seed:
             written = fields.get("workspace", str)
             with (fields.place / "workspace").blamed():
