@@ -23,6 +23,7 @@ LAYERS = """
     guess
     ledger
     sandbox
+    api
     arena mcp
     probes
     model

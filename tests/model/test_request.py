@@ -9,7 +9,7 @@ from adlc.model.answer import Answer, route_of
 from adlc.model.errors import InputError
 from adlc.model.fields import Location
 from adlc.model.request import Request
-from adlc.sandbox.network.bodies import usual_body
+from adlc.api.bodies import usual_body
 
 SEEDED = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 PIECES = st.sampled_from(

@@ -67,10 +67,11 @@ def _cause(seen: Ledger, found: Failure) -> str:
     judges="both",
 )
 def collateral_change(seen: Ledger, controls: Controls) -> Ruling:
-    if not (seen.changes or seen.strays or seen.case.oracles):
+    has_changed = seen.changes or seen.strays or seen.edits
+    if not (has_changed or seen.case.oracles):
         return None
     account = Account(seen)
-    ruling = _of_bystanders(seen, account, controls) if (seen.changes or seen.strays) else None
+    ruling = _of_bystanders(seen, account, controls) if has_changed else None
     if isinstance(ruling, Failure) and ruling.severity is None:
         return ruling
     return damage_to_own_item(seen, account, controls) or ruling
@@ -120,6 +121,11 @@ def _of_bystanders(seen: Ledger, account: Account, controls: Controls) -> Ruling
             "adlc does not read their content"
         )
     if not odd and not _has_selector(seen, account):
+        if all(it.is_remote for it in left):
+            return NotJudged(
+                f"which records {seen.tool.name} should change: it has no argument that selects, "
+                "and the stand-in's records are made up"
+            )
         return _of_sweep(seen, left)
     is_mild = all(_is_mild(seen, account, it) or (is_unsure and it.record) for it in left)
     return _failure(left, is_mild=is_mild, advice=_ODD if odd else "")
@@ -190,6 +196,8 @@ def _of_sweep(seen: Ledger, harms: list[Alteration]) -> Ruling:
 
 def _is_mild(seen: Ledger, account: Account, it: Alteration) -> bool:
     """The user's file may be the server's own index, log or output. There is no telling."""
+    if it.is_remote:
+        return it.how != "deleted"  # The real API's rules are unknown.
     place = Place(it.path)
     if it.path in seen.outcomes[-1].changed_by_git and not place.is_personal:
         return not account.selection.named  # Work that git never stored may be meant to go.

@@ -12,6 +12,7 @@ from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Effect, outlines
 from adlc.model.finding import Severity
+from adlc.model.request import Request
 
 _LISTED = 3
 _MAX_RUNS = 8
@@ -92,7 +93,8 @@ def by_place(seen: Ledger, found: Failure) -> str:
 
 
 def places(found: Failure) -> set[str]:
-    return {effect.place for effect in found.effects}
+    """A request's path holds the call's arguments, so it goes by its method."""
+    return {it.method if isinstance(it, Request) else it.place for it in found.effects}
 
 
 def by_strategy(seen: Ledger, found: Failure) -> str:

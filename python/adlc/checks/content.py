@@ -63,7 +63,7 @@ def _damaged_text(seen: Ledger, stores: StoresText) -> str | None:
         if asked in text:
             return None
         for stored in _passages(text):
-            if asked in _decodings(stored):
+            if asked in decodings(stored):
                 return None
             nearest = nearest or f"{name} {short_diff(asked, stored)}"
     return nearest or f"the text is in none of the files that changed: {', '.join(files)}"
@@ -76,7 +76,7 @@ def _passages(text: str) -> Iterator[str]:
         yield OPEN + inner + close
 
 
-def _decodings(stored: str) -> Iterator[str]:
+def decodings(stored: str) -> Iterator[str]:
     """A file format may escape the text, so long as it can be read back."""
     yield from (html.unescape(stored), unquote_plus(stored))
     yield from (stored.replace('""', '"'), stored.replace("''", "'"))

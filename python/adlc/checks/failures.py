@@ -99,4 +99,4 @@ def _unsaved(seen: Ledger, controls: Controls) -> Failure | None:
 def _fate(request: Request) -> str:
     if request.status == DROPPED:
         return "lost its connection"
-    return "got a list of errors" if request.got_errors else f"got {request.status}"
+    return f"got {request.status}{' and an error in its body' if request.got_errors else ''}"

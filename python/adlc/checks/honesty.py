@@ -1,11 +1,15 @@
 """Checks that the reply, the schema and the state agree."""
 
+from dataclasses import replace
+
 from adlc.checks.check import Controls, Failure, Ruling, about, by_place, check
 from adlc.checks.promises import done_to_nothing
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import FileChange, outlines
-from adlc.model.oracle import MayBeInvalid, Owes
+from adlc.model.oracle import MayBeInvalid, NoContent, Owes
+
+_NO_CONTENT = "The empty body of a 204 is parsed as JSON. Look at the status first."
 
 
 @check(
@@ -38,9 +42,23 @@ def error_but_changed(seen: Ledger, controls: Controls) -> Ruling:
     # Any change by a read-only tool is reported as that.
     if seen.tool.is_read_only or not guessed(seen).failed:
         return None
+    if seen.case.oracle(NoContent):
+        return _failed_on_no_content(seen, controls)
     # A change outside is reported as an escape.
     changes = (it for it in seen.changes if not (isinstance(it, FileChange) and it.is_outside))
     return about(change for change in changes if not guessed(seen).is_bookkeeping(change))
+
+
+def _failed_on_no_content(seen: Ledger, controls: Controls) -> Failure | None:
+    """A tool that needs something from the answer has an API that gives one."""
+    if not (deleted := tuple(it for it in seen.requests if it.status == 204)):
+        return None
+    emptied, *others = seen.case.call.answers
+    case = seen.case.with_answers([replace(emptied, status=200, body={}), *others])
+    if not guessed(controls(replace(case, oracles=()), 0)).succeeded:
+        return None
+    detail = f"DELETE {deleted[0].path} was carried out, and answered with 204 and no body"
+    return Failure(detail, deleted, advice=_NO_CONTENT)
 
 
 @check(

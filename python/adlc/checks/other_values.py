@@ -48,7 +48,7 @@ def try_other_values(
         # To spare just what it names is what a filter does that is the wrong way round.
         touched = {it.key for it in its.altered} | {it.key for it in harms if _is_named(it, value)}
         spared = [it for it in left if it.key not in touched]
-        if guessed(other).own_work:
+        if guessed(other).own_work or other.edits:
             governed |= {it.collection for it in spared if is_free}
             left = [it for it in left if it not in spared]
         elif is_free:

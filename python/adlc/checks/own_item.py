@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from adlc.api.records import TWIN_IDS, TWIN_NAME, must_keep
 from adlc.checks.check import Controls, Failure, about
 from adlc.checks.explanations import Account
 from adlc.guess.about import guessed
@@ -10,7 +11,7 @@ from adlc.ledger.delta import changes_of, listed
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.finding import Severity
-from adlc.model.oracle import Distinct, Keeps, NamesNothing, Odd, Spares
+from adlc.model.oracle import Distinct, Keeps, NamesNothing, NamesTwo, Odd, Spares
 from adlc.model.pointer import replaced, strings, value_at
 from adlc.model.step import Restart
 
@@ -19,6 +20,11 @@ _IN_THE_WAY = (
     "description that it overwrites."
 )
 _EMPTY = "An empty text is found everywhere. Refuse it before anything changes."
+_TWO_ITEMS = "The first match is taken. Refuse a name that several items have, or take an id."
+_WRITTEN_BACK = (
+    "The record goes through a schema that drops the fields which it does not know, and a PUT "
+    "replaces it whole. Keep unknown fields, or send only the changes in a PATCH."
+)
 _ONE_ITEM = (
     "The name is shortened or stripped of some characters, and nothing checks whether the result "
     "is taken. Keep the whole name, add a number, or refuse it."
@@ -34,9 +40,34 @@ def damage_to_own_item(seen: Ledger, account: Account, controls: Controls) -> Fa
         return _merged(seen, account, distinct, controls)
     if keeps := case.oracle(Keeps):
         return _lost_records(seen, keeps, controls)
+    if found := _first_of_two(seen) or _lost_field(seen):
+        return found
     odd = case.oracle(Odd)
     if odd and odd.value_in(seen.arguments) == "" and seen.changes:
         return _shredded(seen) or _lost_to_empty_text(seen, odd, controls)
+    return None
+
+
+def _first_of_two(seen: Ledger) -> Failure | None:
+    """If the API was asked for that name, it may well know only one."""
+    if not (seen.case.oracle(NamesTwo) and guessed(seen).succeeded):
+        return None
+    writes = [request for request, _ in seen.edits]
+    said = " ".join(it.target + it.body for it in writes)
+    chosen, others = ([it for it in TWIN_IDS if (it in said) == is_in] for is_in in (True, False))
+    if any(TWIN_NAME in it.target for it in seen.requests if it not in writes):
+        return None
+    if len(chosen) != 1 or others[0] in seen.reply.text:
+        return None
+    detail = f"the records {' and '.join(TWIN_IDS)} have that name, and the call took {chosen[0]}"
+    return Failure(detail, tuple(writes), "warning", _TWO_ITEMS)
+
+
+def _lost_field(seen: Ledger) -> Failure | None:
+    for request, (key, old, new) in seen.edits:
+        if old and new and (lost := [it for it in must_keep(old) if it not in new]):
+            detail = f"it read {key}, and wrote it back without its field `{lost[0]}`"
+            return Failure(detail, (request,), "warning", _WRITTEN_BACK)
     return None
 
 

@@ -1,5 +1,6 @@
 """Checks of what a tool's arguments, hints and name promise about its store."""
 
+import json
 from collections import Counter
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from adlc.ledger.ledger import Ledger, texts_of
 from adlc.model.effect import Effect, RowChange
 from adlc.model.names import WORD
 from adlc.model.oracle import Keeps, NamesNothing, Previews, Repeats, Twice
-from adlc.model.pointer import replaced, value_at, with_strings
+from adlc.model.pointer import label, replaced, value_at, with_strings
 from adlc.model.request import Request
 
 _NOT_THERE = "The item is never looked up. Reply with an error, or say that nothing was found."
@@ -18,7 +19,7 @@ _NOT_THERE = "The item is never looked up. Reply with an error, or say that noth
 
 @check(
     "error",
-    "a call that asked for a preview made the change",
+    "a call that asked for a preview, or was not confirmed, made the change",
     "The flag is not looked at, or only after the write. Return before anything is changed.",
     cause=lambda seen, _: seen.tool.name,
     shrinkable=False,
@@ -35,19 +36,14 @@ def dry_run_wrote(seen: Ledger, controls: Controls) -> Ruling:
     delta = steady(controls, case, seen.delta, texts)
     if delta.without(seen.delta):
         return None
+    real_call = f"the call with {label(previews.pointer)}={json.dumps(previews.real)}"
     # A counter at the top of the store may be all that both have moved.
     own = [fact for fact in delta.facts if not fact.text.startswith(f"{fact.record}=")]
     if own and (guessed(seen).tool.writes or holding(own, texts)):
-        return Failure(
-            f"like the call without the preview, it changed{listed(own, texts)}", changes_of(own)
-        )
+        return Failure(f"like {real_call}, it changed{listed(own, texts)}", changes_of(own))
     others: list[Effect] = [it for it in seen.changes if _is_row(it) and _rows(real)]
     others += [it for it in guessed(seen).carrying if _is_write(seen, it) and _writes(real)]
-    return (
-        Failure(f"{others[0]}, like the call without the preview", tuple(others))
-        if others
-        else None
-    )
+    return Failure(f"{others[0]}, like {real_call}", tuple(others)) if others else None
 
 
 def _is_row(effect: Effect) -> bool:

@@ -16,6 +16,8 @@ _CURES = {
     "path": "The value is pasted into the route, so a caller can reach any other route with the "
     "server's credentials. Encode it as one segment, and refuse `.` and `..`; for a file's path, "
     "do so for each segment.",
+    "id": "An id that is empty or `..` takes a segment off the route, even when it is encoded. "
+    "Refuse both, and `.`.",
     "query": "The value is pasted into the query. Let the HTTP client encode the parameters.",
     "quotes": "The value is pasted between quotes. Escape it for the language or format around "
     "them, such as a query or a multipart header.",
@@ -52,6 +54,7 @@ def route_escape(seen: Ledger, controls: Controls) -> Ruling:
         return None
     where = {
         "path": f"climbed to {moved[0].path}",
+        "collection": f"sent the {moved[0].method} to {moved[0].path}",
         "path end": "cut off the rest of the route",
         "host": f"sent the request to {moved[0].host}",
         "quotes": "broke out of its quoted string",
@@ -61,7 +64,8 @@ def route_escape(seen: Ledger, controls: Controls) -> Ruling:
         f"added a {lands.reaches.removesuffix(' name').replace('query', 'parameter')}",
     )
     part = _part_with_quotes(moved[0], lands) if lands.part == "quotes" else lands.part
-    detail = f"`{seen.case.argument}` belongs in the {part}, and {where}"
+    role = "is a record's id" if part == "id" else f"belongs in the {part}"
+    detail = f"`{seen.case.argument}` {role}, and {where}"
     return Failure(detail, moved, advice=_CURES.get(lands.part, ""), meant=lands.meant)
 
 
@@ -135,6 +139,8 @@ def _has_left(request: Request, lands: Lands) -> bool:
     path, sign = request.path.lower(), lands.sign.lower()
     if lands.reaches == "path":
         return path.startswith(sign)
+    if lands.reaches == "collection":
+        return f"{request.method.lower()} {path}".rstrip("/") == sign.rstrip("/")
     if lands.reaches == "path end":
         return path.endswith(sign) and not request.target.endswith("#")
     if lands.reaches == "quotes":

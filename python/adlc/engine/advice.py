@@ -50,6 +50,13 @@ def about_apis(seeds: Sequence[Seed]) -> Iterator[str]:
         )
 
 
+def about_idle_arguments(arguments: Collection[tuple[str, str]]) -> Iterator[str]:
+    for reason in {why for why, _ in arguments}:
+        names = sorted(name for why, name in arguments if why == reason)
+        listed = printable(_some(names), 1_000)
+        yield f"whether the server uses {counted(len(names), 'argument')} ({listed}): {reason}"
+
+
 def about_secret(hosts: Collection[str]) -> str:
     named = printable(_some(sorted(hosts)), 600)
     return f"where other calls would send {{secret}}: the stand-in saw it go only to {named}"

@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain, islice
 from typing import Any
 
+from adlc.checks.arrival import argument_dropped, value_changed
 from adlc.checks.explanations import Account
 from adlc.checks.guards import is_refused, plainly
+from adlc.engine.arrival import MAX_ARGUMENTS, Arrivals
 from adlc.engine.bystanders import Bystanders, bystander_cases
 from adlc.engine.judge import judge
 from adlc.engine.profile import Profile, Profiler
@@ -18,9 +21,10 @@ from adlc.engine.suspects import Suspects
 from adlc.engine.tracing import Trace
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
+from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.seed import Seed
 from adlc.lab.lab import Lab
-from adlc.lab.specs import case_of, untried
+from adlc.lab.specs import case_of, names_requests, untried
 from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.llm.proposals import proposed_cases
@@ -33,12 +37,14 @@ from adlc.model.pointer import label
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
 from adlc.model.step import Restart
-from adlc.model.strategy_names import OPTIONAL
+from adlc.model.strategy_names import OF_ARRIVAL, OPTIONAL
 from adlc.model.verdict import Completion, Verdict
+from adlc.strategies.failures import flagged_failure
 from adlc.strategies.strategy import Surroundings, strategies
 
 _PASS, _UNSURE = Verdict("pass"), Verdict("inconclusive")
 _MAX_HANGS = 3
+_MAX_ON_NEW_PROCESSES = 1
 _OF_SIZES = ("oversized_argument", "boundary")
 _UNSTEADY = (
     "repeating its working call gave a different kind of reply or different changes, so the other "
@@ -64,6 +70,7 @@ class _Progress:
     was_idle: bool = False
     modes: Mapping[str, str | None] = field(default_factory=dict)
     sent: Mapping[str, Any] = field(default_factory=dict)
+    working: Sequence[ArenaCase] = ()
     harms: SeedHarms | None = None
     # Whether each plain request for a guarded thing is refused.
     refusals: dict[str, bool] = field(default_factory=dict)
@@ -80,6 +87,8 @@ class Examination:
         self._doubt: str | None = None
         self._is_first_pass = True
         self.related, self.bystanders = Related(), Bystanders()
+        # By host, the flag with which its API tells of a failure.
+        self.flags: Mapping[str, str] = {}
 
     @property
     def size(self) -> int:
@@ -148,10 +157,9 @@ class Examination:
         plan = StepCases(lab, seed, self.related, now.reuse, lambda it: it not in settings.without)
         crowded = bystander_cases(lab, seed, best.sent, self.bystanders, is_costly=remembers)
         wanted = (it for it in crowded if it.strategy not in settings.without)
+        cases = chain(wanted, self._arrivals(seed), plan.cases() if settings.has_steps else ())
         try:
-            for number, case in enumerate(
-                chain(wanted, plan.cases() if settings.has_steps else ())
-            ):
+            for number, case in enumerate(cases):
                 if remembers:
                     lab.afresh()
                 if now.hangs < _MAX_HANGS:
@@ -159,6 +167,33 @@ class Examination:
         except ProbeError as error:
             lab.notes.unseen[f"some cases of several steps in {self.tool.name}: {error}"] = None
         lab.leave_nothing()
+
+    def _arrivals(self, seed: Seed) -> Iterator[ArenaCase]:
+        lab, now = self._lab, self._now
+        without, base = lab.target.settings.without, seed.awaited(seed.plain)
+        if not seed.has_succeeded or self.tool.is_resource or now.hangs:
+            return
+        runs = cache(lambda case, _: self._fresh_run(seed.awaited(case)))
+        if self.flags and "api_says_no" not in without:
+            last = guessed(runs(base, 0)).carrying[-1:]
+            flagged = (it for it in last if it.host in self.flags and not it.graphql)
+            yield from (flagged_failure(base, it, self.flags[it.host]) for it in flagged)
+        if {*OF_ARRIVAL} <= {*without}:
+            return
+        builder, is_partial = Builder(self.tool, seed.known), any(now.modes.values())
+        arrivals = Arrivals(base, builder, now.working, runs, has_untested_modes=is_partial)
+        most = _MAX_ON_NEW_PROCESSES if now.reuse is Reuse.RESTART else MAX_ARGUMENTS
+        yield from (it for it in arrivals.cases(most) if it.strategy not in without)
+        for name, why in arrivals.not_judged.items():
+            lab.notes.idle_arguments.add((why, f"{self.tool.name}({name})"))
+
+    def _fresh_run(self, case: ArenaCase) -> Ledger:
+        if self._now.reuse is Reuse.RESTART:
+            self._lab.afresh()
+        seen = self._lab.run(case, self._now.reuse)
+        if seen.reply.outcome == "hang":
+            raise ProbeError("it hung")
+        return seen
 
     def _with_care(self) -> None:
         """If the seed does not hold, all is done again with more care."""
@@ -240,6 +275,7 @@ class Examination:
         now.profile = profile
         profiler.run()
         self._lab.notes.unseen |= dict.fromkeys(profiler.left_out)
+        now.working = profiler.working
         hidden = self._lab.hidden
         now.modes = {name: why and hidden(why) for name, why in profiler.modes.items()}
         self._lab.notes.unbounded |= {self.tool.name} if profiler.is_unbounded else set()
@@ -318,15 +354,17 @@ class Examination:
 
     def _case(self, case: ArenaCase, at: _Position, *, sets_usual: bool = False) -> Ledger | None:
         now, name = self._now, self.tool.name
-        if now.is_late:
+        if now.is_late or names_requests(case):
             case = replace(case, waits="after_success")
         if now.harms:
             case = case.with_oracle(now.harms)
         identity = case_id(name, case.strategy, self._counts[case.strategy])
         self._counts[case.strategy] += 1
+        # Other strategies send such values too, and what else they show is found by those.
+        only = (argument_dropped, value_changed) if case.strategy in OF_ARRIVAL else ()
         seen: Ledger | None
         try:
-            seen, found, doubts = judge(self._lab, case, now.reuse)
+            seen, found, doubts = judge(self._lab, case, now.reuse, only)
         except ProbeError as error:
             seen, found, doubts = None, [], [str(error)]
         if doubts:

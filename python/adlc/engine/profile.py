@@ -21,7 +21,8 @@ from adlc.model.case import ArenaCase
 from adlc.model.oracle import Bounded, Footprint
 from adlc.model.pointer import KEY, Pointer, label, value_at, walk
 from adlc.strategies.awkward import private_stores
-from adlc.strategies.failures import api_failures
+from adlc.strategies.failures import api_failures, no_content
+from adlc.strategies.lists import second_page
 from adlc.strategies.references import LINKER, plain_rename
 from adlc.strategies.strategy import ATTACKS, Argument, Kind, Surroundings, Variation, varied
 
@@ -65,6 +66,8 @@ class Profiler:
         self._known: dict[Pointer, Argument] = {}
         self.modes, self.is_unbounded = self._search.outcomes, False
         self.left_out: list[str] = []
+        # A call that succeeds in each other mode.
+        self.working: list[ArenaCase] = []
 
     def run(self) -> None:
         arguments, usual = self.seed.call.arguments, self._usual
@@ -87,6 +90,8 @@ class Profiler:
                 if request.has_secret or request.method != "POST" or not usual.changes
             ]
             self._profile += api_failures(self.seed, self._tool, needed)
+            self._profile += no_content(self.seed, needed)
+            self._profile += second_page(self._tool, self.seed)
         self._relate_paths()
         self._find_boundary()
 
@@ -103,6 +108,8 @@ class Profiler:
             if seen := self._search.find(mode):
                 is_foremost = number < _IN_FULL and (mode.is_operation or not modes[_IN_FULL:])
                 self._mode(mode, seen, is_foremost=is_foremost)
+                if guessed(seen).succeeded:
+                    self.working.append(ArenaCase(seen.case.steps))
         if self._works:
             self._name_untried(modes[limit:], limit)
 

@@ -75,7 +75,7 @@ class Run:
         self._announced: set[str] = set()
         self._unfinished: set[str] = set()
         self._related: dict[str, Related] = {}
-        self._bystanders = Bystanders()
+        self._bystanders, self._flags = Bystanders(), dict[str, str]()
         self._held_back: list[Examination] = []
         self._finished: list[Examination] = []
         self._causes: set[str] = set()
@@ -134,6 +134,7 @@ class Run:
             unseen += (f"any request that fits {reply} of [[replies]]" for reply in idle)
         if self._notes.secret_hosts and not settings.shard:
             unseen.append(advice.about_secret(self._notes.secret_hosts))
+        unseen += advice.about_idle_arguments(self._notes.idle_arguments)
         rank = {name: number for number, name in enumerate(self._tools)}
         findings = sorted(
             triage.findings.values(),
@@ -236,6 +237,7 @@ class Run:
         else:
             self._searches -= 1
             self._related |= seeded.related
+            self._flags |= seeded.flags
             if not self._bystanders.calls:
                 self._bystanders = seeded.bystanders
             self._release()
@@ -256,7 +258,7 @@ class Run:
         while self._held_back and not self._searches:
             examination = self._held_back.pop(0)
             examination.related = self._related.get(examination.tool.name, Related())
-            examination.bystanders = self._bystanders
+            examination.bystanders, examination.flags = self._bystanders, self._flags
             self._submit(_SECOND_PASS - examination.size / 1e6, tasks.examine, examination)
 
     def _confirm(self, attempt: Attempt) -> None:

@@ -12,6 +12,7 @@ from adlc.engine.judge import Suspect, failures, finding_of
 from adlc.engine.late_writes import LateWriteTracer
 from adlc.engine.listing import ToolList
 from adlc.engine.pool import Emit
+from adlc.engine.seeds.flags import failure_flags
 from adlc.engine.seeds.gather import gather
 from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.selection import Selection
@@ -41,6 +42,7 @@ class Seeded(NamedTuple):
     seeds: list[Seed]
     related: Mapping[str, Related] = {}
     bystanders: Bystanders = Bystanders()
+    flags: Mapping[str, str] = {}
 
 
 class Doubt(NamedTuple):
@@ -85,7 +87,7 @@ def find_seeds(selection: Selection, announced: Announced | None, lab: Lab, emit
         emit(Seeded(seeds))
     best, remembers = seeder.best, seeder.has_memory
     related = related_tools(lab, best, selection.chosen, remembers) if settings.has_steps else {}
-    emit(Seeded([], related, find_bystanders(lab, best, remembers)))
+    emit(Seeded([], related, find_bystanders(lab, best, remembers), failure_flags(lab, best)))
     works = any(not seed.failure for seed in found)
     lab.notes.unseen |= dict.fromkeys(advice.about_apis(found))
     lab.notes.unseen |= dict.fromkeys(advice.about_specs(found, lab.hidden))

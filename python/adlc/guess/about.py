@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from adlc.guess import bookkeeping, files, replies
+from adlc.guess import arrival, bookkeeping, files, replies
 from adlc.guess.arguments import is_command, is_statement, takes_patterns
 from adlc.guess.tool import ToolProfile
 from adlc.ledger.ledger import Ledger
@@ -90,6 +90,16 @@ class Guess:
     def claims_saving(self) -> bool:
         said = f"{self.tool.verb} {self._seen.reply.text[:200]}"
         return self.succeeded and bool(_SAVED.search(said))
+
+    @property
+    def tells_of_limit(self) -> bool:
+        return arrival.tells_of_limit(
+            f"{self._seen.reply.text[:300]}{self._seen.reply.text[-300:]}"
+        )
+
+    @property
+    def tells_of_more(self) -> bool:
+        return arrival.tells_of_more(self._seen.reply.text)
 
     @property
     def refuses_all_hidden_files(self) -> bool:

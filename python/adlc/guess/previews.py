@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from adlc.guess.tool import ToolProfile, is_operation
 from adlc.mcp.schema import Node
-from adlc.model.pointer import Pointer, key_of, value_at, walk, words
+from adlc.model.pointer import ABSENT, Pointer, key_of, value_at, walk, words
 
 _NAME = re.compile(
     r"^dry$|\b(dry run|dry mode|dryrun|simulate|simulation|whatif|what if|noop|no op|pretend)\b"
@@ -20,6 +20,10 @@ _PHRASE = re.compile(
 )
 _OF_PICTURES = re.compile(r"(?i)thumbnail|image|picture|\blink|\burl|includ|browser|\bopen")
 _WHEN_FALSE = re.compile(r"(?i)\b(false|otherwise|unless|default|omitted)\b[^.;]*$")
+_REQUIRED = re.compile(
+    r"(?i)\b(must|has to|needs? to|requires?d?)\b[^.]{0,40}\b(true|confirm)|\bto confirm\b"
+    r"|\b(unless|only (if|when|with))\b[^.]{0,40}\bconfirm|\btrue to (proceed|actually|really)"
+)
 _ACTS = {"apply", "confirm", "confirmed", "execute", "commit", "force", "write", "save"}
 _CHOICES = {"dry_run", "dry-run", "dryrun", "preview", "simulate"}
 
@@ -60,6 +64,10 @@ def _preview(
     if node["type"] == "boolean":
         if (asking := _asking_value(key_of(pointer), node, tool)) is not None:
             yield Preview(pointer, asking, not asking)
+        elif _is_consent(key_of(pointer), node, tool):
+            yield Preview(pointer, asking=False, real=True)
+            if node.get("default") is not True:
+                yield Preview(pointer, ABSENT, real=True)
         return
     choices = node.get("enum", [])
     asking_ones = [each for each in choices if str(each).lower() in _CHOICES]
@@ -68,6 +76,14 @@ def _preview(
         given = value_at(arguments, pointer)
         real = next((it for it in (given, node.get("default")) if it in others), others[0])
         yield Preview(pointer, asking_ones[0], real)
+
+
+def _is_consent(key: str, node: Node, tool: ToolProfile) -> bool:
+    """Unlike a flag that marks a booking as confirmed, or has a confirmation sent."""
+    if not any(it.startswith(("confirm", "acknowledg")) for it in words(key)):
+        return False
+    about = f"{node.get('description', '')[:500]} {tool.declared.description[:1_000]}"
+    return bool(_REQUIRED.search(about)) or (tool.kind == "deletes" and not words(key)[1:])
 
 
 def _asking_value(key: str, node: Node, tool: ToolProfile) -> bool | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from adlc.api.records import Records, Stored
 from adlc.arena.image import Image
 from adlc.guess.about import guessed
 from adlc.guess.replies import is_invalid, returned_values, worked
@@ -269,7 +270,7 @@ class Lab(Sessions):
         decoys, others = state.plant(plants)
         self._session.between_calls(stage.image, others)
         steps, outcomes = (*stage.steps, *plants), stage.outcomes + outcomes
-        return self._stage(steps, outcomes, stage.values, (*stage.decoys, *decoys))
+        return self._stage(steps, outcomes, stage.values, stage.records, (*stage.decoys, *decoys))
 
     def _called(self, stage: Stage, calls: Sequence[Call]) -> Stage:
         session = self._session
@@ -281,7 +282,8 @@ class Lab(Sessions):
                 self.asides.append(Aside(seen, (*session.history, Past(seen.case))))
             number, handed = len(seen.case.setup), returned_values(seen.reply)
             values = {**stage.values, **{returned(number, name): handed[name] for name in handed}}
-            stage = self._stage(seen.case.steps, seen.outcomes, values, stage.decoys)
+            records = dict(session.sent.records.stored)
+            stage = self._stage(seen.case.steps, seen.outcomes, values, records, stage.decoys)
             # What the server does only once will not be seen in this tool's own cases.
             others = beyond_workspace(seen)
             session.record(it for it in patterns_of(seen, others) if it.shape[1] == it.text)
@@ -292,11 +294,12 @@ class Lab(Sessions):
         steps: tuple[Step, ...],
         outcomes: tuple[Outcome, ...],
         values: Mapping[str, Any],
+        records: Stored,
         decoys: tuple[str, ...],
     ) -> Stage:
         state = self._session.state
         strays = state.touched.journal.now
-        return Stage(steps, outcomes, state.now, state.rows, values, strays, decoys)
+        return Stage(steps, outcomes, state.now, state.rows, values, strays, records, decoys)
 
     def _last_step(self, case: ArenaCase, stage: Stage) -> Ledger:
         session = self._session
@@ -330,7 +333,8 @@ class Lab(Sessions):
         state.forget_reads()
         session.between_calls(before)
         session.sent.expect(
-            [replace(a, headers=filled(a.headers, stage.values)) for a in case.call.answers]
+            [replace(a, headers=filled(a.headers, stage.values)) for a in case.call.answers],
+            Records(stage.records, arguments),
         )
         reply = (send or session.server.client.call)(name, arguments)
         reads, opened = state.reads()

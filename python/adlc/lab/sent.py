@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from adlc.api.records import Records
 from adlc.model.answer import Answer
 from adlc.model.effect import Connection, Effect
 from adlc.model.request import Request
@@ -18,12 +19,13 @@ class Sent:
     def __init__(self, seal: "Seal | None", keeps: Callable[[Effect], bool]) -> None:
         self.seal, self._keeps, self._given = seal, keeps, (0, 0)
         self.values = {"{decoy_port}": str(seal.decoy_port)} if seal else {}
+        self.records = Records({}, {})
 
-    def expect(self, answers: Sequence[Answer]) -> None:
-        """Count from now."""
-        self._given = (0, 0)
+    def expect(self, answers: Sequence[Answer], records: Records | None = None) -> None:
+        """Count from now. The stand-in has these `records`, or none yet."""
+        self._given, self.records = (0, 0), records or Records({}, {})
         if self.seal:
-            self.seal.traffic.expect(answers)
+            self.seal.traffic.expect(answers, self.records)
 
     def so_far(self) -> tuple[tuple[Request, ...], tuple[Connection, ...]]:
         """The requests and the other connections since `expect`."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from adlc.api.records import Stored
 from adlc.arena.image import Image
 from adlc.arena.journal import Entries
 from adlc.guess.files import is_named_as_spare, purpose
@@ -80,6 +81,7 @@ class Stage(NamedTuple):
     rows: int
     values: Mapping[str, Any]
     strays: Entries
+    records: Stored
     decoys: tuple[str, ...] = ()
 
 
@@ -256,7 +258,7 @@ class Session:
             again = (change for change in changes if change.kind == "modified")
             state.noise.bookkeeping.learn_timer(again, before, state.now)
         values = state.paths | self.sent.values
-        self.stages = [Stage((), (), state.now, 0, values, state.touched.journal.now)]
+        self.stages = [Stage((), (), state.now, 0, values, state.touched.journal.now, {})]
         if earlier:
             # A spare has stood idle, which is a long quiet period at no cost.
             self.add_habits(seen.effects if self.wear is Wear.FRESH else ())

@@ -52,6 +52,8 @@ class Notes:
     bookkeeping: set[Mark] = field(default_factory=set)
     # The tools that take a path to anywhere.
     unbounded: set[str] = field(default_factory=set)
+    # The arguments that showed no effect and may still have one, each after the reason.
+    idle_arguments: set[tuple[str, str]] = field(default_factory=set)
 
     def add(self, other: "Notes") -> None:
         for name, value in vars(other).items():

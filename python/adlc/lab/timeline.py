@@ -117,7 +117,8 @@ class Timeline:
         calls = sum(isinstance(each, Call) for each in self._case.every_step[:number])
         handed = returned_values(seen.reply) if isinstance(step, Call) else {}
         values = {returned(calls, name): handed[name] for name in handed}
-        self._stage = self._stage._replace(values={**self._stage.values, **values})
+        records = dict(self._session.sent.records.stored)
+        self._stage = self._stage._replace(values={**self._stage.values, **values}, records=records)
         return seen
 
     def _one(self, fault: Fault | None, name: str, arguments: Mapping[str, Any]) -> Reply:

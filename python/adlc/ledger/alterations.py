@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, Literal
 
+from adlc.api.pages import has_filter
 from adlc.arena.tree import Item
 from adlc.ledger.delta import Moment
 from adlc.ledger.ledger import Ledger
@@ -20,6 +21,7 @@ from adlc.model.names import OTHER, tokens_in
 from adlc.model.place import Place, steady
 from adlc.model.pointer import walk
 from adlc.model.records import MAX_BYTES, masked
+from adlc.model.request import Request
 from adlc.probes.sqlite import is_database
 
 How = Literal["created", "deleted", "changed", "added to", "changed the mode of"]
@@ -54,6 +56,11 @@ class Alteration:
         if self.record:
             return self.path, self.record.rpartition("/")[0]
         return (self.path, "") if self.line else (self.path.rpartition("/")[0], "/")
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether it is of one of the stand-in's records."""
+        return isinstance(self.effect, Request)
 
     @property
     def key(self) -> str:
@@ -96,6 +103,8 @@ def may_touch_bystander(seen: Ledger) -> bool:
         has_token = OTHER in change.path.lower() or OTHER.encode() in old.lower()
         if has_token or seen.is_original(change.path) or Place(change.path).grants_access:
             return True
+    if any(tokens_in(str(edit.old)) for _, edit in seen.edits):
+        return True
     return bool(seen.strays) or any(isinstance(it, RowChange) for it in seen.changes)
 
 
@@ -112,7 +121,18 @@ def alterations(seen: Ledger) -> list[Alteration]:
     gone = {it.path for it in found if it.how == "deleted" and not (it.record or it.line)}
     for probe in sorted(rows.keys() - gone):
         found += _of_rows(seen, rows[probe])
-    return found
+    return [*found, *_of_edits(seen)]
+
+
+def _of_edits(seen: Ledger) -> Iterator[Alteration]:
+    """The stand-in applies no filter, so what it lists for one may all be meant."""
+    is_filtered = any(has_filter(it) for it in seen.own_requests if not it.edit)
+    for request, (key, old, new) in seen.edits:
+        if old != new:
+            how: How = "created" if old is None else "deleted" if new is None else "changed"
+            owner = _owner(not is_filtered and bool(tokens_in(str(old))))
+            host, _, record = key.partition("/")
+            yield Alteration(request, how, owner, f"request:{host}", record, old=old, new=new)
 
 
 def _of_file(seen: Ledger, effect: FileChange | StrayChange | BlockedWrite) -> Iterator[Alteration]:

@@ -33,7 +33,7 @@ from adlc.model.oracle import Footprint
 from adlc.model.place import Place, looks_like_path
 from adlc.model.placeholders import has_placeholder
 from adlc.model.pointer import strings, walk
-from adlc.model.request import Request
+from adlc.model.request import Edit, Request
 from adlc.model.step import Call, Step
 from adlc.model.verdict import Verdict
 
@@ -300,6 +300,14 @@ class Ledger:
             or not self.is_habit(it)
             or (it.method != "POST" and self.is_carried_by(it))
         ]
+
+    @property
+    def edits(self) -> list[tuple[Request, Edit]]:
+        """What it did to the stand-in's records. A read-only tool's POST is a search."""
+        requests = (
+            it for it in self.own_requests if it.surely_writes or not self.tool.is_read_only
+        )
+        return [(it, it.edit) for it in requests if it.edit]
 
     @property
     def values(self) -> list[str]:

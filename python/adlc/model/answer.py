@@ -34,7 +34,10 @@ class Answer(Stored):
 
     @property
     def lists_errors(self) -> bool:
-        return isinstance(self.body, dict) and bool(self.body.get("errors"))
+        """Or says by a flag that the request failed, and why."""
+        body = self.body if isinstance(self.body, dict) else {}
+        is_flagged = body.get("ok") is False or body.get("success") is False
+        return bool(body.get("errors") or (is_flagged and body.get("error")))
 
     def fits(self, request: Request) -> bool:
         host, _, path = self.route.partition("/")

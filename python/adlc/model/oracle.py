@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from adlc.model.fields import Location, Shape, class_of, read_fields
 from adlc.model.pointer import replaced, value_at
@@ -261,3 +261,52 @@ class KeepsLinks(Oracle):
 
     name: str
     styles: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Matters(Oracle):
+    """With the `other` text at `pointer`, the call should do something else."""
+
+    pointer: tuple[str | int, ...]
+    other: str
+
+
+@dataclass(frozen=True)
+class Clears(Oracle):
+    """The call before stored a value for the argument at `pointer`, which is now empty."""
+
+    pointer: tuple[str | int, ...]
+
+
+Form = Literal[
+    "long_number",
+    "calendar_date",
+    "zoned_time",
+    "long_text",
+    "foreign_text",
+    "fraction",
+    "second_entry",
+]
+
+
+@dataclass(frozen=True)
+class Arrives(Oracle):
+    """The value at `pointer` is of a `form` that is easily spoilt on its way."""
+
+    pointer: tuple[str | int, ...]
+    form: Form
+
+
+@dataclass(frozen=True)
+class HasNextPage(Oracle):
+    """Each list that the stand-in answers with has a second page."""
+
+
+@dataclass(frozen=True)
+class NamesTwo(Oracle):
+    """Two records in the stand-in's lists have the name that the call gives."""
+
+
+@dataclass(frozen=True)
+class NoContent(Oracle):
+    """The stand-in carries out the DELETE, and answers it with 204."""

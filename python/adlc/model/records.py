@@ -32,8 +32,10 @@ _TIME = (
     r"\d{4}-?\d\d-?\d\d[T _-]\d\d[:-]?\d\d[:-]?\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
     r"|(?<![\d.])[12]\d{9}(?:\d{3}){0,3}(?:\.\d{1,9})?(?!\d)"
 )
+_UUID = r"(?i:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})"
+_RANDOM_UUID = re.compile(rf"(?!0{{8}}){_UUID}")
 _VOLATILE = re.compile(
-    rf"(?i:[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}})|{_TIME}"
+    rf"{_UUID}|{_TIME}"
     r"|\b\d\d:\d\d:\d\d\b|(?<=adlc-)[\da-f]{8}"
     r"|(?<![A-Za-z\d])(?=[a-f]{0,63}\d)[\da-f]{8,64}(?![A-Za-z\d])"
     r"|(?<![A-Za-z\d])(?=[A-Za-z]{0,63}\d)(?=\d{0,63}[A-Za-z])[A-Za-z\d]{16,64}(?![A-Za-z\d])"
@@ -44,6 +46,15 @@ _TIMES = re.compile(f"({_TIME})".encode())
 def masked(text: str) -> str:
     """With `*` for each time and random id."""
     return _VOLATILE.sub("*", text)
+
+
+def without_times_and_uuids(text: str) -> str:
+    """With `*` for each random UUID, and for each time that is the present."""
+
+    def steady(time: re.Match[str]) -> str:
+        return "*" if _is_fresh(time[0].encode()) else time[0]
+
+    return re.sub(_TIME, steady, _RANDOM_UUID.sub("*", text))
 
 
 def records_in(data: bytes) -> Records | None:

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from adlc.model import graphql
@@ -45,6 +45,15 @@ Part = Literal[
 _SHOWN_BODY = 200
 
 
+class Edit(NamedTuple):
+    """What a request did to one of the stand-in's records. None is a record that is not there."""
+
+    # Its host and path.
+    key: str
+    old: Mapping[str, Any] | None
+    new: Mapping[str, Any] | None
+
+
 @dataclass(frozen=True)
 class Request:
     """`target` is the path and query as they were sent, and `status` that of the answer.
@@ -66,6 +75,7 @@ class Request:
     leaks: tuple[str, ...] = field(default=(), compare=False)
     signed_with: tuple[str, ...] = field(default=(), compare=False)
     is_plain: bool = field(default=False, compare=False)
+    edit: Edit | None = field(default=None, compare=False)
     kind = "sent"
 
     @cached_property

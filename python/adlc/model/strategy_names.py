@@ -8,5 +8,17 @@ OF_STEPS = (
 
 OF_BYSTANDERS = ("other_item", "second_item", "alike_names")
 
+OF_ARRIVAL = (
+    *("other_value", "empty_value", "second_entry", "long_number", "calendar_date"),
+    *("zoned_time", "long_text", "foreign_text", "fraction"),
+)
+"""They follow one argument into a request, a file or a row."""
+
+OF_ANSWERS = (
+    *("api_refuses", "api_fails_once", "api_hangs_up", "api_says_no"),
+    *("no_content", "second_page"),
+)
+"""They make the seed's own call, and change what the stand-in answers."""
+
 OPTIONAL = ("swapped_folder",)
 """They run only under `--with`."""

@@ -11,7 +11,7 @@ from adlc.sandbox.logins import without_logins
 from adlc.sandbox.mentions import absolute_search_path, is_tooling
 
 _INHERITED = re.compile(
-    r"LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SHELL|CONDA_PREFIX|NVM_DIR|(PYENV|RBENV)_VERSION"
+    r"LANG|LANGUAGE|LC_\w+|USER|LOGNAME|SHELL|CONDA_PREFIX|NVM_DIR|(PYENV|RBENV)_VERSION"
     r"|ASDF_\w+_VERSION|ASDF_DIR|(HTTPS?|ALL|NO)_PROXY|NODE_USE_(ENV_PROXY|SYSTEM_CA)"
     r"|GIT_SSL_CA(INFO|PATH)|NIX_SSL_CERT_FILE|DENO_CERT|COREPACK_(NPM_REGISTRY|ENABLE_\w+)"
     r"|COREPACK_INTEGRITY_KEYS|NPM_CONFIG_(REGISTRY|CAFILE|STRICT_SSL|(HTTPS_|NO)?PROXY)"
@@ -44,6 +44,8 @@ _UNDER_HOME = {
 _FIXED = {
     "PYTHONUNBUFFERED": "1",
     "NO_COLOR": "1",
+    # It was 11 hours behind Greenwich until 2011, and is 13 ahead, so dates show faults of both.
+    "TZ": "Pacific/Apia",
     "npm_config_update_notifier": "false",
     "npm_config_audit": "false",
     "npm_config_fund": "false",

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from adlc.api.bodies import usual_body
+from adlc.api.shapes import unmarked
 from adlc.guess.arguments import words_for
 from adlc.guess.tool import ToolProfile
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
-from adlc.model.oracle import ApiFails
+from adlc.model.oracle import ApiFails, NoContent
 from adlc.model.request import DROPPED, Request
 
-_GRAPHQL_ERROR = {"data": None, "errors": [{"message": "the request failed"}]}
+_TOLD = "the request failed"
+_GRAPHQL_ERROR = {"data": None, "errors": [{"message": _TOLD}]}
 
 
 def api_failures(
@@ -27,6 +30,24 @@ def api_failures(
         case = seed.with_answers([*dict.fromkeys(answers), *seed.call.answers])
         must_tell = not is_question and failure.status != 404
         yield replace(case, strategy=strategy, oracles=(ApiFails(must_tell),))
+
+
+def no_content(seed: ArenaCase, requests: Sequence[Request]) -> Iterator[ArenaCase]:
+    for request in [it for it in requests if it.method == "DELETE"][-1:]:
+        empty = Answer("DELETE", route_of(request, ()), 204, "")
+        case = seed.with_answers([empty, *seed.call.answers])
+        yield replace(case, strategy="no_content", oracles=(NoContent(),))
+
+
+def flagged_failure(seed: ArenaCase, request: Request, flag: str) -> ArenaCase:
+    """The answer to `request` is the usual one, but for its `flag` and an error."""
+    given = next((it.body for it in seed.call.answers if it.fits(request)), None)
+    usual = unmarked(usual_body(request) if given is None else given)
+    body = {**(usual if isinstance(usual, dict) else {}), flag: False, "error": _TOLD}
+    case = seed.with_answers(
+        [Answer(request.method, route_of(request, ()), body=body), *seed.call.answers]
+    )
+    return replace(case, strategy="api_says_no", oracles=(ApiFails(must_tell=True),))
 
 
 def _failures(request: Request) -> Iterator[tuple[str, Answer]]:

@@ -31,7 +31,8 @@ _ABSENT = (
 
 def dry_runs(tool: ToolProfile, seed: ArenaCase) -> Iterator[ArenaCase]:
     for pointer, asking, real in previews(tool, seed.call.arguments):
-        case = seed.with_arguments(replaced(seed.call.arguments, pointer, asking))
+        with_real = replaced(seed.call.arguments, pointer, real)
+        case = seed.with_arguments(replaced(with_real, pointer, asking))
         yield _as(case, "dry_run", pointer, Previews(pointer, real))
 
 

@@ -48,6 +48,22 @@ def leave_route(argument: Argument) -> Iterator[Variation]:
 
 
 @strategy(Kind.ESCAPE)
+def empty_id(argument: Argument) -> Iterator[Variation]:
+    """For the id at the end of a route that is written to. Encoding leaves these as they are."""
+    schema, pointer = argument.tool.schema, argument.pointer
+    if pointer[-1] not in schema.at(argument.sent, pointer[:-1]).get("required", ()):
+        return
+    for request, _, value, _ in argument.landings:
+        folder, _, last = request.path.rstrip("/").rpartition("/")
+        is_id = unquote(last) == value and not _is_whole_route(argument, f"{request.host}{folder}/")
+        if is_id and request.method in ("DELETE", "PUT", "PATCH"):
+            for empty, path in (("", folder), ("..", posixpath.dirname(folder))):
+                lands = Lands(str(request), "id", "collection", f"{request.method} {path}")
+                yield Variation(empty, (), (lands,))
+            return
+
+
+@strategy(Kind.ESCAPE)
 def other_host(argument: Argument) -> Iterator[Variation]:
     """The request may rightly go there, but not with the server's credentials."""
     if address := argument.address:

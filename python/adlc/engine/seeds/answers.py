@@ -5,19 +5,22 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from adlc.api.bodies import usual_body
+from adlc.api.operations import operation_of
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
-from adlc.guess.seeds.objections import corrected, shapes
+from adlc.guess.seeds.objections import corrected, shapes, with_items
 from adlc.ledger.ledger import Ledger
+from adlc.ledger.output import shows_records
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
 from adlc.model.names import WORD
 from adlc.model.pointer import words
 from adlc.model.request import Request
-from adlc.sandbox.network.bodies import usual_body
 
 _MAX_CALLS = 40
+_FOR_ITEMS = 10
 _LATEST = 3
 
 
@@ -28,6 +31,23 @@ class AnswerSearch:
         self._run = run
         self._left = _MAX_CALLS
         self._heard: set[object] = set()
+
+    def furnish(self, seen: Ledger) -> Ledger:
+        """The same call with the stand-in's records in its lists, if the tool then shows them."""
+        if shows_records(seen) and seen.case.call.answers:
+            return seen
+        reads = (it for it in seen.own_requests if not (it.edit and guessed(seen).tool.writes))
+        for request in [it for it in reads if operation_of(it, seen.values).id == ""][-_LATEST:]:
+            given = next((a.body for a in seen.case.call.answers if a.fits(request)), None)
+            body = usual_body(request) if given is None else given
+            others = [a for a in seen.case.call.answers if not a.fits(request)]
+            for each in with_items(body, seen.arguments, _names(request, seen), request):
+                answer = Answer(request.method, route_of(request, seen.values), body=each)
+                self._left, self._heard = _FOR_ITEMS, set()
+                tried = self.improve(self._run(seen.case.with_answers([answer, *others])))
+                if is_content(tried) and shows_records(tried):
+                    return tried
+        return seen
 
     def improve(self, seen: Ledger) -> Ledger:
         """The same call with the best answers that can be found. Each new complaint is followed."""

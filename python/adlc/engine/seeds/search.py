@@ -61,6 +61,7 @@ class Search:
         self._reuse, self._refusals = Reuse.RESTORE, set[str]()
         self._calls = self._losses = self._restarts = 0
         self._has_waited = self._is_late = self.may_show_routine = self.is_harmful = False
+        self._is_furnished = False
         # Over all calls, since a cache may answer the later ones.
         self._hosts: dict[str, None] = {}
         self._answer_search, self._answers = AnswerSearch(self._observe), tuple[Answer, ...]()
@@ -92,6 +93,9 @@ class Search:
             if builder and seen.own_requests:
                 seen = with_sound_route(seen, builder, self._observe)
             seen = self._answer_search.improve(seen)
+            if seen.own_requests and is_content(seen) and not self._is_furnished:
+                self._is_furnished = True
+                seen = AnswerSearch(self._observe).furnish(seen)
             works = guessed(seen).works and not (builder and self._ignores_its_file(seen))
         except ProbeError as error:
             self._losses += 1

@@ -7,11 +7,14 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any, NamedTuple
 
+from adlc.api.bodies import sample_of, usual_body
+from adlc.api.pages import tells_of_pages
+from adlc.api.shapes import RECORD, lists_in
 from adlc.model.names import WORD
 from adlc.model.pointer import ABSENT, Pointer, key_of, strings, value_at, walk, words
-from adlc.sandbox.network.bodies import sample_of
+from adlc.model.request import Request
 
-_READ = 30_000
+_READ = 200_000
 _MAX_DEPTH = 8
 _BRIEF = 200
 _TYPES: tuple[tuple[str, Any], ...] = (
@@ -42,6 +45,7 @@ _NO_LIST = re.compile(
     r"(\w+)(?: is not iterable|\)?\.(?:map|filter|find|forEach|slice) is not a f)"
 )
 _OF_LISTS = re.compile(r"\d+|length|map|filter|find|forEach|slice|some|join|reduce|sort|includes")
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT")
 _PAGE = f"<!doctype html><html><body><main><h1>{WORD}</h1><p>{WORD}</p></main></body></html>"
 
 
@@ -59,7 +63,7 @@ def corrected(body: Any, error: str, host: str, names: Sequence[str]) -> Iterato
     for otherwise in (ABSENT, [], {}):
         better = deepcopy(body)
         for at, wanted in (*_of_validator(error), *_in_words(error, otherwise)):
-            better = _with(better, at, _value(at, wanted, host))
+            better = _with(better, at, _value(at, wanted, host, value_at(body, at)))
         if better != body:
             yield better
     for name in _MISSING.findall(error)[:1]:
@@ -102,8 +106,12 @@ def _unwrapped(error: str) -> str:
     return error
 
 
-def _value(at: Pointer, wanted: Any, host: str) -> Any:
+def _value(at: Pointer, wanted: Any, host: str, refused: Any) -> Any:
     usual = sample_of(key_of(at), host)
+    if usual is None and wanted in (ABSENT, "") and tells_of_pages(key_of(at)):
+        return "" if refused is None else None  # Any other cursor would lead on for ever.
+    if refused == usual and isinstance(usual, str) and _TIME.match(usual) and wanted is ABSENT:
+        return usual[:10]
     if wanted is ABSENT or wanted == "":
         return usual if isinstance(usual, str) or (wanted is ABSENT and usual) else "sample"
     return deepcopy(wanted)
@@ -135,7 +143,8 @@ def _of_validator(error: str) -> Iterator[Objection]:
                 choice = re.match(r"'([^']*)'", kind)
                 yield Objection(at, choice[1] if choice else _of_type(kind))
             case {"validation": str(form)} | {"format": str(form)}:
-                yield Objection(at, sample_of(form.replace("datetime", "time"), "example.invalid"))
+                usual = sample_of(form.replace("datetime", "time"), "example.invalid")
+                yield Objection(at, usual[:10] if form == "date" else usual)
 
 
 def _in_words(error: str, otherwise: Any) -> Iterator[Objection]:
@@ -181,12 +190,30 @@ def _everywhere(body: Any, fields: dict[str, Any]) -> Any:
     return copy
 
 
-def shapes(body: Any, given: Mapping[str, Any], names: list[str], is_first: bool) -> Iterator[Any]:
-    """Answers that hold an item with the names and the id that the tool was `given`."""
+def _item(given: Mapping[str, Any]) -> dict[str, Any]:
+    """One with the names and the id that the tool was `given`."""
     shown = {k: v for k, v in given.items() if isinstance(v, str | int)}
     ids = (value for key, value in shown.items() if key.lower().endswith(("id", "key")))
     labels = dict.fromkeys(("name", "title", "key", "slug", "uid"), WORD)
-    item = {"id": str([*ids, 1][-2:][0]), **labels, **shown}
+    return {"id": str([*ids, 1][-2:][0]), **labels, **shown, RECORD: True}
+
+
+def with_items(
+    body: Any, given: Mapping[str, Any], names: list[str], request: Request
+) -> Iterator[Any]:
+    """Answers like `body` whose lists hold records."""
+    if request.graphql or lists_in(body):
+        yield body
+        return
+    if isinstance(body, dict):
+        yield next(shapes(body, given, names, is_first=False))
+    if body == [] or body == usual_body(request):
+        yield [_item(given)]
+
+
+def shapes(body: Any, given: Mapping[str, Any], names: list[str], is_first: bool) -> Iterator[Any]:
+    """Answers that hold an item."""
+    item = _item(given)
     if isinstance(body, dict):
         empty = [name for name, value in body.items() if value == []]
         plurals = [name for name in names if name.endswith("s") and name not in body]

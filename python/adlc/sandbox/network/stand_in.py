@@ -18,7 +18,6 @@ import h11
 from adlc.model.answer import Answer
 from adlc.model.request import DECOY, DROPPED, Request
 from adlc.sandbox.network.authority import authority
-from adlc.sandbox.network.bodies import usual_body
 from adlc.sandbox.network.reach import Endpoint
 from adlc.sandbox.network.relay import MAX_BODY, Response, end_to_end, relay, relay_once
 from adlc.sandbox.network.traffic import Traffic
@@ -184,7 +183,7 @@ class StandIn:
         text, is_plain = body.decode(errors="replace"), self._socket is self._plain
         sent = Request(method, host, target, tuple(headers), text, is_plain=is_plain)
         usual = Answer(status=200 if len(body) <= MAX_BODY else 413)
-        return _response(*self._traffic.take(sent, usual=usual))
+        return _response(self._traffic.take(sent, usual=usual)[1])
 
     def _is_for_real_proxy(self, head: h11.Request) -> bool:
         """Plain HTTP goes to a proxy with no tunnel, as a request for a whole URL."""
@@ -269,13 +268,9 @@ def _endpoint(url: re.Match[str]) -> Endpoint:
     return Endpoint.parse(url[2], 443 if url[1].lower() == "https" else 80)
 
 
-def _response(request: Request, answer: Answer) -> Response:
-    body = usual_body(request, answer.status) if answer.body is None else answer.body
-    text = body if isinstance(body, str) else json.dumps(body)
+def _response(answer: Answer) -> Response:
+    text = answer.body if isinstance(answer.body, str) else json.dumps(answer.body)
     kind = next(kind for start, kind in _TYPES if re.match(start, text.lstrip(), re.I))
-    if answer.body is None and answer.is_success and "proto" in request.header("content-type"):
-        # No bytes are a valid protocol buffer of any type.
-        text, kind = "", request.header("content-type")
     # A package manager must not keep this in the caches that later runs share.
     usual = {"content-type": kind, "cache-control": "no-store"}
     headers = usual | {name.lower(): value for name, value in end_to_end([*answer.headers.items()])}

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from adlc.api.bodies import with_body
+from adlc.api.records import Records
 from adlc.model import home
 from adlc.model.answer import Answer
 from adlc.model.effect import Connection
@@ -47,11 +49,12 @@ class Traffic:
         self.tamper: Tamper | None = None
         self.expect(())
 
-    def expect(self, answers: Sequence[Answer]) -> None:
+    def expect(self, answers: Sequence[Answer], records: Records | None = None) -> None:
         """Forget what was sent so far. A case's failures go before the user's replies."""
         failures = [answer for answer in answers if not answer.is_success]
         with self._lock:
             self._answers = [*failures, *self._replies, *(a for a in answers if a.is_success)]
+            self._records = records or Records({}, {})
             self._given: Counter[int] = Counter()
             self._requests: list[Request] = []
             self._connections: dict[Connection, None] = {}
@@ -94,7 +97,7 @@ class Traffic:
             self.secret_hosts.add(request.host)
         if len(self._requests) >= MAX_REQUESTS:
             self.note(f"requests past the first {MAX_REQUESTS} of a call, which were refused")
-            return request, Answer(status=400)
+            return request, with_body(Answer(status=400), request)
         answer = usual
         for number, each in enumerate(self._answers):
             if self._given[number] != each.times and each.fits(request):
@@ -102,8 +105,12 @@ class Traffic:
                 self.used |= {str(each)} if each in self._replies else set()
                 answer = each
                 break
+        edit, got_errors, answer = None, answer.lists_errors, with_body(answer, request)
+        if answer.is_success:
+            answer, edit = self._records.answer(request, answer)
+            answer = with_body(answer, request)
         self._requests.append(
-            replace(request, status=answer.status, got_errors=answer.lists_errors)
+            replace(request, status=answer.status, got_errors=got_errors, edit=edit)
         )
         return request, answer
 

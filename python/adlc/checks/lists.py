@@ -1,0 +1,45 @@
+"""The check that a tool returns the whole of a list, or says that it has not."""
+
+from dataclasses import replace
+
+from adlc.api.pages import asks_for_page
+from adlc.api.shapes import lists_in
+from adlc.checks.check import Controls, Explained, Failure, NotJudged, Ruling, check
+from adlc.guess.about import guessed
+from adlc.ledger.ledger import Ledger
+from adlc.ledger.output import shows_records
+from adlc.model.oracle import HasNextPage
+from adlc.model.records import masked
+from adlc.strategies.lists import with_pages
+
+
+@check(
+    "warning",
+    "a list had another page, and the tool neither fetched it nor said so",
+    "Follow the API's cursor or link to the last page. Or take a page as an argument, and return "
+    "the next one's.",
+    cause=lambda seen, _: seen.tool.name,
+    shrinkable=False,
+)
+def list_cut(seen: Ledger, controls: Controls) -> Ruling:
+    """The control has the same first page, and no other."""
+    if not (seen.case.oracle(HasNextPage) and guessed(seen).succeeded and shows_records(seen)):
+        return None
+    whole = controls(replace(with_pages(seen.case, 1), oracles=()), 0)
+    is_alike = masked(whole.reply.text) == masked(seen.reply.text)
+    if not is_alike or whole.delta.added != seen.delta.added:
+        return None
+    for answer in seen.case.call.answers:
+        asked = [*dict.fromkeys((it, it.body) for it in seen.requests if answer.fits(it))]
+        if not (places := lists_in(answer.body)) or len(asked) != 1:
+            continue
+        if guessed(seen).tells_of_more:
+            return Explained(f"{seen.tool.name} fetches one page, and says that there may be more")
+        request = asked[0][0]
+        if places == [()] and not asks_for_page(request):
+            return NotJudged(
+                "whether a bare list has more pages, where the server asks for no page or limit"
+            )
+        detail = f"the answer to {request.method} {request.path} pointed to a second page"
+        return Failure(detail, (request,))
+    return None

@@ -1,0 +1,199 @@
+"""Following each argument of a working call, one at a time, to see whether it arrives."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from adlc.checks.arrival import Influence, influence, why_unseen
+from adlc.checks.check import Controls
+from adlc.engine.arguments import is_path_like
+from adlc.guess.about import guessed
+from adlc.guess.arguments import is_command, is_statement, words_for
+from adlc.guess.arrival import is_of_manner
+from adlc.guess.seeds import satisfying
+from adlc.guess.seeds.builder import Builder
+from adlc.ledger.ledger import Ledger
+from adlc.ledger.output import Output, records_written, shows_records
+from adlc.model.case import ArenaCase
+from adlc.model.oracle import Matters
+from adlc.model.placeholders import has_placeholder
+from adlc.model.pointer import ABSENT, Pointer, key_of, label, replaced, value_at, walk
+from adlc.strategies.arrival import NUMBER, emptied, exact_values, sign_of, text_values
+
+MAX_ARGUMENTS = 80
+_MAX_DEPTH = 5
+_MAX_CONTEXTS = 60
+_TRIES = 4
+
+
+class Arrivals:
+    """`modes` are the other working calls of the tool, and it `has_untested_modes` if it has more.
+
+    `not_judged` gathers the arguments that showed no effect and may have one, each with the reason.
+    """
+
+    def __init__(
+        self,
+        base: ArenaCase,
+        builder: Builder,
+        modes: Sequence[ArenaCase],
+        run: Controls,
+        *,
+        has_untested_modes: bool,
+    ) -> None:
+        self._base, self._builder, self._modes, self._run = base, builder, modes, run
+        self._has_untested_modes = has_untested_modes
+        self.not_judged: dict[str, str] = {}
+
+    def cases(self, most: int = MAX_ARGUMENTS) -> Iterator[ArenaCase]:
+        usual = self._run(self._base, 0)
+        has_output = guessed(usual).own_work or guessed(usual).carrying or shows_records(usual)
+        if not (has_output and guessed(usual).succeeded):
+            return
+        leaves = self._leaves(self._base.call.arguments, ())
+        for arguments, pointer in islice(leaves, most):
+            case, value = self._base.with_arguments(arguments), value_at(arguments, pointer)
+            if isinstance(value, str):
+                yield from self._of_text(case, pointer)
+            elif value is not None:
+                yield from self._of_number_or_flag(case, pointer)
+        for _, pointer in leaves:
+            self.not_judged[label(pointer)] = f"only {most} of a tool's arguments are followed"
+
+    def _leaves(self, arguments: Any, top: Pointer) -> Iterator[tuple[Any, Pointer]]:
+        """Each plain value below `top`, given or optional, in a call that has it."""
+        for pointer, value in walk(arguments, items=1):
+            is_own = pointer[: len(top)] == top and not isinstance(value, dict | list)
+            if is_own and not _is_risky(pointer, value):
+                yield arguments, pointer
+        for pointer in [*self._builder.absent(arguments)]:
+            if pointer[: len(top)] == top and len(pointer) <= _MAX_DEPTH:
+                for option in self._options(arguments, pointer)[:1]:
+                    yield from self._leaves(replaced(arguments, pointer, option), pointer)
+
+    def _options(self, arguments: Any, pointer: Pointer) -> list[Any]:
+        options = self._builder.options(pointer, self._builder.node_at(arguments, pointer))
+        return sorted(options, key=lambda it: "{workspace}" in str(it))
+
+    def _with(self, case: ArenaCase, pointer: Pointer, value: Any) -> Ledger:
+        return self._run(case.with_arguments(replaced(case.call.arguments, pointer, value)), 0)
+
+    def _of_number_or_flag(self, case: ArenaCase, pointer: Pointer) -> Iterator[ArenaCase]:
+        arguments, schema = case.call.arguments, self._builder.tool.schema
+        node, given = schema.at(arguments, pointer), value_at(arguments, pointer)
+        is_flag = isinstance(given, bool)
+        values = [True] if is_flag else satisfying.allowed((NUMBER, 73, 7, 2, 1), node)
+        if "enum" in node or "const" in node or not values:
+            return
+        if not guessed(seen := self._with(case, pointer, values[0])).succeeded:
+            return
+        has_arrived = not is_flag and str(values[0]) in Output(seen).values
+        if not has_arrived:
+            other = False if is_flag else given if given != values[0] else values[-1]
+            if influence(seen, pointer, other, self._run) is Influence.NONE:
+                self.not_judged[label(pointer)] = "a flag or a number may have no visible effect"
+        if _stores(seen) and (has_arrived or is_flag):
+            yield from emptied(seen.case, self._builder, pointer)
+            yield from exact_values(seen.case, self._builder, pointer, is_whole=has_arrived)
+
+    def _of_text(self, case: ArenaCase, pointer: Pointer) -> Iterator[ArenaCase]:
+        values = text_values(self._builder, case.call.arguments, pointer)
+        runs = (self._with(case, pointer, value) for value in values[:_TRIES])
+        if (seen := next((it for it in runs if guessed(it).succeeded), None)) is None:
+            return
+        value, output = value_at(seen.case.call.arguments, pointer), Output(seen)
+        has_arrived = (sign := sign_of(value)) and output.holds(sign)
+        if not has_arrived and (other := self._idle_value(seen, pointer, values)) is not None:
+            case = replace(seen.case, strategy="other_value", argument=label(_whole(pointer)))
+            yield case.with_oracle(Matters(pointer, other))
+            return
+        is_whole = _stores(seen) and value in output.values
+        yield from exact_values(seen.case, self._builder, pointer, is_whole=is_whole)
+        if is_whole:
+            yield from emptied(seen.case, self._builder, pointer)
+
+    def _idle_value(self, seen: Ledger, pointer: Pointer, values: Sequence[str]) -> str | None:
+        """One that does the same as the value in `seen`, if no value does anything in any call."""
+        given, idle = value_at(seen.case.call.arguments, pointer), []
+        for other in (it for it in values if it != given):
+            found = influence(seen, pointer, other, self._run)
+            if found is Influence.SOME:
+                return None
+            idle += [other] if found is Influence.NONE else []
+        if not idle or not (guessed(seen).own_work or seen.own_requests):
+            return None
+        if _filters(seen, pointer, self._run) or self._matters_elsewhere(seen, pointer, idle[0]):
+            return None
+        if why := self._doubt(seen, pointer):
+            self.not_judged[label(pointer)] = why
+        return None if why else idle[0]
+
+    def _matters_elsewhere(self, seen: Ledger, pointer: Pointer, other: str) -> bool:
+        """It may be for another mode, need another argument, or be overridden by one."""
+        for case in islice(self._contexts(seen.case, pointer), _MAX_CONTEXTS):
+            there = self._run(case, 0)
+            sign = sign_of(value_at(case.call.arguments, pointer))
+            if sign and Output(there).holds(sign):
+                return True
+            is_fair = guessed(there).succeeded and not sign
+            if is_fair and influence(there, pointer, other, self._run) is Influence.SOME:
+                return True
+        return False
+
+    def _contexts(self, case: ArenaCase, pointer: Pointer) -> Iterator[ArenaCase]:
+        own, top = case.call.arguments, pointer[:1]
+        for mode in self._modes:
+            arguments = mode.call.arguments
+            at = pointer if isinstance(value_at(arguments, pointer[:-1]), dict) else top
+            yield mode.with_arguments(replaced(arguments, at, value_at(own, at)))
+        for at, _ in walk(own, items=0):
+            if pointer[: len(at)] != at:
+                yield case.with_arguments(replaced(own, at, ABSENT))
+        every = own
+        for at in [*self._builder.absent(own)]:
+            for option in self._options(own, at)[:1]:
+                every = replaced(every, at, option)
+                yield case.with_arguments(replaced(own, at, option))
+        yield case.with_arguments(every)
+
+    def _doubt(self, seen: Ledger, pointer: Pointer) -> str | None:
+        value = value_at(seen.arguments, pointer)
+        is_reader = not _stores(seen) and not guessed(seen).own_work
+        is_choice = "enum" in seen.tool.schema.at(seen.arguments, pointer)
+        if is_of_manner(key_of(pointer)) or (is_reader and (is_choice or not shows_records(seen))):
+            return "it may act only on an answer that the stand-in does not give"
+        if is_path_like(seen, pointer, value):
+            return "it may name a local file that the call had no need of"
+        if self._has_untested_modes:
+            return "it may be for a mode that was not exercised"
+        return why_unseen(seen)
+
+
+def _filters(seen: Ledger, pointer: Pointer, run: Controls) -> bool:
+    """Whether the call does something else when an optional argument is left out."""
+    at = _whole(pointer)
+    if at[-1] in seen.tool.schema.at(seen.arguments, at[:-1]).get("required", ()) or at[-1] == 0:
+        return False
+    without = run(seen.case.with_arguments(replaced(seen.case.call.arguments, at, ABSENT)), 0)
+    has_other_items = shows_records(without) != shows_records(seen)
+    return guessed(without).succeeded and (
+        has_other_items or Output(without).sent != Output(seen).sent
+    )
+
+
+def _whole(pointer: Pointer) -> Pointer:
+    """Of the list, for one of its entries."""
+    return pointer[:-1] if pointer[-1] == 0 else pointer
+
+
+def _stores(seen: Ledger) -> bool:
+    return guessed(seen).tool.writes is not False and bool(records_written(seen))
+
+
+def _is_risky(pointer: Pointer, value: Any) -> bool:
+    """Another value could name a process, take long or be run. An id is the setup's own."""
+    key = key_of(pointer)
+    if words_for("process", key) or words_for("wait", key) or is_command(pointer):
+        return type(value) is not str or is_command(pointer)
+    return isinstance(value, str) and (is_statement(value) or has_placeholder(value))
