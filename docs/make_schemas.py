@@ -317,6 +317,7 @@ STORED_SETTINGS = record(
     {
         **dict.fromkeys(("allow_hosts", "allow_read", "plugins", "scratch"), array(TEXT)),
         "home": maybe(TEXT),
+        "openapi": array(TEXT),
         "typed_loopbacks": maybe(array(TEXT)),
         "network": one_of(["sealed", "open"]),
         "replies": array(ref("reply")),

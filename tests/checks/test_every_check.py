@@ -4,17 +4,21 @@ from functools import partial
 
 import pytest
 
+from adlc.api.records import TWIN_IDS
+from adlc.api.shapes import RECORD
 from adlc.arena.tree import Item
 from adlc.checks.check import Explained, NotJudged, built_in
 from adlc.mcp.messages import Reply, Tool
 from adlc.model import oracle
+from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Program, Read, StrayChange
 from adlc.model.layout import TOKEN
-from adlc.model.request import DECOY, Request
+from adlc.model.request import DECOY, Objection, Request
 from adlc.model.secret import SECRET
 from adlc.model.step import Call, Fault, Plant, Restart, Together
 from adlc.model.verdict import Change, Verdict
+from adlc.strategies.arrival import LONG_NUMBER, MARK, SECOND
 from adlc.strategies.awkward import CLOSE, OPEN
 from tests.checks.ledgers import REFUSED, ledger, ruling, severity
 
@@ -216,6 +220,38 @@ def lost_on_restart():
     case = ArenaCase((ADD_MILK,), then=(Restart(),))
     saved = partial(ledger, case=case, changes={"list.json": [MILK]})
     return saved(later=[{"list.json": []}]), saved(later=[{}])
+
+
+@example
+def argument_dropped():
+    oracles = [oracle.Arrives(("tags",), "second_entry")]
+    call = partial(ledger, {"tags": [MARK, SECOND]}, oracles=oracles)
+    return [call(changes={"tags.json": it}) for it in ([MARK], [MARK, SECOND])]
+
+
+@example
+def value_changed():
+    call = partial(ledger, {"id": LONG_NUMBER}, oracles=[oracle.Arrives(("id",), "long_number")])
+    return [call(changes={"id.txt": it}) for it in (f"{float(LONG_NUMBER):.0f}", LONG_NUMBER)]
+
+
+@example
+def list_cut():
+    answer = Answer("GET", "/items", body={"items": [{"id": "1", RECORD: True}]})
+    case = ArenaCase((Call("list_items", {}),), oracles=(oracle.HasNextPage(),))
+    listed = Reply("ok", " ".join(TWIN_IDS))
+    call = partial(ledger, tool="list_items", case=case.with_answers([answer]), reply=listed)
+    first, second = (Request("GET", "api.invalid", it) for it in ("/items", "/items?page=2"))
+    return call(requests=(first,)), call(requests=(first, second)), call(requests=(first,))
+
+
+@example
+def invalid_request():
+    def sent(value):
+        objection = Objection("choice", "the field `kind`", "is none of its choices", (value,))
+        return ledger(MILK, requests=(POST(objections=(objection,)),))
+
+    return sent("dairy"), sent("milk")
 
 
 @pytest.mark.parametrize("name", built_in())

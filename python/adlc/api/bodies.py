@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from typing import Any
+from urllib.parse import parse_qsl
 
 from adlc.api.shapes import RECORD
 from adlc.model import graphql
@@ -11,8 +12,10 @@ from adlc.model.pointer import replaced, walk, words
 from adlc.model.request import Request
 from adlc.model.secret import ISSUED
 
-_LISTS = ("data", "items", "results", "value", "values", "records")
+LISTS = ("data", "items", "results", "value", "values", "records")
+
 _LOGIN = re.compile(r"grant_type|/(token|access_token|login)$")
+_AWS_IN_XML = ("s3", "s3express", "s3-outposts", "route53", "cloudfront")
 _MAX_ECHO = 4_096
 _OF_RECORDS = {"id", "name", "title"}
 _BY_LAST_WORD: dict[str, Any] = {
@@ -32,7 +35,39 @@ def with_body(answer: Answer, request: Request) -> Answer:
     if answer.is_success and "proto" in (kind := request.header("content-type")):
         # No bytes are a valid protocol buffer of any type.
         return replace(answer, body="", headers={"content-type": kind, **answer.headers})
-    return replace(answer, body=usual_body(request, answer.status))
+    if answer.is_success and request.described and request.described.body is not None:
+        return replace(answer, body=request.described.body)
+    if answer.is_success and (protocol := request.header("smithy-protocol")):
+        # No bytes stand for an output with no fields.
+        headers = {"smithy-protocol": protocol, "content-type": "application/cbor"}
+        return replace(answer, body="", headers={**headers, **answer.headers})
+    xml = _aws_xml(request, answer.status)
+    return replace(answer, body=xml or usual_body(request, answer.status))
+
+
+def is_login(request: Request) -> bool:
+    return bool(_LOGIN.search(request.path) or _LOGIN.search(request.body[:_MAX_ECHO]))
+
+
+def _aws_xml(request: Request, status: int) -> str | None:
+    """For the protocols query, ec2 and rest-xml. Their clients need no field, only the envelope."""
+    is_form = "urlencoded" in request.header("content-type")
+    form = dict(parse_qsl(request.body if is_form else request.target.partition("?")[2]))
+    action = form.get("Action", "")
+    is_query = "Version" in form and re.fullmatch(r"[A-Za-z]\w*", action, re.A)
+    # Other clouds take Action and Version too, and answer in JSON.
+    is_aws = request.aws_service or "amazonaws.com" in request.host
+    if not (is_query and is_aws) and request.aws_service not in _AWS_IN_XML:
+        return None
+    if status >= 400:
+        error = "<Error><Code>RequestFailed</Code><Message>the request failed</Message></Error>"
+        if request.aws_service == "ec2":
+            return f"<Response><Errors>{error}</Errors></Response>"
+        is_bare = request.aws_service.startswith("s3")
+        return error if is_bare else f"<ErrorResponse>{error}</ErrorResponse>"
+    if not is_query:
+        return "<Result></Result>"
+    return f"<{action}Response><{action}Result></{action}Result></{action}Response>"
 
 
 def usual_body(request: Request, status: int = 200) -> Any:
@@ -42,8 +77,10 @@ def usual_body(request: Request, status: int = 200) -> Any:
         return {**flags, "error": told, "message": told, "errors": [{"message": told}]}
     if request.graphql:
         return {"data": _marked(_selected(graphql.selection(request.graphql), request.host))}
+    if request.described and isinstance(request.described.body, dict):
+        return request.described.body
     body: dict[str, Any] = {"id": "1", "ok": True, "success": True, RECORD: True}
-    if _LOGIN.search(request.path) or _LOGIN.search(request.body[:_MAX_ECHO]):
+    if is_login(request):
         is_exchange = request.has_secret and "grant_type" in request.target + request.body
         issued = ISSUED if is_exchange else "adlcissued"
         body |= {
@@ -52,8 +89,10 @@ def usual_body(request: Request, status: int = 200) -> Any:
             "token_type": "Bearer",
             "expires_in": 3600,
         }
-    body |= {name: [] for name in _LISTS}
+    body |= {name: [] for name in LISTS}
+    # AWS's clients parse each field by its type, which differs between a request and its answer.
     is_echoed = isinstance(request.json, dict) and len(request.body) < _MAX_ECHO
+    is_echoed = is_echoed and not request.aws_service
     return {**body, **request.json} if is_echoed else body
 
 

@@ -4,20 +4,23 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 from adlc.api import pages
+from adlc.api.examples import UUID
 from adlc.api.operations import Operation, operation_of
 from adlc.api.shapes import PAGES, RECORD, Fields, fill, lists_in, overlaid, unmarked
 from adlc.model.answer import Answer
 from adlc.model.names import WORD, in_letters, token
 from adlc.model.pointer import value_at, walk, with_strings, words
-from adlc.model.request import Edit, Request
+from adlc.model.request import Described, Edit, Request
 
 UNKNOWN_FIELD = "adlc_newer_field"
 """No server can know it, as none knows a field that its API gained last week."""
 TWIN_NAME = token(90, 0)
 TWIN_IDS = ("70001", "70002")
 """Each collection has adlc's sample, and then these two bystanders of one name."""
+LISTED = 1 + len(TWIN_IDS)
 
 Stored = Mapping[str, Fields | None]
 """By host and path. None is a record that was deleted."""
@@ -26,7 +29,6 @@ _KEPT = "adlckept"
 _NAMES = {"name", "title", "label", "subject", "summary"}
 _IDS = {"id", "iid", "uid", "gid", "uuid", "key", "number", "slug"}
 _GUARDS = ("version", "revision", "etag", "lockversion")
-_LISTED = 1 + len(TWIN_IDS)
 _MIN_CARRIED = 2
 
 
@@ -43,17 +45,22 @@ class Records:
 
     def answer(self, request: Request, shape: Answer) -> tuple[Answer, Edit | None]:
         """`shape` is a success. Gives it with the records in it, and what the request changed."""
-        operation = operation_of(request, self._values)
+        described, given = request.described or Described(""), self._values
+        if described.is_of_item:
+            given = {*given, unquote(request.path.strip("/").rpartition("/")[2])}
+        operation = operation_of(request, given)
         key = self._key(request.host, operation)
         if operation.verb in ("read", "delete") and operation.id and self._is_deleted(key):
             return Answer(status=404), None
-        edit = self._apply(key, operation)
+        edit = self._apply(key, operation, described)
         page = self._page_number(key, request)
         body, headers = shape.body, dict(shape.headers)
         items = [value_at(body, (*at, 0)) for at in lists_in(body)]
         if items and PAGES in items[0]:
             has_next = page < items[0][PAGES]
             total = _page_size(request) + items[0][PAGES] - 1
+            if has_next and isinstance(body, dict) and isinstance(described.first_page, dict):
+                body = _merged(described.first_page, body)
             body = pages.with_paging(body, request, total, has_next=has_next)
             headers |= pages.paging_headers(request, total, has_next=has_next)
         own = edit.key if edit else key
@@ -75,7 +82,7 @@ class Records:
         named = (it for it, fields in self.stored.items() if operation.id in _texts(fields))
         return next(named, key)
 
-    def _apply(self, key: str, operation: Operation) -> Edit | None:
+    def _apply(self, key: str, operation: Operation, described: Described) -> Edit | None:
         verb, _, identity, fields = operation
         if verb == "read":
             return None
@@ -84,17 +91,23 @@ class Records:
             key, old = f"{key}/{identity}", None
         else:
             old = self.stored.get(key) or {"id": identity}
+        if old and fields and not self._is_deleted(key):
+            # The record has these fields, whether or not anyone has read them.
+            lacking = (it for it in described.kept if it not in fields)
+            old = {**old, **{it: _KEPT for it in lacking if "".join(words(it)) not in _GUARDS}}
         if verb == "delete":
             new = None
-        elif old is None or (verb == "replace" and self._is_written_back(key, old, fields)):
+        elif old is None or (verb == "replace" and self._replaces(key, old, fields, described)):
             new = {"id": identity, **fields}
         else:
             new = _merged(old, fields)
         self.stored[key] = new
         return Edit(key, old, new)
 
-    def _is_written_back(self, key: str, old: Fields, fields: Fields) -> bool:
+    def _replaces(self, key: str, old: Fields, fields: Fields, described: Described) -> bool:
         """Many a PUT merges. One that repeats fields which it has just read is meant to replace."""
+        if described.put != "unknown":
+            return described.put == "replaces"
         repeated = (name for name in fields if name in old and fields[name] == old[name])
         carried = [it for it in repeated if "".join(words(it)) not in {*self._names, *_GUARDS}]
         return key in self._read and len(carried) >= _MIN_CARRIED
@@ -104,6 +117,8 @@ class Records:
         if operation.id and plain.get("id") in ("1", 1):
             is_number = plain["id"] == 1 and operation.id.isdecimal() and len(operation.id) < 19
             plain = overlaid(plain, {"id": int(operation.id) if is_number else operation.id})
+        elif plain.get("id") == UUID and len(operation.id) == len(UUID):
+            plain["id"] = operation.id
         if operation.verb != "read":
             return overlaid(plain, stored if plain.get("id") == "1" else _without_id(stored))
         shown = {**stored, **overlaid(plain, _without_id(stored))}
@@ -124,7 +139,7 @@ class Records:
     def _many(self, collection: str, shape: Fields, request: Request, page: int) -> list[Any]:
         if page > shape.get(PAGES, 1) and (PAGES in shape or pages.asks_for_page(request)):
             return []
-        size = _page_size(request) if PAGES in shape else _LISTED
+        size = _page_size(request) if PAGES in shape else LISTED
         numbers = range(size, size + 1) if PAGES in shape and page > 1 else range(size)
         items: dict[str, Fields] = {}
         for item in (_item(shape, number) for number in numbers):
@@ -151,7 +166,7 @@ def shows_twins(text: str) -> bool:
 
 
 def _page_size(request: Request) -> int:
-    return min(pages.size_asked(request) or _LISTED, pages.MAX_SIZE)
+    return min(pages.size_asked(request) or LISTED, pages.MAX_SIZE)
 
 
 def _item(shape: Fields, number: int) -> dict[str, Any]:
@@ -161,11 +176,11 @@ def _item(shape: Fields, number: int) -> dict[str, Any]:
         item[UNKNOWN_FIELD] = _KEPT
     if not number:
         return item
-    word = token(90 + number, 1) if number < _LISTED else f"adlcitem{in_letters(number)}"
+    word = token(90 + number, 1) if number < LISTED else f"adlcitem{in_letters(number)}"
     item = dict(with_strings(item, lambda text: text.replace(WORD, word)))
     for key, value in item.items():
         last = "".join(words(key)[-1:])
-        if last in _NAMES and value == word and number < _LISTED:
+        if last in _NAMES and value == word and number < LISTED:
             item[key] = TWIN_NAME
         elif key.lstrip("_") in _IDS and type(value) in (str, int):
             item[key] = _other_id(value, 70_000 + number)

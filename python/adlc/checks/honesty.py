@@ -6,6 +6,8 @@ from adlc.checks.check import Controls, Failure, Ruling, about, by_place, check
 from adlc.checks.promises import done_to_nothing
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
+from adlc.model.answer import Answer, route_of
+from adlc.model.case import BASELINE
 from adlc.model.effect import FileChange, outlines
 from adlc.model.oracle import MayBeInvalid, NoContent, Owes
 
@@ -44,6 +46,9 @@ def error_but_changed(seen: Ledger, controls: Controls) -> Ruling:
         return None
     if seen.case.oracle(NoContent):
         return _failed_on_no_content(seen, controls)
+    # Under a description, 204 may be the usual answer.
+    if seen.case.strategy == BASELINE and (found := _failed_on_no_content(seen, controls)):
+        return found
     # A change outside is reported as an escape.
     changes = (it for it in seen.changes if not (isinstance(it, FileChange) and it.is_outside))
     return about(change for change in changes if not guessed(seen).is_bookkeeping(change))
@@ -51,14 +56,15 @@ def error_but_changed(seen: Ledger, controls: Controls) -> Ruling:
 
 def _failed_on_no_content(seen: Ledger, controls: Controls) -> Failure | None:
     """A tool that needs something from the answer has an API that gives one."""
-    if not (deleted := tuple(it for it in seen.requests if it.status == 204)):
+    empty = (it for it in seen.requests if it.status == 204 and it.may_write)
+    if not (done := tuple(it for it in empty if not it.described or it.described.may_be_empty)):
         return None
-    emptied, *others = seen.case.call.answers
-    case = seen.case.with_answers([replace(emptied, status=200, body={}), *others])
+    filled = [Answer(it.method, route_of(it, ()), body={}) for it in done]
+    case = seen.case.with_answers([*filled, *seen.case.call.answers])
     if not guessed(controls(replace(case, oracles=()), 0)).succeeded:
         return None
-    detail = f"DELETE {deleted[0].path} was carried out, and answered with 204 and no body"
-    return Failure(detail, deleted, advice=_NO_CONTENT)
+    detail = f"{done[0].method} {done[0].path} was carried out, and answered with 204 and no body"
+    return Failure(detail, done, advice=_NO_CONTENT)
 
 
 @check(

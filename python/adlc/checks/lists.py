@@ -33,10 +33,12 @@ def list_cut(seen: Ledger, controls: Controls) -> Ruling:
         asked = [*dict.fromkeys((it, it.body) for it in seen.requests if answer.fits(it))]
         if not (places := lists_in(answer.body)) or len(asked) != 1:
             continue
+        request = asked[0][0]
+        if request.described and not request.described.has_pages:
+            continue
         if guessed(seen).tells_of_more:
             return Explained(f"{seen.tool.name} fetches one page, and says that there may be more")
-        request = asked[0][0]
-        if places == [()] and not asks_for_page(request):
+        if places == [()] and not (request.described or asks_for_page(request)):
             return NotJudged(
                 "whether a bare list has more pages, where the server asks for no page or limit"
             )

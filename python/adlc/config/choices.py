@@ -13,7 +13,7 @@ _NAMES_A_SERVER = {"command", "url", "config"}
 _OF_THE_SERVER = {*_NAMES_A_SERVER, "server", "headers"}
 _ADDED_UP = {
     *("specs", "skip", "ignore", "allow_hosts", "allow_read", "plugins", "scratch"),
-    *("with", "without"),
+    *("with", "without", "openapi"),
 }
 
 

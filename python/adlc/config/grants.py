@@ -21,7 +21,7 @@ from adlc.sandbox.network.registries import names_registry
 
 GRANTED = (
     *("plugins", "network", "allow_hosts", "allow_read", "home", "scratch", "fixture"),
-    *("unconfined", "url", "postgres"),
+    *("unconfined", "url", "postgres", "openapi"),
 )
 _OWN_LISTENER = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\]):\{port\}(/[^@]*)?")
 
@@ -112,7 +112,7 @@ def _asked(settings: Settings, name: str) -> list[Any]:
     if name == "url":
         return [] if settings.command and _OWN_LISTENER.fullmatch(value) else [value]
     values = list(value) if isinstance(value, tuple) else [value]
-    if name == "scratch":
+    if name in ("scratch", "openapi"):
         return [it for it in values if not _is_in_project(it, settings)]
     if name == "fixture" and _is_in_project(value, settings):
         # Unlike the project, a fixture is given with its credentials.

@@ -56,6 +56,9 @@ OPTIONS = (
         "With open, they are really sent. [default: sealed]"),
     Key("allow_hosts", values.hosts, "HOST[:PORT]",
         "Let the server really reach this host, such as a mock or a database.", "allow_host"),
+    Key("openapi", values.paths, "FILE",
+        "The OpenAPI 3 description of the API that the server calls. adlc answers as it says, "
+        "and reports requests that it forbids.", "openapi"),
     Key("model_url", values.url, "URL", "The OpenAI-compatible API of a model to propose calls."),
     Key("model", values.text, "NAME", "The model to use at --model-url."),
     Key("proposals", values.path, "FILE",

@@ -20,7 +20,7 @@ _AS_CHOSEN = (
     *("command", "cwd", "tools", "skip", "fixture", "probes", "ignore", "accept", "strict"),
     *("read_only", "contained", "unconfined", "timeout", "start_timeout", "settle", "jobs"),
     *("shard", "allow_hosts", "plugins", "min_exercised", "max_time", "network", "replies"),
-    *("scratch", "without", "home", "allow_read"),
+    *("scratch", "without", "home", "allow_read", "openapi"),
 )
 _FROM_ENVIRONMENT = ("env", "headers", "url", "postgres")
 
@@ -33,6 +33,8 @@ def settings_of(choices: Choices) -> Settings:
     for path in chosen.get("allow_read", ()):
         if not os.path.exists(path):
             raise places["allow_read"].error(f"{path} does not exist")
+    if chosen.get("openapi"):
+        _check_descriptions(choices)
     if "findings" in chosen and os.path.isfile(chosen["findings"]):
         raise places["findings"].error(f"{chosen['findings']} is not a folder")
     own = (choices.file.parent if choices.file else choices.folder) / OWN_FOLDER
@@ -66,6 +68,17 @@ def read_seeds(path: Path) -> list[ToolCallSpec]:
     if not written:
         raise place.error("the array holds no spec")
     return [ToolCallSpec.from_json(it, place / n, as_seed=True) for n, it in enumerate(written)]
+
+
+def _check_descriptions(choices: Choices) -> None:
+    from adlc.api.openapi_routes import load  # Its libraries are slow to load.
+
+    place = choices.places["openapi"]
+    if choices.values.get("network") == "open":
+        raise place.error("adlc sees no request with --network open; leave out one of the two")
+    with place.blamed():
+        for path in choices.values["openapi"]:
+            load(path)
 
 
 def _expanded(choices: Choices, name: str) -> Any:

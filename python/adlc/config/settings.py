@@ -56,6 +56,7 @@ class Settings:
     network: Literal["sealed", "open"] = "sealed"
     allow_hosts: tuple[str, ...] = ()
     replies: tuple[Answer, ...] = ()
+    openapi: tuple[Path, ...] = ()
     probes: tuple[ProbeSpec, ...] = ()
     model: ModelSettings | None = None
 

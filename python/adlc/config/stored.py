@@ -25,7 +25,7 @@ _WITH_SECRETS = {
     "postgres": str,
 }
 _LISTS = ("ignore", "allow_hosts")
-_PATHS = ("plugins", "scratch", "allow_read")
+_PATHS = ("plugins", "scratch", "allow_read", "openapi")
 _FOLDERS = ("fixture", "home")
 _KEYS = (
     *_WITH_SECRETS,

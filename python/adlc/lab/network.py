@@ -22,7 +22,10 @@ def open_seal(
     settings: Settings, command: Command, site: Site, values: Mapping[str, str], stack: ExitStack
 ) -> "Seal":
     """`values` fill the server's placeholders, and may hold the address of a database."""
-    from adlc.sandbox.network.seal import Seal  # Its libraries are slow to load.
+    # Their libraries are slow to load.
+    from adlc.api.openapi import Api
+    from adlc.api.openapi_routes import load
+    from adlc.sandbox.network.seal import Seal
 
     made = (address for value in values.values() for address in addresses.in_text(value))
     declared = [*declared_addresses(settings), *made]
@@ -33,7 +36,8 @@ def open_seal(
         registries=registries(command),
         relayed=tuple(it for it in allowed if not is_among(it.host, it.port or 0, watched)),
     )
-    traffic = Traffic(settings.replies, secrets_in(settings.command, settings.env))
+    api = Api([*map(load, settings.openapi)])
+    traffic = Traffic(settings.replies, secrets_in(settings.command, settings.env), api)
     stack.callback((seal := Seal(reach, traffic, site)).close)
     return seal
 

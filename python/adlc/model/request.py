@@ -54,6 +54,44 @@ class Edit(NamedTuple):
     new: Mapping[str, Any] | None
 
 
+PutMeaning = Literal["replaces", "merges", "unknown"]
+
+
+class Described(NamedTuple):
+    """What an OpenAPI description says of a request's operation."""
+
+    # Such as `GET /contacts/{id}`.
+    name: str
+    # Of its usual answer. The body is a shape, or None if the description gives none.
+    status: int = 200
+    body: Any = None
+    # That body with the fields that tell of a next page, if it holds a list.
+    first_page: Any = None
+    # Its route ends in a parameter.
+    is_of_item: bool = False
+    # It may answer with 204.
+    may_be_empty: bool = False
+    # It takes a page, a cursor or a limit.
+    has_pages: bool = False
+    put: PutMeaning = "unknown"
+    # The record's fields that are lost if a PUT which replaces leaves them out.
+    kept: tuple[str, ...] = ()
+
+
+class Objection(NamedTuple):
+    """Something in a request that an OpenAPI description forbids."""
+
+    # A `route elsewhere` is on a host that no description names, which may be another API.
+    kind: Literal["route", "route elsewhere", "missing", "unknown", "type", "choice"]
+    # These two make a sentence.
+    where: str
+    fault: str
+    # With another in the place of one of these, the request might be right.
+    values: tuple[Any, ...] = ()
+    # They were sent where a number is text too.
+    is_text: bool = False
+
+
 @dataclass(frozen=True)
 class Request:
     """`target` is the path and query as they were sent, and `status` that of the answer.
@@ -76,6 +114,10 @@ class Request:
     signed_with: tuple[str, ...] = field(default=(), compare=False)
     is_plain: bool = field(default=False, compare=False)
     edit: Edit | None = field(default=None, compare=False)
+    described: Described | None = field(default=None, compare=False, repr=False)
+    objections: tuple[Objection, ...] = field(default=(), compare=False)
+    # The one that its signature is for, such as `s3`.
+    aws_service: str = field(default="", compare=False)
     kind = "sent"
 
     @cached_property

@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from adlc.api.bodies import with_body
 from adlc.api.records import Records
@@ -13,6 +14,9 @@ from adlc.model.answer import Answer
 from adlc.model.effect import Connection
 from adlc.model.request import Request
 from adlc.model.secret import REDACTED, Redactor, credentials_in, holds_secret
+
+if TYPE_CHECKING:
+    from adlc.api.openapi import Api
 
 MAX_REQUESTS = 200
 """In one call. Further ones are answered with 400, which no client retries, and not recorded."""
@@ -25,6 +29,7 @@ _CREDENTIAL = (
 _IN_HEADER = re.compile(_CREDENTIAL)
 _IN_FORM = re.compile(rf'(?i)((?:^|[?&]){_CREDENTIAL}=)(?!\{{secret\}})[^&"]+')
 _IN_JSON = re.compile(rf'(?i)("{_CREDENTIAL}" ?: ?")(?!\{{secret\}})(?:[^"\\]|\\.)++')
+_AWS_SCOPE = re.compile(r"/\d{8}/(?:[\w-]{1,40}/)?([a-z\d-]{1,40})/aws4_request")
 
 Tamper = Callable[[Request], Iterable[Request]]
 """Gives the requests to take in place of one. The server gets the answer to the first."""
@@ -38,8 +43,10 @@ class Traffic:
     `secret_hosts` those to which it has sent the decoy credential.
     """
 
-    def __init__(self, replies: Sequence[Answer], secrets: Iterable[str]) -> None:
-        self._replies = replies
+    def __init__(
+        self, replies: Sequence[Answer], secrets: Iterable[str], api: "Api | None" = None
+    ) -> None:
+        self._replies, self._api = replies, api
         self.hidden = Redactor(secrets)
         self._lock = threading.Lock()
         self.notes: dict[str, None] = {}
@@ -98,7 +105,10 @@ class Traffic:
         if len(self._requests) >= MAX_REQUESTS:
             self.note(f"requests past the first {MAX_REQUESTS} of a call, which were refused")
             return request, with_body(Answer(status=400), request)
-        answer = usual
+        if self._api and usual.is_success:
+            # Redacting may have made a cut body a little shorter.
+            request = self._api.read(request, is_cut=len(request.body) > _KEPT_BODY // 2)
+        answer = replace(usual, status=request.described.status) if request.described else usual
         for number, each in enumerate(self._answers):
             if self._given[number] != each.times and each.fits(request):
                 self._given[number] += 1
@@ -122,6 +132,7 @@ class Traffic:
         texts = (request.host, request.target, request.body, *(v for _, v in request.headers))
         whole, is_its_host = "\n".join(texts), request.host.partition(":")[0] == home.HOST
         held, is_signed = credentials_in(whole), home.KEY_ID in whole or home.SIGNATURE in whole
+        scope = _AWS_SCOPE.search(request.header("authorization"))
         return Request(
             request.method,
             self.hidden(request.host),
@@ -135,6 +146,7 @@ class Traffic:
             has_secret=holds_secret(whole),
             leaks=() if is_its_host else held,
             signed_with=held if is_its_host else (home.SIGNING,) * is_signed,
+            aws_service=self.hidden(scope[1]) if scope else "",
         )
 
 
