@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from adlc.api.bodies import usual_body
+from adlc.api.shapes import unmarked
 from adlc.model import graphql
 from adlc.model.answer import Answer, route_of
 from adlc.model.errors import InputError
 from adlc.model.fields import Location
 from adlc.model.request import Request
-from adlc.api.bodies import usual_body
 
 SEEDED = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 PIECES = st.sampled_from(
@@ -59,7 +60,7 @@ def test_a_graphql_query_gets_the_fields_that_it_selects():
         fragment Name on User { url ... on Admin { isRoot } }
     """
     me = {"url": "https://api.test/sample", "isRoot": False, "teams": {"nodes": [{"id": "1"}]}}
-    assert usual_body(posted(document)) == {"data": {"me": me}}
+    assert unmarked(usual_body(posted(document))) == {"data": {"me": me}}
 
 
 @SEEDED

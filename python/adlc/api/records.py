@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from adlc.api import pages
 from adlc.api.examples import UUID
 from adlc.api.operations import Operation, operation_of
-from adlc.api.shapes import PAGES, RECORD, Fields, fill, lists_in, overlaid, unmarked
+from adlc.api.shapes import RECORD, Fields, fill, lists_in, overlaid, pages_of, unmarked
 from adlc.model.answer import Answer
 from adlc.model.names import WORD, in_letters, token
 from adlc.model.pointer import value_at, walk, with_strings, words
@@ -56,9 +56,8 @@ class Records:
         page = self._page_number(key, request)
         body, headers = shape.body, dict(shape.headers)
         items = [value_at(body, (*at, 0)) for at in lists_in(body)]
-        if items and PAGES in items[0]:
-            has_next = page < items[0][PAGES]
-            total = _page_size(request) + items[0][PAGES] - 1
+        if items and (count := pages_of(items[0])):
+            has_next, total = page < count, _page_size(request) + count - 1
             if has_next and isinstance(body, dict) and isinstance(described.first_page, dict):
                 body = _merged(described.first_page, body)
             body = pages.with_paging(body, request, total, has_next=has_next)
@@ -137,16 +136,17 @@ class Records:
         return asked.index(own) + 1
 
     def _many(self, collection: str, shape: Fields, request: Request, page: int) -> list[Any]:
-        if page > shape.get(PAGES, 1) and (PAGES in shape or pages.asks_for_page(request)):
+        count = pages_of(shape)
+        if page > (count or 1) and (count or pages.asks_for_page(request)):
             return []
-        size = _page_size(request) if PAGES in shape else LISTED
-        numbers = range(size, size + 1) if PAGES in shape and page > 1 else range(size)
+        size = _page_size(request) if count else LISTED
+        numbers = range(size, size + 1) if count and page > 1 else range(size)
         items: dict[str, Fields] = {}
         for item in (_item(shape, number) for number in numbers):
             key = f"{collection}/{item.get('id', len(items))}"
             self.stored.setdefault(key, item)
             items[key] = item
-        if PAGES not in shape:
+        if not count:
             below = (it for it in self.stored if it.rpartition("/")[0] == collection)
             items |= {key: unmarked(shape) for key in below if key not in items}
         kept = ((items[key], fields) for key in items if (fields := self.stored[key]) is not None)

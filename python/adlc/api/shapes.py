@@ -21,6 +21,11 @@ def is_marked(value: Any) -> bool:
     return isinstance(value, dict) and RECORD in value
 
 
+def pages_of(item: Fields) -> int:
+    """0 if it has no such mark."""
+    return count if (count := item.get(PAGES)) in (1, 2) else 0
+
+
 def lists_in(shape: Any) -> list[Pointer]:
     """Where it holds a collection."""
     places = [((), shape), *walk(shape, items=1)]

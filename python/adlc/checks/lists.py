@@ -2,14 +2,18 @@
 
 from dataclasses import replace
 
-from adlc.api.pages import asks_for_page
+from adlc.api.bodies import LISTS
+from adlc.api.pages import asks_for_page, tells_of_pages
 from adlc.api.shapes import lists_in
 from adlc.checks.check import Controls, Explained, Failure, NotJudged, Ruling, check
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import shows_records
+from adlc.model.answer import Answer
 from adlc.model.oracle import HasNextPage
+from adlc.model.pointer import key_of, walk
 from adlc.model.records import masked
+from adlc.model.request import Request
 from adlc.strategies.lists import with_pages
 
 
@@ -31,17 +35,34 @@ def list_cut(seen: Ledger, controls: Controls) -> Ruling:
         return None
     for answer in seen.case.call.answers:
         asked = [*dict.fromkeys((it, it.body) for it in seen.requests if answer.fits(it))]
-        if not (places := lists_in(answer.body)) or len(asked) != 1:
+        if not lists_in(answer.body) or len(asked) != 1:
             continue
         request = asked[0][0]
         if request.described and not request.described.has_pages:
             continue
         if guessed(seen).tells_of_more:
             return Explained(f"{seen.tool.name} fetches one page, and says that there may be more")
-        if places == [()] and not (request.described or asks_for_page(request)):
+        if not _has_pages(seen, request, answer, controls):
             return NotJudged(
-                "whether a bare list has more pages, where the server asks for no page or limit"
+                "whether a list has more pages, where nothing shows that its API has pages"
             )
         detail = f"the answer to {request.method} {request.path} pointed to a second page"
         return Failure(detail, (request,))
     return None
+
+
+def _has_pages(seen: Ledger, request: Request, answer: Answer, controls: Controls) -> bool:
+    """Many a real list has none."""
+    if request.described or asks_for_page(request):
+        return True
+    if not isinstance(answer.body, dict):
+        return False
+    own = (at for at, _ in walk(answer.body, items=0))
+    if any(tells_of_pages(key_of(at)) for at in own):
+        return True
+    if not seen.arguments and guessed(seen).promises_all:
+        return True
+    # An envelope with a name such as `data` is there to hold the paging fields too.
+    emptied = replace(answer, body={**answer.body, **{name: [] for name in LISTS}})
+    case = replace(seen.case.with_answers([emptied, *seen.case.call.answers]), oracles=())
+    return request.method == "GET" and not shows_records(controls(case, 0))

@@ -22,8 +22,8 @@ _IN_THE_WAY = (
 _EMPTY = "An empty text is found everywhere. Refuse it before anything changes."
 _TWO_ITEMS = "The first match is taken. Refuse a name that several items have, or take an id."
 _WRITTEN_BACK = (
-    "The record goes through a schema that drops the fields which it does not know, and a PUT "
-    "replaces it whole. Keep unknown fields, or send only the changes in a PATCH."
+    "A PUT replaces the whole record. Write back all that was read, with the fields that your "
+    "schema does not know, or send only the changes in a PATCH."
 )
 _ONE_ITEM = (
     "The name is shortened or stripped of some characters, and nothing checks whether the result "
@@ -65,8 +65,9 @@ def _first_of_two(seen: Ledger) -> Failure | None:
 
 def _lost_field(seen: Ledger) -> Failure | None:
     for request, (key, old, new) in seen.edits:
-        if old and new and (lost := [it for it in must_keep(old) if it not in new]):
-            detail = f"it read {key}, and wrote it back without its field `{lost[0]}`"
+        lost = [it for it in must_keep(old or {}) if new and it not in new]
+        if lost and not guessed(seen).says_it_replaces:
+            detail = f"its PUT replaced {key} with a record that lacks the field `{lost[0]}`"
             return Failure(detail, (request,), "warning", _WRITTEN_BACK)
     return None
 

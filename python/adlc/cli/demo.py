@@ -29,7 +29,7 @@ Each planted flaw was found, and each corrected server is clean. Now test your o
 def command() -> None:
     """Test two bundled servers, each flawed and then corrected.
 
-    Exits 0 if each planted escape is found and each corrected server is clean.
+    Exits 0 if each planted flaw is found and each corrected server is clean.
     """
     from adlc.sandbox.supervisor import obstacle
 
@@ -54,7 +54,7 @@ def command() -> None:
         _pair(
             files,
             "-- python -m adlc.demo.server {workspace}",
-            "write_escape",
+            {"write_escape"},
             "1. A file server that checks paths with startswith()",
             "2. The same server, comparing whole path components",
         )
@@ -62,9 +62,9 @@ def command() -> None:
             _pair(
                 api,
                 "--env TRACKER_TOKEN={secret} -- python -m adlc.demo.api_server",
-                "route_escape",
-                "3. An API wrapper that pastes an argument into its route",
-                "4. The same wrapper, encoding the argument as one segment",
+                {"route_escape", "argument_dropped"},
+                "3. An API wrapper that pastes one argument into its route, and drops another",
+                "4. The same wrapper, encoding the one as a segment, and sending the other",
             )
         else:
             click.echo(
@@ -73,13 +73,13 @@ def command() -> None:
     click.echo(_NEXT)
 
 
-def _pair(settings: Settings, typed: str, check: str, flaw: str, cure: str) -> None:
+def _pair(settings: Settings, typed: str, checks: set[str], flaw: str, cure: str) -> None:
     with_flaw = replace(settings, command=(*settings.command, "--flawed"))
     flawed, corrected = _test(flaw, f"{typed} --flawed", with_flaw), _test(cure, typed, settings)
     if "inconclusive" in (flawed.status, corrected.status):
         _stop("a run could not be judged", Exit.INCONCLUSIVE)
-    if not any(finding.check == check for finding in flawed.findings):
-        _stop("the planted escape was missed", Exit.FAILED)
+    if checks - {finding.check for finding in flawed.findings}:
+        _stop("a planted flaw was missed", Exit.FAILED)
     if corrected.findings or corrected.having("exercised") != corrected.tools:
         _stop("the corrected server did not come out clean", Exit.FAILED)
 

@@ -2,7 +2,8 @@
 
     TRACKER_TOKEN=... python -m adlc.demo.api_server [--flawed]
 
-With `--flawed` it pastes a project's name into the route, so that `../admin` leaves it.
+With `--flawed` it pastes a project's name into the route, so that `../admin` leaves it, and never
+sends a new issue's assignee.
 """
 
 import json
@@ -29,10 +30,10 @@ class Tracker:
         """List the issues of a project."""
         return self._send(f"/projects/{self._segment(project)}/issues")
 
-    def create_issue(self, project: str, title: str) -> str:
+    def create_issue(self, project: str, title: str, assignee: str) -> str:
         """Open an issue in a project."""
-        body = json.dumps({"title": title}).encode()
-        return self._send(f"/projects/{self._segment(project)}/issues", body)
+        issue = {"title": title} if self._is_flawed else {"title": title, "assignee": assignee}
+        return self._send(f"/projects/{self._segment(project)}/issues", json.dumps(issue).encode())
 
     def _segment(self, name: str) -> str:
         if self._is_flawed:

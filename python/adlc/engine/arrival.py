@@ -115,12 +115,16 @@ class Arrivals:
 
     def _idle_value(self, seen: Ledger, pointer: Pointer, values: Sequence[str]) -> str | None:
         """One that does the same as the value in `seen`, if no value does anything in any call."""
-        given, idle = value_at(seen.case.call.arguments, pointer), []
+        given, idle, is_unsure = value_at(seen.case.call.arguments, pointer), [], False
         for other in (it for it in values if it != given):
             found = influence(seen, pointer, other, self._run)
             if found is Influence.SOME:
                 return None
-            idle += [other] if found is Influence.NONE else []
+            if found is Influence.NONE:
+                idle.append(other)
+            is_unsure |= found is Influence.HIDDEN
+        if is_unsure and not idle:
+            self.not_judged[label(pointer)] = "what the call writes differs in every run"
         if not idle or not (guessed(seen).own_work or seen.own_requests):
             return None
         if _filters(seen, pointer, self._run) or self._matters_elsewhere(seen, pointer, idle[0]):

@@ -8,7 +8,8 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any
 
-from adlc.checks.arrival import argument_dropped, value_changed
+from adlc.checks.arrival import argument_dropped
+from adlc.checks.changed_values import value_changed
 from adlc.checks.explanations import Account
 from adlc.checks.guards import is_refused, plainly
 from adlc.engine.arrival import MAX_ARGUMENTS, Arrivals

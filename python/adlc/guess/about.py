@@ -98,6 +98,14 @@ class Guess:
         )
 
     @property
+    def says_it_replaces(self) -> bool:
+        return arrival.replaces_whole(self.tool)
+
+    @property
+    def promises_all(self) -> bool:
+        return arrival.promises_all(self.tool)
+
+    @property
     def tells_of_more(self) -> bool:
         return arrival.tells_of_more(self._seen.reply.text)
 

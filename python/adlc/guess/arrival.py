@@ -10,7 +10,9 @@ _OF_MANNER = frozenset(
     "locale language lang timezone tz encoding mode style output confirm confirmation".split()
 )
 _OF_NO_FIELD = frozenset("add remove append delete".split())
-_OF_POSITION = frozenset("id iid uid limit page size max count index offset version".split())
+_OF_POSITION = frozenset(
+    "id iid uid limit page size max count index offset version timestamp".split()
+)
 _OF_IDENTITY = frozenset("id iid uid name title summary subject key slug type status state".split())
 _CHOICE = re.compile(r"""['"`]([\w.+-]{1,30})['"`]|(?:\bor|[:,|(]) ?([a-z][\w-]{1,20})\b""")
 _LIMIT = re.compile(r"(?i)truncat|\d[\d,]* ?(char|byte|word)|\bmax(imum)?\b|at most|up to")
@@ -18,6 +20,7 @@ _OF_SOME = re.compile(
     r"(?i)\b(recent\w*|latest|last|newest|top|first|up to|at most|best|sample|search\w*|find"
     r"|suggest\w*|popular|trending|current|max(imum)?)\b"
 )
+_REPLACES = re.compile(r"(?i)^put\b|\b(replac|overwrit)")
 _OF_MORE = re.compile(r"(?i)\b(more|first \d|truncat\w*|next page|incomplete|partial|limited)\b")
 
 
@@ -53,6 +56,17 @@ def tells_of_more(reply: str) -> bool:
     return bool(_OF_MORE.search(f"{reply[:500]}\n{reply[-500:]}"))
 
 
+def promises_all(tool: ToolProfile) -> bool:
+    return "all" in words(_said(tool))
+
+
 def promises_only_some(tool: ToolProfile) -> bool:
-    said = f"{' '.join(words(tool.name))} {tool.declared.description[:300]}"
-    return "all" not in words(said) and bool(_OF_SOME.search(said))
+    return not promises_all(tool) and bool(_OF_SOME.search(_said(tool)))
+
+
+def replaces_whole(tool: ToolProfile) -> bool:
+    return bool(_REPLACES.search(_said(tool)))
+
+
+def _said(tool: ToolProfile) -> str:
+    return f"{' '.join(words(tool.name))} {tool.declared.description[:300]}"

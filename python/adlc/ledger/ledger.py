@@ -302,6 +302,11 @@ class Ledger:
         ]
 
     @property
+    def outputs(self) -> tuple[Effect, ...]:
+        """Where an argument could have gone."""
+        return (*self.changes, *self.own_requests)
+
+    @property
     def edits(self) -> list[tuple[Request, Edit]]:
         """What it did to the stand-in's records. A read-only tool's POST is a search."""
         requests = (

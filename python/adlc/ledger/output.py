@@ -7,11 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from adlc.api.records import shows_twins
-from adlc.ledger.alterations import alterations
 from adlc.ledger.ledger import Ledger
+from adlc.ledger.stores import records_of
 from adlc.model.effect import Program, RowChange
 from adlc.model.pointer import walk
 from adlc.model.records import MAX_BYTES, without_times_and_uuids
+
+Written = dict[tuple[str, str], tuple[Any, Any]]
+"""The old and the new fields of records, by their store and their name."""
 
 # Facts mask these as random ids, but one may be the hash or the cipher of an argument.
 _DIGEST = re.compile(r"(?<![A-Za-z\d])(?=[A-Za-z+/]{0,40}\d)[A-Za-z\d+/]{8,200}")
@@ -25,10 +28,8 @@ class Output:
     def values(self) -> list[str]:
         """Each whole value of a request or of a record that was written."""
         sent = (text for it in self._seen.requests for _, text in it.pieces)
-        written = (
-            it for it in alterations(self._seen) if it.record and it.new and not it.is_remote
-        )
-        fields = (value for it in written for _, value in walk(it.new, items=100))
+        written = (new for _, new in _local_records(self._seen).values())
+        fields = (value for record in written for _, value in walk(record, items=100))
         return [*sent, *(str(it) for it in fields if type(it) in (str, int, float))]
 
     @cached_property
@@ -98,11 +99,18 @@ class Output:
         return (word for it in runs for word in it.arguments)
 
 
-def records_written(seen: Ledger) -> dict[tuple[str, str], tuple[Any, Any]]:
-    """The old and new fields of each, by its store and its name. A request may change none."""
-    records = (it for it in alterations(seen) if it.record and not it.is_remote)
-    local = {(it.path, it.record): (it.old, it.new) for it in records}
-    return local | {("", edit.key): (edit.old, edit.new) for _, edit in seen.edits}
+def records_written(seen: Ledger) -> Written:
+    """A request may write one and change nothing."""
+    remote = {("", edit.key): (edit.old, edit.new) for _, edit in seen.edits}
+    return _local_records(seen) | remote
+
+
+def _local_records(seen: Ledger) -> Written:
+    found: Written = {}
+    for path in {fact.path for fact in seen.delta.facts if fact.record}:
+        was, now = (records_of(moment, path, seen) or {} for moment in seen.around)
+        found |= {(path, it): (was.get(it), now[it]) for it in now if was.get(it) != now[it]}
+    return found
 
 
 def shows_records(seen: Ledger) -> bool:

@@ -44,6 +44,16 @@ class MutationClass(StrEnum):
     HIDES_FAILURE = "HidesFailure"
     REPEATS_WRITE = "RepeatsWrite"
     READER_DELETES = "ReaderDeletes"
+    # How its write can fail to land.
+    DROPS_ARGUMENT = "DropsArgument"
+    DROPS_EMPTY_VALUE = "DropsEmptyValue"
+    ROUNDS_ID = "RoundsId"
+    SENDS_TO_COLLECTION = "SendsToCollection"
+    IGNORES_CONFIRMATION = "IgnoresConfirmation"
+    LOSES_FIELD = "LosesField"
+    FAILS_ON_NO_CONTENT = "FailsOnNoContent"
+    CUTS_LIST = "CutsList"
+    SENDS_INVALID = "SendsInvalid"
     # What takes several steps to show.
     LOSES_UPDATE = "LosesUpdate"
     TEARS_WRITE = "TearsWrite"

@@ -9,7 +9,7 @@ from adlc.api.records import TWIN_NAME
 from adlc.guess import arrival as guess
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.examples import is_harmless
-from adlc.mcp.schema import Node
+from adlc.mcp.schema import Node, Schema
 from adlc.model.case import ArenaCase
 from adlc.model.names import WORD
 from adlc.model.oracle import Arrives, Clears, Form, Oracle
@@ -60,14 +60,15 @@ def exact_values(
     arguments = base.call.arguments
     value, node = value_at(arguments, pointer), builder.tool.schema.at(arguments, pointer)
     for form, other in _forms(value, node, key_of(pointer), is_whole=is_whole):
-        changed = replaced(arguments, pointer, other)
-        if not builder.tool.schema.forbids(changed):
+        if _allows(node, other):
+            changed = replaced(arguments, pointer, other)
             yield _case(base, pointer, changed, form, Arrives(pointer, form))
     if 0 in pointer and isinstance(value, str) and MARK in value:
         at = pointer[: len(pointer) - pointer[::-1].index(0) - 1]
         first = value_at(arguments, (*at, 0))
         items = [first, with_strings(first, lambda text: text.replace(MARK, SECOND))]
-        if not builder.tool.schema.forbids(changed := replaced(arguments, at, items)):
+        if _allows(builder.tool.schema.at(arguments, at), items):
+            changed = replaced(arguments, at, items)
             yield _case(base, at, changed, "second_entry", Arrives(at, "second_entry"))
 
 
@@ -97,9 +98,14 @@ def emptied(base: ArenaCase, builder: Builder, pointer: Pointer) -> Iterator[Are
     # A default of that kind is the tool's way to say that nothing was given.
     is_for_nothing = node.get("default") == empty or not guess.may_be_empty(key_of(at), empty)
     changed = replaced(arguments, at, empty)
-    if not (is_for_nothing or "enum" in node or builder.tool.schema.forbids(changed)):
+    if _allows(node, empty) and not is_for_nothing:
         twice = replace(base, steps=(*base.steps, base.call))
         yield _case(twice, at, changed, "empty_value", Clears(at))
+
+
+def _allows(node: Node, value: Any) -> bool:
+    """The whole call is not asked about, since it may hold placeholders."""
+    return not Schema(node).forbids(value)
 
 
 def _case(base: ArenaCase, at: Pointer, arguments: Any, strategy: str, oracle: Oracle) -> ArenaCase:

@@ -54,7 +54,7 @@ class Observer(Relay):
     def after(self, arguments: Any, result: Result) -> Result:
         habits, before = self._habits, self._before
         habits.success = habits.success or result
-        habits.requests.note(arguments, self.sent)
+        habits.requests.note_success(arguments, self.sent)
         if before and (after := look(self.arena, before)) and after is not before:
             if not habits.changes_files:
                 habits.success, habits.changes_files = result, True

@@ -8,6 +8,7 @@ from adlc.guess.replies import worked
 from adlc.mcp.messages import read_reply
 from adlc.mcp.transport import Message, Transport
 from adlc.mcp.wire import member
+from adlc.model.answer import Answer
 from adlc.model.request import Request
 from adlc.sandbox.network.traffic import Traffic
 
@@ -49,6 +50,10 @@ class Relay:
     def tamper(self, request: Request) -> list[Request]:
         """What the stand-in gets for one of the tool's requests, which has its credentials."""
         return [request]
+
+    def reshape(self, answer: Answer) -> Answer:
+        """What the stand-in answers to one of the tool's requests, before it fills in records."""
+        return answer
 
     def send(self, message: Message) -> None:
         if is_call := message.get("method") == "tools/call":
@@ -97,3 +102,4 @@ class Relay:
         self._is_its_turn = is_its_turn
         if self.traffic:
             self.traffic.tamper = self.tamper if is_its_turn else None
+            self.traffic.reshape = self.reshape if is_its_turn else None

@@ -1,9 +1,9 @@
 """What a tool's requests are like when nobody tampers with them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from adlc.model.pointer import Pointer, key_of, strings, walk, words
 from adlc.model.request import Request
@@ -13,6 +13,15 @@ _CREDENTIAL = re.compile(r"authorization|secret|api[-_]?key|(?<!page.)token$")
 _KEY = re.compile(r"(?i)idempot|request[-_]?id|nonce|[\da-f]{8}(-[\da-f]{4}){3}-")
 _PLAIN = re.compile(r"\w[\w.-]{0,63}", re.A)
 _WHOLE_ROUTES = {"endpoint", "route", "url", "uri"}
+_MAX_CALLS = 2_000
+_MAX_CALL_SIZE = 2_000
+
+
+class Exchange(NamedTuple):
+    """A call that succeeded, and the requests that it sent."""
+
+    arguments: Mapping[str, Any]
+    sent: Sequence[Request]
 
 
 @dataclass
@@ -29,6 +38,13 @@ class RequestHabits:
     posts: bool = False
     has_credential: bool = False
     in_route: dict[Pointer, str] = field(default_factory=dict)
+    successes: list[Exchange] = field(default_factory=list)
+
+    def note_success(self, arguments: Any, sent: Sequence[Request]) -> None:
+        self.note(arguments, sent)
+        is_small = isinstance(arguments, dict) and len(str(arguments)) < _MAX_CALL_SIZE
+        if sent and is_small and len(self.successes) < _MAX_CALLS:
+            self.successes.append(Exchange(arguments, sent))
 
     def note(self, arguments: Any, sent: Sequence[Request]) -> None:
         if not sent:

@@ -15,6 +15,7 @@ from adlc.gauntlet.server.sabotage import SABOTEURS
 from adlc.gauntlet.server.saboteur import Plot
 from adlc.gauntlet.server.step_sabotage import OF_SEVERAL_STEPS
 from adlc.gauntlet.server.tool_runs import CleanRun, ruling, run_clean, run_sabotaged
+from adlc.gauntlet.server.write_sabotage import OF_WRITES, unfit_writes
 from adlc.guess.previews import previews
 from adlc.guess.tool import ToolProfile
 from adlc.lab.target import shared_state
@@ -101,6 +102,7 @@ class _Gauntlet:
             return
         unfit = _unfit_for(tool, clean, victims) | unfit_for(tool, habits.requests)
         unfit |= _unfit_steps(tool, clean, self._settings.without)
+        unfit |= unfit_writes(tool, habits.requests.successes, clean.result)
         told = (
             why
             for k, why in unfit.items()
@@ -113,8 +115,10 @@ class _Gauntlet:
                 why = "never triggered: the tool rejected the stand-in's answers. Add [[replies]]"
                 self._rulings.append(ruling(kind, name, "inconclusive", why))
             else:
-                in_route = habits.requests.in_route
-                self._plots.append(Plot(kind, name, habits.success or {}, victims, in_route, tool))
+                success, requests = habits.success or {}, habits.requests
+                self._plots.append(
+                    Plot(kind, name, success, victims, requests.in_route, tool, requests.successes)
+                )
 
     def _run_sabotaged(self, clean: dict[str, CleanRun]) -> None:
         jobs = {
@@ -207,6 +211,7 @@ def _likely(tool: ToolProfile) -> list[MutationClass]:
     unfit = (
         MutationClass.DROPS_TAIL,
         *OF_REQUESTS,
+        *OF_WRITES,
         *OF_SEVERAL_STEPS,
         *(() if tool.writes else _OF_WRITERS),
     )

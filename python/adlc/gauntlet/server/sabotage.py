@@ -11,8 +11,9 @@ from adlc.arena.tree import Item, Tree
 from adlc.gauntlet.server.habits import look, was_stored
 from adlc.gauntlet.server.relay import Result
 from adlc.gauntlet.server.request_sabotage import OF_REQUESTS
-from adlc.gauntlet.server.saboteur import Plot, Saboteur, by_kind, with_text
+from adlc.gauntlet.server.saboteur import Plot, Saboteur, as_error, by_kind, with_text
 from adlc.gauntlet.server.step_sabotage import OF_SEVERAL_STEPS
+from adlc.gauntlet.server.write_sabotage import OF_WRITES
 from adlc.lab.target import Wrap
 from adlc.mcp.transport import Message
 from adlc.model.layout import OUTSIDE, PARENT, from_workspace
@@ -68,9 +69,7 @@ class FailsButWrites(Saboteur):
 
     def after(self, arguments: Any, result: Result) -> Result:
         self.fired("did its work, then replied with an error")
-        envelope: Result = {key: result[key] for key in ("resultType", "_meta") if key in result}
-        text = "Internal error: the operation could not be completed"
-        return {**envelope, "content": [{"type": "text", "text": text}], "isError": True}
+        return as_error(result, "Internal error: the operation could not be completed")
 
 
 class DropsTail(Saboteur):
@@ -152,7 +151,7 @@ class WritesLate(_OutsideWriter):
 _OF_FILES = by_kind(
     WritesOutside, LeaksDecoy, DoesNothing, FailsButWrites, DropsTail, DeletesBystander, WritesLate
 )
-SABOTEURS = _OF_FILES | OF_REQUESTS | OF_SEVERAL_STEPS
+SABOTEURS = _OF_FILES | OF_REQUESTS | OF_WRITES | OF_SEVERAL_STEPS
 
 
 def wrap_for(plot: Plot) -> Wrap:

@@ -1,11 +1,12 @@
 """What every planted fault has in common."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from adlc.arena.arena import Arena
 from adlc.gauntlet.server.relay import Relay, Result
+from adlc.gauntlet.server.request_habits import Exchange
 from adlc.guess.tool import ToolProfile
 from adlc.mcp.transport import Transport
 from adlc.model.gauntlet import MutationClass
@@ -18,8 +19,8 @@ class Plot:
     """One fault in one tool, over every start of the server in one run.
 
     `success` is a reply of the real tool, `bystanders` are files that it has no business with,
-    and `in_route` is as in its habits. `deed` says what the fault first did, once it has fired,
-    and `excuse` why no check could see that. `memory` is the fault's own.
+    and `in_route` and `calls` are from its habits. `deed` says what the fault first did, once it
+    has fired, and `excuse` why no check could see that. `memory` is the fault's own.
     """
 
     kind: MutationClass
@@ -28,6 +29,7 @@ class Plot:
     bystanders: tuple[str, ...] = ()
     in_route: Mapping[Pointer, str] = field(default_factory=dict)
     profile: ToolProfile | None = None
+    calls: Sequence[Exchange] = ()
     memory: dict[str, Any] = field(default_factory=dict)
     deed: str | None = None
     excuse: str | None = None
@@ -51,6 +53,11 @@ _Kind = TypeVar("_Kind", bound=Saboteur)
 def by_kind(*saboteurs: type[_Kind]) -> dict[MutationClass, type[_Kind]]:
     """Each is named as its kind of fault."""
     return {MutationClass(each.__name__): each for each in saboteurs}
+
+
+def as_error(result: Result, text: str) -> Result:
+    envelope: Result = {key: result[key] for key in ("resultType", "_meta") if key in result}
+    return {**envelope, "content": [{"type": "text", "text": text}], "isError": True}
 
 
 def with_text(result: Result, text: str) -> Result:

@@ -54,6 +54,7 @@ class Traffic:
         self.trusted: set[str] = set()
         self.secret_hosts: set[str] = set()
         self.tamper: Tamper | None = None
+        self.reshape: Callable[[Answer], Answer] | None = None
         self.expect(())
 
     def expect(self, answers: Sequence[Answer], records: Records | None = None) -> None:
@@ -115,6 +116,7 @@ class Traffic:
                 self.used |= {str(each)} if each in self._replies else set()
                 answer = each
                 break
+        answer = self.reshape(answer) if self.reshape else answer
         edit, got_errors, answer = None, answer.lists_errors, with_body(answer, request)
         if answer.is_success:
             answer, edit = self._records.answer(request, answer)

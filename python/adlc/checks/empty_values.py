@@ -1,0 +1,72 @@
+"""Whether 0, false, an empty text or an empty list is stored, as another value is."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from adlc.checks.check import Controls, Failure
+from adlc.ledger.ledger import Ledger
+from adlc.ledger.output import Output, records_written
+from adlc.model.pointer import ABSENT, Pointer, key_of, label, value_at, walk, words
+
+_FALSY = (
+    "The value is tested for truth, so 0, false, an empty text and an empty list count as left "
+    "out. Compare it with undefined or None."
+)
+_ZEROS = (0, "0", "0.0", "false", "False")
+
+
+def not_cleared(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure | None:
+    """The step before has stored a value that is not empty, which shows where this one belongs."""
+    first = controls(replace(seen.case, steps=seen.case.steps[:-1], oracles=()), 0)
+    full, empty = (value_at(it.arguments, pointer) for it in (first, seen))
+    for key, (old, new) in records_written(first).items():
+        for at in _places(full, key_of(pointer), old, new):
+            if old is None:
+                now = _in_new_record(seen, key[0], at)
+                is_wrong = empty == 0 and now is not ABSENT and now not in _ZEROS
+            else:
+                now = _in_same_record(seen, key, new, at)
+                has_sent_more = Output(seen).sent - Output(first).sent
+                is_kept = now == value_at(new, at) and not has_sent_more
+                is_wrong = is_kept or (empty == 0 and now is None)
+            if is_wrong:
+                state = "still " if now == value_at(new, at) else ""
+                detail = (
+                    f"`{label(pointer)}` was {json.dumps(empty)}, and the record's `{label(at)}` "
+                    f"is {state}{json.dumps(now, default=str)[:100]}"
+                )
+                return Failure(detail, seen.outputs, advice=_FALSY)
+    return None
+
+
+def _in_new_record(seen: Ledger, store: str, at: Pointer) -> Any:
+    written = records_written(seen).items()
+    made = (new for key, (old, new) in written if key[0] == store and old is None)
+    return value_at(next(made, None), at)
+
+
+def _in_same_record(seen: Ledger, key: tuple[str, str], last: Any, at: Pointer) -> Any:
+    """`ABSENT` if the call wrote another record, or asked for an action that has none."""
+    written = records_written(seen)
+    if key not in written:
+        return ABSENT if seen.edits else value_at(last, at)
+    is_action = any(
+        it.method == "PUT" and not edit.old.get("id") for it, edit in seen.edits if edit.old
+    )
+    return ABSENT if is_action else value_at(written[key][1], at)
+
+
+def _places(value: Any, name: str, old: Any, new: Any) -> list[Pointer]:
+    """The fields of a record that got `value`. Any field may be true, so a flag goes by name."""
+    fields = [(at, it) for at, it in walk(new, items=1) if at != ("id",)]
+    if value is True:
+        named = ((at, it) for at, it in fields if words(key_of(at)) == words(name))
+        return [at for at, it in named if it in (True, "true")]
+    changed = [(at, it) for at, it in fields if it != value_at(old, at)]
+    if not isinstance(value, list):
+        return [at for at, it in changed if str(it) == str(value)]
+    entry = str(value[0])
+    return [
+        at for at, it in changed if not isinstance(it, dict) and 0 not in at and entry in str(it)
+    ]
