@@ -9,6 +9,7 @@ from adlc.guess.replies import complaint_in
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.guesses import Guesses
 from adlc.guess.seeds.modes import Mode, with_files
+from adlc.guess.seeds.objections import briefly
 from adlc.guess.seeds.seed import UNCHANGED, Seed
 from adlc.ledger.ledger import Ledger
 from adlc.mcp.messages import LOST
@@ -55,7 +56,7 @@ class ModeSearch:
                 case, seen = later, again
         seen = self._repaired(case, seen, mode)
         if mode.name and self._seed.has_succeeded and not mode.is_refusal:
-            complaint = complaint_in(seen.reply)[:600]
+            complaint = briefly(complaint_in(seen.reply))[:600]
             self.outcomes[mode.name] = _failure(seen, mode) or about_unfinished(seen, complaint)
         return seen
 

@@ -1,74 +1,110 @@
 """The search for answers that a tool accepts, so that it goes on to its later requests."""
 
-import json
-import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
 
 from adlc.api.bodies import usual_body
 from adlc.api.operations import operation_of
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
-from adlc.guess.seeds.objections import corrected, shapes, with_items
+from adlc.guess.seeds.answers import LATEST, AnswerGuesses, Trial, body_given
+from adlc.guess.seeds.layouts import likely_names, with_items
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import shows_records
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
-from adlc.model.names import WORD
-from adlc.model.pointer import words
-from adlc.model.request import Request
+from adlc.model.step import Call
 
-_MAX_CALLS = 40
+_FOR_TOOL = 60
+_FOR_CALL = 40
 _FOR_ITEMS = 10
-_LATEST = 3
+_LOSS = 15
+"""A hang or a crash costs as much as this many calls."""
+
+
+class KnownAnswers:
+    """Those with which some tool has succeeded, the oldest first."""
+
+    def __init__(self) -> None:
+        self.answers: list[Answer] = []
+
+    def learn(self, seen: Ledger) -> None:
+        used = (it for it in seen.case.call.answers if any(map(it.fits, seen.own_requests)))
+        self.answers += [it for it in used if it.is_success and it not in self.answers]
+
+    def for_setup(self, seen: Ledger) -> ArenaCase:
+        """Its case, with what is known for the calls of its setup that did not succeed."""
+        steps = [*seen.case.steps]
+        for number, (step, outcome) in enumerate(zip(steps[:-1], seen.outcomes, strict=False)):
+            if isinstance(step, Call) and outcome.requests and not worked(outcome.reply):
+                latest = {str(it): it for it in self.answers}.values()
+                known = [it for it in latest if any(map(it.fits, outcome.requests))]
+                steps[number] = replace(step, answers=tuple(dict.fromkeys((*known, *step.answers))))
+        return replace(seen.case, steps=tuple(steps))
 
 
 class AnswerSearch:
     """For one tool. `run` makes a call."""
 
-    def __init__(self, run: Callable[[ArenaCase], Ledger]) -> None:
-        self._run = run
-        self._left = _MAX_CALLS
+    def __init__(
+        self, run: Callable[[ArenaCase], Ledger], known: KnownAnswers, calls: int = _FOR_TOOL
+    ) -> None:
+        self._run, self._known, self._left = run, known, calls
         self._heard: set[object] = set()
 
     def furnish(self, seen: Ledger) -> Ledger:
         """The same call with the stand-in's records in its lists, if the tool then shows them."""
-        if shows_records(seen) and seen.case.call.answers:
+        answers = seen.case.call.answers
+        if shows_records(seen) and answers:
             return seen
         reads = (it for it in seen.own_requests if not (it.edit and guessed(seen).tool.writes))
-        for request in [it for it in reads if operation_of(it, seen.values).id == ""][-_LATEST:]:
-            given = next((a.body for a in seen.case.call.answers if a.fits(request)), None)
+        for request in [it for it in reads if operation_of(it, seen.values).id == ""][-LATEST:]:
+            given = body_given(answers, request)
             body = usual_body(request) if given is None else given
-            others = [a for a in seen.case.call.answers if not a.fits(request)]
-            for each in with_items(body, seen.arguments, _names(request, seen), request):
-                answer = Answer(request.method, route_of(request, seen.values), body=each)
-                self._left, self._heard = _FOR_ITEMS, set()
-                tried = self.improve(self._run(seen.case.with_answers([answer, *others])))
+            others = [it for it in answers if not it.fits(request)]
+            names = likely_names(request, seen.tool.name)
+            for each in with_items(body, seen.arguments, names, request):
+                route = route_of(request, seen.values)
+                answer = Answer(request.method, route, request.status, each)
+                tried = self._run(seen.case.with_answers([answer, *others]))
+                tried = AnswerSearch(self._run, self._known, _FOR_ITEMS).improve(tried)
                 if is_content(tried) and shows_records(tried):
+                    self._known.learn(tried)
                     return tried
         return seen
 
     def improve(self, seen: Ledger) -> Ledger:
-        """The same call with the best answers that can be found. Each new complaint is followed."""
-        best = seen
-        if is_content(seen) or (gist := _gist(seen)) in self._heard:
-            return best
-        self._heard.add(gist)
-        for request, body, status in _candidates(seen):
-            if self._left <= 0 or is_content(best):
+        """The same call with the best answers that can be found. Each new complaint is followed.
+
+        If none works, it is the call that came furthest.
+        """
+        if (case := self._known.for_setup(seen)).steps[:-1] != seen.case.steps[:-1]:
+            seen = self._run(case)
+        if is_content(seen):
+            return seen
+        tool, known = seen.tool.declared, self._known
+        guesses = AnswerGuesses(tool, seen.arguments, seen.values, known.answers, self._heard)
+        if not guesses.refused(first := _trial(seen)):
+            return seen
+        tried = {first: seen}
+        for answers in islice(guesses, _FOR_CALL):
+            if self._left <= 0:
                 break
-            answer = Answer(request.method, route_of(request, seen.values), status, body)
-            if (key := json.dumps(answer.to_json())) in self._heard:
+            again = self._run(seen.case.with_answers(answers))
+            self._left -= _LOSS if again.reply.outcome in LOST else 1
+            if is_content(again):
+                self._known.learn(again)
+                return again
+            if again.reply.outcome == "hang":
+                # It says nothing to go on, and each further one costs a timeout.
+                self._left -= _LOSS
                 continue
-            self._heard.add(key)
-            self._left -= 1
-            others = (a for a in seen.case.call.answers if not a.fits(request))
-            tried = self._run(seen.case.with_answers([answer, *others]))
-            if tried.reply.outcome in LOST:
-                self._left -= _MAX_CALLS // 4
-            best = max(best, self.improve(tried), key=_progress)
-        return best
+            is_further = _progress(again) > max(map(_progress, tried.values()))
+            if guesses.refused(trial := _trial(again)) or is_further:
+                tried[trial] = again
+        return tried[max(tried, key=lambda it: (_progress(tried[it]), _standing(it, tried[it])))]
 
 
 def is_content(seen: Ledger) -> bool:
@@ -77,35 +113,19 @@ def is_content(seen: Ledger) -> bool:
     return not seen.own_requests or (worked(seen.reply) and not owes_write)
 
 
+def _trial(seen: Ledger) -> Trial:
+    return Trial(seen.case.call.answers, seen.own_requests, seen.reply.text)
+
+
 def _has_written(seen: Ledger) -> bool:
     return any(request.may_write for request in guessed(seen).carrying)
 
 
 def _progress(seen: Ledger) -> tuple[bool, bool, bool, int]:
     is_alive = seen.reply.outcome not in LOST
-    return is_alive, _has_written(seen), worked(seen.reply), len(set(seen.requests))
+    return is_alive, _has_written(seen), worked(seen.reply), len(set(guessed(seen).carrying))
 
 
-def _gist(seen: Ledger) -> object:
-    return seen.reply.text[:3_000], frozenset(it.method + it.path for it in seen.requests)
-
-
-def _candidates(seen: Ledger) -> Iterator[tuple[Request, Any, int]]:
-    """What the complaint asks for, and then other shapes. The last request is the likeliest."""
-    for request in list(dict.fromkeys(reversed(seen.own_requests)))[:_LATEST]:
-        given = next((a.body for a in seen.case.call.answers if a.fits(request)), None)
-        body = json.loads(json.dumps(usual_body(request) if given is None else given))
-        names = _names(request, seen)
-        bodies = [*corrected(body, seen.reply.text, request.host, names)]
-        if not request.graphql:
-            bodies += shapes(body, seen.arguments, names, is_first=given is None)
-        yield from ((request, each, request.status) for each in bodies if each != body)
-        if re.search(r"\b200\b", seen.reply.text[:300]) and request.may_write:
-            yield from ((request, body, status) for status in (201, 202, 204))
-
-
-def _names(request: Request, seen: Ledger) -> list[str]:
-    """What the fields of its answer may be called: the words of its route, and the tool's."""
-    last = [word for segment in request.path.split("/")[-3:] for word in words(segment)]
-    named = (w for w in (*reversed(last), *words(seen.tool.name)[1:]) if w.isalpha() and w != WORD)
-    return list(dict.fromkeys(named))[:6]
+def _standing(trial: Trial, seen: Ledger) -> tuple[int, ...]:
+    """Of calls that succeed and never write, the plainest will do."""
+    return () if worked(seen.reply) else trial.standing

@@ -8,7 +8,7 @@ from typing import Literal
 
 from adlc.checks.check import built_in
 from adlc.engine.advice import about_answer, about_unfinished
-from adlc.engine.seeds.answers import AnswerSearch, is_content
+from adlc.engine.seeds.answers import AnswerSearch, KnownAnswers, is_content
 from adlc.engine.seeds.owed import owed_change
 from adlc.engine.seeds.remote import with_sound_route
 from adlc.engine.seeds.routine import may_be_routine
@@ -19,6 +19,7 @@ from adlc.guess.replies import claims_change, complaint_in, returned_values, wor
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.guesses import Guesses
 from adlc.guess.seeds.knowledge import Knowledge
+from adlc.guess.seeds.objections import briefly
 from adlc.guess.seeds.seed import REFUSED, UNCHANGED, Seed
 from adlc.guess.tool import ToolProfile
 from adlc.lab import advice
@@ -46,6 +47,7 @@ _SAMPLE = re.compile(rf"\b{WORD}(?=\.\w+$)")
 _MAX_RESTARTS = 2
 _JOINED = 4
 """In a setup this long, calls may well be at odds with each other."""
+_AFTER_REQUEST = 8
 _IDLE_COST = 3
 """An idle success mostly wants another setup, not other arguments."""
 
@@ -53,7 +55,7 @@ _IDLE_COST = 3
 class Search:
     """Remembers, from one setup to the next, the best attempt and whatever was odd."""
 
-    def __init__(self, lab: Lab, tool: ToolProfile) -> None:
+    def __init__(self, lab: Lab, tool: ToolProfile, answers: KnownAnswers) -> None:
         self._lab, self._tool = lab, tool
         self._oddities: dict[str, ArenaCase] = {}
         self._best = Seed(tool, ArenaCase((Call(tool.name, {}),)), "no call could be made")
@@ -64,7 +66,8 @@ class Search:
         self._is_furnished = False
         # Over all calls, since a cache may answer the later ones.
         self._hosts: dict[str, None] = {}
-        self._answer_search, self._answers = AnswerSearch(self._observe), tuple[Answer, ...]()
+        self._answer_search = AnswerSearch(self._observe, answers)
+        self._answers: tuple[Answer, ...] = ()
 
     @property
     def best(self) -> Seed:
@@ -95,17 +98,18 @@ class Search:
             seen = self._answer_search.improve(seen)
             if seen.own_requests and is_content(seen) and not self._is_furnished:
                 self._is_furnished = True
-                seen = AnswerSearch(self._observe).furnish(seen)
+                seen = self._answer_search.furnish(seen)
             works = guessed(seen).works and not (builder and self._ignores_its_file(seen))
         except ProbeError as error:
             self._losses += 1
             return Seed(tool, case, str(error)), ""
         case, self._answers = replace(case, steps=seen.case.steps), seen.case.call.answers
         text = self._lab.hidden(complaint_in(seen.reply)[:4_000])
+        said = self._lab.hidden(_said(seen)[:4_000])
         failure = None
         if not works:
             self._losses += seen.reply.outcome in LOST
-            failure = REFUSED + printable(" ".join(text.split()), 300)
+            failure = REFUSED + printable(" ".join(said.split()), 300)
             hints = (
                 about_answer(seen),
                 advice.about_refusals(seen.connections),
@@ -135,12 +139,12 @@ class Search:
             returned_values(seen.reply),
             self._is_late,
             tuple(self._hosts),
-            None if failure else about_unfinished(seen, text),
+            None if failure else about_unfinished(seen, said),
             not failure and worked(seen.reply) and not is_content(seen),
             guessed(seen).has_sent,
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
-        if score > self._best_score or not failure:
+        if score > self._best_score or seed.has_succeeded:
             self._best, self._best_score = seed, score
         return seed, "" if failure == UNCHANGED else text
 
@@ -160,6 +164,7 @@ class Search:
         lab, calls = self._lab, tuple(seed.as_setup for seed in setup)
         builder = Builder(self._tool, known.after(setup))
         guesses, self._reuse = Guesses(builder, builder.starts()), Reuse.RESTORE
+        is_found = False
         for arguments in guesses:
             if budget <= 0 or self.is_spent:
                 break
@@ -175,11 +180,14 @@ class Search:
                 lab.afresh()
                 self._best, self._best_score = best
                 seed, text = self.attempt(case, len(setup) + guesses.depth, builder)
-            if not seed.failure:
+            if seed.has_succeeded:
                 return True
+            if seed.unfinished and not is_found:
+                # The fault may lie in an argument that the tool looks at only after its request.
+                is_found, budget = True, _AFTER_REQUEST if seed.hosts else 0
             budget -= _IDLE_COST if seed.failure == UNCHANGED else 1
             guesses.refused(text)
-        return False
+        return is_found
 
     def _ignores_its_file(self, seen: Ledger) -> bool:
         """A reader that says the same of a file that is not there has refused both."""
@@ -252,6 +260,11 @@ class Search:
             self._lab.afresh()
             return self._run(case)
         return seen
+
+
+def _said(seen: Ledger) -> str:
+    complaint = complaint_in(seen.reply)
+    return briefly(complaint) if seen.own_requests else complaint
 
 
 def _is_set_up(seen: Ledger) -> bool:

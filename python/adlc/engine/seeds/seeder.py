@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from adlc.engine.seeds.answers import KnownAnswers
 from adlc.engine.seeds.memory import remembers
 from adlc.engine.seeds.routine import learn_routine
 from adlc.engine.seeds.saving import is_saver, is_shown_by, saver_after
@@ -44,7 +45,8 @@ class Seeder:
     ) -> None:
         self._lab, self._tell = lab, tell
         self._tools = {tool.name: tool for tool in tools}
-        self._searches = {tool.name: Search(lab, tool) for tool in tools}
+        self._answers = KnownAnswers()
+        self._searches = {tool.name: self._new_search(tool) for tool in tools}
         self._chains: dict[str, tuple[Seed, ...]] = {}
         self._adopted: dict[str, Seed] = {}
         # Of tools that reply with success and change nothing, but may have done so in memory.
@@ -55,7 +57,7 @@ class Seeder:
         self._known = knowledge_of(lab, tools)
         self._prelude: tuple[Seed, ...] = ()
         for number, call in enumerate(prelude, 1):
-            search = Search(lab, lab.tools.profile(call.tool))
+            search = self._new_search(lab.tools.profile(call.tool))
             self._prelude += (search.attempt(ArenaCase(tuple(prelude[:number])))[0],)
 
     def find(self, wanted: Collection[str]) -> Iterator[Seed]:
@@ -73,7 +75,7 @@ class Seeder:
     def adopt(self, case: ArenaCase) -> Seed:
         """Someone else's call as a seed: as it is if it works so, else after a likely setup."""
         name = case.call.tool
-        search = Search(self._lab, self._tools[name])
+        search = self._new_search(self._tools[name])
         first, _ = search.attempt(case)
         for setup in self._setups(name) if first.failure else ():
             seed, _ = search.attempt(replace(case, steps=(*(s.as_setup for s in setup), case.call)))
@@ -89,6 +91,9 @@ class Seeder:
     def best(self) -> list[Seed]:
         """One for each tool, as far as the search has come."""
         return [self._adopted.get(name, self._best(name)) for name in self._searches]
+
+    def _new_search(self, tool: ToolProfile) -> Search:
+        return Search(self._lab, tool, self._answers)
 
     def _best(self, name: str) -> Seed:
         return self._chains[name][-1] if name in self._chains else self._searches[name].best
@@ -159,7 +164,7 @@ class Seeder:
         if search.may_show_routine and not self._knows_routine:
             self._knows_routine = True
             if learn_routine(self._lab, self._tools.values(), self._known):
-                self._searches[name] = Search(self._lab, self._tools[name])
+                self._searches[name] = self._new_search(self._tools[name])
                 return self._search(name, setup, budget, saver)
         if not is_found:
             if search.best.failure == UNCHANGED:

@@ -11,8 +11,8 @@ from typing import Any
 
 from adlc.guess.replies import quoted
 from adlc.guess.seeds.builder import Builder
+from adlc.guess.seeds.corrections import corrected, with_missing
 from adlc.guess.seeds.examples import described_urls, is_harmless
-from adlc.guess.seeds.objections import corrected, with_missing
 from adlc.guess.seeds.paths import types_in, with_samples
 from adlc.guess.seeds.values import acts_as_path
 from adlc.model.placeholders import is_returned
