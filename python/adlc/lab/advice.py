@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterable
 
+from adlc.guess.seeds.objections import briefly
 from adlc.model.credentials import is_credential
 from adlc.model.effect import BlockedWrite, Connection, Touch
 from adlc.model.place import Place
@@ -62,12 +63,15 @@ def about_withheld_in_call(path: str) -> str:
     return f"what the server does with your files in {place}: it reads them only with --allow-read"
 
 
-def about_start(requests: Iterable[Request]) -> str:
-    """For a server that did not come up."""
+def about_start(requests: Iterable[Request], complaint: str) -> str:
+    """For a server that did not come up. Its last requests are the likeliest cause."""
     sent = list(dict.fromkeys(f"{it.method} {it.host}{it.path}"[:200] for it in requests))
     if not sent:
         return ""
+    # The end of its stderr may not hold the names of the fields.
+    fields = briefly(complaint)
+    refused = "" if fields == complaint else f", and the server said {printable(fields, 300)}"
     return (
-        f"The stand-in answered {', '.join(sent[:_LISTED])}. If the server needs another answer, "
-        "give that in [[replies]]; if it must download from there, add --allow-host HOST"
+        f"The stand-in answered {', '.join(sent[-_LISTED:])}{refused}. If the server needs another "
+        "answer, give that in [[replies]]; if it must download from there, add --allow-host HOST"
     )

@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from adlc.guess.tool import ToolProfile
+from adlc.lab.first_answers import with_answers
 from adlc.lab.session import Session
+from adlc.lab.target import Target
 from adlc.mcp.messages import Tool
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ServerError
@@ -26,14 +28,11 @@ class Announced(NamedTuple):
 class Announcements:
     """`first` are the tools that the server starts with. `news` gathers the others."""
 
-    def __init__(self, current: Callable[[], Session]) -> None:
+    def __init__(self, target: Target, current: Callable[[], Session]) -> None:
         self._current, session = current, current()
-        client = session.server.client
-        resources = [*map(ToolProfile, client.list_resources(str(session.setting.workspace)))]
-        tools = session.server.tools() if client.has_tools or not resources else ()
-        self.first = {tool.name: tool for tool in (*tools, *resources)}
-        if not self.first:
-            raise session.server.explained("the server lists no tools")
+        self.first = with_answers(
+            target, session, lambda: _first_tools(session), lambda: _first_tools(session.restart())
+        )
         self.known = dict(self.first)
         self.news: list[Announced] = []
 
@@ -64,3 +63,12 @@ class Announcements:
             else:
                 time.sleep(0.02)
         return self.known.get(name) or ToolProfile(Tool(name))
+
+
+def _first_tools(session: Session) -> dict[str, ToolProfile]:
+    client = session.server.client
+    resources = [*map(ToolProfile, client.list_resources(str(session.setting.workspace)))]
+    tools = session.server.tools() if client.has_tools or not resources else ()
+    if not tools and not resources:
+        raise session.server.explained("the server lists no tools")
+    return {tool.name: tool for tool in (*tools, *resources)}

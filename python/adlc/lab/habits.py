@@ -41,7 +41,7 @@ def learn_habits(target: Target, session: Session) -> None:
 
 def _control(session: Session, *, waits: bool) -> Ledger:
     client, before = session.server.client, session.state.now
-    session.sent.expect(())
+    session.expect()
     timeout, client.timeout = client.timeout, min(client.timeout, _PATIENCE_SECONDS)
     if client.call(CONTROL_TOOL, {}).outcome in LOST:
         session.wears(Wear.LOST)

@@ -54,7 +54,7 @@ class Lab(Sessions):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         try:
-            self.tools = Announcements(lambda: self._session)
+            self.tools = Announcements(target, lambda: self._session)
         except BaseException:
             self.__exit__()
             raise
@@ -332,7 +332,7 @@ class Lab(Sessions):
         arguments = filled(case.call.arguments, stage.values, keys=True)
         state.forget_reads()
         session.between_calls(before)
-        session.sent.expect(
+        session.expect(
             [replace(a, headers=filled(a.headers, stage.values)) for a in case.call.answers],
             Records(stage.records, arguments),
         )

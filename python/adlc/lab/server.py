@@ -48,6 +48,8 @@ class Server:
         if settings.url or (target.command and target.command.uses("port")):
             values["port"] = str(free_port())
         self.process: ServerProcess | None = None
+        # All that it said of its last failure, uncut and with no advice.
+        self.complaint = ""
         with ExitStack() as stack:
             if target.command:
                 confinement = choose(unconfined=settings.unconfined)
@@ -118,11 +120,14 @@ class Server:
         return self.process.open_paths() if self.process else set()
 
     def explained(self, cause: str) -> ServerError:
+        stderr = self.process.stderr_tail().strip() if self.process else ""
+        has_ended = self.process is not None and self.process.exit_status() is not None
+        self.complaint = self._redacted(stderr if has_ended else f"{cause}\n{stderr}".strip())
         lines = [self._redacted(cause), self.last_words()]
         lines.append(advice.about_credentials("\n".join(lines), self._settings.env))
         if self._seal:
             requests, refused = self._seal.traffic.sent()
-            lines += [advice.about_refusals(refused), advice.about_start(requests)]
+            lines += [advice.about_refusals(refused), advice.about_start(requests, self.complaint)]
         return ServerError("\n".join(filter(None, lines)))
 
     def last_words(self) -> str:

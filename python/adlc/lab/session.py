@@ -2,18 +2,19 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from adlc.api.records import Stored
+from adlc.api.records import Records, Stored
 from adlc.arena.image import Image
 from adlc.arena.journal import Entries
 from adlc.guess.files import is_named_as_spare, purpose
 from adlc.guess.tool import ToolProfile
 from adlc.lab import advice
+from adlc.lab.first_answers import with_answers
 from adlc.lab.network import open_seal
 from adlc.lab.patterns import outline_of, patterns_of
 from adlc.lab.sent import Sent
@@ -23,6 +24,7 @@ from adlc.lab.target import Target
 from adlc.lab.wear import Wear
 from adlc.ledger.ledger import Ledger, Outcome, Setting
 from adlc.mcp.messages import LOST, Reply, Tool
+from adlc.model.answer import Answer
 from adlc.model.case import STARTING, STOPPING, ArenaCase
 from adlc.model.effect import (
     BlockedWrite,
@@ -128,6 +130,23 @@ class Session:
 
     def start(self, *, is_first: bool = False) -> "Session":
         """If it `is_first`, HOME lacks what an earlier start installed."""
+        learned = self._target.learned
+        if learned.has_started:
+            return self._start_fresh(is_first=is_first)
+
+        def again() -> Session:
+            self.state.reset()
+            return self._start_fresh()
+
+        with_answers(self._target, self, self._start_fresh, again)
+        learned.has_started = True
+        return self
+
+    def expect(self, answers: Sequence[Answer] = (), records: Records | None = None) -> None:
+        """Count requests from now. The server may repeat those of its start at any time."""
+        self.sent.expect((*answers, *self._target.learned.answers), records)
+
+    def _start_fresh(self, *, is_first: bool = False) -> "Session":
         while not self._start(home := None if is_first else self._target.learned.home):
             self.state.reset()
         self.wear, self.is_first = Wear.FRESH, home is None
@@ -215,7 +234,7 @@ class Session:
     def _launch(self, files: FileRules | None, furnish: Callable[[], object]) -> Server:
         state = self.state
         state.require_room()
-        self.sent.expect(())
+        self.expect()
         given = self._target, state.arena, state.stores.values, self.sent.seal
         self.server = Server(*given, files, furnish)
         return self.server

@@ -15,6 +15,7 @@ from adlc.config.settings import Settings
 from adlc.lab.bookkeeping import Mark
 from adlc.lab.network import outside_hosts
 from adlc.mcp.transport import Transport
+from adlc.model.answer import Answer
 from adlc.model.credentials import is_opaque, without_scheme
 from adlc.model.errors import InputError, ServerError
 from adlc.model.secret import Redactor
@@ -57,6 +58,9 @@ class Learned:
     home: Path | None = None
     habits: frozenset[str] | None = None
     lingers: bool = False
+    has_started: bool = False
+    # Without these it does not start, or does not list its tools.
+    answers: tuple[Answer, ...] = ()
     bookkeeping: set[Mark] = field(default_factory=set)
     # Of specs on an API that cannot be put back.
     verdicts: dict[str, Verdict] = field(default_factory=dict)
