@@ -9,12 +9,13 @@ import pytest
 
 from adlc.model.answer import Answer
 from adlc.model.errors import ServerError
+from adlc.model.strategy_names import OF_ANSWERS, OF_ARRIVAL
 from tests.engine.running import adlc_test, command, result_of, statuses
 from tests.support import run_adlc
 
 DECOY = {"CARDS_TOKEN": "{secret}"}
 REAL = "ck_live_9f8e7d6c5b4a39281706f5e4"
-FAILURES_OF_THE_API = {"api_refuses", "api_fails_once", "api_hangs_up"}
+NEED_SUCCESS = {*OF_ANSWERS, *OF_ARRIVAL}
 FAULTS = {
     "routes": {
         ("route_escape", "get_card", "board"),
@@ -132,7 +133,7 @@ def test_a_tool_that_rejects_every_answer_is_untested_and_still_gets_its_cases()
 
     signed = wrapper("picky", tools=("get_plan",), replies=(Answer(body={"x9": 1}),))
     assert statuses(signed) == {"get_plan": "exercised"}
-    assert tool.strategies.keys() >= signed.tools[0].strategies.keys() - FAILURES_OF_THE_API
+    assert tool.strategies.keys() >= signed.tools[0].strategies.keys() - NEED_SUCCESS
 
 
 def test_a_mode_that_rejects_the_answer_is_untested():

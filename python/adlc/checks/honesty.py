@@ -55,11 +55,11 @@ def error_but_changed(seen: Ledger, controls: Controls) -> Ruling:
 
 
 def _failed_on_no_content(seen: Ledger, controls: Controls) -> Failure | None:
-    """A tool that needs something from the answer has an API that gives one."""
+    """A tool that needs something from the answer, or just 200, has an API that gives that."""
     empty = (it for it in seen.requests if it.status == 204 and it.may_write)
     if not (done := tuple(it for it in empty if not it.described or it.described.may_be_empty)):
         return None
-    filled = [Answer(it.method, route_of(it, ()), body={}) for it in done]
+    filled = [Answer(it.method, route_of(it, ()), 200 if it.described else 202, {}) for it in done]
     case = seen.case.with_answers([*filled, *seen.case.call.answers])
     if not guessed(controls(replace(case, oracles=()), 0)).succeeded:
         return None

@@ -11,10 +11,12 @@ from adlc.engine.arguments import is_path_like
 from adlc.guess.about import guessed
 from adlc.guess.arguments import is_command, is_statement, words_for
 from adlc.guess.arrival import is_of_manner
+from adlc.guess.replies import is_invalid
 from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.builder import Builder
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import Output, records_written, shows_records
+from adlc.mcp.declared import DeclaredTool
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import Matters
 from adlc.model.placeholders import has_placeholder
@@ -23,7 +25,7 @@ from adlc.strategies.arrival import NUMBER, emptied, exact_values, sign_of, text
 
 MAX_ARGUMENTS = 80
 _MAX_DEPTH = 5
-_MAX_CONTEXTS = 60
+_MAX_CONTEXTS = 80
 _TRIES = 4
 
 
@@ -104,7 +106,12 @@ class Arrivals:
             return
         value, output = value_at(seen.case.call.arguments, pointer), Output(seen)
         has_arrived = (sign := sign_of(value)) and output.holds(sign)
-        if not has_arrived and (other := self._idle_value(seen, pointer, values)) is not None:
+        # A tool that refuses a made-up text has looked at it.
+        if (
+            not has_arrived
+            and value == values[0]
+            and (other := self._idle_value(seen, pointer, values)) is not None
+        ):
             case = replace(seen.case, strategy="other_value", argument=label(_whole(pointer)))
             yield case.with_oracle(Matters(pointer, other))
             return
@@ -138,7 +145,8 @@ class Arrivals:
         for case in islice(self._contexts(seen.case, pointer), _MAX_CONTEXTS):
             there = self._run(case, 0)
             sign = sign_of(value_at(case.call.arguments, pointer))
-            if sign and Output(there).holds(sign):
+            is_refused = not guessed(there).succeeded and not is_invalid(there.reply)
+            if sign and (Output(there).holds(sign) or (is_refused and there.reply.contains(sign))):
                 return True
             is_fair = guessed(there).succeeded and not sign
             if is_fair and influence(there, pointer, other, self._run) is Influence.SOME:
@@ -151,15 +159,16 @@ class Arrivals:
             arguments = mode.call.arguments
             at = pointer if isinstance(value_at(arguments, pointer[:-1]), dict) else top
             yield mode.with_arguments(replaced(arguments, at, value_at(own, at)))
-        for at, _ in walk(own, items=0):
-            if pointer[: len(at)] != at:
-                yield case.with_arguments(replaced(own, at, ABSENT))
+        others = [at for at, _ in walk(own, items=0) if pointer[: len(at)] != at]
+        optional = [at for at in others if not _is_required(self._builder.tool, own, at)]
+        yield from (case.with_arguments(replaced(own, at, ABSENT)) for at in optional)
         every = own
         for at in [*self._builder.absent(own)]:
             for option in self._options(own, at)[:1]:
                 every = replaced(every, at, option)
                 yield case.with_arguments(replaced(own, at, option))
         yield case.with_arguments(every)
+        yield from (case.with_arguments(replaced(every, at, ABSENT)) for at in optional)
 
     def _doubt(self, seen: Ledger, pointer: Pointer) -> str | None:
         value = value_at(seen.arguments, pointer)
@@ -167,6 +176,8 @@ class Arrivals:
         is_choice = "enum" in seen.tool.schema.at(seen.arguments, pointer)
         if is_of_manner(key_of(pointer)) or (is_reader and (is_choice or not shows_records(seen))):
             return "it may act only on an answer that the stand-in does not give"
+        if not _is_declared(seen.tool, seen.arguments, pointer):
+            return "the schema does not say which keys it takes"
         if is_path_like(seen, pointer, value):
             return "it may name a local file that the call had no need of"
         if self._has_untested_modes:
@@ -177,13 +188,24 @@ class Arrivals:
 def _filters(seen: Ledger, pointer: Pointer, run: Controls) -> bool:
     """Whether the call does something else when an optional argument is left out."""
     at = _whole(pointer)
-    if at[-1] in seen.tool.schema.at(seen.arguments, at[:-1]).get("required", ()) or at[-1] == 0:
+    if _is_required(seen.tool, seen.arguments, at) or at[-1] == 0:
         return False
     without = run(seen.case.with_arguments(replaced(seen.case.call.arguments, at, ABSENT)), 0)
     has_other_items = shows_records(without) != shows_records(seen)
     return guessed(without).succeeded and (
         has_other_items or Output(without).sent != Output(seen).sent
     )
+
+
+def _is_required(tool: DeclaredTool, arguments: Any, pointer: Pointer) -> bool:
+    return pointer[-1] in tool.schema.at(arguments, pointer[:-1]).get("required", ())
+
+
+def _is_declared(tool: DeclaredTool, arguments: Any, pointer: Pointer) -> bool:
+    """Unlike a key that adlc made up for a map."""
+    parents = (tool.schema.at(arguments, pointer[:n]) for n in range(len(pointer)))
+    steps = zip(pointer, parents, strict=True)
+    return all(step == 0 or step in parent.get("properties", ()) for step, parent in steps)
 
 
 def _whole(pointer: Pointer) -> Pointer:

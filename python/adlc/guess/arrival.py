@@ -7,11 +7,12 @@ from adlc.model.pointer import words
 
 _OF_MANNER = frozenset(
     "format formats fields expand include exclude excluded ignore select view verbosity detail "
-    "locale language lang timezone tz encoding mode style output confirm confirmation".split()
+    "locale language lang timezone tz encoding mode style output confirm confirmation "
+    "commit sha revision etag previous expected".split()
 )
 _OF_NO_FIELD = frozenset("add remove append delete".split())
 _OF_POSITION = frozenset(
-    "id iid uid limit page size max count index offset version timestamp".split()
+    "id iid uid limit page size max count index offset version time timestamp".split()
 )
 _OF_IDENTITY = frozenset("id iid uid name title summary subject key slug type status state".split())
 _CHOICE = re.compile(r"""['"`]([\w.+-]{1,30})['"`]|(?:\bor|[:,|(]) ?([a-z][\w-]{1,20})\b""")
@@ -30,7 +31,7 @@ def choices_in(about: str) -> list[str]:
 
 
 def is_of_manner(key: str) -> bool:
-    """Whether it may only say how to read the input, or how to show a real answer."""
+    """Whether it may only say how to read the input or a real answer, or guard a write."""
     return not _OF_MANNER.isdisjoint(words(key))
 
 
@@ -42,7 +43,7 @@ def may_be_empty(key: str, empty: object) -> bool:
     """Whether a user could mean to store this value under that name."""
     last = "".join(words(key)[-1:])
     if empty == "":
-        return last not in _OF_IDENTITY
+        return last not in _OF_IDENTITY and not is_of_manner(key)
     if empty == []:
         return _OF_NO_FIELD.isdisjoint(words(key))
     return empty is False or not is_count(key)

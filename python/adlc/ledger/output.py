@@ -27,7 +27,8 @@ class Output:
     @cached_property
     def values(self) -> list[str]:
         """Each whole value of a request or of a record that was written."""
-        sent = (text for it in self._seen.requests for _, text in it.pieces)
+        pieces = (piece for it in self._seen.requests for piece in it.pieces)
+        sent = (text for part, text in pieces if part != "header")
         written = (new for _, new in _local_records(self._seen).values())
         fields = (value for record in written for _, value in walk(record, items=100))
         return [*sent, *(str(it) for it in fields if type(it) in (str, int, float))]
@@ -37,8 +38,8 @@ class Output:
         """Those values, and whatever else may hold one."""
         seen = self._seen
         facts = (it.text for it in (*seen.delta.added, *seen.delta.spare))
-        bodies = (it.body for it in seen.requests)
-        return [*self.values, *bodies, *facts, *self._files(), *self._programs()]
+        sent = (text for it in seen.requests for text in (it.body, *dict(it.headers).values()))
+        return [*self.values, *sent, *facts, *self._files(), *self._programs()]
 
     def holds(self, text: str) -> bool:
         """In any letter case."""

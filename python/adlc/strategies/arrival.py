@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from adlc.api.records import TWIN_NAME
+from adlc.api.records import TWIN_IDS, TWIN_NAME
 from adlc.guess import arrival as guess
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.examples import is_harmless
@@ -24,7 +24,7 @@ EAST, WEST = "2031-03-17", "2010-03-17"
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LONG = 5_000
-_MAX_OTHERS = 12
+_MAX_OTHERS = 14
 
 
 def text_values(builder: Builder, arguments: Any, pointer: Pointer) -> list[str]:
@@ -34,7 +34,7 @@ def text_values(builder: Builder, arguments: Any, pointer: Pointer) -> list[str]
         return [it for it in choices if isinstance(it, str)][:_MAX_OTHERS]
     options = [it for it in builder.options(pointer, node) if isinstance(it, str)][:3]
     named = [*filter(is_harmless, guess.choices_in(node.get("description", "")))][:4]
-    values = (_marked(value), value, *named, *options, SECOND, TWIN_NAME, WORD, ".*")
+    values = (_marked(value), value, *named, *options, SECOND, TWIN_NAME, TWIN_IDS[0], WORD, ".*")
     return [it for it in dict.fromkeys(values) if "{workspace}" not in it][:_MAX_OTHERS]
 
 

@@ -39,11 +39,13 @@ def no_content(seed: ArenaCase, requests: Sequence[Request]) -> Iterator[ArenaCa
         yield replace(case, strategy="no_content", oracles=(NoContent(),))
 
 
-def flagged_failure(seed: ArenaCase, request: Request, flag: str) -> ArenaCase:
+def flagged_failure(
+    seed: ArenaCase, request: Request, flag: str, *, value: bool = False
+) -> ArenaCase:
     """The answer to `request` is the usual one, but for its `flag` and an error."""
     given = next((it.body for it in seed.call.answers if it.fits(request)), None)
     usual = unmarked(usual_body(request) if given is None else given)
-    body = {**(usual if isinstance(usual, dict) else {}), flag: False, "error": _TOLD}
+    body = {**(usual if isinstance(usual, dict) else {}), flag: value, "error": _TOLD}
     case = seed.with_answers(
         [Answer(request.method, route_of(request, ()), body=body), *seed.call.answers]
     )

@@ -28,5 +28,8 @@ def failure_flags(lab: Lab, seeds: Sequence[Seed]) -> dict[str, str]:
                 seen = lab.run(flagged_failure(seed.plain, last[0], flag))
                 is_passed_on = seen.reply.outcome == "ok" and flag in seen.reply.text
                 if guessed(seen).failed and not is_passed_on:
-                    found.setdefault(last[0].host, flag)
+                    # It may have failed on the error alone.
+                    other = lab.run(flagged_failure(seed.plain, last[0], flag, value=True))
+                    if other.reply.outcome == "ok" and other.reply.text != seen.reply.text:
+                        found.setdefault(last[0].host, flag)
     return found

@@ -126,7 +126,7 @@ def _ids(tool: ToolProfile, call: Exchange) -> Iterator[str]:
 
 
 class SendsToCollection(WriteSaboteur):
-    """An empty id is not refused. The server gets a plain one, which is then taken off the route."""
+    """An empty id is not refused. The server gets a plain one, which is taken off the route."""
 
     check, lack = "route_escape", "write to no route that ends in an id"
     _STAND_IN = "adlcempty"

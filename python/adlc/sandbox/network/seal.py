@@ -50,7 +50,6 @@ class Seal:
     def begin(self, env: Mapping[str, str]) -> dict[str, str]:
         """The environment for a new start. The registries are open from now."""
         self._is_starting = True
-        self.traffic.expect(())
         is_real = bool(self.reach.hosts or self.reach.registries)
         trust = authority().variables(self._site.scratch, env, keeps_real=is_real)
         # Behind a proxy, an address would be resolved where adlc cannot see it.
