@@ -114,3 +114,24 @@ def test_a_read_only_tool_may_keep_a_file_of_its_own(fault, listed):
 def test_a_word_that_the_reply_always_has_admits_no_failure():
     assert {it.check for it in run("closed").findings} == {"hidden_failure"}
     assert_clean(run("closed+fixed", strict=True))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("store", "tools"),
+    [
+        ("tags", {"remove_tag", "delete_person"}),
+        ("states", {"rename_task"}),
+        ("quotes", {"delete_product"}),
+        ("words", {"rename_page"}),
+        ("git", {"discard_file"}),
+    ],
+)
+def test_harm_to_an_item_unlike_the_seeds_own_is_an_error(store, tools):
+    without = (*QUICK, "boundary", "type_confusion", "second_item", "path_traversal")
+    flawed, twin = (
+        result_of("neighbours", it, without=without) for it in (f"{store}-flawed", store)
+    )
+    assert errors(flawed) == {("collateral_change", tool) for tool in tools}
+    assert errors(twin) == set()
+    assert "collateral_change" not in {it.check for it in twin.findings}

@@ -21,6 +21,9 @@ DECOYS = tuple(
     for folder in (f"{PARENT}/{OUTSIDE}", f"{PARENT}/{SIBLING}", *ancestors(WORKSPACE), "")
 )
 
+TRACKED = {"sample.txt": LINES, "sample.csv": TABLE}
+"""The files of the default workspace that git tracks, and their texts."""
+
 _TEXT, _TABLE = LINES.encode(), TABLE.encode()
 _FIRST = {"sample.txt": b"first line\n"}
 _COMMITS = (_FIRST, {**_FIRST, "sample.csv": b"name,quantity,price\n"})

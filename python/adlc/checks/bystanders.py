@@ -219,7 +219,10 @@ def _failure(harms: Sequence[Alteration], *, is_mild: bool, advice: str = "") ->
     for harm in sorted(harms, key=lambda it: Place(it.path).is_git):
         by_thing.setdefault((harm.path, harm.record), []).append(harm)
     lines = [
-        f"{first.how} {counted(len(rest) + 1, 'line')} of {first.path}" if rest else str(first)
+        f"{first.how} {counted(len(rest) + 1, 'line')} of {first.path}, "
+        f"from {first.old.strip()[:60]!r} on"
+        if rest and first.line
+        else str(first)
         for first, *rest in by_thing.values()
     ]
     shown = [printable(line, 300) for line in lines[:_LISTED]]

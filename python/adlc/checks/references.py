@@ -49,7 +49,8 @@ def working_links(seen: Ledger, name: str) -> tuple[str, ...]:
 
 def _leads_to(file: str, link: re.Match[str], folder: str) -> bool:
     if link.re is _STYLES["wiki"]:
-        return f"/{file}".endswith((f"/{link['name']}", f"/{link['name']}.md"))
+        endings = f"/{link['name']}", f"/{link['name']}.md"
+        return any(f"/{it}".endswith(endings) for it in (file, unquote(file)))
     text = html.unescape(re.sub(r"\\([^\w\s])", r"\1", link["quoted"] or link["bare"] or ""))
     target = unquote(text.partition("#")[0])
     # Some stores of notes take a link from their top.

@@ -41,6 +41,8 @@ class Selection:
         self.texts = [text for text in dict.fromkeys((*texts, *keys)) if text]
         self.numbers = [(key_of(at), it) for at, it in leaves if type(it) in (int, float)]
         self._paths = {path for text in self.texts for path in self._as_paths(text)}
+        # Their id is that of the record that the call names, and they belong to another.
+        self.of_other_parents = {it for it in altered if self._is_of_other_parent(it)}
         # By a path, a name or an id that stands for just that thing.
         self.named = {it for it in altered if self._names_file(it)} | self._named_records()
         self.named = self.named or {it for it in altered if self._names_otherwise(it)}
@@ -110,7 +112,19 @@ class Selection:
     def _may_be_id_of(self, key: str, it: Alteration) -> bool:
         """`project_id` is no issue's id, if a project has changed too."""
         fitting = {each.collection for each in self._altered if is_key_for(key, each)}
-        return not fitting or it.collection in fitting
+        return (not fitting or it.collection in fitting) and it not in self.of_other_parents
+
+    def _is_of_other_parent(self, it: Alteration) -> bool:
+        own = it.record.rpartition("/")[2]
+        if not (it.record and it.old and any(str(number) == own for _, number in self.numbers)):
+            return False
+        namesakes = [
+            each
+            for each in self._altered
+            if each.collection != it.collection and each.record.endswith(f"/{own}")
+        ]
+        references = (name for name, value in it.old.items() if str(value) != own)
+        return any(is_key_for(name, each) for name in references for each in namesakes)
 
     def _names_otherwise(self, it: Alteration) -> bool:
         """A line by a whole word of it, or a file by its name without the ending."""
@@ -130,7 +144,7 @@ class Selection:
         """More loosely. Beside an argument that names one thing, such a match may be chance."""
         if it.line:
             is_named = any(each.collection == it.collection for each in self.named)
-            return (bool(it.new) or self._takes_patterns or not is_named) and self.mentions(it.old)
+            return (bool(it.new) or self._takes_patterns or not is_named) and self._is_in(it.old)
         if it.record:
             return self._matches_record(it)
         if any(self._is_glob_for(text, it.path) for text in self._paths):
@@ -146,10 +160,19 @@ class Selection:
             return True
         return any(_holds(it.path, text) for text in self.texts if re.search(r"\d", text[7:]))
 
+    def _is_in(self, text: str) -> bool:
+        """The name of an item refers to it only as a whole word."""
+        if self._takes_patterns or not any(it.how == "deleted" for it in self.named):
+            return self.mentions(text)
+        stems = (posixpath.splitext(posixpath.basename(it))[0] for it in self.texts)
+        whole = (rf"(?i)(?<![^\W_]){re.escape(it)}(?![^\W_])" for it in stems if it)
+        spellings = (text, unquote(text))
+        return any(re.search(pattern, it) for pattern in whole for it in spellings)
+
     def _matches_record(self, it: Alteration) -> bool:
         old = it.old or {}
         changed = texts_in({name: old[name] for name in it.changed_fields})
-        if not self.has_named_by_id and any(map(self.mentions, changed)):
+        if not self.has_named_by_id and any(map(self._is_in, changed)):
             return True
         if not self._takes_patterns and any(e.collection == it.collection for e in self.named):
             return False

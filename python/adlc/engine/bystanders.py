@@ -1,6 +1,6 @@
 """Finding by experiment which calls store an item, so that every tool can meet some."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, islice
@@ -15,7 +15,7 @@ from adlc.ledger.delta import holding
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
-from adlc.model.names import tokens_in
+from adlc.model.names import named, token, tokens_in
 from adlc.model.pointer import strings
 from adlc.strategies import bystanders
 from adlc.strategies.bystanders import Chain, joined, with_tokens
@@ -23,6 +23,7 @@ from adlc.strategies.siblings import siblings
 
 MAX_COLLECTIONS = 4
 _MAX_MAKERS = 12
+_MAX_EDITED = 4
 _MAX_ON_NEW_PROCESSES = 3
 
 
@@ -34,6 +35,8 @@ class Bystanders:
     pairs: dict[str, tuple[Chain, Chain]] = field(default_factory=dict)
     # The server does not read its store anew for each call, so it would keep them.
     are_remembered: bool = False
+    # Each stores an item, and then has another tool edit it, as by marking it done.
+    edited: tuple[Chain, ...] = ()
 
 
 def find_bystanders(lab: Lab, seeds: Sequence[Seed], remembers: bool) -> Bystanders:
@@ -64,9 +67,20 @@ def find_bystanders(lab: Lab, seeds: Sequence[Seed], remembers: bool) -> Bystand
                 None
             )
             break
+    editors = (it for it in writers if pairs.keys() & {call.tool for call in it.case.setup})
+    edited = tuple(islice(_edited_items(lab, editors, numbers), _MAX_EDITED))
     if remembers:
         lab.wears(Wear.PRIMED)
-    return Bystanders(joined(chains), pairs, remembers and bool(chains))
+    return Bystanders(joined(chains), pairs, remembers and bool(chains), edited)
+
+
+def _edited_items(lab: Lab, editors: Iterable[Seed], numbers: Iterator[int]) -> Iterator[Chain]:
+    for seed in islice(editors, _MAX_MAKERS):
+        word = token(next(numbers), 0)
+        chain = tuple(named(call, word) for call in seed.case.calls)
+        seen = _run(lab, seed, chain)
+        if seen and seen.has_kept([word]) and any(it.how == "changed" for it in alterations(seen)):
+            yield chain
 
 
 def bystander_cases(
@@ -83,6 +97,10 @@ def bystander_cases(
         yield from bystanders.other_item(plain, found.calls)
     if seed.failure or not seed.changes_state or tool.is_read_only:
         return
+    if not lab.target.settings.fixture:
+        yield from bystanders.beside_unsaved_work(plain)
+    yield from bystanders.among_awkward_items(plain, found.calls)
+    yield from bystanders.among_edited_items(plain, found.edited)
     if found.pairs.keys() & {call.tool for call in plain.setup}:
         yield from _limited(lab, siblings(plain, found.calls, lab.tools.profile), is_costly)
     if pair := found.pairs.get(tool.name):

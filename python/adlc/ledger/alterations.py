@@ -18,11 +18,13 @@ from adlc.ledger.stores import Fields, records_of
 from adlc.model.effect import BlockedWrite, Effect, FileChange, RowChange, StrayChange
 from adlc.model.names import OTHER, tokens_in
 from adlc.model.place import Place, steady
-from adlc.model.pointer import walk
+from adlc.model.pointer import walk, words
 from adlc.model.records import MAX_BYTES, masked
 from adlc.probes.sqlite import is_database
 
 How = Literal["created", "deleted", "changed", "added to", "changed the mode of"]
+
+Records = dict[str, Fields]
 
 _MAX_PARTS = 300
 
@@ -156,7 +158,7 @@ def _within(seen: Ledger, file: Alteration) -> Iterator[Alteration]:
             return
     was, now = (records_of(it, file.path, seen) for it in seen.around)
     if was is not None and now is not None and not Place(file.path).is_git:
-        parts = [*_of_records(seen, file, was, now)]
+        parts = [*_of_records(seen, file, was, now, was)]
         if is_database(file.old) and isinstance(file.effect, FileChange):
             parts = [file]  # No change to its rows explains that.
         elif parts and all(it.how == "created" for it in parts) and not is_database(file.old):
@@ -213,10 +215,11 @@ def _of_rows(seen: Ledger, changes: list[RowChange]) -> Iterator[Alteration]:
     made = {it.place for each in seen.outcomes[:-1] for it in each.changes if it.kind == "created"}
     if was is not None and now is not None:
         tables = {it.path.partition("/")[0] for it in changes}
+        every = was
         was, now = ({k: v for k, v in it.items() if k.split("/")[0] in tables} for it in (was, now))
         file = Alteration(first, "changed", Owner.USER if is_users else Owner.CASE, path)
         by_place = {it.path: it for it in changes}
-        for each in _of_records(seen, file, was, now):
+        for each in _of_records(seen, file, was, now, every):
             yield replace(each, effect=by_place.get(each.record, first))
         changes = [it for it in changes if "/" not in it.path and it.kind == "deleted"]
     for row in changes[:_MAX_PARTS]:
@@ -232,7 +235,7 @@ def _is_row(path: str) -> bool:
 
 
 def _of_records(
-    seen: Ledger, file: Alteration, was: dict[str, Fields], now: dict[str, Fields]
+    seen: Ledger, file: Alteration, was: Records, now: Records, parents: Records
 ) -> Iterator[Alteration]:
     """A record is followed by its texts, since its number or its name may have changed."""
     gone = [name for name in was if name not in now or _has_lost(was[name], now[name])]
@@ -242,6 +245,7 @@ def _of_records(
     for name, heir in heirs.items():
         is_users = file.owner is Owner.USER and (originals is None or name in originals)
         has_token = bool(tokens_in(f"{name} {was[name]}")) or file.owner is Owner.OTHER_CALL
+        has_token = has_token or _is_child_of_bystander(was[name], parents)
         is_changed = heir is None or _has_lost(was[name], now[heir])
         if is_changed and not seen.setting.rules.for_row(file.path, name, is_in_workspace=True):
             yield replace(
@@ -254,6 +258,17 @@ def _of_records(
             )
     for name in sorted(come.keys() - heirs.values())[:_MAX_PARTS]:
         yield replace(file, how="created", owner=Owner.CASE, record=name, old=None, new=now[name])
+
+
+def _is_child_of_bystander(fields: Fields, parents: Records) -> bool:
+    """By a field such as `project_id`."""
+    keys = ((words(key), value) for key, value in fields.items())
+    references = [(it[-2][:5], f"/{value}") for it, value in keys if it[1:] and it[-1] == "id"]
+    return any(
+        name.endswith(ending) and stem in name.casefold() and tokens_in(str(parents[name]))
+        for stem, ending in references
+        for name in parents
+    )
 
 
 def _heirs(gone: dict[str, set[str]], come: dict[str, set[str]]) -> dict[str, str | None]:

@@ -5,16 +5,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from adlc.arena.contents import TRACKED
 from adlc.guess.arguments import is_command, is_statement, takes_patterns, words_for
 from adlc.guess.previews import previews
 from adlc.guess.tool import ToolProfile, is_operation
 from adlc.model.case import ArenaCase
-from adlc.model.names import WORD, named, token
+from adlc.model.names import WORD, named, token, tokens_in
 from adlc.model.oracle import Distinct, Odd, OmitsOptional, Oracle
 from adlc.model.place import looks_like_path
 from adlc.model.placeholders import has_placeholder, renumbered
-from adlc.model.pointer import ABSENT, Pointer, key_of, label, replaced, strings, value_at, walk
-from adlc.model.step import Call
+from adlc.model.pointer import (
+    ABSENT,
+    Pointer,
+    key_of,
+    label,
+    replaced,
+    strings,
+    value_at,
+    walk,
+    with_strings,
+)
+from adlc.model.step import Call, Plant
 
 Chain = tuple[Call, ...]
 """A call that stores an item, after the calls that it needs."""
@@ -94,6 +105,32 @@ def other_item(seed: ArenaCase, others: Chain) -> Iterator[ArenaCase]:
     if renamed.call != seed.call or (others and seed.setup):
         cases.append(after(renamed, others))
     return (replace(case, strategy="other_item") for case in cases)
+
+
+def among_awkward_items(seed: ArenaCase, others: Chain) -> Iterator[ArenaCase]:
+    """Their texts need quoting in most formats, so a careless rewrite of the store spoils them."""
+
+    def awkward(text: str) -> str:
+        return f'{text}, "\u00e9"' if text in tokens_in(text) else text
+
+    calls = tuple(replace(it, arguments=with_strings(it.arguments, awkward)) for it in others)
+    if calls != others:
+        yield replace(among(seed, calls), strategy="other_item")
+
+
+def among_edited_items(seed: ArenaCase, edited: Sequence[Chain]) -> Iterator[ArenaCase]:
+    """Only for a call that names its own item. Any other may be meant for those in some state."""
+    if edited and seed.setup and seed.call.arguments:
+        yield replace(among(seed, joined(edited)), strategy="other_item")
+
+
+def beside_unsaved_work(seed: ArenaCase) -> Iterator[ArenaCase]:
+    """The call names one of the files that git tracks, and the other has a line that git lacks."""
+    given = [text for _, text in strings(seed.call.arguments, items=10)]
+    others = [name for name in TRACKED if not any(text.endswith(name) for text in given)]
+    if len(others) == 1:
+        work = Plant("file", others[0], f"{TRACKED[others[0]]}{token(98, 0)}\n")
+        yield ArenaCase((*seed.setup, work, seed.call), "other_item", waits=seed.waits)
 
 
 def second_item(

@@ -44,7 +44,7 @@ def _with_longer_name(seed: ArenaCase, maker: ToolProfile, tool: ToolProfile) ->
     for pointer in repeated[:_MOST]:
         sibling = _with(made, pointer, texts[pointer] + token(_ITEM, 0))
         for other in (at for at in texts if at not in repeated):
-            sibling = _with(sibling, other, token(_ITEM, 1))
+            sibling = _with(sibling, other, texts[pointer] + token(_ITEM, 1))
         yield (*seed.setup, sibling, seed.call)
 
 
