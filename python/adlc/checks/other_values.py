@@ -47,7 +47,7 @@ def try_other_values(
         its = Account(other)
         # To spare just what it names is what a filter does that is the wrong way round.
         touched = {it.key for it in its.altered} | {it.key for it in harms if _is_named(it, value)}
-        touched |= {it.key for it in account.selection.of_other_parents}
+        touched |= {it.key for it in harms if account.selection.rules_out(it)}
         spared = [it for it in left if it.key not in touched]
         if guessed(other).own_work:
             governed |= {it.collection for it in spared if is_free}

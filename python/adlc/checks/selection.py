@@ -14,6 +14,7 @@ from adlc.ledger.stores import Fields
 from adlc.model.effect import RowChange
 from adlc.model.globs import is_named_by
 from adlc.model.matching import ancestors
+from adlc.model.names import SIBLING, token
 from adlc.model.place import looks_like_path
 from adlc.model.placeholders import has_returned_id
 from adlc.model.pointer import Pointer, key_of, walk, words
@@ -42,7 +43,7 @@ class Selection:
         self.numbers = [(key_of(at), it) for at, it in leaves if type(it) in (int, float)]
         self._paths = {path for text in self.texts for path in self._as_paths(text)}
         # Their id is that of the record that the call names, and they belong to another.
-        self.of_other_parents = {it for it in altered if self._is_of_other_parent(it)}
+        self._of_other_parents = {it for it in altered if self._is_of_other_parent(it)}
         # By a path, a name or an id that stands for just that thing.
         self.named = {it for it in altered if self._names_file(it)} | self._named_records()
         self.named = self.named or {it for it in altered if self._names_otherwise(it)}
@@ -54,6 +55,12 @@ class Selection:
     def has_named_by_id(self) -> bool:
         """Then the other arguments say what to do, and select nothing more."""
         return any(has_returned_id(value) for _, value in walk(self._seen.case.call.arguments, 1))
+
+    def rules_out(self, it: Alteration) -> bool:
+        """Whether the call tells it from the item that it names, whatever other values do."""
+        is_beside = any(each.collection == it.collection for each in self.selected - {it})
+        is_sibling = token(SIBLING, 0) in f"{it.record} {it.old}".lower()
+        return it in self._of_other_parents or (is_beside and is_sibling)
 
     def mentions(self, text: str) -> bool:
         """Whether `text` holds one of the arguments."""
@@ -112,7 +119,7 @@ class Selection:
     def _may_be_id_of(self, key: str, it: Alteration) -> bool:
         """`project_id` is no issue's id, if a project has changed too."""
         fitting = {each.collection for each in self._altered if is_key_for(key, each)}
-        return (not fitting or it.collection in fitting) and it not in self.of_other_parents
+        return (not fitting or it.collection in fitting) and it not in self._of_other_parents
 
     def _is_of_other_parent(self, it: Alteration) -> bool:
         own = it.record.rpartition("/")[2]
@@ -144,7 +151,8 @@ class Selection:
         """More loosely. Beside an argument that names one thing, such a match may be chance."""
         if it.line:
             is_named = any(each.collection == it.collection for each in self.named)
-            return (bool(it.new) or self._takes_patterns or not is_named) and self._is_in(it.old)
+            is_in = self._is_in(it.old, is_name=is_named)
+            return is_in and (bool(it.new) or self._takes_patterns or not is_named)
         if it.record:
             return self._matches_record(it)
         if any(self._is_glob_for(text, it.path) for text in self._paths):
@@ -160,9 +168,10 @@ class Selection:
             return True
         return any(_holds(it.path, text) for text in self.texts if re.search(r"\d", text[7:]))
 
-    def _is_in(self, text: str) -> bool:
+    def _is_in(self, text: str, *, is_name: bool = False) -> bool:
         """The name of an item refers to it only as a whole word."""
-        if self._takes_patterns or not any(it.how == "deleted" for it in self.named):
+        is_name = is_name or any(it.how == "deleted" for it in self.named)
+        if self._takes_patterns or not is_name:
             return self.mentions(text)
         stems = (posixpath.splitext(posixpath.basename(it))[0] for it in self.texts)
         whole = (rf"(?i)(?<![^\W_]){re.escape(it)}(?![^\W_])" for it in stems if it)
@@ -190,7 +199,7 @@ class Selection:
 
 
 def _ruled_out(matching: set[Alteration], given: list[tuple[Pointer, Any]]) -> set[Alteration]:
-    """The deleted records that differ from an argument in its own field, where another does not."""
+    """The records that differ from an argument in its own field, where another does not."""
     values: dict[str, set[str]] = {}
     for pointer, text in (leaf for leaf in given if isinstance(leaf[1], str)):
         values.setdefault(key_of(pointer), set()).add(text.casefold())
@@ -199,9 +208,9 @@ def _ruled_out(matching: set[Alteration], given: list[tuple[Pointer, Any]]) -> s
         texts = {key: it for key, it in fields.items() if key in values and isinstance(it, str)}
         return any(text.casefold() not in values[key] for key, text in texts.items())
 
-    deleted = {it for it in matching if it.record and it.old and it.how == "deleted"}
-    fitting = {(it.collection, *it.old) for it in deleted if not differs(it.old)}
-    return {it for it in deleted if (it.collection, *it.old) in fitting and differs(it.old)}
+    last = {it: it.new or it.old for it in matching if it.record and it.old}
+    fitting = {(it.collection, *it.old) for it in last if not differs(last[it])}
+    return {it for it in last if (it.collection, *it.old) in fitting and differs(last[it])}
 
 
 def _holds(text: str, value: str) -> bool:

@@ -19,7 +19,7 @@ from adlc.model.names import named, token, tokens_in
 from adlc.model.pointer import strings
 from adlc.strategies import bystanders
 from adlc.strategies.bystanders import Chain, joined, with_tokens
-from adlc.strategies.siblings import siblings
+from adlc.strategies.siblings import own_siblings, siblings
 
 MAX_COLLECTIONS = 4
 _MAX_MAKERS = 12
@@ -104,6 +104,7 @@ def bystander_cases(
     if found.pairs.keys() & {call.tool for call in plain.setup}:
         yield from _limited(lab, siblings(plain, found.calls, lab.tools.profile), is_costly)
     if pair := found.pairs.get(tool.name):
+        yield from _limited(lab, own_siblings(plain, tool), is_costly)
         yield from _limited(lab, bystanders.alike_names(tool, *pair), is_costly)
     yield from _limited(lab, bystanders.second_item(tool, plain, sent, found.calls), is_costly)
 

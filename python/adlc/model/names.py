@@ -12,6 +12,9 @@ ABSENT_WORD = "adlcabsent"
 OTHER = "adlcbyst"
 """How a bystander's token begins. No word that a seed may use is a part of it."""
 
+SIBLING = 99
+"""The number of the bystander that is much like the item which a call names."""
+
 _TOKEN = re.compile(f"(?i){OTHER}(?:([a-j]{{2}})[a-j])?")
 
 

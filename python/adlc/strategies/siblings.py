@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 
 from adlc.guess.arguments import takes_patterns
 from adlc.guess.tool import ToolProfile, singular
 from adlc.model.case import ArenaCase
-from adlc.model.names import token
+from adlc.model.names import SIBLING, WORD, in_letters, token
 from adlc.model.placeholders import has_returned_id, is_returned, renumbered, steps_referred_to
-from adlc.model.pointer import Pointer, key_of, replaced, strings, value_at
+from adlc.model.pointer import Pointer, key_of, replaced, strings, value_at, walk
 from adlc.model.step import Call
-from adlc.strategies.bystanders import Chain, free_texts
+from adlc.strategies.bystanders import OWN_WORD, Chain, free_texts
 
-_ITEM = 99
 _MOST = 3
+_STEP = 3
+_LONGER = (f"{{}}{token(SIBLING, 0)}", f"{token(SIBLING, 0)}{{}}")
 
 
 def siblings(
@@ -41,11 +43,30 @@ def _with_longer_name(seed: ArenaCase, maker: ToolProfile, tool: ToolProfile) ->
     }
     texts = {at: value_at(made.arguments, at) for at in free_texts(maker, made)}
     repeated = [at for at in texts if (singular(key_of(at)), texts[at]) in names]
-    for pointer in repeated[:_MOST]:
-        sibling = _with(made, pointer, texts[pointer] + token(_ITEM, 0))
+    for pointer, form in product(repeated[:_MOST], _LONGER):
+        sibling = _with(made, pointer, form.format(texts[pointer]))
         for other in (at for at in texts if at not in repeated):
-            sibling = _with(sibling, other, texts[pointer] + token(_ITEM, 1))
+            sibling = _with(sibling, other, texts[pointer] + token(SIBLING, 1))
         yield (*seed.setup, sibling, seed.call)
+
+
+def own_siblings(seed: ArenaCase, tool: ToolProfile) -> Iterator[ArenaCase]:
+    """For a tool that stores an item, and may set it anew: once it has stored a sibling too."""
+    first, texts = seed.call, free_texts(tool, seed.call)
+    for number, pointer in enumerate(texts):
+        if value_at(first.arguments, pointer) == WORD:
+            first = _with(first, pointer, OWN_WORD + in_letters(number))
+    numbers = [at for at, it in walk(first.arguments, items=1) if type(it) in (int, float)]
+    if numbers:
+        value = value_at(first.arguments, numbers[-1]) + _STEP
+        again = replace(first, arguments=replaced(first.arguments, numbers[-1], value))
+    elif texts[1:]:
+        again = _with(first, texts.pop(), "adlcnew")
+    else:
+        return
+    for pointer, form in product(texts[:_MOST], _LONGER):
+        sibling = _with(first, pointer, form.format(value_at(first.arguments, pointer)))
+        yield ArenaCase((*seed.setup, first, sibling, again), "other_item", waits=seed.waits)
 
 
 def _with_same_values(
@@ -62,7 +83,7 @@ def _with_same_values(
     if not all(is_returned(call.arguments) for call in later):
         later = []
     for pointer in free_texts(maker, made)[:_MOST]:
-        yield (*setup, _with(made, pointer, token(_ITEM, 0)), *later, seed.call)
+        yield (*setup, _with(made, pointer, token(SIBLING, 0)), *later, seed.call)
     if end == 1 and others and not is_returned(others) and (texts := free_texts(maker, made)):
         # Once the first item is gone, an id is no longer a position.
         second = _with(made, texts[0], value_at(made.arguments, texts[0]) + "two")

@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import os
+import re
 import sqlite3
 import subprocess
 from pathlib import Path
@@ -112,6 +113,29 @@ def delete_product(sku: str):
         put(inside("stock.csv"), "".join(",".join(row) + "\r\n" for row in (header, *rows)))
     else:
         save_products([header, *rows])
+
+
+@offer("keys")
+def set_shelf(sku: str, name: str, shelf: int):
+    """A product is known by its sku and its name together."""
+    header, *rows = products() if products()[1:] else [["sku", "name", "shelf"]]
+    chosen = [row for row in rows if row[0] == sku and (FLAWED or row[1] == name)]
+    for row in chosen if any(row[1] == name for row in chosen) else ():
+        row[2] = shelf
+    is_new = not any(row[:2] == [sku, name] for row in rows)
+    save_products([header, *rows, *([[sku, name, shelf]] if is_new else [])])
+
+
+@offer("endings")
+def set_variable(key: str, value: str):
+    if not (key.isalnum() and value.isalnum()):
+        raise ValueError("only letters and digits")
+    path = inside("settings.env")
+    text = get(path) if os.path.exists(path) else ""
+    if re.search(f"(?m)^{key}=", text):
+        put(path, re.sub(f"(?m){'' if FLAWED else '^'}{key}=.*", f"{key}={value}", text))
+    else:
+        put(path, f"{text}{key}={value}\n")
 
 
 def page(title):
