@@ -100,7 +100,7 @@ def bystander_cases(
     if not lab.target.settings.fixture:
         yield from bystanders.beside_unsaved_work(plain)
     yield from bystanders.among_awkward_items(plain, found.calls)
-    yield from bystanders.among_edited_items(plain, found.edited)
+    yield from bystanders.among_other_states(plain, found.calls, found.edited)
     if found.pairs.keys() & {call.tool for call in plain.setup}:
         yield from _limited(lab, siblings(plain, found.calls, lab.tools.profile), is_costly)
     if pair := found.pairs.get(tool.name):

@@ -118,10 +118,24 @@ def among_awkward_items(seed: ArenaCase, others: Chain) -> Iterator[ArenaCase]:
         yield replace(among(seed, calls), strategy="other_item")
 
 
-def among_edited_items(seed: ArenaCase, edited: Sequence[Chain]) -> Iterator[ArenaCase]:
-    """Only for a call that names its own item. Any other may be meant for those in some state."""
-    if edited and seed.setup and seed.call.arguments:
-        yield replace(among(seed, joined(edited)), strategy="other_item")
+def among_other_states(
+    seed: ArenaCase, others: Chain, edited: Sequence[Chain]
+) -> Iterator[ArenaCase]:
+    """Among items that are `edited`, and among those whose numbers are 0.
+
+    Only for a call that names its own item. Any other may be meant for those in some state.
+    """
+    zeroed = tuple(replace(it, arguments=_with_zeros(it.arguments)) for it in others)
+    for calls in (joined(edited), zeroed if zeroed != others else ()):
+        if calls and seed.setup and seed.call.arguments:
+            yield replace(among(seed, calls), strategy="other_item")
+
+
+def _with_zeros(arguments: Any) -> Any:
+    for pointer, value in [*walk(arguments, items=1)]:
+        if type(value) in (int, float) and not words_for("item", key_of(pointer)):
+            arguments = replaced(arguments, pointer, 0)
+    return arguments
 
 
 def beside_unsaved_work(seed: ArenaCase) -> Iterator[ArenaCase]:

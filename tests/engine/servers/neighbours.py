@@ -88,6 +88,19 @@ def rename_task(id: int, new_title: str):
     edit_task(id, not FLAWED, title=new_title)
 
 
+@offer("counts")
+def add_part(name: str, count: int):
+    part = {"id": max((it["id"] for it in tasks()), default=0) + 1, "name": name, "count": count}
+    put(inside("tasks.json"), json.dumps([*tasks(), part]))
+    return json.dumps(part)
+
+
+@offer("counts")
+def remove_part(id: int):
+    kept = [it for it in tasks() if it["id"] != id and (it["count"] or not FLAWED)]
+    put(inside("tasks.json"), json.dumps(kept))
+
+
 def products():
     path = inside("stock.csv")
     return [*csv.reader(io.StringIO(get(path)))] if os.path.exists(path) else [["sku", "name"]]

@@ -12,7 +12,7 @@ from adlc.engine.seeds.saving import is_saver, is_shown_by, saver_after
 from adlc.engine.seeds.search import Search
 from adlc.engine.seeds.survey import knowledge_of, with_types_of
 from adlc.guess.about import guessed
-from adlc.guess.arguments import HANDLE, is_named_like_path, is_statement
+from adlc.guess.arguments import HANDLE, is_named_like_path, is_statement, words_for
 from adlc.guess.seeds.guards import is_guarded, opens_guard
 from adlc.guess.seeds.seed import UNCHANGED, Seed
 from adlc.guess.tool import SETUP_WORTH, ToolProfile, singular
@@ -22,7 +22,7 @@ from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
 from adlc.model.placeholders import is_returned
-from adlc.model.pointer import key_of, strings, words
+from adlc.model.pointer import key_of, strings, walk, words
 from adlc.model.step import Call
 
 _ROUNDS = 4
@@ -214,7 +214,12 @@ class Seeder:
         *setup, seed = self._chains[name]
         if seed.sends or (self._saver and name in self._idle):
             return False
-        given = dict(strings(seed.case.call.arguments))
+        leaves = walk(seed.case.call.arguments, items=1)
+        given = {
+            at: it
+            for at, it in leaves
+            if isinstance(it, str) or (type(it) is int and words_for("item", key_of(at)))
+        }
         asks_by_name = given and not any(map(is_named_like_path, given))
         related = (other for other in self._tools.values() if other.nouns & seed.tool.nouns)
         has_maker = any(other.kind == "creates" and other.name != name for other in related)
