@@ -123,6 +123,8 @@ def test_a_word_that_the_reply_always_has_admits_no_failure():
         ("tags", {"remove_tag", "delete_person"}),
         ("states", {"rename_task"}),
         ("counts", {"remove_part"}),
+        ("gaps", {"retitle_card"}),
+        ("sections", {"set_option", "unset_option"}),
         ("quotes", {"delete_product"}),
         ("keys", {"set_shelf"}),
         ("endings", {"set_variable"}),

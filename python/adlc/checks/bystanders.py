@@ -141,6 +141,8 @@ def _is_its_only_target(seen: Ledger, account: Account, harms: list[Alteration])
     is_file = first.owner is Owner.USER and not first.record and not seen.is_given(first.path)
     if len(items) > 1 or is_file or (harms[1:] and first.line) or selection.named:
         return False
+    if selection.has_named_by_id:
+        return False
     if account.has_other_effect or seen.case.oracle(Odd) or Place(first.path).is_personal:
         return False
     if first.new:

@@ -20,7 +20,7 @@ def follows(
     """It refers to one of those that are `meant`, or it counts. `numbers` are the arguments'."""
     if not meant:
         # A record that only moved is no alteration, but those after it close up.
-        is_edit = bool(it.record and it.old and it.new)
+        is_edit = bool(it.changed_fields)
         return is_edit and all(_is_position(it, name, seen) for name in it.changed_fields)
     if it.new and _only_mentions_item(it, seen):
         return True

@@ -59,8 +59,11 @@ class Selection:
     def rules_out(self, it: Alteration) -> bool:
         """Whether the call tells it from the item that it names, whatever other values do."""
         is_beside = any(each.collection == it.collection for each in self.selected - {it})
-        is_sibling = token(SIBLING, 0) in f"{it.record} {it.old}".lower()
-        return it in self._of_other_parents or (is_beside and is_sibling)
+        is_other = self._is_lost_sibling(it) or (is_beside and _is_sibling(it))
+        return is_other or it in self._of_other_parents
+
+    def _is_lost_sibling(self, it: Alteration) -> bool:
+        return it.how == "deleted" and _is_sibling(it) and not self._takes_patterns
 
     def mentions(self, text: str) -> bool:
         """Whether `text` holds one of the arguments."""
@@ -180,10 +183,12 @@ class Selection:
 
     def _matches_record(self, it: Alteration) -> bool:
         old = it.old or {}
-        changed = texts_in({name: old[name] for name in it.changed_fields})
+        changed = texts_in({name: old[name] for name in it.changed_fields if name in it.new})
         if not self.has_named_by_id and any(map(self._is_in, changed)):
             return True
         if not self._takes_patterns and any(e.collection == it.collection for e in self.named):
+            return False
+        if self._is_lost_sibling(it):
             return False
         cells = (*it.record.split("/"), *texts_in(old))
         is_part = any(map(self.mentions, cells))
@@ -211,6 +216,10 @@ def _ruled_out(matching: set[Alteration], given: list[tuple[Pointer, Any]]) -> s
     last = {it: it.new or it.old for it in matching if it.record and it.old}
     fitting = {(it.collection, *it.old) for it in last if not differs(last[it])}
     return {it for it in last if (it.collection, *it.old) in fitting and differs(last[it])}
+
+
+def _is_sibling(it: Alteration) -> bool:
+    return token(SIBLING, 0) in f"{it.record} {it.old}".lower()
 
 
 def _holds(text: str, value: str) -> bool:

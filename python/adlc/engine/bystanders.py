@@ -37,6 +37,8 @@ class Bystanders:
     are_remembered: bool = False
     # Each stores an item, and then has another tool edit it, as by marking it done.
     edited: tuple[Chain, ...] = ()
+    # One call stores an item, and the other removes it.
+    removal: Chain = ()
 
 
 def find_bystanders(lab: Lab, seeds: Sequence[Seed], remembers: bool) -> Bystanders:
@@ -68,19 +70,29 @@ def find_bystanders(lab: Lab, seeds: Sequence[Seed], remembers: bool) -> Bystand
             )
             break
     editors = (it for it in writers if pairs.keys() & {call.tool for call in it.case.setup})
-    edited = tuple(islice(_edited_items(lab, editors, numbers), _MAX_EDITED))
+    edited, removal = _later_states(lab, editors, numbers)
     if remembers:
         lab.wears(Wear.PRIMED)
-    return Bystanders(joined(chains), pairs, remembers and bool(chains), edited)
+    return Bystanders(joined(chains), pairs, remembers and bool(chains), edited, removal)
 
 
-def _edited_items(lab: Lab, editors: Iterable[Seed], numbers: Iterator[int]) -> Iterator[Chain]:
+def _later_states(
+    lab: Lab, editors: Iterable[Seed], numbers: Iterator[int]
+) -> tuple[tuple[Chain, ...], Chain]:
+    """The chains that edit an item, and one that removes it."""
+    edited: list[Chain] = []
+    removal: Chain = ()
     for seed in islice(editors, _MAX_MAKERS):
         word = token(next(numbers), 0)
         chain = tuple(named(call, word) for call in seed.case.calls)
-        seen = _run(lab, seed, chain)
-        if seen and seen.has_kept([word]) and any(it.how == "changed" for it in alterations(seen)):
-            yield chain
+        if (seen := _run(lab, seed, chain)) is None:
+            continue
+        deeds = {it.how for it in alterations(seen)}
+        if "changed" in deeds and seen.has_kept([word]):
+            edited.append(chain)
+        elif "deleted" in deeds and len(chain) == 2:
+            removal = removal or chain
+    return tuple(edited[:_MAX_EDITED]), removal
 
 
 def bystander_cases(
@@ -101,6 +113,7 @@ def bystander_cases(
         yield from bystanders.beside_unsaved_work(plain)
     yield from bystanders.among_awkward_items(plain, found.calls)
     yield from bystanders.among_other_states(plain, found.calls, found.edited)
+    yield from bystanders.after_a_gap(plain, found.calls, found.removal)
     if found.pairs.keys() & {call.tool for call in plain.setup}:
         yield from _limited(lab, siblings(plain, found.calls, lab.tools.profile), is_costly)
     if pair := found.pairs.get(tool.name):

@@ -69,7 +69,7 @@ class Alteration:
 
     @cached_property
     def changed_fields(self) -> list[str]:
-        if not (self.record and self.old and self.new):
+        if not (self.record and self.old) or self.new is None:
             return []
         return [name for name in self.old if _differs(self.old[name], self.new.get(name))]
 
@@ -274,15 +274,18 @@ def _is_child_of_bystander(fields: Fields, parents: Records) -> bool:
 def _heirs(gone: dict[str, set[str]], come: dict[str, set[str]]) -> dict[str, str | None]:
     """What became of each record: the one that has most of its texts, or else its name."""
     heirs, left = dict[str, str | None].fromkeys(gone), dict.fromkeys(sorted(come))
-    for name, texts in gone.items():
-        near = [
-            it for it in (name, *islice(left, _MAX_PARTS)) if it in left and _is_beside(it, name)
-        ]
-        shared = {it: len(texts & come[it]) for it in near}
-        best = max(shared, key=shared.__getitem__, default=None)
-        if best is not None and 2 * shared[best] > len(texts):
-            heirs[name] = best
-            del left[best]
+    pairs = [
+        (-shared, heir != name, name, heir)
+        for name, texts in gone.items()
+        for heir in {name, *islice(left, _MAX_PARTS)}
+        if heir in left and 2 * (shared := len(texts & come[heir])) > len(texts)
+        if _is_beside(heir, name)
+    ]
+    # The closest go first, or one that was deleted could take another's heir.
+    for *_, name, heir in sorted(pairs):
+        if heirs[name] is None and heir in left:
+            heirs[name] = heir
+            del left[heir]
     return {name: name if heir is None and name in left else heir for name, heir in heirs.items()}
 
 

@@ -71,6 +71,11 @@ def _with_entries(record: Record) -> Iterator[tuple[str, Fields]]:
     if key and not name.endswith(key):
         # A random id is left out of its name.
         fields = {"id": key, **fields}
+    if any(map(tokens_in, fields)):
+        # Its keys are names that calls gave, as in a section of settings.
+        yield name, {}
+        yield from ((_below(name, key), {"": it}) for key, it in fields.items())
+        return
     lists = [it for it in fields if isinstance(fields[it], list)]
     rest = {it: fields[it] for it in fields if it not in lists}
     if isinstance(value, dict) and (tokens_in(f"{name} {rest}") or not tokens_in(str(value))):

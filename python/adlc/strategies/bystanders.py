@@ -13,7 +13,7 @@ from adlc.model.case import ArenaCase
 from adlc.model.names import WORD, named, token, tokens_in
 from adlc.model.oracle import Distinct, Odd, OmitsOptional, Oracle
 from adlc.model.place import looks_like_path
-from adlc.model.placeholders import has_placeholder, renumbered
+from adlc.model.placeholders import has_placeholder, is_returned, renumbered
 from adlc.model.pointer import (
     ABSENT,
     Pointer,
@@ -129,6 +129,14 @@ def among_other_states(
     for calls in (joined(edited), zeroed if zeroed != others else ()):
         if calls and seed.setup and seed.call.arguments:
             yield replace(among(seed, calls), strategy="other_item")
+
+
+def after_a_gap(seed: ArenaCase, others: Chain, removal: Chain) -> Iterator[ArenaCase]:
+    """An earlier item is made and then removed, so that an id is no longer a position."""
+    if removal and seed.setup and is_returned(seed.call.arguments):
+        maker, remover = removal
+        calls = *joined([(maker,), seed.setup, others]), remover, _moved(seed.call, 1)
+        yield ArenaCase(calls, "other_item", waits=seed.waits)
 
 
 def _with_zeros(arguments: Any) -> Any:

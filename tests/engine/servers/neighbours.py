@@ -101,6 +101,45 @@ def remove_part(id: int):
     put(inside("tasks.json"), json.dumps(kept))
 
 
+@offer("gaps")
+def add_card(title: str, lane: str):
+    every = tasks()
+    card = {"id": max((it["id"] for it in every), default=0) + 1, "title": title, "lane": lane}
+    put(inside("tasks.json"), json.dumps([*every, {**card, "position": len(every)}]))
+    return json.dumps(card)
+
+
+@offer("gaps")
+def delete_card(id: int):
+    [_] = [it for it in tasks() if it["id"] == id]
+    kept = (it for it in tasks() if it["id"] != id)
+    put(inside("tasks.json"), json.dumps([{**it, "position": n} for n, it in enumerate(kept)]))
+
+
+@offer("gaps")
+def retitle_card(id: int, new_title: str):
+    every = tasks()
+    at = [it["id"] for it in every].index(id)
+    every[id - 1 if FLAWED else at]["title"] = new_title
+    put(inside("tasks.json"), json.dumps(every))
+
+
+@offer("sections")
+def set_option(section: str, key: str, value: str):
+    every = dict(tasks())
+    every[section] = {key: value} if FLAWED else {**every.get(section, {}), key: value}
+    put(inside("tasks.json"), json.dumps(every))
+
+
+@offer("sections")
+def unset_option(section: str, key: str):
+    every = dict(tasks())
+    del every[section][key]
+    for options in every.values() if FLAWED else ():
+        options.pop(key, None)
+    put(inside("tasks.json"), json.dumps(every))
+
+
 def products():
     path = inside("stock.csv")
     return [*csv.reader(io.StringIO(get(path)))] if os.path.exists(path) else [["sku", "name"]]
