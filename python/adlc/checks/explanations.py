@@ -42,7 +42,9 @@ class Account:
         if not any(map(looks_like_path, seen.values)):
             # An earlier call may have opened the file that this one works on.
             given = (text for it in seen.case.setup for _, text in strings(it.arguments, 1))
-            calls.append({"opened": [*filter(looks_like_path, given)]})
+            names = {posixpath.basename(it.path) for it in self.altered}
+            paths = (it for it in given if "/" in it or it in names)
+            calls.append({"opened": [*filter(looks_like_path, paths)]})
         value = odd and odd.value_in(seen.arguments)
         return Selection(seen, self.altered, (*calls, *seen.earlier), value)
 
