@@ -191,7 +191,8 @@ class Selection:
         if self._is_lost_sibling(it):
             return False
         cells = (*it.record.split("/"), *texts_in(old))
-        is_part = any(map(self.mentions, cells))
+        is_new_value = self.has_named_by_id and it.new and not self._takes_patterns
+        is_part = not is_new_value and any(map(self.mentions, cells))
         is_pattern = any(self._is_glob_for(text, cell) for text in self.texts for cell in cells)
         is_in_table = it.record.split("/")[0] in self.texts
         return is_part or is_pattern or is_in_table or bool(self._record_values(it))
