@@ -26,8 +26,9 @@ def test_each_call_keeps_its_own_item_wherever_the_others_go():
 
 
 def test_a_longer_name_is_a_bystander_unless_the_tool_says_that_it_matches():
-    [case] = siblings(BY_TITLE, (), described("Remove a note."))
-    assert case.setup[1].arguments["title"].startswith("sampleadlc")
+    cases = siblings(BY_TITLE, (), described("Remove a note."))
+    titles = [case.setup[1].arguments["title"] for case in cases]
+    assert titles == ["sampleadlcbystjja", "adlcbystjjasample"]
     assert [*siblings(BY_TITLE, (), described("Remove the notes that match."))] == []
 
 
