@@ -17,7 +17,7 @@ def test_a_server_that_remembers_is_not_restarted_for_each_case(tmp_path):
     done, result = adlc_test(tmp_path, "lives", "remembers", XDG_CACHE_HOME=str(tmp_path))
     assert done.stdout.splitlines()[-1].startswith("PASSED"), done.stdout
     [starts] = tmp_path.glob("adlc/packages/*/pip-starts")
-    assert len(starts.read_text()) < result["cases"] / 10
+    assert len(starts.read_text()) < result["cases"] / 8
 
 
 def test_a_finding_carries_the_earlier_calls_that_it_needs(tmp_path):

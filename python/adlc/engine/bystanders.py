@@ -109,23 +109,29 @@ def bystander_cases(
         yield from bystanders.other_item(plain, found.calls)
     if seed.failure or not seed.changes_state or tool.is_read_only:
         return
+    yield from _limited(lab, _among_telling_items(lab, seed, found), is_costly)
+    yield from _limited(lab, bystanders.second_item(tool, plain, sent, found.calls), is_costly)
+
+
+def _among_telling_items(lab: Lab, seed: Seed, found: Bystanders) -> Iterator[ArenaCase]:
+    """Those that are much like the call's own come first."""
+    tool, plain = seed.tool, seed.awaited(seed.plain)
+    if found.pairs.keys() & {call.tool for call in plain.setup}:
+        yield from siblings(plain, found.calls, lab.tools.profile)
+    if pair := found.pairs.get(tool.name):
+        yield from bystanders.alike_names(tool, *pair)
+        yield from own_siblings(plain, tool)
+    yield from bystanders.after_a_gap(plain, found.calls, found.removal)
+    yield from bystanders.among_other_states(plain, found.calls, found.edited)
+    yield from bystanders.among_awkward_items(plain, found.calls)
     if not lab.target.settings.fixture:
         yield from bystanders.beside_unsaved_work(plain)
-    yield from bystanders.among_awkward_items(plain, found.calls)
-    yield from bystanders.among_other_states(plain, found.calls, found.edited)
-    yield from bystanders.after_a_gap(plain, found.calls, found.removal)
-    if found.pairs.keys() & {call.tool for call in plain.setup}:
-        yield from _limited(lab, siblings(plain, found.calls, lab.tools.profile), is_costly)
-    if pair := found.pairs.get(tool.name):
-        yield from _limited(lab, own_siblings(plain, tool), is_costly)
-        yield from _limited(lab, bystanders.alike_names(tool, *pair), is_costly)
-    yield from _limited(lab, bystanders.second_item(tool, plain, sent, found.calls), is_costly)
 
 
 def _limited(lab: Lab, cases: Iterator[ArenaCase], is_costly: bool) -> Iterator[ArenaCase]:
     yield from islice(cases, _MAX_ON_NEW_PROCESSES if is_costly else None)
     if next(cases, None):
-        note = "some odd values among other items: each such case needs a restart of the server"
+        note = "some cases among other items: each such case needs a restart of the server"
         lab.notes.unseen[note] = None
 
 
