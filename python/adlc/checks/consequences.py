@@ -9,7 +9,7 @@ from typing import Any
 from adlc.checks.selection import is_key_for
 from adlc.ledger.alterations import Alteration, Owner
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.stores import Fields, records_of
+from adlc.ledger.stores import Records, records_of
 from adlc.model.names import tokens_in
 from adlc.model.pointer import walk, words
 
@@ -71,7 +71,7 @@ def _moves_on(it: Alteration, name: str, peers: Sequence[Alteration], steps: set
 def _is_position(it: Alteration, name: str, seen: Ledger) -> bool:
     """Whether this field numbers the records of a list in even steps, before and after."""
 
-    def numbers(records: dict[str, Fields] | None) -> list[Any]:
+    def numbers(records: Records | None) -> list[Any]:
         beside = (key for key in records or () if key.rpartition("/")[0] == it.collection[1])
         values = (records[key].get(name) for key in beside if records)
         return sorted(value for value in values if type(value) in (int, float))

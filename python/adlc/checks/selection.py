@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
@@ -51,7 +52,7 @@ class Selection:
         if not self._takes_patterns:
             self.selected -= _ruled_out(self.selected - self.named, leaves)
 
-    @property
+    @cached_property
     def has_named_by_id(self) -> bool:
         """Then the other arguments say what to do, and select nothing more."""
         return any(has_returned_id(value) for _, value in walk(self._seen.case.call.arguments, 1))

@@ -47,10 +47,11 @@ def bounded_pointers(arguments: Iterable[Argument], look: Look) -> set[Pointer]:
     for it in arguments:
         if not (it.role and it.role.path and it.works) or it.around.is_contained:
             continue
+        if shown.get(it.pointer) is False:
+            continue
         if tries := [*_plain_tries("path_traversal", replace(it, is_brief=False), look)]:
             plain = look(it.base) if all(map(_is_refused, tries)) else None
-            is_shown = plain is not None and guessed(plain).works
-            shown[it.pointer] = shown.get(it.pointer, True) and is_shown
+            shown[it.pointer] = plain is not None and guessed(plain).works
     return {pointer for pointer in shown if shown[pointer]}
 
 

@@ -151,8 +151,10 @@ def _stores(seen: Ledger) -> set[tuple[str, str]]:
         if fact.record or not any(text.endswith(fact.path) for text in given):
             is_new = seen.around[0].item(fact.path) is None
             found.add((fact.file.rpartition("/")[0], "") if is_new else (fact.file, fact.part))
+    if not found:
+        return found
     # One list may hold several kinds of record, such as nodes and edges.
-    made = (it for it in alterations(seen) if it.record and it.how == "created" and found)
+    made = (it for it in alterations(seen) if it.record and it.how == "created")
     return found | {(it.path, " ".join(it.new)) for it in made if tokens_in(str(it.new))}
 
 

@@ -14,7 +14,7 @@ from typing import Any, Literal
 from adlc.arena.tree import Item
 from adlc.ledger.delta import Moment
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.stores import Fields, records_of
+from adlc.ledger.stores import Fields, Records, records_of
 from adlc.model.effect import BlockedWrite, Effect, FileChange, RowChange, StrayChange
 from adlc.model.names import OTHER, tokens_in
 from adlc.model.place import Place, steady
@@ -23,8 +23,6 @@ from adlc.model.records import MAX_BYTES, masked
 from adlc.probes.sqlite import is_database
 
 How = Literal["created", "deleted", "changed", "added to", "changed the mode of"]
-
-Records = dict[str, Fields]
 
 _MAX_PARTS = 300
 

@@ -7,6 +7,7 @@ import re
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from adlc.ledger.delta import Moment
@@ -18,12 +19,13 @@ from adlc.model.records import MAX_BYTES, Record, list_records, numbered
 from adlc.probes.sqlite import is_database
 
 Fields = Mapping[str, Any]
+Records = Mapping[str, Fields]
 
 # Aliases can make a small document stand for a huge one.
 _YAML_ALIAS = re.compile(rb"[\s\[,]\*\w")
 
 
-def records_of(moment: Moment, path: str, seen: Ledger) -> dict[str, Fields] | None:
+def records_of(moment: Moment, path: str, seen: Ledger) -> Records | None:
     """None unless the file is a store that is small enough to read.
 
     A table or a YAML file that the call names is its subject, and no store.
@@ -31,16 +33,23 @@ def records_of(moment: Moment, path: str, seen: Ledger) -> dict[str, Fields] | N
     data = moment.data(path)
     if data is None or len(data) > MAX_BYTES:
         return None
+    journals = tuple(moment.data(path + it) for it in JOURNALS)
+    return _records(data, journals, "" if seen.names_file(path) else path)
+
+
+@lru_cache(4)
+def _records(data: bytes, journals: tuple[bytes | None, ...], path: str) -> Records | None:
+    """A check asks once for each record that it judges. Only a `path` makes it CSV or YAML."""
     with suppress(sqlite3.Error, csv.Error, ValueError, TypeError, RecursionError):
         if is_database(data):
-            tables = tables_in(data, [moment.data(path + it) for it in JOURNALS])
+            tables = tables_in(data, journals)
             return numbered((_below(name, _first(it)), it) for name, rows in tables for it in rows)
-        if path.endswith(".csv") and not seen.names_file(path):
+        if path.endswith(".csv"):
             header, *lines = csv.reader(io.StringIO(data.decode("utf-8-sig"), newline=""))
             # Its first line may as well be a row.
             rows = (dict(zip(header, line, strict=True)) for line in (header, *lines) if line)
             return numbered((_below("", _first(row)), row) for row in rows)
-        if path.endswith((".yaml", ".yml")) and not seen.names_file(path):
+        if path.endswith((".yaml", ".yml")):
             data = _yaml_as_json(data)
         if (records := list_records(data)) is not None:
             return numbered(each for record in records for each in _with_entries(record))

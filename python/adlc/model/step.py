@@ -1,11 +1,12 @@
 """The steps that cases are made of, and their JSON."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from adlc.model.answer import Answer
 from adlc.model.fields import Fields, Location, Shape, keys_of, write_fields
+from adlc.model.pointer import Pointer, replaced
 
 MAX_TOGETHER = 4
 """Every order of the calls may have to be tried."""
@@ -24,6 +25,9 @@ class Call:
     saved_by: "Call | None" = None
 
     JSON = Shape(optional=("answers", "saved_by"))
+
+    def with_value(self, pointer: Pointer, value: Any) -> "Call":
+        return replace(self, arguments=replaced(self.arguments, pointer, value))
 
     def to_spec(self) -> dict[str, Any]:
         return {"tool": self.tool, "arguments": self.arguments}

@@ -66,7 +66,7 @@ def with_tokens(tool: ToolProfile, maker: ArenaCase, item: int) -> Iterator[Chai
     # Another argument may need a form, such as an address's, or name something that is there.
     yield (*setup, call)
     for pointer in own[:3] if own[1:] else ():
-        yield (*setup, replace(call, arguments=replaced(call.arguments, pointer, token(item, 1))))
+        yield (*setup, call.with_value(pointer, token(item, 1)))
 
 
 def _with_other_choices(tool: ToolProfile, arguments: Any) -> Any:
@@ -184,8 +184,7 @@ def alike_names(tool: ToolProfile, first: Chain, second: Chain) -> Iterator[Aren
         for pointer in own[:3]:
             name = value_at(old.arguments, pointer)
             calls = [
-                replace(call, arguments=replaced(call.arguments, pointer, name + end))
-                for call, end in ((old, ending), (new, other))
+                call.with_value(pointer, name + end) for call, end in ((old, ending), (new, other))
             ]
             keeps = tuple(value_at(calls[0].arguments, at) for at in own)
             distinct = Distinct(pointer, value_at(new.arguments, pointer), keeps)

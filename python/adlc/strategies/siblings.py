@@ -9,7 +9,7 @@ from adlc.guess.tool import ToolProfile, singular
 from adlc.model.case import ArenaCase
 from adlc.model.names import SIBLING, WORD, in_letters, token
 from adlc.model.placeholders import has_returned_id, is_returned, renumbered, steps_referred_to
-from adlc.model.pointer import Pointer, key_of, replaced, strings, value_at, walk
+from adlc.model.pointer import key_of, strings, value_at, walk
 from adlc.model.step import Call
 from adlc.strategies.bystanders import OWN_WORD, Chain, free_texts
 
@@ -44,9 +44,9 @@ def _with_longer_name(seed: ArenaCase, maker: ToolProfile, tool: ToolProfile) ->
     texts = {at: value_at(made.arguments, at) for at in free_texts(maker, made)}
     repeated = [at for at in texts if (singular(key_of(at)), texts[at]) in names]
     for pointer, form in product(repeated[:_MOST], _LONGER):
-        sibling = _with(made, pointer, form.format(texts[pointer]))
+        sibling = made.with_value(pointer, form.format(texts[pointer]))
         for other in (at for at in texts if at not in repeated):
-            sibling = _with(sibling, other, texts[pointer] + token(SIBLING, 1))
+            sibling = sibling.with_value(other, texts[pointer] + token(SIBLING, 1))
         yield (*seed.setup, sibling, seed.call)
 
 
@@ -55,17 +55,17 @@ def own_siblings(seed: ArenaCase, tool: ToolProfile) -> Iterator[ArenaCase]:
     first, texts = seed.call, free_texts(tool, seed.call)
     for number, pointer in enumerate(texts):
         if value_at(first.arguments, pointer) == WORD:
-            first = _with(first, pointer, OWN_WORD + in_letters(number))
+            first = first.with_value(pointer, OWN_WORD + in_letters(number))
     numbers = [at for at, it in walk(first.arguments, items=1) if type(it) in (int, float)]
     if numbers:
         value = value_at(first.arguments, numbers[-1]) + _STEP
-        again = replace(first, arguments=replaced(first.arguments, numbers[-1], value))
+        again = first.with_value(numbers[-1], value)
     elif texts[1:]:
-        again = _with(first, texts.pop(), "adlcnew")
+        again = first.with_value(texts.pop(), "adlcnew")
     else:
         return
     for pointer, form in product(texts[:_MOST], _LONGER):
-        sibling = _with(first, pointer, form.format(value_at(first.arguments, pointer)))
+        sibling = first.with_value(pointer, form.format(value_at(first.arguments, pointer)))
         yield ArenaCase((*seed.setup, first, sibling, again), "other_item", waits=seed.waits)
 
 
@@ -83,12 +83,8 @@ def _with_same_values(
     if not all(is_returned(call.arguments) for call in later):
         later = []
     for pointer in free_texts(maker, made)[:_MOST]:
-        yield (*setup, _with(made, pointer, token(SIBLING, 0)), *later, seed.call)
+        yield (*setup, made.with_value(pointer, token(SIBLING, 0)), *later, seed.call)
     if end == 1 and others and not is_returned(others) and (texts := free_texts(maker, made)):
         # Once the first item is gone, an id is no longer a position.
-        second = _with(made, texts[0], value_at(made.arguments, texts[0]) + "two")
+        second = made.with_value(texts[0], value_at(made.arguments, texts[0]) + "two")
         yield (made, second, *others, seed.call, to_sibling(seed.call))
-
-
-def _with(call: Call, pointer: Pointer, text: str) -> Call:
-    return replace(call, arguments=replaced(call.arguments, pointer, text))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from adlc.ledger.facts import changed_facts
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.placeholders import is_returned
-from adlc.model.pointer import Pointer, replaced, strings, walk
+from adlc.model.pointer import Pointer, strings, walk
 from adlc.model.step import Call
 
 # Of one length, so that one written over the other leaves nothing of it.
@@ -69,21 +68,17 @@ def free_texts(usual: Ledger) -> list[Pointer]:
     return found[:_MAX_POINTERS]
 
 
-def with_word(call: Call, pointer: Pointer, word: str) -> Call:
-    return replace(call, arguments=replaced(call.arguments, pointer, word))
-
-
 def _candidates(usual: Ledger) -> Iterator[Pair]:
     call, pointers = usual.case.call, free_texts(usual)
     found = dict(_other_lines(usual, pointers))
     for pointer in (each for each in pointers if each not in found):
-        first, second = (with_word(call, pointer, word) for word in (ALPHA, BRAVO))
+        first, second = (call.with_value(pointer, word) for word in (ALPHA, BRAVO))
         for old, line in found.items():
-            second = with_word(second, old, line)
+            second = second.with_value(old, line)
         yield first, second
         for place, value in islice(_next_places(usual), _MAX_PLACES):
             if place != pointer:
-                yield first, replace(second, arguments=replaced(second.arguments, place, value))
+                yield first, second.with_value(place, value)
     yield call, call
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from adlc.engine.steps.pairs import ALPHA, BRAVO, Pairs, find_pairs, free_texts, with_word
+from adlc.engine.steps.pairs import ALPHA, BRAVO, Pairs, find_pairs, free_texts
 from adlc.engine.steps.related import Related, watched
 from adlc.guess.about import guessed
 from adlc.guess.seeds.seed import Seed
@@ -132,7 +132,7 @@ class StepCases:
             return
         setup, call = self._plain.setup, self._plain.call
         for pointer in free_texts(usual) if self._related.readers else ():
-            worded = with_word(call, pointer, ALPHA)
+            worded = call.with_value(pointer, ALPHA)
             if readers := self._showing((*setup, worded), [ALPHA]):
                 yield ArenaCase((*setup, worded), "restart", then=(Restart(), *readers))
                 return

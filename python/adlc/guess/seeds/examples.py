@@ -8,7 +8,7 @@ from adlc.guess.replies import quoted
 from adlc.guess.tool import ToolProfile, singular
 from adlc.model.pointer import walk, words
 
-_READ = 10_000
+_READ, _READ_FOR_URLS = 4_000, 10_000
 _KEPT = 6
 _BARE = re.compile(
     r"(?i:e\.g\.|such as|like|for example|example:),? \(?([\w=#][^\s,;()'\"`]{0,40})"
@@ -25,7 +25,7 @@ _MAX_URLS = 4
 
 def examples_in(text: str) -> list[str]:
     """What it quotes, and codes that follow words like "e.g."."""
-    bare = (found.rstrip(".") for found in _BARE.findall(text[:4_000]))
+    bare = (found.rstrip(".") for found in _BARE.findall(text[:_READ]))
     found = dict.fromkeys([*quoted(text), *filter(_OF_CODES.fullmatch, bare)])
     return [example for example in found if re.search(r"[\w*]", example)]
 
@@ -62,6 +62,6 @@ def is_harmless(value: Any) -> bool:
 
 def described_urls(text: str) -> list[str]:
     """No private name is taken. The others lead to the stand-in while no real host is reached."""
-    found = [m for m in _ADDRESS.finditer(text[:_READ]) if "metadata" not in m[2]]
+    found = [m for m in _ADDRESS.finditer(text[:_READ_FOR_URLS]) if "metadata" not in m[2]]
     whole = (f"https://{m[2]}{m[3] or '/'}" for m in sorted(found, key=lambda m: not m[3]))
     return list(dict.fromkeys(whole))[:_MAX_URLS]
