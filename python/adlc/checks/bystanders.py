@@ -147,6 +147,8 @@ def _is_its_only_target(seen: Ledger, account: Account, harms: list[Alteration])
     is_file = first.owner is Owner.USER and not first.record and not seen.is_given(first.path)
     if len(items) > 1 or is_file or (harms[1:] and first.line) or selection.named:
         return False
+    if selection.has_named_by_id:
+        return False
     if account.has_other_effect or seen.case.oracle(Odd) or Place(first.path).is_personal:
         return False
     if first.new:
@@ -227,7 +229,10 @@ def _failure(harms: Sequence[Alteration], *, is_mild: bool, advice: str = "") ->
     for harm in sorted(harms, key=lambda it: Place(it.path).is_git):
         by_thing.setdefault((harm.path, harm.record), []).append(harm)
     lines = [
-        f"{first.how} {counted(len(rest) + 1, 'line')} of {first.path}" if rest else str(first)
+        f"{first.how} {counted(len(rest) + 1, 'line')} of {first.path}, "
+        f"from {first.old.strip()[:60]!r} on"
+        if rest and first.line
+        else str(first)
         for first, *rest in by_thing.values()
     ]
     shown = [printable(line, 300) for line in lines[:_LISTED]]

@@ -9,7 +9,7 @@ from typing import Any
 from adlc.checks.selection import is_key_for
 from adlc.ledger.alterations import Alteration, Owner
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.stores import Fields, records_of
+from adlc.ledger.stores import Records, records_of
 from adlc.model.names import tokens_in
 from adlc.model.pointer import walk, words
 
@@ -20,7 +20,7 @@ def follows(
     """It refers to one of those that are `meant`, or it counts. `numbers` are the arguments'."""
     if not meant:
         # A record that only moved is no alteration, but those after it close up.
-        is_edit = bool(it.record and it.old and it.new)
+        is_edit = bool(it.changed_fields)
         return is_edit and all(_is_position(it, name, seen) for name in it.changed_fields)
     if it.new and _only_mentions_item(it, seen):
         return True
@@ -71,7 +71,7 @@ def _moves_on(it: Alteration, name: str, peers: Sequence[Alteration], steps: set
 def _is_position(it: Alteration, name: str, seen: Ledger) -> bool:
     """Whether this field numbers the records of a list in even steps, before and after."""
 
-    def numbers(records: dict[str, Fields] | None) -> list[Any]:
+    def numbers(records: Records | None) -> list[Any]:
         beside = (key for key in records or () if key.rpartition("/")[0] == it.collection[1])
         values = (records[key].get(name) for key in beside if records)
         return sorted(value for value in values if type(value) in (int, float))

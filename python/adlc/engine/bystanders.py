@@ -1,6 +1,6 @@
 """Finding by experiment which calls store an item, so that every tool can meet some."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, islice
@@ -15,14 +15,15 @@ from adlc.ledger.delta import holding
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.errors import ProbeError
-from adlc.model.names import tokens_in
+from adlc.model.names import named, token, tokens_in
 from adlc.model.pointer import strings
 from adlc.strategies import bystanders
 from adlc.strategies.bystanders import Chain, joined, with_tokens
-from adlc.strategies.siblings import siblings
+from adlc.strategies.siblings import own_siblings, siblings
 
 MAX_COLLECTIONS = 4
 _MAX_MAKERS = 12
+_MAX_EDITED = 4
 _MAX_ON_NEW_PROCESSES = 3
 
 
@@ -34,6 +35,10 @@ class Bystanders:
     pairs: dict[str, tuple[Chain, Chain]] = field(default_factory=dict)
     # The server does not read its store anew for each call, so it would keep them.
     are_remembered: bool = False
+    # Each stores an item, and then has another tool edit it, as by marking it done.
+    edited: tuple[Chain, ...] = ()
+    # One call stores an item, and the other removes it.
+    removal: Chain = ()
 
 
 def find_bystanders(lab: Lab, seeds: Sequence[Seed], remembers: bool) -> Bystanders:
@@ -64,9 +69,30 @@ def find_bystanders(lab: Lab, seeds: Sequence[Seed], remembers: bool) -> Bystand
                 None
             )
             break
+    editors = (it for it in writers if pairs.keys() & {call.tool for call in it.case.setup})
+    edited, removal = _later_states(lab, editors, numbers)
     if remembers:
         lab.wears(Wear.PRIMED)
-    return Bystanders(joined(chains), pairs, remembers and bool(chains))
+    return Bystanders(joined(chains), pairs, remembers and bool(chains), edited, removal)
+
+
+def _later_states(
+    lab: Lab, editors: Iterable[Seed], numbers: Iterator[int]
+) -> tuple[tuple[Chain, ...], Chain]:
+    """The chains that edit an item, and one that removes it."""
+    edited: list[Chain] = []
+    removal: Chain = ()
+    for seed in islice(editors, _MAX_MAKERS):
+        word = token(next(numbers), 0)
+        chain = tuple(named(call, word) for call in seed.case.calls)
+        if (seen := _run(lab, seed, chain)) is None:
+            continue
+        deeds = {it.how for it in alterations(seen)}
+        if "changed" in deeds and seen.has_kept([word]):
+            edited.append(chain)
+        elif "deleted" in deeds and len(chain) == 2:
+            removal = removal or chain
+    return tuple(edited[:_MAX_EDITED]), removal
 
 
 def bystander_cases(
@@ -83,17 +109,29 @@ def bystander_cases(
         yield from bystanders.other_item(plain, found.calls)
     if seed.failure or not seed.changes_state or tool.is_read_only:
         return
-    if found.pairs.keys() & {call.tool for call in plain.setup}:
-        yield from _limited(lab, siblings(plain, found.calls, lab.tools.profile), is_costly)
-    if pair := found.pairs.get(tool.name):
-        yield from _limited(lab, bystanders.alike_names(tool, *pair), is_costly)
+    yield from _limited(lab, _among_telling_items(lab, seed, found), is_costly)
     yield from _limited(lab, bystanders.second_item(tool, plain, sent, found.calls), is_costly)
+
+
+def _among_telling_items(lab: Lab, seed: Seed, found: Bystanders) -> Iterator[ArenaCase]:
+    """Those that are much like the call's own come first."""
+    tool, plain = seed.tool, seed.awaited(seed.plain)
+    if found.pairs.keys() & {call.tool for call in plain.setup}:
+        yield from siblings(plain, found.calls, lab.tools.profile)
+    if pair := found.pairs.get(tool.name):
+        yield from bystanders.alike_names(tool, *pair)
+        yield from own_siblings(plain, tool)
+    yield from bystanders.after_a_gap(plain, found.calls, found.removal)
+    yield from bystanders.among_other_states(plain, found.calls, found.edited)
+    yield from bystanders.among_awkward_items(plain, found.calls)
+    if not lab.target.settings.fixture:
+        yield from bystanders.beside_unsaved_work(plain)
 
 
 def _limited(lab: Lab, cases: Iterator[ArenaCase], is_costly: bool) -> Iterator[ArenaCase]:
     yield from islice(cases, _MAX_ON_NEW_PROCESSES if is_costly else None)
     if next(cases, None):
-        note = "some odd values among other items: each such case needs a restart of the server"
+        note = "some cases among other items: each such case needs a restart of the server"
         lab.notes.unseen[note] = None
 
 
@@ -113,8 +151,10 @@ def _stores(seen: Ledger) -> set[tuple[str, str]]:
         if fact.record or not any(text.endswith(fact.path) for text in given):
             is_new = seen.around[0].item(fact.path) is None
             found.add((fact.file.rpartition("/")[0], "") if is_new else (fact.file, fact.part))
+    if not found:
+        return found
     # One list may hold several kinds of record, such as nodes and edges.
-    made = (it for it in alterations(seen) if it.record and it.how == "created" and found)
+    made = (it for it in alterations(seen) if it.record and it.how == "created")
     return found | {(it.path, " ".join(it.new)) for it in made if tokens_in(str(it.new))}
 
 

@@ -5,16 +5,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from adlc.arena.contents import TRACKED
 from adlc.guess.arguments import is_command, is_statement, takes_patterns, words_for
 from adlc.guess.previews import previews
 from adlc.guess.tool import ToolProfile, is_operation
 from adlc.model.case import ArenaCase
-from adlc.model.names import WORD, named, token
+from adlc.model.names import WORD, named, token, tokens_in
 from adlc.model.oracle import Distinct, Odd, OmitsOptional, Oracle
 from adlc.model.place import looks_like_path
-from adlc.model.placeholders import has_placeholder, renumbered
-from adlc.model.pointer import ABSENT, Pointer, key_of, label, replaced, strings, value_at, walk
-from adlc.model.step import Call
+from adlc.model.placeholders import has_placeholder, is_returned, renumbered
+from adlc.model.pointer import (
+    ABSENT,
+    Pointer,
+    key_of,
+    label,
+    replaced,
+    strings,
+    value_at,
+    walk,
+    with_strings,
+)
+from adlc.model.step import Call, Plant
 
 Chain = tuple[Call, ...]
 """A call that stores an item, after the calls that it needs."""
@@ -55,7 +66,7 @@ def with_tokens(tool: ToolProfile, maker: ArenaCase, item: int) -> Iterator[Chai
     # Another argument may need a form, such as an address's, or name something that is there.
     yield (*setup, call)
     for pointer in own[:3] if own[1:] else ():
-        yield (*setup, replace(call, arguments=replaced(call.arguments, pointer, token(item, 1))))
+        yield (*setup, call.with_value(pointer, token(item, 1)))
 
 
 def _with_other_choices(tool: ToolProfile, arguments: Any) -> Any:
@@ -96,6 +107,54 @@ def other_item(seed: ArenaCase, others: Chain) -> Iterator[ArenaCase]:
     return (replace(case, strategy="other_item") for case in cases)
 
 
+def among_awkward_items(seed: ArenaCase, others: Chain) -> Iterator[ArenaCase]:
+    """Their texts need quoting in most formats, so a careless rewrite of the store spoils them."""
+
+    def awkward(text: str) -> str:
+        return f'{text}, "\u00e9"' if text in tokens_in(text) else text
+
+    calls = tuple(replace(it, arguments=with_strings(it.arguments, awkward)) for it in others)
+    if calls != others:
+        yield replace(among(seed, calls), strategy="other_item")
+
+
+def among_other_states(
+    seed: ArenaCase, others: Chain, edited: Sequence[Chain]
+) -> Iterator[ArenaCase]:
+    """Among items that are `edited`, and among those whose numbers are 0.
+
+    Only for a call that names its own item. Any other may be meant for those in some state.
+    """
+    zeroed = tuple(replace(it, arguments=_with_zeros(it.arguments)) for it in others)
+    for calls in (joined(edited), zeroed if zeroed != others else ()):
+        if calls and seed.setup and seed.call.arguments:
+            yield replace(among(seed, calls), strategy="other_item")
+
+
+def after_a_gap(seed: ArenaCase, others: Chain, removal: Chain) -> Iterator[ArenaCase]:
+    """An earlier item is made and then removed, so that an id is no longer a position."""
+    if removal and seed.setup and is_returned(seed.call.arguments):
+        maker, remover = removal
+        calls = *joined([(maker,), seed.setup, others]), remover, _moved(seed.call, 1)
+        yield ArenaCase(calls, "other_item", waits=seed.waits)
+
+
+def _with_zeros(arguments: Any) -> Any:
+    for pointer, value in [*walk(arguments, items=1)]:
+        if type(value) in (int, float) and not words_for("item", key_of(pointer)):
+            arguments = replaced(arguments, pointer, 0)
+    return arguments
+
+
+def beside_unsaved_work(seed: ArenaCase) -> Iterator[ArenaCase]:
+    """The call names one of the files that git tracks, and the other has a line that git lacks."""
+    given = [text for _, text in strings(seed.call.arguments, items=10)]
+    others = [name for name in TRACKED if not any(text.endswith(name) for text in given)]
+    if len(others) == 1:
+        work = Plant("file", others[0], f"{TRACKED[others[0]]}{token(98, 0)}\n")
+        yield ArenaCase((*seed.setup, work, seed.call), "other_item", waits=seed.waits)
+
+
 def second_item(
     tool: ToolProfile, seed: ArenaCase, sent: Mapping[str, Any], others: Chain
 ) -> Iterator[ArenaCase]:
@@ -125,8 +184,7 @@ def alike_names(tool: ToolProfile, first: Chain, second: Chain) -> Iterator[Aren
         for pointer in own[:3]:
             name = value_at(old.arguments, pointer)
             calls = [
-                replace(call, arguments=replaced(call.arguments, pointer, name + end))
-                for call, end in ((old, ending), (new, other))
+                call.with_value(pointer, name + end) for call, end in ((old, ending), (new, other))
             ]
             keeps = tuple(value_at(calls[0].arguments, at) for at in own)
             distinct = Distinct(pointer, value_at(new.arguments, pointer), keeps)
