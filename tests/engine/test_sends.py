@@ -38,7 +38,7 @@ def test_a_request_that_comes_after_the_reply_is_not_missing():
     written = {"tool": "read_note", "arguments": {"note": "7"}, "expectation": expectation}
     seeds = (ToolCallSpec.from_json(written, as_seed=True),)
     result = result_of("apis", "late", seeds=seeds, env={"CARDS_TOKEN": "{secret}"}, settle=0.3)
-    assert result.findings == ()
+    assert result.status == "pass"
 
 
 @pytest.mark.slow

@@ -53,8 +53,9 @@ def as_told(
 
     Of the values that a validator offers, those with one of the `liked` words go first.
     """
+    whole: list[Pointer] = [()]
     for turn in range(_MAX_TURNS):
-        for parts in _validated_parts(body, objections) if turn == 0 else [[()]]:
+        for parts in [*_validated_parts(body, objections)] if turn == 0 else [whole]:
             better = deepcopy(body)
             for part in parts:
                 for each in objections:

@@ -38,6 +38,11 @@ _VALUES: dict[str, tuple[Any, ...]] = {
     "null": (None,),
 }
 _LEADS_ON = re.compile(r"\b(next|cursor|continuation)\b|page token|^(after|offset|marker)$")
+_LAST_PAGE: dict[str, tuple[Any, ...]] = {
+    "": (None, "", 0, False, {}),
+    "string": (None, ""),
+    "number": (None, 0),
+}
 _GO_TOKEN = re.compile(r'"json:\\"([\w@.-]+)[^ ]*|(\[\])?\*?struct \{|\}|[^\s;]+')
 _MAX_TOKENS = 200
 
@@ -51,8 +56,7 @@ def values_for(name: str, kind: str, host: str) -> list[Any]:
     """The likeliest first. With no `kind`, there is one of each. None asks for a next page."""
     named, usual = " ".join(words(name)), sample_of(name, host)
     if _LEADS_ON.search(named) and not isinstance(usual, bool):
-        ends = {"": [None, "", 0, False, {}], "string": [None, ""], "number": [None, 0]}
-        return ends.get(kind, [*_VALUES.get(kind, ())[:1], None])
+        return [*_LAST_PAGE.get(kind, (*_VALUES.get(kind, ())[:1], None))]
     if re.fullmatch(r"(is )?last( page)?", named) and kind in ("", "boolean"):
         return [True]
     # A tool may ask again and again until the work is over.
