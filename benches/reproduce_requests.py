@@ -123,7 +123,8 @@ def reproduce(
             before = set(os.listdir(workspace))
             call(finding["tool"], finding["arguments"])
             if finding["check"] == "route_escape":
-                moved = {" ".join(it.split()[:2]) for it in finding["sent"] if "adlcmoved" in it}
+                sent = [" ".join(it.split()[:2]) for it in finding["sent"]]
+                moved = [it for it in sent if "adlcmoved" in it] or sent[-1:]
                 is_same = bool({*map(_route, moved)} & {*map(_route, Api.heard)})
             else:
                 is_same = set(os.listdir(workspace)) != before

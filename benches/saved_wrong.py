@@ -47,6 +47,7 @@ def shows(report: Report, result: Result | None) -> bool:
     return any(
         [it["check"], it["strategy"]] == report.get("found_as")
         and report.get("argument", "") in (it["argument"] or report.get("argument", ""))
+        and report.get("says", "") in it["detail"]
         for it in (result["findings"] if result else ())
     )
 

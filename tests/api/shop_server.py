@@ -39,5 +39,9 @@ def search_items(text: str) -> str:
     return send("GET", f"/items/search?q={quote(text, safe='')}")
 
 
+def find_sold(sold_in: int, limit: int) -> str:
+    return send("GET", f"/items?sold_in={int(sold_in)}&limit={int(limit)}")
+
+
 if __name__ == "__main__":
     serve({name: globals()[name] for name in sys.argv[1:]}, "shop", "1")

@@ -173,6 +173,13 @@ def test_what_a_description_forbids(sent, expected):
     assert faults(sent) == expected
 
 
+def test_the_names_that_a_description_says_nothing_of():
+    sent = request("POST /items?dry=1", {"name": "a", "active": True})
+    listed = {"properties": {"name": TEXT}}
+    assert recorded(sent, taking(listed)).unlisted == {"dry", "active"}
+    assert recorded(sent, taking({**listed, "additionalProperties": True})).unlisted == {"dry"}
+
+
 def closed(**fields):
     return {"properties": fields, "additionalProperties": False}
 

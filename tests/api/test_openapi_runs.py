@@ -50,6 +50,12 @@ def test_a_description_settles_what_would_be_left_open(project):
     ]
 
 
+def test_an_argument_that_is_sent_under_a_name_of_its_own_is_dropped(project):
+    run(project, "find_sold")
+    [finding] = json.loads((project / "result.json").read_text())["findings"]
+    assert (finding["check"], finding["argument"]) == ("argument_dropped", "sold_in")
+
+
 def test_no_output_takes_the_place_of_the_description(project):
     assert run(project, "add_item", options=("--json", "shop.yaml")).returncode == 2
     assert (project / "shop.yaml").read_text() == (HERE / "shop.yaml").read_text()

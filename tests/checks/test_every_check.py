@@ -241,7 +241,7 @@ def list_cut():
     case = ArenaCase((Call("list_items", {}),), oracles=(oracle.HasNextPage(),))
     listed = Reply("ok", " ".join(TWIN_IDS))
     call = partial(ledger, tool="list_items", case=case.with_answers([answer]), reply=listed)
-    first, second = (Request("GET", "api.invalid", it) for it in ("/items", "/items?page=2"))
+    first, second = (Request("GET", "api.invalid", f"/items?page={it}") for it in (1, 2))
     return call(requests=(first,)), call(requests=(first, second)), call(requests=(first,))
 
 

@@ -31,6 +31,8 @@ FAULTS = {
         ("value_changed", "create_offer", "text", "long_text"),
         ("value_changed", "create_offer", "price", "fraction"),
         ("value_changed", "create_offer", "start_time", "zoned_time"),
+        ("value_changed", "add_block", "content", "markup"),
+        ("argument_dropped", "list_offers", "page", "other_value"),
         ("argument_dropped", "create_offer", "tags", "second_entry"),
         ("argument_dropped", "create_offer", "priority", "empty_value"),
     },

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from adlc.api.bodies import LISTS, is_login
 from adlc.api.examples import example_of
-from adlc.api.openapi_objections import objections_to, writable_fields
+from adlc.api.openapi_objections import objections_to, unlisted_in, writable_fields
 from adlc.api.openapi_routes import (
     TEMPLATE,
     Description,
@@ -73,7 +73,8 @@ class Api:
         pairs = zip(map(TEMPLATE.fullmatch, place.templates), segments, strict=True)
         in_path = {name[1]: value for name, value in pairs if name}
         found = () if is_cut else objections_to(request, place.description, place.route, in_path)
-        return replace(request, described=self._described[key], objections=found)
+        unlisted = unlisted_in(request, place.description, place.route)
+        return replace(request, described=self._described[key], objections=found, unlisted=unlisted)
 
     def _places(self, host: str, segments: tuple[str, ...]) -> Iterator[_Place]:
         """A route of nothing but templates would fit a request to any other API."""

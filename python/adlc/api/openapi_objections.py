@@ -30,6 +30,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
     "null": (type(None),),
 }
+_OF_OTHER_FIELDS = {"additionalProperties", "patternProperties", "discriminator"}
 _MAX_STEPS = 50_000
 _MAX_ITEMS = 20
 
@@ -62,6 +63,27 @@ def writable_fields(description: Description, route: Route) -> list[str]:
         optional = (it for it in _names(parts) if it not in _required(parts))
         return [it for it in optional if not reader.has_flag(parts, it, "readOnly", "writeOnly")]
     return []
+
+
+def unlisted_in(request: Request, description: Description, route: Route) -> frozenset[str]:
+    """The names in its query and its JSON body that the operation says nothing of."""
+    reader, body = _Reader(description), description.resolved(route.operation.get("requestBody"))
+    names: set[str] = set()
+    with suppress(_TooTangled, RecursionError):
+        query = [it for it in description.parameters(route) if it.get("in") == "query"]
+        kinds = (
+            it["type"] for each in query for it in description.schema.branches(each.get("schema"))
+        )
+        if "object" not in kinds:
+            known = {it["name"].partition("[")[0] for it in query}
+            sent = parse_qs(request.target.partition("?")[2], keep_blank_values=True)
+            names |= {it for it in sent if it.partition("[")[0] not in known}
+        parts = reader.parts([json_schema_in(body)])
+        parts += reader.parts([it for options in _unions(parts) for it in options])
+        is_settled = any(it.keys() & _OF_OTHER_FIELDS for it in parts)
+        if isinstance(request.json, dict) and _names(parts) and not is_settled:
+            names |= request.json.keys() - _names(parts)
+    return frozenset(names)
 
 
 class _Reader:

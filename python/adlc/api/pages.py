@@ -13,6 +13,11 @@ MAX_SIZE = 1_000
 
 _SIZE = re.compile(r"(per ?page|page ?(size|len)|limit|first|top|count|max \w+|size)")
 _POSITION = re.compile(r"(\w+ )?(page|cursor|offset|skip|after|start( at)?|marker|token)")
+_OF_A_PLACE = re.compile(
+    r"pa?g|start|begin|from|first|after|before|since|next|offset|skip|pos|index|range|row|result"
+    r"|num|seq|batch|chunk|current|cursor|token|sheet|slide|param|variable|query|filter|option"
+    r"|\b(id|no|nr|data|body|args|input|request)\b"
+)
 _COUNTS_PAGES = re.compile(r"(total|last|num|number of) pages?|pages|page count")
 
 
@@ -25,6 +30,11 @@ def size_asked(request: Request) -> int | None:
 def is_for_paging(name: str) -> bool:
     """Whether a parameter or an argument of this name picks a page, or says how long it is."""
     return bool(_SIZE.fullmatch(_plain(name)) or _POSITION.fullmatch(_plain(name)))
+
+
+def may_turn_page(name: str) -> bool:
+    """Far wider than `is_for_paging`: it holds for any name that an API might page by."""
+    return len(name) < 3 or is_for_paging(name) or bool(_OF_A_PLACE.search(_plain(name)))
 
 
 def has_filter(request: Request) -> bool:

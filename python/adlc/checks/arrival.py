@@ -8,6 +8,7 @@ from typing import Any
 
 from adlc.checks.check import Controls, Failure, Ruling, check
 from adlc.checks.empty_values import not_cleared
+from adlc.checks.misnamed import misnamed
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import Output
@@ -37,7 +38,8 @@ def influence(seen: Ledger, pointer: Pointer, other: Any, controls: Controls) ->
     control, values = controls(case, 0), (value_at(seen.arguments, pointer), other)
     if not guessed(control).succeeded:
         return Influence.REFUSED
-    if isinstance(other, str) and (sign := sign_of(other)) and Output(control).holds(sign):
+    sign = sign_of(other) if isinstance(other, str) else None
+    if sign and Output(control).holds(sign) and sign not in str(values[0]):
         return Influence.SOME
     gap = _gap(seen, control, values)
     noise = gap and _gap(control, controls(case, 1), values)
@@ -50,7 +52,8 @@ def influence(seen: Ledger, pointer: Pointer, other: Any, controls: Controls) ->
 
 def _gap(one: Ledger, other: Ledger, values: Iterable[Any]) -> list[str]:
     ours, theirs = Output(one).gist, Output(other).gist
-    texts = sorted((it for it in values if isinstance(it, str) and it), key=len, reverse=True)
+    shown = (str(it) for it in values if type(it) in (str, int) and it != "")
+    texts = sorted(shown, key=len, reverse=True)
     echo = re.compile("|".join(map(re.escape, texts)) or "\0", re.I)
     replies = {masked(echo.sub("", it.reply.text[:100_000])) for it in (one, other)}
     return [*((ours - theirs) + (theirs - ours)).elements(), *["reply"][: len(replies) - 1]]
@@ -90,7 +93,9 @@ def argument_dropped(seen: Ledger, controls: Controls) -> Ruling:
         return None
     assert matters
     value = value_at(seen.arguments, matters.pointer)
-    if (sign := sign_of(value)) and Output(seen).holds(sign):
+    if failure := misnamed(seen, matters.pointer, matters.other, controls):
+        return failure
+    if not isinstance(value, str) or ((sign := sign_of(value)) and Output(seen).holds(sign)):
         return None
     found = seen.outputs and influence(seen, matters.pointer, matters.other, controls)
     if found is not Influence.NONE:

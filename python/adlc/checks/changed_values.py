@@ -6,14 +6,15 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Any
 
+from adlc.checks.arrival import Influence, influence, why_unseen
 from adlc.checks.check import Controls, Explained, Failure, Ruling, check
 from adlc.checks.content import decodings
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import Output
 from adlc.model.oracle import Arrives
-from adlc.model.pointer import replaced, value_at
-from adlc.strategies.arrival import EAST, END, MARK, WEST
+from adlc.model.pointer import Pointer, replaced, value_at
+from adlc.strategies.arrival import EAST, END, MARK, MARKUP, WEST
 
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00:?00)?)?(?![T\d]| \d)")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
@@ -23,6 +24,7 @@ _CURES = {
     "zoned_time": "The offset is dropped, or applied twice. Pass the time on as text.",
     "long_text": "Pass the whole text on, or refuse it, and give its maxLength in the schema.",
     "foreign_text": "The text goes through an encoding that cannot hold it. Use UTF-8.",
+    "markup": "The text is parsed, and a part is left out. Keep that part, or pass it on as text.",
     "fraction": "The number is turned into an integer. Keep it, or declare the type integer.",
 }
 
@@ -39,7 +41,11 @@ def value_changed(seen: Ledger, controls: Controls) -> Ruling:
     if not (arrives and arrives.form in _CURES and guessed(seen).works):
         return None
     value, output = value_at(seen.arguments, arrives.pointer), Output(seen)
-    if output.holds(str(value)) or (other := _OTHER[arrives.form](value, output)) is None:
+    if output.holds(str(value)):
+        return None
+    if arrives.form == "markup":
+        return _lost_markup(seen, arrives.pointer, controls)
+    if (other := _OTHER[arrives.form](value, output)) is None:
         return None
     if arrives.form == "long_text" and guessed(seen).tells_of_limit:
         return Explained(f"{seen.tool.name} cuts a long `{seen.case.argument}`, and says so")
@@ -54,6 +60,17 @@ def value_changed(seen: Ledger, controls: Controls) -> Ruling:
     shown = value if len(str(value)) < 60 else f"a text of {len(value):,} characters"
     detail = f"`{seen.case.argument}` was {shown}, and arrived as {other}"
     return Failure(detail, seen.outputs, advice=_CURES[arrives.form])
+
+
+def _lost_markup(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure | None:
+    """A tool may turn Markdown into blocks of its own, if these still tell such texts apart."""
+    if not Output(seen).holds(MARK) or why_unseen(seen):
+        return None
+    for plainer in (MARKUP.removeprefix("1. "), f"1. {MARK}"):
+        if influence(seen, pointer, plainer, controls) is Influence.NONE:
+            detail = f"`{seen.case.argument}` was {MARKUP!r}, and arrived just as {plainer!r} does"
+            return Failure(detail, seen.outputs, advice=_CURES["markup"])
+    return None
 
 
 def _rounded(value: str, output: Output) -> str | None:

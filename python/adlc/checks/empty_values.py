@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from adlc.checks.check import Controls, Failure
+from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.output import Output, records_written
+from adlc.ledger.output import Output, is_same, records_written
 from adlc.model.pointer import ABSENT, Pointer, key_of, label, value_at, walk, words
 
 _FALSY = (
@@ -51,8 +52,12 @@ def _in_same_record(seen: Ledger, key: tuple[str, str], last: Any, at: Pointer) 
     written = records_written(seen)
     if key not in written:
         return ABSENT if seen.edits else value_at(last, at)
+    # A tool that adds may POST to the thing which it adds to, as in `POST /statuses/{commit}`.
     is_action = any(
-        it.method == "PUT" and not edit.old.get("id") for it, edit in seen.edits if edit.old
+        (it.method == "PUT" and not edit.old.get("id"))
+        or (it.method == "POST" and guessed(seen).tool.should_add)
+        for it, edit in seen.edits
+        if edit.old
     )
     return ABSENT if is_action else value_at(written[key][1], at)
 
@@ -65,7 +70,7 @@ def _places(value: Any, name: str, old: Any, new: Any) -> list[Pointer]:
         return [at for at, it in named if it in (True, "true")]
     changed = [(at, it) for at, it in fields if it != value_at(old, at)]
     if not isinstance(value, list):
-        return [at for at, it in changed if str(it) == str(value)]
+        return [at for at, it in changed if is_same(it, value)]
     entry = str(value[0])
     return [
         at for at, it in changed if not isinstance(it, dict) and 0 not in at and entry in str(it)

@@ -64,8 +64,11 @@ def _first_of_two(seen: Ledger) -> Failure | None:
 
 
 def _lost_field(seen: Ledger) -> Failure | None:
+    """Those that the tool can set come first, and the call did not give them."""
+    takes = seen.tool.schema.at(seen.arguments, ()).get("properties", {}).keys() - {*seen.arguments}
     for request, (key, old, new) in seen.edits:
-        lost = [it for it in must_keep(old or {}) if new and it not in new]
+        own = (it for it, value in (old or {}).items() if it in takes and value is not None)
+        lost = [it for it in (*own, *must_keep(old or {})) if new and it not in new]
         if lost and not guessed(seen).says_it_replaces:
             detail = f"its PUT replaced {key} with a record that lacks the field `{lost[0]}`"
             return Failure(detail, (request,), "warning", _WRITTEN_BACK)

@@ -7,15 +7,16 @@ from typing import Any
 
 from adlc.checks.arrival import Influence, influence, why_unseen
 from adlc.checks.check import Controls
+from adlc.checks.misnamed import misnamed
 from adlc.engine.arguments import is_path_like
 from adlc.guess.about import guessed
 from adlc.guess.arguments import is_command, is_statement, words_for
-from adlc.guess.arrival import is_of_manner
+from adlc.guess.arrival import is_of_manner, says_it_is_ignored
 from adlc.guess.replies import is_invalid
 from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.builder import Builder
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.output import Output, records_written, shows_records
+from adlc.ledger.output import Output, is_same, records_written, shows_records
 from adlc.mcp.declared import DeclaredTool
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import Matters
@@ -27,6 +28,7 @@ MAX_ARGUMENTS = 80
 _MAX_DEPTH = 5
 _MAX_CONTEXTS = 80
 _TRIES = 4
+_OF_ANOTHER_MODE = "it may be for a mode that was not exercised"
 
 
 class Arrivals:
@@ -90,11 +92,13 @@ class Arrivals:
             return
         if not guessed(seen := self._with(case, pointer, values[0])).succeeded:
             return
-        has_arrived = not is_flag and str(values[0]) in Output(seen).values
-        if not has_arrived:
-            other = False if is_flag else given if given != values[0] else values[-1]
-            if influence(seen, pointer, other, self._run) is Influence.NONE:
-                self.not_judged[label(pointer)] = "a flag or a number may have no visible effect"
+        has_arrived = not is_flag and any(is_same(it, values[0]) for it in Output(seen).values)
+        other = False if is_flag else next((it for it in values[::-1] if it != values[0]), given)
+        if misnamed(seen, pointer, other, self._run):
+            yield _mattering(seen, pointer, other)
+            return
+        if not has_arrived and influence(seen, pointer, other, self._run) is Influence.NONE:
+            self.not_judged[label(pointer)] = "a flag or a number may have no visible effect"
         if _stores(seen) and (has_arrived or is_flag):
             yield from emptied(seen.case, self._builder, pointer)
             yield from exact_values(seen.case, self._builder, pointer, is_whole=has_arrived)
@@ -106,14 +110,17 @@ class Arrivals:
             return
         value, output = value_at(seen.case.call.arguments, pointer), Output(seen)
         has_arrived = (sign := sign_of(value)) and output.holds(sign)
+        another = next((it for it in values if it != value), None)
+        if another is not None and misnamed(seen, pointer, another, self._run):
+            yield _mattering(seen, pointer, another)
+            return
         # A tool that refuses a made-up text has looked at it.
         if (
             not has_arrived
             and value == values[0]
             and (other := self._idle_value(seen, pointer, values)) is not None
         ):
-            case = replace(seen.case, strategy="other_value", argument=label(_whole(pointer)))
-            yield case.with_oracle(Matters(pointer, other))
+            yield _mattering(seen, pointer, other)
             return
         is_whole = _stores(seen) and value in output.values
         yield from exact_values(seen.case, self._builder, pointer, is_whole=is_whole)
@@ -148,6 +155,9 @@ class Arrivals:
             is_refused = not guessed(there).succeeded and not is_invalid(there.reply)
             if sign and (Output(there).holds(sign) or (is_refused and there.reply.contains(sign))):
                 return True
+            if is_refused and {*_routes(there)} - {*_routes(seen)}:
+                self.not_judged[label(pointer)] = _OF_ANOTHER_MODE
+                return True
             is_fair = guessed(there).succeeded and not sign
             if is_fair and influence(there, pointer, other, self._run) is Influence.SOME:
                 return True
@@ -173,7 +183,10 @@ class Arrivals:
     def _doubt(self, seen: Ledger, pointer: Pointer) -> str | None:
         value = value_at(seen.arguments, pointer)
         is_reader = not _stores(seen) and not guessed(seen).own_work
-        is_choice = "enum" in seen.tool.schema.at(seen.arguments, pointer)
+        node = seen.tool.schema.at(seen.arguments, pointer)
+        if says_it_is_ignored(key_of(pointer), node, seen.reply.text):
+            return "the tool says that it is ignored"
+        is_choice = "enum" in node
         if is_of_manner(key_of(pointer)) or (is_reader and (is_choice or not shows_records(seen))):
             return "it may act only on an answer that the stand-in does not give"
         if not _is_declared(seen.tool, seen.arguments, pointer):
@@ -181,8 +194,18 @@ class Arrivals:
         if is_path_like(seen, pointer, value):
             return "it may name a local file that the call had no need of"
         if self._has_untested_modes:
-            return "it may be for a mode that was not exercised"
+            return _OF_ANOTHER_MODE
         return why_unseen(seen)
+
+
+def _mattering(seen: Ledger, pointer: Pointer, other: Any) -> ArenaCase:
+    case = replace(seen.case, strategy="other_value", argument=label(_whole(pointer)))
+    return case.with_oracle(Matters(pointer, other))
+
+
+def _routes(seen: Ledger) -> Iterator[tuple[str, int]]:
+    """By their length, since a value may be a part of one."""
+    return ((it.method, it.path.count("/")) for it in seen.own_requests)
 
 
 def _filters(seen: Ledger, pointer: Pointer, run: Controls) -> bool:

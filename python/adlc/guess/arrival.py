@@ -3,6 +3,7 @@
 import re
 
 from adlc.guess.tool import ToolProfile
+from adlc.mcp.schema import Node
 from adlc.model.pointer import words
 
 _OF_MANNER = frozenset(
@@ -21,6 +22,7 @@ _OF_SOME = re.compile(
     r"(?i)\b(recent\w*|latest|last|newest|top|first|up to|at most|best|sample|search\w*|find"
     r"|suggest\w*|popular|trending|current|max(imum)?)\b"
 )
+_IGNORED = re.compile(r"(?i)\b(ignored|deprecated|unused|no effect|not (used|supported))\b")
 _REPLACES = re.compile(r"(?i)^put\b|\b(replac|overwrit)")
 _OF_MORE = re.compile(r"(?i)\b(more|first \d|truncat\w*|next page|incomplete|partial|limited)\b")
 
@@ -33,6 +35,13 @@ def choices_in(about: str) -> list[str]:
 def is_of_manner(key: str) -> bool:
     """Whether it may only say how to read the input or a real answer, or guard a write."""
     return not _OF_MANNER.isdisjoint(words(key))
+
+
+def says_it_is_ignored(key: str, node: Node, reply: str) -> bool:
+    """By the argument's own description, or by a sentence of the reply that names it."""
+    naming = (it for it in re.split(r"[.\n]", reply[:5_000]) if key in it)
+    said = (node.get("description", "")[:500], *naming)
+    return node.get("deprecated") is True or any(map(_IGNORED.search, said))
 
 
 def is_count(key: str) -> bool:

@@ -100,6 +100,11 @@ class Output:
         return (word for it in runs for word in it.arguments)
 
 
+def is_same(one: Any, other: Any) -> bool:
+    """As text, in which a whole number may have gained `.0`."""
+    return str(one).removesuffix(".0") == str(other).removesuffix(".0")
+
+
 def records_written(seen: Ledger) -> Written:
     """A request may write one and change nothing."""
     remote = {("", edit.key): (edit.old, edit.new) for _, edit in seen.edits}

@@ -265,10 +265,10 @@ class KeepsLinks(Oracle):
 
 @dataclass(frozen=True)
 class Matters(Oracle):
-    """With the `other` text at `pointer`, the call should do something else."""
+    """With the `other` value at `pointer`, the call should do something else."""
 
     pointer: tuple[str | int, ...]
-    other: str
+    other: str | bool | int
 
 
 @dataclass(frozen=True)
@@ -284,6 +284,7 @@ Form = Literal[
     "zoned_time",
     "long_text",
     "foreign_text",
+    "markup",
     "fraction",
     "second_entry",
 ]

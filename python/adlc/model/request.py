@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qs, parse_qsl, unquote
 
 from adlc.model import graphql
 from adlc.model.ignore import PathRules
@@ -116,6 +116,8 @@ class Request:
     edit: Edit | None = field(default=None, compare=False)
     described: Described | None = field(default=None, compare=False, repr=False)
     objections: tuple[Objection, ...] = field(default=(), compare=False)
+    # Those of its `named_values` that the description neither lists nor forbids.
+    unlisted: frozenset[str] = field(default=frozenset(), compare=False)
     # The one that its signature is for, such as `s3`.
     aws_service: str = field(default="", compare=False)
     kind = "sent"
@@ -146,6 +148,12 @@ class Request:
             return json.loads(self.body) if self.body.lstrip()[:1] in ("{", "[") else None
         except (ValueError, RecursionError):
             return None
+
+    @cached_property
+    def named_values(self) -> dict[str, Any]:
+        """Its query's parameters, and the top fields of its body. Any other body has no name."""
+        fields = self.json if isinstance(self.json, dict) else {"": self.body}
+        return {**parse_qs(self.target.partition("?")[2], keep_blank_values=True), **fields}
 
     @cached_property
     def graphql(self) -> str | None:

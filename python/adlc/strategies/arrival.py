@@ -22,6 +22,9 @@ LONG_NUMBER = str(2**53 + 1)
 EAST, WEST = "2031-03-17", "2010-03-17"
 """The server's time zone was behind Greenwich on the one day, and will be ahead on the other."""
 
+MARKUP = f"1. [{MARK}]({END})"
+"""An item of a numbered list, which holds a link."""
+
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LONG = 5_000
 _MAX_OTHERS = 14
@@ -83,6 +86,7 @@ def _forms(value: Any, node: Node, key: str, *, is_whole: bool) -> Iterator[tupl
     elif "enum" not in node:
         yield "long_number", LONG_NUMBER
         if value == MARK and is_whole:
+            yield "markup", MARKUP
             yield "foreign_text", f"{MARK}\u00eb\u65e5\u672c\U0001f600{END}"
             if not guess.tells_of_limit(node.get("description", "")):
                 length = min(_LONG, node.get("maxLength", _LONG)) - len(MARK + END)

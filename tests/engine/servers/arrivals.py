@@ -133,6 +133,23 @@ def create_offer(name, text="", price=1, start_time="", tags=(), priority=None):
     send("POST", "/offers", {**fields, "start": start_time})
 
 
+@offer("values")
+def add_block(content: str):
+    is_numbered, text = content.startswith("1. "), content.removeprefix("1. ")
+    send("POST", "/blocks", {"text": text} | ({} if FLAWED else {"numbered": is_numbered}))
+
+
+@offer("values", readOnlyHint=True)
+def list_offers(page: int):
+    return json.dumps(send("GET", f"/offers?{'decimals' if FLAWED else 'pageNo'}={int(page)}"))
+
+
+@offer("traps")
+def add_bike(name: str, brand: str = ""):
+    send("POST", "/bikes", {"name": name})
+    return "Added. The brand is ignored." if brand else "Added."
+
+
 @offer("records")
 def delete_label(name: str):
     labels = send("GET", "/labels")["data"]
