@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from adlc.checks.arrival import argument_dropped
@@ -16,10 +16,13 @@ from adlc.engine.arrival import MAX_ARGUMENTS, Arrivals
 from adlc.engine.bystanders import Bystanders, bystander_cases
 from adlc.engine.judge import judge
 from adlc.engine.profile import Profile, Profiler
+from adlc.engine.spending import Allowance, Evidence
 from adlc.engine.steps.plan import StepCases
 from adlc.engine.steps.related import Related
 from adlc.engine.suspects import Suspects
 from adlc.engine.tracing import Trace
+from adlc.engine.treatments import Treatment
+from adlc.engine.variations import Position, Variations
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
 from adlc.guess.seeds.builder import Builder
@@ -34,14 +37,13 @@ from adlc.model.case import ArenaCase, Waits
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
 from adlc.model.oracle import ApiFails, Expects, Guarded, SeedHarms
-from adlc.model.pointer import label
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
 from adlc.model.step import Restart
-from adlc.model.strategy_names import OF_ARRIVAL, OPTIONAL
+from adlc.model.strategy_names import OF_ARRIVAL
 from adlc.model.verdict import Completion, Verdict
 from adlc.strategies.failures import flagged_failure
-from adlc.strategies.strategy import Surroundings, strategies
+from adlc.strategies.strategy import Surroundings
 
 _PASS, _UNSURE = Verdict("pass"), Verdict("inconclusive")
 _MAX_HANGS = 3
@@ -52,21 +54,17 @@ _UNSTEADY = (
     "cases prove nothing"
 )
 
-_Position = tuple[int, ...]
-
 
 @dataclass
 class _Progress:
-    """What is known of one seed. `done` are the cases that the second pass can leave out."""
+    """What is known of one seed."""
 
     number: int
     seed: Seed
     is_late: bool
     reuse: Reuse = Reuse.RESTORE
-    profile: Profile | None = None
-    done: set[_Position] = field(default_factory=set)
+    variations: Variations | None = None
     lost: set[tuple[str | None, str]] = field(default_factory=set)
-    failed: set[tuple[str | None, str]] = field(default_factory=set)
     hangs: int = 0
     was_idle: bool = False
     modes: Mapping[str, str | None] = field(default_factory=dict)
@@ -76,25 +74,47 @@ class _Progress:
     # Whether each plain request for a guarded thing is refused.
     refusals: dict[str, bool] = field(default_factory=dict)
 
+    @property
+    def size(self) -> int:
+        return len(self.variations.profile) if self.variations else 0
+
 
 class Examination:
     """It is handed from one worker to the next, so between passes it holds only data."""
 
-    def __init__(self, seeds: Sequence[Seed], around: Surroundings) -> None:
-        self.tool, self._around = seeds[0].tool, around
+    def __init__(self, seeds: Sequence[Seed], around: Surroundings, allowance: Allowance) -> None:
+        self.tool, self._around, self.allowance = seeds[0].tool, around, allowance
         self._seeds = [_Progress(n, seed, seed.is_late) for n, seed in enumerate(seeds)]
         self._suspects, self._trace = Suspects(), Trace()
         self._counts: Counter[str] = Counter()
         self._doubt: str | None = None
         self._is_first_pass = True
-        self.related, self.bystanders = Related(), Bystanders()
+        self.related, self.bystanders, self.evidence = Related(), Bystanders(), Evidence()
         # By host, the flag with which its API tells of a failure.
         self.flags: Mapping[str, str] = {}
 
     @property
     def size(self) -> int:
         """A measure of the work that the second pass has."""
-        return sum(len(each.profile or ()) for each in self._seeds)
+        return sum(each.size for each in self._seeds)
+
+    @property
+    def treatments(self) -> list[Treatment]:
+        return [it for each in self._variations for it in each.treatments.values()]
+
+    @property
+    def shown(self) -> list[Evidence]:
+        """What other tools may go by."""
+        return [each.shown for each in self._variations]
+
+    @property
+    def spared(self) -> set[str]:
+        """The arguments that did not get every case."""
+        return {it for each in self._variations for it in each.spared}
+
+    @property
+    def _variations(self) -> list[Variations]:
+        return [each.variations for each in self._seeds if each.variations]
 
     def result(self) -> ToolResult:
         # A mode is exercised if it is from any seed.
@@ -129,9 +149,10 @@ class Examination:
         self._lab, self._emit = lab, emit
         for progress in self._seeds:
             self._now = progress
-            if self._is_first_pass or progress.profile:
+            if self._is_first_pass or progress.variations:
                 self._with_care()
         if not self._is_first_pass:
+            self.allowance.renew()
             self._steps()
         self._is_first_pass = False
         del self._lab, self._emit
@@ -161,10 +182,12 @@ class Examination:
         cases = chain(wanted, self._arrivals(seed), plan.cases() if settings.has_steps else ())
         try:
             for number, case in enumerate(cases):
+                if not self.allowance.allows():
+                    break
                 if remembers:
                     lab.afresh()
                 if now.hangs < _MAX_HANGS:
-                    self._case(case, (len(best.profile or ()), number))
+                    self._case(case, (best.size, number))
         except ProbeError as error:
             lab.notes.unseen[f"some cases of several steps in {self.tool.name}: {error}"] = None
         lab.leave_nothing()
@@ -191,7 +214,10 @@ class Examination:
     def _fresh_run(self, case: ArenaCase) -> Ledger:
         if self._now.reuse is Reuse.RESTART:
             self._lab.afresh()
+        if not self.allowance.allows():
+            raise ProbeError("its calls were slow")
         seen = self._lab.run(case, self._now.reuse)
+        self.allowance.charge(seen.reply)
         if seen.reply.outcome == "hang":
             raise ProbeError("it hung")
         return seen
@@ -207,7 +233,8 @@ class Examination:
             if (holds := self._once()) or not self._take_more_care(holds is None and not was_fresh):
                 break
             lab.afresh()
-            now.done.clear()
+            if now.variations:
+                now.variations.done.clear()
         lab.leave_nothing()
 
     def _take_more_care(self, may_be_leftovers: bool) -> bool:
@@ -221,7 +248,7 @@ class Examination:
             now.reuse = Reuse.GO_ON if now.reuse is Reuse.RESTORE else Reuse.RESTART
             now.is_late = now.seed.is_late
         else:
-            self._doubt, now.profile = self._doubt or _UNSTEADY, None
+            self._doubt, now.variations = self._doubt or _UNSTEADY, None
             return False
         return True
 
@@ -229,6 +256,7 @@ class Examination:
         """Whether the seed held throughout. None if it did not even work at first."""
         now, seed = self._now, self._now.seed
         was_fresh = self._lab.is_fresh
+        self.allowance.renew()
         # Only this run of the seed is held to a spec, so it starts from just the right state.
         self._lab.distrust()
         first = self._case(seed.case if self._is_first_pass else seed.plain, (), sets_usual=True)
@@ -251,29 +279,49 @@ class Examination:
                 return False
             self._trace.add(self._lab, first, now.reuse, is_plain=True)
             self._make_profile(first)
-        for position, case in self._plan():
+        if now.variations:
+            self._vary(now.variations, first)
+        return self._repeats(first)
+
+    def _vary(self, variations: Variations, first: Ledger) -> None:
+        now = self._now
+        self.allowance.renew()
+        cases = variations.likeliest() if self._is_first_pass else variations.rest(self.evidence)
+        for position, case in cases:
             if now.hangs >= _MAX_HANGS:
                 note = f"the remaining cases of {self.tool.name}: it hung {_MAX_HANGS} times"
                 self._lab.notes.unseen[note] = None
                 break
             # One death is enough to report, and each costs a start of the server.
-            if (case.argument, case.strategy) not in now.lost and self._meets_guard(case):
+            if (case.argument, case.strategy) in now.lost:
+                continue
+            is_affordable = variations.is_vital(position, case) or self.allowance.allows()
+            if is_affordable and self._meets_guard(case):
                 self._variation(case, position, first)
-        return self._repeats(first)
+        if self._is_first_pass:
+            variations.find_treatments()
+        elif self.allowance.has_cut:
+            variations.shown.whole.clear()
+        for name in variations.not_tried:
+            self._lab.notes.unseen[f"{name} was not tried; add --with {name}"] = None
 
     def _make_profile(self, first: Ledger) -> None:
         now, seed = self._now, self._now.seed
         profile: Profile = []
 
         def experiment(case: ArenaCase) -> Ledger | None:
-            seen = self._variation(case, (), first) if now.hangs < _MAX_HANGS else None
+            is_wanted = case.strategy == "unique_word" or self.allowance.allows()
+            if not is_wanted or now.hangs >= _MAX_HANGS:
+                return None
+            seen = self._variation(case, (), first)
             if seen and self._suspects.has_put_off:
                 profile.append(case)
             return seen
 
         around = replace(self._around, knows_sql=self._around.knows_sql or seed.changes_rows)
         profiler = Profiler(seed, first, around, experiment, self._look, profile)
-        now.profile = profile
+        settings = self._lab.target.settings
+        now.variations = Variations(profile, settings, changes_state=seed.changes_state)
         profiler.run()
         self._lab.notes.unseen |= dict.fromkeys(profiler.left_out)
         now.working = profiler.working
@@ -281,7 +329,7 @@ class Examination:
         now.modes = {name: why and hidden(why) for name, why in profiler.modes.items()}
         self._lab.notes.unbounded |= {self.tool.name} if profiler.is_unbounded else set()
         if seed.proposals:
-            planned = [case.call for _, case in self._plan(everything=True)]
+            planned = [case.call for case in now.variations.every()]
             proposed = proposed_cases(profiler.seed, seed.proposals)
             profile += [case for case in proposed if case.call not in planned]
 
@@ -301,29 +349,7 @@ class Examination:
             refusals[key] = seen is not None and is_refused(seen, guarded)
         return refusals[key]
 
-    def _plan(self, *, everything: bool = False) -> Iterator[tuple[_Position, ArenaCase]]:
-        is_brief = self._is_first_pass and not everything
-        added, without = self._lab.target.settings.with_, self._lab.target.settings.without
-        for at, entry in enumerate(self._now.profile or ()):
-            if isinstance(entry, ArenaCase):
-                yield from () if is_brief or entry.strategy in without else [((at,), entry)]
-                continue
-            for rank, strategy in enumerate(strategies().values()):
-                is_moot = any(
-                    (label(entry.pointer), it) in self._now.failed for it in strategy.unless
-                )
-                if strategy.name in without or is_moot:
-                    continue
-                if strategy.name in OPTIONAL and strategy.name not in added:
-                    if any(strategy.cases(entry)):
-                        note = f"{strategy.name} was not tried; add --with {strategy.name}"
-                        self._lab.notes.unseen[note] = None
-                    continue
-                cases = islice(strategy.cases(entry), strategy.likely if is_brief else None)
-                numbered = (((at, rank, number), case) for number, case in enumerate(cases))
-                yield from (each for each in numbered if each[0] not in self._now.done)
-
-    def _variation(self, case: ArenaCase, at: _Position, first: Ledger) -> Ledger | None:
+    def _variation(self, case: ArenaCase, at: Position, first: Ledger) -> Ledger | None:
         seen = self._case(case, at)
         if _missed_failure(seen):
             self._lab.afresh()
@@ -334,8 +360,8 @@ class Examination:
                 self._lab.notes.unseen[note] = None
         if seen and not case.is_timeline:
             self._trace.add(self._lab, seen, self._now.reuse, is_plain=not at)
-        if self._is_first_pass and not self._suspects.has_put_off:
-            self._now.done.add(at)
+        if self._is_first_pass and self._now.variations and not self._suspects.has_put_off:
+            self._now.variations.done.add(at)
         # From the state that this left, a seed that no longer works would let every case pass.
         if self._now.reuse is Reuse.GO_ON and not self._lab.is_fresh:
             was_put_off = self._suspects.has_put_off
@@ -353,7 +379,7 @@ class Examination:
         self._now.was_idle = seed.changes_state and any(idle)
         return not self._now.was_idle and _kind_of(again) == _kind_of(first)
 
-    def _case(self, case: ArenaCase, at: _Position, *, sets_usual: bool = False) -> Ledger | None:
+    def _case(self, case: ArenaCase, at: Position, *, sets_usual: bool = False) -> Ledger | None:
         now, name = self._now, self.tool.name
         if now.is_late or names_requests(case):
             case = replace(case, waits="after_success")
@@ -388,7 +414,9 @@ class Examination:
             is_huge = seen.reply.outcome == "hang" and case.strategy in _OF_SIZES
             now.lost |= {(case.argument, it) for it in (_OF_SIZES if is_huge else [case.strategy])}
             now.hangs += seen.reply.outcome == "hang"
-        now.failed |= {(case.argument, case.strategy) for it in found if it.check.family}
+        self.allowance.charge(seen.reply)
+        if now.variations:
+            now.variations.learn(at, seen, [it.check for it in found])
         may_wait = self._is_first_pass and case.argument is not None
         new = self._suspects.among(self._lab, found, now.seed, now.number, sets_usual, may_wait)
         for suspect in new:

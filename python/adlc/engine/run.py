@@ -20,6 +20,7 @@ from adlc.engine.pool import Pool, processors
 from adlc.engine.real_files import RealFiles, RealFilesChanged
 from adlc.engine.saved import save, without_secrets
 from adlc.engine.selection import select
+from adlc.engine.spending import Allowance, Sharing, left_out
 from adlc.engine.steps.related import Related
 from adlc.engine.surroundings import surroundings
 from adlc.engine.triage import Attempt, Confirmed, Triage
@@ -77,9 +78,13 @@ class Run:
         self._related: dict[str, Related] = {}
         self._bystanders, self._flags = Bystanders(), dict[str, str]()
         self._held_back: list[Examination] = []
+        self._waiting: list[Examination] = []
+        self._sharing: dict[str, Sharing] = {}
+        self._spared: dict[str, int] = {}
+        self._slow: set[str] = set()
         self._finished: list[Examination] = []
         self._causes: set[str] = set()
-        self._searches, self._has_new_tasks = 0, False
+        self._searches, self._first_passes, self._has_new_tasks = 0, 0, False
 
     @property
     def has_started(self) -> bool:
@@ -135,6 +140,7 @@ class Run:
         if self._notes.secret_hosts and not settings.shard:
             unseen.append(advice.about_secret(self._notes.secret_hosts))
         unseen += advice.about_idle_arguments(self._notes.idle_arguments)
+        unseen += left_out(self._spared, [*self._slow])
         rank = {name: number for number, name in enumerate(self._tools)}
         findings = sorted(
             triage.findings.values(),
@@ -233,7 +239,9 @@ class Run:
         if seeded.seeds:
             # The smallest go first, so that a run that is cut short has reached the most tools.
             rank = _FIRST_PASS + len(str(seeded.seeds[0].tool.declared.schema)) / 1e9
-            self._submit(rank, tasks.examine, Examination(seeded.seeds, self._around))
+            allowance = Allowance(len(self._tools))
+            self._submit(rank, tasks.examine, Examination(seeded.seeds, self._around, allowance))
+            self._first_passes += 1
         else:
             self._searches -= 1
             self._related |= seeded.related
@@ -245,21 +253,34 @@ class Run:
     def _examined(self, examination: Examination) -> Iterator[Event]:
         name = examination.tool.name
         is_first_pass, self._tools[name] = self._tools[name] is None, examination.result()
+        self._slow |= {name} if examination.allowance.has_cut else set()
         if is_first_pass:
+            self._first_passes -= 1
             self._held_back.append(examination)
             self._release()
         else:
+            self._spared[name] = len(examination.spared)
+            self._sharing[name].add(name, examination.shown)
+            self._release()
             self._unfinished.remove(name)
             self._finished.append(examination)
             yield ToolFinished(self._tool_result(name))
 
     def _release(self) -> None:
-        """No tool gets its second pass while another has no seed. The longest go first."""
-        while self._held_back and not self._searches:
-            examination = self._held_back.pop(0)
-            examination.related = self._related.get(examination.tool.name, Related())
+        """Second passes, once all have had their first. Leaders go first, and then the longest."""
+        if self._held_back and not (self._searches or self._first_passes):
+            treatments = {it.tool.name: it.treatments for it in self._held_back}
+            self._sharing |= dict.fromkeys(treatments, Sharing(treatments))
+            self._waiting, self._held_back = [*self._waiting, *self._held_back], []
+        for examination in [*self._waiting]:
+            name = examination.tool.name
+            if (evidence := self._sharing[name].evidence_for(name)) is None:
+                continue
+            self._waiting.remove(examination)
+            examination.related, examination.evidence = self._related.get(name, Related()), evidence
             examination.bystanders, examination.flags = self._bystanders, self._flags
-            self._submit(_SECOND_PASS - examination.size / 1e6, tasks.examine, examination)
+            lead = self._sharing[name].is_needed(name) / 2 + examination.size / 1e6
+            self._submit(_SECOND_PASS - lead, tasks.examine, examination)
 
     def _confirm(self, attempt: Attempt) -> None:
         self._submit(

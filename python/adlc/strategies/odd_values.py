@@ -141,7 +141,8 @@ def odd_values(name: str, original: Original, most: int | None = None) -> list[A
 
 
 def _declare(name: str) -> None:
-    @strategy(Kind.ODD_VALUE, name=name, likely=0)
+    # What a server says of a wrong type tells which validator the argument goes through.
+    @strategy(Kind.ODD_VALUE, name=name, likely=int(name == "type_confusion"))
     def variations(argument: Argument) -> Iterator[Variation]:
         schema, sent, pointer = argument.tool.schema, argument.sent, argument.pointer
         value = argument.value

@@ -31,6 +31,7 @@ _ALONE = 16
 _AFTER_SETUP = 40
 _CHAINS = 3
 _MAX_SETUP = 12
+_MAX_MAKERS = 10
 
 
 class Seeder:
@@ -116,7 +117,9 @@ class Seeder:
             ]
             if any(is_guarded(self._tools[name]) for name in wanted):
                 makers += [name for name, tool in self._tools.items() if tool.kind == "reads"]
-            yield from self._each_alone([name for name in makers if name not in wanted])
+            needy = [self._tools[name] for name in wanted if self._needs_setup(name)]
+            makers = _nearest([self._tools[name] for name in makers if name not in wanted], needy)
+            yield from self._each_alone(makers)
             names = [name for name in self._tools if name in wanted or name in makers]
         for _ in range(_ROUNDS):
             for name in sorted(names, key=self._makers_first):
@@ -272,6 +275,19 @@ class Seeder:
             and any(map(opens_guard, chain[-1].returned))
             and all(seed.tool.name != tool.name for seed in chain)
         ]
+
+
+def _nearest(makers: Sequence[ToolProfile], needy: Sequence[ToolProfile]) -> list[str]:
+    """For each needy tool, the few whose names have the most in common with it."""
+
+    def nearness(maker: ToolProfile, tool: ToolProfile) -> float:
+        taken = {singular(word) for name in tool.argument_names for word in words(name)}
+        shared = 2 * len(maker.nouns & tool.nouns) + len(maker.nouns & taken)
+        return shared + 3 * (maker.saves or maker.opens) - 0.1 * len(maker.nouns)
+
+    ranked = (sorted(makers, key=lambda it: -nearness(it, tool)) for tool in needy)
+    chosen = {it.name for each in ranked for it in each[:_MAX_MAKERS]}
+    return [it.name for it in makers if it.name in chosen]
 
 
 def _may_make(seed: Seed) -> bool:
