@@ -15,7 +15,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 CACHE = Path(__file__).resolve().parent.parent / ".cache" / "servers"
 
@@ -32,6 +32,8 @@ class Server:
     env: Mapping[str, str] = field(default_factory=dict)
     needs: Sequence[str] = ()  # programs from conda-forge
     files: Mapping[str, str] = field(default_factory=dict)  # to be written where adlc is run
+    options: Sequence[str] = ()  # of adlc's, without which it cannot work
+    builds: Sequence[str] = ()  # npm packages whose install scripts it needs
 
 
 _OLD_GIT = ("mcp<2", "gitpython==3.1.45")
@@ -45,6 +47,15 @@ name = "execute_sql"
 source = "sample"
 readonly = true
 """
+
+_NODE = ("nodejs=24",)
+_GOOGLE_CLIENT = '{"installed": {"client_id": "sample", "client_secret": "sample"}}'
+_ESLINT = 'export default [{rules: {"no-unused-vars": "error", semi: "error"}}];\n'
+
+
+def _npm(package: str, version: str, program: str, arguments: str = "", **more: Any) -> Server:
+    return Server("npm", package, program, arguments, {version: ()}, needs=_NODE, **more)
+
 
 SERVERS = {
     "filesystem": Server(
@@ -274,6 +285,96 @@ SERVERS = {
         "",
         {"1.2.3": ()},
     ),
+    "playwright": _npm(
+        "@playwright/mcp",
+        "0.0.83",
+        "cli.js",
+        "--headless --no-sandbox --executable-path /usr/bin/chromium",
+    ),
+    "context7": _npm(
+        "@upstash/context7-mcp", "4.1.1", "dist/index.js", env={"CONTEXT7_API_KEY": "{secret}"}
+    ),
+    "thinking": _npm(
+        "@modelcontextprotocol/server-sequential-thinking", "2026.8.31", "dist/index.js"
+    ),
+    "azure-devops": _npm(
+        "@azure-devops/mcp",
+        "2.10.0",
+        "dist/index.js",
+        "contoso --authentication envvar",
+        env={"ADO_MCP_AUTH_TOKEN": "{secret}"},
+    ),
+    "supabase": _npm(
+        "@supabase/mcp-server-supabase",
+        "0.13.0",
+        "dist/cli.js",
+        env={"SUPABASE_ACCESS_TOKEN": "{secret}"},
+    ),
+    "everything": _npm("@modelcontextprotocol/server-everything", "2026.8.31", "dist/index.js"),
+    "gmail": _npm(
+        "@gongrzhe/server-gmail-autoauth-mcp",
+        "1.1.11",
+        "dist/index.js",
+        files={
+            "home/.gmail-mcp/gcp-oauth.keys.json": _GOOGLE_CLIENT,
+            "home/.gmail-mcp/credentials.json": '{"access_token": "sample", "refresh_token": "sample"}',
+        },
+        options=("--home=home",),
+    ),
+    "n8n": _npm(
+        "n8n-mcp",
+        "2.87.0",
+        "dist/mcp/stdio-wrapper.js",
+        env={"MCP_MODE": "stdio", "N8N_API_URL": "https://n8n.invalid", "N8N_API_KEY": "{secret}"},
+    ),
+    "mongodb": _npm(
+        "mongodb-mcp-server",
+        "3.0.4",
+        "dist/esm/index.js",
+        env={"MDB_MCP_CONNECTION_STRING": "mongodb://localhost:27017/myDatabase"},
+    ),
+    "stripe": _npm(
+        "@stripe/mcp", "0.3.3", "dist/index.js", env={"STRIPE_SECRET_KEY": "sk_test_{secret}"}
+    ),
+    "sentry": _npm(
+        "@sentry/mcp-server", "0.39.0", "dist/index.js", env={"SENTRY_ACCESS_TOKEN": "{secret}"}
+    ),
+    "eslint": _npm(
+        "@eslint/mcp",
+        "0.3.13",
+        "src/mcp-cli.js",
+        files={"fixture/eslint.config.mjs": _ESLINT, "fixture/sample.js": "var unused = 1\n"},
+        options=("--fixture=fixture",),
+    ),
+    "kubernetes": _npm("mcp-server-kubernetes", "4.1.7", "dist/index.js"),
+    "qdrant": Server(
+        "pypi",
+        "mcp-server-qdrant",
+        "mcp-server-qdrant",
+        "",
+        {"0.8.1": ()},
+        {"QDRANT_LOCAL_PATH": "{workspace}/qdrant", "COLLECTION_NAME": "notes"},
+    ),
+    "aws-api": Server(
+        "pypi",
+        "awslabs.aws-api-mcp-server",
+        "awslabs.aws-api-mcp-server",
+        "",
+        {"1.5.6": ()},
+        {
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "sample",
+            "AWS_SECRET_ACCESS_KEY": "{secret}",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        },
+    ),
+    "duckdb-ktanaka": Server(
+        "pypi",
+        "mcp-server-duckdb",
+        "mcp-server-duckdb",
+        "--db-path {workspace}/data.duckdb",
+        {"1.1.0": ("mcp<2",)},
+    ),
 }
 
 
@@ -293,7 +394,7 @@ def command(name: str, version: str | None = None) -> list[str]:
         folder = install("pypi", f"{server.package}=={version}", *beside)
         program = [str(folder / "bin" / server.program)]
     options = [word for key, value in env.items() for word in ("--env", f"{key}={value}")]
-    return [*options, "--", *program, *server.arguments.split()]
+    return [*server.options, *options, "--", *program, *server.arguments.split()]
 
 
 def offline(words: Sequence[str]) -> list[str]:

@@ -106,6 +106,7 @@ def new_result(
     """The JSON result of the real command line. `more` are further arguments of the server."""
     with tempfile.TemporaryDirectory() as folder:
         for name, text in servers.SERVERS[server].files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text)
         words = [python, "-m", "adlc", "test", "--json", "result.json", *options]
         words += [*servers.command(server, version), *more]
