@@ -53,9 +53,10 @@ def _in_same_record(seen: Ledger, key: tuple[str, str], last: Any, at: Pointer) 
     if key not in written:
         return ABSENT if seen.edits else value_at(last, at)
     # A tool that adds may POST to the thing which it adds to, as in `POST /statuses/{commit}`.
+    tool = guessed(seen).tool
+    adds = tool.kind == "creates" and tool.verb != "set"
     is_action = any(
-        (it.method == "PUT" and not edit.old.get("id"))
-        or (it.method == "POST" and guessed(seen).tool.should_add)
+        (it.method == "PUT" and not edit.old.get("id")) or (it.method == "POST" and adds)
         for it, edit in seen.edits
         if edit.old
     )

@@ -144,6 +144,12 @@ def list_offers(page: int):
     return json.dumps(send("GET", f"/offers?{'decimals' if FLAWED else 'pageNo'}={int(page)}"))
 
 
+@offer("traps", schema=taking("commit", commit=TEXT, note=TEXT))
+def create_status(commit, note=None):
+    """Create or update the status of a commit."""
+    send("POST", f"/statuses/{segment(commit)}", {"note": note} if note else {})
+
+
 @offer("traps")
 def add_bike(name: str, brand: str = ""):
     send("POST", "/bikes", {"name": name})
