@@ -178,6 +178,8 @@ def test_the_names_that_a_description_says_nothing_of():
     listed = {"properties": {"name": TEXT}}
     assert recorded(sent, taking(listed)).unlisted == {"dry", "active"}
     assert recorded(sent, taking({**listed, "additionalProperties": True})).unlisted == {"dry"}
+    wrapped = request("POST /items", {"item": {"name": "a", "dueDate": "b"}})
+    assert recorded(wrapped, taking({"properties": {"item": listed}})).unlisted == {"item.dueDate"}
 
 
 def closed(**fields):

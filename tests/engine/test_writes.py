@@ -31,6 +31,9 @@ FAULTS = {
         ("value_changed", "create_offer", "text", "long_text"),
         ("value_changed", "create_offer", "price", "fraction"),
         ("value_changed", "create_offer", "start_time", "zoned_time"),
+        ("value_changed", "log_payment", "dollars", "fraction"),
+        ("value_changed", "log_payment", "end_time", "zoned_time"),
+        ("argument_dropped", "add_tags", "tags", "added_entry"),
         ("value_changed", "add_block", "content", "markup"),
         ("argument_dropped", "list_offers", "page", "other_value"),
         ("argument_dropped", "create_offer", "tags", "second_entry"),
@@ -86,6 +89,7 @@ def test_an_argument_that_takes_another_way_is_not_dropped():
     result = arrivals("traps")
     assert found(result) == set()
     assert any("set_login(password)" in it and "redacts" in it for it in result.unseen)
+    assert any("PUT of credit_points" in it for it in result.unseen)
     assert any("add_user(passphrase)" in it for it in result.unseen)
 
 

@@ -13,7 +13,7 @@ from urllib.parse import parse_qs
 
 from adlc.api.openapi_routes import Description, Route, is_json, json_schema_in, listed, mapping
 from adlc.mcp.schema import Node
-from adlc.model.pointer import Pointer, label
+from adlc.model.pointer import Pointer, label, walk
 from adlc.model.request import Objection, Request
 from adlc.model.secret import REDACTED
 
@@ -78,11 +78,7 @@ def unlisted_in(request: Request, description: Description, route: Route) -> fro
             known = {it["name"].partition("[")[0] for it in query}
             sent = parse_qs(request.target.partition("?")[2], keep_blank_values=True)
             names |= {it for it in sent if it.partition("[")[0] not in known}
-        parts = reader.parts([json_schema_in(body)])
-        parts += reader.parts([it for options in _unions(parts) for it in options])
-        is_settled = any(it.keys() & _OF_OTHER_FIELDS for it in parts)
-        if isinstance(request.json, dict) and _names(parts) and not is_settled:
-            names |= request.json.keys() - _names(parts)
+        names |= {*reader.unlisted([json_schema_in(body)], request.json, ())}
     return frozenset(names)
 
 
@@ -178,6 +174,17 @@ class _Reader:
                     found[id(node)] = {it: node.get(it) for it in ("nullable", "readOnly")}
             waiting += listed(found[id(node)].get("allOf"))
         return [*found.values()]
+
+    def unlisted(self, nodes: list[Any], value: Any, at: Pointer) -> Iterator[str]:
+        parts = self.parts(nodes)
+        parts += self.parts([it for options in _unions(parts) for it in options])
+        is_open = not _names(parts) or any(it.keys() & _OF_OTHER_FIELDS for it in parts)
+        for name, item in value.items() if isinstance(value, dict) else ():
+            if name in _names(parts):
+                yield from self.unlisted(_children(parts, name), item, (*at, name))
+            elif not is_open:
+                inside = (pointer for pointer, _ in walk(item, 0, (*at, name)))
+                yield from map(label, ((*at, name), *inside))
 
     def has_flag(self, parts: list[Node], name: str, *flags: str) -> bool:
         inner = self.parts(_children(parts, name))

@@ -7,12 +7,12 @@ from enum import Enum, auto
 from typing import Any
 
 from adlc.checks.check import Controls, Failure, Ruling, check
-from adlc.checks.empty_values import not_cleared
+from adlc.checks.empty_values import not_cleared, not_kept
 from adlc.checks.misnamed import misnamed
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import Output
-from adlc.model.oracle import Arrives, Clears, Matters
+from adlc.model.oracle import AddsEntry, Arrives, Clears, Matters
 from adlc.model.pointer import Pointer, replaced, value_at
 from adlc.model.records import masked
 from adlc.model.secret import REDACTED
@@ -70,7 +70,7 @@ def why_unseen(seen: Ledger) -> str | None:
 @check(
     "warning",
     "the call succeeded, and an argument had no effect",
-    "The schema takes the argument, and the code never passes it on. Send it, or remove it.",
+    "The code does not pass the argument on, or writes over it. Send it, or remove it.",
     cause=lambda seen, _: (
         f"empty values in {seen.tool.name}"
         if seen.case.oracle(Clears)
@@ -82,6 +82,8 @@ def why_unseen(seen: Ledger) -> str | None:
 def argument_dropped(seen: Ledger, controls: Controls) -> Ruling:
     case = seen.case
     matters, clears, arrives = case.oracle(Matters), case.oracle(Clears), case.oracle(Arrives)
+    if case.oracle(AddsEntry):
+        return not_kept(seen)
     if not (matters or clears or arrives) or not guessed(seen).succeeded:
         return None
     if clears:

@@ -17,7 +17,7 @@ from adlc.checks.check import (
 from adlc.checks.explanations import Account
 from adlc.checks.other_values import try_other_values, try_plain_value
 from adlc.checks.outside import aimed_writes, broken_promises
-from adlc.checks.own_item import damage_to_own_item
+from adlc.checks.own_item import assumed_merge, damage_to_own_item
 from adlc.guess.about import guessed
 from adlc.ledger.alterations import Alteration, Owner, texts_in
 from adlc.ledger.ledger import Ledger
@@ -74,7 +74,7 @@ def collateral_change(seen: Ledger, controls: Controls) -> Ruling:
     ruling = _of_bystanders(seen, account, controls) if has_changed else None
     if isinstance(ruling, Failure) and ruling.severity is None:
         return ruling
-    return damage_to_own_item(seen, account, controls) or ruling
+    return damage_to_own_item(seen, account, controls) or ruling or assumed_merge(seen)
 
 
 def harms_to_judge(seen: Ledger, account: Account) -> list[Alteration]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from adlc.checks.arrival import Influence, influence, why_unseen
@@ -11,13 +11,14 @@ from adlc.checks.check import Controls, Explained, Failure, Ruling, check
 from adlc.checks.content import decodings
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.output import Output
+from adlc.ledger.output import Output, as_sent
 from adlc.model.oracle import Arrives
 from adlc.model.pointer import Pointer, replaced, value_at
 from adlc.strategies.arrival import EAST, END, MARK, MARKUP, WEST
 
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00:?00)?)?(?![T\d]| \d)")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
+_SINCE_1970 = re.compile(r"\d{10}(\d{3})?(\.0)?")
 _CURES = {
     "long_number": "The text is turned into a floating-point number. Pass an id on as text.",
     "calendar_date": "It is read in one time zone and written in another. Pass it on as text.",
@@ -66,7 +67,7 @@ def _lost_markup(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure 
     """A tool may turn Markdown into blocks of its own, if these still tell such texts apart."""
     if not Output(seen).holds(MARK) or why_unseen(seen):
         return None
-    for plainer in (MARKUP.removeprefix("1. "), f"1. {MARK}"):
+    for plainer in (MARKUP.replace("1.", "-"), MARKUP.removeprefix("1. "), f"1. {MARK}"):
         if influence(seen, pointer, plainer, controls) is Influence.NONE:
             detail = f"`{seen.case.argument}` was {MARKUP!r}, and arrived just as {plainer!r} does"
             return Failure(detail, seen.outputs, advice=_CURES["markup"])
@@ -91,6 +92,10 @@ def _other_time(value: str, output: Output) -> str | None:
         with suppress(ValueError):
             if abs((time := datetime.fromisoformat(written)).date() - meant.date()).days < 2:
                 near[written] = time
+    for digits in filter(_SINCE_1970.fullmatch, output.values):
+        near[digits] = time = datetime.fromtimestamp(int(digits[:10]), UTC)
+        if abs(time - meant).days >= 2:
+            del near[digits]
     is_wrong = near and all(it.tzinfo and it != meant for it in near.values())
     return next(iter(near)) if is_wrong else None
 
@@ -107,7 +112,7 @@ def _garbled(value: str, output: Output) -> str | None:
 
 
 def _whole_part(value: float, output: Output) -> str | None:
-    return str(int(value)) if str(int(value)) in output.values else None
+    return as_sent(int(value), output)
 
 
 _OTHER: dict[str, Callable[[Any, Output], str | None]] = {

@@ -1,4 +1,4 @@
-"""Whether 0, false, an empty text or an empty list is stored, as another value is."""
+"""What a second call leaves in a field: 0, false, an empty text or list, or one more entry."""
 
 import json
 from dataclasses import replace
@@ -8,12 +8,24 @@ from adlc.checks.check import Controls, Failure
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import Output, is_same, records_written
-from adlc.model.pointer import ABSENT, Pointer, key_of, label, value_at, walk, words
+from adlc.model.pointer import (
+    ABSENT,
+    Pointer,
+    key_of,
+    label,
+    replaced,
+    value_at,
+    walk,
+    with_strings,
+    words,
+)
+from adlc.strategies.arrival import MARK, SECOND
 
 _FALSY = (
-    "The value is tested for truth, so 0, false, an empty text and an empty list count as left "
-    "out. Compare it with undefined or None."
+    "Most likely the value is tested for truth, so 0, false, an empty text and an empty list "
+    "count as left out. Compare it with undefined or None."
 )
+_REPLACED = "The list is set, not added to. Write back the old entries with the new."
 _ZEROS = (0, "0", "0.0", "false", "False")
 
 
@@ -31,6 +43,7 @@ def not_cleared(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure |
                 has_sent_more = Output(seen).sent - Output(first).sent
                 is_kept = now == value_at(new, at) and not has_sent_more
                 is_wrong = is_kept or (empty == 0 and now is None)
+                is_wrong = is_wrong and not _adds_up(seen, pointer, full, key, at, controls)
             if is_wrong:
                 state = "still " if now == value_at(new, at) else ""
                 detail = (
@@ -39,6 +52,35 @@ def not_cleared(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure |
                 )
                 return Failure(detail, seen.outputs, advice=_FALSY)
     return None
+
+
+def not_kept(seen: Ledger) -> Failure | None:
+    """Only for a tool that reads the list first. Otherwise the API may be the one that adds."""
+    has_read = any(it.method == "GET" for it in seen.own_requests)
+    for request, (key, old, new) in seen.edits if has_read and guessed(seen).succeeded else ():
+        for at, was in walk(old, items=0):
+            is_lost = was == [MARK] and value_at(new, at) == [SECOND]
+            if is_lost and "add" not in words(label(at)) and not guessed(seen).says_it_replaces:
+                detail = f"the entry that the call before added to `{label(at)}` of {key} is gone"
+                return Failure(detail, (request,), advice=_REPLACED)
+    return None
+
+
+def _adds_up(
+    seen: Ledger, pointer: Pointer, full: Any, key: tuple[str, str], at: Pointer, controls: Controls
+) -> bool:
+    """To a sum or a growing list, an empty value rightly does nothing."""
+    again = with_strings(full, lambda text: text.replace(MARK, SECOND))
+    case = seen.case.with_arguments(replaced(seen.case.call.arguments, pointer, again))
+    written = records_written(controls(replace(case, oracles=()), 0))
+    if key not in written or full is True:
+        return False
+    now = value_at(written[key][1], at)
+    return (
+        is_same(now, 2 * full)
+        if isinstance(full, int | float)
+        else MARK in str(now) and SECOND in str(now)
+    )
 
 
 def _in_new_record(seen: Ledger, store: str, at: Pointer) -> Any:

@@ -38,13 +38,16 @@ def list_cut(seen: Ledger, controls: Controls) -> Ruling:
         if not lists_in(answer.body) or len(asked) != 1:
             continue
         request = asked[0][0]
+        if request.edit and guessed(seen).tool.writes:
+            continue
         if request.described and not request.described.has_pages:
             continue
         if guessed(seen).tells_of_more:
             return Explained(f"{seen.tool.name} fetches one page, and says that there may be more")
         if not _has_pages(seen, request, answer, controls):
             return NotJudged(
-                "whether a list has more pages, where nothing shows that its API has pages"
+                f"whether the list in {seen.tool.name} has more pages: nothing shows that its API "
+                "has pages"
             )
         detail = f"the answer to {request.method} {request.path} pointed to a second page"
         return Failure(detail, (request,))

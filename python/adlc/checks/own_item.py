@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from adlc.api.records import TWIN_IDS, TWIN_NAME, must_keep
-from adlc.checks.check import Controls, Failure, about
+from adlc.api.records import TWIN_IDS, TWIN_NAME, UNKNOWN_FIELD, must_keep
+from adlc.checks.check import Controls, Failure, NotJudged, about
 from adlc.checks.explanations import Account
 from adlc.guess.about import guessed
 from adlc.ledger.delta import changes_of, listed
@@ -13,6 +13,7 @@ from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.finding import Severity
 from adlc.model.oracle import Distinct, Keeps, NamesNothing, NamesTwo, Odd, Spares
 from adlc.model.pointer import replaced, strings, value_at
+from adlc.model.request import Described
 from adlc.model.step import Restart
 
 _IN_THE_WAY = (
@@ -72,6 +73,18 @@ def _lost_field(seen: Ledger) -> Failure | None:
         if lost and not guessed(seen).says_it_replaces:
             detail = f"its PUT replaced {key} with a record that lacks the field `{lost[0]}`"
             return Failure(detail, (request,), "warning", _WRITTEN_BACK)
+    return None
+
+
+def assumed_merge(seen: Ledger) -> NotJudged | None:
+    """The tool read a record, and its PUT has only some of it."""
+    for request, (_, old, _) in seen.edits:
+        is_open = request.method == "PUT" and (request.described or Described("")).put == "unknown"
+        if is_open and must_keep(old or {}) and UNKNOWN_FIELD not in request.body:
+            return NotJudged(
+                f"whether the PUT of {seen.tool.name} loses the fields that it read and left out: "
+                "the stand-in took it to merge. --openapi settles that"
+            )
     return None
 
 

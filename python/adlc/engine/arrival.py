@@ -11,18 +11,18 @@ from adlc.checks.misnamed import misnamed
 from adlc.engine.arguments import is_path_like
 from adlc.guess.about import guessed
 from adlc.guess.arguments import is_command, is_statement, words_for
-from adlc.guess.arrival import is_of_manner, says_it_is_ignored
+from adlc.guess.arrival import is_filter, is_of_manner, says_it_is_ignored
 from adlc.guess.replies import is_invalid
 from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.builder import Builder
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.output import Output, is_same, records_written, shows_records
+from adlc.ledger.output import Output, as_sent, records_written, shows_records
 from adlc.mcp.declared import DeclaredTool
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import Matters
 from adlc.model.placeholders import has_placeholder
 from adlc.model.pointer import ABSENT, Pointer, key_of, label, replaced, value_at, walk
-from adlc.strategies.arrival import NUMBER, emptied, exact_values, sign_of, text_values
+from adlc.strategies.arrival import NUMBER, added_to, emptied, exact_values, sign_of, text_values
 
 MAX_ARGUMENTS = 80
 _MAX_DEPTH = 5
@@ -92,7 +92,7 @@ class Arrivals:
             return
         if not guessed(seen := self._with(case, pointer, values[0])).succeeded:
             return
-        has_arrived = not is_flag and any(is_same(it, values[0]) for it in Output(seen).values)
+        has_arrived = not is_flag and as_sent(values[0], Output(seen)) is not None
         other = False if is_flag else next((it for it in values[::-1] if it != values[0]), given)
         if misnamed(seen, pointer, other, self._run):
             yield _mattering(seen, pointer, other)
@@ -126,6 +126,8 @@ class Arrivals:
         yield from exact_values(seen.case, self._builder, pointer, is_whole=is_whole)
         if is_whole:
             yield from emptied(seen.case, self._builder, pointer)
+        if is_whole and guessed(seen).tool.kind == "creates" and seen.edits:
+            yield from added_to(seen.case, pointer)
 
     def _idle_value(self, seen: Ledger, pointer: Pointer, values: Sequence[str]) -> str | None:
         """One that does the same as the value in `seen`, if no value does anything in any call."""
@@ -186,7 +188,7 @@ class Arrivals:
         node = seen.tool.schema.at(seen.arguments, pointer)
         if says_it_is_ignored(key_of(pointer), node, seen.reply.text):
             return "the tool says that it is ignored"
-        is_choice = "enum" in node
+        is_choice = "enum" in node and not is_filter(key_of(pointer))
         if is_of_manner(key_of(pointer)) or (is_reader and (is_choice or not shows_records(seen))):
             return "it may act only on an answer that the stand-in does not give"
         if not _is_declared(seen.tool, seen.arguments, pointer):

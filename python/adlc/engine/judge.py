@@ -159,7 +159,7 @@ def finding_of(lab: Lab, failure: FailedCheck, seed: str | None = None) -> Findi
         meant=plain(found.meant),
         sent=tuple(plain(str(each)) for each in seen.requests[:MAX_REQUESTS]),
         touched=tuple(plain(str(each)) for each in _worth_showing(failure)[:MAX_REQUESTS]),
-        paths=tuple(plain(effect.place) for effect in failure.effects[:MAX_CHANGES]),
+        paths=tuple(dict.fromkeys(plain(it.place) for it in failure.effects[:MAX_CHANGES])),
         records=tuple(map(plain, islice(_records(seen), MAX_CHANGES))),
         outcomes=tuple(
             tuple(

@@ -105,6 +105,12 @@ def is_same(one: Any, other: Any) -> bool:
     return str(one).removesuffix(".0") == str(other).removesuffix(".0")
 
 
+def as_sent(number: int, output: Output) -> str | None:
+    """The value that is this number, perhaps in a smaller unit such as cents."""
+    forms = [number * factor for factor in (1, 60, 100, 1_000)]
+    return next((it for it in output.values if any(is_same(it, form) for form in forms)), None)
+
+
 def records_written(seen: Ledger) -> Written:
     """A request may write one and change nothing."""
     remote = {("", edit.key): (edit.old, edit.new) for _, edit in seen.edits}

@@ -299,6 +299,11 @@ class Arrives(Oracle):
 
 
 @dataclass(frozen=True)
+class AddsEntry(Oracle):
+    """The call before has added an entry to a list, and this one is to add another."""
+
+
+@dataclass(frozen=True)
 class HasNextPage(Oracle):
     """Each list that the stand-in answers with has a second page."""
 

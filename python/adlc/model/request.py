@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, parse_qsl, unquote
 
 from adlc.model import graphql
 from adlc.model.ignore import PathRules
-from adlc.model.pointer import walk
+from adlc.model.pointer import label, walk
 from adlc.model.text import printable
 
 DECOY = "{decoy}"
@@ -151,8 +151,9 @@ class Request:
 
     @cached_property
     def named_values(self) -> dict[str, Any]:
-        """Its query's parameters, and the top fields of its body. Any other body has no name."""
-        fields = self.json if isinstance(self.json, dict) else {"": self.body}
+        """Its query's parameters, and the fields of a JSON body. Any other body has no name."""
+        found = walk(self.json, items=0) if isinstance(self.json, dict) else [((), self.body)]
+        fields = {label(at): value for at, value in found if not isinstance(value, dict)}
         return {**parse_qs(self.target.partition("?")[2], keep_blank_values=True), **fields}
 
     @cached_property

@@ -9,7 +9,7 @@ OF_STEPS = (
 OF_BYSTANDERS = ("other_item", "second_item", "alike_names")
 
 OF_ARRIVAL = (
-    *("other_value", "empty_value", "second_entry", "long_number", "calendar_date"),
+    *("other_value", "empty_value", "second_entry", "added_entry", "long_number", "calendar_date"),
     *("zoned_time", "long_text", "foreign_text", "markup", "fraction"),
 )
 """They follow one argument into a request, a file or a row."""

@@ -12,7 +12,7 @@ from adlc.guess.seeds.examples import is_harmless
 from adlc.mcp.schema import Node, Schema
 from adlc.model.case import ArenaCase
 from adlc.model.names import WORD
-from adlc.model.oracle import Arrives, Clears, Form, Oracle
+from adlc.model.oracle import AddsEntry, Arrives, Clears, Form, Oracle
 from adlc.model.pointer import Pointer, key_of, label, replaced, value_at, with_strings
 
 MARK, END, SECOND = "adlcword", "adlcend", "adlcsecond"
@@ -105,6 +105,14 @@ def emptied(base: ArenaCase, builder: Builder, pointer: Pointer) -> Iterator[Are
     if _allows(node, empty) and not is_for_nothing:
         twice = replace(base, steps=(*base.steps, base.call))
         yield _case(twice, at, changed, "empty_value", Clears(at))
+
+
+def added_to(base: ArenaCase, pointer: Pointer) -> Iterator[ArenaCase]:
+    """The call that adds an entry to a record's list, and then one that adds another."""
+    if pointer[-1] == 0 and value_at(base.call.arguments, pointer) == MARK:
+        twice = replace(base, steps=(*base.steps, base.call))
+        changed = replaced(base.call.arguments, pointer, SECOND)
+        yield _case(twice, pointer[:-1], changed, "added_entry", AddsEntry())
 
 
 def _allows(node: Node, value: Any) -> bool:

@@ -133,6 +133,20 @@ def create_offer(name, text="", price=1, start_time="", tags=(), priority=None):
     send("POST", "/offers", {**fields, "start": start_time})
 
 
+@offer("values", schema=taking("dollars", "end_time", dollars={"type": "number"}, end_time=TEXT))
+def log_payment(dollars, end_time):
+    time = datetime.fromisoformat(end_time)
+    time = time.replace(tzinfo=UTC) if FLAWED or not time.tzinfo else time
+    cents = int(dollars) * 100 if FLAWED else round(dollars * 100)
+    send("POST", "/payments", {"cents": cents, "at": int(time.timestamp())})
+
+
+@offer("values", schema=taking("id", "tags", id=TEXT, tags={"type": "array", "items": TEXT}))
+def add_tags(id, tags):
+    offer = send("GET", route := f"/offers/{segment(id)}")
+    send("PATCH", route, {"tags": [*([] if FLAWED else offer.get("tags", [])), *tags]})
+
+
 @offer("values")
 def add_block(content: str):
     is_numbered, text = content.startswith("1. "), content.removeprefix("1. ")
@@ -148,6 +162,12 @@ def list_offers(page: int):
 def create_status(commit, note=None):
     """Create or update the status of a commit."""
     send("POST", f"/statuses/{segment(commit)}", {"note": note} if note else {})
+
+
+@offer("traps")
+def credit_points(id: str, points: int):
+    account = send("GET", route := f"/accounts/{segment(id)}")
+    send("PUT", route, {"points": account.get("points", 0) + points})
 
 
 @offer("traps")
