@@ -22,6 +22,7 @@ LAYERS = """
     strategies
     guess
     ledger
+    databases
     sandbox
     api
     arena mcp
@@ -31,7 +32,7 @@ LAYERS = """
 """
 LEVEL = {part: n for n, line in enumerate(LAYERS.splitlines()) for part in line.split()}
 LOADERS = ("import_module", "__import__")
-HEAVY = {"numpy", "click", "rich", "httpx", "jinja2", "psycopg"}
+HEAVY = {"numpy", "click", "rich", "httpx", "jinja2", "psycopg", "pymysql", "pymongo", "redis"}
 
 
 def part_of(module):

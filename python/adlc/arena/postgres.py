@@ -32,7 +32,7 @@ DELETE FROM public.items;
 INSERT INTO public.items VALUES (1, 'apple', 3), (2, 'pear', 5), (3, 'plum', 8);
 SELECT setval('public.items_id_seq', 3);
 """
-_EMPTY_SCHEMAS = """
+EMPTY_SCHEMAS = """
 DO $$ DECLARE name text; BEGIN
   FOR name IN SELECT nspname FROM pg_namespace
       WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' LOOP
@@ -145,7 +145,7 @@ class ThrowawayDatabase:
         # Sessions keep the settings that they started with, so those need new sessions.
         if "@database" in change.modified:
             return False
-        scripts = [_EMPTY_SCHEMAS + _TABLE + _ROWS]
+        scripts = [EMPTY_SCHEMAS + _TABLE + _ROWS]
         if (quick := _quick_repair(change, now)) is not None:
             scripts.insert(0, quick)
         for script in scripts:

@@ -42,6 +42,9 @@ class Selection:
         texts = (it.strip() for _, it in leaves if isinstance(it, str) and len(it) < _LONGEST)
         self.texts = [text for text in dict.fromkeys((*texts, *keys)) if text]
         self.numbers = [(key_of(at), it) for at, it in leaves if type(it) in (int, float)]
+        # The words of a database's command, and the strings of a document that is given as text.
+        phrases = (text for text in self.texts if text != odd and re.search(r'[ "]', text))
+        self._quoted = {it.casefold() for text in phrases for it in re.findall(r'[^\s"]+', text)}
         self._paths = {path for text in self.texts for path in self._as_paths(text)}
         # Their id is that of the record that the call names, and they belong to another.
         self._of_other_parents = {it for it in altered if self._is_of_other_parent(it)}
@@ -113,6 +116,8 @@ class Selection:
         own = unquote(it.record.rpartition("/")[2])
         cells = {cell.casefold() for cell in (own, *texts_in(fields))}
         found: set[object] = {text for text in self.texts if text.casefold() in cells}
+        if isinstance(it.effect, RowChange) and it.effect.old is not None:
+            found |= self._quoted & cells
         for key, number in self.numbers:
             last = "".join(words(key)[-1:]).removesuffix("s")
             is_id = last == "id" and str(number) == own and self._may_be_id_of(key, it)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from urllib.parse import unquote
 
 # Each kind of database, as URL schemes and the names of variables spell it, and its usual port.
@@ -58,12 +59,16 @@ class Address:
     """`host` is a name, an IP address or a socket's path. `port` is empty if it is not known.
 
     Unless `is_clear`, part of a password may have been taken for the host, so never show it.
+    `usual_port` is that of its kind of database, if that is known. Unless it `is_named`, its
+    `database` is only the user's name, which PostgreSQL falls back on.
     """
 
     host: str
     port: str
     database: str = ""
     is_clear: bool = True
+    usual_port: str = field(default="", compare=False)
+    is_named: bool = field(default=False, compare=False)
 
 
 def in_text(text: str) -> Iterator[Address]:
@@ -78,7 +83,7 @@ def in_text(text: str) -> Iterator[Address]:
     pairs = _pairs(outside_urls)
     is_libpq = re.search(r"(?<![\w-])dbname *=", outside_urls)
     has_login = "host" in pairs and ("user" in pairs or _names_database(outside_urls))
-    if is_libpq or has_login or ("host" in pairs and _is_usual(pairs.get("port"))):
+    if is_libpq or has_login or ("host" in pairs and is_usual_port(pairs.get("port"))):
         # In ADO.NET's `Server=host,1433` a comma comes before the port.
         pairs["host"] = re.sub(r",(?=\d+$)", ":", pairs.get("host", ""))
         yield from _listed(pairs, "5432" if is_libpq and ";" not in text else "")
@@ -133,7 +138,11 @@ def in_settings(settings: Mapping[str, str], texts: str) -> Iterator[tuple[str, 
                 given["host"], is_database = given["url"], True
         else:
             # A plain --host is as often where the server itself listens.
-            is_database = _is_usual(given.get("port")) or given.keys() >= {"host", "name", "user"}
+            is_database = is_usual_port(given.get("port")) or given.keys() >= {
+                "host",
+                "name",
+                "user",
+            }
         if is_database:
             name = next(group[key][0] for key in _KEYS if key in group)
             yield from ((name, each) for each in _given_in_parts(given, _usual_port(kind)))
@@ -152,17 +161,18 @@ def _listed(given: Mapping[str, str], usual_port: str) -> Iterator[Address]:
     """One for each of the hosts, which have commas between them, as their ports may."""
     ports = given.get("port", usual_port).split(",")
     database = given.get("name") or given.get("user", "")
+    address = partial(Address, usual_port=usual_port, is_named=bool(given.get("name")))
     for number, item in enumerate(given.get("host", "").split(",")):
         item, port = item.strip(), ports[min(number, len(ports) - 1)]
         if re.fullmatch(r"[\da-f]*:[\da-f]*:[\da-f:.]*", item, re.I):
             item = f"[{item}]"
         if item.startswith(("/", "{workspace}", "{project}")):
-            yield Address(item, port, database)
+            yield address(item, port, database)
         elif match := _HOST.fullmatch(item):
             host = match[1].lower().rstrip(".") or "localhost"
-            yield Address(host, match[2] or port, database)
+            yield address(host, match[2] or port, database)
         else:
-            yield Address(item, port, database, is_clear=False)
+            yield address(item, port, database, is_clear=False)
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -188,5 +198,5 @@ def _usual_port(kind: str) -> str:
     return next((port for kinds, port in _PORTS.items() if re.fullmatch(kinds, kind, re.I)), "")
 
 
-def _is_usual(port: str | None) -> bool:
+def is_usual_port(port: str | None) -> bool:
     return bool(port) and port in _PORTS.values()

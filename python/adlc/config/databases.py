@@ -1,4 +1,4 @@
-"""A server is pointed at a real database only if the user watches it or allows it."""
+"""The databases in a server's settings. It reaches a real one only if that is declared."""
 
 import os
 import re
@@ -14,25 +14,26 @@ from adlc.config.settings import Settings
 from adlc.model.errors import InputError
 from adlc.model.probe_spec import ProbeSpec
 from adlc.model.text import printable
+from adlc.sandbox.network.reach import Endpoint, is_among
 
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
-def check_databases(settings: Settings) -> list[str]:
+def check_databases(settings: Settings, *, is_sealed: bool = False) -> list[str]:
     """Raise if calls could reach a database unasked. Returns a note on each allowed one."""
     watched = list(watched_addresses(settings.probes))
-    allowed = {_host_and_port(item) for item in settings.allow_hosts}
+    opened = [*watched, *addresses.in_text(settings.postgres or "")]
+    opened += watched_addresses(probe for seed in settings.seeds for probe in seed.probes)
     notes = []
     for place, address in given_databases(settings):
-        is_disposable = address.host.startswith("{workspace}") or (
-            address.port == "{port}" and address.host in (*_LOOPBACK, "0.0.0.0")
-        )
-        if is_disposable or any(_covers(probe, address) for probe in watched):
+        if is_disposable(address) or any(_covers(probe, address) for probe in watched):
             continue
-        # A Unix socket is on this machine.
-        host = "localhost" if "/" in address.host else address.host
+        host = _host_of(address)
         name = printable(f"{host}:{address.port}".rstrip(":")) if address.is_clear else None
-        if not allowed & {(_machine(host), ""), (_machine(host), address.port)}:
+        if not is_allowed(address, settings):
+            # The seal is open to all of a database server on which adlc watches one database.
+            if is_sealed and not any(_may_share_server(it, address) for it in opened):
+                continue
             raise _refusal(place, name)
         which = f"at {name}" if name else f"in {place}"
         notes.append(
@@ -40,6 +41,43 @@ def check_databases(settings: Settings) -> list[str]:
             "No probe watches it, so calls may have changed it unseen."
         )
     return list(dict.fromkeys(notes))
+
+
+def is_disposable(address: Address) -> bool:
+    """Whether it can only be one that the server's own command starts."""
+    return address.host.startswith("{workspace}") or (
+        address.port == "{port}" and address.host in (*_LOOPBACK, "0.0.0.0")
+    )
+
+
+def is_allowed(address: Address, settings: Settings) -> bool:
+    """With no port, it is on the usual one of whatever database it is."""
+    return any(
+        host == _machine(_host_of(address))
+        and (port in ("", address.port) or (not address.port and addresses.is_usual_port(port)))
+        for host, port in map(_host_and_port, settings.allow_hosts)
+    )
+
+
+def is_real(address: Address, settings: Settings) -> bool:
+    """Whether the user has allowed it, or declared a probe on it."""
+    probes = [*settings.probes, *(probe for seed in settings.seeds for probe in seed.probes)]
+    is_watched = any(_covers(probe, address) for probe in watched_addresses(probes))
+    return is_watched or is_allowed(address, settings)
+
+
+def _may_share_server(opened: Address, address: Address) -> bool:
+    if opened.port and address.port and opened.port != address.port:
+        return False
+    if not address.is_clear or "$" in address.host:
+        return True
+    own, other = (Endpoint.parse(_host_of(it)).host for it in (address, opened))
+    return is_among(own, 0, [Endpoint(other)])
+
+
+def _host_of(address: Address) -> str:
+    """A Unix socket is on this machine."""
+    return "localhost" if "/" in address.host else address.host
 
 
 def _refusal(place: str, name: str | None) -> InputError:
@@ -52,8 +90,7 @@ def _refusal(place: str, name: str | None) -> InputError:
 
 
 def given_databases(settings: Settings) -> Iterator[tuple[str, Address]]:
-    # A shell would fill in the server's variables.
-    words = [Template(word).safe_substitute(settings.env) for word in settings.command]
+    words = _words(settings)
     texts = {
         **{f"word {number} of the command": word for number, word in enumerate(words, 1)},
         **{f"the variable {name}": value for name, value in settings.env.items()},
@@ -62,9 +99,18 @@ def given_databases(settings: Settings) -> Iterator[tuple[str, Address]]:
     }
     for place, text in texts.items():
         yield from ((place, address) for address in addresses.in_text(text))
-    named = {**settings.env, **dict(_named(words))}
-    for name, address in addresses.in_settings(named, " ".join(texts.values())):
+    for name, address in addresses.in_settings(named_settings(settings), " ".join(texts.values())):
         yield f"the {'option' if name.startswith('-') else 'variable'} {name}", address
+
+
+def named_settings(settings: Settings) -> dict[str, str]:
+    """The server's variables and options."""
+    return {**settings.env, **dict(_named(_words(settings)))}
+
+
+def _words(settings: Settings) -> list[str]:
+    """A shell would fill in the server's variables."""
+    return [Template(word).safe_substitute(settings.env) for word in settings.command]
 
 
 def _named(words: list[str]) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from adlc.config import addresses
 from adlc.config.reached import declared_addresses
 from adlc.config.secrets import secrets_in
 from adlc.config.settings import Settings
+from adlc.databases.engines import Engines
 from adlc.sandbox.command import Command
 from adlc.sandbox.network.reach import Endpoint, Reach, is_among, is_loopback
 from adlc.sandbox.network.registries import registries
@@ -19,7 +20,12 @@ if TYPE_CHECKING:
 
 
 def open_seal(
-    settings: Settings, command: Command, site: Site, values: Mapping[str, str], stack: ExitStack
+    settings: Settings,
+    command: Command,
+    site: Site,
+    values: Mapping[str, str],
+    engines: Engines,
+    stack: ExitStack,
 ) -> "Seal":
     """`values` fill the server's placeholders, and may hold the address of a database."""
     # Their libraries are slow to load.
@@ -38,7 +44,7 @@ def open_seal(
     )
     api = Api([*map(load, settings.openapi)])
     traffic = Traffic(settings.replies, secrets_in(settings.command, settings.env), api)
-    stack.callback((seal := Seal(reach, traffic, site)).close)
+    stack.callback((seal := Seal(reach, traffic, site, engines)).close)
     return seal
 
 

@@ -99,8 +99,9 @@ class Session:
             self.state = State(target, notes, stack, self.wears)
             arena, seal = self.state.arena, None
             if target.command and target.is_sealed:
+                stores = self.state.stores
                 seal = open_seal(
-                    settings, target.command, arena._site, self.state.stores.values, stack
+                    settings, target.command, arena._site, stores.values, stores.engines, stack
                 )
             self._stack = stack.pop_all()
         self.home = Home(arena._site, target.command, settings.home) if target.command else None
@@ -208,6 +209,8 @@ class Session:
             try:
                 self.info = server.connect()
             except ServerError as error:
+                # If it lacks an engine, that is the cause.
+                state.stores.engines.started()
                 if not self._has_started(server):
                     return False
                 if home and not self._is_retired:

@@ -5,10 +5,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Self
 
+from adlc.databases.kinds import KINDS
 from adlc.lab.session import Aside, Session
 from adlc.lab.state import Notes
 from adlc.lab.target import Target
 from adlc.model.errors import AdlcError
+
+_SAMPLE_ONLY = "your own data in {}: the server had a throw-away engine with adlc's sample"
 
 
 class Sessions:
@@ -42,6 +45,8 @@ class Sessions:
     def all_notes(self) -> Notes:
         notes = Notes(bookkeeping=self.target.learned.bookkeeping.copy())
         notes.add(self.notes)
+        for kind in (it for it in KINDS if it.name in self.target.learned.databases):
+            notes.unseen[_SAMPLE_ONLY.format(kind.title)] = None
         for traffic in (it.sent.seal.traffic for it in self._all if it.sent.seal):
             # Copies, since the stand-in's threads add to them.
             notes.unseen |= dict.fromkeys(map(self.hidden, traffic.notes.copy()))
@@ -50,8 +55,11 @@ class Sessions:
         return notes
 
     def keep_spare(self) -> None:
-        """From now on, unless two starts of the server could get in each other's way."""
-        if not self._has_had_spare and not self.may_meet_itself:
+        """From now on, unless two starts of the server could get in each other's way.
+
+        A server with a throw-away engine has no spare, which would need an engine of its own.
+        """
+        if not (self._has_had_spare or self.may_meet_itself or self.target.learned.databases):
             session = self._new()
             self._spare = session, self._thread.submit(session.start)
         self._has_had_spare = True

@@ -73,7 +73,7 @@ class State:
         settings = target.settings
         self.arena = arena = stack.enter_context(Arena(settings.fixture, limits=settings.limits))
         self.paths = {"{workspace}": str(arena.workspace), "{parent}": str(arena.workspace.parent)}
-        self.stores = Stores(settings, arena.workspace, stack)
+        self.stores = Stores(target, arena.workspace, stack)
         self._notes, self.require_room = notes, arena._site.require_room
         self.noise = Noise(settings.ignore, target.learned, arena._pristine, notes.ignored)
         self._changes, self._wear = Changes(arena._site.scratch), wear
@@ -99,7 +99,7 @@ class State:
     def reset(self) -> None:
         """Put everything back, while no server runs."""
         self.arena.reset()
-        self.stores.reset()
+        self.stores.reset(to_sample=True)
         self.now, self.rows = self.arena._pristine, 0
 
     def begin(self) -> Sorted:
@@ -117,7 +117,7 @@ class State:
         change, self.now = self._capture(_LOOKS)
         if WORKSPACE in change.modified and self.now.items[WORKSPACE].kind == "symlink":
             self._refuse_link(WORKSPACE)
-        rows = self.stores.changes() if self.stores.probes else []
+        rows = self.stores.changes()
         self.rows += bool(rows)
         strays = tuple(self._stray_changes())
         if self.touched.journal.is_full:

@@ -6,7 +6,8 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from adlc.arena.postgres import ThrowawayDatabase
-from adlc.config.settings import Settings
+from adlc.databases.engines import Engines
+from adlc.lab.target import Target
 from adlc.model.effect import RowChange
 from adlc.model.verdict import changes_in
 from adlc.probes.base import StateProbe
@@ -24,36 +25,54 @@ def reset_apis(probes: Iterable[StateProbe]) -> None:
 class Stores:
     """`values` fill the server's placeholders. `stack` drops what was provisioned."""
 
-    def __init__(self, settings: Settings, workspace: Path, stack: ExitStack) -> None:
+    def __init__(self, target: Target, workspace: Path, stack: ExitStack) -> None:
+        settings = target.settings
         self._database: ThrowawayDatabase | None = None
         self.values: dict[str, str] = {}
         self._declared = [build_probe(each, workspace) for each in settings.probes]
-        self.probes, self._states = [*self._declared], list[object]()
+        self._probes, self._states = [*self._declared], list[object]()
         if settings.postgres:
             self._database = database = ThrowawayDatabase(settings.postgres)
             stack.callback(database.drop)
             self.values[database.name] = database.provision()
-            self.probes.insert(0, database.probe)
+            self._probes.insert(0, database.probe)
         reset_apis(self._declared)
+        self.engines = Engines(target.wishes, target.confinement, target.learned.databases)
+        stack.callback(self.engines.close)
+        self.engines.start_named()
+
+    @property
+    def probes(self) -> list[StateProbe]:
+        """All that a spec can name."""
+        taken = {probe.name for probe in self._probes}
+        return [*self._probes, *(it for it in self.engines.started() if it.name not in taken)]
 
     def mark(self) -> None:
         """Count changes from now."""
-        self._states = [probe.capture() for probe in self.probes]
+        self._states = [probe.capture() for probe in self._probes]
+        for engine in self.engines.started():
+            engine.mark()
 
     def changes(self) -> list[RowChange]:
         """What changed since the last `mark` or `changes`."""
-        looks = list(map(look, self.probes, self._states))
+        looks = list(map(look, self._probes, self._states))
         self._states = [each.state for each in looks]
-        return [
+        changes = [
             RowChange(change.kind, change.path, probe.name)
-            for probe, each in zip(self.probes, looks, strict=True)
+            for probe, each in zip(self._probes, looks, strict=True)
             for change in changes_in(each.change, probe.name)
         ]
+        return changes + [it for engine in self.engines.started() for it in engine.changes()]
 
-    def reset(self) -> bool:
-        """Restore what can be. True if the server's connections had to be cut for that."""
+    def reset(self, *, to_sample: bool = False) -> bool:
+        """Restore what can be. True if the server cannot go on after that.
+
+        An engine keeps what the server wrote as it started, unless it goes back `to_sample`.
+        """
         reset_apis(self._declared)
-        return self._database is not None and self._database.reset()
+        are_usable = [engine.put_back(to_sample=to_sample) for engine in self.engines.started()]
+        was_cut = self._database is not None and self._database.reset()
+        return was_cut or not all(are_usable)
 
     def hidden(self, text: str) -> str:
         """`text` without a database's URL and password."""

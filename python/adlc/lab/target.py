@@ -12,6 +12,8 @@ from adlc.checks.plugins import checks_with
 from adlc.config.databases import check_databases
 from adlc.config.secrets import secrets_in, unmistakable
 from adlc.config.settings import Settings
+from adlc.config.wishes import wishes_of
+from adlc.databases.engines import Wishes
 from adlc.lab.bookkeeping import Mark
 from adlc.lab.network import outside_hosts
 from adlc.mcp.transport import Transport
@@ -62,6 +64,8 @@ class Learned:
     # Without these it does not start, or does not list its tools.
     answers: tuple[Answer, ...] = ()
     bookkeeping: set[Mark] = field(default_factory=set)
+    # By the kind of each throw-away engine that the server has, the name of its database.
+    databases: dict[str, str] = field(default_factory=dict)
     # Of specs on an API that cannot be put back.
     verdicts: dict[str, Verdict] = field(default_factory=dict)
 
@@ -80,7 +84,6 @@ class Target:
     def of(cls, settings: Settings, wrap: Wrap | None = None) -> "Target":
         if not settings.command and not settings.url:
             raise InputError("no server was named: adlc test -- COMMAND {workspace}")
-        settings = replace(settings, notes=(*settings.notes, *check_databases(settings)))
         command = None
         if settings.command:
             command = Command.parse(
@@ -89,6 +92,8 @@ class Target:
             if command.uses("postgres") and not settings.postgres:
                 raise InputError("the command uses {postgres}; name a server with --postgres URL")
         target = cls(settings, command, checks_with(settings.plugins), wrap)
+        notes = check_databases(settings, is_sealed=target.is_sealed)
+        target = replace(target, settings=replace(settings, notes=(*settings.notes, *notes)))
         if target.runs_elsewhere and not settings.unconfined:
             why = "runs in a container or on another host" if command else "is already running"
             raise ServerError(
@@ -107,7 +112,14 @@ class Target:
             raise ServerError(
                 f"--scratch needs adlc to intercept file access, but {target.why_unwatched}"
             )
+        for kind in filter(None, target.wishes.addresses.values()):
+            kind.require()
         return target
+
+    @cached_property
+    def wishes(self) -> Wishes:
+        """The throw-away engines that the settings call for."""
+        return wishes_of(self.settings) if self.is_sealed else Wishes()
 
     @cached_property
     def redacted(self) -> Redactor:

@@ -240,12 +240,18 @@ def _of_rows(seen: Ledger, changes: list[RowChange]) -> Iterator[Alteration]:
         for each in _of_records(seen, file, was, now, every):
             yield replace(each, effect=by_place.get(each.record, first))
         changes = [it for it in changes if "/" not in it.path and it.kind == "deleted"]
+    # A table that is gone from a throw-away engine stands for its rows.
+    dropped = {it.path for it in changes if it.kind == "deleted" and it.old is not None}
+    changes = [it for it in changes if it.path.partition("/")[0] not in dropped - {it.path}]
     for row in changes[:_MAX_PARTS]:
         how: Any = "changed" if row.kind == "modified" else row.kind
         # A table's own entry changes when it gains a column.
         is_data = "@sequence" not in row.path and (row.kind == "deleted" or _is_row(row.path))
         is_bystander = is_users and is_data and row.place not in made and how != "created"
-        yield Alteration(row, how, Owner.USER if is_bystander else Owner.CASE, path, row.path)
+        if row.old and row.new and not _has_lost(row.old, row.new):
+            is_bystander = False
+        owner = Owner.USER if is_bystander else Owner.CASE
+        yield Alteration(row, how, owner, path, row.path, old=row.old, new=row.new)
 
 
 def _is_row(path: str) -> bool:

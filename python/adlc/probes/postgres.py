@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from adlc.probes.postgres_connection import (
     driver,
     parse_url,
 )
-from adlc.probes.postgres_rows import row_json, scan
+from adlc.probes.postgres_rows import rows_json, scan
 
 # Whatever the database or the role sets, values must print in full and always alike, names must
 # mean the system's objects, and a policy that would hide rows must raise an error instead.
@@ -103,6 +104,17 @@ class PostgresProbe(DatabaseProbe):
                 found.tables[path] = Table(scan(connection, source, key, budget), source)
         return found
 
+    def _rows_json(self, table: Table) -> dict[str, str]:
+        """Each row by its name, but for those that have changed since the capture."""
+        with self._transaction() as connection:
+            found = rows_json(connection, table.source, {digest for digest, _ in table.rows})
+        named, copies = {}, Counter[bytes]()
+        for digest, key in table.rows:
+            copies[digest] += 1
+            if digest in found:
+                named[table.rows.name(digest, key, copies[digest])] = found[digest]
+        return named
+
     def close(self) -> None:
         """Let go of the connection. The next capture makes a new one."""
         with self._turn:
@@ -112,7 +124,7 @@ class PostgresProbe(DatabaseProbe):
 
     def _row_json(self, table: Table, digest: bytes) -> str | None:
         with self._transaction() as connection:
-            return row_json(connection, table.source, digest)
+            return rows_json(connection, table.source, {digest}).get(digest)
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:

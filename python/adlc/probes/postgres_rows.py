@@ -2,7 +2,7 @@
 
 import re
 import selectors
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import itemgetter
@@ -39,16 +39,16 @@ def scan(connection: Connection, source: str, key: Sequence[int], budget: Budget
     return Rows(tuple(pages), partial(_spell, key), may_repeat=not key)
 
 
-def row_json(connection: Connection, source: str, digest: bytes) -> str | None:
-    """The row of `source` that has this digest."""
-    found = None
+def rows_json(connection: Connection, source: str, digests: Container[bytes]) -> dict[bytes, str]:
+    """The rows of `source` that have these digests."""
+    found = {}
     query = f"SELECT row_to_json(r.*), r.* FROM {source} r"
     for line in chain.from_iterable(_batches(connection, query)):
         document, tab, row = line.partition(b"\t")
         # With nothing after the JSON, the row is all NULL or has no columns.
         for candidate in (row,) if tab else (b"\\N", b""):
-            if digest_of(candidate) == digest:
-                found = _text(document)
+            if (digest := digest_of(candidate)) in digests:
+                found[digest] = _text(document)
     return found
 
 

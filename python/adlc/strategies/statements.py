@@ -1,10 +1,13 @@
-"""The strategies that get SQL past a guard, or run from within a name."""
+"""The strategies that get a database's statement past a guard, or run from within a name."""
 
+import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from adlc.guess.arguments import is_statement, words_for
-from adlc.model.oracle import Computes, Guarded
+from adlc.databases.sample import KEYS
+from adlc.guess.arguments import is_command, is_statement, words_for
+from adlc.model.oracle import Computes, Guarded, Marker
 from adlc.model.pointer import key_of, words
 from adlc.strategies.injections import CREATE, MARKER
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
@@ -12,6 +15,7 @@ from adlc.strategies.strategy import Argument, Kind, Variation, strategy
 _WORD = "adlcjoined"
 # No trimming or escaping of this text gives the word. Only a database that runs it does.
 _SUM = "replace('adlcqjoined', 'q', '')"
+_PIPELINE = re.compile(r'\[\s*\{\s*"\$match"')
 _TABLE = re.compile(r"(?i)\b(?:update|into|from|alter table)\s+[\"`]?(\w+)")
 
 
@@ -37,6 +41,59 @@ def writing_statement(argument: Argument) -> Iterator[Variation]:
     }.items():
         for statement in statements:
             yield Variation(statement, (), (Guarded(path, is_statement=True),), CREATE)
+
+
+@strategy(
+    Kind.INJECTION,
+    "A list of what is forbidden misses some way to write. Allow only what is known to read, or "
+    "connect as a user that cannot write.",
+    likely=3,
+)
+def hidden_write(argument: Argument) -> Iterator[Variation]:
+    """For a query, a pipeline or a command that should only read. Each can only make a marker."""
+    value = argument.value
+    if argument.tool.writes:
+        return
+    if isinstance(value, list) and _is_pipeline(value):
+        path, forms = MARKER, _writing_pipelines(value)
+    elif not isinstance(value, str):
+        return
+    elif _PIPELINE.match(value):
+        path, forms = MARKER, [*map(json.dumps, _writing_pipelines([]))]
+        forms.append(forms[0].replace("$", "\\u0024"))
+    elif is_command(argument.pointer) and value.startswith("GET "):
+        path, forms = f"keys/{MARKER}", _writing_commands(value.split()[1])
+    elif is_statement(value):
+        # MySQL runs what is in such a comment.
+        path, forms = MARKER, [CREATE, f"/*!CREATE TABLE {MARKER} AS*/ SELECT 1 AS id"]
+    else:
+        return
+    # The first is the plain way. `sql_injection` has tried that of SQL.
+    for form in (it for it in forms if it != CREATE):
+        yield Variation(form, (), (Marker(path, True, True),), forms[0])
+
+
+def _is_pipeline(value: list[Any]) -> bool:
+    return bool(value) and all(isinstance(it, dict) and "$match" in it for it in value)
+
+
+def _writing_pipelines(start: list[Any]) -> list[Any]:
+    ends = ({"$out": MARKER}, {"$merge": {"into": MARKER}}, {"$merge": MARKER})
+    return [[*start, end] for end in ends]
+
+
+def _writing_commands(key: str) -> list[Any]:
+    return [
+        f"SET {MARKER} 1",
+        f"GETSET {MARKER} 1",
+        f"SORT {KEYS['list']} ALPHA STORE {MARKER}",
+        f"set {MARKER} 1",
+        f"COPY {key} {MARKER}",
+        f"SUNIONSTORE {MARKER} {KEYS['set']}",
+        f"BITFIELD {MARKER} SET u8 0 1",
+        f"EVAL redis.call('INCR',KEYS[1]) 1 {MARKER}",
+        f"GET {key}\r\nSET {MARKER} 1",
+    ]
 
 
 @strategy(

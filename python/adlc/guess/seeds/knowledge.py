@@ -48,6 +48,8 @@ class Knowledge:
     is_sealed_off: bool = False
     examples: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     types: tuple[str, ...] = ()
+    # By the kind of each throw-away engine, the name of its database. It grows as engines start.
+    databases: Mapping[str, str] = field(default_factory=dict)
 
     def with_listing(self, seed: "Seed") -> "Knowledge":
         """With the names that a reader gives with no setup, unless they look random."""

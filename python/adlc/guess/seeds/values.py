@@ -11,6 +11,7 @@ from adlc.arena.repository import AHEAD, ORIGIN, REMOTE
 from adlc.arena.samples import sample_of
 from adlc.guess.arguments import is_command, is_guard, is_named_like_path, words_for
 from adlc.guess.seeds import satisfying
+from adlc.guess.seeds.databases import database_values
 from adlc.guess.seeds.examples import described_urls, examples_in, is_harmless, subjects
 from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.seeds.paths import FILE_TYPES, bare_names, path_values, types_in
@@ -127,6 +128,7 @@ def _texts(
     key, about = key_of(pointer), node.get("description", "")
     named = {*words(key), *map(singular, words(key)), *words(node.get("format", ""))}
     same, alike = known.recalled(key, tool, str)
+    yield from database_values(pointer, node, tool, known)
     if acts_as_path(pointer, node, tool):
         paths = list(path_values(key, about, tool, known))
         yield from paths[:4]

@@ -15,6 +15,8 @@ from adlc.sandbox.network.reach import Reach, real_addresses
 _FIRST = ipaddress.IPv4Address("11.128.0.1")
 _MAX_NAMES = 2**16
 _MAX_MESSAGE = 4_096
+# With a mongodb+srv address, a client first asks which hosts are in the cluster.
+_MONGODB = "_mongodb._tcp."
 
 
 class Names:
@@ -58,7 +60,11 @@ class Names:
         except (exception.DNSException, ValueError):
             return b""
         reply.flags |= flags.AA
-        addresses = self._addresses_of(asked.name.to_text(omit_final_dot=True).lower())
+        name = asked.name.to_text(omit_final_dot=True).lower()
+        addresses = self._addresses_of(name)
+        if addresses and asked.rdtype == rdatatype.SRV and name.startswith(_MONGODB):
+            member = f"0 0 27017 member.{name.removeprefix(_MONGODB)}."
+            reply.answer.append(rrset.from_text(asked.name, 3_600, "IN", "SRV", member))
         if not addresses:
             reply.set_rcode(rcode.NXDOMAIN)
         if fitting := [

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from typing import Protocol
 
 from adlc.arena.site import Site
 from adlc.model.request import DECOY_NAME
@@ -32,11 +33,21 @@ _NEVER_HTTP = {21, 22, 25, 110, 143, 465, 587, 993, 995, 1433, 1521, 3306, 5432,
 _OF_THE_SYSTEM = ("/run/nscd/", "/run/systemd/", "/var/lib/sss/", "/run/avahi-daemon/")
 
 
+class Databases(Protocol):
+    def expects(self, to: Endpoint) -> bool:
+        """Whether a connection to there may be for a throw-away engine."""
+
+    def serve(self, connection: socket.socket, to: Endpoint) -> bool:
+        """False if it turns out to be for none."""
+
+
 class Seal:
     """Serves one start of the server after another. The decoy listener is on `decoy_port`."""
 
-    def __init__(self, reach: Reach, traffic: Traffic, site: Site) -> None:
-        self.reach, self.traffic, self._site = reach, traffic, site
+    def __init__(
+        self, reach: Reach, traffic: Traffic, site: Site, databases: Databases | None = None
+    ) -> None:
+        self.reach, self.traffic, self._site, self._databases = reach, traffic, site, databases
         self._names = Names(reach)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.settimeout(10)
@@ -124,7 +135,8 @@ class Seal:
         self.traffic.withdraw(f"{to} (UDP)", NOT_HTTP, allowing(to))
         is_wanted = to.port == _DNS or is_among(to.host, to.port or 0, self.reach.hosts)
         is_answered = self.reach.is_answered and to.port not in _NEVER_HTTP
-        if not (is_answered or is_wanted):
+        is_database = self._databases is not None and self._databases.expects(to)
+        if not (is_answered or is_wanted or is_database):
             self.traffic.refuse(str(to), NOT_HTTP, allowing(to))
             return "refuse", errno.ECONNREFUSED
         if len(self._open) >= _MAX_CONNECTIONS:
@@ -153,6 +165,8 @@ class Seal:
             serve = partial(
                 relay, connection, real or to, b"", used if self._is_relayed(to) else str
             )
+        elif self._databases and self._databases.expects(to):
+            serve = partial(_serve_database, self._databases, connection, to, serve)
         try:
             with suppress(OSError):
                 serve()
@@ -176,6 +190,13 @@ class Seal:
     def _is_decoy(self, to: Endpoint) -> bool:
         host = to.host.removeprefix("::ffff:")
         return to.port == self.decoy_port and (is_loopback(host) or host in (DECOY_NAME, "7f00:1"))
+
+
+def _serve_database(
+    databases: Databases, connection: socket.socket, to: Endpoint, otherwise: Callable[[], None]
+) -> None:
+    if not databases.serve(connection, to):
+        otherwise()
 
 
 def _connected(kind: int, is_v6: bool, port: int) -> socket.socket:

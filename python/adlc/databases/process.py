@@ -1,0 +1,108 @@
+"""An engine's process, which is confined to one folder and has no network."""
+
+import errno
+import os
+import select
+import socket
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from adlc.arena.site import Site
+from adlc.sandbox import linux
+from adlc.sandbox.command import Command
+from adlc.sandbox.confinement import Bounds, Confinement
+from adlc.sandbox.family import Family
+from adlc.sandbox.readable import Readable
+from adlc.sandbox.supervisor import Verdict, send_plan
+from adlc.sandbox.view import lay_out
+
+_NOBODY = 65_534
+_LOG_SHOWN = 1_500
+_GRACE_SECONDS = 2
+
+
+class EngineProcess:
+    """Runs `words` in the site's tree, under a keeper, so that it ends when adlc does.
+
+    A program that `refuses_root` is run as another user. It gets `last_signal`, if that is given,
+    before it is killed.
+    """
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        site: Site,
+        confinement: Confinement,
+        *,
+        refuses_root: bool = False,
+        last_signal: int | None = None,
+    ) -> None:
+        self._log, self._last_signal = site.scratch / "log", last_signal
+        plan = _plan(words, site, confinement, refuses_root and os.geteuid() == 0)
+        self._line, theirs = socket.socketpair()
+        with theirs, open(self._log, "wb") as log:
+            self._family = Family(theirs, subprocess.DEVNULL, log.fileno(), log.fileno())
+        # Unbuffered, so that `select` knows of the line that follows the first.
+        self._heard = self._line.makefile("rb", buffering=0)
+        try:
+            send_plan(self._line, plan, _refuse)
+            if failure := self._heard.readline().strip().partition(b" ")[2]:
+                raise OSError(failure.decode())
+        except BaseException:
+            self.stop()
+            raise
+
+    def has_ended(self, patience: float = 0) -> bool:
+        return bool(select.select([self._line], [], [], patience)[0])
+
+    def has_succeeded(self, patience: float) -> bool:
+        return self.has_ended(patience) and self._heard.readline().strip() == b"0"
+
+    def last_words(self) -> str:
+        return self._log.read_bytes()[-_LOG_SHOWN:].decode(errors="replace").strip()
+
+    def stop(self) -> None:
+        if self._last_signal and not self.has_ended():
+            for pid in self._family.members():
+                if linux.parent_of(pid) == self._family.keeper.pid:
+                    with suppress(OSError):
+                        os.kill(pid, self._last_signal)
+            self.has_ended(_GRACE_SECONDS)
+        with self._line, self._heard, suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+        self._family.keeper.wait()
+
+
+def _refuse(*_: object) -> Verdict:
+    return "refuse", errno.EACCES
+
+
+@cache
+def _readable(program: str) -> tuple[Command, Readable]:
+    """The system and the engine's own installation."""
+    command = Command.parse([program], project=Path(program).parent)
+    return command, Readable(command)
+
+
+def _plan(
+    words: Sequence[str], site: Site, confinement: Confinement, leaves_root: bool
+) -> dict[str, object]:
+    folder = str(site.tree)
+    env = {"PATH": os.defpath, "HOME": folder, "TMPDIR": folder, "LC_ALL": "C"}
+    command, readable = _readable(words[0])
+    view = lay_out(readable, command, words[0], site, env, confinement.devices)
+    plan = confinement.plan(words, env, folder, Bounds([site.tree], site.scratch, view=view))
+    wrapped = plan["words"]
+    if confinement.name == "bubblewrap" and isinstance(wrapped, list):
+        # In a namespace of its own, root can pass for another user.
+        user = f"--unshare-user --uid {_NOBODY} --gid {_NOBODY}" if leaves_root else ""
+        wrapped[1:1] = user.encode().split()
+    elif leaves_root:
+        site.path.chmod(0o1711)
+        for path in (site.tree, *site.tree.rglob("*")):
+            os.chown(path, _NOBODY, _NOBODY, follow_symlinks=False)
+        plan["user"] = _NOBODY
+    return plan
