@@ -8,6 +8,7 @@ from adlc.config.databases import given_databases, is_disposable, is_real, named
 from adlc.config.settings import Settings
 from adlc.databases.engines import Wishes
 from adlc.databases.kinds import KINDS, REDIS, Kind, kind_on
+from adlc.model.names import WORD
 from adlc.model.secret import SECRET
 from adlc.sandbox.network.reach import Endpoint, is_loopback
 
@@ -29,7 +30,7 @@ def wishes_of(settings: Settings) -> Wishes:
         if kind and address.is_named and address.is_clear:
             names[kind] = unquote(address.database)
     texts = (*named.values(), *settings.command, *settings.headers.values())
-    passwords = [*(it for text in texts for it in _passwords_in(text)), "{secret}", *texts]
+    passwords = [*(it for text in texts for it in _passwords_in(text)), "{secret}", WORD, *texts]
     filled = (it.replace("{secret}", SECRET) for it in passwords)
     return Wishes(addresses, names, tuple(dict.fromkeys(filled)))
 

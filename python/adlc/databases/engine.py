@@ -25,6 +25,7 @@ from adlc.sandbox.confinement import Confinement
 
 _START_SECONDS = 120
 _POLL_SECONDS = 0.02
+_LAST_REQUEST_SECONDS = 2
 
 
 class Engine:
@@ -37,7 +38,8 @@ class Engine:
         self.kind, self.name, self.database = kind, kind.name, database
         self._program, self._confinement = kind.require(), confinement
         self._lock = threading.RLock()
-        self._connections: set[socket.socket] = set()
+        # The server's connections, each with what tells that the engine has done with it.
+        self._connections: dict[socket.socket, threading.Event] = {}
         # Bytes have passed between the server and the engine since the last capture.
         self._is_stale = False
         self._is_furnished = False
@@ -67,25 +69,31 @@ class Engine:
         with socket.socket(socket.AF_UNIX) as engine:
             with self._lock:
                 engine.connect(self._adapter.socket_path)
-                self._connections |= {client, engine}
+                self._connections[client] = has_ended = threading.Event()
             try:
                 decrypted = partial(wire.decrypted, authority().context(host))
                 caller = Caller(client, engine, decrypted, self._furnished, passwords)
                 plain, requests = self._adapter.admit(caller)
                 answers = threading.Thread(
-                    target=self._pass_on, args=(wire.rest_of(engine), plain), daemon=True
+                    target=self._pass_on,
+                    args=(wire.rest_of(engine), plain, socket.SHUT_RDWR),
+                    daemon=True,
                 )
                 answers.start()
-                self._pass_on(requests, engine)
+                self._pass_on(requests, engine, socket.SHUT_WR)
+                answers.join(_LAST_REQUEST_SECONDS)
+                engine.shutdown(socket.SHUT_RDWR)
                 answers.join()
                 if plain is not client:
                     plain.close()
             finally:
+                has_ended.set()
                 with self._lock:
-                    self._connections -= {client, engine}
+                    del self._connections[client]
 
     def capture(self) -> Contents:
         with self._lock:
+            self._await_last_requests()
             if self._is_stale and self._is_furnished:
                 try:
                     return self._read()
@@ -133,6 +141,7 @@ class Engine:
         with self._lock:
             if not self._is_furnished:
                 return True
+            self._await_last_requests()
             if to_sample:
                 self._marked = self._sample
             is_usable = self._restore()
@@ -149,6 +158,7 @@ class Engine:
                 return self._marked == self._sample
         # A transaction that the server has left open may hold a lock.
         self._cut_connections()
+        self._await_last_requests()
         with suppress(ProbeError, *self._adapter.errors):
             if self._furnish_again():
                 return False
@@ -238,7 +248,7 @@ class Engine:
             last_signal=adapter.last_signal,
         )
 
-    def _pass_on(self, pieces: Iterable[bytes], sink: socket.socket) -> None:
+    def _pass_on(self, pieces: Iterable[bytes], sink: socket.socket, ending: int) -> None:
         try:
             with suppress(OSError):
                 for piece in pieces:
@@ -247,7 +257,13 @@ class Engine:
         finally:
             self._is_stale = True
             with suppress(OSError):
-                sink.shutdown(socket.SHUT_RDWR)
+                sink.shutdown(ending)
+
+    def _await_last_requests(self) -> None:
+        """The engine goes on with what a server asked for just before it was killed."""
+        for client, has_ended in self._connections.items():
+            if wire.has_hung_up(client):
+                has_ended.wait(_LAST_REQUEST_SECONDS)
 
     def _cut_connections(self) -> None:
         for connection in self._connections:

@@ -7,18 +7,19 @@ import socket
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from adlc.arena.site import Site
 from adlc.sandbox import linux
-from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import Bounds, Confinement
 from adlc.sandbox.family import Family
-from adlc.sandbox.readable import Readable
 from adlc.sandbox.supervisor import Verdict, send_plan
-from adlc.sandbox.view import lay_out
+from adlc.sandbox.view import View
 
+_SYSTEM = """
+    /usr /bin /sbin /lib /lib32 /lib64 /nix/store /gnu/store /proc /sys /etc/ld.so.cache /etc/passwd
+    /etc/group /etc/nsswitch.conf /etc/hosts /etc/localtime /etc/os-release /etc/ssl/openssl.cnf
+""".split()
 _NOBODY = 65_534
 _LOG_SHOWN = 1_500
 _GRACE_SECONDS = 2
@@ -80,11 +81,26 @@ def _refuse(*_: object) -> Verdict:
     return "refuse", errno.EACCES
 
 
-@cache
-def _readable(program: str) -> tuple[Command, Readable]:
-    """The system and the engine's own installation."""
-    command = Command.parse([program], project=Path(program).parent)
-    return command, Readable(command)
+def _view(program: str, site: Site, confinement: Confinement) -> View:
+    """Less than a server may read, since SQL can read files and no supervisor serves decoys."""
+    home, prefix = Path(os.path.realpath(Path.home())), Path(program).parent.parent
+    parts = ["bin", "sbin", "lib", "lib64", "libexec"]
+    if prefix not in (home, home / ".local"):
+        parts.append("share")
+    places = [*_SYSTEM, *confinement.devices, site.path, program, *(prefix / it for it in parts)]
+    readable = [os.path.realpath(place) for place in places if os.path.exists(place)]
+    return View(
+        open=readable,
+        system=(),
+        decoys={},
+        real_home=str(home),
+        home=str(site.tree),
+        any_file="",
+        any_folder="",
+        program=program,
+        logins={},
+        real_files=readable,
+    )
 
 
 def _plan(
@@ -92,8 +108,7 @@ def _plan(
 ) -> dict[str, object]:
     folder = str(site.tree)
     env = {"PATH": os.defpath, "HOME": folder, "TMPDIR": folder, "LC_ALL": "C"}
-    command, readable = _readable(words[0])
-    view = lay_out(readable, command, words[0], site, env, confinement.devices)
+    view = _view(words[0], site, confinement)
     plan = confinement.plan(words, env, folder, Bounds([site.tree], site.scratch, view=view))
     wrapped = plan["words"]
     if confinement.name == "bubblewrap" and isinstance(wrapped, list):

@@ -58,7 +58,7 @@ class Redis(Adapter):
     socket_name = "redis.sock"
     errors = (redis.RedisError,)
 
-    _connection: Any = None
+    _client: Any = None
 
     def command(self) -> list[str]:
         options = f"--port 0 --dir {DATA} --unixsocket ../{self.socket_name} --maxmemory 256mb"
@@ -67,11 +67,12 @@ class Redis(Adapter):
     def connect(self) -> None:
         # The keys with a time to live, each with the moment at which that ends.
         self._mortal: dict[str, tuple[Entry, float]] = {}
-        self._connection = redis.UnixDomainSocketConnection(
-            self.socket_path,
+        self._client = redis.Redis(
+            unix_socket_path=self.socket_path,
             socket_timeout=PATIENCE_SECONDS,
             retry=Retry(NoBackoff(), 0),
             protocol=2,
+            single_connection_client=True,
         )
         self._ask("PING")
         # A setting would outlast its case, and could open a port. Redis 6 has no such rule.
@@ -79,8 +80,8 @@ class Redis(Adapter):
             self._ask("ACL", "SETUSER", "default", "-config|set", "-acl|setuser")
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.disconnect()
+        if self._client is not None:
+            self._client.close()
 
     def admit(self, caller: Caller) -> Admitted:
         caller.furnished("")
@@ -100,10 +101,8 @@ class Redis(Adapter):
             self._ask("HSET", keys["hash"], name, quantity)
             self._ask("RPUSH", keys["list"], name)
             self._ask("ZADD", keys["zset"], quantity, name)
-            # To add what is there already would change nothing.
-            if name != WORD:
-                self._ask("SADD", keys["set"], name)
-        self._ask("XADD", keys["stream"], "1-1", "name", WORD)
+            self._ask("SADD", keys["set"], name)
+        self._ask("XADD", keys["stream"], sample.STREAM_ENTRY, "name", WORD)
 
     def read(self) -> Contents:
         began, found = time.monotonic(), self._ask("EVAL", _READ, 0)
@@ -133,8 +132,7 @@ class Redis(Adapter):
             self._ask("RESTORE", *row)
 
     def _ask(self, *words: object) -> Any:
-        self._connection.send_command(*words)
-        return self._connection.read_response()
+        return self._client.execute_command(*words)
 
 
 def _fields(kind: str, value: Any) -> dict[str, Any]:

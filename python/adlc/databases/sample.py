@@ -25,6 +25,7 @@ KEYS = {
     "stream": "events",
 }
 """Redis has a key of each of these types, and a string for each of `NAMES`."""
+STREAM_ENTRY = "1-1"
 
 
 def sql_rows(table: str) -> str:

@@ -29,6 +29,13 @@ def rest_of(connection: socket.socket) -> Iterator[bytes]:
         yield piece
 
 
+def has_hung_up(connection: socket.socket) -> bool:
+    """Even if some of what it sent is still unread."""
+    poll = select.poll()
+    poll.register(connection, select.POLLRDHUP)
+    return bool(poll.poll(0))
+
+
 def starts_tls(connection: socket.socket) -> bool:
     return connection.recv(2, socket.MSG_PEEK) == _TLS_HELLO
 

@@ -14,6 +14,7 @@ from adlc.config.secrets import secrets_in, unmistakable
 from adlc.config.settings import Settings
 from adlc.config.wishes import wishes_of
 from adlc.databases.engines import Wishes
+from adlc.databases.kinds import MONGODB, REDIS
 from adlc.lab.bookkeeping import Mark
 from adlc.lab.network import outside_hosts
 from adlc.mcp.transport import Transport
@@ -120,6 +121,12 @@ class Target:
     def wishes(self) -> Wishes:
         """The throw-away engines that the settings call for."""
         return wishes_of(self.settings) if self.is_sealed else Wishes()
+
+    @property
+    def has_no_sql(self) -> bool:
+        """Whether the settings name databases, and none of them takes SQL."""
+        kinds = {*self.wishes.addresses.values()}
+        return bool(kinds) and kinds <= {MONGODB, REDIS}
 
     @cached_property
     def redacted(self) -> Redactor:

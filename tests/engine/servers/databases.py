@@ -102,8 +102,8 @@ def for_redis():
     @tool(destructiveHint=True)
     def delete_key(key: str):
         """Delete this key."""
-        keys = [it for it in connection.keys() if it.startswith(key.encode())] if FAULT else [key]
-        return deleted(connection.delete(*keys))
+        keys = [it for it in connection.scan_iter() if it.startswith(key.encode())]
+        return deleted(connection.delete(*keys if FAULT else [key]))
 
 
 def deleted(count):

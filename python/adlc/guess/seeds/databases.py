@@ -34,7 +34,7 @@ _DOCUMENTS: dict[str, list[Any]] = {
 
 
 def database_values(pointer: Pointer, node: Node, tool: ToolProfile, known: Knowledge) -> list[Any]:
-    """For an argument of any type. None unless the server has an engine."""
+    """For an argument of any type. There are none unless the server has an engine."""
     if not known.databases or "const" in node or node.get("enum"):
         return []
     named = [singular(word) for word in words(key_of(pointer))]
@@ -42,10 +42,11 @@ def database_values(pointer: Pointer, node: Node, tool: ToolProfile, known: Know
     documents = _DOCUMENTS.get(subject, []) if MONGODB.name in known.databases else []
     if node["type"] != "string":
         shape = {"object": dict, "array": list}.get(node["type"])
-        # An item of a pipeline has the pipeline's name.
         return [it for it in documents if type(it) is shape]
     if "new" in named:
         return []
+    if named[-2:] == ["connection", "string"] or subject == "dsn":
+        return _addresses(known)
     texts = _names(subject, tool, known)
     if subject != "key":
         texts += map(json.dumps, documents)
@@ -68,6 +69,11 @@ def _names(subject: str, tool: ToolProfile, known: Knowledge) -> list[str]:
     return [sample.TABLE] if subject in ("table", "collection") else []
 
 
+def _addresses(known: Knowledge) -> list[str]:
+    """Under the seal any host leads to the engine, and elsewhere this one leads nowhere."""
+    return [f"{kind}://{WORD}:{WORD}@example.invalid/{it}" for kind, it in known.databases.items()]
+
+
 def _of_redis(pointer: Pointer, subject: str, node: Node, tool: ToolProfile) -> list[str]:
     if is_command(pointer):
         return [f"SET {WORD} fresh" if tool.writes else f"GET {WORD}"]
@@ -75,9 +81,11 @@ def _of_redis(pointer: Pointer, subject: str, node: Node, tool: ToolProfile) -> 
     # A function's description may go on to describe each argument.
     own = re.search(rf"(?m)^\s*{re.escape(key_of(pointer))}\b.*", tool.declared.description[:2_000])
     about = f"{about} {own[0] if own else ''}".lower()
+    opening = " ".join(words(f"{tool.name} {tool.declared.description[:100]}"))
+    if subject == "id" and "stream" in opening:
+        return [sample.STREAM_ENTRY]
     if subject not in ("key", "name") or "field" in about:
         return []
-    opening = " ".join(words(f"{tool.name} {tool.declared.description[:100]}"))
     for text in (about, opening):
         for kind, sign in _KEY_TYPES.items():
             if re.search(sign, text):
