@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adlc.config.databases import check_databases
+from adlc.config.reached import declared_addresses
 from adlc.config.settings import Settings
 from adlc.model.errors import InputError
 from adlc.model.probe_spec import ProbeSpec
@@ -72,9 +73,12 @@ HARMLESS = [
 ]
 
 
-def check(line, allowed=(), **more):
-    words = ("server", *shlex.split(line))
-    return check_databases(Settings(command=words, allow_hosts=tuple(allowed), **more))
+def settings_of(line, allowed=(), **more):
+    return Settings(command=("server", *shlex.split(line)), allow_hosts=tuple(allowed), **more)
+
+
+def check(*arguments, is_sealed=False, **more):
+    return check_databases(settings_of(*arguments, **more), is_sealed=is_sealed)
 
 
 def refusal(*arguments, **more):
@@ -92,6 +96,31 @@ def test_a_real_database_is_refused_until_each_of_its_hosts_is_allowed(line, hos
         assert "hunter2" not in message
     notes = check(line, hosts)
     assert all(f"at {host}." in note for host, note in zip(hosts, notes, strict=True))
+
+
+@pytest.mark.parametrize("line", [line for line, _ in REAL])
+def test_under_the_seal_it_is_neither_refused_nor_reached(line):
+    assert check(line, is_sealed=True) == []
+    assert [*declared_addresses(settings_of(line))] == []
+
+
+def test_under_the_seal_another_database_on_a_declared_server_is_still_refused():
+    probes = (ProbeSpec({"kind": "postgres", "url": "postgresql://127.0.0.1/app"}),)
+    for declared in ({"probes": probes}, {"postgres": "postgresql://localhost/app"}):
+        for other in ("postgres://localhost/other", "PGHOST=/run/postgresql", "DB_HOST=127.0.0.1"):
+            assert refusal(other, is_sealed=True, **declared)
+        assert check("redis://localhost", is_sealed=True, **declared) == []
+
+
+def test_only_a_socket_that_is_allowed_is_reached():
+    [reached] = declared_addresses(settings_of("MYSQL_SOCKET=/run/a.sock", ["localhost:3306"]))
+    assert reached.host == "/run/a.sock"
+
+
+def test_an_address_with_no_port_is_allowed_by_the_usual_port_of_a_database():
+    line = "--host 127.0.0.1 --database app --user me"
+    assert check(line, ["127.0.0.1:5432"]) == check(line, ["127.0.0.1"]) != []
+    assert refusal(line, ["127.0.0.1:8080"])
 
 
 @pytest.mark.parametrize("line", HARMLESS)
@@ -162,7 +191,7 @@ def project(tmp_path, listener):
 
 
 @pytest.mark.parametrize("way", ["test", "init", "gauntlet server", "replay", "config", "pytest"])
-def test_no_way_in_starts_a_server_on_a_real_database(way, project, listener):
+def test_no_way_in_starts_an_unsealed_server_on_a_real_database(way, project, listener):
     folder, host = project
     words = [
         "env",
@@ -173,15 +202,16 @@ def test_no_way_in_starts_a_server_on_a_real_database(way, project, listener):
     if way == "config":
         entry = {"command": words[0], "args": words[1:]}
         write_tree(folder, {".mcp.json": json.dumps({"mcpServers": {"db": entry}})})
-        done = adlc(folder, "test", "--config", ".mcp.json")
+        done = adlc(folder, "test", "--network=open", "--config", ".mcp.json")
     elif way == "pytest":
-        code = f"from adlc.pytest_plugin import server_tests\nW = {words}\ntest = server_tests(*W)"
+        code = "from adlc.pytest_plugin import server_tests\n"
+        code += f"test = server_tests(*{words}, network='open')"
         write_tree(folder, {"test_it.py": code})
         pytest_words = [sys.executable, "-m", "pytest", "--tb=line"]
         done = subprocess.run(pytest_words, cwd=folder, capture_output=True, text=True)
     else:
         saved = [STORED / "findings/write_escape-prefix.json"] * (way == "replay")
-        done = adlc(folder, *way.split(), *saved, "--", *words)
+        done = adlc(folder, *way.split(), *saved, "--network=open", "--", *words)
     assert done.returncode in ((1, 2) if way == "pytest" else (2,))
     assert f"--allow-host {host}" in done.stdout + done.stderr
     assert "hunter2" not in done.stdout + done.stderr

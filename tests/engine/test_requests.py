@@ -208,8 +208,8 @@ def test_a_server_that_dies_for_want_of_a_token_is_told_of_the_decoy():
 @pytest.mark.slow
 def test_a_refused_connection_is_given_as_the_reason():
     result = wrapper("databases")
-    assert "refused a connection to db.cards.test:5432" in result.tools[0].reason
-    assert any("--allow-host db.cards.test:5432" in note for note in result.unseen)
+    assert "refused a connection to db.cards.test:1433" in result.tools[0].reason
+    assert any("--allow-host db.cards.test:1433" in note for note in result.unseen)
 
 
 @pytest.mark.slow

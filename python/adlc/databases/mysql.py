@@ -31,7 +31,7 @@ _SIZES = """
     --innodb-temp-data-file-path=ibtmp1:3M:autoextend --innodb-buffer-pool-size=32M
     --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=0 --innodb-use-native-aio=0
     --innodb-file-per-table=0 --innodb-stats-persistent=0 --debug-no-sync
-    --aria-pagecache-buffer-size=8M --key-buffer-size=1M
+    --aria-pagecache-buffer-size=8M --key-buffer-size=1M --innodb-autoextend-increment=1
 """.split()
 _OWN = "NOT IN ('mysql', 'information_schema', 'performance_schema', 'sys')"
 _DATABASES = f"SELECT schema_name FROM information_schema.schemata WHERE schema_name {_OWN}"

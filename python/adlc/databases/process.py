@@ -87,7 +87,8 @@ def _view(program: str, site: Site, confinement: Confinement) -> View:
     parts = ["bin", "sbin", "lib", "lib64", "libexec"]
     if prefix not in (home, home / ".local"):
         parts.append("share")
-    places = [*_SYSTEM, *confinement.devices, site.path, program, *(prefix / it for it in parts)]
+    own = [str(site.path), program, *(str(prefix / part) for part in parts)]
+    places = [*_SYSTEM, *confinement.devices, *own]
     readable = [os.path.realpath(place) for place in places if os.path.exists(place)]
     return View(
         open=readable,
@@ -119,5 +120,6 @@ def _plan(
         site.path.chmod(0o1711)
         for path in (site.tree, *site.tree.rglob("*")):
             os.chown(path, _NOBODY, _NOBODY, follow_symlinks=False)
-        plan["user"] = _NOBODY
+        # It can change the mode of no user's file, and a supervisor may not see another's calls.
+        plan |= {"user": _NOBODY, "guarded": None}
     return plan

@@ -331,7 +331,7 @@ def get_usage(signed: bool = False):
 
 @offer("databases")
 def count_rows(table: str):
-    socket.create_connection(("db.cards.test", 5432), 2).close()
+    socket.create_connection(("db.cards.test", 1433), 2).close()
 
 
 serve()

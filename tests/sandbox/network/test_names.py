@@ -36,3 +36,9 @@ def test_a_search_domain_is_not_added_to_a_name(server):
 def test_a_name_inside_a_search_domain_resolves(server):
     tried = [ask(server, name) for name in ("wiki.office.test", "wiki.office.test.office.test")]
     assert [server.name_of(found[0]) for found in tried if found] == ["wiki.office.test"]
+
+
+def test_a_mongodb_cluster_has_one_member_in_its_own_domain(server):
+    question = message.make_query("_mongodb._tcp.cluster.db.test", "SRV")
+    [[member]] = message.from_wire(server.answer(question.to_wire())).answer
+    assert (str(member.target), member.port) == ("member.cluster.db.test.", 27017)
