@@ -85,6 +85,9 @@ def test_changes_are_seen_by_row_and_put_back_under_an_open_connection(kind, eng
         for name in ("read", "index", "drop"):
             run(commands[name])
             assert bool(changes(engine)) == (name != "read")
+            with suppress(*engine._adapter.errors):
+                run(commands["read"])
+            assert changes(engine) == []
             assert engine.put_back(to_sample=False)
             assert engine.capture() == sample
         assert "apple" in str(run(commands["read"]))

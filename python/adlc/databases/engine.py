@@ -26,6 +26,8 @@ from adlc.sandbox.confinement import Confinement
 _START_SECONDS = 120
 _POLL_SECONDS = 0.02
 _LAST_REQUEST_SECONDS = 2
+# What a capture gives before there is a sample. Writing that is no change.
+_UNFURNISHED: Contents = {}
 
 
 class Engine:
@@ -43,7 +45,7 @@ class Engine:
         # Bytes have passed between the server and the engine since the last capture.
         self._is_stale = False
         self._is_furnished = False
-        self._sample: Contents = {}
+        self._sample = _UNFURNISHED
         # At the last capture, at the last call of `changes`, and once the server had started.
         self._captured = self._told = self._marked = self._sample
         with ExitStack() as stack:
@@ -103,7 +105,7 @@ class Engine:
             return self._captured
 
     def diff(self, before: Contents, after: Contents) -> Diff:
-        before = before or self._sample
+        before = self._sample if before is _UNFURNISHED else before
         return Diff(
             tuple(sorted(after.keys() - before.keys())),
             tuple(sorted(it for it in after.keys() & before.keys() if after[it] != before[it])),
