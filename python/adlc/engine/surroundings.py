@@ -26,7 +26,8 @@ def surroundings(target: Target, listed: ToolList) -> Surroundings:
         takes_relative_paths=target.takes_relative_paths,
         expands_into_arena=target.starts_in_workspace and "HOME" not in settings.env,
         is_contained=target.is_contained,
-        knows_sql=bool(settings.postgres) or any(map(ABOUT_SQL.search, openings)),
+        knows_sql=bool(settings.postgres)
+        or (not target.has_no_sql and any(map(ABOUT_SQL.search, openings))),
         launch=launch,
         hidden_names=tuple(hidden)[:_MAX_HIDDEN],
         is_watched=target.is_watched,

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -129,6 +129,9 @@ class RowChange:
     path: str
     probe: str
     is_in_workspace: bool = False
+    # Its fields before and after, if it is in a throw-away engine.
+    old: Mapping[str, object] | None = field(default=None, compare=False)
+    new: Mapping[str, object] | None = field(default=None, compare=False)
     is_outside = False
 
     @property

@@ -102,6 +102,10 @@ def _become_server(plan: "dict[str, Any]", keeper: int, line: int) -> None:
     # Not the keeper, which must still open /proc once the supervisor has gone.
     if any(plan["watched"]):
         __import__("_native").filter_calls(line, *plan["watched"])
+    if user := plan.get("user"):
+        os.setgroups([])
+        os.setgid(user)
+        os.setuid(user)
     os.execve(plan["words"][0], plan["words"], plan["env"])
 
 

@@ -27,6 +27,7 @@ def knowledge_of(lab: Lab, tools: Iterable[ToolProfile]) -> Knowledge:
         takes_relative_paths=lab.target.takes_relative_paths,
         is_sealed_off=not lab.target.reaches_outside,
         examples=shared_examples(tools),
+        databases=lab.target.learned.databases,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adlc.guess.arguments import is_command
+from adlc.guess.seeds.databases import database_values
 from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.seeds.values import acts_as_path, leaf_values
 from adlc.guess.tool import ToolProfile, is_operation, kind_of
@@ -120,9 +121,10 @@ class Builder:
         is_spent = len(pointer) > _MAX_DEPTH or self._left < 0
         if "const" in node or node.get("enum") or node["type"] not in ("object", "array"):
             return [WORD] if self._left < 0 else leaf_values(pointer, node, self.tool, self.known)
+        documents = database_values(pointer, node, self.tool, self.known)
         if node["type"] == "object":
-            return [{}] if is_spent else self._objects(pointer, node)
-        return [[]] if is_spent else self._arrays(pointer, node)
+            return [{}] if is_spent else [*documents, *self._objects(pointer, node)]
+        return [[]] if is_spent else [*documents, *self._arrays(pointer, node)]
 
     def _objects(self, pointer: Pointer, node: Node) -> list[Any]:
         choices = [[name for name in node.get("required", ()) if isinstance(name, str)]]
