@@ -82,6 +82,10 @@ def parse(tmp_path, monkeypatch):
         ("server http://localhost/tmp {a} {}", "server http://localhost/tmp {a} {}"),
         ("server sqlite:///{workspace}/a.db", "server sqlite:///{workspace}/a.db"),
         ("sh -c 'python @/server.py 2>/dev/null'", "sh -c python @/server.py 2>/dev/null"),
+        ("sh -c 'node \"$0\"' @/dist/index.js a", 'sh -c node "$0" @/dist/index.js a'),
+        ("sh -c 'node \"$@\"' sh dist/index.js", 'sh -c node "$@" sh @/dist/index.js'),
+        ("server --executable-path /bin/sh", "server --executable-path /bin/sh"),
+        ("server --browser=./run", "server --browser=@/run"),
         ("docker run -v {workspace}:/tmp i /tmp", "docker run -v {workspace}:/tmp i /tmp"),
     ],
 )
@@ -111,6 +115,11 @@ def test_only_the_words_that_start_the_server_become_absolute(parse, typed, star
         "env ROOT=. server",
         "env DATA_DIR=data server",
         "sh -c 'server .'",
+        "sh -c 'server \"$0\"' @/data/a.db",
+        "sh -c 'node \"$1\" \"$0\"' @/data dist/index.js",
+        "server --open run",
+        "server --roots ./run,./data",
+        "docker run -v ./run:/run image",
         "sh -c 'cd @/data; server'",
         "docker run -v ./data:/data image",
         "docker run --mount=type=bind,src=@/data,dst=/data image",
@@ -119,6 +128,10 @@ def test_only_the_words_that_start_the_server_become_absolute(parse, typed, star
 def test_a_real_path_is_refused_with_the_ways_out(parse, line):
     with pytest.raises(InputError, match=r"real path.*\{workspace\}.*--fixture.*\{project\}"):
         parse(line)
+
+
+def test_a_program_of_the_users_is_readable_and_watched_like_any_real_path(parse):
+    assert parse("server --shell /bin/sh --browser ./run").real_paths == (f"{parse.project}/run",)
 
 
 def test_variables_may_name_programs_and_code_but_not_data(parse):

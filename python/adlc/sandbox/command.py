@@ -11,6 +11,7 @@ from adlc.model.errors import InputError, ServerError
 from adlc.sandbox import mentions
 from adlc.sandbox.caches import Cache
 from adlc.sandbox.launchers import Launch, find_upwards
+from adlc.sandbox.layout import is_system
 from adlc.sandbox.projects import relocate
 
 
@@ -29,7 +30,7 @@ class Command:
     starts_in_workspace: bool
     notes: tuple[str, ...]  # what the user should be told about how the server starts
     used: frozenset[str]
-    real_paths: tuple[str, ...]  # the user's own files and folders that it is pointed at
+    real_paths: tuple[str, ...]  # the user's own files, folders and programs that it is pointed at
     cache: Cache = field(compare=False)
 
     @classmethod
@@ -140,7 +141,8 @@ def _real_paths(
         *(mentions.in_variable(name, value, launch.base) for name, value in env.items()),
     ]
     folders = [str(it) for it in (folder, launch.task) if it and os.path.isabs(it)]
-    return (*folders, *(mention.path for each in found for mention in each))
+    programs = (it for it in launch.programs if not is_system(it))
+    return (*folders, *programs, *(mention.path for each in found for mention in each))
 
 
 def _refusal(place: str, path: str) -> InputError:

@@ -50,16 +50,20 @@ class Launch:
         self.elsewhere = False  # a container engine or another machine starts the server
         self.task: Path | None = None  # the folder in which a task, such as an npm script, runs
         self.starts_at_task = False  # its runner cannot be told that folder, and must start there
+        self.programs: list[str] = []  # those that its arguments name, such as a browser
         self._command()
         if not self.words:
             raise InputError("the server's command names no program")
+        if not self.elsewhere:
+            self.arguments = [*map(self._with_absolute_programs, self.arguments)]
 
     def real_paths(self) -> list[list[Mention]]:
-        """For each argument, the paths on this machine that it gives the server."""
+        """For each argument, the paths of data on this machine that it gives the server."""
         if self.elsewhere:
             pairs = zip(("", *self.arguments), self.arguments, strict=False)
             return [in_mount(option, word, self.base) for option, word in pairs]
-        return [in_argument(word, self.base) for word in self.arguments]
+        found = (in_argument(word, self.base) for word in self.arguments)
+        return [[it for it in each if it.path not in self.programs] for each in found]
 
     def real_paths_in_code(self) -> list[str]:
         """The same for `sh -c`, but for absolute files: its programs and scripts are those."""
@@ -69,6 +73,15 @@ class Launch:
             if not (word.startswith("/") and os.path.isfile(word))
             for mention in in_variable(word.rpartition("=")[0], word, self.base)
         ]
+
+    def _with_absolute_programs(self, word: str) -> str:
+        """A bare name is left alone: it may as well be that of a file to work on."""
+        for it in reversed(in_argument(word, self.base)):
+            if it.is_program and "/" in (written := word[it.start : it.end]):
+                self.programs.append(it.path)
+                if not written.startswith("/"):
+                    word = word[: it.start] + it.path + word[it.end :]
+        return word
 
     def _command(self, *, package: bool = False) -> None:
         rest = self.arguments
@@ -101,7 +114,8 @@ class Launch:
             self._task(launcher, start)
             self.words += [] if is_named else [self.arguments.pop(0)]
         elif is_named:
-            return
+            if launcher.family == "shell":
+                self._scripts_of_shell()
         elif launcher.then == "script":
             self.words.append(self._place(self.arguments.pop(0), always=True))
         else:
@@ -190,6 +204,16 @@ class Launch:
             except ValueError:
                 self.shell_words = code.split()
             self.elsewhere |= any(runs_elsewhere(Path(word).name) for word in self.shell_words)
+
+    def _scripts_of_shell(self) -> None:
+        """Its code may run a script that it gets as `$0`, or as `$1` after a name for itself."""
+        for number, word in enumerate(self.arguments[:2]):
+            if _SOURCE.fullmatch(word) and os.path.isfile(script := absolute(word, self.base)):
+                self.words += [*self.arguments[:number], script]
+                del self.arguments[: number + 1]
+                return
+            if in_argument(word, self.base):
+                return
 
     def _script_of_unknown_runner(self) -> None:
         count = 2 if self.arguments[:1] == ["run"] else 1

@@ -27,6 +27,17 @@ class Mention:
     end: int
     path: str
 
+    @property
+    def is_program(self) -> bool:
+        """Some file systems call every file executable, so look at how it starts too."""
+        if not (os.path.isfile(self.path) and os.access(self.path, os.X_OK)):
+            return False
+        try:
+            with open(self.path, "rb") as file:
+                return file.read(4).startswith((b"#!", b"\x7fELF"))
+        except OSError:
+            return False
+
 
 def has_placeholder(text: str) -> bool:
     return _PLACEHOLDER.search(text) is not None
@@ -74,8 +85,7 @@ def in_variable(name: str, value: str, base: Path) -> list[Mention]:
     if is_tooling(name):
         return []
     bare = re.search(r"(DIR|PATH|ROOT|FILE|FOLDER|DIRECTORY|HOME)S?$", name.upper()) is not None
-    found = _mentions(value, base, bare=bare)
-    return [m for m in found if not (os.path.isfile(m.path) and _is_program(m.path))]
+    return [it for it in _mentions(value, base, bare=bare) if not it.is_program]
 
 
 def in_mount(option: str, word: str, base: Path) -> list[Mention]:
@@ -88,15 +98,6 @@ def in_mount(option: str, word: str, base: Path) -> list[Mention]:
             if looks_like_path(source):
                 return [Mention(start, start + len(source), absolute(source, base))]
     return []
-
-
-def _is_program(path: str) -> bool:
-    """Some file systems call every file executable, so look at how it starts too."""
-    try:
-        with open(path, "rb") as file:
-            return os.access(path, os.X_OK) and file.read(4).startswith((b"#!", b"\x7fELF"))
-    except OSError:
-        return False
 
 
 def _mentions(word: str, base: Path, *, bare: bool) -> list[Mention]:
