@@ -85,7 +85,7 @@ def test_a_url_comes_with_its_headers(load):
 @pytest.mark.parametrize(
     ("entry", "reason"),
     [
-        ({"command": "a", "env": {"K": "${input:key}"}}, r"env\.K uses \$\{input:key\}.*editor"),
+        ({"command": "a", "env": {"K": "${command:a}"}}, r"env\.K uses \$\{command:a\}.*editor"),
         ({"command": "a", "args": ["${UNSET}"]}, "UNSET is not set"),
         ({"command": "a", "args": ["settings.yaml"]}, "settings or keys"),
         ({"command": "a", "args": ["--config", "data/app.db"]}, "settings or keys"),

@@ -13,6 +13,7 @@ from adlc.model.errors import InputError
 
 _TABLES = ("mcp.servers", "contextservers", "servers", "mcpservers")
 _EDITOR_FOLDERS = (".vscode", ".cursor", ".roo", ".gemini", ".qwen", ".zed", ".codex")
+_PLUGIN_FOLDER = ".claude-plugin"
 _DISABLED = ("mcp.excluded", "excludemcpservers", "disabledmcpservers", "disabledmcpjsonservers")
 _OF_CLAUDE_CODE = (".mcp.json", ".claude.json")
 _RULES = ("settings.json", "settings.local.json")
@@ -66,9 +67,33 @@ def is_toml(path: Path) -> bool:
     return path.suffix.lower() == ".toml"
 
 
-def find_server(path: Path, name: str | None) -> Listed:
+def read_document(path: Path) -> Any:
+    """A plugin's servers and its options are in two files, and either gives both."""
+    if path.suffix.lower() in (".mcpb", ".dxt"):
+        raise InputError(f"{path} is an archive. Unzip it, and give its manifest.json")
     text = read_text(path)
     document = parse_toml(text, path) if is_toml(path) else parse_json(text, str(path))
+    folder = Path(os.path.abspath(path)).parent
+    if folder.name == _PLUGIN_FOLDER and not table(member(document, "mcpservers")):
+        named = member(document, "mcpservers")
+        servers = folder.parent / (named if isinstance(named, str) else ".mcp.json")
+        if os.path.isfile(servers):
+            return table(document) | {"mcpServers": {}} | _wrapped(read_json(servers))
+    elif path.name == ".mcp.json" and os.path.isfile(
+        own := folder / _PLUGIN_FOLDER / "plugin.json"
+    ):
+        return {"userConfig": member(read_json(own), "userconfig")} | _wrapped(document)
+    return _wrapped(document) if isinstance(document, dict) else document
+
+
+def _wrapped(document: Any) -> dict[str, Any]:
+    """A plugin's file may have its servers at the top."""
+    entries = table(document).values()
+    is_bare = all(isinstance(member(it, "command") or member(it, "url"), str) for it in entries)
+    return {"mcpServers": document} if entries and is_bare else table(document)
+
+
+def find_server(document: Any, path: Path, name: str | None) -> Listed:
     near, far = _servers(document, Path(os.path.abspath(path)).parent)
     if path.name in _OF_CLAUDE_CODE:
         near, far = ({name: _with_rules(it) for name, it in each.items()} for each in (near, far))
@@ -107,7 +132,7 @@ def _servers(document: Any, folder: Path) -> tuple[dict[str, Listed], dict[str, 
     around = [key for key in projects if Path.cwd().is_relative_to(os.path.realpath(key))]
     here = max(around, key=len, default=None)
     scopes = (document, projects.get(here or ""))
-    folder = folder.parent if folder.name in _EDITOR_FOLDERS else folder
+    folder = folder.parent if folder.name in (*_EDITOR_FOLDERS, _PLUGIN_FOLDER) else folder
     near = {name: Listed(name, entry, folder, scopes) for name, entry in _entries(document)}
     far: dict[str, Listed] = {}
     for key, project in projects.items():
