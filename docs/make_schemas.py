@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import get_args
 
 from adlc.config import gauntlet, values
-from adlc.config.keys import KEYS, LIMITS
+from adlc.config.keys import KEYS, LIMITS, ONLY_TYPED
 from adlc.llm.question import Purpose
+from adlc.mcp import revisions
 from adlc.model.comparison import Trend
 from adlc.model.content import TESTS
 from adlc.model.expectation import MAX_REQUESTS
@@ -102,6 +103,7 @@ def setting(key):
         values.globs: some(NAME),
         values.percent: either(PERCENT, NAME),
         values.network: one_of(["sealed", "open"]),
+        values.protocol: one_of([*revisions.KNOWN]),
         values.hosts: some(NAME),
         values.variables: either(table(scalar), some(NAME)),
         values.headers: either(table(scalar), some(NAME)),
@@ -118,7 +120,7 @@ def setting(key):
 
 
 CALL = {"tool": TEXT, "arguments": OBJECT}
-ANSWERS = {"answers": array(ref("reply")), "saved_by": record(CALL)}
+ANSWERS = {"answers": array(ref("reply")), "saved_by": record(CALL), "accepts": COUNT}
 PLANTS = array(
     record({"kind": one_of(PlantKind), "path": TEXT, "source": TEXT, "mode": maybe(COUNT)})
 )
@@ -289,7 +291,12 @@ LOG_LINE = {
 RUN_STATUS = {"run_status": maybe(one_of([*get_args(Status), "partial"])), "run_has_warnings": FLAG}
 SETTINGS = {
     "format": FORMAT,
-    **{name: setting(key) for key in KEYS.values() for name in (key.name, key.singular) if name},
+    **{
+        name: setting(key)
+        for key in KEYS.values()
+        for name in (key.name, key.singular)
+        if name and key.name not in ONLY_TYPED
+    },
     "limits": record({}, {name: setting(KEYS[name]) for name in LIMITS}),
     "seeds": some(ref("spec")),
     "probes": some(ref("probe")),
@@ -317,6 +324,8 @@ STORED_SETTINGS = record(
     {
         **dict.fromkeys(("allow_hosts", "allow_read", "plugins", "scratch"), array(TEXT)),
         "home": maybe(TEXT),
+        "protocol": one_of([*revisions.KNOWN]),
+        "download": array(TEXT),
         "openapi": array(TEXT),
         "typed_loopbacks": maybe(array(TEXT)),
         "network": one_of(["sealed", "open"]),

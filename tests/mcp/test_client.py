@@ -28,10 +28,11 @@ def pages(listed):
     return script
 
 
-def test_opens_with_initialize_and_offers_no_capability():
+def test_opens_with_initialize_and_offers_what_its_user_can_do():
     def script(pipes):
         first = pipes.read()
-        assert (first["method"], first["params"]["capabilities"]) == ("initialize", {})
+        assert first["method"] == "initialize"
+        assert first["params"]["capabilities"] == {"elicitation": {"form": {}}, "sampling": {}}
         pipes.write(result(first, HELLO))
         pipes.idle()
 
@@ -116,7 +117,7 @@ def test_a_page_that_fails_is_an_error_not_a_shorter_list():
         client.list_tools()
 
 
-def test_answers_ping_and_declines_the_rest():
+def test_answers_the_servers_own_requests():
     def script(pipes):
         call, answers = pipes.read(), []
         for method in ("ping", "elicitation/create", "roots/list", "sampling/createMessage", "x"):
@@ -128,12 +129,11 @@ def test_answers_ping_and_declines_the_rest():
 
     with greeted(script) as client:
         answers = client.call("t", {}).structured
-    assert answers == [{}, {"action": "decline"}, {"roots": []}, -1, -32601]
+    assert answers.pop(3)["content"] == {"type": "text", "text": "sample"}
+    assert answers == [{}, {"action": "decline"}, {"roots": []}, -32601]
 
 
-@pytest.mark.parametrize(
-    ("method", "cause"), [("sampling/createMessage", "declines"), ("roots/list", "10 rounds")]
-)
+@pytest.mark.parametrize(("method", "cause"), [("x", "does not have"), ("roots/list", "10 rounds")])
 def test_a_stateless_call_that_cannot_be_satisfied_is_rejected(method, cause):
     needs = {"resultType": "input_required", "inputRequests": {"k": {"method": method}}}
     with scripted(pages(itertools.repeat(needs))) as (client, _):

@@ -116,7 +116,7 @@ def test_only_the_words_that_start_the_server_become_absolute(parse, typed, star
         "env DATA_DIR=data server",
         "sh -c 'server .'",
         "sh -c 'server \"$0\"' @/data/a.db",
-        "sh -c 'node \"$1\" \"$0\"' @/data dist/index.js",
+        'sh -c \'node "$1" "$0"\' @/data dist/index.js',
         "server --open run",
         "server --roots ./run,./data",
         "docker run -v ./run:/run image",

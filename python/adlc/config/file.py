@@ -8,7 +8,7 @@ from typing import Any
 from adlc.config import values
 from adlc.config.choices import Choices
 from adlc.config.gauntlet import SUITE_KEYS
-from adlc.config.keys import KEYS, LIMITS
+from adlc.config.keys import KEYS, LIMITS, ONLY_TYPED
 from adlc.model.answer import Answer
 from adlc.model.documents import MAX_NESTING, read_text
 from adlc.model.errors import InputError
@@ -126,6 +126,9 @@ def _choices(table: object, place: Location, path: Path, of_suite: bool) -> Choi
     for source, names in ((fields, (*KEYS, *_SINGULARS)), (limits, LIMITS)):
         for name in filter(source.__contains__, names):
             key = KEYS[_SINGULARS.get(name, name)]
+            if key.name in ONLY_TYPED:
+                why = f"a file cannot grant this; give {key.option} on the command line"
+                raise (source.place / name).error(why)
             if key.name in choices.values:
                 raise (source.place / name).error(f"{key.name} is already set")
             choices = choices.with_written(key, source.get(name, Any), source.place / name)

@@ -21,7 +21,7 @@ from adlc.sandbox.network.registries import names_registry
 
 GRANTED = (
     *("plugins", "network", "allow_hosts", "allow_read", "home", "scratch", "fixture"),
-    *("unconfined", "url", "postgres", "openapi"),
+    *("unconfined", "url", "postgres", "openapi", "download"),
 )
 _OWN_LISTENER = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\]):\{port\}(/[^@]*)?")
 

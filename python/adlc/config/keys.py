@@ -34,6 +34,8 @@ OPTIONS = (
     Key("headers", values.headers, "'NAME: VALUE'", "Send this HTTP header.", "header"),
     Key("config", values.path, "FILE", "Take the server from a client's config, e.g. .mcp.json."),
     Key("server", values.text, "NAME", "The entry of --config to test."),
+    Key("protocol", values.protocol, "REVISION",
+        "Speak only this revision of MCP, such as 2026-07-28, which is the stateless one."),
 
     Key("specs", values.paths, "FILE",
         "A JSON file with one spec or an array: working calls to make cases from.", "spec"),
@@ -56,6 +58,9 @@ OPTIONS = (
         "With open, they are really sent. [default: sealed]"),
     Key("allow_hosts", values.hosts, "HOST[:PORT]",
         "Let the server really reach this host, such as a mock or a database.", "allow_host"),
+    Key("download", values.hosts, "HOST[:PORT]",
+        "Fetch what the server asks of this host before it starts, with no credential, and keep "
+        "it for later starts.", "download"),
     Key("openapi", values.paths, "FILE",
         "The OpenAPI 3 description of the API that the server calls. adlc answers as it says, "
         "and reports requests that it forbids.", "openapi"),
@@ -100,3 +105,5 @@ REPORTS = tuple(
 )
 KEYS = {key.name: key for key in (COMMAND, *OPTIONS, *REPORTS)}
 LIMITS = ("max_files", "max_bytes", "max_depth")
+ONLY_TYPED = ("download",)
+"""A file, which anyone may have written, cannot set these."""

@@ -20,7 +20,7 @@ _AS_CHOSEN = (
     *("command", "cwd", "tools", "skip", "fixture", "probes", "ignore", "accept", "strict"),
     *("read_only", "contained", "unconfined", "timeout", "start_timeout", "settle", "jobs"),
     *("shard", "allow_hosts", "plugins", "min_exercised", "max_time", "network", "replies"),
-    *("scratch", "without", "home", "allow_read", "openapi"),
+    *("scratch", "without", "home", "allow_read", "openapi", "protocol", "download"),
 )
 _FROM_ENVIRONMENT = ("env", "headers", "url", "postgres")
 
@@ -33,6 +33,8 @@ def settings_of(choices: Choices) -> Settings:
     for path in chosen.get("allow_read", ()):
         if not os.path.exists(path):
             raise places["allow_read"].error(f"{path} does not exist")
+    if "download" in chosen and chosen.get("network") == "open":
+        raise places["download"].error("with --network open the server downloads by itself")
     if chosen.get("openapi"):
         _check_descriptions(choices)
     if "findings" in chosen and os.path.isfile(chosen["findings"]):
@@ -105,7 +107,8 @@ def _with_client_entry(settings: Settings, choices: Choices) -> Settings:
 
     if settings.command:
         raise choices.places["config"].error("give either this or a command, not both")
-    entry = with_decoys(load_server(choices.values["config"], choices.values.get("server")))
+    path, name = choices.values["config"], choices.values.get("server")
+    entry = with_decoys(load_server(path, name, given=settings.env, project=settings.project))
     return replace(
         settings,
         command=tuple(entry.words),

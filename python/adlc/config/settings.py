@@ -40,6 +40,7 @@ class Settings:
     cwd: str | None = None
     url: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
+    protocol: str | None = None
 
     seeds: tuple[ToolCallSpec, ...] = ()
     tools: tuple[str, ...] = ()
@@ -55,6 +56,7 @@ class Settings:
     postgres: str | None = None
     network: Literal["sealed", "open"] = "sealed"
     allow_hosts: tuple[str, ...] = ()
+    download: tuple[str, ...] = ()
     replies: tuple[Answer, ...] = ()
     openapi: tuple[Path, ...] = ()
     probes: tuple[ProbeSpec, ...] = ()

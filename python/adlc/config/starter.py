@@ -10,7 +10,7 @@ import tomli_w
 
 from adlc.config import secrets
 from adlc.config.choices import Choices
-from adlc.config.keys import KEYS, LIMITS
+from adlc.config.keys import KEYS, LIMITS, ONLY_TYPED
 from adlc.config.settings import MIN_EXERCISED
 from adlc.model.credentials import may_be_credential
 from adlc.model.errors import InputError
@@ -49,7 +49,7 @@ def starter_text(choices: Choices) -> str:
         chosen["jobs"] = "auto"
     if "shard" in chosen:
         chosen["shard"] = "{}/{}".format(*chosen["shard"])
-    names = [name for name in KEYS if name in chosen and name not in LIMITS]
+    names = [name for name in KEYS if name in chosen and name not in (*LIMITS, *ONLY_TYPED)]
     entries = [_entry(name, chosen[name], choices.folder) for name in names]
     entries += [
         _entry(name, example, choices.folder, "# ")

@@ -25,12 +25,15 @@ _WITH_SECRETS = {
     "postgres": str,
 }
 _LISTS = ("ignore", "allow_hosts")
+# Left out unless they are set.
+_OPTIONAL = ("protocol", "download")
 _PATHS = ("plugins", "scratch", "allow_read", "openapi")
 _FOLDERS = ("fixture", "home")
 _KEYS = (
     *_WITH_SECRETS,
     *_PLAIN,
     *_LISTS,
+    *_OPTIONAL,
     "project",
     "cwd",
     *_FOLDERS,
@@ -65,6 +68,7 @@ def settings_to_json(settings: Settings) -> dict[str, Any]:
         "replies": write(settings.replies),
         "limits": {name: getattr(settings.limits, name) for name in LIMITS},
         **{name: getattr(settings, name) for name in _PLAIN},
+        **{name: write(it) for name in _OPTIONAL if (it := getattr(settings, name))},
     }
 
 
@@ -86,7 +90,8 @@ def settings_from_json(value: object, place: Location, found_in: Path | None = N
     for name, kind in _WITH_SECRETS.items():
         if name in fields:
             given[name] = fields.get(name, kind)
-    for name in filter(fields.__contains__, (*_PLAIN, *_LISTS, "cwd", *_FOLDERS, *_PATHS)):
+    as_options = (*_PLAIN, *_LISTS, *_OPTIONAL, "cwd", *_FOLDERS, *_PATHS)
+    for name in filter(fields.__contains__, as_options):
         with (place / name).blamed():
             given[name] = KEYS[name].read(fields.get(name, Any))
     if not given.get("command") and not given.get("url"):

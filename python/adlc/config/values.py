@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from adlc.mcp import revisions
 from adlc.model.errors import InputError
 from adlc.model.fields import spelled
 from adlc.model.ignore import PathRules
@@ -117,6 +118,12 @@ def hosts(value: object) -> tuple[str, ...]:
 def network(value: object) -> str:
     if (spelt := str(value).strip().lower()) not in ("sealed", "open"):
         raise _expected("sealed or open", value)
+    return spelt
+
+
+def protocol(value: object) -> str:
+    if (spelt := str(value).strip()) not in revisions.KNOWN:
+        raise _expected(f"one of {', '.join(revisions.KNOWN)}", value)
     return spelt
 
 

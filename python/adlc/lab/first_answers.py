@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING, TypeVar
 
 from adlc.api.shapes import unmarked
 from adlc.guess.seeds.answers import AnswerGuesses, Trial
+from adlc.lab.advice import about_relay, may_be_download
 from adlc.lab.target import Target
 from adlc.model.errors import ServerError
+from adlc.model.request import Request
 
 if TYPE_CHECKING:
     from adlc.lab.session import Session
 
 MAX_RESTARTS = 12
+_SHARE_FOR_DOWNLOADS = 1 / 8
+"""Of the start's time limit. No guess can stand for a model or an index, and each costs a start."""
 
 _Result = TypeVar("_Result")
 
@@ -27,11 +31,22 @@ def with_answers(
     Those that work are kept for the run. If none does, the error is of the try that came furthest.
     """
     learned, guesses = target.learned, AnswerGuesses()
-    deadline = time.monotonic() + target.settings.start_timeout
+    began, limit = time.monotonic(), target.settings.start_timeout
     errors: dict[Trial, ServerError] = {}
 
+    def requests() -> tuple[Request, ...]:
+        return session.sent.seal.traffic.sent()[0] if session.sent.seal else ()
+
+    def is_worth_another(tries: int) -> bool:
+        spent = time.monotonic() - began
+        if session.server.has_stalled or about_relay(requests()):
+            return False
+        if all(map(may_be_download, requests())):
+            return spent + spent / tries < limit * _SHARE_FOR_DOWNLOADS
+        return spent < limit
+
     def refused(error: ServerError) -> None:
-        sent = session.sent.seal.traffic.sent()[0] if session.sent.seal else ()
+        sent = requests()
         # The user's replies go before any guess.
         free = [it for it in sent if not any(a.fits(it) for a in target.settings.replies)]
         trial = Trial(learned.answers, free, session.server.complaint if free else "")
@@ -43,8 +58,8 @@ def with_answers(
     except ServerError as error:
         refused(error)
     before = learned.answers
-    for answers in islice(guesses, MAX_RESTARTS):
-        if time.monotonic() > deadline:
+    for tries, answers in enumerate(islice(guesses, MAX_RESTARTS), 1):
+        if not is_worth_another(tries):
             break
         # Bystanders share a name, and a server may make a tool of each.
         learned.answers = tuple(replace(it, body=unmarked(it.body)) for it in answers)

@@ -19,7 +19,15 @@ from adlc.model.effect import BlockedWrite, Program, Read, StrayChange, Touch
 from adlc.model.home import CREDENTIALS, PROFILES
 from adlc.model.layout import PARENT, from_workspace
 from adlc.model.place import Place, Zone
-from adlc.sandbox.copies import MADE_UP_FILE, make_copies, place_for
+from adlc.sandbox.bundles import bundle_at
+from adlc.sandbox.copies import (
+    MADE_UP_FILE,
+    SHARED_TEMPORARY,
+    make_copies,
+    make_empty,
+    place_for,
+    shared_folder_of,
+)
 from adlc.sandbox.layout import Layout, is_within
 from adlc.sandbox.process import ServerProcess
 from adlc.sandbox.supervisor import Attempt, FileRules, Gating, Passage
@@ -48,6 +56,10 @@ class Touched:
         self._trap: Gating | None = None
         self.withheld: dict[str, None] = {}
         self.decoyed: dict[str, None] = {}
+        # It has read a list of authorities of its own, to which a new start would add adlc's.
+        self.asks_for_trust = False
+        readable = target.readable.open if target.readable else ()
+        self._needed = [str(site.path), self._caches, *readable]
 
     def begin(self, *, is_again: bool = False) -> FileRules | None:
         """For a new start. If it `is_again`, on what the last one left in HOME and the copies."""
@@ -59,14 +71,20 @@ class Touched:
         self._has_started = False
         self._launchers: set[int] = set()
         self.withheld = {}
+        self._bundles, self.asks_for_trust = {*self._target.learned.bundles}, False
         if is_again:
             self._record.ask_about([self._home, self._copies])
         else:
             self.journal.begin()
             self._copied = [*self._target.scratch, *self._target.learned.copied]
             self._kept = []
+            self._emptied = {*SHARED_TEMPORARY} & {*self._copied} - {*self._target.scratch}
             if self._copied and (readable := self._target.readable):
-                self._kept = make_copies(self._site.copies, self._copied, readable)
+                filled = [it for it in self._copied if it not in self._emptied]
+                self._kept = make_copies(self._site.copies, filled, readable)
+                for shared in self._emptied:
+                    kept = make_empty(self._site.copies, shared, [*self._needed, *filled])
+                    self._kept += kept
             self._kept += [str(self._site.path), self._caches]
         given = self._record, self._permits, self._copies, self._copied, self._kept
         return FileRules(*given, gate=self._gate)
@@ -98,7 +116,7 @@ class Touched:
         return self._trap(ticket, deed, paths, process) if self._trap else "go"
 
     def started(self, process: ServerProcess | None, *, was_answered: bool = False) -> bool:
-        """At the handshake, or where that failed. False if the server must start with a copy.
+        """At the handshake, or where that failed. False if the server must start once more.
 
         It `was_answered` if the stand-in got a request meanwhile.
         """
@@ -132,7 +150,20 @@ class Touched:
         for path in written and written & process.open_paths():
             self._permits(path)
         opened = (it.path for it in self._left if _is_users(it))
-        return not self.asks_for_copy((it.path for it in refused), opened)
+        self._look_for_bundles(self._left)
+        return not (self.asks_for_copy((it.path for it in refused), opened) or self.asks_for_trust)
+
+    def _look_for_bundles(self, attempts: Iterable[Attempt]) -> None:
+        if not (self._target.is_sealed and (readable := self._target.readable)):
+            return
+        learned = self._target.learned
+        for path in {it.path for it in attempts if it.act == "read" and not it.is_withheld}:
+            if path in self._bundles or path in readable.decoys or len(self._bundles) >= MAX_PLACES:
+                continue
+            # What is in the site may be a case's own, and may have become a link.
+            if not is_within(path, str(self._site.path)) and (content := bundle_at(path)):
+                learned.bundles = {**learned.bundles, path: content}
+                self.asks_for_trust = True
 
     def _is_command(self, run: Attempt, program: str) -> bool:
         return os.path.realpath(run.path) == program and not self._confinement.is_own(run.words)
@@ -153,13 +184,14 @@ class Touched:
         would do to the files in it.
         """
         scratch, copied = self._target.scratch, self._target.learned.copied
-        places = {
-            place_for(path, self._copied)
-            for path in refused
-            if "/__pycache__" not in path
-            and not is_within(path, str(self._site.path))
-            and (self._layout.code_folder(path) or any(is_within(path, it) for it in scratch))
-        }
+        places: set[str] = set()
+        for path in refused:
+            if "/__pycache__" in path or is_within(path, str(self._site.path)):
+                continue
+            if self._layout.code_folder(path) or any(is_within(path, it) for it in scratch):
+                places.add(place_for(path, self._copied))
+            elif shared := shared_folder_of(path, self._needed):
+                places.add(shared)
         for folder in filter(os.path.isdir, withheld):
             if not (Place(self.spellings(folder)[0]).in_home or ".").startswith("."):
                 places.add(folder)
@@ -178,6 +210,7 @@ class Touched:
             return Outcome()
         self._left = []
         self._spoil_cache(attempts)
+        self._look_for_bundles(attempts)
         touches: dict[Touch, None] = {}
         opened: dict[Read, None] = {}
         for it in attempts:
@@ -207,7 +240,10 @@ class Touched:
     def is_original(self, path: str) -> bool:
         """Whether the user's machine has the file that this one in HOME or a copy stands for."""
         if is_within(path, self._copies):
-            return path.endswith(MADE_UP_FILE) or os.path.lexists(path[len(self._copies) :] or "/")
+            real = path[len(self._copies) :] or "/"
+            if shared_folder_of(real, [*self._needed, *self._target.scratch]) in self._emptied:
+                return False
+            return path.endswith(MADE_UP_FILE) or os.path.lexists(real)
         given = self._target.settings.home
         is_given = (
             given

@@ -1,15 +1,18 @@
 """An MCP client that sends whatever it is given, and survives whatever comes back."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from adlc.mcp import resources, revisions
 from adlc.mcp.batch import Batch
 from adlc.mcp.drops import was_dropped
-from adlc.mcp.exchange import RESULTS, Exchange
+from adlc.mcp.exchange import MAX_ROUNDS, Exchange
 from adlc.mcp.messages import LOST, Outcome, Reply, Tool, error_text, invalid_result, read_reply
 from adlc.mcp.transport import Closed, Message, Oversized, Transport
+from adlc.mcp.user import User
 from adlc.mcp.wire import is_ordinary, member
 from adlc.model.errors import ServerError
 from adlc.model.result import RESOURCE, ServerIdentity
@@ -17,8 +20,8 @@ from adlc.model.text import printable
 
 MAX_PAGES = 1_000
 MAX_TOOLS = 10_000
-MAX_ROUNDS = 10
 
+_LOOK_SECONDS = 0.25
 _HEADER_MISMATCH = -32020
 _NO_METHOD = -32601
 _RESOURCE_LISTS = (
@@ -39,36 +42,53 @@ class Client:
     `notes` gathers what was odd about the server, in sentences that are safe to show.
     """
 
-    def __init__(self, transport: Transport, *, timeout: float) -> None:
-        self.timeout = timeout
+    def __init__(self, transport: Transport, *, timeout: float, user: User | None = None) -> None:
+        self.timeout, self.user = timeout, user or User()
         self.notes: list[str] = []
-        self._exchange = Exchange(transport)
+        self._exchange = Exchange(transport, self.user)
         self._envelope: dict[str, Any] = {}
         self._runs_tasks = False
         self._task_tools: set[str] = set()
-        self._has_listed = self._has_resources = self.has_tools = False
+        self._has_listed = self._has_resources = self.has_tools = self.has_called = False
 
     @property
     def tools_changed(self) -> bool:
         """Whether the server has announced a change to its tools since `list_tools` began."""
         # An announcement may follow the reply to the call that caused it.
-        with suppress(Closed, Oversized):
-            self._exchange.catch_up()
+        self._catch_up()
         return self._exchange.tools_changed
 
-    def connect(self, timeout: float, *, protocol: str | None = None) -> ServerIdentity:
-        """Agree on a revision, or offer only `protocol`. After `Unreachable`, call it again."""
-        deadline = time.monotonic() + timeout
+    def _catch_up(self) -> None:
+        with suppress(Closed, Oversized):
+            self._exchange.catch_up()
+
+    def listen_until(self, is_done: Callable[[], bool], seconds: float) -> None:
+        """Answer the server's own requests meanwhile."""
+        with suppress(Closed, Oversized):
+            self._exchange.read_until(is_done, time.monotonic() + seconds)
+
+    def connect(
+        self,
+        timeout: float,
+        *,
+        protocol: str | None = None,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> ServerIdentity:
+        """Agree on a revision, or offer only `protocol`. After `Unreachable`, call it again.
+
+        `meanwhile` is called now and then while there is no answer, and may raise to give up.
+        """
+        deadline, capabilities = time.monotonic() + timeout, self.user.capabilities
         # `initialize` goes first: a stateless server refuses it at once, whereas an old one may
         # ignore `server/discover` or die of it.
         offers = [protocol] if protocol else [*revisions.HANDSHAKE, *revisions.STATELESS]
         refusals = []
         while offers:
             offer = offers.pop(0)
-            self._envelope = revisions.envelope(offer)
-            opening = ("initialize", revisions.greeting(offer))
+            self._envelope = revisions.envelope(offer, capabilities)
+            opening = ("initialize", revisions.greeting(offer, capabilities))
             method, params = ("server/discover", {}) if self._envelope else opening
-            answer = self._request(method, params, deadline, timeout)
+            answer = self._request(method, params, deadline, timeout, meanwhile)
             if isinstance(result := answer.get("result"), dict):
                 return self._accept(offer, result)
             refusals.append(_refusal(method, answer))
@@ -161,6 +181,7 @@ class Client:
     def batch(self) -> Batch:
         """For calls that do not wait for each other."""
         self._know_tools()
+        self.has_called = True
         return Batch(self._exchange, self._envelope, self._task_tools)
 
     def _know_tools(self) -> None:
@@ -170,8 +191,18 @@ class Client:
     def call(self, name: str, arguments: object) -> Reply:
         """Call a tool. Whatever the server does is a `Reply`, never an exception.
 
-        After "hang", "crash" or "oversized" the server's state is unknown: start a new one.
+        After an outcome in `LOST` the server's state is unknown: start a new one.
         """
+        if not self.has_called:
+            # What it has asked since the handshake is not this call's doing.
+            self._catch_up()
+            self.has_called = True
+        asked_before = len(self.user.questions)
+        reply = self._call_or_read(name, arguments)
+        questions = tuple(self.user.questions[asked_before:])
+        return replace(reply, questions=questions) if questions else reply
+
+    def _call_or_read(self, name: str, arguments: object) -> Reply:
         if not name.startswith(RESOURCE):
             self._know_tools()
             return self._reply(name, "tools/call", {"name": name, "arguments": arguments})
@@ -221,7 +252,7 @@ class Client:
             params["task"] = {}
         inputs: dict[str, Any] = {}
         for attempt in range(MAX_ROUNDS):
-            call = exchange.begin(method, params | inputs)
+            call = exchange.begin_call(method, params | inputs)
             if not is_ordinary(arguments) and was_dropped(
                 exchange, call, arguments, self._envelope, deadline
             ):
@@ -231,10 +262,14 @@ class Client:
             if task is not None and ("task" in params or "content" not in answer["result"]):
                 # The server holds this answer back until the task has ended.
                 request = exchange.begin("tasks/result", {"taskId": task, **self._envelope})
-                answer = self._answer(request, deadline)
+                answer = self._answer(request, deadline, task)
             if member(answer, "result", "resultType") != "input_required":
                 return answer
-            inputs = _declined(answer["result"])
+            try:
+                inputs = exchange.inputs_for(answer["result"])
+            except LookupError as unknown:
+                why = f"the tool needs {_quoted(str(unknown))}, which a client does not have"
+                raise _Unanswered("rejected", why) from None
             if "inputResponses" not in inputs:
                 # The server only asks to be called again later.
                 time.sleep(max(0, min(0.02 * 2**attempt, deadline - time.monotonic())))
@@ -242,40 +277,45 @@ class Client:
                     raise _Unanswered("hang", f"no result within {self.timeout:g} s")
         raise _Unanswered("rejected", f"the server still asked for input after {MAX_ROUNDS} rounds")
 
-    def _answer(self, request: int, deadline: float) -> Message:
-        if not self._exchange.wait([request], deadline):
-            raise _Unanswered("hang", f"no reply within {self.timeout:g} s")
-        return self._exchange.answers[request]
+    def _answer(self, request: int, deadline: float, task: object = None) -> Message:
+        """Progress starts the time limit again, up to twice its length in all."""
+        exchange, latest = self._exchange, deadline + self.timeout
+        while not exchange.wait([request], deadline):
+            extended, now = exchange.progressed_at + self.timeout, time.monotonic()
+            if extended <= now:
+                raise _Unanswered("hang", f"no reply within {self.timeout:g} s")
+            if latest <= now:
+                if task is None:
+                    exchange.notify(revisions.CANCELLED, requestId=request, reason="time limit")
+                else:
+                    exchange.ask("tasks/cancel", {"taskId": task})
+                why = f"it still reported progress after {2 * self.timeout:g} s, and was cancelled"
+                raise _Unanswered("cancelled", why)
+            deadline = min(extended, latest)
+        return exchange.answers[request]
 
     def _request(
-        self, method: str, params: dict[str, Any], deadline: float, limit: float
+        self,
+        method: str,
+        params: dict[str, Any],
+        deadline: float,
+        limit: float,
+        meanwhile: Callable[[], object] | None = None,
     ) -> Message:
+        pause = _LOOK_SECONDS if meanwhile else limit
         try:
             request = self._exchange.begin(method, params | self._envelope)
-            answered = self._exchange.wait([request], deadline)
+            while not self._exchange.wait([request], min(deadline, time.monotonic() + pause)):
+                if not meanwhile or time.monotonic() >= deadline:
+                    raise ServerError(f"the server did not answer {method} within {limit:g} s")
+                meanwhile()
         except (Closed, Oversized) as error:
             raise type(error)(f"no answer to {method}: {error}") from None
-        if not answered:
-            raise ServerError(f"the server did not answer {method} within {limit:g} s")
         return self._exchange.answers[request]
 
     def _note(self, sentence: str) -> None:
         if len(self.notes) < 100 and sentence not in self.notes:
             self.notes.append(sentence)
-
-
-def _declined(result: dict[str, Any]) -> dict[str, Any]:
-    """What to add to a stateless call, to make it again with the server's requests declined."""
-    inputs = {}
-    if result.get("requestState") is not None:
-        inputs["requestState"] = result["requestState"]
-    requests = result.get("inputRequests")
-    for key, request in requests.items() if isinstance(requests, dict) else ():
-        if (method := _string(member(request, "method"))) not in RESULTS:
-            # This revision has no way to refuse sampling but to give up the call.
-            raise _Unanswered("rejected", f"the tool needs {_quoted(method)}, which adlc declines")
-        inputs.setdefault("inputResponses", {})[key] = RESULTS[method]
-    return inputs
 
 
 def _refusal(method: str, answer: Message) -> str:

@@ -1,26 +1,30 @@
-"""Requests matched with their answers, while the server's own requests are declined."""
+"""Requests matched with their answers, while the user answers the server's own requests."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from adlc.mcp.revisions import TOOLS_CHANGED
+from adlc.mcp.revisions import PROGRESS, TOOLS_CHANGED
 from adlc.mcp.transport import Message, Transport
+from adlc.mcp.user import User
+from adlc.mcp.wire import member
 
-# What the client answers when asked. It has no user, no model and no roots.
-RESULTS: dict[str, dict[str, Any]] = {
-    "ping": {},
-    "elicitation/create": {"action": "decline"},
-    "roots/list": {"roots": []},
-}
+MAX_ROUNDS = 10
+"""Of `input_required` in one call."""
+
 _SUBSCRIBED = "notifications/subscriptions/acknowledged"
-_NO_SAMPLING = {"code": -1, "message": "The client declines sampling"}
 _NO_METHOD = {"code": -32601, "message": "Method not found"}
 
 
 class Exchange:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
+    """`progressed_at` is when the call that was begun last got further, if it has said so."""
+
+    def __init__(self, transport: Transport, user: User) -> None:
+        self._transport, self._user = transport, user
+        self._progress_token: int | None = None
+        self._progress = -math.inf
+        self.progressed_at = -math.inf
         self._last_id = 0
         self._awaited: list[int] = []
         self._subscribed = False
@@ -33,6 +37,13 @@ class Exchange:
         self.answers.clear()
         return self.ask(method, params)
 
+    def begin_call(self, method: str, params: dict[str, Any]) -> int:
+        """The same for a request whose progress is followed."""
+        self._progress_token = token = self._last_id + 1
+        self._progress = self.progressed_at = -math.inf
+        meta = {**params.get("_meta", {}), "progressToken": token}
+        return self.begin(method, {**params, "_meta": meta})
+
     def ask(self, method: str, params: dict[str, Any]) -> int:
         """Send a request beside those that are still awaited, and return its id."""
         self._last_id += 1
@@ -42,18 +53,34 @@ class Exchange:
         )
         return self._last_id
 
-    def notify(self, method: str) -> None:
-        self._transport.send({"jsonrpc": "2.0", "method": method})
+    def notify(self, method: str, **params: object) -> None:
+        message = {"jsonrpc": "2.0", "method": method}
+        self._transport.send({**message, "params": params} if params else message)
+
+    def inputs_for(self, result: dict[str, Any]) -> dict[str, Any]:
+        """What to add to a stateless call that ended in `input_required`, to make it again.
+
+        Raises `LookupError` with a method that a client does not have.
+        """
+        inputs: dict[str, Any] = {}
+        if result.get("requestState") is not None:
+            inputs["requestState"] = result["requestState"]
+        requests = result.get("inputRequests")
+        for key, request in requests.items() if isinstance(requests, dict) else ():
+            if (answer := self._user.answer(request)) is None:
+                raise LookupError(str(member(request, "method")))
+            inputs.setdefault("inputResponses", {})[key] = answer
+        return inputs
 
     def wait(self, requests: Sequence[int], deadline: float) -> bool:
         """Whether any of the requests is answered by the deadline, a `time.monotonic()`."""
-        return self._read(lambda: not self.answers.keys().isdisjoint(requests), deadline)
+        return self.read_until(lambda: not self.answers.keys().isdisjoint(requests), deadline)
 
     def subscribe(self, envelope: dict[str, Any], deadline: float) -> None:
         """Ask a stateless server to announce changes to its tools, and wait for its word."""
         wanted = {"notifications": {"toolsListChanged": True}}
         request = self.begin("subscriptions/listen", wanted | envelope)
-        self._read(lambda: self._subscribed or request in self.answers, deadline)
+        self.read_until(lambda: self._subscribed or request in self.answers, deadline)
 
     def catch_up(self) -> None:
         """Take in what has already arrived, without waiting for more."""
@@ -61,7 +88,7 @@ class Exchange:
         while time.monotonic() < deadline and (message := self._transport.receive(0)):
             self._take(message)
 
-    def _read(self, is_done: Callable[[], bool], deadline: float) -> bool:
+    def read_until(self, is_done: Callable[[], bool], deadline: float) -> bool:
         expired = False
         while not is_done():
             left = deadline - time.monotonic()
@@ -76,7 +103,9 @@ class Exchange:
         if "result" in message or "error" in message:
             self._file(message)
         elif message.get("id") is not None:
-            self._decline(message)
+            self._answer(message)
+        elif message.get("method") == PROGRESS:
+            self._note_progress(message.get("params"))
         else:
             self.tools_changed |= message.get("method") == TOOLS_CHANGED
             self._subscribed |= message.get("method") == _SUBSCRIBED
@@ -90,11 +119,14 @@ class Exchange:
                 self.answers[request] = answer
                 return
 
-    def _decline(self, request: Message) -> None:
-        method = request.get("method")
-        answer = {"jsonrpc": "2.0", "id": request["id"]}
-        if method in RESULTS:
-            answer["result"] = RESULTS[method]
-        else:
-            answer["error"] = _NO_SAMPLING if method == "sampling/createMessage" else _NO_METHOD
-        self._transport.send(answer)
+    def _note_progress(self, params: object) -> None:
+        """A number that stays the same is a heartbeat, which a stuck call may have too."""
+        progress, token = member(params, "progress"), member(params, "progressToken")
+        is_of_call = str(token) == str(self._progress_token)
+        if is_of_call and isinstance(progress, int | float) and progress > self._progress:
+            self._progress, self.progressed_at = progress, time.monotonic()
+
+    def _answer(self, request: Message) -> None:
+        result = self._user.answer(request)
+        body = {"error": _NO_METHOD} if result is None else {"result": result}
+        self._transport.send({"jsonrpc": "2.0", "id": request["id"], **body})

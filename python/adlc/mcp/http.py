@@ -15,13 +15,14 @@ import httpx
 
 from adlc.mcp import wire
 from adlc.mcp.headers import Headers, checked
-from adlc.mcp.revisions import TOOLS_CHANGED
+from adlc.mcp.revisions import CANCELLED, TOOLS_CHANGED
 from adlc.mcp.sse import EventReader
-from adlc.mcp.transport import Closed, Message, Oversized, Unreachable
+from adlc.mcp.transport import Closed, Message, Oversized, Unauthorized, Unreachable
 from adlc.model.errors import InputError, ServerError
 from adlc.model.text import printable
 
 _CALLS = ("tools/call", "resources/read")
+_OPENINGS = ("initialize", "server/discover", "tools/list")
 _BRIEFLY = 1.0  # for what no caller's time limit covers: notifications, and ending the session
 _MAX_REDIRECTS = 5
 _HOST = re.compile(r"[\w.:-]+")
@@ -74,6 +75,9 @@ class HttpTransport:
                 _start(self._listen, opened)
                 # What is announced before the stream is open is lost. Some open it in silence.
                 opened.wait(_BRIEFLY / 4 if self._announces else 0)
+        elif method in (CANCELLED, "tasks/cancel"):
+            # The connection is closed next.
+            post.join(_BRIEFLY)
         elif method is None:
             # One answer at a time, or a flood of pings would be a flood of threads.
             post.join(0.05)
@@ -137,6 +141,8 @@ class HttpTransport:
             with closing(self._open("POST", headers, body)) as response:
                 if request["method"] == "initialize" and response.is_success:
                     self._headers.session = response.headers.get("Mcp-Session-Id")
+                if response.status_code in (401, 403) and request["method"] in _OPENINGS:
+                    raise Unauthorized(f"the server refused {request['method']}: {_why(response)}")
                 if response.status_code == 202:
                     return
                 if response.is_success and _is_stream(response):
@@ -265,6 +271,12 @@ def _whole(response: httpx.Response, in_session: bool) -> Iterator[Message]:
     elif "Location" in response.headers:
         status += f" to {response.headers['Location']}, which adlc does not follow"
     yield _error(status, body.decode(errors="replace"))
+
+
+def _why(refusal: httpx.Response) -> str:
+    start = next(refusal.iter_bytes(300), b"").decode(errors="replace")
+    said = printable(" ".join(start.split()), 300)
+    return f"HTTP {refusal.status_code} {refusal.reason_phrase} {said}".strip()
 
 
 def _error(message: str, data: str = "") -> Message:

@@ -10,11 +10,12 @@ from typing import Any, Literal
 from adlc.mcp.transport import Message
 from adlc.mcp.wire import encode, levels, member
 
-Outcome = Literal["ok", "error", "rejected", "dropped", "hang", "crash", "oversized"]
+Outcome = Literal["ok", "error", "rejected", "dropped", "hang", "cancelled", "crash", "oversized"]
 
 _BASE64 = re.compile(rb"[\w+/-]{8,}+(?:\r?\n[\w+/-]++)*+")
 _STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
-LOST = ("hang", "crash", "oversized")
+TIMED_OUT = ("hang", "cancelled")
+LOST = (*TIMED_OUT, "crash", "oversized")
 """Outcomes after which the server must be started again."""
 
 
@@ -28,6 +29,15 @@ class Tool:
 
 
 @dataclass(frozen=True)
+class Question:
+    """One that the server put to the user. A confirmation asks only for a yes or a no."""
+
+    text: str
+    is_confirmation: bool
+    is_accepted: bool
+
+
+@dataclass(frozen=True)
 class Reply:
     """How a call ended. Where the server gave no answer, `text` says what happened instead."""
 
@@ -36,6 +46,7 @@ class Reply:
     structured: Any = None
     seconds: float = 0.0
     message: Message | None = field(default=None, repr=False, compare=False)
+    questions: tuple[Question, ...] = ()
 
     @property
     def has_structured(self) -> bool:

@@ -14,13 +14,14 @@ _CHUNK = 2**16
 class StdioTransport:
     """Speaks over pipes that the caller owns and closes. It makes both non-blocking.
 
-    `skipped` counts the lines that held no JSON-RPC message.
+    `skipped` counts the lines that held no JSON-RPC message, and `chatter` has the last few.
     """
 
     def __init__(self, reader_fd: int, writer_fd: int) -> None:
         os.set_blocking(reader_fd, False)
         os.set_blocking(writer_fd, False)
         self.skipped = 0
+        self.chatter: deque[bytes] = deque(maxlen=20)
         self._reader = reader_fd
         self._writer = writer_fd
         self._readable = select.poll()
@@ -110,6 +111,7 @@ class StdioTransport:
         messages = wire.decode(line)
         if not messages and line.strip():
             self.skipped += 1
+            self.chatter.append(line[:2_000])
             if not self._heard:
                 # A banner without a newline of its own runs into the first reply.
                 glued = wire.decode(line[max(line.find(b'{"'), 0) :])

@@ -15,6 +15,10 @@ class Unreachable(Closed):
     """Nothing listens at the server's address. A server that is still starting may do so soon."""
 
 
+class Unauthorized(ServerError):
+    """The server wants a credential before it says anything."""
+
+
 class Oversized(ServerError):
     """A message from the server is past the limit on size or nesting, and was discarded."""
 

@@ -17,14 +17,16 @@ class Call:
     """`answers` are those that the stand-in gives during the call, in place of its usual one.
 
     A call that edits in memory is `saved_by` another, and what that then changes is its doing.
+    The user `accepts` that many of the server's questions during the call, and declines the rest.
     """
 
     tool: str
     arguments: Mapping[str, Any] = field(default_factory=dict, hash=False)
     answers: tuple[Answer, ...] = ()
     saved_by: "Call | None" = None
+    accepts: int = 0
 
-    JSON = Shape(optional=("answers", "saved_by"))
+    JSON = Shape(optional=("answers", "saved_by", "accepts"))
 
     def with_value(self, pointer: Pointer, value: Any) -> "Call":
         return replace(self, arguments=replaced(self.arguments, pointer, value))

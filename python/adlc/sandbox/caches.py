@@ -46,6 +46,10 @@ class Cache:
         self._mark = self.folder.with_suffix(".spoiled")
         self._run = os.urandom(8).hex()
 
+    def of_downloads(self, project: Path) -> "Cache":
+        """A second one, which only adlc writes to."""
+        return Cache([self.folder.name, str(project), "downloads"])
+
     def spoil(self) -> None:
         with suppress(OSError):
             self._mark.write_text(self._run)
@@ -91,6 +95,7 @@ def _clear_unfinished(folder: Path) -> None:
     """Launchers get killed, and npx for one never recovers from half an installation."""
     installations = folder.glob("npm/_npx/*")
     unfinished = [path for path in installations if not (path / "package.json").exists()]
+    unfinished += folder.glob("*.part")
     for root in (folder, folder / "bytecode" / folder.relative_to("/")):
         unfinished += root.glob("uv/builds-v*/.tmp*")
     for path in unfinished:

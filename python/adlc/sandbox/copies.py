@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +17,9 @@ MAX_BYTES = 16 * 2**20
 """For each place. The rest stays real, until a refused write makes it a place of its own."""
 MADE_UP_FILE = "adlc-decoy.txt"
 """All that is in the copy of a folder that the server may not read."""
+
+SHARED_TEMPORARY = ("/tmp", "/var/tmp")
+"""Some servers write there whatever TMPDIR says."""
 
 _NEVER = re.compile(r"node_modules|\.git|\.?venv|__pycache__|adlc-[0-9a-f]{8}")
 
@@ -39,6 +42,22 @@ def make_copies(root: Path, places: Sequence[str], readable: Readable) -> list[s
             if not readable.holds(place):
                 (copy / MADE_UP_FILE).write_text(f"# {TOKENS[ANY_FILE]}\n")
     return [path for path in kept if path not in places]
+
+
+def make_empty(root: Path, shared: str, needed: Iterable[str]) -> list[str]:
+    """An empty `root/shared`. Gives the entries that stay real, since they hold what is needed."""
+    (root / shared.lstrip("/")).mkdir(parents=True, exist_ok=True)
+    inside = (Path(it).relative_to(shared) for it in needed if it.startswith(f"{shared}/"))
+    return sorted({f"{shared}/{it.parts[0]}" for it in inside})
+
+
+def shared_folder_of(path: str, needed: Iterable[str]) -> str | None:
+    """The shared temporary folder whose empty copy would hold `path`, if there is one."""
+    for shared in SHARED_TEMPORARY:
+        if path.startswith(f"{shared}/"):
+            entry = Path(shared, Path(path).relative_to(shared).parts[0])
+            return None if any(Path(it).is_relative_to(entry) for it in needed) else shared
+    return None
 
 
 def place_for(path: str, copied: Sequence[str]) -> str:

@@ -54,6 +54,12 @@ class Family:
         """Those that they chose themselves, and a second start would find taken."""
         return {port for _, port in _listeners(self._sockets(), "tcp") if port < _FIRST_RANDOM}
 
+    def is_connected(self) -> bool:
+        """Whether one of them has a TCP connection, or is making one."""
+        sockets = self._sockets()
+        rows = (row for table in ("tcp", "tcp6") if sockets for row in _rows(table))
+        return any(row[9] in sockets and row[3] != _LISTENING for row in rows)
+
     def listens(self, protocol: str, host: str, port: int) -> bool:
         """Whether one of them would get what is sent to a loopback or Unix address."""
         sockets = self._sockets()

@@ -62,6 +62,16 @@ def program_of(pid: int) -> str:
         return ""
 
 
+def processor_seconds(pid: int) -> float:
+    """Its own, and those of the children that it has waited for."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as status:
+            ticks = status.read(512).rpartition(b")")[2].split()[11:15]
+    except OSError:
+        return 0
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
 def thread_states(pid: int) -> list[bytes]:
     """A letter for each: R runs or wants to, and D waits for the disk or for the supervisor."""
     states = []

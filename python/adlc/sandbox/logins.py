@@ -16,6 +16,10 @@ _INSTALLERS = ("npx", "npm", "pnpm", "pnpx", "uv", "uvx")
 _LOGIN = re.compile(r"(?<=://)(?P<user>[^/:@\s]*+):?(?P<password>[^/\s]*)@(?P<host>[^/\s]+)")
 
 
+def starts_installer(command: Command) -> bool:
+    return os.path.basename(command.words[0]) in _INSTALLERS
+
+
 def without_logins(value: str) -> str:
     """For a variable that the server inherits from its launcher."""
     return _LOGIN.sub(r"\g<host>", value)
@@ -24,7 +28,7 @@ def without_logins(value: str) -> str:
 def logins(command: Command, home: Path, env: Mapping[str, str]) -> dict[str, bytes]:
     """What the launcher finds in each file. It is given `env`, and `home` is its HOME."""
     found: dict[str, bytes] = {}
-    if os.path.basename(command.words[0]) not in _INSTALLERS:
+    if not starts_installer(command):
         return found
     for path in map(os.path.realpath, settings_files(command)):
         with suppress(OSError):

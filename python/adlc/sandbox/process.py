@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from adlc.arena.site import Site
 from adlc.model.errors import InputError, ServerError
-from adlc.sandbox import linux
+from adlc.sandbox import java, linux
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import Bounds, Confinement
 from adlc.sandbox.environment import server_environment
@@ -45,7 +45,8 @@ class ServerProcess(AbstractContextManager["ServerProcess"]):
     `reader_fd` is the server's stdout and `writer_fd` its stdin. They belong to this object, and
     `stop` closes them. Without `stdio`, stdout joins stderr and `reader_fd` is -1. Without a
     `seal`, the network is open. `furnish` prepares the site's HOME. Unless it is told what is
-    `readable`, the server reads only what its command calls for.
+    `readable`, the server reads only what its command calls for. It finds the files in
+    `replaced` with the content given there.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class ServerProcess(AbstractContextManager["ServerProcess"]):
         files: FileRules | None = None,
         furnish: Callable[[], object] | None = None,
         readable: Readable | None = None,
+        replaced: Mapping[str, bytes] | None = None,
     ) -> None:
         for name in sorted(command.used - {"project", *values}):
             raise InputError(f"the server's command uses {{{name}}}, which has no value here")
@@ -81,7 +83,7 @@ class ServerProcess(AbstractContextManager["ServerProcess"]):
                 if not command.escapes_confinement:
                     own = [str(caches), *confinement.devices]
                     readable, program = readable or Readable(command), os.path.join(cwd, words[0])
-                    view = lay_out(readable, command, program, site, env, own)
+                    view = lay_out(readable, command, program, site, env, own, replaced or {})
                     bounds = bounds._replace(view=view)
                 if self._files and self._files.touches is not None:
                     bounds = bounds._replace(shared=site.path)
@@ -117,6 +119,17 @@ class ServerProcess(AbstractContextManager["ServerProcess"]):
         """Whether any thread is at work, beside one that the supervisor holds."""
         states = [state for pid in self._family.members() for state in linux.thread_states(pid)]
         return b"R" in states or states.count(b"D") > 1
+
+    def processor_seconds(self) -> float:
+        return sum(map(linux.processor_seconds, self._family.members()))
+
+    def is_connected(self) -> bool:
+        return self._family.is_connected()
+
+    def runs_alone(self) -> bool:
+        """Whether the command's first process is the only one, beside the confinement's."""
+        names = map(linux.program_of, self._family.members())
+        return sum(name not in self._confinement.programs for name in names) == 1
 
     def serving(self) -> int | None:
         """The process that reads adlc's messages: of those with its pipes, the last in line."""
@@ -256,6 +269,7 @@ def _invocation(
     cwd = fill(command.cwd or "{workspace}", values)
     env = server_environment(command, site, caches) | {"PWD": cwd}
     env |= {name: fill(value, values) for name, value in command.env.items()}
+    env[java.VARIABLE] = java.folder_options(env)
     return [fill(word, values) for word in command.words], env, cwd
 
 

@@ -1,5 +1,6 @@
 """What one start of a server finds when it reads, as the supervisor and a confinement need it."""
 
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,7 +17,10 @@ _OF_THE_KERNEL = ("/proc", "/sys")
 
 
 class View(NamedTuple):
-    """See `View` in the Rust core. The kernel lets only files beneath `real_files` be read."""
+    """See `View` in the Rust core. The kernel lets only files beneath `real_files` be read.
+
+    Of the files in `decoys`, those `with_secrets` must never be read as they are.
+    """
 
     open: Sequence[str]
     system: Sequence[str]
@@ -28,6 +32,7 @@ class View(NamedTuple):
     program: str
     logins: Mapping[str, bytes]
     real_files: Sequence[str]
+    with_secrets: Sequence[str]
 
 
 def lay_out(
@@ -37,6 +42,7 @@ def lay_out(
     site: Site,
     env: Mapping[str, str],
     own: Sequence[str],
+    replaced: Mapping[str, bytes],
 ) -> View:
     """Write the decoys into the site. `own` are more places of the server's, such as its cache."""
     folder = site.scratch / DECOYS
@@ -47,7 +53,8 @@ def lay_out(
             path.write_bytes(content)
         return str(path)
 
-    decoys = {it: written(n, readable.decoys[it].content) for n, it in enumerate(readable.decoys)}
+    decoys = {it: written(hashlib.sha256(data).hexdigest(), data) for it, data in replaced.items()}
+    decoys |= {it: written(n, readable.decoys[it].content) for n, it in enumerate(readable.decoys)}
     own = [str(site.path), *own, *_OF_THE_KERNEL]
     beside, name = os.path.split(program)
     return View(
@@ -62,4 +69,5 @@ def lay_out(
         program=os.path.join(os.path.realpath(beside), name),
         logins=logins(command, site.home, env),
         real_files=[*own, *decoys.values(), *readable.real_files],
+        with_secrets=[*readable.decoys],
     )

@@ -25,6 +25,7 @@ _PYTHON = os.path.realpath(sys.executable)
 
 class Bubblewrap(Confinement):
     name = "bubblewrap"
+    programs = ("bwrap",)
 
     def obstacle(self) -> str | None:
         if not linux.IS_LINUX:
@@ -42,7 +43,7 @@ class Bubblewrap(Confinement):
         if bounds.own_shm:
             options += ["--bind", str(bounds.own_shm), "/dev/shm"]
         if view := bounds.view:
-            for real in filter(os.path.isfile, view.decoys):
+            for real in filter(os.path.isfile, view.with_secrets):
                 options += ["--ro-bind", view.decoys[real], real]
             if Landlock().obstacle():
                 options = _without_home(view, options)

@@ -42,6 +42,8 @@ class Confinement(ABC):
     confines: ClassVar[bool] = True
     # What a command may use in /dev, if it does not have a /dev of its own.
     devices: ClassVar[tuple[str, ...]] = ("/dev",)
+    # Its own, which keep running beside the command.
+    programs: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def obstacle(self) -> str | None:

@@ -15,6 +15,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from adlc.sandbox import java
+
 # The first two add to a runtime's own authorities, and the others replace them.
 _ADDING = ("NODE_EXTRA_CA_CERTS", "DENO_CERT")
 _REPLACING = """
@@ -54,11 +56,16 @@ class Authority:
             if source not in bundles:
                 real = b""
                 with suppress(OSError):
-                    real = Path(source).read_bytes() + b"\n" if source else b""
+                    real = Path(source).read_bytes() if source else b""
                 bundles[source] = str(path := folder / f"authorities-{len(bundles)}.pem")
-                path.write_bytes(real + self._certificate)
+                path.write_bytes(self.added_to(real))
             paths[name] = bundles[source]
+        trusted = Path(paths["SSL_CERT_FILE"]).read_bytes()
+        paths[java.VARIABLE] = java.trust_options(given, trusted, folder / "authorities.jks")
         return paths
+
+    def added_to(self, bundle: bytes) -> bytes:
+        return bundle + b"\n" + self._certificate
 
     def _context(self, host: str) -> ssl.SSLContext:
         """For answering as `host`. Raises `ValueError` if no certificate can name that."""
