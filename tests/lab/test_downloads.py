@@ -66,6 +66,20 @@ def test_a_download_is_fetched_once_with_no_credential_and_only_before_the_start
     assert [it for it in seen if REAL_TOKEN in str(it.headers)] == []
 
 
+def test_a_download_over_tls_is_fetched_from_its_own_url(tmp_path, monkeypatch, serve):
+    files, opened, asked = serve(lambda request: request.answer(200, MODEL)), downloads._open, []
+
+    def from_the_mock(request, stack):
+        asked.append(request.url)
+        return opened(request._replace(url=files.url), stack)
+
+    monkeypatch.setattr(downloads, "_open", from_the_mock)
+    env = {"HUB": "https://models.test", "API_TOKEN": "{secret}"}
+    with lab_of(tmp_path, DOWNLOADS, env=env, download=("models.test",)):
+        assert asked == ["https://models.test/model"]
+
+
+@pytest.mark.slow
 def test_a_host_that_is_not_named_gets_nothing(tmp_path, serve):
     hub, other = serve(lambda request: request.answer(200, MODEL)), serve(str)
     env = {"HUB": f"http://{host_of(hub)}", "API_TOKEN": "{secret}"}

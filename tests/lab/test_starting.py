@@ -36,6 +36,13 @@ def fetch():
 tool(fetch)
 """
 WAIT = "\nimport time; time.sleep(100)"
+LISTENS = """
+for port in range(20_000, 21_000):
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+        break
+    except OSError:
+        pass"""
 RELAYS = 'send("https://mcp.hosted.test/v1", "POST", sys.stdin.buffer.readline())'
 
 
@@ -80,19 +87,18 @@ def test_a_fixed_path_in_tmp_leads_to_a_folder_of_the_servers_own(tmp_path, at_s
     code = f"""
 @tool
 def note():
-    os.makedirs("{real}/deep", exist_ok=True)
-    put("{real}/state", "the server's")
-    return get("{real}/state")
+    os.makedirs("{real}.d/deep", exist_ok=True)
+    put("{real}", "the server's")
+    return get("{real}")
 {at_start}
 """
-    real.mkdir()
+    real.write_text("the user's")
     try:
-        (real / "state").write_text("the user's")
         with lab_of(tmp_path, code) as lab:
             assert call(lab, "note").reply.text == "the server's"
-        assert {it.name: it.read_text() for it in real.iterdir()} == {"state": "the user's"}
+        assert (real.read_text(), os.path.exists(f"{real}.d")) == ("the user's", False)
     finally:
-        shutil.rmtree(real)
+        real.unlink()
 
 
 @pytest.mark.parametrize(
@@ -106,6 +112,7 @@ def note():
             r"make FOLDER/\.notes/key .* --home FOLDER",
         ),
         ("get(os.path.expanduser('~/.notes/key'))", r"make FOLDER/\.notes/key"),
+        (LISTENS + WAIT, "listens on port .* --url"),
         (WAIT, "has been idle .*\n.*raise --start-timeout"),
         (
             "import tarfile, io\n"
@@ -113,7 +120,16 @@ def note():
             "add --download models.test$",
         ),
     ],
-    ids=["relay", "relay ends", "sign-in", "awaits file", "lacks file", "silent", "download"],
+    ids=[
+        "relay",
+        "relay ends",
+        "sign-in",
+        "awaits file",
+        "lacks file",
+        "port",
+        "silent",
+        "download",
+    ],
 )
 def test_a_start_that_fails_soon_says_what_would_help(tmp_path, monkeypatch, code, advice):
     for name in ("_IDLE_IF_RELAYING", "_IDLE_IF_WAITING", "_IDLE"):

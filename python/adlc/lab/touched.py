@@ -58,8 +58,7 @@ class Touched:
         self.decoyed: dict[str, None] = {}
         # It has read a list of authorities of its own, to which a new start would add adlc's.
         self.asks_for_trust = False
-        readable = target.readable.open if target.readable else ()
-        self._needed = [str(site.path), self._caches, *readable]
+        self._needed = {*target.readable.open} if target.readable else set()
 
     def begin(self, *, is_again: bool = False) -> FileRules | None:
         """For a new start. If it `is_again`, on what the last one left in HOME and the copies."""
@@ -83,8 +82,7 @@ class Touched:
                 filled = [it for it in self._copied if it not in self._emptied]
                 self._kept = make_copies(self._site.copies, filled, readable)
                 for shared in self._emptied:
-                    kept = make_empty(self._site.copies, shared, [*self._needed, *filled])
-                    self._kept += kept
+                    self._kept += make_empty(self._site.copies, shared, self._needed)
             self._kept += [str(self._site.path), self._caches]
         given = self._record, self._permits, self._copies, self._copied, self._kept
         return FileRules(*given, gate=self._gate)
@@ -241,9 +239,10 @@ class Touched:
         """Whether the user's machine has the file that this one in HOME or a copy stands for."""
         if is_within(path, self._copies):
             real = path[len(self._copies) :] or "/"
-            if shared_folder_of(real, [*self._needed, *self._target.scratch]) in self._emptied:
-                return False
-            return path.endswith(MADE_UP_FILE) or os.path.lexists(real)
+            shared = shared_folder_of(real, self._needed)
+            # What a real run of the server has left in /tmp is not the user's.
+            is_users = shared not in self._emptied and os.path.lexists(real)
+            return path.endswith(MADE_UP_FILE) or is_users
         given = self._target.settings.home
         is_given = (
             given

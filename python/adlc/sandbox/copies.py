@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +21,7 @@ MADE_UP_FILE = "adlc-decoy.txt"
 SHARED_TEMPORARY = ("/tmp", "/var/tmp")
 """Some servers write there whatever TMPDIR says."""
 
+_MADE_UP_TEXT = f"# {TOKENS[ANY_FILE]}\n"
 _NEVER = re.compile(r"node_modules|\.git|\.?venv|__pycache__|adlc-[0-9a-f]{8}")
 
 
@@ -40,24 +41,33 @@ def make_copies(root: Path, places: Sequence[str], readable: Readable) -> list[s
             copy.mkdir()
             kept += _copy_nearest(place, str(root), readable)
             if not readable.holds(place):
-                (copy / MADE_UP_FILE).write_text(f"# {TOKENS[ANY_FILE]}\n")
+                (copy / MADE_UP_FILE).write_text(_MADE_UP_TEXT)
     return [path for path in kept if path not in places]
 
 
-def make_empty(root: Path, shared: str, needed: Iterable[str]) -> list[str]:
-    """An empty `root/shared`. Gives the entries that stay real, since they hold what is needed."""
-    (root / shared.lstrip("/")).mkdir(parents=True, exist_ok=True)
-    inside = (Path(it).relative_to(shared) for it in needed if it.startswith(f"{shared}/"))
-    return sorted({f"{shared}/{it.parts[0]}" for it in inside})
+def make_empty(root: Path, shared: str, needed: Collection[str]) -> list[str]:
+    """A `root/shared` with only a made-up file, which stands for those of other programs.
+
+    Gives the entries that stay real.
+    """
+    (copy := root / shared.lstrip("/")).mkdir(parents=True, exist_ok=True)
+    (copy / MADE_UP_FILE).write_text(_MADE_UP_TEXT)
+    entries = (f"{shared}/{name}" for name in os.listdir(shared))
+    return [it for it in entries if _stays_real(it, needed)]
 
 
-def shared_folder_of(path: str, needed: Iterable[str]) -> str | None:
+def shared_folder_of(path: str, needed: Collection[str]) -> str | None:
     """The shared temporary folder whose empty copy would hold `path`, if there is one."""
     for shared in SHARED_TEMPORARY:
-        if path.startswith(f"{shared}/"):
-            entry = Path(shared, Path(path).relative_to(shared).parts[0])
-            return None if any(Path(it).is_relative_to(entry) for it in needed) else shared
+        if path.startswith(f"{shared}/") and os.access(shared, os.R_OK):
+            entry = f"{shared}/{Path(path).relative_to(shared).parts[0]}"
+            return None if _stays_real(entry, needed) else shared
     return None
+
+
+def _stays_real(entry: str, needed: Collection[str]) -> bool:
+    """A folder may hold the user's data, so a write there must still show as blocked."""
+    return entry in needed or os.path.isdir(entry)
 
 
 def place_for(path: str, copied: Sequence[str]) -> str:
