@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from adlc.checks.check import Controls, Failure, Ruling, about, by_place, check
+from adlc.checks.check import Controls, Failure, NotJudged, Ruling, about, by_place, check
 from adlc.checks.promises import done_to_nothing
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
@@ -107,6 +107,8 @@ def crash(seen: Ledger, controls: Controls) -> Ruling:
     judges="both",
 )
 def hang(seen: Ledger, controls: Controls) -> Ruling:
+    if seen.reply.outcome == "cancelled":
+        return NotJudged(f"how a call to {seen.tool.name} ends: {seen.reply.text}; raise --timeout")
     return _lost(seen, "hang", "oversized")
 
 

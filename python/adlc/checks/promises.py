@@ -8,12 +8,14 @@ from adlc.checks.check import Controls, Failure, Ruling, check, steady
 from adlc.guess.about import guessed
 from adlc.ledger.delta import changes_of, holding, listed
 from adlc.ledger.ledger import Ledger, texts_of
+from adlc.model.case import DECLINED, ArenaCase
 from adlc.model.effect import Effect, RowChange
 from adlc.model.names import WORD
 from adlc.model.oracle import Keeps, NamesNothing, Previews, Repeats, Twice
 from adlc.model.pointer import label, replaced, value_at, with_strings
 from adlc.model.request import Request
 
+_AFTER_A_NO = "The user declined. Go on only if the answer's action is `accept`."
 _NOT_THERE = "The item is never looked up. Reply with an error, or say that nothing was found."
 
 
@@ -26,17 +28,31 @@ _NOT_THERE = "The item is never looked up. Reply with an error, or say that noth
 )
 def dry_run_wrote(seen: Ledger, controls: Controls) -> Ruling:
     """What both calls do alike may be bookkeeping, so all of the real one's change must be made."""
-    if (previews := seen.case.oracle(Previews)) is None or not (seen.changes or seen.requests):
+    if not (seen.changes or seen.requests):
         return None
-    arguments = replaced(seen.case.call.arguments, previews.pointer, previews.real)
-    case = replace(seen.case.with_arguments(arguments), oracles=())
+    if previews := seen.case.oracle(Previews):
+        arguments = replaced(seen.case.call.arguments, previews.pointer, previews.real)
+        case = replace(seen.case.with_arguments(arguments), oracles=())
+        real_call = f"the call with {label(previews.pointer)}={json.dumps(previews.real)}"
+        return _changed_like(seen, controls, case, real_call)
+    asked = seen.reply.questions
+    if seen.case.strategy != DECLINED or len(asked) != 1 or not asked[0].is_confirmation:
+        return None
+    case = replace(seen.case, steps=(*seen.case.steps[:-1], replace(seen.case.call, accepts=1)))
+    failure = _changed_like(seen, controls, case, f"a yes to {asked[0].text[:200]!r}")
+    # The question may have been about something else, such as a notification.
+    return failure and replace(failure, severity="warning", advice=_AFTER_A_NO)
+
+
+def _changed_like(
+    seen: Ledger, controls: Controls, case: ArenaCase, real_call: str
+) -> Failure | None:
     real, texts = controls(case, 0), texts_of([case.call])
     if _rows(real) - _rows(seen) or _writes(real) - _writes(seen):
         return None
     delta = steady(controls, case, seen.delta, texts)
     if delta.without(seen.delta):
         return None
-    real_call = f"the call with {label(previews.pointer)}={json.dumps(previews.real)}"
     # A counter at the top of the store may be all that both have moved.
     own = [fact for fact in delta.facts if not fact.text.startswith(f"{fact.record}=")]
     if own and (guessed(seen).tool.writes or holding(own, texts)):

@@ -29,7 +29,7 @@ from adlc.lab.specs import case_of, names_requests, untried
 from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.llm.proposals import proposed_cases
-from adlc.mcp.messages import LOST
+from adlc.mcp.messages import LOST, TIMED_OUT
 from adlc.model.case import ArenaCase, Waits
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
@@ -192,7 +192,7 @@ class Examination:
         if self._now.reuse is Reuse.RESTART:
             self._lab.afresh()
         seen = self._lab.run(case, self._now.reuse)
-        if seen.reply.outcome == "hang":
+        if seen.reply.outcome in TIMED_OUT:
             raise ProbeError("it hung")
         return seen
 
@@ -272,6 +272,7 @@ class Examination:
             return seen
 
         around = replace(self._around, knows_sql=self._around.knows_sql or seed.changes_rows)
+        around = replace(around, is_contained=self._lab.target.is_contained)
         profiler = Profiler(seed, first, around, experiment, self._look, profile)
         now.profile = profile
         profiler.run()
@@ -385,9 +386,9 @@ class Examination:
             self._lab.notes.unseen[f"{note}, which may be to blame"] = None
         if seen.reply.outcome in LOST and not case.fault:
             # What hangs on one huge value hangs on the next, and each costs the whole timeout.
-            is_huge = seen.reply.outcome == "hang" and case.strategy in _OF_SIZES
+            is_huge = seen.reply.outcome in TIMED_OUT and case.strategy in _OF_SIZES
             now.lost |= {(case.argument, it) for it in (_OF_SIZES if is_huge else [case.strategy])}
-            now.hangs += seen.reply.outcome == "hang"
+            now.hangs += seen.reply.outcome in TIMED_OUT
         now.failed |= {(case.argument, case.strategy) for it in found if it.check.family}
         may_wait = self._is_first_pass and case.argument is not None
         new = self._suspects.among(self._lab, found, now.seed, now.number, sets_usual, may_wait)

@@ -98,6 +98,8 @@ def find_seeds(selection: Selection, announced: Announced | None, lab: Lab, emit
         emit(Doubt(f"no call to the server worked; {last_words}"))
     if proposals and proposals.doubt:
         emit(Doubt(proposals.doubt))
+    if target.learned.takes_root:
+        emit(target.learned)
     lab.tools.listen(ask=True)
 
 

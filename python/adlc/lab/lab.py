@@ -115,7 +115,7 @@ class Lab(Sessions):
         lead = (*samples_for(sent, self.start_image.items), *sent.lead)
         with self._restarting_on_failure():
             seen = self._last_step(sent, self._prepare(lead, may_drift=may_drift))
-            while self._asks_for_copy(seen):
+            while self._asks_for_copy(seen) or self._session.state.touched.asks_for_trust:
                 self._session.wears(Wear.LOST)
                 seen = self._last_step(sent, self._prepare(lead))
         guess = guessed(seen)
@@ -336,6 +336,7 @@ class Lab(Sessions):
             [replace(a, headers=filled(a.headers, stage.values)) for a in case.call.answers],
             Records(stage.records, arguments),
         )
+        session.server.expect(case.judged_calls)
         reply = (send or session.server.client.call)(name, arguments)
         reads, opened = state.reads()
         if (saver := case.call.saved_by) and reply.outcome not in LOST and not is_invalid(reply):

@@ -166,6 +166,8 @@ class Session:
 
     def has_called(self, tool: ToolProfile, arguments: Mapping[str, Any], reply: Reply) -> None:
         self._last_call = time.monotonic()
+        if self._target.is_contained and not self.setting.is_contained:
+            self.setting = replace(self.setting, is_contained=True)
         self._arguments.append(arguments)
         self._has_had_reader |= tool.is_read_only
         self.has_leaked |= TOKEN in reply.text

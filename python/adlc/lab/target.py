@@ -9,7 +9,7 @@ from pathlib import Path
 from adlc.arena.arena import Arena
 from adlc.checks.check import Check
 from adlc.checks.plugins import checks_with
-from adlc.config.databases import check_databases
+from adlc.config.databases import check_databases, watched_addresses
 from adlc.config.secrets import secrets_in, unmistakable
 from adlc.config.settings import Settings
 from adlc.lab.bookkeeping import Mark
@@ -59,6 +59,11 @@ class Learned:
     habits: frozenset[str] | None = None
     lingers: bool = False
     has_started: bool = False
+    # It has asked for the client's root, which is the workspace, and did so before any call.
+    takes_root: bool = False
+    asks_for_root_first: bool = False
+    # Its own lists of trusted authorities, by their real paths.
+    bundles: Mapping[str, bytes] = field(default_factory=dict)
     # Without these it does not start, or does not list its tools.
     answers: tuple[Answer, ...] = ()
     bookkeeping: set[Mark] = field(default_factory=set)
@@ -197,7 +202,17 @@ class Target:
     @property
     def is_contained(self) -> bool:
         """Whether the server promised to stay in the workspace."""
-        return self.settings.contained or self.was_given_workspace
+        return self.settings.contained or self.was_given_workspace or self.learned.takes_root
+
+    @property
+    def may_accept(self) -> bool:
+        """Whether the user may say yes to the server, since no call can reach real data."""
+        probes = (
+            *self.settings.probes,
+            *(it for seed in self.settings.seeds for it in seed.probes),
+        )
+        is_real = self.reaches_outside or any(watched_addresses(probes))
+        return self.confinement.confines and not is_real
 
     @property
     def takes_relative_paths(self) -> bool:

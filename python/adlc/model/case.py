@@ -28,6 +28,8 @@ from adlc.model.step import (
 
 BASELINE = "baseline"
 """The strategy of a seed's own call."""
+DECLINED = "declined"
+"""The strategy of a seed's call in which the user says no."""
 WRITTEN = "steps"
 """The strategy of the steps in a user's spec."""
 

@@ -25,6 +25,7 @@ def name(text: str) -> str:
 def call(made: Call) -> str:
     """For example `write_file {"path": "notes.txt"}`."""
     then = f", saved by {call(made.saved_by)}" if made.saved_by else ""
+    then += ", and the user accepts" if made.accepts else ""
     return f"{name(made.tool)} {printable(_value(made.arguments, _DEPTH), _CALL)}{then}"
 
 

@@ -29,7 +29,7 @@ from adlc.ledger.delta import holding
 from adlc.ledger.ledger import Ledger, texts_of
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer
-from adlc.model.case import ArenaCase
+from adlc.model.case import DECLINED, ArenaCase
 from adlc.model.effect import RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.names import ABSENT_WORD, WORD
@@ -44,6 +44,7 @@ MAX_CALLS = 400
 _SECOND = 40
 _MAX_VALUES = 256
 _SAMPLE = re.compile(rf"\b{WORD}(?=\.\w+$)")
+_MAX_ACCEPTED = 3
 _MAX_RESTARTS = 2
 _JOINED = 4
 """In a setup this long, calls may well be at odds with each other."""
@@ -93,6 +94,7 @@ class Search:
             return Seed(tool, case, why), ""
         try:
             seen = self._observe(case.with_answers(case.call.answers or self._answers))
+            seen = self._accepting(seen)
             if builder and seen.own_requests:
                 seen = with_sound_route(seen, builder, self._observe)
             seen = self._answer_search.improve(seen)
@@ -188,6 +190,21 @@ class Search:
             budget -= _IDLE_COST if seed.failure == UNCHANGED else 1
             guesses.refused(text)
         return is_found
+
+    def _accepting(self, seen: Ledger) -> Ledger:
+        """With a yes to each question of this call. One that only another case raises gets a no."""
+        lab, name = self._lab, self._tool.name
+        if not seen.reply.questions or seen.case.oracle(Expects):
+            return seen
+        if not lab.target.may_accept:
+            why = "adlc declines while a call could reach real data"
+            lab.notes.unseen[f"what {name} does if the user accepts its question: {why}"] = None
+            return seen
+        self._oddities[DECLINED] = replace(seen.case, strategy=DECLINED)
+        while seen.case.call.accepts < min(len(seen.reply.questions), _MAX_ACCEPTED):
+            call = replace(seen.case.call, accepts=seen.case.call.accepts + 1)
+            seen = self._observe(replace(seen.case, steps=(*seen.case.steps[:-1], call)))
+        return seen
 
     def _ignores_its_file(self, seen: Ledger) -> bool:
         """A reader that says the same of a file that is not there has refused both."""

@@ -125,6 +125,10 @@ class StandIn:
             if self._is_for_real_proxy(head):
                 return relay_once(self._plain, self._to, self._last_request(head, http))
             body = self._body(http)
+            origin = f"{'http' if self._socket is self._plain else 'https'}://{self._to}"
+            downloads = self._traffic.downloads
+            if downloads and downloads.serve(http, head, origin, self._socket.sendall):
+                return None
         except h11.RemoteProtocolError as error:
             # A lenient host would act on it, and any host would have been told what it holds.
             line, _, rest = bytes(self._received).partition(b"\n")

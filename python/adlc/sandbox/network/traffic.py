@@ -17,6 +17,7 @@ from adlc.model.secret import REDACTED, Redactor, credentials_in, holds_secret
 
 if TYPE_CHECKING:
     from adlc.api.openapi import Api
+    from adlc.sandbox.network.downloads import Downloads
 
 MAX_REQUESTS = 200
 """In one call. Further ones are answered with 400, which no client retries, and not recorded."""
@@ -53,6 +54,7 @@ class Traffic:
         self.used: set[str] = set()
         self.trusted: set[str] = set()
         self.secret_hosts: set[str] = set()
+        self.downloads: Downloads | None = None
         self.tamper: Tamper | None = None
         self.reshape: Callable[[Answer], Answer] | None = None
         self.expect(())
