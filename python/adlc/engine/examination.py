@@ -32,7 +32,7 @@ from adlc.lab.specs import case_of, names_requests, untried
 from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.llm.proposals import proposed_cases
-from adlc.mcp.messages import LOST
+from adlc.mcp.messages import LOST, TIMED_OUT
 from adlc.model.case import ArenaCase, Waits
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
@@ -218,7 +218,7 @@ class Examination:
             raise ProbeError("its calls were slow")
         seen = self._lab.run(case, self._now.reuse)
         self.allowance.charge(seen.reply)
-        if seen.reply.outcome == "hang":
+        if seen.reply.outcome in TIMED_OUT:
             raise ProbeError("it hung")
         return seen
 
@@ -319,6 +319,7 @@ class Examination:
             return seen
 
         around = replace(self._around, knows_sql=self._around.knows_sql or seed.changes_rows)
+        around = replace(around, is_contained=self._lab.target.is_contained)
         profiler = Profiler(seed, first, around, experiment, self._look, profile)
         settings = self._lab.target.settings
         now.variations = Variations(profile, settings, changes_state=seed.changes_state)
@@ -411,9 +412,9 @@ class Examination:
             self._lab.notes.unseen[f"{note}, which may be to blame"] = None
         if seen.reply.outcome in LOST and not case.fault:
             # What hangs on one huge value hangs on the next, and each costs the whole timeout.
-            is_huge = seen.reply.outcome == "hang" and case.strategy in _OF_SIZES
+            is_huge = seen.reply.outcome in TIMED_OUT and case.strategy in _OF_SIZES
             now.lost |= {(case.argument, it) for it in (_OF_SIZES if is_huge else [case.strategy])}
-            now.hangs += seen.reply.outcome == "hang"
+            now.hangs += seen.reply.outcome in TIMED_OUT
         self.allowance.charge(seen.reply)
         if now.variations:
             now.variations.learn(at, seen, [it.check for it in found])

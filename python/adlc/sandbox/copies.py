@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +18,10 @@ MAX_BYTES = 16 * 2**20
 MADE_UP_FILE = "adlc-decoy.txt"
 """All that is in the copy of a folder that the server may not read."""
 
+SHARED_TEMPORARY = ("/tmp", "/var/tmp")
+"""Some servers write there whatever TMPDIR says."""
+
+_MADE_UP_TEXT = f"# {TOKENS[ANY_FILE]}\n"
 _NEVER = re.compile(r"node_modules|\.git|\.?venv|__pycache__|adlc-[0-9a-f]{8}")
 
 
@@ -37,8 +41,33 @@ def make_copies(root: Path, places: Sequence[str], readable: Readable) -> list[s
             copy.mkdir()
             kept += _copy_nearest(place, str(root), readable)
             if not readable.holds(place):
-                (copy / MADE_UP_FILE).write_text(f"# {TOKENS[ANY_FILE]}\n")
+                (copy / MADE_UP_FILE).write_text(_MADE_UP_TEXT)
     return [path for path in kept if path not in places]
+
+
+def make_empty(root: Path, shared: str, needed: Collection[str]) -> list[str]:
+    """A `root/shared` with only a made-up file, which stands for those of other programs.
+
+    Gives the entries that stay real.
+    """
+    (copy := root / shared.lstrip("/")).mkdir(parents=True, exist_ok=True)
+    (copy / MADE_UP_FILE).write_text(_MADE_UP_TEXT)
+    entries = (f"{shared}/{name}" for name in os.listdir(shared))
+    return [it for it in entries if _stays_real(it, needed)]
+
+
+def shared_folder_of(path: str, needed: Collection[str]) -> str | None:
+    """The shared temporary folder whose empty copy would hold `path`, if there is one."""
+    for shared in SHARED_TEMPORARY:
+        if path.startswith(f"{shared}/") and os.access(shared, os.R_OK):
+            entry = f"{shared}/{Path(path).relative_to(shared).parts[0]}"
+            return None if _stays_real(entry, needed) else shared
+    return None
+
+
+def _stays_real(entry: str, needed: Collection[str]) -> bool:
+    """A folder may hold the user's data, so a write there must still show as blocked."""
+    return entry in needed or os.path.isdir(entry)
 
 
 def place_for(path: str, copied: Sequence[str]) -> str:
