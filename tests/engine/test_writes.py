@@ -34,6 +34,10 @@ FAULTS = {
         ("value_changed", "log_payment", "dollars", "fraction"),
         ("value_changed", "log_payment", "end_time", "zoned_time"),
         ("argument_dropped", "add_tags", "tags", "added_entry"),
+        ("value_changed", "update_plan", "fee", "fraction"),
+        ("argument_dropped", "update_plan", "alerts", "empty_value"),
+        ("value_changed", "list_plans", "page", "first_page"),
+        ("argument_dropped", "delete_plan", "reason", "other_value"),
         ("value_changed", "add_block", "content", "markup"),
         ("argument_dropped", "list_offers", "page", "other_value"),
         ("argument_dropped", "create_offer", "tags", "second_entry"),
@@ -85,6 +89,15 @@ def test_each_fault_is_one_finding_and_the_twin_has_none(group):
     assert found(arrivals(group)) == set()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("group", "checks"), [("graphql-flawed", ["hidden_failure"]), ("graphql", [])]
+)
+def test_errors_in_a_mutations_own_data_must_be_told(group, checks):
+    result = result_of("arrivals", group, env={"TOKEN": "{secret}"}, tools=("close_issue",))
+    assert [it.check for it in result.findings] == checks
+
+
 def test_an_argument_that_takes_another_way_is_not_dropped():
     result = arrivals("traps")
     assert found(result) == set()
@@ -95,7 +108,7 @@ def test_an_argument_that_takes_another_way_is_not_dropped():
 
 @pytest.mark.slow
 def test_the_findings_replay_until_they_are_fixed(tmp_path):
-    options = "--env=TOKEN={secret}", f"--without={','.join(OTHERS)}"
+    options = "--env=TOKEN={secret}", f"--without=api_refuses,{','.join(OTHERS)}"
     adlc_test(tmp_path, "arrivals", "graphql-flawed", *options)
     flawed = run_adlc("replay", ".adlc/findings", cwd=tmp_path)
     fixed = run_adlc(

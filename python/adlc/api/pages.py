@@ -32,6 +32,10 @@ def is_for_paging(name: str) -> bool:
     return bool(_SIZE.fullmatch(_plain(name)) or _POSITION.fullmatch(_plain(name)))
 
 
+def is_offset(name: str) -> bool:
+    return words(name)[-1:] in (["offset"], ["skip"])
+
+
 def may_turn_page(name: str) -> bool:
     """Far wider than `is_for_paging`: it holds for any name that an API might page by."""
     return len(name) < 3 or is_for_paging(name) or bool(_OF_A_PLACE.search(_plain(name)))
@@ -73,12 +77,15 @@ def paging_headers(request: Request, total: int, *, has_next: bool) -> dict[str,
 
 
 def with_paging(shape: Any, request: Request, total: int, *, has_next: bool) -> Any:
-    """The fields that `shape` has for this are set, and the first of two pages gains others."""
+    """The fields that `shape` has for this are set, and the first of two pages gains others.
+
+    It gains none where a schema has settled which there are.
+    """
     if not isinstance(shape, dict):
         return shape
     address = _next_address(request)
     own = _set(shape, total, address if has_next else None)
-    if request.graphql or not has_next:
+    if request.graphql or not has_next or (request.described and own != shape):
         return own
     cursors = "next_cursor nextCursor cursor next_page_token nextPageToken next_token nextToken"
     cursors += " NextToken after endCursor continuation continuationToken next_marker"

@@ -6,15 +6,16 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
+from adlc.api.pages import is_offset
 from adlc.checks.arrival import Influence, influence, why_unseen
 from adlc.checks.check import Controls, Explained, Failure, Ruling, check
 from adlc.checks.content import decodings
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.output import Output, as_sent
+from adlc.ledger.output import Output, as_sent, is_same
 from adlc.model.oracle import Arrives
 from adlc.model.pointer import Pointer, replaced, value_at
-from adlc.strategies.arrival import EAST, END, MARK, MARKUP, WEST
+from adlc.strategies.arrival import EAST, END, MARK, MARKUP, PRICE, WEST
 
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00:?00)?)?(?![T\d]| \d)")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
@@ -26,7 +27,8 @@ _CURES = {
     "long_text": "Pass the whole text on, or refuse it, and give its maxLength in the schema.",
     "foreign_text": "The text goes through an encoding that cannot hold it. Use UTF-8.",
     "markup": "The text is parsed, and a part is left out. Keep that part, or pass it on as text.",
-    "fraction": "The number is turned into an integer. Keep it, or declare the type integer.",
+    "fraction": "The number is cut to an integer. Keep or round it, or declare the type integer.",
+    "first_page": "The first page is skipped. Its offset is (page - 1) times the size of a page.",
 }
 
 
@@ -42,6 +44,8 @@ def value_changed(seen: Ledger, controls: Controls) -> Ruling:
     if not (arrives and arrives.form in _CURES and guessed(seen).works):
         return None
     value, output = value_at(seen.arguments, arrives.pointer), Output(seen)
+    if arrives.form == "first_page":
+        return _skipped_page(seen)
     if output.holds(str(value)):
         return None
     if arrives.form == "markup":
@@ -71,6 +75,17 @@ def _lost_markup(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure 
         if influence(seen, pointer, plainer, controls) is Influence.NONE:
             detail = f"`{seen.case.argument}` was {MARKUP!r}, and arrived just as {plainer!r} does"
             return Failure(detail, seen.outputs, advice=_CURES["markup"])
+    return None
+
+
+def _skipped_page(seen: Ledger) -> Failure | None:
+    """An offset of 1 may be the API's first item."""
+    for request in seen.own_requests[:1]:
+        for name, value in request.named_values.items():
+            number = str(value[0] if isinstance(value, list) and value else value)
+            if is_offset(name) and number.isdecimal() and number not in ("0", "1"):
+                detail = f"`{seen.case.argument}` was 1, and arrived as `{name}` {number}"
+                return Failure(detail, (request,), advice=_CURES["first_page"])
     return None
 
 
@@ -112,6 +127,8 @@ def _garbled(value: str, output: Output) -> str | None:
 
 
 def _whole_part(value: float, output: Output) -> str | None:
+    if value == PRICE:
+        return next((it for it in output.values if is_same(it, int(PRICE * 100))), None)
     return as_sent(int(value), output)
 
 

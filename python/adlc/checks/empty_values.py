@@ -38,10 +38,13 @@ def not_cleared(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure |
             if old is None:
                 now = _in_new_record(seen, key[0], at)
                 is_wrong = empty == 0 and now is not ABSENT and now not in _ZEROS
+                is_wrong &= value_at(new, at) is not False
             else:
                 now = _in_same_record(seen, key, new, at)
                 has_sent_more = Output(seen).sent - Output(first).sent
                 is_kept = now == value_at(new, at) and not has_sent_more
+                # Every call may set that field, whatever the flag is.
+                is_kept &= now is not False or Output(seen).sent != Output(first).sent
                 is_wrong = is_kept or (empty == 0 and now is None)
                 is_wrong = is_wrong and not _adds_up(seen, pointer, full, key, at, controls)
             if is_wrong:
@@ -55,9 +58,7 @@ def not_cleared(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure |
 
 
 def not_kept(seen: Ledger) -> Failure | None:
-    """Only for a tool that reads the list first. Otherwise the API may be the one that adds."""
-    has_read = any(it.method == "GET" for it in seen.own_requests)
-    for request, (key, old, new) in seen.edits if has_read and guessed(seen).succeeded else ():
+    for request, (key, old, new) in seen.edits:
         for at, was in walk(old, items=0):
             is_lost = was == [MARK] and value_at(new, at) == [SECOND]
             if is_lost and "add" not in words(label(at)) and not guessed(seen).says_it_replaces:
@@ -106,11 +107,13 @@ def _in_same_record(seen: Ledger, key: tuple[str, str], last: Any, at: Pointer) 
 
 
 def _places(value: Any, name: str, old: Any, new: Any) -> list[Pointer]:
-    """The fields of a record that got `value`. Any field may be true, so a flag goes by name."""
+    """The fields of a record that got `value`. Any field may be true, so a flag goes by name,
+    or else by the field that became false."""
     fields = [(at, it) for at, it in walk(new, items=1) if at != ("id",)]
     if value is True:
         named = ((at, it) for at, it in fields if words(key_of(at)) == words(name))
-        return [at for at, it in named if it in (True, "true")]
+        opposite = [at for at, it in fields if it is False and value_at(old, at) is not False]
+        return [at for at, it in named if it in (True, "true")] or opposite[:1]
     changed = [(at, it) for at, it in fields if it != value_at(old, at)]
     if not isinstance(value, list):
         return [at for at, it in changed if is_same(it, value)]

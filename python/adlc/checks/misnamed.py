@@ -7,16 +7,15 @@ from adlc.api.pages import may_turn_page
 from adlc.checks.check import Controls, Failure
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.model.pointer import Pointer, key_of, label, replaced, words
+from adlc.model.pointer import Pointer, key_of, label, replaced
 
-_OF_A_PAGE = (["page"], ["page", "number"], ["page", "num"])
 _RENAME = "The API ignores a name that it does not know. Send the value under the API's own name."
 
 
 def misnamed(seen: Ledger, pointer: Pointer, other: Any, controls: Controls) -> Failure | None:
     """The call with the `other` value shows under which names the argument travels."""
     unlisted = {name for it in seen.own_requests for name in it.unlisted}
-    is_page = words(key_of(pointer)) in _OF_A_PAGE and isinstance(other, int)
+    is_page = guessed(seen).is_page(key_of(pointer)) and isinstance(other, int)
     if not unlisted and not (is_page and not any(it.may_write for it in seen.own_requests)):
         return None
     arguments = replaced(seen.case.call.arguments, pointer, other)

@@ -15,6 +15,7 @@ from adlc.guess.arrival import is_filter, is_of_manner, says_it_is_ignored
 from adlc.guess.replies import is_invalid
 from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.builder import Builder
+from adlc.guess.tool import kind_of
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import Output, as_sent, records_written, shows_records
 from adlc.mcp.declared import DeclaredTool
@@ -22,7 +23,15 @@ from adlc.model.case import ArenaCase
 from adlc.model.oracle import Matters
 from adlc.model.placeholders import has_placeholder
 from adlc.model.pointer import ABSENT, Pointer, key_of, label, replaced, value_at, walk
-from adlc.strategies.arrival import NUMBER, added_to, emptied, exact_values, sign_of, text_values
+from adlc.strategies.arrival import (
+    NUMBER,
+    added_to,
+    emptied,
+    exact_values,
+    first_page,
+    sign_of,
+    text_values,
+)
 
 MAX_ARGUMENTS = 80
 _MAX_DEPTH = 5
@@ -97,6 +106,7 @@ class Arrivals:
         if misnamed(seen, pointer, other, self._run):
             yield _mattering(seen, pointer, other)
             return
+        yield from first_page(seen.case, self._builder, pointer)
         if not has_arrived and influence(seen, pointer, other, self._run) is Influence.NONE:
             self.not_judged[label(pointer)] = "a flag or a number may have no visible effect"
         if _stores(seen) and (has_arrived or is_flag):
@@ -126,7 +136,8 @@ class Arrivals:
         yield from exact_values(seen.case, self._builder, pointer, is_whole=is_whole)
         if is_whole:
             yield from emptied(seen.case, self._builder, pointer)
-        if is_whole and guessed(seen).tool.kind == "creates" and seen.edits:
+        adds = guessed(seen).tool.kind == "creates" or kind_of(key_of(pointer)) == "creates"
+        if is_whole and adds and seen.edits and any(it.method == "GET" for it in seen.requests):
             yield from added_to(seen.case, pointer)
 
     def _idle_value(self, seen: Ledger, pointer: Pointer, values: Sequence[str]) -> str | None:

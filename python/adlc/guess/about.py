@@ -97,6 +97,9 @@ class Guess:
             f"{self._seen.reply.text[:300]}{self._seen.reply.text[-300:]}"
         )
 
+    def is_page(self, key: str) -> bool:
+        return arrival.is_page(key)
+
     @property
     def says_it_replaces(self) -> bool:
         return arrival.replaces_whole(self.tool)

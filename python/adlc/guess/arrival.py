@@ -44,6 +44,10 @@ def says_it_is_ignored(key: str, node: Node, reply: str) -> bool:
     return node.get("deprecated") is True or any(map(_IGNORED.search, said))
 
 
+def is_page(key: str) -> bool:
+    return words(key) in (["page"], ["page", "number"], ["page", "num"])
+
+
 def is_filter(key: str) -> bool:
     """Whether its choices pick items, and do not sort or show them."""
     return "".join(words(key)) in ("status", "state", "priority", "category", "role", "stage")

@@ -10,6 +10,7 @@ from adlc.model.fields import Fields, Location, Stored, keys_of
 from adlc.model.request import DROPPED, Request
 
 _ROUTE = re.compile(r"(?:https?://)?([^/?#\s]*)(/[^?#\s]*)?", re.I)
+_OF_ERRORS = re.compile(r"^errors$|Errors$")
 _WILDCARD = re.compile(r"\*|\{[^{}]*\}|^:\w+")
 
 
@@ -34,10 +35,18 @@ class Answer(Stored):
 
     @property
     def lists_errors(self) -> bool:
-        """Or says by a flag that the request failed, and why."""
+        """At its top or in a mutation's result. Or it says by a flag that the request failed."""
         body = self.body if isinstance(self.body, dict) else {}
         is_flagged = body.get("ok") is False or body.get("success") is False
-        return bool(body.get("errors") or (is_flagged and body.get("error")))
+        results = body["data"].values() if isinstance(body.get("data"), dict) else ()
+        own = (
+            it[key]
+            for it in results
+            if isinstance(it, dict)
+            for key in it
+            if _OF_ERRORS.search(key)
+        )
+        return bool(body.get("errors") or (is_flagged and body.get("error")) or any(own))
 
     def fits(self, request: Request) -> bool:
         host, _, path = self.route.partition("/")

@@ -286,6 +286,7 @@ Form = Literal[
     "foreign_text",
     "markup",
     "fraction",
+    "first_page",
     "second_entry",
 ]
 

@@ -10,7 +10,7 @@ OF_BYSTANDERS = ("other_item", "second_item", "alike_names")
 
 OF_ARRIVAL = (
     *("other_value", "empty_value", "second_entry", "added_entry", "long_number", "calendar_date"),
-    *("zoned_time", "long_text", "foreign_text", "markup", "fraction"),
+    *("zoned_time", "long_text", "foreign_text", "markup", "fraction", "first_page"),
 )
 """They follow one argument into a request, a file or a row."""
 

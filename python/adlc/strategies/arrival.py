@@ -22,6 +22,8 @@ LONG_NUMBER = str(2**53 + 1)
 EAST, WEST = "2031-03-17", "2010-03-17"
 """The server's time zone was behind Greenwich on the one day, and will be ahead on the other."""
 
+PRICE = 19.99
+"""A hundred times this is a little less than 1999."""
 MARKUP = f"1. [{MARK}]({END})"
 """An item of a numbered list, which holds a link."""
 
@@ -78,7 +80,7 @@ def exact_values(
 def _forms(value: Any, node: Node, key: str, *, is_whole: bool) -> Iterator[tuple[Form, Any]]:
     if not isinstance(value, str):
         if node["type"] == "number" and is_whole and not guess.is_count(key):
-            yield "fraction", value + 0.25
+            yield from (("fraction", it) for it in (value + 0.25, PRICE))
     elif _DATE.fullmatch(value):
         yield from (("calendar_date", day) for day in (EAST, WEST))
     elif _DATE.match(value):
@@ -107,8 +109,19 @@ def emptied(base: ArenaCase, builder: Builder, pointer: Pointer) -> Iterator[Are
         yield _case(twice, at, changed, "empty_value", Clears(at))
 
 
+def first_page(base: ArenaCase, builder: Builder, pointer: Pointer) -> Iterator[ArenaCase]:
+    """For the number of a page, where the schema counts them from 1."""
+    node = builder.tool.schema.at(base.call.arguments, pointer)
+    if guess.is_page(key_of(pointer)) and node.get("minimum", node.get("default")) == 1:
+        changed = replaced(base.call.arguments, pointer, 1)
+        yield _case(base, pointer, changed, "first_page", Arrives(pointer, "first_page"))
+
+
 def added_to(base: ArenaCase, pointer: Pointer) -> Iterator[ArenaCase]:
-    """The call that adds an entry to a record's list, and then one that adds another."""
+    """The call that adds an entry to a record's list, and then one that adds another.
+
+    It is only for a tool that reads the record first. Otherwise the API may be the one that adds.
+    """
     if pointer[-1] == 0 and value_at(base.call.arguments, pointer) == MARK:
         twice = replace(base, steps=(*base.steps, base.call))
         changed = replaced(base.call.arguments, pointer, SECOND)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from adlc.api.bodies import usual_body
 from adlc.api.shapes import unmarked
@@ -10,6 +11,7 @@ from adlc.guess.tool import ToolProfile
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import ApiFails, NoContent
+from adlc.model.pointer import replaced, walk, words
 from adlc.model.request import DROPPED, Request
 
 _TOLD = "the request failed"
@@ -52,10 +54,19 @@ def flagged_failure(
     return replace(case, strategy="api_says_no", oracles=(ApiFails(must_tell=True),))
 
 
+def _with_errors_in_data(request: Request) -> Iterator[Any]:
+    """A mutation that asks for a list such as `userErrors` is told of its failure there."""
+    usual = unmarked(usual_body(request))
+    for at, value in walk(usual, items=0) if request.surely_writes else ():
+        if len(at) == 3 and value == [] and words(str(at[-1]))[-1:] == ["errors"]:
+            yield replaced(usual, at, [{"message": _TOLD, "field": None}])
+
+
 def _failures(request: Request) -> Iterator[tuple[str, Answer]]:
     yield from (("api_refuses", Answer(status=status)) for status in (403, 401, 404))
     if request.graphql:
         yield "api_refuses", Answer(body=_GRAPHQL_ERROR)
+        yield from (("api_refuses", Answer(body=it)) for it in _with_errors_in_data(request))
     # Clients try these again after a wait, so each happens only once.
     for status in (500, 502) if request.method == "POST" and request.may_write else (500,):
         yield "api_fails_once", Answer(status=status, headers={"retry-after": "0"}, times=1)

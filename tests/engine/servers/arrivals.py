@@ -147,6 +147,26 @@ def add_tags(id, tags):
     send("PATCH", route, {"tags": [*([] if FLAWED else offer.get("tags", [])), *tags]})
 
 
+@offer("values", schema=taking("id", id=TEXT, fee={"type": "number"}, alerts={"type": "boolean"}))
+def update_plan(id, fee=0, alerts=None):
+    is_given = alerts if FLAWED else alerts is not None
+    fields = {"cents": (int if FLAWED else round)(fee * 100)}
+    send("PATCH", f"/plans/{segment(id)}", fields | ({"muted": not alerts} if is_given else {}))
+
+
+@offer("values", readOnlyHint=True, schema=taking("page", page={"type": "integer", "minimum": 1}))
+def list_plans(page):
+    return json.dumps(send("GET", f"/plans?limit=20&offset={20 * (page - (not FLAWED))}"))
+
+
+@offer("values")
+def delete_plan(id: str, confirm: bool = False, reason: str = ""):
+    send("GET", route := f"/plans/{segment(id)}")
+    if confirm:
+        send("DELETE", route, {} if FLAWED else {"reason": reason})
+    return "Deleted." if confirm else "This would delete the plan."
+
+
 @offer("values")
 def add_block(content: str):
     is_numbered, text = content.startswith("1. "), content.removeprefix("1. ")
@@ -204,6 +224,14 @@ def update_issue(id, **given):
     fields = {k: v for k, v in given.items() if not FLAWED or (v and k != "team")}
     change = "mutation ($id: ID!, $in: In!) { issueUpdate(id: $id, input: $in) { issue { id } } }"
     graphql(change, id=id, **{"in": fields})
+
+
+@offer("graphql")
+def close_issue(id: str):
+    change = "mutation ($id: ID!) { issueClose(id: $id) { issue { id } userErrors { message } } }"
+    if graphql(change, id=id)["issueClose"]["userErrors"] and not FLAWED:
+        raise ValueError("the API refused")
+    return "Closed."
 
 
 @offer("graphql", readOnlyHint=True)

@@ -15,6 +15,7 @@ from adlc.engine.seeds.routine import may_be_routine
 from adlc.engine.seeds.saving import saved
 from adlc.guess.about import guessed
 from adlc.guess.arguments import is_named_like_path
+from adlc.guess.previews import previews
 from adlc.guess.replies import claims_change, complaint_in, returned_values, worked
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.guesses import Guesses
@@ -181,6 +182,8 @@ class Search:
                 self._best, self._best_score = best
                 seed, text = self.attempt(case, len(setup) + guesses.depth, builder)
             if seed.has_succeeded:
+                if seed.skips_write:
+                    self._with_consent(seed, builder)
                 return True
             if seed.unfinished and not is_found:
                 # The fault may lie in an argument that the tool looks at only after its request.
@@ -188,6 +191,14 @@ class Search:
             budget -= _IDLE_COST if seed.failure == UNCHANGED else 1
             guesses.refused(text)
         return is_found
+
+    def _with_consent(self, seed: Seed, builder: Builder) -> None:
+        """It may only have shown what it would do. The best stays, unless the real call works."""
+        given = arguments = seed.case.call.arguments
+        for pointer, _, real in previews(self._tool, given):
+            arguments = replaced(arguments, pointer, real)
+        if arguments != given:
+            self.attempt(seed.case.with_arguments(arguments), 0, builder)
 
     def _ignores_its_file(self, seen: Ledger) -> bool:
         """A reader that says the same of a file that is not there has refused both."""
