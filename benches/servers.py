@@ -317,7 +317,7 @@ SERVERS = {
         "dist/index.js",
         files={
             "home/.gmail-mcp/gcp-oauth.keys.json": _GOOGLE_CLIENT,
-            "home/.gmail-mcp/credentials.json": '{"access_token": "sample", "refresh_token": "sample"}',
+            "home/.gmail-mcp/credentials.json": '{"access_token": "a", "refresh_token": "b"}',
         },
         options=("--home=home",),
     ),

@@ -74,6 +74,8 @@ OPTIONS = (
     Key("min_exercised", values.percent, "PERCENT",
         "Exit 3 if less than this percentage of the tools is exercised. 0 turns this off. "
         "[default: 50]"),
+    Key("thorough", values.flag, None,
+        "Make every case for every argument, however many and however slow they are."),
     Key("strict", values.flag, None, "Fail on warnings too."),
     Key("read_only", values.flag, None, "Treat every tool as read-only: any change is an error."),
     Key("contained", values.flag, None,

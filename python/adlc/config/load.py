@@ -21,6 +21,7 @@ _AS_CHOSEN = (
     *("read_only", "contained", "unconfined", "timeout", "start_timeout", "settle", "jobs"),
     *("shard", "allow_hosts", "plugins", "min_exercised", "max_time", "network", "replies"),
     *("scratch", "without", "home", "allow_read", "openapi", "protocol", "download"),
+    "thorough",
 )
 _FROM_ENVIRONMENT = ("env", "headers", "url", "postgres")
 

@@ -66,6 +66,7 @@ class Settings:
     accept: Mapping[str, Acceptance] = field(default_factory=dict)
     plugins: tuple[Path, ...] = ()
     min_exercised: float | None = MIN_EXERCISED
+    thorough: bool = False
     strict: bool = False
     read_only: bool = False
     contained: bool = False

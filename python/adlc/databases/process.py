@@ -94,6 +94,7 @@ def _view(program: str, site: Site, confinement: Confinement) -> View:
         open=readable,
         system=(),
         decoys={},
+        with_secrets=(),
         real_home=str(home),
         home=str(site.tree),
         any_file="",

@@ -239,7 +239,7 @@ class Run:
         if seeded.seeds:
             # The smallest go first, so that a run that is cut short has reached the most tools.
             rank = _FIRST_PASS + len(str(seeded.seeds[0].tool.declared.schema)) / 1e9
-            allowance = Allowance(len(self._tools))
+            allowance = Allowance(None if self._settings.thorough else len(self._tools))
             self._submit(rank, tasks.examine, Examination(seeded.seeds, self._around, allowance))
             self._first_passes += 1
         else:
@@ -270,7 +270,8 @@ class Run:
         """Second passes, once all have had their first. Leaders go first, and then the longest."""
         if self._held_back and not (self._searches or self._first_passes):
             treatments = {it.tool.name: it.treatments for it in self._held_back}
-            self._sharing |= dict.fromkeys(treatments, Sharing(treatments))
+            sharing = Sharing(treatments, has_room_for_all=self._settings.thorough)
+            self._sharing |= dict.fromkeys(treatments, sharing)
             self._waiting, self._held_back = [*self._waiting, *self._held_back], []
         for examination in [*self._waiting]:
             name = examination.tool.name

@@ -7,6 +7,7 @@ cases, and all those of any strategy by which a leader failed.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 
 from adlc.engine.treatments import Treatment
 from adlc.mcp.messages import Reply
@@ -35,12 +36,14 @@ class Evidence:
 class Sharing:
     """`treatments` are those of each tool's arguments. The smallest tools lead."""
 
-    def __init__(self, treatments: Mapping[str, Sequence[Treatment]]) -> None:
+    def __init__(
+        self, treatments: Mapping[str, Sequence[Treatment]], *, has_room_for_all: bool
+    ) -> None:
         members: dict[Treatment, list[str]] = defaultdict(list)
         for name in sorted(treatments, key=lambda it: (len(treatments[it]), it)):
             for treatment in treatments[name]:
                 members[treatment].append(name)
-        self._enough = enough = _leaders_that_fit(members)
+        self._enough = enough = _leaders_that_fit(members, inf if has_room_for_all else ROOM)
         self._leaders = {
             name: {
                 it: {*members[it][:enough]} - {name} for it in own if name in members[it][enough:]
@@ -68,10 +71,10 @@ class Sharing:
         return evidence
 
 
-def _leaders_that_fit(members: Mapping[Treatment, Sequence[str]]) -> int:
+def _leaders_that_fit(members: Mapping[Treatment, Sequence[str]], room: float) -> int:
     most = max(map(len, members.values()), default=1)
     for number in range(1, most):
-        if sum(it.cases * min(number + 1, len(members[it])) for it in members) > ROOM:
+        if sum(it.cases * min(number + 1, len(members[it])) for it in members) > room:
             return number
     return most
 
@@ -84,7 +87,7 @@ class Allowance:
     """
 
     def __init__(self, tools: int | None) -> None:
-        self._seconds = max(_FOR_ONE_TOOL, _FOR_ALL_TOOLS / tools) if tools else float("inf")
+        self._seconds = max(_FOR_ONE_TOOL, _FOR_ALL_TOOLS / tools) if tools else inf
         self._used, self.has_cut = 0.0, False
 
     def renew(self) -> None:
