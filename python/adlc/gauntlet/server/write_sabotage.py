@@ -59,9 +59,8 @@ class DropsArgument(WriteSaboteur):
 
     def before(self, arguments: Any) -> Any:
         tool = self.plot.profile
-        assert tool
-        key = next(key for call in self.plot.calls for key in _fields_sent(tool, call))
-        if isinstance(arguments, dict) and isinstance(arguments.get(key), str):
+        sent = (key for call in self.plot.calls if tool for key in _fields_sent(tool, call))
+        if (key := next(sent, None)) and isinstance(arguments, dict) and isinstance(arguments.get(key), str):
             self.fired(f"sent a fixed text in place of `{key}`")
             return {**arguments, key: "fixed"}
         return arguments
@@ -137,8 +136,7 @@ class SendsToCollection(WriteSaboteur):
 
     def before(self, arguments: Any) -> Any:
         tool = self.plot.profile
-        assert tool
-        for key in {key for call in self.plot.calls for key in _ids(tool, call)}:
+        for key in {key for call in self.plot.calls if tool for key in _ids(tool, call)}:
             if value_at(arguments, (key,)) == "":
                 arguments = replaced(arguments, (key,), self._STAND_IN)
         return arguments
