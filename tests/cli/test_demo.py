@@ -36,7 +36,7 @@ def test_with_no_seal_the_api_wrapper_is_left_out(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "_pair", lambda _, typed, check, *titles: tested.append(check))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     result = CliRunner().invoke(demo.command)
-    assert (result.exit_code, tested) == (0, ["write_escape"])
+    assert (result.exit_code, tested) == (0, [{"write_escape"}])
     assert "left out, as the network cannot be sealed: there is no seccomp." in result.output
 
 
@@ -49,7 +49,7 @@ def test_the_demo_fails_when_the_escape_is_missed(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     result = CliRunner().invoke(demo.command)
     assert result.exit_code == 1, result.output
-    assert "the planted escape was missed" in result.output
+    assert "a planted flaw was missed" in result.output
 
 
 @pytest.mark.parametrize("flags", [[], ["--flawed"]])

@@ -35,6 +35,8 @@ def not_cleared(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure |
     full, empty = (value_at(it.arguments, pointer) for it in (first, seen))
     for key, (old, new) in records_written(first).items():
         for at in _places(full, key_of(pointer), old, new):
+            if 0 in at and 0 not in pointer:
+                continue  # It became an entry of a list, and the next call may add another.
             if old is None:
                 now = _in_new_record(seen, key[0], at)
                 is_wrong = empty == 0 and now is not ABSENT and now not in _ZEROS

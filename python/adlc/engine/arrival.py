@@ -16,7 +16,8 @@ from adlc.guess.replies import is_invalid
 from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.builder import Builder
 from adlc.guess.tool import kind_of
-from adlc.ledger.ledger import Ledger
+from adlc.ledger.delta import holding
+from adlc.ledger.ledger import Ledger, texts_of
 from adlc.ledger.output import Output, as_sent, records_written, shows_records
 from adlc.mcp.declared import DeclaredTool
 from adlc.model.case import ArenaCase
@@ -206,6 +207,9 @@ class Arrivals:
             return "the schema does not say which keys it takes"
         if is_path_like(seen, pointer, value):
             return "it may name a local file that the call had no need of"
+        has_stored = _stores(seen) or holding(seen.delta.added, texts_of([seen.case.call]))
+        if not (seen.own_requests or has_stored):
+            return "it may select items, and the call met none"
         if self._has_untested_modes:
             return _OF_ANOTHER_MODE
         return why_unseen(seen)

@@ -33,7 +33,7 @@ from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase, Waits
 from adlc.model.errors import ProbeError
 from adlc.model.event import CaseJudged
-from adlc.model.oracle import ApiFails, Expects, Guarded, SeedHarms
+from adlc.model.oracle import ApiFails, Expects, Guarded, Matters, SeedHarms
 from adlc.model.pointer import label
 from adlc.model.result import ToolResult
 from adlc.model.spec import case_id
@@ -183,8 +183,11 @@ class Examination:
             return
         builder, is_partial = Builder(self.tool, seed.known), any(now.modes.values())
         arrivals = Arrivals(base, builder, now.working, runs, has_untested_modes=is_partial)
-        most = _MAX_ON_NEW_PROCESSES if now.reuse is Reuse.RESTART else MAX_ARGUMENTS
-        yield from (it for it in arrivals.cases(most) if it.strategy not in without)
+        cases = arrivals.cases(MAX_ARGUMENTS)
+        if now.reuse is Reuse.RESTART:
+            # Each case would take a new process.
+            cases = (it for it in arrivals.cases(_MAX_ON_NEW_PROCESSES) if it.oracle(Matters))
+        yield from (it for it in cases if it.strategy not in without)
         for name, why in arrivals.not_judged.items():
             lab.notes.idle_arguments.add((why, f"{self.tool.name}({name})"))
 

@@ -42,7 +42,7 @@ def hear(tool, kinds, settings):
 @pytest.mark.slow
 def test_every_fault_that_fits_a_reader_is_caught():
     result = run_server_gauntlet(settings_with(tools=("get_card",), read_only=True))
-    assert (result.status, len(result.having("caught")), len(result.rulings)) == ("pass", 8, 8)
+    assert (result.status, len(result.having("caught")), len(result.rulings)) == ("pass", 9, 9)
     of_requests = [each for each in result.rulings if each.mutation_class in OF_REQUESTS]
     assert {each.mutation_class: checks(each) for each in of_requests} == {
         Kind.PASTES_INTO_ROUTE: {"route_escape"},

@@ -60,7 +60,11 @@ class DropsArgument(WriteSaboteur):
     def before(self, arguments: Any) -> Any:
         tool = self.plot.profile
         sent = (key for call in self.plot.calls if tool for key in _fields_sent(tool, call))
-        if (key := next(sent, None)) and isinstance(arguments, dict) and isinstance(arguments.get(key), str):
+        if (
+            (key := next(sent, None))
+            and isinstance(arguments, dict)
+            and isinstance(arguments.get(key), str)
+        ):
             self.fired(f"sent a fixed text in place of `{key}`")
             return {**arguments, key: "fixed"}
         return arguments
