@@ -9,7 +9,7 @@ import yaml
 from tests.support import ROOT, require, write_tree
 
 MANUAL = "".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
-SNIPPETS = re.findall(r"(?ms)^```yaml(?! file=)[^\n]*\n(.*?)^```", MANUAL)
+SNIPPETS = re.findall(r"(?ms)^```yaml[^\n]*\n(?!openapi:)(.*?)^```", MANUAL)
 ACTION = (ROOT / "action.yml").read_text()
 WORKFLOWS = {path.name: path.read_text() for path in sorted(ROOT.glob(".github/workflows/*.yml"))}
 
