@@ -41,6 +41,11 @@ def may_turn_page(name: str) -> bool:
     return len(name) < 3 or is_for_paging(name) or bool(_OF_A_PLACE.search(_plain(name)))
 
 
+def is_search(request: Request) -> bool:
+    """Its first page has the best matches, and seldom is more wanted."""
+    return "search" in words(request.path.rstrip("/").rpartition("/")[2])
+
+
 def has_filter(request: Request) -> bool:
     return not all(is_for_paging(name) for name, _ in _parameters(request))
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from adlc.api.bodies import LISTS
-from adlc.api.pages import asks_for_page, tells_of_pages
+from adlc.api.pages import asks_for_page, is_search, tells_of_pages
 from adlc.api.shapes import lists_in
 from adlc.checks.check import Controls, Explained, Failure, NotJudged, Ruling, check
 from adlc.guess.about import guessed
@@ -38,6 +38,8 @@ def list_cut(seen: Ledger, controls: Controls) -> Ruling:
         if not lists_in(answer.body) or len(asked) != 1:
             continue
         request = asked[0][0]
+        if is_search(request) and not guessed(seen).promises_all:
+            continue
         if request.edit and guessed(seen).tool.writes:
             continue
         if request.described and not request.described.has_pages:

@@ -88,7 +88,7 @@ class Examination:
         self._suspects, self._trace = Suspects(), Trace()
         self._counts: Counter[str] = Counter()
         self._doubt: str | None = None
-        self._is_first_pass = True
+        self._is_first_pass, self._is_very_slow = True, False
         self.related, self.bystanders, self.evidence = Related(), Bystanders(), Evidence()
         # By host, the flag with which its API tells of a failure.
         self.flags: Mapping[str, str] = {}
@@ -146,6 +146,10 @@ class Examination:
 
     def run(self, lab: Lab, emit: Callable[[object], None]) -> None:
         """The first time, profile each seed and run its likeliest cases; the second, the rest."""
+        has_own_steps = any(it.steps for it in lab.target.settings.seeds)
+        if self._is_very_slow and not (self._is_first_pass or has_own_steps):
+            self.allowance.has_cut = True
+            return
         self._lab, self._emit = lab, emit
         for progress in self._seeds:
             self._now = progress
@@ -277,18 +281,22 @@ class Examination:
             return bool(seed.failure) or None
         if not seed.failure and not guessed(first).works:
             return None
+        made = self._counts.total()
         if self._is_first_pass:
             if not self._repeats(first):
                 return False
+            self._is_very_slow = self.allowance.is_dwarfed_by(self._last_reply)
+            made = self._counts.total()
             self._trace.add(self._lab, first, now.reuse, is_plain=True)
             self._make_profile(first)
         if now.variations:
             self._vary(now.variations, first)
-        return self._repeats(first)
+        return self._counts.total() == made or self._repeats(first)
 
     def _vary(self, variations: Variations, first: Ledger) -> None:
         now = self._now
-        self.allowance.renew()
+        if not self._is_very_slow:
+            self.allowance.renew()
         cases = variations.likeliest() if self._is_first_pass else variations.rest(self.evidence)
         for position, case in cases:
             if now.hangs >= _MAX_HANGS:
@@ -419,6 +427,7 @@ class Examination:
             now.lost |= {(case.argument, it) for it in (_OF_SIZES if is_huge else [case.strategy])}
             now.hangs += seen.reply.outcome in TIMED_OUT
         self.allowance.charge(seen.reply)
+        self._last_reply = seen.reply
         if now.variations:
             now.variations.learn(at, seen, [it.check for it in found])
         may_wait = self._is_first_pass and case.argument is not None

@@ -17,7 +17,7 @@ ROOM = 700
 """A run with no more than about this many rarer cases makes them all."""
 
 _FOR_ALL_TOOLS, _FOR_ONE_TOOL = 40.0, 2.0
-_PROMPT_SECONDS = 0.05
+_PROMPT_SECONDS, _SLOW_SECONDS = 0.05, 2.0
 _NAMED = 12
 
 
@@ -96,6 +96,10 @@ class Allowance:
     def charge(self, reply: Reply) -> None:
         if reply.outcome != "hang":
             self._used += max(0, reply.seconds - _PROMPT_SECONDS)
+
+    def is_dwarfed_by(self, reply: Reply) -> bool:
+        """Whether so few such calls would fit that even the seed should not be repeated."""
+        return reply.seconds > max(_SLOW_SECONDS, self._seconds / 3)
 
     def allows(self) -> bool:
         """Ask only for a case that is then left out if it does not."""

@@ -60,14 +60,18 @@ def treatment_of(argument: Argument, kind: Kind, responses: Collection[Response]
     role, node = argument.role or Role(), argument.node
     is_own = kind is Kind.CONTENT or is_command(argument.pointer)
     is_own |= isinstance(argument.value, str) and is_statement(argument.value)
+    if kind is Kind.ODD_VALUE:
+        use: Hashable = node["type"], "enum" in node, bool(role.path), role.is_text
+        telling = (it for it in responses if it.kind is kind)
+    else:
+        use = 0 in argument.pointer, argument.role and _shape_of(role)
+        telling = (it for it in responses if (it.kind in ATTACKS) == (kind in ATTACKS))
     signs = (
         is_own and (argument.tool.name, argument.pointer),
-        (argument.works, argument.is_brief, argument.tool.writes is False, 0 in argument.pointer),
-        argument.role and _shape_of(role),
+        (argument.works, argument.is_brief, argument.tool.writes is False, use),
         frozenset(part for it in argument.landings for part in it.parts),
         (bool(argument.address), argument.is_in_command, argument.programs == ()),
-        kind is Kind.ODD_VALUE and (node["type"], "enum" in node, type(argument.value)),
-        frozenset(it for it in responses if (it.kind in ATTACKS) == (kind in ATTACKS)),
+        frozenset(telling),
     )
     return Treatment(kind, _CASES[kind][role.path is None], signs)
 
