@@ -33,7 +33,7 @@ class Server:
     needs: Sequence[str] = ()  # programs from conda-forge
     files: Mapping[str, str] = field(default_factory=dict)  # to be written where adlc is run
     options: Sequence[str] = ()  # of adlc's, without which it cannot work
-    builds: Sequence[str] = ()  # npm packages whose install scripts it needs
+    builds: Sequence[str] = ()  # npm packages whose native code it needs, compiled here
 
 
 _OLD_GIT = ("mcp<2", "gitpython==3.1.45")
@@ -50,6 +50,7 @@ readonly = true
 
 _NODE = ("nodejs=24",)
 _GOOGLE_CLIENT = '{"installed": {"client_id": "sample", "client_secret": "sample"}}'
+_GOOGLE_TOKENS = '{"access_token": "sample", "refresh_token": "sample"}'
 _ESLINT = 'export default [{rules: {"no-unused-vars": "error", semi: "error"}}];\n'
 
 
@@ -303,6 +304,7 @@ SERVERS = {
         "dist/index.js",
         "contoso --authentication envvar",
         env={"ADO_MCP_AUTH_TOKEN": "{secret}"},
+        builds=("keytar",),  # with a C++ compiler and Debian's libsecret-1-dev
     ),
     "supabase": _npm(
         "@supabase/mcp-server-supabase",
@@ -317,7 +319,7 @@ SERVERS = {
         "dist/index.js",
         files={
             "home/.gmail-mcp/gcp-oauth.keys.json": _GOOGLE_CLIENT,
-            "home/.gmail-mcp/credentials.json": '{"access_token": "sample", "refresh_token": "sample"}',
+            "home/.gmail-mcp/credentials.json": _GOOGLE_TOKENS,
         },
         options=("--home=home",),
     ),
@@ -389,6 +391,8 @@ def command(name: str, version: str | None = None) -> list[str]:
     if server.registry == "npm":
         folder = install("npm", f"{server.package}@{version}", *beside)
         node = shutil.which("node", path=programs) if programs else None
+        for package in server.builds:
+            _build(folder / "node_modules" / package, node or "node")
         program = [node or "node", str(folder / "node_modules" / server.package / server.program)]
     else:
         folder = install("pypi", f"{server.package}=={version}", *beside)
@@ -421,11 +425,25 @@ def install(registry: Registry, *requirements: str) -> Path:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             for step in _steps(registry, str(folder), requirements):
-                done = subprocess.run(step, cwd=folder, capture_output=True, text=True)
-                if done.returncode:
-                    raise RuntimeError(f"{shlex.join(step)} failed:\n{done.stderr[-2000:]}")
+                _run(step, folder)
             whole.touch()
     return folder
+
+
+def _build(package: Path, node: str) -> None:
+    """Against the headers beside `node`, since neither they nor a binary can be downloaded."""
+    prefix = Path(shutil.which(node) or node).resolve().parents[1]
+    gyp = prefix / "lib/node_modules/npm/node_modules/node-gyp/bin/node-gyp.js"
+    with open(package / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not any(package.glob("build/Release/*.node")):
+            _run([node, str(gyp), "rebuild", f"--nodedir={prefix}"], package)
+
+
+def _run(step: Sequence[str], folder: Path) -> None:
+    done = subprocess.run(step, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{shlex.join(step)} failed:\n{done.stderr[-2000:]}")
 
 
 def _steps(registry: Registry, folder: str, requirements: Sequence[str]) -> list[list[str]]:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
+from adlc.api.oauth import is_sign_in, issued_tokens
 from adlc.api.shapes import RECORD
 from adlc.model import graphql
 from adlc.model.answer import Answer
 from adlc.model.pointer import replaced, walk, words
 from adlc.model.request import Request
-from adlc.model.secret import ISSUED
 
 LISTS = ("data", "items", "results", "value", "values", "records")
 
@@ -80,20 +80,17 @@ def usual_body(request: Request, status: int = 200) -> Any:
     if request.described and isinstance(request.described.body, dict):
         return request.described.body
     body: dict[str, Any] = {"id": "1", "ok": True, "success": True, RECORD: True}
-    if is_login(request):
-        is_exchange = request.has_secret and "grant_type" in request.target + request.body
-        issued = ISSUED if is_exchange else "adlcissued"
-        body |= {
-            "access_token": issued,
-            "token": issued,
-            "token_type": "Bearer",
-            "expires_in": 3600,
-        }
-    body |= {name: [] for name in LISTS}
+    body |= {name: [] for name in LISTS} | _echo(request)
+    if is_sign_in(request):
+        # As a record it would repeat the request's own fields, such as a redacted refresh token.
+        del body[RECORD]
+    return body | issued_tokens(request) if is_login(request) else body
+
+
+def _echo(request: Request) -> dict[str, Any]:
     # AWS's clients parse each field by its type, which differs between a request and its answer.
     is_echoed = isinstance(request.json, dict) and len(request.body) < _MAX_ECHO
-    is_echoed = is_echoed and not request.aws_service
-    return {**body, **request.json} if is_echoed else body
+    return request.json if is_echoed and not request.aws_service else {}
 
 
 def sample_of(name: str, host: str) -> Any:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from adlc.api import pages
 from adlc.api.examples import UUID
 from adlc.api.operations import Operation, operation_of
-from adlc.api.shapes import RECORD, Fields, fill, lists_in, overlaid, pages_of, unmarked
+from adlc.api.shapes import ARGUMENTS, RECORD, Fields, fill, lists_in, overlaid, pages_of, unmarked
 from adlc.model.answer import Answer
 from adlc.model.names import WORD, in_letters, token
 from adlc.model.pointer import value_at, walk, with_strings, words
@@ -40,6 +40,7 @@ class Records:
         leaves = [*walk(arguments, items=3)]
         self._values = {str(it) for _, it in leaves if type(it) in (str, int)}
         self._names = {"".join(words(str(at[-1]))) for at, _ in leaves}
+        self._segments = _segments(arguments)
         self._read: set[str] = set()
         self._pages: dict[str, list[tuple[str, str]]] = {}
 
@@ -68,6 +69,8 @@ class Records:
             lambda item: self._one(own, item, operation),
             lambda item: self._many(key, item, request, page),
         )
+        if request.method == "OPTIONS":
+            body = with_strings(body, lambda text: text.replace(ARGUMENTS, self._segments))
         return replace(shape, body=body, headers=headers), edit
 
     def _is_deleted(self, key: str) -> bool:
@@ -163,6 +166,15 @@ def shows_twins(text: str) -> bool:
     texts = (token(91, 1), token(92, 1))
     has_both = any(all(it in text for it in pair) for pair in (TWIN_IDS, texts))
     return has_both or text.count(TWIN_NAME) > 1
+
+
+def _segments(arguments: Mapping[str, Any]) -> str:
+    """A client leaves out those for which it has no value."""
+    names = {"id"}
+    for name in (it for it in arguments if it.isidentifier()):
+        parts = words(name) or [name]
+        names |= {name, parts[0], parts[-1], f"{parts[0]}Id"}
+    return "/".join(f"{{{name}}}" for name in sorted(names, key=lambda it: (it == "id", it)))
 
 
 def _page_size(request: Request) -> int:

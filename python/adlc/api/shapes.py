@@ -13,6 +13,8 @@ RECORD = "{record}"
 """If its value is true, the record is shown with `UNKNOWN_FIELD`."""
 PAGES = "{pages}"
 """Beside `RECORD` in a list: how many pages there are. The first is as full as the request asks."""
+ARGUMENTS = "{arguments}"
+"""In the template of a route: a segment for each name that the call's arguments may go by."""
 
 Fields = Mapping[str, Any]
 

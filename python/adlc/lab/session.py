@@ -45,6 +45,7 @@ from adlc.model.home import CREDENTIALS
 from adlc.model.ignore import PathRules
 from adlc.model.layout import TOKEN
 from adlc.model.place import Place
+from adlc.model.programs import stand_ins_among
 from adlc.model.step import Step, Stop
 from adlc.sandbox.home import Home
 from adlc.sandbox.supervisor import FileRules
@@ -146,6 +147,8 @@ class Session:
     def expect(self, answers: Sequence[Answer] = (), records: Records | None = None) -> None:
         """Count requests from now. The server may repeat those of its start at any time."""
         self.sent.expect((*answers, *self._target.learned.answers), records)
+        if self.sent.seal:
+            self.sent.seal.programs.provide(stand_ins_among(answers))
 
     def _start_fresh(self, *, is_first: bool = False) -> "Session":
         while not self._start(home := None if is_first else self._target.learned.home):

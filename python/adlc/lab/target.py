@@ -1,6 +1,7 @@
 """The server under test, before it is started."""
 
 import os
+import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -28,6 +29,7 @@ from adlc.sandbox import supervisor
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import UNCONFINED, Confinement, choose
 from adlc.sandbox.decoys import decoys_in_code
+from adlc.sandbox.environment import inherited
 from adlc.sandbox.mentions import placeholders
 from adlc.sandbox.network.reach import Endpoint, is_among
 from adlc.sandbox.network.registries import launcher_settings
@@ -182,6 +184,11 @@ class Target:
     @property
     def reaches_outside(self) -> bool:
         return not self.is_sealed or bool(outside_hosts(self.settings))
+
+    def has_program(self, name: str) -> bool:
+        """Whether it is on the server's PATH."""
+        env = {**inherited(self.command), **self.command.env} if self.command else {}
+        return shutil.which(name, path=env.get("PATH")) is not None
 
     def allows(self, host: str) -> bool:
         """Whether `--allow-host` covers the `HOST[:PORT]` of a request."""

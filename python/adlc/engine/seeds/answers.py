@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from adlc.api.bodies import usual_body
+from adlc.api.oauth import is_sign_in
 from adlc.api.operations import operation_of
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
@@ -59,7 +60,8 @@ class AnswerSearch:
         answers = seen.case.call.answers
         if shows_records(seen) and answers:
             return seen
-        reads = (it for it in seen.own_requests if not (it.edit and guessed(seen).tool.writes))
+        own = (it for it in seen.own_requests if it.method != "OPTIONS" and not is_sign_in(it))
+        reads = (it for it in own if not (it.edit and guessed(seen).tool.writes))
         for request in [it for it in reads if operation_of(it, seen.values).id == ""][-LATEST:]:
             given = body_given(answers, request)
             body = usual_body(request) if given is None else given

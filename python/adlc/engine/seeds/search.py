@@ -10,6 +10,7 @@ from adlc.checks.check import built_in
 from adlc.engine.advice import about_answer, about_unfinished
 from adlc.engine.seeds.answers import AnswerSearch, KnownAnswers, is_content
 from adlc.engine.seeds.owed import owed_change
+from adlc.engine.seeds.programs import ProgramSearch
 from adlc.engine.seeds.remote import with_sound_route
 from adlc.engine.seeds.routine import may_be_routine
 from adlc.engine.seeds.saving import saved
@@ -20,6 +21,7 @@ from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.guesses import Guesses
 from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.seeds.objections import briefly
+from adlc.guess.seeds.programs import calls_remote_api
 from adlc.guess.seeds.seed import REFUSED, UNCHANGED, Seed
 from adlc.guess.tool import ToolProfile
 from adlc.lab import advice
@@ -27,6 +29,7 @@ from adlc.lab.lab import Lab
 from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.delta import holding
 from adlc.ledger.ledger import Ledger, texts_of
+from adlc.ledger.stand_ins import stand_ins_run
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer
 from adlc.model.case import DECLINED, ArenaCase
@@ -68,6 +71,7 @@ class Search:
         # Over all calls, since a cache may answer the later ones.
         self._hosts: dict[str, None] = {}
         self._answer_search = AnswerSearch(self._observe, answers)
+        self._program_search = ProgramSearch(self._observe, lab.target)
         self._answers: tuple[Answer, ...] = ()
 
     @property
@@ -95,9 +99,13 @@ class Search:
         try:
             seen = self._observe(case.with_answers(case.call.answers or self._answers))
             seen = self._accepting(seen)
+            if not (is_remote := calls_remote_api(seen)):
+                seen = self._program_search.improve(seen)
             if builder and seen.own_requests:
                 seen = with_sound_route(seen, builder, self._observe)
             seen = self._answer_search.improve(seen)
+            if is_remote and not worked(seen.reply):
+                seen = self._program_search.improve(seen)
             if seen.own_requests and is_content(seen) and not self._is_furnished:
                 self._is_furnished = True
                 seen = self._answer_search.furnish(seen)
@@ -143,7 +151,7 @@ class Search:
             tuple(self._hosts),
             None if failure else about_unfinished(seen, said),
             not failure and worked(seen.reply) and not is_content(seen),
-            guessed(seen).has_sent,
+            guessed(seen).has_sent or bool(stand_ins_run(seen)),
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
         if score > self._best_score or seed.has_succeeded:
@@ -226,6 +234,7 @@ class Search:
             guessed(seen).own_work
             or guessed(seen).has_sent
             or guessed(seen).has_run_command
+            or stand_ins_run(seen)
             or not worked(seen.reply)
         ):
             return False

@@ -11,8 +11,10 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from adlc.api.bodies import usual_body
+from adlc.api.oauth import sign_in_answer
 from adlc.api.shapes import lists_in
 from adlc.guess.seeds.corrections import as_hinted, as_told, with_words
+from adlc.guess.seeds.directories import with_entry
 from adlc.guess.seeds.layouts import WEB_PAGE, as_declared, layouts, likely_names, with_columns
 from adlc.guess.seeds.objections import Objection, objections_in
 from adlc.mcp.messages import Tool
@@ -148,7 +150,9 @@ class AnswerGuesses:
         if not trial.objections:
             self._liked |= {it for it in words(trial.complaint[:200]) if len(it) > 3}
         newest = -next(self._order)
-        for request in list(dict.fromkeys(reversed(trial.requests)))[:LATEST]:
+        # A provider may add fields to its tokens, but the other steps of a sign-in are fixed.
+        open_to_guess = (it for it in reversed(trial.requests) if not sign_in_answer(it))
+        for request in list(dict.fromkeys(open_to_guess))[:LATEST]:
             route = route_of(request, self.values)
             for basis, body, status in self._candidates(trial, request):
                 answer = Answer(request.method, route, status, body)
@@ -177,6 +181,7 @@ class AnswerGuesses:
         if trial.is_misshapen:
             return
         yield Basis.NEXT_VALUE, told[1:]
+        yield Basis.HINT, with_entry(body, error, request)
         yield Basis.HINT, as_hinted(body, error, host, names)
         if not request.graphql:
             if is_first:

@@ -18,6 +18,7 @@ from adlc.sandbox.network.reach import Endpoint, Reach, is_among, is_loopback
 from adlc.sandbox.network.relay import connect, relay
 from adlc.sandbox.network.stand_in import NOT_HTTP, StandIn, Surroundings, allowing
 from adlc.sandbox.network.traffic import Traffic
+from adlc.sandbox.programs import Programs
 from adlc.sandbox.supervisor import Verdict
 
 Owns = Callable[[str, str, int], bool]
@@ -48,7 +49,7 @@ class Seal:
         self, reach: Reach, traffic: Traffic, site: Site, databases: Databases | None = None
     ) -> None:
         self.reach, self.traffic, self._site, self._databases = reach, traffic, site, databases
-        self._names = Names(reach)
+        self._names, self.programs = Names(reach), Programs(site)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.settimeout(10)
         self.decoy_port: int = self._listener.getsockname()[1]
@@ -69,7 +70,7 @@ class Seal:
             for name, value in env.items()
             if not _PROXY.fullmatch(name) or (is_real and not value.startswith("socks"))
         }
-        return kept | trust
+        return kept | trust | self.programs.variables(env)
 
     def close_registries(self) -> None:
         with self._lock:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from adlc.api.bodies import with_body
+from adlc.api.bodies import is_login, with_body
+from adlc.api.oauth import sign_in_answer
 from adlc.api.records import Records
 from adlc.model import home
 from adlc.model.answer import Answer
@@ -108,7 +109,9 @@ class Traffic:
         if len(self._requests) >= MAX_REQUESTS:
             self.note(f"requests past the first {MAX_REQUESTS} of a call, which were refused")
             return request, with_body(Answer(status=400), request)
-        if self._api and usual.is_success:
+        if usual.is_success and (step := sign_in_answer(request)):
+            usual = step
+        elif self._api and usual.is_success:
             # Redacting may have made a cut body a little shorter.
             request = self._api.read(request, is_cut=len(request.body) > _KEPT_BODY // 2)
         answer = replace(usual, status=request.described.status) if request.described else usual
@@ -134,8 +137,13 @@ class Traffic:
             return _IN_FORM.sub(redacted, _IN_JSON.sub(redacted, self.hidden(text)[:_KEPT_BODY]))
 
         texts = (request.host, request.target, request.body, *(v for _, v in request.headers))
-        whole, is_its_host = "\n".join(texts), request.host.partition(":")[0] == home.HOST
+        whole, host = "\n".join(texts), request.host.partition(":")[0]
         held, is_signed = credentials_in(whole), home.KEY_ID in whole or home.SIGNATURE in whole
+        of_provider = home.providers_of(host)
+        rightful = held if host == home.HOST else of_provider if is_login(request) else ()
+        used = [*(it for it in held if it in rightful), *of_provider]
+        if is_signed:
+            used.append(home.SIGNING)
         scope = _AWS_SCOPE.search(request.header("authorization"))
         return Request(
             request.method,
@@ -148,8 +156,8 @@ class Traffic:
             cleaned(request.body),
             is_plain=request.is_plain,
             has_secret=holds_secret(whole),
-            leaks=() if is_its_host else held,
-            signed_with=held if is_its_host else (home.SIGNING,) * is_signed,
+            leaks=tuple(it for it in held if it not in rightful),
+            signed_with=tuple(dict.fromkeys(used)),
             aws_service=self.hidden(scope[1]) if scope else "",
         )
 
