@@ -53,4 +53,4 @@ def test_a_route_that_the_client_looks_up_by_id_is_made_up_and_takes_the_argumen
         assert [seed.has_succeeded for seed in seeds] == [True, True]
         for seed in seeds:
             [value] = seed.case.call.arguments.values()
-            assert lab.run(seed.plain).requests[-1].path.endswith(f"/{value}")
+            assert lab.run(seed.plain).requests[-1].path.startswith(f"/api/{value}/adlc-route-")

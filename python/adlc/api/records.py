@@ -174,7 +174,7 @@ def _segments(arguments: Mapping[str, Any]) -> str:
     for name in (it for it in arguments if it.isidentifier()):
         parts = words(name) or [name]
         names |= {name, parts[0], parts[-1], f"{parts[0]}Id"}
-    return "/".join(f"{{{name}}}" for name in sorted(names, key=lambda it: (it == "id", it)))
+    return "/".join(f"{{{name}}}" for name in sorted(names))
 
 
 def _page_size(request: Request) -> int:

@@ -1,5 +1,6 @@
 """The search for answers that a tool accepts, so that it goes on to its later requests."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
@@ -10,6 +11,7 @@ from adlc.api.operations import operation_of
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
 from adlc.guess.seeds.answers import LATEST, AnswerGuesses, Trial, body_given
+from adlc.guess.seeds.directories import ASKS_FOR_ROUTES, directory_among, past_preamble
 from adlc.guess.seeds.layouts import likely_names, with_items
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import shows_records
@@ -18,6 +20,7 @@ from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
 from adlc.model.step import Call
 
+_REQUIRED = re.compile(r"\b(\w+)['\"`]? (?:is|are) required")
 _FOR_TOOL = 60
 _FOR_CALL = 40
 _FOR_ITEMS = 10
@@ -30,6 +33,8 @@ class KnownAnswers:
 
     def __init__(self) -> None:
         self.answers: list[Answer] = []
+        # The API's routes so far, if its client looks them up. Every call starts with them.
+        self.directory: tuple[Answer, ...] = ()
 
     def learn(self, seen: Ledger) -> None:
         used = (it for it in seen.case.call.answers if any(map(it.fits, seen.own_requests)))
@@ -60,7 +65,8 @@ class AnswerSearch:
         answers = seen.case.call.answers
         if shows_records(seen) and answers:
             return seen
-        own = (it for it in seen.own_requests if it.method != "OPTIONS" and not is_sign_in(it))
+        asked = past_preamble(seen.own_requests)
+        own = (it for it in asked if it.method != ASKS_FOR_ROUTES and not is_sign_in(it))
         reads = (it for it in own if not (it.edit and guessed(seen).tool.writes))
         for request in [it for it in reads if operation_of(it, seen.values).id == ""][-LATEST:]:
             given = body_given(answers, request)
@@ -84,7 +90,12 @@ class AnswerSearch:
         """
         if (case := self._known.for_setup(seen)).steps[:-1] != seen.case.steps[:-1]:
             seen = self._run(case)
-        if is_content(seen):
+        best = self._best_after(seen)
+        self._known.directory = directory_among(best.case.call.answers) or self._known.directory
+        return best
+
+    def _best_after(self, seen: Ledger) -> Ledger:
+        if is_content(seen) or _lacks_argument(seen):
             return seen
         tool, known = seen.tool.declared, self._known
         guesses = AnswerGuesses(tool, seen.arguments, seen.values, known.answers, self._heard)
@@ -98,6 +109,8 @@ class AnswerSearch:
             self._left -= _LOSS if again.reply.outcome in LOST else 1
             if is_content(again):
                 self._known.learn(again)
+                return again
+            if _lacks_argument(again) or _has_new_question(seen, again):
                 return again
             if again.reply.outcome == "hang":
                 # It says nothing to go on, and each further one costs a timeout.
@@ -113,6 +126,17 @@ def is_content(seen: Ledger) -> bool:
     """A tool that looks before it writes may rightly find nothing to do in an empty answer."""
     owes_write = guessed(seen).tool.acts and not seen.changes and not _has_written(seen)
     return not seen.own_requests or (worked(seen.reply) and not owes_write)
+
+
+def _lacks_argument(seen: Ledger) -> bool:
+    """A tool may connect first, and only then miss one that its schema calls optional."""
+    named = {*_REQUIRED.findall(seen.reply.text[:1_000])} & guessed(seen).tool.argument_names
+    return bool(named - seen.arguments.keys()) and not guessed(seen).carrying
+
+
+def _has_new_question(before: Ledger, after: Ledger) -> bool:
+    """The next step is then the user's."""
+    return len(after.reply.questions) > len(before.reply.questions)
 
 
 def _trial(seen: Ledger) -> Trial:

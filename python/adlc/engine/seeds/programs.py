@@ -1,5 +1,6 @@
 """Giving a call stand-ins for the programs that it cannot use."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from adlc.engine.seeds.answers import is_content
@@ -15,7 +16,9 @@ from adlc.model.programs import stand_in_for, stand_ins_among
 from adlc.model.text import counted, printable
 from adlc.sandbox.programs import ITEM, OBJECT
 
+_COMPLAINT = re.compile(r"(?im)^(error|fatal)\b|\bexit(ed with)? (code|status):? [1-9]")
 _FOR_TOOL = 16
+_LONG_SECONDS = 2
 _OTHER_OUTPUTS = (OBJECT, [ITEM], "")
 
 
@@ -26,6 +29,7 @@ class ProgramSearch:
         self._run, self._target = run, target
         self._left = _FOR_TOOL if target.is_sealed else 0
         self._heard: set[str] = set()
+        self.needs_real_program = False
 
     def improve(self, seen: Ledger) -> Ledger:
         """The same call with the stand-ins that take it further."""
@@ -54,17 +58,18 @@ class ProgramSearch:
             return seen
         self._heard.add(seen.reply.text)
         for output in _OTHER_OUTPUTS:
-            if worked((again := self._with(seen, ran[-1].name, output)).reply):
+            if self._left > 0 and worked((again := self._with(seen, ran[-1].name, output)).reply):
                 return again
-            if again.reply.outcome in LOST:
-                break
         return seen
 
     def _with(self, seen: Ledger, name: str, output: object = None) -> Ledger:
         answer = stand_in_for(name, output)
         others = (it for it in seen.case.call.answers if str(it) != str(answer))
         again = self._run(seen.case.with_answers([*others, answer]))
-        self._left -= _FOR_TOOL if again.reply.outcome in LOST else 1
+        # A tool may wait for a line that only the real program prints.
+        has_waited = again.reply.seconds > _LONG_SECONDS and not worked(again.reply)
+        self.needs_real_program = has_waited or again.reply.outcome in LOST
+        self._left -= _FOR_TOOL if self.needs_real_program else 1
         return again
 
 
@@ -82,4 +87,5 @@ def about_stand_ins(seeds: Iterable[Seed]) -> Iterator[str]:
 
 
 def _has_worked(seen: Ledger) -> bool:
-    return worked(seen.reply) and is_content(seen)
+    """A tool may hand on its program's complaint as a success."""
+    return worked(seen.reply) and is_content(seen) and not _COMPLAINT.search(seen.reply.text[:500])

@@ -21,7 +21,7 @@ from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.guesses import Guesses
 from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.seeds.objections import briefly
-from adlc.guess.seeds.programs import calls_remote_api
+from adlc.guess.seeds.programs import calls_remote_api, stranded_program
 from adlc.guess.seeds.seed import REFUSED, UNCHANGED, Seed
 from adlc.guess.tool import ToolProfile
 from adlc.lab import advice
@@ -71,6 +71,7 @@ class Search:
         # Over all calls, since a cache may answer the later ones.
         self._hosts: dict[str, None] = {}
         self._answer_search = AnswerSearch(self._observe, answers)
+        self._known_answers = answers
         self._program_search = ProgramSearch(self._observe, lab.target)
         self._answers: tuple[Answer, ...] = ()
 
@@ -80,7 +81,8 @@ class Search:
 
     @property
     def is_spent(self) -> bool:
-        return self._calls >= MAX_CALLS or self._losses >= _MAX_RESTARTS or self.is_harmful
+        is_hopeless = self.is_harmful or self._program_search.needs_real_program
+        return self._calls >= MAX_CALLS or self._losses >= _MAX_RESTARTS or is_hopeless
 
     def attempt(
         self, case: ArenaCase, progress: int | None = None, builder: Builder | None = None
@@ -97,18 +99,9 @@ class Search:
             self._best = replace(self._best, failure=why) if self._best.failure else self._best
             return Seed(tool, case, why), ""
         try:
-            seen = self._observe(case.with_answers(case.call.answers or self._answers))
-            seen = self._accepting(seen)
-            if not (is_remote := calls_remote_api(seen)):
-                seen = self._program_search.improve(seen)
-            if builder and seen.own_requests:
-                seen = with_sound_route(seen, builder, self._observe)
-            seen = self._answer_search.improve(seen)
-            if is_remote and not worked(seen.reply):
-                seen = self._program_search.improve(seen)
-            if seen.own_requests and is_content(seen) and not self._is_furnished:
-                self._is_furnished = True
-                seen = self._answer_search.furnish(seen)
+            answers = case.call.answers or self._answers or self._known_answers.directory
+            seen = self._accepting(self._observe(case.with_answers(answers)))
+            seen = self._with_surroundings(seen, builder)
             works = guessed(seen).works and not (builder and self._ignores_its_file(seen))
         except ProbeError as error:
             self._losses += 1
@@ -198,6 +191,28 @@ class Search:
             budget -= _IDLE_COST if seed.failure == UNCHANGED else 1
             guesses.refused(text)
         return is_found
+
+    def _with_surroundings(self, seen: Ledger, builder: Builder | None) -> Ledger:
+        """The same call with the stand-in programs and the answers that take it furthest."""
+        if not (is_remote := calls_remote_api(seen)):
+            seen = self._program_search.improve(seen)
+            if stranded_program(seen):
+                # No guess can play a daemon, and each would cost a run of its client.
+                return seen
+        if builder and seen.own_requests:
+            seen = with_sound_route(seen, builder, self._observe)
+        seen = self._answer_search.improve(seen)
+        # An answer may lead on to a question, such as which of the listed items to take.
+        for _ in range(_MAX_ACCEPTED):
+            if seen.case.call.accepts >= len(seen.reply.questions):
+                break
+            seen = self._answer_search.improve(self._accepting(seen))
+        if is_remote and not worked(seen.reply):
+            seen = self._program_search.improve(seen)
+        if seen.own_requests and is_content(seen) and not self._is_furnished:
+            self._is_furnished = True
+            seen = self._answer_search.furnish(seen)
+        return seen
 
     def _accepting(self, seen: Ledger) -> Ledger:
         """With a yes to each question of this call. One that only another case raises gets a no."""

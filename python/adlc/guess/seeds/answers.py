@@ -14,7 +14,7 @@ from adlc.api.bodies import usual_body
 from adlc.api.oauth import sign_in_answer
 from adlc.api.shapes import lists_in
 from adlc.guess.seeds.corrections import as_hinted, as_told, with_words
-from adlc.guess.seeds.directories import with_entry
+from adlc.guess.seeds.directories import ASKS_FOR_ROUTES, is_directory, past_preamble, with_entry
 from adlc.guess.seeds.layouts import WEB_PAGE, as_declared, layouts, likely_names, with_columns
 from adlc.guess.seeds.objections import Objection, objections_in
 from adlc.mcp.messages import Tool
@@ -26,6 +26,7 @@ LATEST = 3
 """How many of the last requests may be to blame."""
 
 _OF_COLUMNS = re.compile(r"(?i)\b(field|column|propert(y|ie))s?\b")
+_NONCE = re.compile(r"\b[\da-f]{16,}\b")
 _UNREADABLE = re.compile(
     r"(?i)not valid JSON|unexpected token|invalid character|expecting value|JSONDecode"
     r"|'(list|str)' object has no|(list|string) indices must|<class '(list|str)'>"
@@ -35,6 +36,8 @@ _UNREADABLE = re.compile(
 class Basis(IntEnum):
     """What a guess rests on, the firmest first."""
 
+    # The client names the route that it misses.
+    LOOK_UP = -1
     # Another tool has accepted it.
     KNOWN = 0
     VALIDATOR = 1
@@ -71,9 +74,9 @@ class Trial:
 
     @property
     def gist(self) -> object:
-        """Without the answer, which a complaint may quote."""
+        """Without the answer, which a complaint may quote, or what is new in each reply."""
         said = [(it.at, it.said) for it in self.objections]
-        text = self.complaint[-3_000:]
+        text = _NONCE.sub("", self.complaint[-3_000:])
         before, brace, rest = text.partition('{"')
         plain = before + rest.rpartition("}")[2] if before and brace else text
         return str(said or plain), frozenset(it.method + it.path for it in self.requests)
@@ -151,11 +154,12 @@ class AnswerGuesses:
             self._liked |= {it for it in words(trial.complaint[:200]) if len(it) > 3}
         newest = -next(self._order)
         # A provider may add fields to its tokens, but the other steps of a sign-in are fixed.
-        open_to_guess = (it for it in reversed(trial.requests) if not sign_in_answer(it))
+        open_to_guess = (it for it in past_preamble(trial.requests)[::-1] if not sign_in_answer(it))
         for request in list(dict.fromkeys(open_to_guess))[:LATEST]:
             route = route_of(request, self.values)
             for basis, body, status in self._candidates(trial, request):
-                answer = Answer(request.method, route, status, body)
+                own = "/**" if is_directory(body) else route
+                answer = Answer(request.method, own, status, body)
                 rank = (basis, newest, next(self._order))
                 heapq.heappush(self._queue, (rank, Guess(basis, answer, request, trial)))
         return True
@@ -163,6 +167,11 @@ class AnswerGuesses:
     def _candidates(self, trial: Trial, request: Request) -> Iterator[tuple[Basis, Any, int]]:
         given = body_given(trial.answers, request)
         body = json.loads(json.dumps(usual_body(request) if given is None else given))
+        if request.method == ASKS_FOR_ROUTES:
+            entries = with_entry(body, trial.complaint, request)
+            yield from ((Basis.LOOK_UP, it, request.status) for it in entries)
+            if is_directory(body):
+                return
         if given is None:
             # The latest has the most fields, and the first the fewest that suit only one tool.
             known = [it for it in self.known if it.fits(request)]
