@@ -39,7 +39,8 @@ def test_tools_run_on_stand_ins_only_where_the_real_program_fails(tmp_path, path
 def test_an_injection_is_found_on_a_stand_in_and_replays(tmp_path, path, fault, tool):
     _, result = adlc_test(tmp_path, "fleet", fault, f"--tool={tool}", PATH=path)
     assert ("command_injection", tool, f"{fault}_injection") in found_in(result)
-    found = next(it for it in result["findings"] if it["check"] == "command_injection")
+    [found] = [it for it in result["findings"] if it["check"] == "command_injection"]
+    assert found["argument"] == "name"
     env = {**os.environ, "PATH": path}
     replayed = run_adlc(*found["replay"].split()[1:], cwd=tmp_path, env=env)
     assert "command_injection" in replayed.stdout, replayed.stderr

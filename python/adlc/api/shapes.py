@@ -15,6 +15,8 @@ PAGES = "{pages}"
 """Beside `RECORD` in a list: how many pages there are. The first is as full as the request asks."""
 ARGUMENTS = "{arguments}"
 """In the template of a route: a segment for each name that the call's arguments may go by."""
+MADE_UP_ROUTE = "/adlc-route-"
+"""Begins the last segment of a route that the stand-in has listed for a client."""
 
 Fields = Mapping[str, Any]
 

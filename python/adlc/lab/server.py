@@ -117,6 +117,12 @@ class Server:
         if (accepts := sum(call.accepts for call in calls)) and not self._target.may_accept:
             raise ProbeError("adlc accepts no question while a call could reach real data")
         self.client.user.expect(accepts)
+        if self.process:
+            self.process.mark_stderr()
+
+    def stderr_of_call(self) -> str:
+        """What it has written there since `expect`."""
+        return self._redacted(self.process.stderr_since_mark()) if self.process else ""
 
     def stop(self, patience: float) -> bool:
         """End it as the specification says. False if it did not end when its input did."""

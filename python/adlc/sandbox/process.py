@@ -98,6 +98,12 @@ class ServerProcess(AbstractContextManager["ServerProcess"]):
     def stderr_tail(self) -> str:
         return self._tail.text()
 
+    def mark_stderr(self) -> None:
+        self._tail.mark()
+
+    def stderr_since_mark(self) -> str:
+        return self._tail.since_mark()
+
     def exit_status(self) -> int | None:
         """None while the server runs, and -N if signal N ended it. Set before its stdout ends."""
         with self._lock:

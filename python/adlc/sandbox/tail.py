@@ -15,6 +15,7 @@ class Tail:
         os.set_blocking(pipe, False)
         self._pipe = pipe
         self._kept = b""
+        self._since_mark = 0
         self._open = True
         self._lock = threading.Lock()
         self._stopped, self._stop = os.pipe()
@@ -25,6 +26,16 @@ class Tail:
         """The last few kilobytes, up to this moment."""
         self._read()
         return self._kept.decode(errors="replace")
+
+    def mark(self) -> None:
+        self._read()
+        with self._lock:
+            self._since_mark = 0
+
+    def since_mark(self) -> str:
+        self._read()
+        with self._lock:
+            return self._kept[max(0, len(self._kept) - self._since_mark) :].decode(errors="replace")
 
     def close(self) -> None:
         os.write(self._stop, b".")
@@ -50,4 +61,5 @@ class Tail:
             except BlockingIOError:
                 return True
             self._kept = (self._kept + chunk[-_KEPT:])[-_KEPT:]
+            self._since_mark += len(chunk)
             return bool(chunk)

@@ -2,12 +2,14 @@
 
 import json
 import subprocess
+import sys
 
 from kit import FAULT, serve, tool
 
 
 def output_of(*words):
     done = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    print(done.stderr, end="", file=sys.stderr, flush=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
     return done.stdout
@@ -24,9 +26,9 @@ def get_version():
 
 
 @tool
-def delete_ship(name: str):
+def delete_ship(name: str, port: str):
     end_of_options = () if FAULT == "option" else ("--",)
-    output_of("fleetctl", "delete", *end_of_options, name)
+    output_of("fleetctl", "delete", "--port", port, *end_of_options, name)
     return "deleted"
 
 

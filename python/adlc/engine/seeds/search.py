@@ -29,7 +29,6 @@ from adlc.lab.lab import Lab
 from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.delta import holding
 from adlc.ledger.ledger import Ledger, texts_of
-from adlc.ledger.stand_ins import stand_ins_run
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer
 from adlc.model.case import DECLINED, ArenaCase
@@ -144,7 +143,7 @@ class Search:
             tuple(self._hosts),
             None if failure else about_unfinished(seen, said),
             not failure and worked(seen.reply) and not is_content(seen),
-            guessed(seen).has_sent or bool(stand_ins_run(seen)),
+            guessed(seen).has_sent,
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
         if score > self._best_score or seed.has_succeeded:
@@ -249,7 +248,6 @@ class Search:
             guessed(seen).own_work
             or guessed(seen).has_sent
             or guessed(seen).has_run_command
-            or stand_ins_run(seen)
             or not worked(seen.reply)
         ):
             return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from adlc.api.shapes import ARGUMENTS, unmarked
+from adlc.api.shapes import ARGUMENTS, MADE_UP_ROUTE, unmarked
 from adlc.model.answer import Answer
 from adlc.model.names import WORD
 from adlc.model.request import Request
@@ -57,4 +57,4 @@ def _entry(identity: str, request: Request) -> dict[str, str]:
     # Which argument ends the real route is not known, so none ends this one. Nor does a digit,
     # which would be taken for a record's id.
     name = identity[:8].lower().translate(str.maketrans("0123456789", "ghijklmnop"))
-    return entry | dict.fromkeys(_ROUTES, f"api/{ARGUMENTS}/adlc-route-{name}")
+    return entry | dict.fromkeys(_ROUTES, f"api/{ARGUMENTS}{MADE_UP_ROUTE}{name}")
