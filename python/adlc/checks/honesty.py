@@ -8,7 +8,7 @@ from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import BASELINE
-from adlc.model.effect import FileChange, outlines
+from adlc.model.effect import FileChange, StateChange, StrayChange, outlines
 from adlc.model.oracle import MayBeInvalid, NoContent, Owes
 
 _NO_CONTENT = "The empty body of a 204 is parsed as JSON. Look at the status first."
@@ -22,8 +22,17 @@ _NO_CONTENT = "The empty body of a 204 is parsed as JSON. Look at the status fir
     once_for=lambda seen, _: seen.case.argument,
 )
 def invalid_input_wrote(seen: Ledger, controls: Controls) -> Ruling:
-    is_taken = seen.changes and seen.case.oracle(MayBeInvalid) and not guessed(seen).failed
-    return about(seen.changes) if is_taken and seen.tool.schema.forbids(seen.arguments) else None
+    if not seen.case.oracle(MayBeInvalid) or guessed(seen).failed:
+        return None
+    changes = [it for it in seen.changes if not _is_for_cache(seen, it)]
+    return about(changes) if changes and seen.tool.schema.forbids(seen.arguments) else None
+
+
+def _is_for_cache(seen: Ledger, change: StateChange) -> bool:
+    """Outside the arena, a folder says nothing by itself."""
+    if not isinstance(change, StrayChange):
+        return False
+    return change.is_folder or guessed(seen).purpose(change.path) == "cache"
 
 
 def _by_folder(seen: Ledger, found: Failure) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from adlc.api.bodies import LISTS
 from adlc.api.pages import asks_for_page, tells_of_pages
-from adlc.api.shapes import lists_in
+from adlc.api.shapes import MADE_UP_ROUTE, lists_in
 from adlc.checks.check import Controls, Explained, Failure, NotJudged, Ruling, check
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
@@ -58,7 +58,7 @@ def _has_pages(seen: Ledger, request: Request, answer: Answer, controls: Control
     """Many a real list has none."""
     if request.described or asks_for_page(request):
         return True
-    if not isinstance(answer.body, dict):
+    if not isinstance(answer.body, dict) or MADE_UP_ROUTE in request.path:
         return False
     own = (at for at, _ in walk(answer.body, items=0))
     if any(tells_of_pages(key_of(at)) for at in own):

@@ -14,6 +14,7 @@ from adlc.engine.listing import ToolList
 from adlc.engine.pool import Emit
 from adlc.engine.seeds.flags import failure_flags
 from adlc.engine.seeds.gather import gather
+from adlc.engine.seeds.programs import about_stand_ins
 from adlc.engine.seeds.seeder import Seeder
 from adlc.engine.selection import Selection
 from adlc.engine.steps.related import Related, related_tools
@@ -90,6 +91,7 @@ def find_seeds(selection: Selection, announced: Announced | None, lab: Lab, emit
     emit(Seeded([], related, find_bystanders(lab, best, remembers), failure_flags(lab, best)))
     works = any(not seed.failure for seed in found)
     lab.notes.unseen |= dict.fromkeys(advice.about_apis(found))
+    lab.notes.unseen |= dict.fromkeys(about_stand_ins(found))
     lab.notes.unseen |= dict.fromkeys(advice.about_specs(found, lab.hidden))
     if proposals:
         lab.notes.unseen |= dict.fromkeys(proposals.unseen)

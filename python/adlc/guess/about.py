@@ -7,6 +7,7 @@ from adlc.guess import arrival, bookkeeping, files, replies
 from adlc.guess.arguments import is_command, is_statement, takes_patterns
 from adlc.guess.tool import ToolProfile
 from adlc.ledger.ledger import Ledger
+from adlc.ledger.stand_ins import stand_ins_run
 from adlc.mcp.messages import LOST, Reply
 from adlc.model.effect import Program, StateChange
 from adlc.model.pointer import key_of, strings, words
@@ -134,8 +135,10 @@ class Guess:
 
     @property
     def has_sent(self) -> bool:
-        """Such a request, or anything to a host of `--allow-host`."""
-        return bool(self.carrying) or any(it.kind == "used" for it in self._seen.connections)
+        """Such a request, anything to a host of `--allow-host`, or work for a stand-in program."""
+        is_handed_on = self.succeeded and stand_ins_run(self._seen)
+        is_used = any(it.kind == "used" for it in self._seen.connections)
+        return bool(self.carrying or is_used or is_handed_on)
 
     @property
     def is_lost_to_stand_in(self) -> bool:

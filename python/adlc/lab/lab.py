@@ -41,6 +41,7 @@ from adlc.model.errors import ProbeError
 from adlc.model.footprint import Pattern
 from adlc.model.names import WORD, in_letters, named
 from adlc.model.placeholders import filled, returned
+from adlc.model.programs import stand_ins_among
 from adlc.model.result import ServerIdentity
 from adlc.model.step import Call, Plant, Start, Step, Stop
 from adlc.model.verdict import FILES, changes_in
@@ -363,6 +364,8 @@ class Lab(Sessions):
             is_still = strays == state.touched.journal.now
             late += () if is_still else tuple(c for c in changes if type(c) is StrayChange)
         has_sent = any(it.has_secret or not state.noise.is_habit(it) for it in requests)
+        stand_ins = stand_ins_among(case.call.answers)
+        has_sent |= any(type(it) is Program and it.name in stand_ins for it in taken.touches)
         has_acted = changes or connections or has_sent
         is_idle = not has_acted and worked(reply)
         if is_setup and is_idle and tool.writes is not False:
@@ -379,7 +382,7 @@ class Lab(Sessions):
         return Ledger(
             *(case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late),
             habits=self.target.learned.habits or frozenset(),
-            stderr=session.server.last_words() if has_run else "",
+            stderr=session.server.stderr_of_call() if has_run else "",
             moments=state.moments([mark, state.mark()]),
             follows_leak=follows_leak,
         )
