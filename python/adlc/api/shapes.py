@@ -13,6 +13,10 @@ RECORD = "{record}"
 """If its value is true, the record is shown with `UNKNOWN_FIELD`."""
 PAGES = "{pages}"
 """Beside `RECORD` in a list: how many pages there are. The first is as full as the request asks."""
+ARGUMENTS = "{arguments}"
+"""In the template of a route: a segment for each name that the call's arguments may go by."""
+MADE_UP_ROUTE = "/adlc-route-"
+"""Begins the last segment of a route that the stand-in has listed for a client."""
 
 Fields = Mapping[str, Any]
 
