@@ -197,10 +197,11 @@ class Client:
             # What it has asked since the handshake is not this call's doing.
             self._catch_up()
             self.has_called = True
-        asked_before = len(self.user.questions)
+        asked_before, samples = len(self.user.questions), self.user.samples
         reply = self._call_or_read(name, arguments)
         questions = tuple(self.user.questions[asked_before:])
-        return replace(reply, questions=questions) if questions else reply
+        has_asked = bool(questions) or self.user.samples > samples
+        return replace(reply, questions=questions, has_asked=True) if has_asked else reply
 
     def _call_or_read(self, name: str, arguments: object) -> Reply:
         if not name.startswith(RESOURCE):

@@ -47,6 +47,8 @@ class Reply:
     seconds: float = 0.0
     message: Message | None = field(default=None, repr=False, compare=False)
     questions: tuple[Question, ...] = ()
+    # The user or the client's model, during the call.
+    has_asked: bool = False
 
     @property
     def has_structured(self) -> bool:

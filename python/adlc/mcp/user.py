@@ -27,7 +27,7 @@ class User:
         self, root: Path | None = None, on_root: Callable[[], object] | None = None
     ) -> None:
         self._root, self._on_root = root, on_root
-        self._accepts = 0
+        self._accepts = self.samples = 0
         self.questions: list[Question] = []
 
     @property
@@ -45,6 +45,7 @@ class User:
             case "ping":
                 return {}
             case "sampling/createMessage":
+                self.samples += 1
                 return _SAMPLED
             case "roots/list":
                 return {"roots": self._roots()}

@@ -22,6 +22,7 @@ _VARIABLES = {
     "COREPACK_HOME": "corepack",
     # Bytecode must stay out of the workspace, and without any each start compiles everything.
     "PYTHONPYCACHEPREFIX": "bytecode",
+    "NODE_COMPILE_CACHE": "bytecode/node",
 }
 _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 _KEPT_SECONDS = 14 * 86_400

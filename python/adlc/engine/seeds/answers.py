@@ -8,6 +8,7 @@ from itertools import islice
 from adlc.api.bodies import usual_body
 from adlc.api.oauth import is_sign_in
 from adlc.api.operations import operation_of
+from adlc.engine.seeds.quicker import SLOW_SECONDS
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
 from adlc.guess.seeds.answers import LATEST, AnswerGuesses, Trial, body_given
@@ -26,6 +27,8 @@ _FOR_CALL = 40
 _FOR_ITEMS = 10
 _LOSS = 15
 """A hang or a crash costs as much as this many calls."""
+_SECOND = 8
+"""So does each whole second of waiting, as for a tool that polls."""
 
 
 class KnownAnswers:
@@ -63,7 +66,7 @@ class AnswerSearch:
     def furnish(self, seen: Ledger) -> Ledger:
         """The same call with the stand-in's records in its lists, if the tool then shows them."""
         answers = seen.case.call.answers
-        if shows_records(seen) and answers:
+        if (shows_records(seen) and answers) or seen.reply.seconds > SLOW_SECONDS:
             return seen
         asked = past_preamble(seen.own_requests)
         own = (it for it in asked if it.method != ASKS_FOR_ROUTES and not is_sign_in(it))
@@ -106,7 +109,9 @@ class AnswerSearch:
             if self._left <= 0:
                 break
             again = self._run(seen.case.with_answers(answers))
-            self._left -= _LOSS if again.reply.outcome in LOST else 1
+            self._left -= (
+                _LOSS if again.reply.outcome in LOST else 1 + _SECOND * int(again.reply.seconds)
+            )
             if is_content(again):
                 self._known.learn(again)
                 return again

@@ -11,6 +11,7 @@ from adlc.engine.advice import about_answer, about_unfinished
 from adlc.engine.seeds.answers import AnswerSearch, KnownAnswers, is_content
 from adlc.engine.seeds.owed import owed_change
 from adlc.engine.seeds.programs import ProgramSearch
+from adlc.engine.seeds.quicker import quickest
 from adlc.engine.seeds.remote import with_sound_route
 from adlc.engine.seeds.routine import may_be_routine
 from adlc.engine.seeds.saving import saved
@@ -101,7 +102,9 @@ class Search:
         try:
             answers = case.call.answers or self._answers or self._known_answers.directory
             seen = self._accepting(self._observe(case.with_answers(answers)))
-            seen = self._with_surroundings(seen, builder)
+            seen = self._with_surroundings(
+                quickest(seen, self._observe) if builder else seen, builder
+            )
             works = guessed(seen).works and not (builder and self._ignores_its_file(seen))
         except ProbeError as error:
             self._losses += 1
@@ -262,6 +265,8 @@ class Search:
             or not worked(seen.reply)
         ):
             return False
+        if seen.reply.has_asked and not self._tool.kind:
+            return False  # To ask the client may be all that it does.
         writes = self._tool.writes
         return writes or (
             writes is None and self._tool.kind != "reads" and claims_change(seen.reply)

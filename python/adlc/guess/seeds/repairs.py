@@ -14,7 +14,7 @@ from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.corrections import corrected, with_missing
 from adlc.guess.seeds.examples import described_urls, is_harmless
 from adlc.guess.seeds.paths import types_in, with_samples
-from adlc.guess.seeds.values import acts_as_path
+from adlc.guess.seeds.values import EMAIL, acts_as_path
 from adlc.model.placeholders import is_returned
 from adlc.model.pointer import Pointer, key_of, replaced, walk, words
 
@@ -32,6 +32,7 @@ _LACKS = re.compile(
 )
 _MISSING = re.compile(r"(?i)ENOENT|no such file|not ?found|(not|n't) exist")
 _MISMATCH = re.compile(r"(?i)match|expected|equal|same (length|size|number)")
+_OF_EMAIL = re.compile(r"(?i)\be-?mail")
 _OPTIONS_TRIED = 12
 _BY_VALUE, _BY_NAME, _UNBLAMED = 0.6, 1.3, 4.0
 
@@ -102,6 +103,8 @@ class Complaint:
             blame = min(blame, _BY_VALUE) if told[:1] and told[0][:2] in ('{"', "[{") else blame
             for rank, text in enumerate(told):
                 yield Repair(blame - 0.5 + rank, pointer, replaced(arguments, pointer, text))
+            if isinstance(value, str) and blame < _UNBLAMED and _OF_EMAIL.search(self.text[:300]):
+                yield Repair(blame, pointer, replaced(arguments, pointer, EMAIL))
             options = builder.options(pointer, builder.node_at(arguments, pointer))
             others = [option for option in options if option != value]
             others = others[: 3 if told and is_pointed else _OPTIONS_TRIED]

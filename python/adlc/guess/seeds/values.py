@@ -20,6 +20,7 @@ from adlc.mcp.schema import Node
 from adlc.model.names import WORD
 from adlc.model.pointer import Pointer, key_of, words
 
+EMAIL = "sample@example.invalid"
 URL = "https://example.invalid/"
 
 _NO_SUCH_PROCESS = 2**30
@@ -32,7 +33,7 @@ _BY_NAME: tuple[tuple[str, tuple[str, ...]], ...] = (
     ("command cmd", ("echo sample", "ls", "pwd")),
     ("url uri link href endpoint", (URL,)),
     ("host hostname domain ipv4 ipv6 ip address", ("example.invalid",)),
-    ("email", ("sample@example.invalid",)),
+    ("email", (EMAIL,)),
     ("uuid guid", ("00000000-0000-4000-8000-000000000000",)),
     ("timestamp datetime time", (f"{_DAY}T10:30:00Z", "10:30:00")),
     ("date day due since until", (_DAY, "2099-01-15T10:30:00Z")),
