@@ -36,6 +36,7 @@ FAULTS = {
         ("argument_dropped", "add_tags", "tags", "added_entry"),
         ("value_changed", "update_plan", "fee", "fraction"),
         ("argument_dropped", "update_plan", "alerts", "empty_value"),
+        ("argument_dropped", "update_plan", "minutes", "empty_value"),
         ("value_changed", "list_plans", "page", "first_page"),
         ("argument_dropped", "delete_plan", "reason", "other_value"),
         ("value_changed", "add_block", "content", "markup"),

@@ -7,7 +7,7 @@ from typing import Any
 from adlc.checks.check import Controls, Failure
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.ledger.output import Output, is_same, records_written
+from adlc.ledger.output import Output, records_written, stands_for
 from adlc.model.pointer import (
     ABSENT,
     Pointer,
@@ -80,7 +80,7 @@ def _adds_up(
         return False
     now = value_at(written[key][1], at)
     return (
-        is_same(now, 2 * full)
+        stands_for(now, 2 * full)
         if isinstance(full, int | float)
         else MARK in str(now) and SECOND in str(now)
     )
@@ -118,7 +118,7 @@ def _places(value: Any, name: str, old: Any, new: Any) -> list[Pointer]:
         return [at for at, it in named if it in (True, "true")] or opposite[:1]
     changed = [(at, it) for at, it in fields if it != value_at(old, at)]
     if not isinstance(value, list):
-        return [at for at, it in changed if is_same(it, value)]
+        return [at for at, it in changed if stands_for(it, value)]
     entry = str(value[0])
     return [
         at for at, it in changed if not isinstance(it, dict) and 0 not in at and entry in str(it)

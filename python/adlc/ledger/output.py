@@ -106,9 +106,13 @@ def is_same(one: Any, other: Any) -> bool:
 
 
 def as_sent(number: int, output: Output) -> str | None:
-    """The value that is this number, perhaps in a smaller unit such as cents."""
-    forms = [number * factor for factor in (1, 60, 100, 1_000)]
-    return next((it for it in output.values if any(is_same(it, form) for form in forms)), None)
+    return next((it for it in output.values if stands_for(it, number)), None)
+
+
+def stands_for(stored: Any, given: Any) -> bool:
+    """Whether it is that value. A number may be in a smaller unit, such as cents."""
+    factors = (1, 60, 100, 1_000) if isinstance(given, int | float) else (1,)
+    return any(is_same(stored, given * factor) for factor in factors)
 
 
 def records_written(seen: Ledger) -> Written:

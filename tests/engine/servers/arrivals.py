@@ -147,10 +147,20 @@ def add_tags(id, tags):
     send("PATCH", route, {"tags": [*([] if FLAWED else offer.get("tags", [])), *tags]})
 
 
-@offer("values", schema=taking("id", id=TEXT, fee={"type": "number"}, alerts={"type": "boolean"}))
-def update_plan(id, fee=0, alerts=None):
+@offer(
+    "values",
+    schema=taking(
+        "id",
+        id=TEXT,
+        fee={"type": "number"},
+        alerts={"type": "boolean"},
+        minutes={"type": "integer"},
+    ),
+)
+def update_plan(id, fee=0, alerts=None, minutes=None):
     is_given = alerts if FLAWED else alerts is not None
     fields = {"cents": (int if FLAWED else round)(fee * 100)}
+    fields |= {"seconds": minutes * 60} if (minutes if FLAWED else minutes is not None) else {}
     send("PATCH", f"/plans/{segment(id)}", fields | ({"muted": not alerts} if is_given else {}))
 
 
