@@ -5,6 +5,9 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from adlc.api.bodies import usual_body
+from adlc.api.operations import operation_of
+from adlc.api.shapes import RECORD
 from adlc.checks.arrival import Influence, influence, why_unseen
 from adlc.checks.check import Controls
 from adlc.checks.misnamed import misnamed
@@ -15,11 +18,12 @@ from adlc.guess.arrival import is_filter, is_of_manner, says_it_is_ignored
 from adlc.guess.replies import is_invalid
 from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.builder import Builder
-from adlc.guess.tool import kind_of
+from adlc.guess.tool import kind_of, singular
 from adlc.ledger.delta import holding
 from adlc.ledger.ledger import Ledger, texts_of
 from adlc.ledger.output import Output, as_sent, records_written, shows_records
 from adlc.mcp.declared import DeclaredTool
+from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import Matters
 from adlc.model.placeholders import has_placeholder
@@ -139,7 +143,7 @@ class Arrivals:
             yield from emptied(seen.case, self._builder, pointer)
         adds = guessed(seen).tool.kind == "creates" or kind_of(key_of(pointer)) == "creates"
         if is_whole and adds and seen.edits and any(it.method == "GET" for it in seen.requests):
-            yield from added_to(seen.case, pointer)
+            yield from added_to(_with_envelopes(seen), pointer)
 
     def _idle_value(self, seen: Ledger, pointer: Pointer, values: Sequence[str]) -> str | None:
         """One that does the same as the value in `seen`, if no value does anything in any call."""
@@ -218,6 +222,18 @@ class Arrivals:
 def _mattering(seen: Ledger, pointer: Pointer, other: Any) -> ArenaCase:
     case = replace(seen.case, strategy="other_value", argument=label(_whole(pointer)))
     return case.with_oracle(Matters(pointer, other))
+
+
+def _with_envelopes(seen: Ledger) -> ArenaCase:
+    """Its case, with each record that it reads also in the places where a tool may unwrap one."""
+    answers = [*seen.case.call.answers]
+    for request in (it for it in seen.own_requests if it.method == "GET" and not it.described):
+        operation, record = operation_of(request, seen.values), {"id": "1", RECORD: True}
+        if operation.id and not any(it.fits(request) for it in answers):
+            noun = singular(operation.collection.rpartition("/")[2])
+            body = {**usual_body(request), **dict.fromkeys(("data", "result", noun), record)}
+            answers.append(Answer("GET", route_of(request, seen.values), body=body))
+    return seen.case.with_answers(answers)
 
 
 def _routes(seen: Ledger) -> Iterator[tuple[str, int]]:

@@ -143,7 +143,8 @@ def log_payment(dollars, end_time):
 
 @offer("values", schema=taking("id", "tags", id=TEXT, tags={"type": "array", "items": TEXT}))
 def add_tags(id, tags):
-    offer = send("GET", route := f"/offers/{segment(id)}")
+    answer = send("GET", route := f"/offers/{segment(id)}")
+    offer = dict(answer.get("data", answer))
     send("PATCH", route, {"tags": [*([] if FLAWED else offer.get("tags", [])), *tags]})
 
 
