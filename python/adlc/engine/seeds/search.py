@@ -45,7 +45,7 @@ from adlc.model.text import printable
 
 MAX_CALLS = 400
 """For one tool, over all setups. Each whole second of waiting counts as `_SECOND` more."""
-_SECOND = 40
+_SECOND = 80
 _MAX_VALUES = 256
 _SAMPLE = re.compile(rf"\b{WORD}(?=\.\w+$)")
 _MAX_ACCEPTED = 3
@@ -310,7 +310,8 @@ class Search:
             self._lab.wears(Wear.PRIMED)
         self._hosts |= dict.fromkeys(request.host for request in guessed(seen).carrying)
         self.may_show_routine |= may_be_routine(self._lab, seen)
-        self._calls += 1 + _SECOND * int(seen.reply.seconds)
+        # A first call may have to load or start something.
+        self._calls += 1 + _SECOND * int(seen.reply.seconds) // (2 if was_fresh else 1)
         if seen.changes and worked(seen.reply) and not was_fresh and self._may_owe_to_memory(case):
             self._lab.afresh()
             return self._run(case)
