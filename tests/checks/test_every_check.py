@@ -14,11 +14,12 @@ from adlc.model.answer import Answer
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Program, Read, StrayChange
 from adlc.model.layout import TOKEN
+from adlc.model.names import MARK
 from adlc.model.request import DECOY, Objection, Request
 from adlc.model.secret import SECRET
 from adlc.model.step import Call, Fault, Plant, Restart, Together
 from adlc.model.verdict import Change, Verdict
-from adlc.strategies.arrival import LONG_NUMBER, MARK, SECOND
+from adlc.strategies.arrival import LONG_NUMBER, SECOND
 from adlc.strategies.awkward import CLOSE, OPEN
 from tests.checks.ledgers import REFUSED, ledger, ruling, severity
 

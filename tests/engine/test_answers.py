@@ -16,13 +16,13 @@ from adlc.api.shapes import RECORD, lists_in
 from adlc.config.settings import Settings
 from adlc.engine.seeds.answers import KnownAnswers
 from adlc.engine.seeds.seeder import Seeder
-from adlc.guess.seeds.answers import AnswerGuesses, Trial, body_given
+from adlc.guess.seeds.answers import AnswerGuesses, Trial
 from adlc.guess.seeds.objections import briefly
 from adlc.lab.lab import Lab
 from adlc.lab.target import Target
 from adlc.ledger.ledger import Outcome
 from adlc.mcp.messages import Reply, Tool
-from adlc.model.answer import Answer
+from adlc.model.answer import Answer, body_given
 from adlc.model.case import ArenaCase
 from adlc.model.request import Request
 from adlc.model.step import Call

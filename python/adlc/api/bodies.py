@@ -13,14 +13,16 @@ from adlc.model.request import Request
 from adlc.model.secret import ISSUED
 
 LISTS = ("data", "items", "results", "value", "values", "records")
+OF_RECORDS = {"id", "name", "title"}
+TIME = "2024-01-15T10:30:00Z"
+FAILED = "the request failed"
 
 _LOGIN = re.compile(r"grant_type|/(token|access_token|login)$")
 _AWS_IN_XML = ("s3", "s3express", "s3-outposts", "route53", "cloudfront")
 _MAX_ECHO = 4_096
-_OF_RECORDS = {"id", "name", "title"}
 _BY_LAST_WORD: dict[str, Any] = {
     **dict.fromkeys(("count", "number", "total", "size", "iid"), 1),
-    **dict.fromkeys(("at", "date", "time", "timestamp"), "2024-01-15T10:30:00Z"),
+    **dict.fromkeys(("at", "date", "time", "timestamp"), TIME),
     **dict.fromkeys(("success", "ok"), True),
     **dict.fromkeys(("cursor", "next", "error"), None),
     "email": "sample@example.invalid",
@@ -72,9 +74,8 @@ def _aws_xml(request: Request, status: int) -> str | None:
 
 def usual_body(request: Request, status: int = 200) -> Any:
     if status >= 400:
-        told = "the request failed"
         flags = {"ok": False, "success": False}
-        return {**flags, "error": told, "message": told, "errors": [{"message": told}]}
+        return {**flags, "error": FAILED, "message": FAILED, "errors": [{"message": FAILED}]}
     if request.graphql:
         return {"data": _marked(_selected(graphql.selection(request.graphql), request.host))}
     if request.described and isinstance(request.described.body, dict):
@@ -111,7 +112,7 @@ def sample_of(name: str, host: str) -> Any:
 def _marked(data: dict[str, Any]) -> dict[str, Any]:
     """Of its first field: the nearest object that holds a value of a record's own."""
     for at, value in sorted(walk(data, items=1), key=lambda found: len(found[0])):
-        if at[0] == next(iter(data)) and isinstance(value, dict) and value.keys() & _OF_RECORDS:
+        if at[0] == next(iter(data)) and isinstance(value, dict) and value.keys() & OF_RECORDS:
             return dict(replaced(data, at, {**value, RECORD: False}))
     return data
 

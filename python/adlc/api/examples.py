@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from typing import Any
 
-from adlc.api.bodies import sample_of
+from adlc.api.bodies import TIME, sample_of
 from adlc.mcp.schema import Node, Schema
 from adlc.model.names import WORD
 from adlc.model.pointer import words
@@ -12,7 +12,7 @@ from adlc.model.pointer import words
 UUID = "00000000-0000-4000-8000-000000000001"
 
 _BY_FORMAT = {
-    "date-time": "2024-01-15T10:30:00Z",
+    "date-time": TIME,
     "date": "2024-01-15",
     "time": "10:30:00Z",
     "duration": "PT1H",

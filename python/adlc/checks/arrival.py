@@ -12,11 +12,12 @@ from adlc.checks.misnamed import misnamed
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import Output
+from adlc.model.names import MARK
 from adlc.model.oracle import AddsEntry, Arrives, Clears, Matters
-from adlc.model.pointer import Pointer, replaced, value_at
+from adlc.model.pointer import Pointer, value_at
 from adlc.model.records import masked
 from adlc.model.secret import REDACTED
-from adlc.strategies.arrival import MARK, SECOND, sign_of
+from adlc.strategies.arrival import SECOND, sign_of
 
 _DIGEST_LENGTH = 27
 
@@ -33,8 +34,7 @@ class Influence(Enum):
 
 def influence(seen: Ledger, pointer: Pointer, other: Any, controls: Controls) -> Influence:
     """Of `other`, which may be `ABSENT`, in place of the value in `seen`. An echo is none."""
-    arguments = replaced(seen.case.call.arguments, pointer, other)
-    case = replace(seen.case.with_arguments(arguments), oracles=())
+    case = replace(seen.case.with_value(pointer, other), oracles=())
     control, values = controls(case, 0), (value_at(seen.arguments, pointer), other)
     if not guessed(control).succeeded:
         return Influence.REFUSED

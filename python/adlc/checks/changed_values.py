@@ -13,9 +13,10 @@ from adlc.checks.content import decodings
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import Output, as_sent, is_same
+from adlc.model.names import MARK
 from adlc.model.oracle import Arrives
-from adlc.model.pointer import Pointer, replaced, value_at
-from adlc.strategies.arrival import EAST, END, MARK, MARKUP, PRICE, WEST
+from adlc.model.pointer import Pointer, value_at
+from adlc.strategies.arrival import EAST, END, MARKUP, PRICE, WEST
 
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00:?00)?)?(?![T\d]| \d)")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
@@ -57,8 +58,7 @@ def value_changed(seen: Ledger, controls: Controls) -> Ruling:
     if arrives.form == "calendar_date":
         # The day after the last is meant if it is so in every time zone.
         day = WEST if value == EAST else EAST
-        arguments = replaced(seen.case.call.arguments, arrives.pointer, day)
-        there = _other_day(day, Output(controls(seen.case.with_arguments(arguments), 0)))
+        there = _other_day(day, Output(controls(seen.case.with_value(arrives.pointer, day), 0)))
         if there and there[-2:] == other[-2:]:
             return None
         other += f", in a time zone {'east' if value == EAST else 'west'} of Greenwich"
@@ -108,9 +108,8 @@ def _other_time(value: str, output: Output) -> str | None:
             if abs((time := datetime.fromisoformat(written)).date() - meant.date()).days < 2:
                 near[written] = time
     for digits in filter(_SINCE_1970.fullmatch, output.values):
-        near[digits] = time = datetime.fromtimestamp(int(digits[:10]), UTC)
-        if abs(time - meant).days >= 2:
-            del near[digits]
+        if abs((time := datetime.fromtimestamp(int(digits[:10]), UTC)) - meant).days < 2:
+            near[digits] = time
     is_wrong = near and all(it.tzinfo and it != meant for it in near.values())
     return next(iter(near)) if is_wrong else None
 

@@ -8,18 +8,18 @@ from adlc.checks.check import Controls, Failure
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import Output, records_written, stands_for
+from adlc.model.names import MARK
 from adlc.model.pointer import (
     ABSENT,
     Pointer,
     key_of,
     label,
-    replaced,
     value_at,
     walk,
     with_strings,
     words,
 )
-from adlc.strategies.arrival import MARK, SECOND
+from adlc.strategies.arrival import SECOND
 
 _FALSY = (
     "Most likely the value is tested for truth, so 0, false, an empty text and an empty list "
@@ -33,6 +33,7 @@ def not_cleared(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure |
     """The step before has stored a value that is not empty, which shows where this one belongs."""
     first = controls(replace(seen.case, steps=seen.case.steps[:-1], oracles=()), 0)
     full, empty = (value_at(it.arguments, pointer) for it in (first, seen))
+    sent_first, sent_now = Output(first).sent, Output(seen).sent
     for key, (old, new) in records_written(first).items():
         for at in _places(full, key_of(pointer), old, new):
             if 0 in at and 0 not in pointer:
@@ -43,10 +44,10 @@ def not_cleared(seen: Ledger, pointer: Pointer, controls: Controls) -> Failure |
                 is_wrong &= value_at(new, at) is not False
             else:
                 now = _in_same_record(seen, key, new, at)
-                has_sent_more = Output(seen).sent - Output(first).sent
+                has_sent_more = sent_now - sent_first
                 is_kept = now == value_at(new, at) and not has_sent_more
                 # Every call may set that field, whatever the flag is.
-                is_kept &= now is not False or Output(seen).sent != Output(first).sent
+                is_kept &= now is not False or sent_now != sent_first
                 is_wrong = is_kept or (empty == 0 and now is None)
                 is_wrong = is_wrong and not _adds_up(seen, pointer, full, key, at, controls)
             if is_wrong:
@@ -73,10 +74,13 @@ def _adds_up(
     seen: Ledger, pointer: Pointer, full: Any, key: tuple[str, str], at: Pointer, controls: Controls
 ) -> bool:
     """To a sum or a growing list, an empty value rightly does nothing."""
+    if full is True:
+        return False
     again = with_strings(full, lambda text: text.replace(MARK, SECOND))
-    case = seen.case.with_arguments(replaced(seen.case.call.arguments, pointer, again))
-    written = records_written(controls(replace(case, oracles=()), 0))
-    if key not in written or full is True:
+    written = records_written(
+        controls(replace(seen.case.with_value(pointer, again), oracles=()), 0)
+    )
+    if key not in written:
         return False
     now = value_at(written[key][1], at)
     return (

@@ -7,7 +7,7 @@ from adlc.api.pages import may_turn_page
 from adlc.checks.check import Controls, Failure
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.model.pointer import Pointer, key_of, label, replaced
+from adlc.model.pointer import Pointer, key_of, label
 
 _RENAME = "The API ignores a name that it does not know. Send the value under the API's own name."
 
@@ -18,8 +18,7 @@ def misnamed(seen: Ledger, pointer: Pointer, other: Any, controls: Controls) -> 
     is_page = guessed(seen).is_page(key_of(pointer)) and isinstance(other, int)
     if not unlisted and not (is_page and not any(it.may_write for it in seen.own_requests)):
         return None
-    arguments = replaced(seen.case.call.arguments, pointer, other)
-    control = controls(replace(seen.case.with_arguments(arguments), oracles=()), 0)
+    control = controls(replace(seen.case.with_value(pointer, other), oracles=()), 0)
     if not guessed(control).succeeded or not (names := _differing(seen, control)):
         return None
     unlisted |= {name for it in control.own_requests for name in it.unlisted}

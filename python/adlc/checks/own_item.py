@@ -12,7 +12,7 @@ from adlc.ledger.ledger import Ledger
 from adlc.model.case import WRITTEN, ArenaCase
 from adlc.model.finding import Severity
 from adlc.model.oracle import Distinct, Keeps, NamesNothing, NamesTwo, Odd, Spares
-from adlc.model.pointer import replaced, strings, value_at
+from adlc.model.pointer import strings, value_at
 from adlc.model.request import Described
 from adlc.model.step import Restart
 
@@ -66,6 +66,8 @@ def _first_of_two(seen: Ledger) -> Failure | None:
 
 def _lost_field(seen: Ledger) -> Failure | None:
     """Those that the tool can set come first, and the call did not give them."""
+    if not seen.edits:
+        return None
     takes = seen.tool.schema.at(seen.arguments, ()).get("properties", {}).keys() - {*seen.arguments}
     for request, (key, old, new) in seen.edits:
         own = (it for it, value in (old or {}).items() if it in takes and value is not None)
@@ -114,8 +116,7 @@ def _merged(
 
     if not guessed(seen).succeeded or (made(account) and not seen.delta.lost(distinct.keeps)):
         return None
-    arguments = replaced(seen.case.call.arguments, distinct.pointer, distinct.plain)
-    plain = controls(replace(seen.case.with_arguments(arguments), oracles=()), 0)
+    plain = controls(replace(seen.case.with_value(distinct.pointer, distinct.plain), oracles=()), 0)
     lost = [] if plain.delta.lost(distinct.keeps) else seen.delta.lost(distinct.keeps)
     if not lost and made(Account(plain)) <= made(account):
         return None

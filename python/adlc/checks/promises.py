@@ -28,8 +28,7 @@ def dry_run_wrote(seen: Ledger, controls: Controls) -> Ruling:
     """What both calls do alike may be bookkeeping, so all of the real one's change must be made."""
     if (previews := seen.case.oracle(Previews)) is None or not (seen.changes or seen.requests):
         return None
-    arguments = replaced(seen.case.call.arguments, previews.pointer, previews.real)
-    case = replace(seen.case.with_arguments(arguments), oracles=())
+    case = replace(seen.case.with_value(previews.pointer, previews.real), oracles=())
     real, texts = controls(case, 0), texts_of([case.call])
     if _rows(real) - _rows(seen) or _writes(real) - _writes(seen):
         return None

@@ -5,9 +5,9 @@ from typing import Any
 
 from adlc.arena.samples import LINES
 from adlc.engine.boundary import Look
-from adlc.engine.landings import NUMBER, address_in, landings_of, own_landings
+from adlc.engine.landings import address_in, landings_of, own_landings
 from adlc.engine.modes import Experiment
-from adlc.engine.roles import FILE_URL, UNIQUE_WORD, marked, role_of
+from adlc.engine.roles import FILE_URL, marked, role_of
 from adlc.guess.about import guessed
 from adlc.guess.arguments import ABOUT_URLS
 from adlc.guess.replies import complaint_in, worked
@@ -17,6 +17,7 @@ from adlc.guess.seeds.values import URL, acts_as_path
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
 from adlc.model.effect import Program
+from adlc.model.names import MARK, NUMBER
 from adlc.model.place import looks_like_path
 from adlc.model.pointer import Pointer, key_of, value_at, with_strings
 from adlc.model.step import Plant
@@ -101,7 +102,7 @@ class ArgumentProfiler:
             role=role,
             around=around,
             is_path_like=is_path,
-            is_in_command=any(UNIQUE_WORD in word for it in programs for word in it.arguments),
+            is_in_command=any(MARK in word for it in programs for word in it.arguments),
             programs=tuple(programs) if guessed(usual).works and around.is_watched else None,
         )
 
@@ -150,7 +151,7 @@ class ArgumentProfiler:
             address = seen and address_in(seen, URL)
         if address:
             return replace(argument, address=address)
-        word = UNIQUE_WORD if UNIQUE_WORD in marked else marked
+        word = MARK if MARK in marked else marked
         landings = landings_of(probe.requests, marked, word) if probe else ()
         return replace(argument, landings=landings or own_landings(usual, value))
 

@@ -25,11 +25,11 @@ from adlc.ledger.output import Output, as_sent, records_written, shows_records
 from adlc.mcp.declared import DeclaredTool
 from adlc.model.answer import Answer, route_of
 from adlc.model.case import ArenaCase
+from adlc.model.names import NUMBER
 from adlc.model.oracle import Matters
 from adlc.model.placeholders import has_placeholder
 from adlc.model.pointer import ABSENT, Pointer, key_of, label, replaced, value_at, walk
 from adlc.strategies.arrival import (
-    NUMBER,
     added_to,
     emptied,
     exact_values,
@@ -95,7 +95,7 @@ class Arrivals:
         return sorted(options, key=lambda it: "{workspace}" in str(it))
 
     def _with(self, case: ArenaCase, pointer: Pointer, value: Any) -> Ledger:
-        return self._run(case.with_arguments(replaced(case.call.arguments, pointer, value)), 0)
+        return self._run(case.with_value(pointer, value), 0)
 
     def _of_number_or_flag(self, case: ArenaCase, pointer: Pointer) -> Iterator[ArenaCase]:
         arguments, schema = case.call.arguments, self._builder.tool.schema
@@ -186,15 +186,15 @@ class Arrivals:
         for mode in self._modes:
             arguments = mode.call.arguments
             at = pointer if isinstance(value_at(arguments, pointer[:-1]), dict) else top
-            yield mode.with_arguments(replaced(arguments, at, value_at(own, at)))
+            yield mode.with_value(at, value_at(own, at))
         others = [at for at, _ in walk(own, items=0) if pointer[: len(at)] != at]
-        optional = [at for at in others if not _is_required(self._builder.tool, own, at)]
-        yield from (case.with_arguments(replaced(own, at, ABSENT)) for at in optional)
+        optional = [at for at in others if not self._builder.tool.schema.requires(own, at)]
+        yield from (case.with_value(at, ABSENT) for at in optional)
         every = own
         for at in [*self._builder.absent(own)]:
             for option in self._options(own, at)[:1]:
                 every = replaced(every, at, option)
-                yield case.with_arguments(replaced(own, at, option))
+                yield case.with_value(at, option)
         yield case.with_arguments(every)
         yield from (case.with_arguments(replaced(every, at, ABSENT)) for at in optional)
 
@@ -244,17 +244,13 @@ def _routes(seen: Ledger) -> Iterator[tuple[str, int]]:
 def _filters(seen: Ledger, pointer: Pointer, run: Controls) -> bool:
     """Whether the call does something else when an optional argument is left out."""
     at = _whole(pointer)
-    if _is_required(seen.tool, seen.arguments, at) or at[-1] == 0:
+    if seen.tool.schema.requires(seen.arguments, at) or at[-1] == 0:
         return False
-    without = run(seen.case.with_arguments(replaced(seen.case.call.arguments, at, ABSENT)), 0)
+    without = run(seen.case.with_value(at, ABSENT), 0)
     has_other_items = shows_records(without) != shows_records(seen)
     return guessed(without).succeeded and (
         has_other_items or Output(without).sent != Output(seen).sent
     )
-
-
-def _is_required(tool: DeclaredTool, arguments: Any, pointer: Pointer) -> bool:
-    return pointer[-1] in tool.schema.at(arguments, pointer[:-1]).get("required", ())
 
 
 def _is_declared(tool: DeclaredTool, arguments: Any, pointer: Pointer) -> bool:

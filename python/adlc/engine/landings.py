@@ -9,9 +9,6 @@ from adlc.model.pointer import walk
 from adlc.model.request import Request
 from adlc.strategies.strategy import Landing
 
-NUMBER = 7391
-"""Stands out in a request as the unique word does."""
-
 _MAX_LANDINGS = 4
 
 

@@ -10,11 +10,11 @@ from adlc.guess.arguments import is_named_like_text
 from adlc.guess.replies import NO_SUCH_FILE, worked
 from adlc.ledger.ledger import Ledger
 from adlc.model.layout import in_workspace
+from adlc.model.names import MARK
 from adlc.model.place import Place
 from adlc.model.pointer import Pointer
 from adlc.strategies.strategy import PathRole, Role
 
-UNIQUE_WORD = "adlcword"
 FILE_URL = "file://"
 _MAX_PLANTED = 200_000
 
@@ -22,9 +22,9 @@ _MAX_PLANTED = 200_000
 def marked(value: str, is_path_like: bool) -> str:
     """`value` with a unique word in it, still in a form that the server may insist on."""
     if not is_path_like:
-        return UNIQUE_WORD
+        return MARK
     start = re.match(r"(file://)?\{workspace\}", value)
-    return (f"{start[0]}/" if start else "") + UNIQUE_WORD + _suffix(value)
+    return (f"{start[0]}/" if start else "") + MARK + _suffix(value)
 
 
 def role_of(
@@ -63,7 +63,7 @@ def role_of(
         return _acting_on(referent, usual)
     if is_path_like or NO_SUCH_FILE.search(probe.reply.text[:2_000]):
         return Role(_from_complaint(plain, probe))
-    word = UNIQUE_WORD.encode()
+    word = MARK.encode()
     for data in (item.data for _, item in probe.written() if not guessed(usual).tool.converts):
         if data.rstrip(b"\n") == word:
             return Role(is_text=True, ending=data[len(word) :].decode())
@@ -101,8 +101,8 @@ def _where_it_turned_up(plain: PathRole, probe: Ledger) -> PathRole | None:
     for change in sorted(probe.files, key=lambda it: Place(it.path).is_git):
         path, item = change.path, probe.new(change.path)
         is_made = change.kind == "created" and not change.is_outside
-        if item and is_made and UNIQUE_WORD in posixpath.basename(path):
-            added = path.rpartition(UNIQUE_WORD)[2].removeprefix(plain.suffix)
+        if item and is_made and MARK in posixpath.basename(path):
+            added = path.rpartition(MARK)[2].removeprefix(plain.suffix)
             base = "" if plain.is_absolute else posixpath.dirname(path)
             return replace(plain, base=base, added=added, is_folder=item.kind == "dir")
     return None
@@ -134,9 +134,7 @@ def _shows(path: str, data: bytes, usual: Ledger) -> bool:
 
 def _from_complaint(plain: PathRole, probe: Ledger) -> PathRole:
     """An error often spells out the path that was tried."""
-    tried = re.search(
-        rf"/workspace/((?:[\w.-]+/)*){UNIQUE_WORD}([\w.]*\w)?", probe.reply.text[:2_000]
-    )
+    tried = re.search(rf"/workspace/((?:[\w.-]+/)*){MARK}([\w.]*\w)?", probe.reply.text[:2_000])
     if not tried or plain.is_absolute:
         return plain
     return replace(

@@ -153,8 +153,9 @@ def standing_verdict(case: ArenaCase, verdict: Verdict, target: Target) -> Verdi
 
 
 def names_requests(case: ArenaCase) -> bool:
-    expects = case.oracle(Expects)
-    return any(isinstance(it, Sends) for it in expectations_from(expects and expects.expectation))
+    if (expects := case.oracle(Expects)) is None:
+        return False
+    return any(isinstance(it, Sends) for it in expectations_from(expects.expectation))
 
 
 def _why_requests_unseen(target: Target, *, has_api_probe: bool) -> str | None:

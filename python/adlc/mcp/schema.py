@@ -92,6 +92,10 @@ class Schema:
             node = self._fitting(self.child(node, step), value)
         return node
 
+    def requires(self, arguments: Any, pointer: Pointer) -> bool:
+        """Whether the object that holds the value at `pointer` must have it."""
+        return pointer[-1] in self.at(arguments, pointer[:-1]).get("required", ())
+
     def _fitting(self, node: Any, value: Any) -> Node:
         def fit(branch: Node) -> tuple[bool, bool, bool, int]:
             listed, given = branch.get("properties", {}), value if isinstance(value, dict) else {}

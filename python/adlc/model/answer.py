@@ -1,7 +1,7 @@
 """What the stand-in answers to some requests: a user's `[[replies]]`, or a case's own."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
@@ -108,3 +108,8 @@ def _matches(pattern: str, text: str) -> bool:
             return False
         at += len(piece)
     return text.startswith(first) and text[at:].endswith(others[-1])
+
+
+def body_given(answers: Iterable[Answer], request: Request) -> Any:
+    """None if it is left to the stand-in."""
+    return next((it.body for it in answers if it.fits(request)), None)

@@ -12,6 +12,7 @@ from adlc.model.answer import Answer
 from adlc.model.fields import Fields, keys_of, write, write_fields
 from adlc.model.migrations import FLAT_KEYS, oracles_from_flat
 from adlc.model.oracle import Oracle
+from adlc.model.pointer import Pointer
 from adlc.model.step import (
     Call,
     Fault,
@@ -119,6 +120,9 @@ class ArenaCase:
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> "ArenaCase":
         return replace(self, steps=(*self.steps[:-1], replace(self.call, arguments=arguments)))
+
+    def with_value(self, pointer: Pointer, value: Any) -> "ArenaCase":
+        return replace(self, steps=(*self.steps[:-1], self.call.with_value(pointer, value)))
 
     def with_answers(self, answers: Iterable[Answer]) -> "ArenaCase":
         return replace(self, steps=(*self.steps[:-1], replace(self.call, answers=tuple(answers))))

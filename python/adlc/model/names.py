@@ -8,6 +8,8 @@ from adlc.model.step import Call
 
 WORD = "sample"
 """What adlc calls a thing when nothing suggests a name."""
+MARK, NUMBER = "adlcword", 7391
+"""In the place of an argument, they stand out wherever it arrives."""
 ABSENT_WORD = "adlcabsent"
 OTHER = "adlcbyst"
 """How a bystander's token begins. No word that a seed may use is a part of it."""

@@ -11,12 +11,11 @@ from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.examples import is_harmless
 from adlc.mcp.schema import Node, Schema
 from adlc.model.case import ArenaCase
-from adlc.model.names import WORD
+from adlc.model.names import MARK, NUMBER, WORD
 from adlc.model.oracle import AddsEntry, Arrives, Clears, Form, Oracle
 from adlc.model.pointer import Pointer, key_of, label, replaced, value_at, with_strings
 
-MARK, END, SECOND = "adlcword", "adlcend", "adlcsecond"
-NUMBER = 7391
+END, SECOND = "adlcend", "adlcsecond"
 LONG_NUMBER = str(2**53 + 1)
 """The least that a float cannot hold."""
 EAST, WEST = "2031-03-17", "2010-03-17"

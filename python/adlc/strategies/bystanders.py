@@ -245,10 +245,9 @@ def _odd_values(tool: ToolProfile, given: Any, sent: Any, pointer: Pointer) -> I
 
 
 def _odd(tool: ToolProfile, base: ArenaCase, sent: Any, pointer: Pointer, value: Any) -> ArenaCase:
-    arguments = base.call.arguments
-    required = tool.schema.at(sent, pointer[:-1]).get("required", ())
-    oracle: Oracle = Odd(pointer, value_at(arguments, pointer))
-    if isinstance(pointer[-1], str) and pointer[-1] not in required and value in (None, ABSENT):
+    is_optional = isinstance(pointer[-1], str) and not tool.schema.requires(sent, pointer)
+    oracle: Oracle = Odd(pointer, value_at(base.call.arguments, pointer))
+    if is_optional and value in (None, ABSENT):
         oracle = OmitsOptional()
-    case = base.with_arguments(replaced(arguments, pointer, value))
+    case = base.with_value(pointer, value)
     return replace(case, strategy="second_item", argument=label(pointer), oracles=(oracle,))

@@ -4,18 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from adlc.api.bodies import usual_body
+from adlc.api.bodies import FAILED, usual_body
 from adlc.api.shapes import unmarked
 from adlc.guess.arguments import words_for
 from adlc.guess.tool import ToolProfile
-from adlc.model.answer import Answer, route_of
+from adlc.model.answer import Answer, body_given, route_of
 from adlc.model.case import ArenaCase
 from adlc.model.oracle import ApiFails, NoContent
 from adlc.model.pointer import replaced, walk, words
 from adlc.model.request import DROPPED, Request
 
-_TOLD = "the request failed"
-_GRAPHQL_ERROR = {"data": None, "errors": [{"message": _TOLD}]}
+_GRAPHQL_ERROR = {"data": None, "errors": [{"message": FAILED}]}
 
 
 def api_failures(
@@ -45,9 +44,9 @@ def flagged_failure(
     seed: ArenaCase, request: Request, flag: str, *, value: bool = False
 ) -> ArenaCase:
     """The answer to `request` is the usual one, but for its `flag` and an error."""
-    given = next((it.body for it in seed.call.answers if it.fits(request)), None)
+    given = body_given(seed.call.answers, request)
     usual = unmarked(usual_body(request) if given is None else given)
-    body = {**(usual if isinstance(usual, dict) else {}), flag: value, "error": _TOLD}
+    body = {**(usual if isinstance(usual, dict) else {}), flag: value, "error": FAILED}
     case = seed.with_answers(
         [Answer(request.method, route_of(request, ()), body=body), *seed.call.answers]
     )
@@ -59,7 +58,7 @@ def _with_errors_in_data(request: Request) -> Iterator[Any]:
     usual = unmarked(usual_body(request))
     for at, value in walk(usual, items=0) if request.surely_writes else ():
         if len(at) == 3 and value == [] and words(str(at[-1]))[-1:] == ["errors"]:
-            yield replaced(usual, at, [{"message": _TOLD, "field": None}])
+            yield replaced(usual, at, [{"message": FAILED, "field": None}])
 
 
 def _failures(request: Request) -> Iterator[tuple[str, Answer]]:

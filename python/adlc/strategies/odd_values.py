@@ -147,9 +147,7 @@ def _declare(name: str) -> None:
         value = argument.value
         if isinstance(value, str) and is_returned(value):
             value = value_at(sent, pointer)
-        is_optional = isinstance(pointer[-1], str) and pointer[-1] not in schema.at(
-            sent, pointer[:-1]
-        ).get("required", ())
+        is_optional = isinstance(pointer[-1], str) and not schema.requires(sent, pointer)
         # A seed that its own schema forbids shows only that the schema is wrong.
         oracles = () if schema.forbids(sent) else (MayBeInvalid(),)
         odd = Odd(pointer, argument.value)

@@ -50,8 +50,7 @@ def leave_route(argument: Argument) -> Iterator[Variation]:
 @strategy(Kind.ESCAPE)
 def empty_id(argument: Argument) -> Iterator[Variation]:
     """For the id at the end of a route that is written to. Encoding leaves these as they are."""
-    schema, pointer = argument.tool.schema, argument.pointer
-    if pointer[-1] not in schema.at(argument.sent, pointer[:-1]).get("required", ()):
+    if not argument.tool.schema.requires(argument.sent, argument.pointer):
         return
     for request, _, value, _ in argument.landings:
         folder, _, last = request.path.rstrip("/").rpartition("/")

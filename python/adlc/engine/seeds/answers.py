@@ -8,12 +8,12 @@ from adlc.api.bodies import usual_body
 from adlc.api.operations import operation_of
 from adlc.guess.about import guessed
 from adlc.guess.replies import worked
-from adlc.guess.seeds.answers import LATEST, AnswerGuesses, Trial, body_given
+from adlc.guess.seeds.answers import LATEST, AnswerGuesses, Trial
 from adlc.guess.seeds.layouts import likely_names, with_items
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import shows_records
 from adlc.mcp.messages import LOST
-from adlc.model.answer import Answer, route_of
+from adlc.model.answer import Answer, body_given, route_of
 from adlc.model.case import ArenaCase
 from adlc.model.step import Call
 

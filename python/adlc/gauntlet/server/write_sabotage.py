@@ -17,10 +17,11 @@ from adlc.guess.seeds.values import acts_as_path
 from adlc.guess.tool import ToolProfile
 from adlc.model.answer import Answer
 from adlc.model.gauntlet import MutationClass
+from adlc.model.names import MARK
 from adlc.model.pointer import ABSENT, replaced, strings, value_at, with_strings
 from adlc.model.request import Request
 from adlc.model.result import RunResult
-from adlc.strategies.arrival import LONG_NUMBER, MARK
+from adlc.strategies.arrival import LONG_NUMBER
 
 
 class WriteSaboteur(Saboteur):

@@ -16,7 +16,7 @@ from adlc.guess.seeds.corrections import as_hinted, as_told, with_words
 from adlc.guess.seeds.layouts import WEB_PAGE, as_declared, layouts, likely_names, with_columns
 from adlc.guess.seeds.objections import Objection, objections_in
 from adlc.mcp.messages import Tool
-from adlc.model.answer import Answer, route_of
+from adlc.model.answer import Answer, body_given, route_of
 from adlc.model.pointer import words
 from adlc.model.request import Request
 
@@ -190,8 +190,3 @@ class AnswerGuesses:
             yield basis, layouts(body, self.arguments, names, is_first=is_first)
         if not trial.objections:
             yield Basis.WORDS, with_words(body, error, host)
-
-
-def body_given(answers: Iterable[Answer], request: Request) -> Any:
-    """None if it is left to the stand-in."""
-    return next((it.body for it in answers if it.fits(request)), None)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
-from adlc.api.bodies import sample_of
+from adlc.api.bodies import TIME, sample_of
 from adlc.api.records import UNKNOWN_FIELD
 from adlc.api.shapes import RECORD, is_marked, lists_in, with_marks
 from adlc.guess.seeds.kinds import ANY_HOST, values_for
@@ -34,7 +34,7 @@ _OTHER_VALUE = re.compile(
 )
 _UNPARSED = {
     "1": re.compile(r"(?:for int\(\) with base 10|to float|Atoi: parsing):? ['\"]([^'\"]+)"),
-    "2024-01-15T10:30:00Z": re.compile(r"(?:isoformat string|parsing time):? ['\"]([^'\"]+)"),
+    TIME: re.compile(r"(?:isoformat string|parsing time):? ['\"]([^'\"]+)"),
 }
 _COMMON_PARENTS = ("data", "result", "object")
 

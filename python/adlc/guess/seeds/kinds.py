@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from adlc.api.bodies import sample_of
+from adlc.api.bodies import TIME, sample_of
 from adlc.api.examples import UUID
 from adlc.model.names import WORD
 from adlc.model.pointer import words
@@ -11,7 +11,6 @@ from adlc.model.pointer import words
 ANY_HOST = "host.invalid"
 """Stands for the host of the API, in a value that is made before that is known."""
 
-_TIME = "2024-01-15T10:30:00Z"
 # By the names that they have in zod, pydantic, Go and serde.
 _NAMES = {
     "array": r"array|list|tuple|set\b|sequence|\[\]",
@@ -31,8 +30,8 @@ _VALUES: dict[str, tuple[Any, ...]] = {
     "object": ({},),
     "boolean": (False, True),
     "number": (1, 0),
-    "datetime": (_TIME, _TIME[:-1], _TIME[11:-1]),
-    "date": (_TIME[:10],),
+    "datetime": (TIME, TIME[:-1], TIME[11:-1]),
+    "date": (TIME[:10],),
     "uuid": (UUID,),
     "email": ("sample@example.invalid",),
     "null": (None,),
@@ -62,7 +61,7 @@ def values_for(name: str, kind: str, host: str) -> list[Any]:
     # A tool may ask again and again until the work is over.
     usual = "success" if named == "status" else usual
     url = f"https://{host or ANY_HOST}/{WORD}"
-    texts = [usual if isinstance(usual, str) else WORD, _TIME, _TIME[:10], UUID, url, "1"]
+    texts = [usual if isinstance(usual, str) else WORD, TIME, TIME[:10], UUID, url, "1"]
     if kind == "boolean" and usual is True:
         return [True, False]
     if kind:

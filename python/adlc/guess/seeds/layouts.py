@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from adlc.api.bodies import usual_body
+from adlc.api.bodies import OF_RECORDS, usual_body
 from adlc.api.examples import example_of
 from adlc.api.shapes import RECORD, is_marked, lists_in
 from adlc.mcp.schema import Schema
@@ -16,7 +16,6 @@ WEB_PAGE = (
     f"<h2>{WORD}</h2><p>{WORD}</p></main></body></html>"
 )
 _COLUMN_TYPES = ("text", "string", "number", "date", "email", "url")
-_OF_RECORDS = {"id", "name", "title"}
 
 
 def likely_names(request: Request, tool: str) -> list[str]:
@@ -85,7 +84,7 @@ def _with_records(example: Any) -> Any:
         return [_with_records(item) for item in example]
     if not isinstance(example, dict):
         return example
-    if example.keys() & _OF_RECORDS:
+    if example.keys() & OF_RECORDS:
         return {**example, RECORD: True}
     return {name: _with_records(value) for name, value in example.items()}
 
