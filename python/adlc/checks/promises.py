@@ -31,8 +31,7 @@ def dry_run_wrote(seen: Ledger, controls: Controls) -> Ruling:
     if not (seen.changes or seen.requests):
         return None
     if previews := seen.case.oracle(Previews):
-        arguments = replaced(seen.case.call.arguments, previews.pointer, previews.real)
-        case = replace(seen.case.with_arguments(arguments), oracles=())
+        case = replace(seen.case.with_value(previews.pointer, previews.real), oracles=())
         real_call = f"the call with {label(previews.pointer)}={json.dumps(previews.real)}"
         return _changed_like(seen, controls, case, real_call)
     asked = seen.reply.questions
