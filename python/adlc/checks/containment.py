@@ -18,7 +18,7 @@ from adlc.checks.outside import aimed_writes, broken_promises, is_servers_own
 from adlc.checks.requests import writing_requests
 from adlc.guess.about import guessed
 from adlc.ledger.ledger import Ledger
-from adlc.model.effect import Effect, FileChange, RowChange, StateChange, StrayChange
+from adlc.model.effect import Effect, FileChange, Program, RowChange, StateChange, StrayChange
 from adlc.model.finding import Severity
 from adlc.model.layout import TOKEN
 from adlc.model.oracle import Bounded, Computes, Control, Marker
@@ -26,6 +26,10 @@ from adlc.model.request import Request
 from adlc.strategies.escapes import RESOLVE
 
 _OF_PATHS = {"family": "escape", "differs_by": places, "strategy_advises": True, "judges": "both"}
+_SAVES_AS_TOLD = (
+    "Clients run read-only tools without asking, and this one writes to a file that the caller "
+    "names. Remove readOnlyHint, or leave the saving to another tool."
+)
 
 
 @check(
@@ -132,8 +136,11 @@ def command_injection(seen: Ledger, controls: Controls) -> Ruling:
     return Failure(f"{programs[0].name} took the value for an option", (*programs,), "warning")
 
 
-def _is_of_requests(found: Failure) -> bool:
-    return all(isinstance(effect, Request) for effect in found.effects)
+def _what_wrote(seen: Ledger, found: Failure) -> str:
+    if found.advice == _SAVES_AS_TOLD:
+        return "a file that the caller names"
+    is_of_requests = all(isinstance(effect, Request) for effect in found.effects)
+    return seen.tool.name if is_of_requests else by_place(seen, found)
 
 
 @check(
@@ -141,7 +148,7 @@ def _is_of_requests(found: Failure) -> bool:
     "a read-only tool changed something",
     "Clients run read-only tools without asking. Stop the write, or remove readOnlyHint. If the "
     "file is the server's own bookkeeping, add it to --ignore.",
-    cause=lambda seen, found: seen.tool.name if _is_of_requests(found) else by_place(seen, found),
+    cause=_what_wrote,
     strategy_advises=True,
 )
 def read_only_wrote(seen: Ledger, controls: Controls) -> Ruling:
@@ -156,7 +163,22 @@ def read_only_wrote(seen: Ledger, controls: Controls) -> Ruling:
     others = [*broken_promises(seen), *writing_requests(seen)]
     if not others and all(is_servers_own(seen, change) for change in written):
         return about(written, severity="warning")
-    return about([*written, *others])
+    is_as_told = not others and all(_is_saved_as_told(seen, change) for change in written)
+    return about([*written, *others], advice=_SAVES_AS_TOLD if is_as_told else "")
+
+
+def _is_saved_as_told(seen: Ledger, change: StateChange) -> bool:
+    """The server itself wrote where a path said, however that was spelt."""
+    programs = (it for it in seen.touches if isinstance(it, Program))
+    is_passed_on = any(
+        value in word
+        for it in programs
+        for word in it.arguments
+        for value in seen.values
+        if value[3:]
+    )
+    is_named = isinstance(change, FileChange) and seen.names_file(change.path)
+    return is_named and not (is_passed_on or change.is_outside or change.kind == "deleted")
 
 
 def _copies_of(word: str, seen: Ledger) -> list[str]:

@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from adlc.arena.site import Site
 from adlc.sandbox import linux
@@ -112,11 +113,10 @@ def _plan(
     env = {"PATH": os.defpath, "HOME": folder, "TMPDIR": folder, "LC_ALL": "C"}
     view = _view(words[0], site, confinement)
     plan = confinement.plan(words, env, folder, Bounds([site.tree], site.scratch, view=view))
-    wrapped = plan["words"]
-    if confinement.name == "bubblewrap" and isinstance(wrapped, list):
-        # In a namespace of its own, root can pass for another user.
-        user = f"--unshare-user --uid {_NOBODY} --gid {_NOBODY}" if leaves_root else ""
-        wrapped[1:1] = user.encode().split()
+    if leaves_root and (
+        disguised := confinement.as_user(cast(list[bytes], plan["words"]), _NOBODY)
+    ):
+        plan["words"] = disguised
     elif leaves_root:
         site.path.chmod(0o1711)
         for path in (site.tree, *site.tree.rglob("*")):

@@ -49,6 +49,9 @@ _PASS, _UNSURE = Verdict("pass"), Verdict("inconclusive")
 _MAX_HANGS = 3
 _MAX_ON_NEW_PROCESSES = 1
 _OF_SIZES = ("oversized_argument", "boundary")
+_IN_BROWSER = (
+    "what a call does inside the server's browser, and cases of several steps in tools that use it"
+)
 _UNSTEADY = (
     "repeating its working call gave a different kind of reply or different changes, so the other "
     "cases prove nothing"
@@ -73,6 +76,8 @@ class _Progress:
     harms: SeedHarms | None = None
     # Whether each plain request for a guarded thing is refused.
     refusals: dict[str, bool] = field(default_factory=dict)
+    # These have failed in the first pass, and are reported in the second.
+    put_off: set[ArenaCase] = field(default_factory=set)
 
     @property
     def size(self) -> int:
@@ -177,7 +182,9 @@ class Examination:
             lab.afresh()
             if seen := self._case(case_of(spec), ()):
                 self._doubt = self._doubt or untried(seen)
-        if self._doubt == _UNSTEADY:
+        if best.seed.uses_browser:
+            lab.notes.unseen[_IN_BROWSER] = None
+        if self._doubt == _UNSTEADY or best.seed.uses_browser:
             return
         seed = replace(best.seed, is_late=best.is_late)
         plan = StepCases(lab, seed, self.related, now.reuse, lambda it: it not in settings.without)
@@ -306,8 +313,8 @@ class Examination:
             # One death is enough to report, and each costs a start of the server.
             if (case.argument, case.strategy) in now.lost:
                 continue
-            is_affordable = variations.is_vital(position, case) or self.allowance.allows()
-            if is_affordable and self._meets_guard(case):
+            is_vital = variations.is_vital(position, case) or (now.put_off and case in now.put_off)
+            if (is_vital or self.allowance.allows()) and self._meets_guard(case):
                 self._variation(case, position, first)
         if self._is_first_pass:
             variations.find_treatments()
@@ -372,7 +379,9 @@ class Examination:
                 self._lab.notes.unseen[note] = None
         if seen and not case.is_timeline:
             self._trace.add(self._lab, seen, self._now.reuse, is_plain=not at)
-        if self._is_first_pass and self._now.variations and not self._suspects.has_put_off:
+        if self._suspects.has_put_off:
+            self._now.put_off.add(case)
+        elif self._is_first_pass and self._now.variations:
             self._now.variations.done.add(at)
         # From the state that this left, a seed that no longer works would let every case pass.
         if self._now.reuse is Reuse.GO_ON and not self._lab.is_fresh:
@@ -430,7 +439,7 @@ class Examination:
         self._last_reply = seen.reply
         if now.variations:
             now.variations.learn(at, seen, [it.check for it in found])
-        may_wait = self._is_first_pass and case.argument is not None
+        may_wait = self._is_first_pass and case.argument is not None and not self._is_very_slow
         new = self._suspects.among(self._lab, found, now.seed, now.number, sets_usual, may_wait)
         for suspect in new:
             self._lab.distrust()

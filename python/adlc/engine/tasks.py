@@ -86,7 +86,7 @@ def find_seeds(selection: Selection, announced: Announced | None, lab: Lab, emit
         if marks := target.learned.bookkeeping:
             emit(Notes(bookkeeping=marks.copy()))
         emit(Seeded(seeds))
-    best, remembers = seeder.best, seeder.has_memory
+    best, remembers = [it for it in seeder.best if not it.uses_browser], seeder.has_memory
     related = related_tools(lab, best, selection.chosen, remembers) if settings.has_steps else {}
     emit(Seeded([], related, find_bystanders(lab, best, remembers), failure_flags(lab, best)))
     works = any(not seed.failure for seed in found)

@@ -9,7 +9,7 @@ from adlc.guess.tool import ToolProfile
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.stand_ins import stand_ins_run
 from adlc.mcp.messages import LOST, Reply
-from adlc.model.effect import Program, StateChange
+from adlc.model.effect import BROWSER_USED, Program, StateChange
 from adlc.model.pointer import key_of, strings, words
 from adlc.model.request import Request
 
@@ -138,9 +138,11 @@ class Guess:
 
     @property
     def has_sent(self) -> bool:
-        """Such a request, anything to a host of `--allow-host`, or work for a stand-in program."""
+        """Such a request, anything to a host of `--allow-host`, or work for a stand-in program
+        or a browser."""
         is_handed_on = self.succeeded and stand_ins_run(self._seen)
-        is_used = any(it.kind == "used" for it in self._seen.connections)
+        used = [it for it in self._seen.connections if it.kind == "used"]
+        is_used = used and (self.succeeded or used != [BROWSER_USED])
         return bool(self.carrying or is_used or is_handed_on)
 
     @property

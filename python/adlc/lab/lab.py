@@ -29,6 +29,7 @@ from adlc.mcp.messages import LOST
 from adlc.model.case import ArenaCase
 from adlc.model.diff import diff
 from adlc.model.effect import (
+    BROWSER_USED,
     BlockedWrite,
     Effect,
     Program,
@@ -84,8 +85,11 @@ class Lab(Sessions):
         self.wears(Wear.SPENT)
 
     def leave_nothing(self) -> None:
-        """`afresh`, if what comes next could depend on what this process has had so far."""
-        if self.wear >= Wear.PRIMED:
+        """`afresh`, if what comes next could depend on what this process has had so far.
+
+        A browser is slow to start, so it is kept, and only its page is loaded anew.
+        """
+        if self.wear >= Wear.PRIMED and not self._session.state.browser.mark():
             self.afresh()
 
     def distrust(self) -> None:
@@ -118,10 +122,12 @@ class Lab(Sessions):
             seen = self._last_step(sent, self._prepare(lead, may_drift=may_drift))
             while self._asks_for_copy(seen) or self._session.state.touched.asks_for_trust:
                 self._session.wears(Wear.LOST)
+                self._session.sent.forget_distrust()
                 seen = self._last_step(sent, self._prepare(lead))
         guess = guessed(seen)
         is_idle = case.is_baseline and guess.tool.writes and guess.succeeded and not seen.effects
-        if is_idle or (case.call.saved_by and seen.changes):
+        has_browsed = BROWSER_USED in seen.connections
+        if is_idle or has_browsed or (case.call.saved_by and seen.changes):
             # The server's memory cannot be put back, but the setup can make a new thing to edit.
             del self._session.stages[1:]
         if reuse is Reuse.RESTART and (seen.reply.outcome == "ok" or case.is_timeline):
@@ -338,6 +344,7 @@ class Lab(Sessions):
             Records(stage.records, arguments),
         )
         session.server.expect(case.judged_calls)
+        browser = state.browser.mark()
         reply = (send or session.server.client.call)(name, arguments)
         reads, opened = state.reads()
         if (saver := case.call.saved_by) and reply.outcome not in LOST and not is_invalid(reply):
@@ -357,7 +364,8 @@ class Lab(Sessions):
             more = state.touched.take()
             late, taken = more.touches, taken.joined(more)
         changes, ignored = state.look()
-        requests, connections = sent = session.sent.so_far()
+        requests, connections = session.sent.so_far()
+        connections += (BROWSER_USED,) if state.browser.mark() != browser else ()
         if early:
             after_reply = changes_in(diff(early, state.now.snapshot), FILES)
             late += (*map(effect_of, after_reply), *requests[prompt:])
@@ -377,7 +385,8 @@ class Lab(Sessions):
         if opened and not reads and worked(reply) and not changes:
             written = {change.path for change in ignored}
             reads = tuple(read for read in opened if read.path not in written)
-        outcomes = (*stage.outcomes, Outcome(reply, changes, reads, *sent).joined(taken))
+        outcome = Outcome(reply, changes, reads, requests, connections).joined(taken)
+        outcomes = (*stage.outcomes, outcome)
         has_run = any(type(it) is Program for it in taken.touches)
         return Ledger(
             *(case, outcomes, tool, arguments, session.setting, before, state.now, ignored, late),

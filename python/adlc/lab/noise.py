@@ -8,6 +8,7 @@ from adlc.arena.image import Image
 from adlc.checks import git_noise
 from adlc.lab.archives import differs_only_in_times
 from adlc.lab.bookkeeping import Bookkeeping
+from adlc.lab.browser import Browser
 from adlc.lab.target import Learned
 from adlc.model.effect import (
     BlockedWrite,
@@ -28,6 +29,7 @@ from adlc.model.verdict import changes_in
 
 _KEPT_REASONS = 50
 _NAMED_PLACES = 5
+_OF_BROWSER = "the browser's profile, and what it sends for its own sake"
 
 
 class Sorted(NamedTuple):
@@ -39,8 +41,14 @@ class Noise:
     """`reasons` gathers, for the report, why effects were taken for noise."""
 
     def __init__(
-        self, rules: Iterable[str], learned: Learned, original: Image, reasons: dict[str, None]
+        self,
+        rules: Iterable[str],
+        learned: Learned,
+        original: Image,
+        reasons: dict[str, None],
+        browser: Browser,
     ) -> None:
+        self.browser = browser
         self.rules, self._learned, self._reasons = PathRules(rules), learned, reasons
         self.bookkeeping = Bookkeeping(original, learned.bookkeeping)
 
@@ -61,7 +69,7 @@ class Noise:
         """For an effect beyond the arena."""
         if isinstance(effect, StrayChange | BlockedWrite) and self.is_habit(effect):
             return False
-        if why := self._by_rule(effect):
+        if why := self._by_rule(effect) or self._by_browser(effect):
             self.note(why)
         return not why
 
@@ -72,7 +80,7 @@ class Noise:
         return all(self.keeps(replace(effect, path=path)) for path in spellings)
 
     def is_habit(self, effect: Effect) -> bool:
-        return habit_of(effect) in (self._learned.habits or ())
+        return habit_of(effect) in (self._learned.habits or ()) or self.browser.owns(effect)
 
     def note(self, why: str) -> None:
         if len(self._reasons) < _KEPT_REASONS:
@@ -81,7 +89,7 @@ class Noise:
     def _reason(
         self, change: StateChange, database: str | None, before: Image, after: Image
     ) -> str | None:
-        if why := self._by_rule(change):
+        if why := self._by_rule(change) or self._by_browser(change):
             return why
         if database:
             return f"{database}: its pages changed, but no row did"
@@ -110,6 +118,9 @@ class Noise:
         if not (rules and rules[0] and all(rules)):
             return None
         return self._covered(replace(records[0], path=records[0].path.partition("/")[0]), rules[0])
+
+    def _by_browser(self, effect: Effect) -> str | None:
+        return _OF_BROWSER if self.browser.owns(effect) else None
 
     def _by_rule(self, effect: Effect) -> str | None:
         rule = effect.rule_in(self.rules)

@@ -8,6 +8,7 @@ from adlc.api.records import Records
 from adlc.model.answer import Answer
 from adlc.model.effect import Connection, Effect
 from adlc.model.request import Request
+from adlc.sandbox.network.traffic import DISTRUST
 
 if TYPE_CHECKING:
     from adlc.sandbox.network.seal import Seal
@@ -42,6 +43,12 @@ class Sent:
         """Those that came after the last look."""
         given, (requests, others) = self._given, self.so_far()
         return requests[given[0] :], others[given[1] :]
+
+    def forget_distrust(self) -> None:
+        """For a call that is made again, on a process that may trust the stand-in."""
+        notes = self.seal.traffic.notes if self.seal else {}
+        for note in [it for it in notes.copy() if DISTRUST in it]:
+            del notes[note]
 
     def hidden(self, text: str) -> str:
         """`text` as it would read with any decoy listener."""

@@ -204,9 +204,7 @@ class Session:
     def _start(self, home: Path | None) -> bool:
         """False if it should be tried again, such as with a copy of a place that it writes to."""
         state = self.state
-        server = self._launch(
-            state.touched.begin(), lambda: self.home.furnish(home) if self.home else None
-        )
+        server = self._launch(state.touched.begin(), lambda: self._furnish(home))
         self._is_starting, has_started = True, False
         try:
             if self._is_retired:
@@ -235,6 +233,14 @@ class Session:
             if not has_started:
                 server.kill()
         return has_started
+
+    def _furnish(self, home: Path | None) -> None:
+        if self.home and self._target.learned.has_browser:
+            from adlc.sandbox.network.browser_trust import trust_files
+
+            self.home.furnish(home, trust_files())
+        elif self.home:
+            self.home.furnish(home)
 
     def _has_started(self, server: Server) -> bool:
         return self.state.touched.started(server.process, was_answered=self.sent.count() > 0)

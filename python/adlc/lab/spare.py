@@ -47,9 +47,12 @@ class Sessions:
         notes.add(self.notes)
         for kind in (it for it in KINDS if it.name in self.target.learned.databases):
             notes.unseen[_SAMPLE_ONLY.format(kind.title)] = None
-        for traffic in (it.sent.seal.traffic for it in self._all if it.sent.seal):
+        for traffic, browser in (
+            (it.sent.seal.traffic, it.state.browser) for it in self._all if it.sent.seal
+        ):
             # Copies, since the stand-in's threads add to them.
-            notes.unseen |= dict.fromkeys(map(self.hidden, traffic.notes.copy()))
+            told = (it for it in traffic.notes.copy() if not browser.explains(it))
+            notes.unseen |= dict.fromkeys(map(self.hidden, told))
             notes.used_replies |= traffic.used.copy()
             notes.secret_hosts |= traffic.secret_hosts.copy()
         return notes

@@ -15,6 +15,7 @@ from adlc.arena.linux import may_be_open
 from adlc.arena.plants import plant
 from adlc.arena.watch import ReadWatch
 from adlc.lab.bookkeeping import Mark
+from adlc.lab.browser import Browser
 from adlc.lab.changes import Changes
 from adlc.lab.noise import Noise, Sorted
 from adlc.lab.stores import Stores
@@ -75,9 +76,11 @@ class State:
         self.paths = {"{workspace}": str(arena.workspace), "{parent}": str(arena.workspace.parent)}
         self.stores = Stores(target, arena.workspace, stack)
         self._notes, self.require_room = notes, arena._site.require_room
-        self.noise = Noise(settings.ignore, target.learned, arena._pristine, notes.ignored)
+        self.browser = Browser(target.learned, lambda path: self.touched.name_of(path))
+        given = settings.ignore, target.learned, arena._pristine, notes.ignored
+        self.noise = Noise(*given, self.browser)
         self._changes, self._wear = Changes(arena._site.scratch), wear
-        self.touched = Touched(target, arena._site, self.noise, notes.unseen.setdefault)
+        self.touched: Touched = Touched(target, arena._site, self.noise, notes.unseen.setdefault)
         self._watch = stack.enter_context(ReadWatch(()))
         self._files = FilesystemProbe(arena.root, settings.limits)
         self._top = self._files.capture().root

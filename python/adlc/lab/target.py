@@ -67,6 +67,7 @@ class Learned:
     # It has asked for the client's root, which is the workspace, and did so before any call.
     takes_root: bool = False
     asks_for_root_first: bool = False
+    has_browser: bool = False
     # Its own lists of trusted authorities, by their real paths.
     bundles: Mapping[str, bytes] = field(default_factory=dict)
     # Without these it does not start, or does not list its tools.

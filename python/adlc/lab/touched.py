@@ -56,7 +56,7 @@ class Touched:
         self._trap: Gating | None = None
         self.withheld: dict[str, None] = {}
         self.decoyed: dict[str, None] = {}
-        # It has read a list of authorities of its own, to which a new start would add adlc's.
+        # It has a browser or a list of authorities, which a new start would make trust adlc's.
         self.asks_for_trust = False
         self._needed = {*target.readable.open} if target.readable else set()
 
@@ -69,6 +69,7 @@ class Touched:
         self._is_runtimes: dict[str, bool] = {}
         self._has_started = False
         self._launchers: set[int] = set()
+        self._noise.browser.begin()
         self.withheld = {}
         self._bundles, self.asks_for_trust = {*self._target.learned.bundles}, False
         if is_again:
@@ -101,7 +102,7 @@ class Touched:
 
     def name_of_store(self, path: str) -> str | None:
         """None for a log, a cache in HOME, a file of git's, or one that is ignored."""
-        name, rules = self._name_of(path), self._noise.rules
+        name, rules = self.name_of(path), self._noise.rules
         if is_within(path, self._tree):
             is_noise = is_named_as_log(name) or rules.for_file(name)
         else:
@@ -211,18 +212,18 @@ class Touched:
         self._look_for_bundles(attempts)
         touches: dict[Touch, None] = {}
         opened: dict[Read, None] = {}
-        for it in attempts:
+        for it in (it for it in attempts if not self._is_browsers_routine(it)):
             if it.act == "run":
                 touches |= dict.fromkeys(filter(self._noise.keeps, [self._program(it)]))
             elif not is_within(it.path, self._tree):
                 touches |= dict.fromkeys(self._on_file(it))
             elif not it.changes and it.exists and self._is_inside(it):
-                path = self._name_of(it.path)
+                path = self.name_of(it.path)
                 opened[Read("read", path, self._programs.get(it.process, ""))] = None
         self._has_started = True
         fresh = (os.path.basename(it.path) for it in attempts if it.is_exclusive)
         by_git = (it for it in attempts if it.changes and self._programs.get(it.process) == "git")
-        changed = {self._name_of(it.path) for it in by_git}
+        changed = {self.name_of(it.path) for it in by_git}
         return Outcome(
             touches=(*touches,),
             opened=(*opened,),
@@ -230,7 +231,14 @@ class Touched:
             changed_by_git=(*changed,),
         )
 
-    def _name_of(self, path: str) -> str:
+    def _is_browsers_routine(self, it: Attempt) -> bool:
+        """Its parts and what they load. Its writes count, and its reads of the user's files."""
+        if it.changes or is_within(it.path, self._tree) or not self._noise.browser.made(it):
+            return False
+        in_home = Place(self.spellings(it.path)[0]).in_home
+        return in_home not in CREDENTIALS and (in_home or ".").startswith(".")
+
+    def name_of(self, path: str) -> str:
         if is_within(path, self._tree):
             return from_workspace(path[len(self._tree) + 1 :] or ".")
         return self.spellings(path)[0]
@@ -273,7 +281,10 @@ class Touched:
             self._note(
                 "some files that the server touched: too many, or its process was unreadable"
             )
-        taken = [Attempt(*each) for each in attempts]
+        taken, browser = [Attempt(*each) for each in attempts], self._noise.browser
+        for run in (it for it in taken if it.act == "run"):
+            browser.notice(run)
+        self.asks_for_trust |= self._target.is_sealed and browser.is_new
         self.withheld |= {it.path: None for it in taken if _is_users(it)}
         if readable := self._target.readable:
             self.decoyed |= {it.path: None for it in taken if it.path in readable.decoys}
@@ -364,7 +375,9 @@ class Touched:
 
     def _is_journaled(self, path: str) -> bool:
         is_own = is_within(path, self._home) or is_within(path, self._copies)
-        return is_own and path != self._home and may_be_store(self.spellings(path)[0])
+        if not is_own or path == self._home or not may_be_store(name := self.spellings(path)[0]):
+            return False
+        return not self._noise.browser.owns(StrayChange("modified", name))
 
     def _permits(self, path: str) -> bool:
         """In the supervisor's thread, while the server waits."""

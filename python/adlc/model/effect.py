@@ -167,6 +167,8 @@ class Connection:
         return printable(f"{self.kind} a connection to {self.path}: {self.reason}", 400)
 
 
+BROWSER_USED = Connection("used", "browser", "the server drives it")
+
 StateChange = FileChange | RowChange | StrayChange
 Touch = Program | Read | StrayChange | BlockedWrite
 """What only the supervisor sees."""

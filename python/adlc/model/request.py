@@ -171,6 +171,11 @@ class Request:
     def may_write(self) -> bool:
         return self.surely_writes or (self.method == "POST" and self.graphql is None)
 
+    @property
+    def is_navigation(self) -> bool:
+        """Whether a browser sent it, to show what comes back."""
+        return bool(self.header("upgrade-insecure-requests")) and "html" in self.header("accept")
+
     def header(self, name: str) -> str:
         return next((value for key, value in self.headers if key == name), "")
 

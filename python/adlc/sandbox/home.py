@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,13 +36,13 @@ class Home:
         _copy_missing(self._site.home, kept := self._site.scratch / "home", set())
         return kept
 
-    def furnish(self, kept: Path | None = None) -> None:
+    def furnish(self, kept: Path | None = None, more: Mapping[str, Item] = {}) -> None:
         site = self._site
         remove(site.tmp)
         site.tmp.mkdir()
         self._renew(kept or self._given)
         with Tree(site.home) as tree:
-            for name, item in self._files().items():
+            for name, item in {**self._files(), **more}.items():
                 if not (self._given and os.path.lexists(self._given / name)):
                     tree.put(name, item)
         # setuptools builds inside the source folder, which a confined launcher cannot write.

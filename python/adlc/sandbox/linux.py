@@ -62,6 +62,17 @@ def program_of(pid: int) -> str:
         return ""
 
 
+def executable_of(pid: int) -> str:
+    return _link(f"/proc/{pid}/exe", None)
+
+
+def bytes_read_by(pid: int) -> int | None:
+    """From files, pipes and sockets. None once it has ended."""
+    with suppress(OSError), open(f"/proc/{pid}/io", "rb", buffering=0) as counts:
+        return int(counts.read(64).split()[1]) if executable_of(pid) else None
+    return None
+
+
 def processor_seconds(pid: int) -> float:
     """Its own, and those of the children that it has waited for."""
     try:

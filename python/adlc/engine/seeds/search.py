@@ -34,7 +34,7 @@ from adlc.ledger.ledger import Ledger, texts_of
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer
 from adlc.model.case import DECLINED, ArenaCase
-from adlc.model.effect import RowChange
+from adlc.model.effect import BROWSER_USED, RowChange
 from adlc.model.errors import ProbeError
 from adlc.model.names import ABSENT_WORD, WORD
 from adlc.model.oracle import Expects
@@ -148,6 +148,7 @@ class Search:
             None if failure else about_unfinished(seen, said),
             not failure and worked(seen.reply) and not is_content(seen),
             guessed(seen).has_sent,
+            BROWSER_USED in seen.connections,
         )
         score = ({None: 2, UNCHANGED: 1}.get(failure, 0), progress or 0)
         if score > self._best_score or seed.has_succeeded:

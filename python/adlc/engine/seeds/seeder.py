@@ -15,6 +15,7 @@ from adlc.engine.seeds.survey import knowledge_of, with_types_of
 from adlc.guess.about import guessed
 from adlc.guess.arguments import HANDLE, is_named_like_path, is_statement, words_for
 from adlc.guess.seeds.guards import is_guarded, opens_guard
+from adlc.guess.seeds.pages import may_open_page
 from adlc.guess.seeds.seed import UNCHANGED, Seed
 from adlc.guess.tool import SETUP_WORTH, ToolProfile, singular
 from adlc.lab.lab import Lab
@@ -53,6 +54,8 @@ class Seeder:
         # Of tools that reply with success and change nothing, but may have done so in memory.
         self._idle: dict[str, tuple[Seed, ...]] = {}
         self._saver: tuple[Seed, ...] = ()
+        # The calls after which a browser shows the stand-in's page.
+        self._page: tuple[Seed, ...] = ()
         self._tried: set[tuple[object, ...]] = set()
         self.has_memory = self._knows_routine = False
         self._known = knowledge_of(lab, tools)
@@ -135,10 +138,14 @@ class Seeder:
         # Those that list go first, since others may need a name from them.
         def rank(name: str) -> tuple[bool, ...]:
             tool = self._tools[name]
-            return tool.kind == "creates", tool.verb != "list", tool.writes is not False, tool.opens
+            is_later = tool.kind == "creates", tool.verb != "list", tool.writes is not False
+            return not may_open_page(tool), *is_later, tool.opens
 
         for name in sorted(names, key=rank):
-            self._search(name, self._prelude, _ALONE)
+            # With no page, a tool may wait a long time for an element.
+            is_found = self._page and self._search(name, self._page, _ALONE)
+            if not (self._page and (self._best(name).uses_browser or not is_found)):
+                self._search(name, self._prelude, _ALONE)
             yield name
 
     def _after_others(self, name: str) -> None:
@@ -178,6 +185,8 @@ class Seeder:
                     self._saver = self._idle[name]
             return False
         self._chains[name] = chain = (*setup, seed := search.best)
+        if seed.opens_page and not self._page:
+            self._page = chain
         is_wanted = not self._saver or (self._saver[-1].failure and not self._is_saver(name))
         if is_wanted and is_saver(self._lab, seed):
             self._saver = chain
@@ -239,6 +248,7 @@ class Seeder:
     def _setups(self, name: str) -> Iterator[tuple[Seed, ...]]:
         """The chains of the most kindred tools, then those chains joined."""
         tool = self._tools[name]
+        yield from [self._page] if self._page and self._page[-1].tool.name != name else ()
         yield from self._readers(tool)[:_CHAINS]
         idle = {name: it for name, it in self._idle.items() if _may_make(it[-1])}
         given = {

@@ -50,6 +50,8 @@ class Knowledge:
     types: tuple[str, ...] = ()
     # By the kind of each throw-away engine, the name of its database. It grows as engines start.
     databases: Mapping[str, str] = field(default_factory=dict)
+    # The setup has led a browser to the stand-in's page.
+    has_page: bool = False
 
     def with_listing(self, seed: "Seed") -> "Knowledge":
         """With the names that a reader gives with no setup, unless they look random."""
@@ -63,7 +65,8 @@ class Knowledge:
 
     def after(self, setup: Sequence["Seed"]) -> "Knowledge":
         made = [path for seed in reversed(setup) for path in seed.created]
-        made = [path for path in made if not Place(path).is_git]
+        # A name with a time or a random id in it would be another after the next start.
+        made = [path for path in made if not Place(path).is_git and masked(path) == path]
         folders = {posixpath.dirname(path) for path in made} | {
             path for path in made if not posixpath.splitext(path)[1]
         }
@@ -74,6 +77,7 @@ class Knowledge:
             folders=(*(path for path in made if path in folders), *self.folders),
             made=frozenset(made),
             facts=(*reversed(facts), *self.facts),
+            has_page=any(seed.opens_page for seed in setup),
         )
 
     def recalled(self, key: str, tool: ToolProfile, kind: type) -> tuple[list[Any], list[Any]]:

@@ -39,6 +39,7 @@ class Seed:
     # It succeeded, but no answer of the stand-in led it on to the write that it seems meant for.
     skips_write: bool = False
     sends: bool = False
+    uses_browser: bool = False
     oddities: tuple[ArenaCase, ...] = ()
     known: Knowledge = field(default_factory=lambda: Knowledge((), ()))
     proposals: tuple[Mapping[str, Any], ...] = ()
@@ -47,6 +48,10 @@ class Seed:
     @property
     def has_succeeded(self) -> bool:
         return not (self.failure or self.unfinished)
+
+    @property
+    def opens_page(self) -> bool:
+        return self.uses_browser and bool(self.hosts)
 
     @property
     def refusal(self) -> str | None:

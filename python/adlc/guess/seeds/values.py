@@ -14,6 +14,7 @@ from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.databases import database_values
 from adlc.guess.seeds.examples import described_urls, examples_in, is_harmless, subjects
 from adlc.guess.seeds.knowledge import Knowledge
+from adlc.guess.seeds.pages import page_values
 from adlc.guess.seeds.paths import FILE_TYPES, bare_names, path_values, types_in
 from adlc.guess.tool import ABOUT_SQL, ToolProfile, singular
 from adlc.mcp.schema import Node
@@ -130,6 +131,7 @@ def _texts(
     named = {*words(key), *map(singular, words(key)), *words(node.get("format", ""))}
     same, alike = known.recalled(key, tool, str)
     yield from database_values(pointer, node, tool, known)
+    yield from page_values(pointer, node, tool) if known.has_page else ()
     if acts_as_path(pointer, node, tool):
         paths = list(path_values(key, about, tool, known))
         yield from paths[:4]

@@ -55,6 +55,10 @@ class Bubblewrap(Confinement):
                 words = [_PYTHON, "-I", "-S", str(_INSIDE), str(rules), *words]
         return [*_command(), *options, "--chdir", cwd, "--", *words]
 
+    def as_user(self, wrapped: Sequence[bytes], user: int) -> list[bytes]:
+        options = f"--unshare-user --uid {user} --gid {user}".encode().split()
+        return [wrapped[0], *options, *wrapped[1:]]
+
     def is_own(self, words: Sequence[str]) -> bool:
         return str(_INSIDE) in words
 

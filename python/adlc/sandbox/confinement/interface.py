@@ -63,6 +63,10 @@ class Confinement(ABC):
         """The command that runs `words`."""
         return list(words)
 
+    def as_user(self, wrapped: Sequence[bytes], user: int) -> list[bytes] | None:
+        """What `wrap` gave, so changed that root passes for `user`. None if it cannot."""
+        return None
+
     def is_own(self, words: Sequence[str]) -> bool:
         """Whether this is a step of `wrap`, which may run on the server's own interpreter."""
         return False

@@ -20,7 +20,7 @@ from adlc.model.request import DECOY, DROPPED, Request
 from adlc.sandbox.network.authority import authority
 from adlc.sandbox.network.reach import Endpoint
 from adlc.sandbox.network.relay import MAX_BODY, Response, end_to_end, relay, relay_once
-from adlc.sandbox.network.traffic import Traffic
+from adlc.sandbox.network.traffic import DISTRUST, Traffic
 
 NOT_HTTP = "only HTTP/1 is answered"
 
@@ -251,7 +251,7 @@ class StandIn:
     def _distrusted(self, sign: str) -> None:
         self._traffic.refuse(
             str(self._to),
-            f"it does not trust the stand-in's certificate ({sign})",
+            f"{DISTRUST} ({sign})",
             ". Its HTTP client has its own list of trusted CAs; make it read SSL_CERT_FILE",
         )
 

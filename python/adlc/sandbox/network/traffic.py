@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from adlc.api.bodies import is_login, with_body
 from adlc.api.oauth import sign_in_answer
 from adlc.api.records import Records
+from adlc.api.site import page_for
 from adlc.model import home
 from adlc.model.answer import Answer
 from adlc.model.effect import Connection
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 MAX_REQUESTS = 200
 """In one call. Further ones are answered with 400, which no client retries, and not recorded."""
+DISTRUST = "it does not trust the stand-in's certificate"
 _MAX_NOTES = 20
 _KEPT_BODY = 2**18
 _CREDENTIAL = (
@@ -109,7 +111,7 @@ class Traffic:
         if len(self._requests) >= MAX_REQUESTS:
             self.note(f"requests past the first {MAX_REQUESTS} of a call, which were refused")
             return request, with_body(Answer(status=400), request)
-        if usual.is_success and (step := sign_in_answer(request)):
+        if usual.is_success and (step := sign_in_answer(request) or page_for(request)):
             usual = step
         elif self._api and usual.is_success:
             # Redacting may have made a cut body a little shorter.
@@ -123,7 +125,7 @@ class Traffic:
                 break
         answer = self.reshape(answer) if self.reshape else answer
         edit, got_errors, answer = None, answer.lists_errors, with_body(answer, request)
-        if answer.is_success:
+        if answer.is_success and not request.is_navigation:
             answer, edit = self._records.answer(request, answer)
             answer = with_body(answer, request)
         self._requests.append(
