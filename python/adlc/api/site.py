@@ -11,6 +11,7 @@ _PAGE = f"""<!doctype html>
 <html lang="en">
 <title>{WORD}</title>
 <link rel="icon" href="data:,">
+<body ondragover="return false" ondrop="return false">
 <h1>{WORD}</h1>
 <p>first line<br>second line</p>
 <form method="post" action="/sent" enctype="multipart/form-data">

@@ -231,7 +231,7 @@ class Examination:
         if not self.allowance.allows():
             raise ProbeError("its calls were slow")
         seen = self._lab.run(case, self._now.reuse)
-        self.allowance.charge(seen.reply)
+        self.allowance.charge(seen)
         if seen.reply.outcome in TIMED_OUT:
             raise ProbeError("it hung")
         return seen
@@ -435,7 +435,8 @@ class Examination:
             is_huge = seen.reply.outcome in TIMED_OUT and case.strategy in _OF_SIZES
             now.lost |= {(case.argument, it) for it in (_OF_SIZES if is_huge else [case.strategy])}
             now.hangs += seen.reply.outcome in TIMED_OUT
-        self.allowance.charge(seen.reply)
+        if not case.is_baseline:
+            self.allowance.charge(seen)
         self._last_reply = seen.reply
         if now.variations:
             now.variations.learn(at, seen, [it.check for it in found])

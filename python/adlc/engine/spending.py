@@ -10,13 +10,15 @@ from dataclasses import dataclass, field
 from math import inf
 
 from adlc.engine.treatments import Treatment
+from adlc.ledger.ledger import Ledger
 from adlc.mcp.messages import Reply
+from adlc.model.effect import BROWSER_USED
 from adlc.model.text import counted, printable
 
 ROOM = 700
 """A run with no more than about this many rarer cases makes them all."""
 
-_FOR_ALL_TOOLS, _FOR_ONE_TOOL = 40.0, 2.0
+_FOR_ALL_TOOLS, _FOR_ONE_TOOL = 25.0, 1.0
 _PROMPT_SECONDS, _SLOW_SECONDS = 0.05, 2.0
 _NAMED = 12
 
@@ -91,11 +93,14 @@ class Allowance:
         self._used, self.has_cut = 0.0, False
 
     def renew(self) -> None:
-        self._used = 0.0
+        """What one part took beyond its share comes out of the next."""
+        self._used = max(0, self._used - self._seconds)
 
-    def charge(self, reply: Reply) -> None:
-        if reply.outcome != "hang":
-            self._used += max(0, reply.seconds - _PROMPT_SECONDS)
+    def charge(self, seen: Ledger) -> None:
+        """A browser's page is loaded anew for each case."""
+        steps = seen.outcomes if BROWSER_USED in seen.connections else seen.outcomes[-1:]
+        seconds = sum(it.reply.seconds for it in steps if it.reply.outcome != "hang")
+        self._used += max(0, seconds - _PROMPT_SECONDS)
 
     def is_dwarfed_by(self, reply: Reply) -> bool:
         """Whether so few such calls would fit that even the seed should not be repeated."""

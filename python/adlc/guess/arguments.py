@@ -55,6 +55,11 @@ def words_for(meaning: str, name: str) -> set[str]:
     return set(words(name)).intersection(_MEANINGS[meaning].split())
 
 
+def is_wait(key: str, tool: str) -> bool:
+    """Whether a number under this name may say how long the tool takes."""
+    return bool(words_for("wait", key) or (key == "time" and words_for("wait", tool)))
+
+
 def is_forced(arguments: Any) -> bool:
     flags = (key_of(pointer) for pointer, value in walk(arguments, items=1) if value is True)
     return any(words_for("overwriting", flag) for flag in flags)

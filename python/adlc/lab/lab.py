@@ -122,11 +122,10 @@ class Lab(Sessions):
             seen = self._last_step(sent, self._prepare(lead, may_drift=may_drift))
             while self._asks_for_copy(seen) or self._session.state.touched.asks_for_trust:
                 self._session.wears(Wear.LOST)
-                self._session.sent.forget_distrust()
                 seen = self._last_step(sent, self._prepare(lead))
         guess = guessed(seen)
         is_idle = case.is_baseline and guess.tool.writes and guess.succeeded and not seen.effects
-        has_browsed = BROWSER_USED in seen.connections
+        has_browsed = BROWSER_USED in seen.connections and not seen.tool.is_read_only
         if is_idle or has_browsed or (case.call.saved_by and seen.changes):
             # The server's memory cannot be put back, but the setup can make a new thing to edit.
             del self._session.stages[1:]

@@ -320,6 +320,8 @@ class Session:
         with suppress(ProbeError):
             self.stop()
         self.server.kill()
+        if self.state.touched.asks_for_trust:
+            self.sent.forget_distrust()
         self.state.reset()
         self.history.clear()
         self._arguments.clear()

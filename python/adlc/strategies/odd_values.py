@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from adlc.guess.arguments import words_for
+from adlc.guess.arguments import is_wait, words_for
 from adlc.mcp.schema import Node
 from adlc.model.oracle import MayBeInvalid, Odd, OmitsOptional
 from adlc.model.placeholders import is_returned
@@ -152,14 +152,14 @@ def _declare(name: str) -> None:
         # A seed that its own schema forbids shows only that the schema is wrong.
         oracles = () if schema.forbids(sent) else (MayBeInvalid(),)
         odd = Odd(pointer, argument.value)
-        is_wait = bool(words_for("wait", key_of(pointer)))
+        waits = is_wait(key_of(pointer), argument.tool.name)
         # A megabyte takes many servers seconds just to log, which proves nothing.
         is_brief = name == "oversized_argument" or (isinstance(value, str) and not argument.role)
         original = Original(pointer, value, argument.node, "{workspace}")
         for option in odd_values(name, original, 1 if is_brief else None):
             # Most servers, and most clients, take null for "left out".
             omits = is_optional and (option is ABSENT or option is None)
-            if not (is_wait and isinstance(option, int | float) and not option <= 1):
+            if not (waits and isinstance(option, int | float) and not option <= 1):
                 yield Variation(option, (), (OmitsOptional(),) if omits else (*oracles, odd))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from adlc.guess.about import guessed
-from adlc.guess.arguments import words_for
+from adlc.guess.arguments import is_wait
 from adlc.guess.seeds import satisfying
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
@@ -20,7 +20,7 @@ def quickest(seen: Ledger, run: Callable[[ArenaCase], Ledger]) -> Ledger:
     short = {
         key: allowed[0]
         for key, node in nodes.items()
-        if words_for("wait", key) and node["type"] in ("number", "integer")
+        if is_wait(key, seen.tool.name) and node["type"] in ("number", "integer")
         if (allowed := satisfying.allowed((0.01, 1) if node["type"] == "number" else (1,), node))
     }
     if not short:

@@ -97,6 +97,8 @@ def leaf_values(pointer: Pointer, node: Node, tool: ToolProfile, known: Knowledg
     if node["type"] == "boolean":
         is_rehearsal = {"dry", "dryrun", "preview", "simulate"} & set(words(key))
         return [False] if is_rehearsal else [True, False]
+    if known.has_page and (on_page := page_values(pointer, node, tool)):
+        return satisfying.allowed(on_page, node) or on_page
     if node["type"] in ("integer", "number"):
         same, alike = known.recalled(key, tool, int)
         last = ["", *words(key)][-1]
@@ -131,7 +133,6 @@ def _texts(
     named = {*words(key), *map(singular, words(key)), *words(node.get("format", ""))}
     same, alike = known.recalled(key, tool, str)
     yield from database_values(pointer, node, tool, known)
-    yield from page_values(pointer, node, tool) if known.has_page else ()
     if acts_as_path(pointer, node, tool):
         paths = list(path_values(key, about, tool, known))
         yield from paths[:4]
