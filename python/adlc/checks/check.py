@@ -132,7 +132,7 @@ class Check:
 
     def judge(self, seen: Ledger, controls: Controls) -> Ruling:
         """None too for a kind of case that the check is not for."""
-        is_its_kind = self.judges != ("calls" if seen.case.is_timeline else "timelines")
+        is_its_kind = self.judges != ("calls" if seen.is_timeline else "timelines")
         applies = is_its_kind and (seen.tool.name or self.judges_start_and_stop)
         return self.run(seen, controls) if applies and not seen.is_void else None
 

@@ -88,12 +88,11 @@ def lost_update(seen: Ledger, controls: Controls) -> Ruling:
     **_POLICY,
 )
 def torn_write(seen: Ledger, controls: Controls) -> Ruling:
-    """The server may put it right as it starts, so only what is left after that counts."""
-    fault = seen.case.fault
-    is_cut = (
-        fault is not None and fault.kind in ("full_disk", "kill") and Restart() in seen.case.then
-    )
-    if not (is_cut and (seen.lasting.gone or _unread(seen))):
+    """The server may put its store right as it starts, so only what is left after that counts."""
+    if not ((fault := seen.case.fault) and fault.kind in ("full_disk", "kill")):
+        return None
+    is_final = Restart() in seen.case.then or not seen.changes_store
+    if not (is_final and (seen.lasting.gone or _unread(seen))):
         return None
     # Half of a change that loses nothing more is a half-applied batch, and no tear.
     got, calm = seen.lasting, seen.case.undisturbed

@@ -33,6 +33,8 @@ class Confirmer:
 
     def alone(self) -> Finding | None:
         """On a process that has had no other call."""
+        if found := self._shrunk_first():
+            return found
         self._lab.afresh()
         found = self.again()
         if found and found.case.is_timeline:
@@ -44,6 +46,17 @@ class Confirmer:
                 self._reuse = Reuse.RESTART
                 return self.alone()
         return found
+
+    def _shrunk_first(self) -> Finding | None:
+        """If it can be shrunk on the process at hand, only the result needs a new one."""
+        if self._lab.is_fresh or self.server_remembers or not self._check.shrinkable:
+            return None
+        if not (found := self.again()):
+            return None
+        if found.case.is_timeline:
+            found = self._shorter(found)
+        self._lab.afresh()
+        return self._attempt(found.case)
 
     @property
     def server_remembers(self) -> bool:
@@ -79,6 +92,12 @@ class Confirmer:
         return simplest[-1]
 
     def _fewest_steps(self, found: Finding) -> Finding:
+        if (shorter := self._shorter(found)) is found or self.server_remembers:
+            return shorter
+        self._lab.afresh()
+        return self._attempt(shorter.case) or found
+
+    def _shorter(self, found: Finding) -> Finding:
         """A spec's expectation is about all of its steps, so then they stay."""
         kept = [found]
 
@@ -90,10 +109,7 @@ class Confirmer:
 
         if not found.case.oracle(Expects):
             fewest_steps(found.case, fails)
-        if not kept[1:] or self.server_remembers:
-            return kept[-1]
-        self._lab.afresh()
-        return self._attempt(kept[-1].case) or found
+        return kept[-1]
 
     def after_earlier(self, suspect: Suspect) -> Finding | None:
         """With those of the calls before it that the server must remember."""

@@ -141,6 +141,9 @@ def _work(
     try:
         # A signal to adlc's process group, even SIGKILL, leaves the worker to clean up.
         os.setsid()
+        # What it was forked with never becomes garbage, and a case leaves few cycles.
+        gc.freeze()
+        gc.set_threshold(20_000)
         for other in others:
             other.close()
         with suppress(OSError):

@@ -78,6 +78,9 @@ def treatment_of(argument: Argument, kind: Kind, responses: Collection[Response]
 
 def likeliest(strategy: Strategy, argument: Argument) -> int:
     """How many of the strategy's cases the argument gets, whatever others have shown."""
+    if argument.is_brief:
+        # Another mode may not check the path at all, or only its text.
+        return int(strategy.name in ("path_traversal", "symlink_escape"))
     reaches_nothing = argument.role and not argument.role.path and argument.programs == ()
     if reaches_nothing and strategy.name == "path_traversal":
         # A file that is looked for, and is not there, may have left no sign.

@@ -49,14 +49,16 @@ def runs_of(lab: Lab, case: ArenaCase, reuse: Reuse) -> Iterator[Ledger]:
         return
     is_together = isinstance(step, Together)
     is_race = not isinstance(step, Fault) or step.kind == "swap"
-    for at in range(1, (_MAX_HOLDS if is_race else MAX_POINTS) + 1):
+    # A kill before the first change leaves every file as it was.
+    first = 2 if isinstance(step, Fault) and step.kind == "kill" and case.strategy != WRITTEN else 1
+    for at in range(first, (_MAX_HOLDS if is_race else MAX_POINTS) + 1):
         was_fresh, timed = lab.is_fresh, timed_at(case, at)
         seen = lab.run(timed, reuse)
         if seen.is_void and not (was_fresh or worked(seen.reply)):
             # The last fault may have left the server unable to work.
             lab.afresh()
             seen = lab.run(timed, reuse)
-        if not seen.is_void or at == 1:
+        if not seen.is_void or at == first:
             yield seen
         if seen.is_void or (is_together and not seen.judged.has_overlapped):
             break

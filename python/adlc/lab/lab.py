@@ -41,11 +41,13 @@ from adlc.model.effect import (
 from adlc.model.errors import ProbeError
 from adlc.model.footprint import Pattern
 from adlc.model.names import WORD, in_letters, named
+from adlc.model.oracle import Footprint
 from adlc.model.placeholders import filled, returned
 from adlc.model.programs import stand_ins_among
 from adlc.model.result import ServerIdentity
 from adlc.model.step import Call, Plant, Start, Step, Stop
 from adlc.model.verdict import FILES, changes_in
+from adlc.strategies.strategy import strategies
 
 _POLL_SECONDS = 0.01
 
@@ -377,7 +379,9 @@ class Lab(Sessions):
         is_idle = not has_acted and worked(reply)
         if is_setup and is_idle and tool.writes is not False:
             changes = self._awaited(name)
-        if saver or (is_idle and (tool.writes or tool.opens)):
+        # Where the seed writes a file, an odd value that writes none has just been turned down.
+        is_turned_down = case.strategy in strategies() and case.oracle(Footprint)
+        if saver or (is_idle and (tool.writes or tool.opens) and not is_turned_down):
             session.wears(Wear.HOLDS_STATE)
         # A read through mmap shows only as an open. So does a write, and so does a careful
         # server that opens a file, sees where it is, and refuses.

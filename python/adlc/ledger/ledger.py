@@ -183,6 +183,11 @@ class Ledger:
         name = posixpath.basename(path)
         return any(name in text for _, text in strings(self.arguments, 10))
 
+    @property
+    def changes_store(self) -> bool:
+        """Whether it changed any file that the call did not name, which a start may look at."""
+        return not all(self.names_file(fact.path) for fact in self.delta.facts)
+
     def is_given(self, path: str) -> bool:
         """Whether the user chose this file, so that it may well be the server's store."""
         words = (word.rpartition("{workspace}/")[2] for word in self.setting.launch)
@@ -223,7 +228,12 @@ class Ledger:
     def _exchanges(self, part: slice) -> list[tuple[Call, Reply]]:
         return [(step, it.replies[0]) for step, it in self.timeline[part] if isinstance(step, Call)]
 
-    @property
+    @cached_property
+    def is_timeline(self) -> bool:
+        """Every check asks."""
+        return self.case.is_timeline
+
+    @cached_property
     def is_void(self) -> bool:
         """Whether the call never made the change at which its fault or its hold was to come."""
         if (timed := self.case.timed) is None or not timed.at:
@@ -314,7 +324,7 @@ class Ledger:
         )
         return [(it, it.edit) for it in requests if it.edit]
 
-    @property
+    @cached_property
     def values(self) -> list[str]:
         """The texts and numbers among the arguments."""
         leaves = (value for _, value in walk(self.arguments, items=1))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 Pointer = tuple[str | int, ...]
@@ -79,4 +80,11 @@ def key_of(pointer: Pointer) -> str:
 
 def words(text: str) -> list[str]:
     """The words of a name or a sentence, in lower case: `repoPath` has `repo` and `path`."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+\d*|\d+", text)]
+    return [*(_words_of_name(text) if len(text) < 100 else _words(text))]
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(map(str.lower, re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+\d*|\d+", text)))
+
+
+_words_of_name = lru_cache(4096)(_words)

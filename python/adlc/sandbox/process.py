@@ -119,7 +119,9 @@ class ServerProcess(AbstractContextManager["ServerProcess"]):
         """
         if self._stopped:
             return set()
-        return {path for pid in self._family.members() for path in linux.paths_held_by(pid)}
+        # A library may leave a `git cat-file` behind in each repository that it has looked at.
+        members = (pid for pid in self._family.members() if linux.program_of(pid) != "git")
+        return {path for pid in members for path in linux.paths_held_by(pid)}
 
     def is_busy(self) -> bool:
         """Whether any thread is at work, beside one that the supervisor holds."""

@@ -85,8 +85,8 @@ class StepCases:
         if not self._lab.target.is_watched:
             self._note(f"a full disk or a kill during a call: {self._lab.target.why_unwatched}")
         elif usual.played[-1].points:
-            yield from self._faults(base)
-        if related.rank == 0 and self._can_restart:
+            yield from self._faults(base, usual)
+        if related.rank == 0 and self._can_restart and usual.changes_store:
             yield from self._restart(usual, pairs)
             yield from self._corrupt(base, usual)
 
@@ -104,7 +104,7 @@ class StepCases:
         for calls in filter(None, [pairs.adding, *partners]):
             yield ArenaCase((*setup, Together(calls)), "together")
 
-    def _faults(self, base: ArenaCase) -> Iterator[ArenaCase]:
+    def _faults(self, base: ArenaCase, usual: Ledger) -> Iterator[ArenaCase]:
         rank, call = self._related.rank, base.call
 
         def with_restart(kind: FaultKind) -> ArenaCase:
@@ -112,10 +112,16 @@ class StepCases:
             steps: tuple[Step, ...] = (*base.setup, *readers, Fault(kind), call)
             return ArenaCase(steps, kind, then=(Restart(), *readers))
 
+        def alone(kind: FaultKind) -> ArenaCase:
+            return self._seed.awaited(ArenaCase((*base.setup, Fault(kind), call), kind))
+
+        # A temporary file or a lock that is left may get in the way of the next start.
+        if not usual.changes_store and len({path for _, path in usual.played[-1].points}) == 1:
+            yield alone("full_disk")
+            yield from [alone("kill")] if rank == 0 else ()
+            return
         if self._wants("full_disk"):
-            quick = self._seed.awaited(
-                ArenaCase((*base.setup, Fault("full_disk"), call), "full_disk")
-            )
+            quick = alone("full_disk")
             self._begin()
             is_harmed = any(map(_has_harmed, runs_of(self._lab, quick, self._reuse)))
             if is_harmed and rank >= MAX_RANK:
