@@ -8,7 +8,7 @@ from adlc.lab.lab import Lab
 from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import WRITTEN, ArenaCase
-from adlc.model.step import Fault, Restart, Together
+from adlc.model.step import Fault, Together
 
 MAX_POINTS = 12
 _MAX_HOLDS = 4
@@ -22,8 +22,8 @@ class ControlRuns:
 
     def __init__(self, lab: Lab, case: ArenaCase, reuse: Reuse) -> None:
         self._lab, self._remembers = lab, reuse.is_for_memory
-        # After a restart, the process has had nothing but what the case reads back.
-        self._are_fresh = lab.is_fresh and Restart() not in case.then
+        # Before any case of several steps, an experiment has shown whether the server remembers.
+        self._are_fresh = lab.is_fresh and not case.is_timeline
         self._known: dict[tuple[ArenaCase, int], Ledger] = {}
 
     def __call__(self, case: ArenaCase, number: int) -> Ledger:
