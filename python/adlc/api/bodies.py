@@ -23,7 +23,7 @@ _MAX_ECHO = 4_096
 _BY_LAST_WORD: dict[str, Any] = {
     **dict.fromkeys(("count", "number", "total", "size", "iid"), 1),
     **dict.fromkeys(("at", "date", "time", "timestamp"), TIME),
-    **dict.fromkeys(("success", "ok"), True),
+    **dict.fromkeys(("success", "ok", "valid"), True),
     **dict.fromkeys(("cursor", "next", "error"), None),
     "email": "sample@example.invalid",
     "id": "1",
@@ -98,7 +98,7 @@ def sample_of(name: str, host: str) -> Any:
     """A likely value for a field. None asks for a next page."""
     named = words(name) or [""]
     if named[0] in ("is", "has", "can"):
-        return False
+        return _BY_LAST_WORD.get(named[-1]) is True
     if named[-1] in ("errors", "warnings"):
         return []
     if named[-1] in ("url", "uri", "href", "link"):

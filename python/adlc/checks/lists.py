@@ -65,8 +65,6 @@ def _has_pages(seen: Ledger, request: Request, answer: Answer, controls: Control
     own = (at for at, _ in walk(answer.body, items=0))
     if any(tells_of_pages(key_of(at)) for at in own):
         return True
-    if not seen.arguments and guessed(seen).promises_all:
-        return True
     # An envelope with a name such as `data` is there to hold the paging fields too.
     emptied = replace(answer, body={**answer.body, **{name: [] for name in LISTS}})
     case = replace(seen.case.with_answers([emptied, *seen.case.call.answers]), oracles=())

@@ -176,7 +176,8 @@ class Arrivals:
             if is_refused and {*_routes(there)} - {*_routes(seen)}:
                 self.not_judged[label(pointer)] = _OF_ANOTHER_MODE
                 return True
-            is_fair = guessed(there).succeeded and not sign
+            # It may arrive in another form, such as base64.
+            is_fair = guessed(there).succeeded
             if is_fair and influence(there, pointer, other, self._run) is Influence.SOME:
                 return True
         return False

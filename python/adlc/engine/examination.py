@@ -29,7 +29,7 @@ from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.seed import Seed
 from adlc.lab.lab import Lab
 from adlc.lab.specs import case_of, names_requests, untried
-from adlc.lab.wear import Reuse
+from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.ledger import Ledger
 from adlc.llm.proposals import proposed_cases
 from adlc.mcp.messages import LOST, TIMED_OUT
@@ -369,6 +369,8 @@ class Examination:
         return refusals[key]
 
     def _variation(self, case: ArenaCase, at: Position, first: Ledger) -> Ledger | None:
+        if self._now.reuse is Reuse.RESTART and self._lab.wear >= Wear.SPENT:
+            self.allowance.charge_start()
         seen = self._case(case, at)
         if _missed_failure(seen):
             self._lab.afresh()

@@ -15,6 +15,8 @@ from adlc.model.finding import Finding, finding_id
 from adlc.model.place import Place
 
 _MAX_WAIT = 10.0
+# How many of the cases before a late write are run again, at first and then at most.
+_LATEST = (20, 250)
 
 
 class LateWriteTracer:
@@ -41,8 +43,13 @@ class LateWriteTracer:
             self.explained |= self._wanted
             return True
         self._alone([STARTING, *reversed(self._seeds.values())])
-        if not self._wanted <= self.explained and self._history and self._stirs(self._history):
-            self._alone(fewest(self._history, self._stirs)[:3])
+        tried: list[ArenaCase] = []
+        for latest in (self._history[-count:] for count in _LATEST):
+            if self._wanted <= self.explained or latest == tried:
+                break
+            if self._stirs(tried := latest):
+                self._alone(fewest(latest, self._stirs)[:3])
+                break
         self._lab.afresh()
         # All that happened between calls meanwhile was done on purpose.
         self._lab.take_between_calls()

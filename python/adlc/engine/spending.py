@@ -20,6 +20,7 @@ ROOM = 700
 
 _FOR_ALL_TOOLS, _FOR_ONE_TOOL = 25.0, 1.0
 _PROMPT_SECONDS, _SLOW_SECONDS = 0.05, 2.0
+_START_SECONDS = 0.2
 _NAMED = 12
 
 
@@ -101,6 +102,10 @@ class Allowance:
         steps = seen.outcomes if BROWSER_USED in seen.connections else seen.outcomes[-1:]
         seconds = sum(it.reply.seconds for it in steps if it.reply.outcome != "hang")
         self._used += max(0, seconds - _PROMPT_SECONDS)
+
+    def charge_start(self) -> None:
+        """For a case that needs a new process. All count alike, however long they take."""
+        self._used += _START_SECONDS
 
     def is_dwarfed_by(self, reply: Reply) -> bool:
         """Whether so few such calls would fit that even the seed should not be repeated."""

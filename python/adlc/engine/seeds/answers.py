@@ -14,6 +14,7 @@ from adlc.guess.replies import worked
 from adlc.guess.seeds.answers import LATEST, AnswerGuesses, Trial
 from adlc.guess.seeds.directories import ASKS_FOR_ROUTES, directory_among, past_preamble
 from adlc.guess.seeds.layouts import likely_names, with_items
+from adlc.guess.seeds.objections import objections_in
 from adlc.ledger.ledger import Ledger
 from adlc.ledger.output import shows_records
 from adlc.mcp.messages import LOST
@@ -109,9 +110,7 @@ class AnswerSearch:
             if self._left <= 0:
                 break
             again = self._run(seen.case.with_answers(answers))
-            self._left -= (
-                _LOSS if again.reply.outcome in LOST else 1 + _SECOND * int(again.reply.seconds)
-            )
+            self._left -= _cost(again)
             if is_content(again):
                 self._known.learn(again)
                 return again
@@ -131,6 +130,14 @@ def is_content(seen: Ledger) -> bool:
     """A tool that looks before it writes may rightly find nothing to do in an empty answer."""
     owes_write = guessed(seen).tool.acts and not seen.changes and not _has_written(seen)
     return not seen.own_requests or (worked(seen.reply) and not owes_write)
+
+
+def _cost(seen: Ledger) -> int:
+    """A client that waits and tries again is worth the time if it says what is wrong."""
+    if seen.reply.outcome in LOST:
+        return _LOSS
+    is_telling = seen.reply.seconds >= 1 and objections_in(seen.reply.text)
+    return 1 + (_SECOND // 4 if is_telling else _SECOND) * int(seen.reply.seconds)
 
 
 def _lacks_argument(seen: Ledger) -> bool:

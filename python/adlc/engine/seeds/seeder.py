@@ -308,7 +308,7 @@ def _may_make(seed: Seed) -> bool:
 
 def _may_help(seed: Seed) -> bool:
     """The stand-in remembers nothing."""
-    is_forgotten = seed.hosts and seed.tool.kind and not seed.changes_state
+    is_forgotten = seed.hosts and (seed.tool.kind or seed.unfinished) and not seed.changes_state
     return not (seed.tool.kind in ("deletes", "reads") or seed.tool.is_read_only or is_forgotten)
 
 

@@ -36,6 +36,7 @@ _UNPARSED = {
     "1": re.compile(r"(?:for int\(\) with base 10|to float|Atoi: parsing):? ['\"]([^'\"]+)"),
     TIME: re.compile(r"(?:isoformat string|parsing time):? ['\"]([^'\"]+)"),
 }
+_IS_OVER = re.compile(r"(?i)completed?|succe(ss|ssful|eded)|done|finished|ready")
 _COMMON_PARENTS = ("data", "result", "object")
 
 
@@ -138,7 +139,9 @@ def _met(body: Any, objection: Objection, turn: int, host: str, liked: Collectio
     if ABSENT in choices:
         return _with(body, at, ABSENT)
     refused = value_at(body, at)
-    offered = sorted(choices, key=lambda it: not any(word in liked for word in words(str(it))))
+    # A tool may ask again and again until the work is over.
+    offered = sorted(choices, key=lambda it: not _IS_OVER.fullmatch(str(it)))
+    offered.sort(key=lambda it: not any(word in liked for word in words(str(it))))
     values = with_strings(offered, lambda text: text.replace(ANY_HOST, host))
     values = values or (values_for(key_of(at), kind, host) if at or kind else [[], {}])
     # Those up to the refused one have had their turn.
