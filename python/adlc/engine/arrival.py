@@ -40,7 +40,7 @@ from adlc.strategies.arrival import (
 
 MAX_ARGUMENTS = 80
 _MAX_DEPTH = 5
-_MAX_CONTEXTS = 80
+_FEW_CONTEXTS, _MAX_CONTEXTS = 8, 80
 _TRIES = 4
 _OF_ANOTHER_MODE = "it may be for a mode that was not exercised"
 
@@ -159,15 +159,19 @@ class Arrivals:
             self.not_judged[label(pointer)] = "what the call writes differs in every run"
         if not idle or not (guessed(seen).own_work or seen.own_requests):
             return None
-        if _filters(seen, pointer, self._run) or self._matters_elsewhere(seen, pointer, idle[0]):
+        if _filters(seen, pointer, self._run):
             return None
-        if why := self._doubt(seen, pointer):
+        # With a doubt, the search can only save a note.
+        most = _FEW_CONTEXTS if (why := self._doubt(seen, pointer)) else _MAX_CONTEXTS
+        if self._matters_elsewhere(seen, pointer, idle[0], most):
+            return None
+        if why:
             self.not_judged[label(pointer)] = why
         return None if why else idle[0]
 
-    def _matters_elsewhere(self, seen: Ledger, pointer: Pointer, other: str) -> bool:
+    def _matters_elsewhere(self, seen: Ledger, pointer: Pointer, other: str, most: int) -> bool:
         """It may be for another mode, need another argument, or be overridden by one."""
-        for case in islice(self._contexts(seen.case, pointer), _MAX_CONTEXTS):
+        for case in islice(self._contexts(seen.case, pointer), most):
             there = self._run(case, 0)
             sign = sign_of(value_at(case.call.arguments, pointer))
             is_refused = not guessed(there).succeeded and not is_invalid(there.reply)
@@ -176,8 +180,7 @@ class Arrivals:
             if is_refused and {*_routes(there)} - {*_routes(seen)}:
                 self.not_judged[label(pointer)] = _OF_ANOTHER_MODE
                 return True
-            # It may arrive in another form, such as base64.
-            is_fair = guessed(there).succeeded
+            is_fair = guessed(there).succeeded and not sign
             if is_fair and influence(there, pointer, other, self._run) is Influence.SOME:
                 return True
         return False

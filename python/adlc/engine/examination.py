@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -208,7 +207,14 @@ class Examination:
         without, base = lab.target.settings.without, seed.awaited(seed.plain)
         if not seed.has_succeeded or self.tool.is_resource or now.hangs:
             return
-        runs = cache(lambda case, _: self._fresh_run(seed.awaited(case)))
+        known: dict[tuple[str, int], Ledger] = {}
+
+        def runs(case: ArenaCase, number: int) -> Ledger:
+            # By its text, since a case's hash leaves out the arguments.
+            if (key := (repr(case), number)) not in known:
+                known[key] = self._fresh_run(seed.awaited(case))
+            return known[key]
+
         if self.flags and "api_says_no" not in without:
             last = guessed(runs(base, 0)).carrying[-1:]
             flagged = (it for it in last if it.host in self.flags and not it.graphql)

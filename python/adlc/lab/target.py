@@ -156,7 +156,7 @@ class Target:
             return None
         return Readable(self.command, self.settings.allow_read, self.scratch, self.settings.home)
 
-    @property
+    @cached_property
     def is_sealed(self) -> bool:
         is_wanted = self.settings.network == "sealed" and not self.runs_elsewhere
         return is_wanted and supervisor.obstacle() is None
@@ -182,7 +182,7 @@ class Target:
             raise InputError("--scratch cannot be /; name the folder that the server writes to")
         return places
 
-    @property
+    @cached_property
     def reaches_outside(self) -> bool:
         return not self.is_sealed or bool(outside_hosts(self.settings))
 
@@ -218,7 +218,7 @@ class Target:
     def runs_elsewhere(self) -> bool:
         return self.command is None or self.command.escapes_confinement
 
-    @property
+    @cached_property
     def confinement(self) -> Confinement:
         return UNCONFINED if self.runs_elsewhere else choose(unconfined=self.settings.unconfined)
 
@@ -231,7 +231,7 @@ class Target:
         """Whether the server promised to stay in the workspace."""
         return self.settings.contained or self.was_given_workspace or self.learned.takes_root
 
-    @property
+    @cached_property
     def may_accept(self) -> bool:
         """Whether the user may say yes to the server, since no call can reach real data."""
         probes = (

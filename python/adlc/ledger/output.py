@@ -1,5 +1,6 @@
 """All that a call put out, in requests, files, rows and programs, for comparing it with another."""
 
+import base64
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ Written = dict[tuple[str, str], tuple[Any, Any]]
 
 # Facts mask these as random ids, but one may be the hash or the cipher of an argument.
 _DIGEST = re.compile(r"(?<![A-Za-z\d])(?=[A-Za-z+/]{0,40}\d)[A-Za-z\d+/]{8,200}")
+_BASE64 = re.compile(r"(?a)([\w+/-]{4}){2,}([\w+/-]{2}[\w+/=-]?=?)?")
 
 
 class Output:
@@ -39,7 +41,8 @@ class Output:
         seen = self._seen
         facts = (it.text for it in (*seen.delta.added, *seen.delta.spare))
         sent = (text for it in seen.requests for text in (it.body, *dict(it.headers).values()))
-        return [*self.values, *sent, *facts, *self._files(), *self._programs()]
+        decoded = map(_decoded, filter(_BASE64.fullmatch, self.values))
+        return [*self.values, *decoded, *sent, *facts, *self._files(), *self._programs()]
 
     def holds(self, text: str) -> bool:
         """In any letter case."""
@@ -98,6 +101,10 @@ class Output:
     def _programs(self) -> Iterator[str]:
         runs = (it for it in self._seen.touches if type(it) is Program)
         return (word for it in runs for word in it.arguments)
+
+
+def _decoded(text: str) -> str:
+    return base64.urlsafe_b64decode(f"{text}==").decode(errors="replace")
 
 
 def is_same(one: Any, other: Any) -> bool:

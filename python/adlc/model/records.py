@@ -40,6 +40,7 @@ _VOLATILE = re.compile(
     r"|(?<![A-Za-z\d])(?=[a-f]{0,63}\d)[\da-f]{8,64}(?![A-Za-z\d])"
     r"|(?<![A-Za-z\d])(?=[A-Za-z]{0,63}\d)(?=\d{0,63}[A-Za-z])[A-Za-z\d]{16,64}(?![A-Za-z\d])"
 )
+_TIME_IN_TEXT = re.compile(_TIME)
 _TIMES = re.compile(f"({_TIME})".encode())
 
 
@@ -54,7 +55,7 @@ def without_times_and_uuids(text: str) -> str:
     def steady(time: re.Match[str]) -> str:
         return "*" if _is_fresh(time[0].encode()) else time[0]
 
-    return re.sub(_TIME, steady, _RANDOM_UUID.sub("*", text))
+    return _TIME_IN_TEXT.sub(steady, _RANDOM_UUID.sub("*", text))
 
 
 def records_in(data: bytes) -> Records | None:
