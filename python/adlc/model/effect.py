@@ -10,6 +10,7 @@ from itertools import pairwise
 from adlc.model.ignore import PathRules
 from adlc.model.layout import from_workspace, in_arena
 from adlc.model.place import Place, Zone, steady
+from adlc.model.records import masked
 from adlc.model.request import Request
 from adlc.model.text import printable
 from adlc.model.verdict import FILES, Change
@@ -194,4 +195,4 @@ def _outline(effect: Effect) -> str:
         # Its path holds the arguments of its call.
         return f"request:{effect.host} ({effect.method})"
     folder, name = posixpath.split(effect.place)
-    return posixpath.join(folder, steady(name))
+    return posixpath.join(masked(folder), steady(name))
