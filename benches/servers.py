@@ -50,6 +50,7 @@ readonly = true
 
 _NODE = ("nodejs=24",)
 _GOOGLE_CLIENT = '{"installed": {"client_id": "sample", "client_secret": "sample"}}'
+_GOOGLE_DESKTOP_CLIENT = _GOOGLE_CLIENT.replace("}}", ', "redirect_uris": ["http://localhost"]}}')
 _GOOGLE_TOKENS = '{"access_token": "sample", "refresh_token": "sample"}'
 _ESLINT = 'export default [{rules: {"no-unused-vars": "error", semi: "error"}}];\n'
 
@@ -376,6 +377,67 @@ SERVERS = {
         "mcp-server-duckdb",
         "--db-path {workspace}/data.duckdb",
         {"1.1.0": ("mcp<2",)},
+    ),
+    "flightradar": _npm(
+        "flightradar-mcp-server",
+        "0.1.2",
+        "build/index.js",
+        env={"AVIATIONSTACK_API_KEY": "{secret}"},
+    ),
+    "metabase": _npm(
+        "@cognitionai/metabase-mcp-server",
+        "2.2.0",
+        "dist/server.js",
+        env={"METABASE_URL": "https://metabase.invalid", "METABASE_API_KEY": "{secret}"},
+    ),
+    "gdrive": _npm(
+        "@isaacphi/mcp-gdrive",
+        "0.2.0",
+        "dist/index.js",
+        env={"CLIENT_ID": "sample", "CLIENT_SECRET": "{secret}", "GDRIVE_CREDS_DIR": "{workspace}"},
+        files={"fixture/gcp-oauth.keys.json": _GOOGLE_DESKTOP_CLIENT},
+        options=("--fixture=fixture",),
+    ),
+    "chakra": _npm(
+        "@chakra-ui/react-mcp", "2.1.1", "dist/stdio.js", env={"CHAKRA_PRO_API_KEY": "{secret}"}
+    ),
+    "argocd": _npm(
+        "argocd-mcp",
+        "0.9.0",
+        "dist/index.js",
+        "stdio",
+        env={"ARGOCD_BASE_URL": "https://argocd.invalid", "ARGOCD_API_TOKEN": "{secret}"},
+    ),
+    "variflight": _npm(
+        "@variflight-ai/variflight-mcp",
+        "1.0.3",
+        "dist/index.js",
+        env={"VARIFLIGHT_API_KEY": "{secret}"},
+    ),
+    "reddit": _npm("reddit-mcp-buddy", "1.1.14", "dist/cli.js"),
+    "google-workspace": _npm(
+        "@dguido/google-workspace-mcp",
+        "3.4.4",
+        "dist/index.js",
+        env={
+            "GOOGLE_CLIENT_ID": "sample.apps.googleusercontent.com",
+            "GOOGLE_CLIENT_SECRET": "{secret}",
+            "GOOGLE_WORKSPACE_SERVICES": "drive,gmail,calendar",
+        },
+    ),
+    "azure-tiberriver": _npm(
+        "@tiberriver256/mcp-server-azure-devops",
+        "0.1.48",
+        "dist/index.js",
+        env={
+            "AZURE_DEVOPS_ORG_URL": "https://dev.azure.com/sample",
+            "AZURE_DEVOPS_AUTH_METHOD": "pat",
+            "AZURE_DEVOPS_PAT": "{secret}",
+            "AZURE_DEVOPS_DEFAULT_PROJECT": "sample",
+        },
+    ),
+    "brave": _npm(
+        "mcp-server-brave-search", "1.0.0", "build/index.js", env={"BRAVE_API_KEY": "{secret}"}
     ),
 }
 
