@@ -14,7 +14,7 @@ from adlc.checks.misnamed import misnamed
 from adlc.engine.arguments import is_path_like
 from adlc.guess.about import guessed
 from adlc.guess.arguments import is_command, is_statement, words_for
-from adlc.guess.arrival import is_filter, is_of_manner, says_it_is_ignored
+from adlc.guess.arrival import is_filter, is_of_manner, is_reference, says_it_is_ignored
 from adlc.guess.replies import is_invalid
 from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.builder import Builder
@@ -208,6 +208,8 @@ class Arrivals:
         node = seen.tool.schema.at(seen.arguments, pointer)
         if says_it_is_ignored(key_of(pointer), node, seen.reply.text):
             return "the tool says that it is ignored"
+        if pointer[1:] and is_reference(key_of(pointer[:-1])):
+            return "a reference may say more than this call needs"
         is_choice = "enum" in node and not is_filter(key_of(pointer))
         if is_of_manner(key_of(pointer)) or (is_reader and (is_choice or not shows_records(seen))):
             return "it may act only on an answer that the stand-in does not give"

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from adlc.api.oauth import is_sign_in
 from adlc.guess import arrival, bookkeeping, files, replies
 from adlc.guess.arguments import is_command, is_statement, takes_patterns
 from adlc.guess.tool import ToolProfile
@@ -130,6 +131,8 @@ class Guess:
         """The requests that do the call's work, unlike a login or a report of use."""
         seen = self._seen
         own = seen.own_requests
+        if own[1:]:
+            own = [it for it in own if not is_sign_in(it)] or own
         if not own or not seen.values:
             return own
         # An argument may have been turned into something else on its way.

@@ -37,6 +37,11 @@ def is_of_manner(key: str) -> bool:
     return not _OF_MANNER.isdisjoint(words(key))
 
 
+def is_reference(key: str) -> bool:
+    """Whether an object of this name only says which item is meant."""
+    return words(key)[-1:] in (["ref"], ["refs"], ["reference"], ["identifier"])
+
+
 def says_it_is_ignored(key: str, node: Node, reply: str) -> bool:
     """By the argument's own description, or by a sentence of the reply that names it."""
     naming = (it for it in re.split(r"[.\n]", reply[:5_000]) if key in it)

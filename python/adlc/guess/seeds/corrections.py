@@ -85,6 +85,8 @@ def as_hinted(body: Any, error: str, host: str, names: Sequence[str]) -> Iterato
     for name in _NO_LIST.findall(error)[:1]:
         if isinstance(body, dict):
             yield {**body, name: []}
+            # A name with no dot before it is a variable, which may hold the whole answer.
+            yield from [] if f".{name}" in error else [[WORD]]
     for better, pattern in _UNPARSED.items():
         for refused in pattern.findall(error)[:1]:
             yield _swapped(body, refused, better)
