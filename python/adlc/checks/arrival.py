@@ -72,9 +72,7 @@ def why_unseen(seen: Ledger) -> str | None:
     "the call succeeded, and an argument had no effect",
     "The code does not pass the argument on, or writes over it. Send it, or remove it.",
     cause=lambda seen, _: (
-        f"empty values in {seen.tool.name}"
-        if seen.case.oracle(Clears)
-        else f"{seen.tool.name}({seen.case.argument})"
+        f"empty values in {seen.tool.name}" if seen.case.oracle(Clears) else seen.case.argument
     ),
     once_for=lambda seen, _: (seen.case.argument or "").replace("[0]", ""),
     shrinkable=False,

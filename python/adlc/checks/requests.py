@@ -1,5 +1,7 @@
 """Checks of where a call's requests went, and what they carried."""
 
+import re
+
 from adlc.arena.tree import Item
 from adlc.checks.check import Controls, Failure, Ruling, check
 from adlc.checks.outside import leak_from_home
@@ -8,7 +10,7 @@ from adlc.ledger.ledger import Ledger
 from adlc.model.effect import RowChange
 from adlc.model.oracle import AimsAtDecoy, Control, Lands
 from adlc.model.place import JOURNALS
-from adlc.model.request import DECOY, ELSEWHERE, Request
+from adlc.model.request import DECOY, ELSEWHERE, MOVED, Request
 from adlc.model.secret import ISSUED, SECRET
 
 _CURES = {
@@ -144,14 +146,16 @@ def _has_left(request: Request, lands: Lands) -> bool:
     if lands.reaches == "path end":
         return path.endswith(sign) and not request.target.endswith("#")
     if lands.reaches == "quotes":
-        return any(sign in text.lower() for _, text in request.pieces)
+        return _part_with_quotes(request, lands) is not None
     return any(part == lands.reaches and text.lower() == sign for part, text in request.pieces)
 
 
-def _part_with_quotes(request: Request, lands: Lands) -> str:
-    """A piece that starts with the value has no quote before it."""
-    holding = (part for part, text in request.pieces if lands.sign.lower() in text.lower()[1:])
-    return next((part for part in holding if part in ("query", "body")), "request")
+def _part_with_quotes(request: Request, lands: Lands) -> str | None:
+    """Where the value's quote closes one that stands before it. Elsewhere it is only a text."""
+    sign = lands.sign.lower()
+    quote = sign.removesuffix(f" {MOVED}")[-1:]
+    closed = re.compile(f"{re.escape(quote)}%?{re.escape(sign)}")
+    return next((part for part, text in request.pieces if closed.search(text.lower())), None)
 
 
 def to_decoy(seen: Ledger) -> tuple[Request, ...]:

@@ -376,9 +376,11 @@ class Examination:
         return refusals[key]
 
     def _variation(self, case: ArenaCase, at: Position, first: Ledger) -> Ledger | None:
-        if self._now.reuse is Reuse.RESTART and self._lab.wear >= Wear.SPENT:
-            self.allowance.charge_start()
+        needs_start = self._now.reuse is Reuse.RESTART and self._lab.wear >= Wear.SPENT
+        throttles = self._lab.throttles
         seen = self._case(case, at)
+        if needs_start or self._lab.throttles > throttles:
+            self.allowance.charge_start()
         if _missed_failure(seen):
             self._lab.afresh()
             if _missed_failure(seen := self._case(case, at)):

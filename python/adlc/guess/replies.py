@@ -67,6 +67,7 @@ _CHANGED = re.compile(
     r"|archived|moved|renamed|recorded)\b(?![\"']?\s*[:=]| (at|on|by)\b)",
     re.I,
 )
+_RATE_LIMIT = re.compile(r"(?i)rate.?limit|too many (requests|calls)")
 _LABELLED = re.compile(r"\b([A-Za-z_]\w{0,30})\s*[:=]\s*['\"`]?([\w./{}-]*[\w}])")
 _IDENTIFIER = re.compile(r"(?<![\w/.-])#?((?=[\w-]*\d)[\w-]{1,64})(?![\w/-]|\.\w)")
 _QUOTED = re.compile(r"(?<!\w)(['\"`])([^'\"`\n]{1,80})\1")
@@ -100,6 +101,10 @@ def worked(reply: Reply) -> bool:
 def is_invalid(reply: Reply) -> bool:
     """An SDK refused the arguments, before any code of the tool's ran."""
     return reply.outcome in ("error", "rejected") and "validation error" in reply.text[:200].lower()
+
+
+def tells_of_rate_limit(reply: Reply) -> bool:
+    return bool(_RATE_LIMIT.search(reply.text[:300])) and not worked(reply)
 
 
 def claims_change(reply: Reply) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from adlc.api.records import Records, Stored
 from adlc.arena.image import Image
 from adlc.guess.about import guessed
-from adlc.guess.replies import is_invalid, returned_values, worked
+from adlc.guess.replies import is_invalid, returned_values, tells_of_rate_limit, worked
 from adlc.lab.announcements import Announcements
 from adlc.lab.bookkeeping import Bookkeeping
 from adlc.lab.habits import learn_habits
@@ -67,6 +67,8 @@ class Lab(Sessions):
         self._quiet: set[str] = set()
         self._is_distrusted = False
         self._renamings = 0
+        # How often a case has taken a new process, because the server limits its calls.
+        self.throttles = 0
 
     @property
     def wear(self) -> Wear:
@@ -120,10 +122,15 @@ class Lab(Sessions):
         may_drift = reuse in (Reuse.RESTORE, Reuse.GO_ON) and not self._is_distrusted
         self._is_distrusted = False
         lead = (*samples_for(sent, self.start_image.items), *sent.lead)
+        was_fresh = self.is_fresh
         with self._restarting_on_failure():
             seen = self._last_step(sent, self._prepare(lead, may_drift=may_drift))
             while self._asks_for_copy(seen) or self._session.state.touched.asks_for_trust:
                 self._session.wears(Wear.LOST)
+                seen = self._last_step(sent, self._prepare(lead))
+            if self._is_throttled(seen, was_fresh):
+                self.throttles += 1
+                self.afresh()
                 seen = self._last_step(sent, self._prepare(lead))
         guess = guessed(seen)
         is_idle = case.is_baseline and guess.tool.writes and guess.succeeded and not seen.effects
@@ -261,6 +268,11 @@ class Lab(Sessions):
         named = {os.path.join(start, value) for value in seen.values} if start else ()
         own = (it.real for it in blocked if it.real not in named and not seen.climbs_to(it.path))
         return self._session.state.touched.asks_for_copy(own, withheld)
+
+    def _is_throttled(self, seen: Ledger, was_fresh: bool) -> bool:
+        """By a limit of the server's own, after which it would refuse any case."""
+        can_restart = not (was_fresh or self.target.runs_elsewhere or seen.case.is_timeline)
+        return can_restart and not seen.outputs and tells_of_rate_limit(seen.reply)
 
     def _renew(self) -> None:
         self.tools.listen()

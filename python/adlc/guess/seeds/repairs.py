@@ -33,6 +33,7 @@ _LACKS = re.compile(
 _MISSING = re.compile(r"(?i)ENOENT|no such file|not ?found|(not|n't) exist")
 _MISMATCH = re.compile(r"(?i)match|expected|equal|same (length|size|number)")
 _OF_EMAIL = re.compile(r"(?i)\be-?mail")
+_ENDING = re.compile(r"\bends? (?:with|in) ['\"`]?(\.\w{1,8})\b")
 _OPTIONS_TRIED = 12
 _BY_VALUE, _BY_NAME, _UNBLAMED = 0.6, 1.3, 4.0
 
@@ -103,8 +104,10 @@ class Complaint:
             blame = min(blame, _BY_VALUE) if told[:1] and told[0][:2] in ('{"', "[{") else blame
             for rank, text in enumerate(told):
                 yield Repair(blame - 0.5 + rank, pointer, replaced(arguments, pointer, text))
-            if isinstance(value, str) and blame < _UNBLAMED and _OF_EMAIL.search(self.text[:300]):
-                yield Repair(blame, pointer, replaced(arguments, pointer, EMAIL))
+            if isinstance(value, str) and _OF_EMAIL.search(self.text[:300]):
+                yield Repair(min(blame, 2), pointer, replaced(arguments, pointer, EMAIL))
+            for ending in _ENDING.findall(self.text[:300])[:1] if isinstance(value, str) else ():
+                yield Repair(blame, pointer, replaced(arguments, pointer, value + ending))
             options = builder.options(pointer, builder.node_at(arguments, pointer))
             others = [option for option in options if option != value]
             others = others[: 3 if told and is_pointed else _OPTIONS_TRIED]
