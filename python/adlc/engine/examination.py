@@ -377,9 +377,9 @@ class Examination:
 
     def _variation(self, case: ArenaCase, at: Position, first: Ledger) -> Ledger | None:
         needs_start = self._now.reuse is Reuse.RESTART and self._lab.wear >= Wear.SPENT
-        throttles = self._lab.throttles
+        extra_starts = self._lab.extra_starts
         seen = self._case(case, at)
-        if needs_start or self._lab.throttles > throttles:
+        if needs_start or self._lab.extra_starts > extra_starts:
             self.allowance.charge_start()
         if _missed_failure(seen):
             self._lab.afresh()

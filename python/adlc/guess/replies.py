@@ -104,7 +104,7 @@ def is_invalid(reply: Reply) -> bool:
 
 
 def tells_of_rate_limit(reply: Reply) -> bool:
-    return bool(_RATE_LIMIT.search(reply.text[:300])) and not worked(reply)
+    return bool(_RATE_LIMIT.search(reply.text[:300]))
 
 
 def claims_change(reply: Reply) -> bool:

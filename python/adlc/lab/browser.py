@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from adlc.lab.target import Learned
-from adlc.model.effect import Connection, Effect, Program
+from adlc.model.effect import BlockedWrite, Connection, Effect, Program
 from adlc.model.request import Request
 from adlc.sandbox import linux
 from adlc.sandbox.layout import is_within
@@ -19,7 +19,8 @@ _OWN_PLACES = re.compile(
     r"|\.(config|cache)/(chromium|google-chrome|microsoft-edge|mozilla)[\w-]*)(/|$)"
     r"|/var/cache/fontconfig(/|$)"
 )
-_OWN_CONNECTIONS = re.compile(r":(443|1900|5353) \(UDP\)|dbus|X11-unix")
+# It also connects ahead of need, and then closes what it did not use.
+_OWN_CONNECTIONS = re.compile(r":(443|1900|5353) \(UDP\)|dbus|X11-unix|closed the connection on")
 
 
 class Browser:
@@ -27,7 +28,7 @@ class Browser:
 
     def __init__(self, learned: Learned, name_of: Callable[[str], str]) -> None:
         self._learned, self._name_of = learned, name_of
-        self._folder, self._profiles = "", set[str]()
+        self._folder, self._profiles = "", learned.browser_profiles
         self.begin()
 
     def begin(self) -> None:
@@ -47,7 +48,8 @@ class Browser:
         if run.exists and any(map(_DRIVEN.match, run.words)) and not is_part:
             self._learned.has_browser, self._process, self._is_own = True, run.process, {}
             self._folder = os.path.dirname(run.path)
-            self._profiles |= {*map(self._name_of, _PROFILE.findall("\0".join(run.words)))}
+            profiles = map(self._name_of, _PROFILE.findall("\0".join(run.words)))
+            self._profiles += [it for it in profiles if it not in self._profiles]
 
     def mark(self) -> tuple[int, int] | None:
         """It changes when the browser is spoken to. None unless one is open."""
@@ -76,8 +78,12 @@ class Browser:
                 effect.header("accept") or effect.has_secret or effect.leaks
             )
         if isinstance(effect, Connection):
-            return bool(_OWN_CONNECTIONS.search(effect.path))
+            return bool(_OWN_CONNECTIONS.search(f"{effect.path} {effect.reason}"))
         place = effect.place
+        if isinstance(effect, BlockedWrite) and self._is_part(place):
+            return True
+        if effect.kind == "created" and any(is_within(it, place) for it in self._profiles):
+            return True
         return bool(_OWN_PLACES.match(place)) or any(is_within(place, it) for it in self._profiles)
 
     def explains(self, note: str) -> bool:

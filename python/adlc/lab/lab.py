@@ -67,8 +67,10 @@ class Lab(Sessions):
         self._quiet: set[str] = set()
         self._is_distrusted = False
         self._renamings = 0
-        # How often a case has taken a new process, because the server limits its calls.
-        self.throttles = 0
+        # The plain calls for which this process has sent a request.
+        self._senders: set[str] = set()
+        # How many cases were run again on a new process, since the last one failed from memory.
+        self.extra_starts = 0
 
     @property
     def wear(self) -> Wear:
@@ -128,10 +130,12 @@ class Lab(Sessions):
             while self._asks_for_copy(seen) or self._session.state.touched.asks_for_trust:
                 self._session.wears(Wear.LOST)
                 seen = self._last_step(sent, self._prepare(lead))
-            if self._is_throttled(seen, was_fresh):
-                self.throttles += 1
+            if not was_fresh and self._fails_from_memory(seen):
+                self.extra_starts += 1
                 self.afresh()
                 seen = self._last_step(sent, self._prepare(lead))
+        if case.is_baseline and seen.requests:
+            self._senders.add(_text_of(seen))
         guess = guessed(seen)
         is_idle = case.is_baseline and guess.tool.writes and guess.succeeded and not seen.effects
         has_browsed = BROWSER_USED in seen.connections and not seen.tool.is_read_only
@@ -269,16 +273,19 @@ class Lab(Sessions):
         own = (it.real for it in blocked if it.real not in named and not seen.climbs_to(it.path))
         return self._session.state.touched.asks_for_copy(own, withheld)
 
-    def _is_throttled(self, seen: Ledger, was_fresh: bool) -> bool:
-        """By a limit of the server's own, after which it would refuse any case."""
-        can_restart = not (was_fresh or self.target.runs_elsewhere or seen.case.is_timeline)
-        return can_restart and not seen.outputs and tells_of_rate_limit(seen.reply)
+    def _fails_from_memory(self, seen: Ledger) -> bool:
+        """The server limits its own calls, or its cache holds an answer that did not suit it."""
+        if self.target.runs_elsewhere or seen.case.is_timeline or seen.outputs:
+            return False
+        is_cached = seen.case.is_baseline and _text_of(seen) in self._senders
+        return not worked(seen.reply) and (is_cached or tells_of_rate_limit(seen.reply))
 
     def _renew(self) -> None:
         self.tools.listen()
         self._replace()
         self._session.state.watch(())
         self._renamings = 0
+        self._senders.clear()
 
     def _renamed(self, step: Step) -> Step:
         return named(step, WORD + in_letters(self._renamings)) if isinstance(step, Call) else step
@@ -430,6 +437,10 @@ class Lab(Sessions):
             self._session.wears(Wear.LOST)
             self._session.state.require_room()
             raise ProbeError(self._session.state.hidden(str(error))) from error
+
+
+def _text_of(seen: Ledger) -> str:
+    return f"{seen.tool.name} {seen.arguments}"
 
 
 def _kind_of(step: Step) -> str:

@@ -68,6 +68,7 @@ class Learned:
     takes_root: bool = False
     asks_for_root_first: bool = False
     has_browser: bool = False
+    browser_profiles: list[str] = field(default_factory=list)
     # Its own lists of trusted authorities, by their real paths.
     bundles: Mapping[str, bytes] = field(default_factory=dict)
     # Without these it does not start, or does not list its tools.

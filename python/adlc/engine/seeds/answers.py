@@ -20,6 +20,7 @@ from adlc.ledger.output import shows_records
 from adlc.mcp.messages import LOST
 from adlc.model.answer import Answer, body_given, route_of
 from adlc.model.case import ArenaCase
+from adlc.model.effect import BROWSER_USED
 from adlc.model.step import Call
 
 _REQUIRED = re.compile(r"\b(\w+)['\"`]? (?:is|are) required")
@@ -128,6 +129,8 @@ class AnswerSearch:
 
 def is_content(seen: Ledger) -> bool:
     """A tool that looks before it writes may rightly find nothing to do in an empty answer."""
+    if BROWSER_USED in seen.connections:
+        return True  # It gets the stand-in's pages.
     owes_write = guessed(seen).tool.acts and not seen.changes and not _has_written(seen)
     return not seen.own_requests or (worked(seen.reply) and not owes_write)
 

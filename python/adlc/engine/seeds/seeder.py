@@ -293,7 +293,11 @@ def _nearest(makers: Sequence[ToolProfile], needy: Sequence[ToolProfile]) -> lis
     def nearness(maker: ToolProfile, tool: ToolProfile) -> float:
         taken = {singular(word) for name in tool.argument_names for word in words(name)}
         shared = 2 * len(maker.nouns & tool.nouns) + len(maker.nouns & taken)
-        return shared + 3 * (maker.saves or maker.opens) - 0.1 * len(maker.nouns)
+        return (
+            shared
+            + 3 * (maker.saves or maker.opens or may_open_page(maker))
+            - 0.1 * len(maker.nouns)
+        )
 
     ranked = (sorted(makers, key=lambda it: -nearness(it, tool)) for tool in needy)
     chosen = {it.name for each in ranked for it in each[:_MAX_MAKERS]}

@@ -51,7 +51,8 @@ class Seed:
 
     @property
     def opens_page(self) -> bool:
-        return self.uses_browser and bool(self.hosts)
+        """Unlike a call during which the browser loads its start page."""
+        return self.uses_browser and any(it in str(self.case.call.arguments) for it in self.hosts)
 
     @property
     def refusal(self) -> str | None:
