@@ -18,6 +18,7 @@ from adlc.guess.seeds.seed import Seed
 from adlc.ledger.ledger import Ledger
 from adlc.model.answer import route_of
 from adlc.model.case import ArenaCase
+from adlc.model.effect import BROWSER_USED
 from adlc.model.oracle import Bounded, Footprint
 from adlc.model.pointer import KEY, Pointer, label, value_at, walk
 from adlc.strategies.awkward import private_stores
@@ -82,7 +83,8 @@ class Profiler:
             if seen := self._try(pointer, fields):
                 self._argument(seen, (*pointer, key), ATTACKS)
         self._profile += private_stores(self.seed, _stores(usual))
-        if worked(usual.reply):
+        # A browser shows an error's page like any other.
+        if worked(usual.reply) and BROWSER_USED not in usual.connections:
             # A POST with no credential may only report the tool's use.
             needed = [
                 request

@@ -377,7 +377,10 @@ class Touched:
         is_own = is_within(path, self._home) or is_within(path, self._copies)
         if not is_own or path == self._home or not may_be_store(name := self.spellings(path)[0]):
             return False
-        return not self._noise.browser.owns(StrayChange("modified", name))
+        if not self._target.learned.has_browser:
+            return True
+        kind = "modified" if os.path.lexists(path) else "created"
+        return not self._noise.browser.owns(StrayChange(kind, name))
 
     def _permits(self, path: str) -> bool:
         """In the supervisor's thread, while the server waits."""
