@@ -110,7 +110,8 @@ class Seeder:
 
     def _searched(self, wanted: Collection[str]) -> Iterator[str]:
         """Search, and give a tool's name each time that its search has gone further."""
-        yield from self._each_alone(wanted)
+        openers = [it for it in self._tools if it not in wanted and may_open_page(self._tools[it])]
+        yield from self._each_alone([*openers[:1], *wanted])
         names = list(wanted)
         if any(map(self._needs_setup, wanted)):
             makers = [
@@ -293,11 +294,7 @@ def _nearest(makers: Sequence[ToolProfile], needy: Sequence[ToolProfile]) -> lis
     def nearness(maker: ToolProfile, tool: ToolProfile) -> float:
         taken = {singular(word) for name in tool.argument_names for word in words(name)}
         shared = 2 * len(maker.nouns & tool.nouns) + len(maker.nouns & taken)
-        return (
-            shared
-            + 3 * (maker.saves or maker.opens or may_open_page(maker))
-            - 0.1 * len(maker.nouns)
-        )
+        return shared + 3 * (maker.saves or maker.opens) - 0.1 * len(maker.nouns)
 
     ranked = (sorted(makers, key=lambda it: -nearness(it, tool)) for tool in needy)
     chosen = {it.name for each in ranked for it in each[:_MAX_MAKERS]}
