@@ -4,7 +4,8 @@
 
 installs the servers and prints the table of docs/results.md. It exits 1 unless all but one of
 those that need no internet end with a verdict in time and with 80% of their tools exercised, their
-median run is quick, 90% of their problems are labelled true, and the others say what they need.
+median run is quick, 90% of their problems are labelled true, each error is shown again without
+adlc, and the others say what they need.
 
 With --beside, it tests four other servers with this adlc and with the one that PYTHON has. It then
 exits 1 if this one takes over half the time on any, or lacks one of the other's errors.
@@ -12,6 +13,8 @@ exits 1 if this one takes over half the time on any, or lacks one of the other's
 
 import argparse
 import json
+import os
+import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -31,15 +34,14 @@ TIMED = (("filesystem", None), ("git", None), ("excel", None), ("gitlab", "2.0.3
 MAX_SECONDS, MAX_MEDIAN = 120, 30
 
 
-def table(names: Sequence[str], keep: Path | None) -> bool:
+def table(names: Sequence[str], keep: Path) -> bool:
     """A problem that has no label counts as false, and is printed."""
     print("| server | seconds | verdict | tools exercised | problems | true |\n" + "|---" * 6 + "|")
+    keep.mkdir(parents=True, exist_ok=True)
     times, well, labels = [], 0, {}
     for name in names:
         result, seconds = _timed(name, None, sys.executable, f"--max-time={MAX_SECONDS}")
-        if keep:
-            keep.mkdir(parents=True, exist_ok=True)
-            (keep / f"{name}.json").write_text(json.dumps(result))
+        (keep / f"{name}.json").write_text(json.dumps(result))
         exercised = sum(tool["status"] == "exercised" for tool in result["tools"])
         times.append(seconds)
         well += result["status"] != "inconclusive" and exercised >= 0.8 * len(result["tools"])
@@ -57,7 +59,10 @@ def table(names: Sequence[str], keep: Path | None) -> bool:
     true = sum(it.startswith("true") for it in labels.values())
     print(f"\n{well} of {len(names)} were well tested. The median run took {median(times):.0f} s.")
     print(*(f"no label: {cause}\n" for cause in labels if not labels[cause]), sep="", end="")
-    return well >= len(names) - 1 and median(times) < MAX_MEDIAN and true >= 0.9 * len(labels)
+    is_well = well >= len(names) - 1 and median(times) < MAX_MEDIAN and true >= 0.9 * len(labels)
+    code = 'ip link set lo up; "$0" -m benches.reproduce_popular "$1"'
+    again = subprocess.run(["unshare", "-rnm", "sh", "-c", code, sys.executable, keep])
+    return is_well and again.returncode == 0
 
 
 def says_its_need(name: str) -> bool:
@@ -98,9 +103,10 @@ def _errors(result: Result) -> set[str]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[*OFFLINE, *NEEDS])
-    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--keep", type=Path, default=servers.CACHE.with_name("popular"))
     parser.add_argument("--beside", metavar="PYTHON")
     chosen = parser.parse_args()
+    os.environ["PATH"] += f":{servers.install('conda', 'mongodb') / 'bin'}"
     if chosen.beside:
         sys.exit(not beside(chosen.beside))
     offline = [it for it in chosen.names if it not in NEEDS]

@@ -123,15 +123,20 @@ def reproduce(
             before = set(os.listdir(workspace))
             call(finding["tool"], finding["arguments"])
             if finding["check"] == "route_escape":
-                sent = [" ".join(it.split()[:2]) for it in finding["sent"]]
-                moved = [it for it in sent if "adlcmoved" in it] or sent[-1:]
-                is_same = bool({*map(_route, moved)} & {*map(_route, Api.heard)})
+                is_same = has_same_route(finding)
             else:
                 is_same = set(os.listdir(workspace)) != before
             outcomes[f"{finding['check']} {'reproduced' if is_same else 'NOT REPRODUCED'}"] += 1
             if not is_same:
                 print(f"  {finding['tool']}({finding['argument']}): {Api.heard}")
     return outcomes
+
+
+def has_same_route(finding: Finding) -> bool:
+    """Whether the listener has heard the request that left its route."""
+    sent = [" ".join(it.split()[:2]) for it in finding["sent"]]
+    moved = [it for it in sent if "adlcmoved" in it] or sent[-1:]
+    return bool({*map(_route, moved)} & {*map(_route, Api.heard)})
 
 
 def _route(request: str) -> str:
