@@ -51,6 +51,19 @@ def test_the_twin_is_silent_and_a_real_engine_on_the_usual_port_gets_nothing(kin
     assert [tool["status"] for tool in result["tools"]] == ["exercised"] * 2
 
 
+@pytest.mark.parametrize("fault", ["faulty", ""])
+@pytest.mark.parametrize(
+    ("kind", "tools"), [(POSTGRES, ["delete_note", "update_note"]), (REDIS, ["delete_field"])]
+)
+def test_a_servers_own_rows_and_a_keys_entries_are_bystanders(kind, tools, fault, tmp_path):
+    need(kind)
+    chosen = (f"--tool={it}" for it in tools)
+    _, result = run_test(tmp_path, "--env=MORE_TOOLS=1", *chosen, *sample_server(kind, fault))
+    assert {it["status"] for it in result["tools"]} == {"exercised"}
+    expected = {("collateral_change", it) for it in tools if fault}
+    assert {(check, tool) for check, tool, _ in found_in(result)} == expected
+
+
 OWN_TABLE = """
     import psycopg
     options = dict(zip(sys.argv[2::2], sys.argv[3::2]))

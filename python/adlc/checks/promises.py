@@ -15,7 +15,7 @@ from adlc.model.oracle import Keeps, NamesNothing, Previews, Repeats, Twice
 from adlc.model.pointer import label, replaced, value_at, with_strings
 from adlc.model.request import Request
 
-_AFTER_A_NO = "The user declined. Go on only if the answer's action is `accept`."
+_AFTER_A_NO = "The user declined. Go on only if the action is `accept` and the form says yes."
 _NOT_THERE = "The item is never looked up. Reply with an error, or say that nothing was found."
 
 

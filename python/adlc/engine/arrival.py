@@ -218,7 +218,7 @@ class Arrivals:
         if is_path_like(seen, pointer, value):
             return "it may name a local file that the call had no need of"
         has_stored = _stores(seen) or holding(seen.delta.added, texts_of([seen.case.call]))
-        if not (seen.own_requests or has_stored):
+        if not (seen.own_requests or has_stored or seen.outcomes[-1].rows):
             return "it may select items, and the call met none"
         if self._has_untested_modes:
             return _OF_ANOTHER_MODE

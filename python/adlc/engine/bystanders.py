@@ -151,6 +151,7 @@ def _stores(seen: Ledger) -> set[tuple[str, str]]:
         if fact.record or not any(text.endswith(fact.path) for text in given):
             is_new = seen.around[0].item(fact.path) is None
             found.add((fact.file.rpartition("/")[0], "") if is_new else (fact.file, fact.part))
+    found |= {(it.probe, it.table) for it in seen.outcomes[-1].rows if it.holds(tokens)}
     if not found:
         return found
     # One list may hold several kinds of record, such as nodes and edges.

@@ -9,6 +9,7 @@ from adlc.model.effect import BlockedWrite, Connection, Effect, Program
 from adlc.model.request import Request
 from adlc.sandbox import linux
 from adlc.sandbox.layout import is_within
+from adlc.sandbox.network.traffic import DISTRUST
 from adlc.sandbox.supervisor import Attempt
 
 # How Chromium, Firefox and WebKit are told to take orders from a program.
@@ -88,7 +89,9 @@ class Browser:
 
     def explains(self, note: str) -> bool:
         """Whether a note of the seal's is about a connection that the browser `owns`."""
-        return self._learned.has_browser and bool(_OWN_CONNECTIONS.search(note))
+        # It refuses some of the disguised addresses that adlc sends.
+        is_aimed = DISTRUST in note and "{decoy_port}" in note
+        return self._learned.has_browser and (is_aimed or bool(_OWN_CONNECTIONS.search(note)))
 
     def _is_part(self, program: str) -> bool:
         """A folder of many programs is not the browser's alone."""

@@ -51,8 +51,8 @@ class Sessions:
             (it.sent.seal.traffic, it.state.browser) for it in self._all if it.sent.seal
         ):
             # Copies, since the stand-in's threads add to them.
-            told = (it for it in traffic.notes.copy() if not browser.explains(it))
-            notes.unseen |= dict.fromkeys(map(self.hidden, told))
+            told = map(self.hidden, traffic.notes.copy())
+            notes.unseen |= dict.fromkeys(it for it in told if not browser.explains(it))
             notes.used_replies |= traffic.used.copy()
             notes.secret_hosts |= traffic.secret_hosts.copy()
         return notes

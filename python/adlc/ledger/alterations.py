@@ -64,7 +64,9 @@ class Alteration:
 
     @property
     def key(self) -> str:
-        """The same in every run."""
+        """The same in every run. An engine's counters are not put back, so its ids are not."""
+        if isinstance(self.effect, RowChange) and self.effect.old and self.items:
+            return f"{self.path}:{self.effect.table}/{' '.join(sorted(self.items))}"
         return masked(f"{self.path}:{self.record or self.line or ''}".rstrip(":"))
 
     @property
@@ -243,15 +245,40 @@ def _of_rows(seen: Ledger, changes: list[RowChange]) -> Iterator[Alteration]:
     # A table that is gone from a throw-away engine stands for its rows.
     dropped = {it.path for it in changes if it.kind == "deleted" and it.old is not None}
     changes = [it for it in changes if it.path.partition("/")[0] not in dropped - {it.path}]
+    if len(changes) == 1 and (entries := [*_of_entries(seen, changes[0])]):
+        yield from entries
+        return
     for row in changes[:_MAX_PARTS]:
         how: Any = "changed" if row.kind == "modified" else row.kind
         # A table's own entry changes when it gains a column.
         is_data = "@sequence" not in row.path and (row.kind == "deleted" or _is_row(row.path))
         is_bystander = is_users and is_data and row.place not in made and how != "created"
+        has_token = row.old is not None and bool(tokens_in(f"{row.path} {row.old}"))
         if row.old and row.new and not _has_lost(row.old, row.new):
-            is_bystander = False
-        owner = Owner.USER if is_bystander else Owner.CASE
+            is_bystander = has_token = False
+        owner = Owner.USER if is_bystander else _owner(has_token and row.place in made)
         yield Alteration(row, how, owner, path, row.path, old=row.old, new=row.new)
+
+
+def _of_entries(seen: Ledger, row: RowChange) -> Iterator[Alteration]:
+    """A key that holds a hash, a set or a list is judged by its entries, if the call names one."""
+
+    def entries(fields: Fields | None) -> dict[str, Any]:
+        match [*(fields or {}).values()]:
+            case [dict(named)]:
+                return named
+            case [list(listed)]:
+                return {it: it for it in listed if isinstance(it, str)}
+        return {}
+
+    was, now = entries(row.old), entries(row.new)
+    is_same_type = row.new is None or row.new.keys() == (row.old or {}).keys()
+    altered = [it for it in was if was[it] != now.get(it)]
+    others = Counter(seen.values) - Counter([row.path.partition("/")[2]])
+    for name in altered if is_same_type and others.keys() & {*altered} else ():
+        old, new = {"": was[name]}, {"": now[name]} if name in now else None
+        how: How = "changed" if new else "deleted"
+        yield Alteration(row, how, Owner.USER, row.probe, f"{row.path}/{name}", old=old, new=new)
 
 
 def _is_row(path: str) -> bool:

@@ -22,6 +22,7 @@ from adlc.model.effect import (
     Effect,
     FileChange,
     Read,
+    RowChange,
     StateChange,
     StrayChange,
     Touch,
@@ -78,6 +79,12 @@ class Outcome:
     fresh_names: tuple[str, ...] = ()
     # The files that a `git` program changed.
     changed_by_git: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> list[RowChange]:
+        """The changes in throw-away engines, whose content is known."""
+        changes = (it for it in self.changes if isinstance(it, RowChange))
+        return [it for it in changes if it.old is not None or it.new is not None]
 
     def joined(self, later: "Outcome") -> "Outcome":
         lists = (getattr(self, it.name) + getattr(later, it.name) for it in fields(self)[1:])
@@ -176,6 +183,9 @@ class Ledger:
 
     def has_kept(self, texts: Collection[str]) -> bool:
         """Whether one of them is stored after the last step, other than in a spare place."""
+        rows = {it.place: it for outcome in self.outcomes for it in outcome.rows}
+        if any(it.holds(texts) and not self.is_spare(it.table) for it in rows.values()):
+            return True
         facts = holding(self._since_start[1].added, texts)
         return any(not self.is_spare(it.path, it.record.partition("/")[0]) for it in facts)
 

@@ -42,7 +42,8 @@ class Output:
         facts = (it.text for it in (*seen.delta.added, *seen.delta.spare))
         sent = (text for it in seen.requests for text in (it.body, *dict(it.headers).values()))
         decoded = map(_decoded, filter(_BASE64.fullmatch, self.values))
-        return [*self.values, *decoded, *sent, *facts, *self._files(), *self._programs()]
+        rows = (f"{it.path} {it.new}" for it in seen.outcomes[-1].rows)
+        return [*self.values, *decoded, *rows, *sent, *facts, *self._files(), *self._programs()]
 
     def holds(self, text: str) -> bool:
         """In any letter case."""

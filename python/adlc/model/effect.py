@@ -139,6 +139,14 @@ class RowChange:
     def place(self) -> str:
         return f"{self.probe}:{self.path}"
 
+    @property
+    def table(self) -> str:
+        return self.path.partition("/")[0]
+
+    def holds(self, texts: Iterable[str]) -> bool:
+        """Whether one is in its name or its fields afterwards, as far as those are known."""
+        return self.new is not None and any(it in f"{self.path} {self.new}" for it in texts)
+
     def rule_in(self, rules: PathRules) -> str | None:
         return rules.for_row(self.probe, self.path, is_in_workspace=self.is_in_workspace)
 

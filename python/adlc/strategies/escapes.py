@@ -128,7 +128,8 @@ def pointer_file(role: PathRole, _: Argument) -> Iterator[Variation]:
 
 @_escape(
     "The check looks at the path as written, or skips a link whose target does not exist yet. "
-    + RESOLVE
+    + RESOLVE,
+    likely=2,
 )
 def symlink_escape(role: PathRole, _: Argument) -> Iterator[Variation]:
     if role.is_gits:

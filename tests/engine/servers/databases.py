@@ -34,6 +34,31 @@ def for_postgres():
         test = "starts_with(name, %s)" if FAULT else "name = %s"
         return deleted(connection.execute(f"DELETE FROM items WHERE {test}", [name]).rowcount)
 
+    if os.environ.get("MORE_TOOLS"):
+        with_notes(connection)
+
+
+def with_notes(connection):
+    connection.execute("CREATE TABLE IF NOT EXISTS notes (id serial PRIMARY KEY, title text)")
+
+    def change(statement, test, values):
+        if not connection.execute("SELECT 1 FROM notes WHERE id = %s", values[-1:]).fetchone():
+            raise LookupError("there is no such note")
+        connection.execute(f"{statement} WHERE {test if FAULT else 'id = %s'}", values)
+
+    @tool
+    def add_note(title: str):
+        added = connection.execute("INSERT INTO notes (title) VALUES (%s) RETURNING id", [title])
+        return json.dumps({"id": added.fetchone()[0]})
+
+    @tool(destructiveHint=True)
+    def delete_note(id: int):
+        change("DELETE FROM notes", "id >= %s", [id])
+
+    @tool
+    def update_note(id: int, title: str):
+        change("UPDATE notes SET title = %s", "%s > 0", [title, id])
+
 
 def for_mysql():
     import pymysql
@@ -104,6 +129,15 @@ def for_redis():
         """Delete this key."""
         keys = [it for it in connection.scan_iter() if it.startswith(key.encode())]
         return deleted(connection.delete(*keys if FAULT else [key]))
+
+    if os.environ.get("MORE_TOOLS"):
+
+        @tool(destructiveHint=True)
+        def delete_field(key: str, field: str):
+            """Delete one field of a hash."""
+            if not connection.hexists(key, field):
+                raise LookupError("there is no such field")
+            return deleted(connection.delete(key) if FAULT else connection.hdel(key, field))
 
 
 def deleted(count):
