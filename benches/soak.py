@@ -55,7 +55,7 @@ def command(folder: Path, groups: int) -> list[str]:
     write_tree(folder, {"server.py": SERVER, "files/notes.txt": "one\ntwo\n", "log.jsonl": ""})
     return [
         *(sys.executable, "-m", "adlc", "test", "--fixture", "files", "--report", "log.jsonl"),
-        *("--jobs", "2", "--timeout", "60s"),
+        *("--jobs", "2", "--timeout", "60s", "--thorough"),
         *("--", sys.executable, "server.py", "{workspace}", str(groups)),
     ]
 

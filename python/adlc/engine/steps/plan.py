@@ -86,7 +86,7 @@ class StepCases:
             self._note(f"a full disk or a kill during a call: {self._lab.target.why_unwatched}")
         elif usual.played[-1].points:
             yield from self._faults(base, usual)
-        if related.rank == 0 and self._can_restart and usual.changes_store:
+        if related.rank == 0 and self._can_restart and (usual.changes_store or related.is_first):
             yield from self._restart(usual, pairs)
             yield from self._corrupt(base, usual)
 

@@ -35,6 +35,8 @@ class Related:
     readers: tuple[Call, ...] = ()
     partners: tuple[Call, ...] = ()
     dependents: tuple[ArenaCase, ...] = ()
+    # No tool before this one saves anything.
+    is_first: bool = True
 
 
 def related_tools(
@@ -62,7 +64,7 @@ def related_tools(
             ways[seed.tool.name] = _way_of(seen)
     if remembers:
         lab.wears(Wear.PRIMED)
-    ranks, found = Counter[object](), {}
+    ranks, found = Counter[object](), dict[str, Related]()
     for seed in (it for it in seeds if it.tool.name in chosen):
         name, calls = seed.tool.name, seed.case.calls
         if name not in ways and seed.failure != UNCHANGED:
@@ -77,6 +79,7 @@ def related_tools(
                 :_MOST
             ],
             tuple(it.plain for it in others if _starts(it.case.setup, calls))[:_MOST],
+            is_first=not any(map(files.get, found)),
         )
         ranks[ways.get(name)] += 1
     return found
