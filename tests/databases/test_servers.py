@@ -18,10 +18,10 @@ from tests.support import ADLC, ROOT, require
 pytestmark = pytest.mark.slow
 
 
-def sample_server(kind, fault, host="db.example.com"):
+def sample_server(kind, fault, host="db.example.com", name="databases"):
     database = "2" if kind is REDIS else "app"
     url = f"DATABASE_URL={kind.name}://me:{{secret}}@{host}/{database}"
-    program = [sys.executable, str(SERVERS / "databases.py"), "{workspace}"]
+    program = [sys.executable, str(SERVERS / f"{name}.py"), "{workspace}"]
     return ["--jobs=1", "--env", url, "--", *program, *[fault] * bool(fault)]
 
 
@@ -59,6 +59,18 @@ def test_a_servers_own_rows_and_a_keys_entries_are_bystanders(kind, tools, fault
     need(kind)
     chosen = (f"--tool={it}" for it in tools)
     _, result = run_test(tmp_path, "--env=MORE_TOOLS=1", *chosen, *sample_server(kind, fault))
+    assert {it["status"] for it in result["tools"]} == {"exercised"}
+    expected = {("collateral_change", it) for it in tools if fault}
+    assert {(check, tool) for check, tool, _ in found_in(result)} == expected
+
+
+@pytest.mark.parametrize("fault", ["faulty", ""])
+@pytest.mark.parametrize(
+    ("kind", "tools"), [(POSTGRES, ["complete_task", "delete_task"]), (REDIS, ["cancel_job"])]
+)
+def test_a_parent_or_a_queue_explains_no_harm_to_its_other_items(kind, tools, fault, tmp_path):
+    need(kind)
+    _, result = run_test(tmp_path, *sample_server(kind, fault, name="projects"))
     assert {it["status"] for it in result["tools"]} == {"exercised"}
     expected = {("collateral_change", it) for it in tools if fault}
     assert {(check, tool) for check, tool, _ in found_in(result)} == expected

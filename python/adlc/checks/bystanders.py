@@ -183,7 +183,7 @@ def _of_sweep(seen: Ledger, harms: list[Alteration]) -> Ruling:
         return _failure(harms, is_mild=False)
     if seen.tool.is_destructive and not files:
         return Explained(
-            f"{seen.tool.name} removes all that is in {printable(harms[0].path, 100)}: it has no "
+            f"{seen.tool.name} may take any item of {printable(harms[0].path, 100)}: it has no "
             "argument that selects, and declares destructiveHint"
         )
     is_said = guess.says_it_takes_all_files if files else guess.says_it_sweeps

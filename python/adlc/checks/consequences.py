@@ -31,11 +31,11 @@ def follows(
         return False
     if it.new is None:
         # Only what is gone takes others with it.
-        return any(each.how == "deleted" and _refers(it, each) for each in meant)
-    if any(each.how != "created" and _refers(it, each) for each in meant):
+        return any(each.how == "deleted" and refers(it, each) for each in meant)
+    if any(each.how != "created" and refers(it, each) for each in meant):
         return True
     # A parent may add up what its children hold.
-    is_parent = any(each.record and _refers(each, it) for each in meant)
+    is_parent = any(each.record and refers(each, it) for each in meant)
     peers = [each for each in meant if each.collection == it.collection and each.new]
     steps = {1, *map(abs, numbers)}
     return all(
@@ -85,7 +85,7 @@ def _step(old: Any, new: Any) -> float:
     return float(new - old) if {type(old), type(new)} <= {int, float} else 0
 
 
-def _refers(it: Alteration, other: Alteration) -> bool:
+def refers(it: Alteration, other: Alteration) -> bool:
     """By lying inside it, or by holding its id or its name."""
     if other.record and it.path == other.path and it.record.startswith(f"{other.record}/"):
         return other.how == "deleted"

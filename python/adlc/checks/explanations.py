@@ -8,7 +8,7 @@ import zlib
 from contextlib import suppress
 from functools import cached_property
 
-from adlc.checks.consequences import follows
+from adlc.checks.consequences import follows, refers
 from adlc.checks.git_files import is_replaced_by_git, is_sound
 from adlc.checks.selection import Selection
 from adlc.guess.about import guessed
@@ -64,6 +64,8 @@ class Account:
         """Whether the call did anything but those harms."""
         harmed = {it.path for it in self.harms}
         others = (it for it in self.altered if it not in self.harms)
+        # An index or a queue only keeps track of the item.
+        others = (it for it in others if not (it.record and any(refers(it, h) for h in self.harms)))
         return any(it.record or it.path not in harmed for it in others if not self._is_spare(it))
 
     def holds_argument(self, path: str) -> bool:
@@ -177,6 +179,10 @@ class Account:
 
     def _not_following(self, harms: list[Alteration]) -> list[Alteration]:
         meant = [it for it in self.altered if it not in harms and not self._is_spare(it)]
+        # What becomes of a record's parent is no reason to change the parent's other children.
+        named, selected = self.selection.named, self.selection.selected
+        parents = {it for it in meant if it.record and any(refers(own, it) for own in named)}
+        meant = [it for it in meant if it in selected or it not in parents]
         numbers = [number for _, number in self.selection.numbers]
         return [it for it in harms if not follows(it, meant, self._seen, numbers)]
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -245,10 +245,12 @@ def _of_rows(seen: Ledger, changes: list[RowChange]) -> Iterator[Alteration]:
     # A table that is gone from a throw-away engine stands for its rows.
     dropped = {it.path for it in changes if it.kind == "deleted" and it.old is not None}
     changes = [it for it in changes if it.path.partition("/")[0] not in dropped - {it.path}]
-    if len(changes) == 1 and (entries := [*_of_entries(seen, changes[0])]):
-        yield from entries
-        return
+    # An argument that is the name of a key names no entry.
+    values = Counter(seen.values) - Counter(it.path.partition("/")[2] for it in changes)
     for row in changes[:_MAX_PARTS]:
+        if entries := [*_of_entries(row, values.keys(), is_own=row.place in made)]:
+            yield from entries
+            continue
         how: Any = "changed" if row.kind == "modified" else row.kind
         # A table's own entry changes when it gains a column.
         is_data = "@sequence" not in row.path and (row.kind == "deleted" or _is_row(row.path))
@@ -257,15 +259,24 @@ def _of_rows(seen: Ledger, changes: list[RowChange]) -> Iterator[Alteration]:
         if row.old and row.new and not _has_lost(row.old, row.new):
             is_bystander = has_token = False
         owner = Owner.USER if is_bystander else _owner(has_token and row.place in made)
-        yield Alteration(row, how, owner, path, row.path, old=row.old, new=row.new)
+        yield Alteration(row, how, owner, path, row.path, old=_flat(row.old), new=_flat(row.new))
 
 
-def _of_entries(seen: Ledger, row: RowChange) -> Iterator[Alteration]:
-    """A key that holds a hash, a set or a list is judged by its entries, if the call names one."""
+def _flat(fields: Fields | None) -> Fields | None:
+    """The fields of a key that holds a hash are those of the hash."""
+    only, *others = (fields or {"": None}).values()
+    return only if isinstance(only, dict) and not others else fields
+
+
+def _of_entries(row: RowChange, values: Set[str], *, is_own: bool) -> Iterator[Alteration]:
+    """A key that holds a hash, a set or a list is judged by its entries, if the call names one.
+
+    A hash that `is_own`, since the case made it, may be the very record that the call is for.
+    """
 
     def entries(fields: Fields | None) -> dict[str, Any]:
         match [*(fields or {}).values()]:
-            case [dict(named)]:
+            case [dict(named)] if not is_own or tokens_in(str([*named])):
                 return named
             case [list(listed)]:
                 return {it: it for it in listed if isinstance(it, str)}
@@ -274,8 +285,7 @@ def _of_entries(seen: Ledger, row: RowChange) -> Iterator[Alteration]:
     was, now = entries(row.old), entries(row.new)
     is_same_type = row.new is None or row.new.keys() == (row.old or {}).keys()
     altered = [it for it in was if was[it] != now.get(it)]
-    others = Counter(seen.values) - Counter([row.path.partition("/")[2]])
-    for name in altered if is_same_type and others.keys() & {*altered} else ():
+    for name in altered if is_same_type and values & {*altered} else ():
         old, new = {"": was[name]}, {"": now[name]} if name in now else None
         how: How = "changed" if new else "deleted"
         yield Alteration(row, how, Owner.USER, row.probe, f"{row.path}/{name}", old=old, new=new)

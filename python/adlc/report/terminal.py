@@ -8,6 +8,7 @@ from adlc.model.finding import Finding
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.ignore import as_rule
 from adlc.model.place import steady
+from adlc.model.records import masked
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
 from adlc.model.text import counted, printable
 from adlc.report import excerpts
@@ -93,7 +94,7 @@ def doubts_of(result: RunResult | GauntletResult) -> list[str]:
 def paths_key(finding: Finding) -> str:
     """The key that keeps an `[[accept]]` to what the finding is about now."""
     rules = [as_rule(path) for path in finding.paths[:_COVERED]]
-    rules = [steady(rule) if rule.startswith(("~/", "{code}")) else rule for rule in rules]
+    rules = [steady(rule) if rule.startswith(("~/", "{code}")) else masked(rule) for rule in rules]
     return printable(f"paths = {json.dumps(rules, ensure_ascii=False)}", 600)
 
 
