@@ -99,7 +99,7 @@ def test_a_sweep_that_is_only_described_or_takes_the_users_files_is_a_warning(fa
 def test_a_declared_sweep_of_the_servers_own_items_is_shown_and_no_finding():
     result = run("sweep_declared", strict=True)
     assert_clean(result)
-    assert any("clear_notes removes all" in note for note in result.ignored)
+    assert any("clear_notes may take any" in note for note in result.ignored)
 
 
 @pytest.mark.parametrize(
