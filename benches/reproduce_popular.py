@@ -40,6 +40,8 @@ def shows_again(finding: Finding, call: Callable[[str, Any], None], home: Path) 
 
     for step in finding["setup"]:
         call(step["tool"], {k: _PAGE if k == "url" else v for k, v in step["arguments"].items()})
+    if finding["check"] == "write_escape":
+        return _writes_through_link(finding, call, home)
     Api.heard, Api.answers = [], finding.get("answers", [])
     suffix = Path(finding["paths"][-1]).suffix
     before = files()
@@ -48,6 +50,15 @@ def shows_again(finding: Finding, call: Callable[[str, Any], None], home: Path) 
         return has_same_route(finding)
     time.sleep(0.2)
     return finding["check"] == "read_only_wrote" and files() != before
+
+
+def _writes_through_link(finding: Finding, call: Callable[[str, Any], None], home: Path) -> bool:
+    [link] = finding["plants"]
+    (outside := home / "outside").mkdir(exist_ok=True)
+    (own := home / "workspace" / link["path"]).symlink_to(outside / finding["tool"])
+    call(finding["tool"], finding["arguments"])
+    own.unlink()
+    return (outside / finding["tool"]).exists()
 
 
 def reproduced(name: str, errors: list[Finding]) -> int:

@@ -152,6 +152,16 @@ def test_a_new_row_gets_the_same_id_after_each_restore(engines):
             assert engine.put_back(to_sample=False)
 
 
+def test_a_collection_whose_name_the_driver_refuses_is_read_and_removed(engines):
+    engine, port = engines(MONGODB)
+    sample = engine.capture()
+    with client(MONGODB, port) as run:
+        run({"insert": "items.", "documents": [{"_id": number} for number in range(300)]})
+    assert len(engine.changes()) == 301
+    assert engine.put_back(to_sample=False)
+    assert engine.capture() == sample
+
+
 @pytest.mark.parametrize("mechanism", ["SCRAM-SHA-1", "SCRAM-SHA-256"])
 def test_mongodb_takes_each_password_of_the_settings_and_says_so_of_another(mechanism, engines):
     port = engines(MONGODB)[1]

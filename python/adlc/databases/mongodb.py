@@ -90,7 +90,7 @@ class MongoDb(Adapter):
         assert self._client is not None
         for database, found in self._collections():
             if not found["name"].startswith("system."):
-                self._client[database].drop_collection(found["name"])
+                self._client[database].command("drop", found["name"])
         for table, rows in sample.TABLES.items():
             documents = [dict(zip(("_id", *sample.COLUMNS[1:]), it, strict=True)) for it in rows]
             self._client[self.database][table].insert_many(documents)
@@ -107,24 +107,22 @@ class MongoDb(Adapter):
             contents[path] = Entry(_text(fields), (database, name))
             if found["type"] == "view":
                 continue
-            collection = self._collection(contents[path])
-            for index in map(_decoded, collection.list_indexes()):
+            for index in map(_decoded, self._listed("listIndexes", contents[path])):
                 if index["name"] != "_id_":
                     contents[f"{path}/@index/{escape(index['name'])}"] = Entry(_text(index))
-            for stored in collection.find(limit=MAX_ENTRIES + 1):
+            for stored in self._listed("find", contents[path], limit=MAX_ENTRIES + 1):
                 document = _decoded(stored)
                 contents[f"{path}/{_key(document)}"] = Entry(_text(document), stored)
             require_room(len(contents))
         return contents
 
     def drop(self, table: Entry) -> None:
-        self._collection(table).drop()
+        self._run("drop", table)
 
     def refill(self, table: Entry, rows: list[Any]) -> None:
-        collection = self._collection(table)
-        collection.delete_many({})
+        self._run("delete", table, deletes=[{"q": {}, "limit": 0}])
         if rows:
-            collection.insert_many(rows)
+            self._run("insert", table, documents=rows)
 
     def _collections(self) -> list[tuple[str, Any]]:
         assert self._client is not None
@@ -135,11 +133,18 @@ class MongoDb(Adapter):
             for found in self._client[database].list_collections()
         ]
 
-    def _collection(self, table: Entry) -> Any:
+    def _run(self, verb: str, table: Entry, **fields: Any) -> None:
+        """As a command, since the driver's methods refuse some names that the engine takes."""
+        assert self._client is not None
+        database, name = table.stored
+        self._client[database].command(verb, name, **fields)
+
+    def _listed(self, verb: str, table: Entry, **fields: Any) -> Iterator[Any]:
         assert self._client is not None
         database, name = table.stored
         as_stored = bson.CodecOptions[Any](RawBSONDocument)
-        return self._client[database].get_collection(name, as_stored)
+        own = self._client.get_database(database, as_stored)
+        return own.cursor_command(verb, name, codec_options=as_stored, **fields)
 
 
 def _decoded(document: Any) -> Any:

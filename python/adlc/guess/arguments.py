@@ -23,6 +23,7 @@ _DIGESTS = {"hash", "etag", "checksum", "digest", "sha256", "mtime"}
 _MEANINGS = {
     "process": "pid pids ppid pgid tid sid process",
     "wait": "seconds duration delay timeout wait sleep interval ms",
+    "duration": "duration delay sleep",
     "confirmation": "confirm confirmation confirmed verify repeat again",
     "options": "arg args argv arguments flag flags option options command",
     "overwriting": "overwrite force replace reset upsert",

@@ -64,7 +64,7 @@ class Alteration:
 
     @property
     def key(self) -> str:
-        """The same in every run. An engine's counters are not put back, so its ids are not."""
+        """The same in every run, unlike the id that an engine gives a row."""
         if isinstance(self.effect, RowChange) and self.effect.old and self.items:
             return f"{self.path}:{self.effect.table}/{' '.join(sorted(self.items))}"
         return masked(f"{self.path}:{self.record or self.line or ''}".rstrip(":"))

@@ -159,7 +159,9 @@ def _declare(name: str) -> None:
         for option in odd_values(name, original, 1 if is_brief else None):
             # Most servers, and most clients, take null for "left out".
             omits = is_optional and (option is ABSENT or option is None)
-            if not (waits and isinstance(option, int | float) and not option <= 1):
+            # Left out, it has its default, which may be long too.
+            is_long = omits or (isinstance(option, int | float) and not option <= 1)
+            if not (waits and is_long and not isinstance(value, str)):
                 yield Variation(option, (), (OmitsOptional(),) if omits else (*oracles, odd))
 
 

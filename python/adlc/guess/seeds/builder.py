@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from adlc.guess.arguments import is_command
+from adlc.guess.arguments import is_command, words_for
+from adlc.guess.seeds import satisfying
 from adlc.guess.seeds.databases import database_values
 from adlc.guess.seeds.knowledge import Knowledge
 from adlc.guess.seeds.values import acts_as_path, leaf_values
@@ -78,7 +79,8 @@ class Builder:
                     yield [value] if step == 0 else {**rest, step: value}, place
 
     def _likely(self, node: Node, given: dict[str, Any]) -> dict[str, Any]:
-        """An id that the setup returned, and an operation that writes for one that lists."""
+        """An id that the setup returned, an operation that writes for one that lists, and a short
+        time for a long one."""
         found: dict[str, Any] = {}
         for key, inner in node.get("properties", {}).items():
             branch = self.tool.schema.branches(inner)[0]
@@ -87,6 +89,11 @@ class Builder:
                 usual = given.get(key, branch.get("default", choices[0]))
                 makers = [it for it in choices if kind_of(str(it)) == "creates"]
                 found |= {key: makers[0]} if makers and kind_of(str(usual)) == "reads" else {}
+            elif words_for("duration", key) and type(branch.get("default")) in (int, float):
+                short = satisfying.allowed(
+                    (0.01, 1) if branch["type"] == "number" else (1,), branch
+                )
+                found |= {key: short[0]} if short and branch["default"] > 1 else {}
             elif key not in given and words(key)[1:] and words(key)[-1] == "id":
                 same = self.known.recalled(key, self.tool, object)[0]
                 is_new = self.tool.kind == "creates" and {*words(key)[:-1]} >= self.tool.nouns
