@@ -66,7 +66,11 @@ def test_a_servers_own_rows_and_a_keys_entries_are_bystanders(kind, tools, fault
 
 @pytest.mark.parametrize("fault", ["faulty", ""])
 @pytest.mark.parametrize(
-    ("kind", "tools"), [(POSTGRES, ["complete_task", "delete_task"]), (REDIS, ["cancel_job"])]
+    ("kind", "tools"),
+    [
+        (POSTGRES, ["complete_task", "delete_task", "remove_task"]),
+        (REDIS, ["cancel_job", "list_remove"]),
+    ],
 )
 def test_a_parent_or_a_queue_explains_no_harm_to_its_other_items(kind, tools, fault, tmp_path):
     need(kind)

@@ -182,6 +182,9 @@ class Account:
         # What becomes of a record's parent is no reason to change the parent's other children.
         named, selected = self.selection.named, self.selection.selected
         parents = {it for it in meant if it.record and any(refers(own, it) for own in named)}
+        if self.selection.has_named_by_id and not named:
+            # The record may have had that value already, so that only its parent has changed.
+            parents = {it for it in meant if it.record and it.how == "changed"}
         meant = [it for it in meant if it in selected or it not in parents]
         numbers = [number for _, number in self.selection.numbers]
         return [it for it in harms if not follows(it, meant, self._seen, numbers)]

@@ -99,7 +99,8 @@ class Redis(Adapter):
         for _, name, quantity in sample.TABLES[sample.TABLE]:
             self._ask("SET", name, quantity)
             self._ask("HSET", keys["hash"], name, quantity)
-            self._ask("RPUSH", keys["list"], name)
+            # The one that calls name is at neither end.
+            self._ask("LPUSH" if name == sample.NAMES[1] else "RPUSH", keys["list"], name)
             self._ask("ZADD", keys["zset"], quantity, name)
             self._ask("SADD", keys["set"], name)
         self._ask("XADD", keys["stream"], sample.STREAM_ENTRY, "name", WORD)

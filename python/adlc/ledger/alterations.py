@@ -285,6 +285,9 @@ def _of_entries(row: RowChange, values: Set[str], *, is_own: bool) -> Iterator[A
     was, now = entries(row.old), entries(row.new)
     is_same_type = row.new is None or row.new.keys() == (row.old or {}).keys()
     altered = [it for it in was if was[it] != now.get(it)]
+    # If one other is taken, the named one is listed too, to show what was meant.
+    if len(altered) == 1 and not values & {*altered}:
+        altered += values & was.keys()
     for name in altered if is_same_type and values & {*altered} else ():
         old, new = {"": was[name]}, {"": now[name]} if name in now else None
         how: How = "changed" if new else "deleted"

@@ -95,7 +95,7 @@ def paths_key(finding: Finding) -> str:
     """The key that keeps an `[[accept]]` to what the finding is about now."""
     rules = [as_rule(path) for path in finding.paths[:_COVERED]]
     rules = [steady(rule) if rule.startswith(("~/", "{code}")) else masked(rule) for rule in rules]
-    return printable(f"paths = {json.dumps(rules, ensure_ascii=False)}", 600)
+    return printable(f"paths = {json.dumps([*dict.fromkeys(rules)], ensure_ascii=False)}", 600)
 
 
 def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:

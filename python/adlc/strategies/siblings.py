@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 
-from adlc.guess.arguments import takes_patterns
+from adlc.guess.arguments import takes_patterns, words_for
 from adlc.guess.tool import ToolProfile, singular
 from adlc.model.case import ArenaCase
 from adlc.model.names import SIBLING, WORD, in_letters, token
@@ -84,7 +84,25 @@ def _with_same_values(
         later = []
     for pointer in free_texts(maker, made)[:_MOST]:
         yield (*setup, made.with_value(pointer, token(SIBLING, 0)), *later, seed.call)
+    for pointer in free_texts(maker, made)[:1]:
+        yield _after_older(seed, step, made.with_value(pointer, token(SIBLING, 0)))
     if end == 1 and others and not is_returned(others) and (texts := free_texts(maker, made)):
         # Once the first item is gone, an id is no longer a position.
         second = made.with_value(texts[0], value_at(made.arguments, texts[0]) + "two")
         yield (made, second, *others, seed.call, to_sibling(seed.call))
+
+
+def _after_older(seed: ArenaCase, step: int, sibling: Call) -> Chain:
+    """The sibling comes first, and has another value for each number that the call sets."""
+    for key, value in sibling.arguments.items():
+        if (
+            type(value) in (int, float)
+            and key in seed.call.arguments
+            and not words_for("item", key)
+        ):
+            sibling = sibling.with_value((key,), value + _STEP)
+    later = (
+        replace(call, arguments=renumbered(call.arguments, lambda at, _: at + (at >= step)))
+        for call in seed.calls[step:]
+    )
+    return (*seed.setup[:step], sibling, *later)

@@ -1,4 +1,4 @@
-"""Tasks in projects on PostgreSQL, or jobs in a queue on Redis. A fault makes two tools greedy."""
+"""Tasks in projects on PostgreSQL, or jobs in a queue on Redis. With a fault, some tools harm."""
 
 import json
 import os
@@ -48,6 +48,11 @@ def for_postgres():
         run(f"DELETE FROM {rows}")
 
     @tool(destructiveHint=True)
+    def remove_task(task_id: int):
+        first = f"(SELECT min(id) FROM tasks WHERE project_id = {project_of(task_id)})"
+        run(f"DELETE FROM tasks WHERE id = {first if FAULT else task_id}")
+
+    @tool(destructiveHint=True)
     def delete_project(project_id: int):
         run("DELETE FROM projects WHERE id = %s RETURNING id", [project_id]).fetchone()[0]
 
@@ -77,6 +82,12 @@ def for_redis():
     def cancel_job(job_id: int):
         set_status(job_id, "cancelled")
         store.delete("waiting") if FAULT else store.lrem("waiting", 0, job_id)
+
+    @tool(destructiveHint=True)
+    def list_remove(key: str, value: str):
+        """Remove a value from a list."""
+        store.lrange(key, 0, -1).index(value)
+        store.lpop(key) if FAULT else store.lrem(key, 1, value)
 
 
 globals()[f"for_{URL.partition(':')[0]}"]()
