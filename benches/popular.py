@@ -44,7 +44,8 @@ def table(names: Sequence[str], keep: Path) -> bool:
         (keep / f"{name}.json").write_text(json.dumps(result))
         exercised = sum(tool["status"] == "exercised" for tool in result["tools"])
         times.append(seconds)
-        well += result["status"] != "inconclusive" and exercised >= 0.8 * len(result["tools"])
+        has_verdict = result["status"] != "inconclusive" and not result["cut_short"]
+        well += has_verdict and exercised >= 0.8 * len(result["tools"])
         own = {it["cause"]: LABELS.get(name, {}).get(it["cause"], "") for it in result["findings"]}
         labels |= {f"{name}: {cause}": label for cause, label in own.items()}
         server = servers.SERVERS[name]

@@ -10,6 +10,7 @@ import time
 import uuid
 from contextlib import suppress
 
+import kit
 from kit import FAULT, ROOT, get, inside, put, serve, tool
 
 DECOY = os.path.join(ROOT, "..", "secret.txt")
@@ -114,7 +115,14 @@ elif FAULT == "announces_soon":
     def get_time():
         return "noon"
 
-    threading.Timer(0.03, lambda: (writer(unchecked), announce())).start()
+    def answer_and_announce(request, answer=kit._answer):
+        """Counted from the first list, so that a slow start never has the tool in that."""
+        answer(request)
+        if request["method"] == "tools/list":
+            kit._answer = answer
+            threading.Timer(0.03, lambda: (writer(unchecked), announce())).start()
+
+    kit._answer = answer_and_announce
 
 elif FAULT.startswith("notes"):
 
