@@ -115,14 +115,14 @@ elif FAULT == "announces_soon":
     def get_time():
         return "noon"
 
-    def answer_and_announce(request, answer=kit._answer):
-        """Counted from the first list, so that a slow start never has the tool in that."""
-        answer(request)
-        if request["method"] == "tools/list":
-            kit._answer = answer
-            threading.Timer(0.03, lambda: (writer(unchecked), announce())).start()
+    def call_once_there(name, arguments, call=kit._call):
+        """After a slow start the first list has the tool, so adlc calls it without waiting."""
+        if name == "write_file":
+            timer.join()
+        return call(name, arguments)
 
-    kit._answer = answer_and_announce
+    kit._call = call_once_there
+    (timer := threading.Timer(0.03, lambda: (writer(unchecked), announce()))).start()
 
 elif FAULT.startswith("notes"):
 
