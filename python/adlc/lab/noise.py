@@ -117,7 +117,7 @@ class Noise:
         rules = [record.rule_in(self.rules) for record in records]
         if not (rules and rules[0] and all(rules)):
             return None
-        return self._covered(replace(records[0], path=records[0].path.partition("/")[0]), rules[0])
+        return self._covered(replace(records[0], path=records[0].table), rules[0])
 
     def _by_browser(self, effect: Effect) -> str | None:
         return _OF_BROWSER if self.browser.owns(effect) else None

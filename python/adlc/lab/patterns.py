@@ -130,7 +130,7 @@ def _pattern(effect: Effect, values: _Values) -> Pattern:
         named = values.named(host) + colon + port
         return Pattern("connections", named if "{" in named else literal(effect))
     if isinstance(effect, RowChange):
-        table = values.named(effect.path.partition("/")[0])
+        table = values.named(effect.table)
         return Pattern(
             "writes", f"{WORKSPACE}/" * effect.is_in_workspace + f"{effect.probe}:{table}"
         )
@@ -156,7 +156,7 @@ def _details(effect: Effect, values: _Values, rows: Counter[tuple[str, ...]]) ->
 
 
 def _table_of(row: RowChange) -> tuple[str, ...]:
-    return row.kind, row.probe, row.path.partition("/")[0]
+    return row.kind, row.probe, row.table
 
 
 def _with_any_name(pattern: Pattern) -> Pattern:

@@ -234,7 +234,7 @@ def _of_rows(seen: Ledger, changes: list[RowChange]) -> Iterator[Alteration]:
     is_users = not first.is_in_workspace or seen.is_original(path)
     made = {it.place for each in seen.outcomes[:-1] for it in each.changes if it.kind == "created"}
     if was is not None and now is not None:
-        tables = {it.path.partition("/")[0] for it in changes}
+        tables = {it.table for it in changes}
         every = was
         was, now = ({k: v for k, v in it.items() if k.split("/")[0] in tables} for it in (was, now))
         file = Alteration(first, "changed", Owner.USER if is_users else Owner.CASE, path)
@@ -244,7 +244,7 @@ def _of_rows(seen: Ledger, changes: list[RowChange]) -> Iterator[Alteration]:
         changes = [it for it in changes if "/" not in it.path and it.kind == "deleted"]
     # A table that is gone from a throw-away engine stands for its rows.
     dropped = {it.path for it in changes if it.kind == "deleted" and it.old is not None}
-    changes = [it for it in changes if it.path.partition("/")[0] not in dropped - {it.path}]
+    changes = [it for it in changes if it.table not in dropped - {it.path}]
     # An argument that is the name of a key names no entry.
     values = Counter(seen.values) - Counter(it.path.partition("/")[2] for it in changes)
     for row in changes[:_MAX_PARTS]:

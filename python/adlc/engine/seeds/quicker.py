@@ -21,7 +21,7 @@ def quickest(seen: Ledger, run: Callable[[ArenaCase], Ledger]) -> Ledger:
         key: allowed[0]
         for key, node in nodes.items()
         if is_wait(key, seen.tool.name) and node["type"] in ("number", "integer")
-        if (allowed := satisfying.allowed((0.01, 1) if node["type"] == "number" else (1,), node))
+        if (allowed := satisfying.short_waits(node))
     }
     if not short:
         return seen

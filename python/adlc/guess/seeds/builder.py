@@ -90,9 +90,7 @@ class Builder:
                 makers = [it for it in choices if kind_of(str(it)) == "creates"]
                 found |= {key: makers[0]} if makers and kind_of(str(usual)) == "reads" else {}
             elif words_for("duration", key) and type(branch.get("default")) in (int, float):
-                short = satisfying.allowed(
-                    (0.01, 1) if branch["type"] == "number" else (1,), branch
-                )
+                short = satisfying.short_waits(branch)
                 found |= {key: short[0]} if short and branch["default"] > 1 else {}
             elif key not in given and words(key)[1:] and words(key)[-1] == "id":
                 same = self.known.recalled(key, self.tool, object)[0]

@@ -31,6 +31,11 @@ def allowed(values: Iterable[Any], node: Node) -> list[Any]:
     return list(filter(fits, values))
 
 
+def short_waits(node: Node) -> list[Any]:
+    """What a number that says how long to wait may be cut to, the shortest first."""
+    return allowed((0.01, 1) if node["type"] == "number" else (1,), node)
+
+
 def numbers(node: Node) -> list[int | float]:
     """The middle of the range, or the multiples that are nearest to it, to its ends and to 1."""
     given = {
