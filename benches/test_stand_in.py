@@ -10,6 +10,7 @@ from pathlib import Path
 
 from adlc.arena.site import Site
 from adlc.config.settings import Settings
+from adlc.databases.engines import Engines, Wishes
 from adlc.lab.network import open_seal
 from adlc.sandbox.command import Command
 from adlc.sandbox.confinement import choose
@@ -43,7 +44,8 @@ def test_a_request_on_a_kept_connection(race, benchmark):
     with ExitStack() as stack:
         site = stack.enter_context(Site())
         command = Command.parse([sys.executable, "-c", CLIENT, "api.invalid"], project=Path.cwd())
-        seal = open_seal(Settings(), command, site, {}, stack)
+        engines = Engines(Wishes(), choose(), {})
+        seal = open_seal(Settings(), command, site, {}, engines, stack)
         values = {"workspace": str(site.tree)}
         sealed = stack.enter_context(
             ServerProcess(command, site, choose(), values=values, seal=seal)
