@@ -8,17 +8,24 @@ The namespace lets a plain listener play every host, and a plain MongoDB have it
 import json
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 from benches import servers
 from benches.reproduce_requests import Api, Finding, has_same_route, raw_client, serve
 
-# The browser does not trust the listener.
-_PAGE = "data:text/html,<h1>sample</h1>"
+# The browser does not trust the listener's certificate, so its page comes by plain HTTP.
+_PAGE = "http://127.0.0.1/"
+
+
+class _Page(BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n<h1>sample</h1>")
 
 
 @contextmanager
@@ -80,6 +87,8 @@ def reproduced(name: str, errors: list[Finding]) -> int:
 
 
 if __name__ == "__main__":
+    pages = ThreadingHTTPServer(("127.0.0.1", 80), _Page)
+    threading.Thread(target=pages.serve_forever, daemon=True).start()
     holds = True
     for kept in sorted(Path(sys.argv[1]).glob("*.json")):
         findings = json.loads(kept.read_text())["findings"]

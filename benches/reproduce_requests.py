@@ -60,7 +60,9 @@ def serve(hosts: set[str]) -> Iterator[Path]:
     """Plays these hosts. Gives a temporary folder, which holds the certificate."""
     if Path("/proc/net/route").read_text().splitlines()[1:]:
         sys.exit("run this in a namespace with only loopback, as its first lines say")
-    with tempfile.TemporaryDirectory() as made, _listener(hosts, Path(made)) as api:
+    # A browser may still be writing there for a moment after its server is killed.
+    folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with folder as made, _listener(hosts, Path(made)) as api:
         yield Path(made)
         api.shutdown()
         subprocess.run(["umount", "/etc/hosts"], check=True)
