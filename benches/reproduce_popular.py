@@ -73,6 +73,9 @@ def reproduced(name: str, errors: list[Finding]) -> int:
     hosts = {sent.split()[1].partition("/")[0] for it in errors for sent in it["sent"]}
     with ExitStack() as stack:
         home = stack.enter_context(serve(hosts or {"none"}))
+        pages = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 80), _Page))
+        threading.Thread(target=pages.serve_forever, daemon=True).start()
+        stack.callback(pages.shutdown)
         (workspace := home / "workspace").mkdir()
         for path, text in server.files.items():
             (file := home / path.removeprefix("home/")).parent.mkdir(exist_ok=True)
@@ -87,8 +90,6 @@ def reproduced(name: str, errors: list[Finding]) -> int:
 
 
 if __name__ == "__main__":
-    pages = ThreadingHTTPServer(("127.0.0.1", 80), _Page)
-    threading.Thread(target=pages.serve_forever, daemon=True).start()
     holds = True
     for kept in sorted(Path(sys.argv[1]).glob("*.json")):
         findings = json.loads(kept.read_text())["findings"]
