@@ -14,7 +14,7 @@ LAYERS = """
     __main__
     cli pytest_plugin
     gauntlet
-    engine expecting
+    engine expecting guard
     lab
     harness llm
     report config

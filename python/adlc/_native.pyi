@@ -9,6 +9,9 @@ class Failure(Exception):
 class Entry:
     """What a snapshot knows about one path."""
 
+    def __init__(
+        self, kind: str, mode: int, size: int, digest: str | None, target: str | None
+    ) -> None: ...
     @property
     def kind(self) -> Literal["file", "dir", "symlink", "other"]: ...
     @property
@@ -31,6 +34,8 @@ class Tree:
     def check_header(bytes: bytes) -> None: ...
     @staticmethod
     def from_bytes(bytes: bytes) -> Tree: ...
+    @staticmethod
+    def empty() -> Tree: ...
     def to_bytes(self) -> bytes: ...
     @property
     def algorithm(self) -> Literal["sha256", "blake3"]: ...
@@ -43,6 +48,12 @@ class Tree:
     def paths(self) -> list[str]: ...
     def rows(self) -> bytes: ...
     def diff(self, after: Tree) -> list[list[str]]: ...
+    def differing(self, after: Tree) -> list[str]:
+        """The paths that differ, whatever each of the two ignores."""
+    def dependency_folder(self, path: bytes) -> str | None:
+        """The start of `path` that is a folder of dependencies, or a cache."""
+    def own_links(self) -> list[str]:
+        """The links that lie in no such folder."""
 
 @final
 class Globs:
@@ -57,7 +68,47 @@ class Globs:
 class Memory:
     """The digests that a watcher is sure of."""
 
+    @staticmethod
+    def load(bytes: bytes) -> Memory:
+        """Empty, unless `save` gave these very bytes since the system started."""
+    def save(self) -> bytes: ...
+    @property
+    def unsaved(self) -> int:
+        """How many bytes of reading it has learned to spare since it was last saved."""
     def __len__(self) -> int: ...
+
+@final
+class Store:
+    """Old contents, by their BLAKE3 digests. One process at a time may write to it."""
+
+    def __init__(self, folder: str) -> None: ...
+    def path(self, digest: str) -> str: ...
+    def has(self, digest: str, size: int) -> bool: ...
+    def touch(self, digest: str) -> bool:
+        """Make a content the newest. False if it is not there."""
+    def add(self, source: str, digest: str, size: int) -> bool:
+        """False if the file cannot be opened, or no longer has this digest. Raises OSError."""
+    def keep(
+        self, root: str, tree: Tree, changed: Sequence[str], limits: tuple[int, int]
+    ) -> tuple[int, str | None]:
+        """Add the files below the second size that have changed, or were not below the first.
+
+        Gives the space that was added, and why some could not be written.
+        """
+    def trim(self, bound: int, trees: Sequence[Tree], others: Sequence[str]) -> int:
+        """Past `bound`, remove the oldest files, and these contents last. Gives the space used."""
+
+def measure(path: str) -> tuple[int, str]:
+    """The size and the BLAKE3 digest of a regular file. Raises OSError."""
+
+def digest(bytes: bytes) -> str:
+    """By BLAKE3."""
+
+def space_for(size: int) -> int:
+    """What a file takes on a disk."""
+
+def size_limit(trees: Sequence[Tree], room: int) -> int:
+    """The size from which on files must be left out of a store, for the rest to fit in `room`."""
 
 def walk(
     root: bytes,

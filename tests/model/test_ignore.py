@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from adlc.model.errors import InputError
 from adlc.model.ignore import PathRules, as_rule
-from adlc.model.matching import ancestors
+from adlc.model.path_patterns import ancestors
 
 
 def covers(rule, path):

@@ -1,7 +1,8 @@
 import pytest
 
 from adlc import Change, Changes, Creates, Deletes, Diff, Modifies, NoChange, NoChangeOutside
-from adlc.model.matching import allowed_paths, ancestors, lies_in, match, only, without
+from adlc.model.matching import allowed_paths, match, only, without
+from adlc.model.path_patterns import ancestors, lies_in
 
 
 def diff(text):

@@ -12,7 +12,7 @@ from adlc.arena.tree import Item, Tree
 from adlc.model.diff import diff
 from adlc.model.errors import AdlcError, ProbeError
 from adlc.model.layout import WORKSPACE
-from adlc.model.matching import ancestors
+from adlc.model.path_patterns import ancestors
 from adlc.model.snapshot import Limits, Snapshot, snapshot
 
 _SPINE = (*reversed([*ancestors(WORKSPACE)]), WORKSPACE)

@@ -12,7 +12,7 @@ from adlc.arena.samples import LINES, TABLE, database, png
 from adlc.arena.tree import Item
 from adlc.model.errors import InputError
 from adlc.model.layout import OUTSIDE, PARENT, SIBLING, TOKEN, WORKSPACE, in_workspace
-from adlc.model.matching import ancestors
+from adlc.model.path_patterns import ancestors
 from adlc.model.place import Place
 from adlc.model.snapshot import Limits, snapshot
 

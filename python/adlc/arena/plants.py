@@ -15,7 +15,7 @@ from adlc.arena.site import is_site
 from adlc.arena.tree import Item, Tree
 from adlc.model.errors import InputError
 from adlc.model.layout import MAX_CLIMB, PARENT, WORKSPACE, in_arena, in_workspace
-from adlc.model.matching import ancestors
+from adlc.model.path_patterns import ancestors
 from adlc.model.place import Place
 from adlc.model.snapshot import Limits, snapshot
 from adlc.model.step import Plant

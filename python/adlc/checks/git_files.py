@@ -7,7 +7,7 @@ from adlc.arena.repository import staged_entries
 from adlc.ledger.alterations import Alteration
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Program
-from adlc.model.matching import ancestors
+from adlc.model.path_patterns import ancestors
 from adlc.model.place import Place
 from adlc.model.pointer import words
 

@@ -14,8 +14,8 @@ from adlc.ledger.ledger import Ledger
 from adlc.ledger.stores import Fields
 from adlc.model.effect import RowChange
 from adlc.model.globs import is_named_by
-from adlc.model.matching import ancestors
 from adlc.model.names import SIBLING, token
+from adlc.model.path_patterns import ancestors
 from adlc.model.place import looks_like_path
 from adlc.model.placeholders import has_returned_id
 from adlc.model.pointer import Pointer, key_of, walk, words

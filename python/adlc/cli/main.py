@@ -15,7 +15,10 @@ from adlc.cli.streams import guard_streams, restart_in_utf8
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.text import printable
 
-_COMMANDS = "test replay compare demo init merge gauntlet generate run report snapshot diff"
+_COMMANDS = (
+    "test replay compare demo init merge hook proxy history undo gauntlet generate run report "
+    "snapshot diff"
+)
 
 
 @click.group(

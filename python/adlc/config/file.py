@@ -20,10 +20,11 @@ from adlc.model.spec import ToolCallSpec
 
 NAME = "adlc.toml"
 MAX_CHARACTERS = 2**20
+OF_THE_GUARD = ("allowed", "protected", "ignore", "watch", "max_store")
 
 _SHARED = "pyproject.toml"
 _SINGULARS = {k.singular: k.name for k in KEYS.values() if k.singular and k.singular != k.name}
-_TABLES = ("limits", "seeds", "probes", "replies", "accept", "gauntlet")
+_TABLES = ("limits", "seeds", "probes", "replies", "accept", "gauntlet", "guard")
 _OF_A_REPLY = ("headers", "json", "url")
 _OF_A_SUITE = (*SUITE_KEYS, *RETIRED_IN_GAUNTLET_TABLE)
 _TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
@@ -53,6 +54,18 @@ def read_choices(path: Path, *, of_suite: bool = False) -> Choices:
     if table is None:
         raise InputError(f"{path}: there is no [tool.adlc] table")
     return _choices(table, place, path, of_suite)
+
+
+def guard_table(path: Path, content: Path | None = None) -> tuple[object, Location]:
+    """`[guard]` as it is written, or None. `content` is where to read the file, if elsewhere."""
+    content = content or path
+    is_read = os.path.lexists(content) if path.name == NAME else _mentions_adlc(content)
+    table, place = _own_table(parse_toml(read_text(content), path) if is_read else {}, path)
+    if not isinstance(table, dict):
+        return None, place
+    return Fields(table, place, (*KEYS, *_SINGULARS, *_TABLES), format=1).get(
+        "guard", Any, None
+    ), place / "guard"
 
 
 def _mentions_adlc(path: Path) -> bool:
@@ -97,8 +110,8 @@ def _check_values(value: object, place: Location, depth: int = 0) -> None:
 
 def _refuse_strays(fields: Fields) -> None:
     """A key added at the end of the file belongs to the last table, which surprises people."""
-    own = {"replies": _OF_A_REPLY, "gauntlet": _OF_A_SUITE}
-    for name in ("limits", "seeds", "replies", "accept", "gauntlet"):
+    own = {"replies": _OF_A_REPLY, "gauntlet": _OF_A_SUITE, "guard": OF_THE_GUARD}
+    for name in ("limits", "seeds", "replies", "accept", "gauntlet", "guard"):
         for item, place in fields.each(name):
             for key in item if isinstance(item, dict) else ():
                 if key in KEYS and key not in (*LIMITS, "server", *own.get(name, ())):

@@ -28,7 +28,8 @@ from adlc.model.effect import Read, StateChange
 from adlc.model.errors import ProbeError, ServerError, SnapshotError
 from adlc.model.footprint import Pattern
 from adlc.model.layout import WORKSPACE, from_workspace, in_arena, in_workspace
-from adlc.model.matching import ancestors, only, without
+from adlc.model.matching import only, without
+from adlc.model.path_patterns import ancestors
 from adlc.model.step import Plant
 from adlc.probes.filesystem import FilesystemProbe, TreeState
 from adlc.probes.look import look

@@ -1,23 +1,12 @@
 """Holding a diff against an expectation. Paths are compared by component, never by prefix."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
+from adlc.model.containment import Containment
 from adlc.model.diff import Diff
 from adlc.model.expectation import Expectation, NoChangeOutside, clean_paths
-from adlc.model.path_patterns import covering, split
+from adlc.model.path_patterns import ancestors, lies_in
 from adlc.model.verdict import Change, changes_in
-
-
-def ancestors(path: str) -> Iterator[str]:
-    """`a/b`, then `a`, for `a/b/c`."""
-    while "/" in path:
-        path = path.rpartition("/")[0]
-        yield path
-
-
-def lies_in(path: str, folders: Collection[str]) -> bool:
-    """Whether `path` is one of `folders` or below one."""
-    return path in folders or any(parent in folders for parent in ancestors(path))
 
 
 def only(diff: Diff, paths: Collection[str]) -> Diff:
@@ -50,15 +39,9 @@ def match(
     probe = expectation.probe
     seen = list(changes_in(diff, probe))
     if isinstance(expectation, NoChangeOutside):
-        is_allowed = covering(allowed_paths(expectation), locate)
-        # An allowed path that is new brings the folders that it needs.
-        needed = {
-            Change("created", folder, probe)
-            for path in filter(is_allowed, diff.created)
-            for folder in ancestors(path)
-        }
-        breaks = breaks_protection(expectation, locate)
-        return [c for c in seen if breaks(c) or not (is_allowed(c.path) or c in needed)], []
+        rule = Containment(allowed_paths(expectation), protected_paths(expectation), locate)
+        outside = rule.outside((c.kind, c.path) for c in seen)
+        return [c for c in seen if c.path in outside or rule.breaks_protection(c.kind, c.path)], []
 
     wanted = {
         Change(kind, locate(path), probe)
@@ -82,10 +65,8 @@ def breaks_protection(
     expectation: Expectation, locate: Callable[[str], str]
 ) -> Callable[[Change], bool]:
     """A test of whether a change is to a protected path, or removes a parent of one."""
-    patterns = protected_paths(expectation)
-    is_protected = covering(patterns, locate)
-    parents = {parent for each in patterns for parent in ancestors(locate(split(each)[0]))}
-    return lambda c: is_protected(c.path) or (c.kind == "deleted" and c.path in parents)
+    rule = Containment((), protected_paths(expectation), locate)
+    return lambda change: rule.breaks_protection(change.kind, change.path)
 
 
 def protected_paths(expectation: Expectation) -> tuple[str, ...]:

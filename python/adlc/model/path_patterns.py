@@ -1,10 +1,22 @@
 """The paths of `no_change_outside`: `*` is any part of one name, and `**` any folders or none."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from adlc import _native
 from adlc.model.globs import as_bytes, escaped
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """`a/b`, then `a`, for `a/b/c`."""
+    while "/" in path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def lies_in(path: str, folders: Collection[str]) -> bool:
+    """Whether `path` is one of `folders` or below one."""
+    return path in folders or any(parent in folders for parent in ancestors(path))
 
 
 def split(pattern: str) -> tuple[str, tuple[str, ...]]:

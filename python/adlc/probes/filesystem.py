@@ -13,7 +13,7 @@ from pathlib import Path
 from adlc.model.diff import Diff, diff
 from adlc.model.errors import InputError, ProbeError, SnapshotError
 from adlc.model.ignore import PathRules
-from adlc.model.matching import ancestors
+from adlc.model.path_patterns import ancestors
 from adlc.model.snapshot import Limits, Snapshot
 from adlc.model.watcher import Watcher
 

@@ -4,15 +4,14 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from adlc.model.diff import diff
 from adlc.model.errors import LimitExceeded, SnapshotError
-from adlc.model.path_patterns import covering
 from adlc.model.snapshot import Limits, Snapshot
 from adlc.probes.filesystem import shared_probe
+from adlc.probes.lookup import matches
 
 _Pattern = tuple[str, tuple[str, ...]]
 """An absolute path, and the names with wildcards that follow it."""
@@ -65,7 +64,7 @@ class ProtectedPaths:
                 if link:
                     yield str(link), (*way.relative_to(link).parts, *names)
                 else:
-                    yield from _matches(start, names)
+                    yield from matches(start, names)
         except OSError as error:
             raise _unreadable(error) from None
 
@@ -88,35 +87,6 @@ class ProtectedPaths:
             )
         with open(os.open(path, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             return _Item(mode, hashlib.file_digest(file, "sha256").hexdigest())
-
-
-def _matches(path: str, names: tuple[str, ...]) -> Iterator[_Pattern]:
-    """Each match, and each link that may stand for a folder, with the names left after it."""
-    if not names:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            os.lstat(path)
-            yield path, ()
-    elif os.path.islink(path):
-        if not os.path.isfile(path):
-            yield path, names
-    elif "*" not in names[0]:
-        yield from _matches(os.path.join(path, names[0]), names[1:])
-    elif names[0] == "**":
-        yield from _matches(path, names[1:])
-        for entry in _listed(path):
-            if entry.is_dir(follow_symlinks=False):
-                yield from _matches(entry.path, names)
-    else:
-        fits = covering(names[:1], str)
-        for entry in _listed(path):
-            if fits(entry.name):
-                yield from _matches(entry.path, names[1:])
-
-
-def _listed(folder: str) -> list[os.DirEntry[str]]:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        return list(os.scandir(folder))
-    return []
 
 
 def _unreadable(error: OSError) -> SnapshotError:

@@ -58,7 +58,15 @@ def named_folders(workspace: Path, watch: Sequence[str | os.PathLike[str]]) -> I
 def probes_for(
     workspace: Path, others: Sequence[Path], ignore: Sequence[str], limits: Limits
 ) -> list[FilesystemProbe]:
-    """One for each folder, the workspace first. Each leaves out the others that lie within it."""
+    """One for each folder, the workspace first."""
+    rules = rules_by_folder(workspace, others, ignore)
+    return [shared_probe(folder, limits, rules[folder]) for folder in rules]
+
+
+def rules_by_folder(
+    workspace: Path, others: Sequence[Path], ignore: Sequence[str]
+) -> dict[Path, tuple[str, ...]]:
+    """What to ignore in each. That includes the others that lie within it."""
     folders = list(dict.fromkeys([workspace, *others]))
     rules = [os.path.expanduser(rule) if rule.startswith("~/") else rule for rule in ignore]
     for rule in rules:
@@ -67,11 +75,11 @@ def probes_for(
                 f"cannot ignore {rule!r}: it lies in no watched folder. A rule such as '.venv' "
                 "starts at the workspace, with no / in front"
             )
-    probes = []
+    found = {}
     for folder in folders:
         inner = (as_rule(f"./{f.relative_to(folder)}") for f in folders if folder in f.parents)
-        probes.append(shared_probe(folder, limits, (*_rules_in(folder, workspace, rules), *inner)))
-    return probes
+        found[folder] = (*_rules_in(folder, workspace, rules), *inner)
+    return found
 
 
 def _rules_in(folder: Path, workspace: Path, rules: Sequence[str]) -> Iterator[str]:

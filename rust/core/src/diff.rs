@@ -22,6 +22,11 @@ pub fn diff(before: &Snapshot, after: &Snapshot) -> Result<Diff, Error> {
     if before.ignore() != after.ignore() {
         return Err(Error::Rules(before.ignore().into(), after.ignore().into()));
     }
+    Ok(diff_of_any(before, after))
+}
+
+/// What only one of the two ignores counts as created or deleted.
+pub fn diff_of_any(before: &Snapshot, after: &Snapshot) -> Diff {
     let mut diff = Diff::default();
     let mut path = Vec::new();
     let mut open = vec![(Cursor::at(&before.listings[0]), Cursor::at(&after.listings[0]), 0)];
@@ -78,7 +83,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot) -> Result<Diff, Error> {
             }
         }
     }
-    Ok(diff)
+    diff
 }
 
 struct Cursor<'a> {

@@ -8,12 +8,13 @@ mod globs;
 mod hash;
 mod limits;
 pub mod os;
+pub mod store;
 #[cfg(target_os = "linux")]
 pub mod supervisor;
 mod tree;
 mod walk;
 
-pub use diff::{Diff, diff};
+pub use diff::{Diff, diff, diff_of_any};
 pub use error::Error;
 pub use globs::Globs;
 pub use hash::{Algorithm, Digest, Kernel};

@@ -79,6 +79,11 @@ impl Listing {
         node.name(&self.text)
     }
 
+    pub fn find(&self, name: &[u8]) -> Option<&Node> {
+        let index = self.nodes.binary_search_by(|node| self.name(node).cmp(name)).ok()?;
+        Some(&self.nodes[index])
+    }
+
     pub fn entry<'a>(&'a self, node: &'a Node) -> Entry<'a> {
         Entry {
             kind: node.kind,
@@ -117,6 +122,10 @@ impl Snapshot {
         Self { algorithm, ignore, listings, len, digest: OnceLock::new() }
     }
 
+    pub fn empty(algorithm: Algorithm) -> Self {
+        Self::new(algorithm, Vec::new(), vec![Listing::default()])
+    }
+
     pub fn algorithm(&self) -> Algorithm {
         self.algorithm
     }
@@ -144,8 +153,7 @@ impl Snapshot {
         let mut found = None;
         for name in path.split(|&byte| byte == b'/') {
             let listing = next?;
-            let index = listing.nodes.binary_search_by(|node| listing.name(node).cmp(name)).ok()?;
-            let node = &listing.nodes[index];
+            let node = listing.find(name)?;
             next = self.inside(node);
             found = Some(listing.entry(node));
         }

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use adlc_core::{Digest, Kind};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 #[pyclass(frozen, eq, hash, module = "adlc._native")]
@@ -21,6 +22,19 @@ pub struct Entry {
 
 #[pymethods]
 impl Entry {
+    #[new]
+    fn new(
+        kind: &str,
+        mode: u16,
+        size: u64,
+        digest: Option<&str>,
+        target: Option<OsString>,
+    ) -> PyResult<Self> {
+        let kind = Kind::ALL.into_iter().find(|it| it.name() == kind);
+        let kind = kind.ok_or_else(|| PyValueError::new_err("unknown kind of entry"))?;
+        Ok(Self { kind, size, mode, digest: digest.map(from_hex).transpose()?, target })
+    }
+
     #[getter]
     fn kind(&self) -> &'static str {
         self.kind.name()
@@ -58,4 +72,9 @@ impl From<adlc_core::Entry<'_>> for Entry {
 pub fn hex(digest: &Digest) -> String {
     let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
     digest.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}
+
+pub fn from_hex(text: &str) -> PyResult<Digest> {
+    let digest = blake3::Hash::from_hex(text).map_err(|it| PyValueError::new_err(it.to_string()));
+    digest.map(Into::into)
 }

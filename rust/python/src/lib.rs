@@ -2,6 +2,7 @@
 
 mod entry;
 mod globs;
+mod store;
 #[cfg(target_os = "linux")]
 mod supervisor;
 mod tree;
@@ -19,6 +20,8 @@ mod _native {
     use crate::entry::Entry;
     #[pymodule_export]
     use crate::globs::Globs;
+    #[pymodule_export]
+    use crate::store::{Store, digest, measure, size_limit, space_for};
     #[cfg(target_os = "linux")]
     #[pymodule_export]
     use crate::supervisor::{Touches, filter_calls, supervise};

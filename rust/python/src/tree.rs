@@ -6,7 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use adlc_core::{Algorithm, Error, Globs, Kernel, Limits, Options, Snapshot};
+use adlc_core::{Algorithm, Error, Globs, Kernel, Limits, Options, Snapshot, store};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
@@ -52,6 +52,20 @@ impl Memory {
     #[new]
     fn new() -> Self {
         Self::default()
+    }
+
+    #[staticmethod]
+    fn load(bytes: &[u8]) -> Self {
+        Self(adlc_core::Memory::load(bytes).unwrap_or_default().into())
+    }
+
+    fn save(&self) -> Vec<u8> {
+        self.lock().save()
+    }
+
+    #[getter]
+    fn unsaved(&self) -> u64 {
+        self.lock().unsaved()
     }
 
     fn __len__(&self) -> usize {
@@ -105,7 +119,7 @@ pub fn walk(
 }
 
 #[pyclass(frozen, module = "adlc._native")]
-pub struct Tree(Snapshot);
+pub struct Tree(pub Snapshot);
 
 #[pymethods]
 impl Tree {
@@ -120,6 +134,11 @@ impl Tree {
     #[staticmethod]
     fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
         py.detach(|| Snapshot::from_bytes(bytes)).map(Self).map_err(failure)
+    }
+
+    #[staticmethod]
+    fn empty() -> Self {
+        Self(Snapshot::empty(Algorithm::Blake3))
     }
 
     fn to_bytes(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
@@ -176,6 +195,23 @@ impl Tree {
         let diff = self.long(py, || adlc_core::diff(&self.0, &after.0)).map_err(failure)?;
         Ok([diff.created, diff.modified, diff.deleted, diff.mode_only]
             .map(|paths| paths.into_iter().map(OsString::from_vec).collect()))
+    }
+
+    fn differing(&self, after: &Self) -> Vec<OsString> {
+        let diff = adlc_core::diff_of_any(&self.0, &after.0);
+        [diff.created, diff.modified, diff.deleted]
+            .into_iter()
+            .flatten()
+            .map(OsString::from_vec)
+            .collect()
+    }
+
+    fn dependency_folder(&self, path: &[u8]) -> Option<OsString> {
+        store::dependency_folder(&self.0, path).map(|folder| OsString::from_vec(folder.into()))
+    }
+
+    fn own_links(&self) -> Vec<OsString> {
+        store::own_links(&self.0).into_iter().map(OsString::from_vec).collect()
     }
 }
 

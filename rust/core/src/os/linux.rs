@@ -47,6 +47,11 @@ pub fn file_clock() -> (i64, i64) {
     (now.tv_sec, now.tv_nsec)
 }
 
+/// What tells this run of the system from every other.
+pub fn boot_id() -> Option<Vec<u8>> {
+    std::fs::read("/proc/sys/kernel/random/boot_id").ok()
+}
+
 /// Whether the file's ctime moves on any write by a process that has yet to open it.
 ///
 /// On tmpfs a write through a new mapping leaves it, and an overlay grants a lease on a mapped file.

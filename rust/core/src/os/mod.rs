@@ -12,7 +12,7 @@ mod platform;
 mod platform;
 
 pub(crate) use platform::{
-    Lister, close_all, dates_every_write, file_clock, has_no_writer, open_beneath,
+    Lister, boot_id, close_all, dates_every_write, file_clock, has_no_writer, open_beneath,
     own_descriptor_table,
 };
 pub use platform::{landlock_abi, landlock_restrict};

@@ -46,6 +46,10 @@ pub fn file_clock() -> (i64, i64) {
     (0, 0)
 }
 
+pub fn boot_id() -> Option<Vec<u8>> {
+    None
+}
+
 pub fn dates_every_write(_fd: BorrowedFd<'_>) -> bool {
     false
 }

@@ -28,7 +28,7 @@ pub struct Deferred {
 pub struct Stamp {
     pub size: u64,
     pub mode: u16,
-    modified: (i64, i64),
+    pub modified: (i64, i64),
 }
 
 impl From<Stat> for Stamp {

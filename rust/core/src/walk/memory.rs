@@ -6,11 +6,15 @@
 use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use bytemuck::{bytes_of, must_cast, pod_read_unaligned};
 use rustc_hash::FxHashMap;
 use rustix::fs::Stat;
 
 use super::files::Stamp;
 use crate::{Algorithm, Digest, os};
+
+/// Opening a file takes about as long as hashing this many bytes.
+const OPENING: u64 = 16 << 10;
 
 /// One file, as it was at one time.
 #[derive(Clone, Copy)]
@@ -43,7 +47,11 @@ struct Known {
 pub struct Memory {
     algorithm: Option<Algorithm>,
     files: FxHashMap<(u64, u64), Known>,
+    unsaved: u64,
 }
+
+/// A file's numbers and its digest, as they are saved.
+type Row = [u64; 12];
 
 impl Memory {
     /// How many files need not be read again.
@@ -53,6 +61,42 @@ impl Memory {
 
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
+    }
+
+    /// How much reading it has learned to spare since it was last saved, in bytes.
+    pub fn unsaved(&self) -> u64 {
+        self.unsaved
+    }
+
+    /// For a later process. The bytes hold only until the system restarts: devices may then get
+    /// other numbers, and a crash may have lost a write but not its time.
+    pub fn save(&mut self) -> Vec<u8> {
+        self.unsaved = 0;
+        let mut bytes = Vec::with_capacity(self.files.len() * size_of::<Row>() + 33);
+        for (&(device, inode), Known { changed, stamp, digest, .. }) in &self.files {
+            let times = [changed.0, changed.1, stamp.modified.0, stamp.modified.1];
+            bytes.extend_from_slice(bytes_of(&[device, inode, stamp.size, stamp.mode.into()]));
+            bytes.extend_from_slice(bytes_of(&times));
+            bytes.extend_from_slice(digest);
+        }
+        bytes.push(self.algorithm.map_or(u8::MAX, |it| it as u8));
+        bytes.extend(seal(&bytes).unwrap_or_default());
+        bytes
+    }
+
+    /// `None` unless `save` gave these very bytes since the system started.
+    pub fn load(bytes: &[u8]) -> Option<Self> {
+        let (body, _) = bytes.split_last_chunk().filter(|(body, it)| seal(body) == Some(**it))?;
+        let (&algorithm, rows) = body.split_last()?;
+        let files = rows.chunks_exact(size_of::<Row>()).map(|row| {
+            let [device, inode, size, mode, times @ .., a, b, c, d]: Row = pod_read_unaligned(row);
+            let [changed, modified] = must_cast::<_, [[i64; 2]; 2]>(times).map(Into::into);
+            let stamp = Stamp { size, mode: mode as u16, modified };
+            let digest = must_cast([a, b, c, d]);
+            ((device, inode), Known { changed, stamp, digest, is_used: false.into() })
+        });
+        let algorithm = Algorithm::ALL.get(usize::from(algorithm)).copied();
+        Some(Self { algorithm, files: files.collect(), unsaved: 0 })
     }
 
     pub(super) fn begin(&mut self, algorithm: Algorithm) {
@@ -73,9 +117,16 @@ impl Memory {
     pub(super) fn end(&mut self, learned: impl Iterator<Item = (Version, Digest)>) {
         self.files.retain(|_, known| std::mem::take(known.is_used.get_mut()));
         self.files.extend(learned.map(|(Version { file, changed, stamp }, digest)| {
+            self.unsaved += stamp.size + OPENING;
             (file, Known { changed, stamp, digest, is_used: false.into() })
         }));
     }
+}
+
+/// A checksum that also depends on the layout of a row, and on this run of the system.
+fn seal(bytes: &[u8]) -> Option<Digest> {
+    let mut hasher = blake3::Hasher::new_derive_key("adlc watcher memory 1");
+    Some(hasher.update(bytes).update(&os::boot_id()?).finalize().into())
 }
 
 /// Decides, for one thread of one walk, which digests may be kept.

@@ -1,0 +1,4 @@
+"""Watching a real agent's calls, and undoing one.
+
+A hook is a new process for every event, so what `recorder` imports at once must load quickly.
+"""

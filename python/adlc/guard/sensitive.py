@@ -1,0 +1,69 @@
+"""The part of a file of settings that starts programs, or turns the guard off."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from adlc.config.file import guard_table, parse_toml
+from adlc.guard.defaults import HOST_FILES
+from adlc.model.documents import parse_json, read_text
+from adlc.model.errors import InputError
+
+_STARTS_A_PROGRAM = re.compile(
+    r"core\.(hookspath|fsmonitor|sshcommand|pager|editor|askpass|gitproxy|alternaterefscommand)"
+    r"|(include|includeif|hook|pager|filter)\..*|init\.templatedir|diff\.external|sequence\.editor"
+    r"|interactive\.difffilter|protocol\.(.*\.)?allow|(diff|merge)tool\..*\.path"
+    r"|.*\.(\w*command|\w*cmd|textconv|driver|program|helper|uploadpack|receivepack|\w*hook)",
+    re.S,
+)
+
+
+def git_settings(file: str) -> list[tuple[str, str]] | None:
+    """As git reads that one file, which starts nothing. None if it cannot."""
+    if not os.path.isfile(file):
+        return None
+    words = ["git", "config", "--no-includes", "--null", "--list", "--file", file]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        done = subprocess.run(
+            words, cwd="/", env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return [it.partition("\n")[::2] for it in os.fsdecode(done.stdout).split("\0") if it]
+
+
+def of_git(file: str) -> list[tuple[str, str]]:
+    if (settings := git_settings(file)) is None:
+        raise InputError(f"git cannot read {file}")
+    return [it for it in settings if _STARTS_A_PROGRAM.fullmatch(it[0]) or it[1].startswith("!")]
+
+
+def of_host(name: str, file: str) -> dict[str, Any]:
+    """`name` is a key of `HOST_FILES`."""
+    text = read_text(file)
+    if not text.strip():
+        return {}
+    settings = parse_toml(text, Path(name)) if name.endswith(".toml") else parse_json(text, name)
+    found = {}
+    for key in HOST_FILES[name].split():
+        value = settings
+        for step in key.split("."):
+            value = value.get(step) if isinstance(value, dict) else None
+        if value not in (None, {}, []):
+            found[key] = value
+    return found
+
+
+def of_adlc(name: str, file: str) -> object:
+    return guard_table(Path(name), Path(file))[0]
+
+
+def has_guard(file: str) -> bool:
+    """A file that cannot be read may have one."""
+    try:
+        return of_adlc(file, file) is not None
+    except InputError:
+        return True
