@@ -13,7 +13,7 @@ PACKAGE = ROOT / "python/adlc"
 LAYERS = """
     __main__
     cli pytest_plugin
-    gauntlet
+    gauntlet hosts proxy history
     engine expecting guard
     lab
     harness llm
