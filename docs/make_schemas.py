@@ -307,6 +307,11 @@ SETTINGS = {
         {name: setting(key) for name, key in gauntlet.SUITE_KEYS.items()}
         | {"whole_functions": FLAG},
     ),
+    "guard": record(
+        {},
+        dict.fromkeys(("allowed", "protected", "ignore", "watch"), some(NAME))
+        | {"max_store": either(COUNT, NAME)},
+    ),
 }
 _STORED = {
     "command": array(TEXT),
