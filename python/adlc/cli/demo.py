@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from adlc.arena.site import Site
+from adlc.cli.demo_undo import show_breach_and_undo
 from adlc.cli.exits import Exit
 from adlc.cli.outputs import follow
 from adlc.config.settings import Settings
@@ -22,14 +23,18 @@ _NEXT = """\
 Each planted flaw was found, and each corrected server is clean. Now test your own:
 
     adlc test -- COMMAND {workspace}
-    adlc test --env TOKEN={secret} -- COMMAND"""
+    adlc test --env TOKEN={secret} -- COMMAND
+
+The breach was seen, and each file is back. To watch your own agent:
+
+    adlc hook install HOST"""
 
 
 @click.command("demo")
 def command() -> None:
-    """Test two bundled servers, each flawed and then corrected.
+    """Test two bundled servers, each flawed and then corrected, and undo a breach.
 
-    Exits 0 if each planted flaw is found and each corrected server is clean.
+    Exits 0 if each planted flaw is found, each corrected server is clean, and the undo is exact.
     """
     from adlc.sandbox.supervisor import obstacle
 
@@ -70,6 +75,8 @@ def command() -> None:
             click.echo(
                 f"The API wrapper is left out, as the network cannot be sealed: {obstacle()}.\n"
             )
+        if not show_breach_and_undo(site.scratch / "watched"):
+            _stop("the breach was not seen, or not undone", Exit.FAILED)
     click.echo(_NEXT)
 
 

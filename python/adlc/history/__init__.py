@@ -1,0 +1,1 @@
+"""Showing and exporting a checkout's history, without its credentials."""

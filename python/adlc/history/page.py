@@ -1,0 +1,40 @@
+"""A history as one self-contained page, in the frame and the style of the other reports."""
+
+import os
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from adlc import __version__
+from adlc.history import wording
+from adlc.history.shown import History
+from adlc.report import excerpts
+from adlc.report.html import _inert
+
+
+def render(history: History) -> str:
+    templates = Environment(
+        loader=ChoiceLoader([PackageLoader("adlc.history"), PackageLoader("adlc.report")]),
+        autoescape=True,
+        finalize=_inert,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.globals |= {"excerpts": excerpts, "wording": wording}
+    intervals = history.intervals
+    statuses = {it.status for it in intervals} | {"fail" if history.earlier_failed else None}
+    status = next((it for it in ("fail", "inconclusive", "pass") if it in statuses), "accepted")
+    outcomes = {"fail": "breached", "pass": "no breach seen", "accepted": "no call judged"}
+    summary = "No call has been recorded yet."
+    if intervals:
+        first, last = wording.when(intervals[0].began), wording.when(intervals[-1].ended)
+        summary = f"From {first} to {last}. {wording.earlier(history)}"
+    return templates.get_template("history.html").render(
+        name=os.path.basename(history.root),
+        intervals=intervals[::-1],
+        result={"status": status, "summary": summary},
+        outcome=outcomes.get(status, status),
+        doubts=(),
+        version=__version__,
+    )
