@@ -13,8 +13,10 @@ def restart_in_utf8() -> None:
     """Cases hold file names that no other encoding can spell, and Python picks one at its start."""
     if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
         # The variable is for adlc's workers, and the option for a Python that ignores variables.
-        os.environ["PYTHONUTF8"] = "1"
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+        was, os.environ["PYTHONUTF8"] = os.environ.get("PYTHONUTF8"), "1"
+        # The proxy gives its server the variable as it was.
+        note = "-Xadlc_restarted" if was is None else f"-Xadlc_restarted={was}"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", note, *sys.orig_argv[1:]])
 
 
 def guard_streams() -> None:
