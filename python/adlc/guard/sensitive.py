@@ -4,10 +4,9 @@ import os
 import re
 import subprocess
 from pathlib import Path
-from typing import Any
 
 from adlc.config.file import guard_table, parse_toml
-from adlc.guard.defaults import HOST_FILES
+from adlc.guard.defaults import guarded_settings
 from adlc.model.documents import parse_json, read_text
 from adlc.model.errors import InputError
 
@@ -41,20 +40,13 @@ def of_git(file: str) -> list[tuple[str, str]]:
     return [it for it in settings if _STARTS_A_PROGRAM.fullmatch(it[0]) or it[1].startswith("!")]
 
 
-def of_host(name: str, file: str) -> dict[str, Any]:
+def of_host(name: str, file: str) -> object:
     """`name` is a key of `HOST_FILES`."""
     text = read_text(file)
     if not text.strip():
         return {}
     settings = parse_toml(text, Path(name)) if name.endswith(".toml") else parse_json(text, name)
-    found = {}
-    for key in HOST_FILES[name].split():
-        value = settings
-        for step in key.split("."):
-            value = value.get(step) if isinstance(value, dict) else None
-        if value not in (None, {}, []):
-            found[key] = value
-    return found
+    return guarded_settings(name, settings)
 
 
 def of_adlc(name: str, file: str) -> object:
