@@ -6,9 +6,11 @@ from contextlib import suppress
 
 from adlc.guard.checkout import history_of, root_for, upwards
 from adlc.guard.recorder import Recorder
+from adlc.guard.store import Store
 from adlc.guard.telling import Report
 from adlc.hosts.events import MOMENTS, Event
 from adlc.model.errors import AdlcError, InputError
+from adlc.model.history import Call
 
 # Every host shows this as a warning, and goes on. 2 would block the call.
 _WARNING = 1
@@ -52,12 +54,39 @@ def _installed_for(words: list[str]) -> str | None:
 
 
 def _record(event: Event) -> Report:
-    recorder = Recorder(_root(event))
+    root = _root(event)
     if event.moment == "before":
-        return recorder.begin(event.call())
+        return _begin(root, event.host, event.call())
     if event.moment in ("after", "failed"):
-        return recorder.end(event.call())
-    return recorder.rest(event.agent, is_gone=event.moment == "gone")
+        return _end(root, event.host, event.call())
+    return Recorder(root).rest(event.agent, is_gone=event.moment == "gone")
+
+
+def _begin(root: str, host: str, call: Call) -> Report:
+    earlier = ""
+    # Codex reports no end of a patch that failed. It runs a patch alone, so that one is over.
+    if host == "codex" and {it.tool for it in _running(root, call.agent)} == {"apply_patch"}:
+        earlier = Recorder(root).rest(call.agent).for_user
+    report = Recorder(root).begin(call)
+    report.for_user = "\n".join(filter(None, [earlier, report.for_user]))
+    return report
+
+
+def _end(root: str, host: str, call: Call) -> Report:
+    # Gemini CLI's calls are known by their arguments, which another hook may have rewritten.
+    if host == "gemini":
+        keys = [it.key for it in _running(root, call.agent) if it.tool == call.tool]
+        if keys and call.key not in keys:
+            call.key = keys[-1]
+    return Recorder(root).end(call)
+
+
+def _running(root: str, agent: str) -> list[Call]:
+    # The recorder meets the same fault next, and reports it.
+    with suppress(AdlcError, OSError):
+        if state := Store(root).state():
+            return [it for it in state.open if it.agent == agent]
+    return []
 
 
 def _root(event: Event) -> str:
