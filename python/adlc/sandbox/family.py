@@ -14,38 +14,26 @@ _LISTENING = "0A"
 _FIRST_RANDOM = 32_768
 
 
-class Family:
-    """Starts a keeper, which waits on `line` for its plan and hands its descriptors down."""
+class Descendants:
+    """The processes below one that adopts orphans."""
 
-    def __init__(
-        self, line: socket.socket, stdin: int, stdout: int, stderr: int, more: Sequence[int] = ()
-    ) -> None:
-        self.keeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", keeper.__file__, str(line.fileno()), str(os.getpid())],
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            cwd="/",
-            # The server can read its parent's environment, so that holds no secrets either.
-            env={n: v for n, v in os.environ.items() if n == "LD_LIBRARY_PATH"},
-            pass_fds=[line.fileno(), *more],
-            start_new_session=True,
-        )
+    def __init__(self, top: int) -> None:
+        self._top = top
         # For each process, when it started and whether it is one of them.
         self._known: dict[int, tuple[int, bool]] = {}
 
     def members(self) -> list[int]:
-        """Only new processes are looked up: the keeper adopts orphans, so kinship never changes."""
+        """Only new processes are looked up: orphans are adopted, so kinship never changes."""
         running = linux.processes()
         known = {pid: it for pid, it in self._known.items() if running.get(pid) == it[0]}
         for pid in running:
             lineage = []
             ancestor: int | None = pid
-            while ancestor in running and ancestor not in known and ancestor != self.keeper.pid:
+            while ancestor in running and ancestor not in known and ancestor != self._top:
                 lineage.append(ancestor)
                 ancestor = linux.parent_of(ancestor)
-            if ancestor in known or ancestor in (0, self.keeper.pid):
-                kin = ancestor == self.keeper.pid or (ancestor != 0 and known[ancestor][1])
+            if ancestor in known or ancestor in (0, self._top):
+                kin = ancestor == self._top or (ancestor != 0 and known[ancestor][1])
                 known.update({member: (running[member], kin) for member in lineage})
         self._known = known
         return [pid for pid, (_, kin) in known.items() if kin]
@@ -77,6 +65,26 @@ class Family:
         """Their inodes."""
         links = (link for pid in self.members() for link in linux.descriptors_of(pid))
         return {link[8:-1] for link in links if link.startswith("socket:[")}
+
+
+class Family(Descendants):
+    """Starts a keeper, which waits on `line` for its plan and hands its descriptors down."""
+
+    def __init__(
+        self, line: socket.socket, stdin: int, stdout: int, stderr: int, more: Sequence[int] = ()
+    ) -> None:
+        self.keeper = subprocess.Popen(
+            [sys.executable, "-I", "-S", keeper.__file__, str(line.fileno()), str(os.getpid())],
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            cwd="/",
+            # The server can read its parent's environment, so that holds no secrets either.
+            env={n: v for n, v in os.environ.items() if n == "LD_LIBRARY_PATH"},
+            pass_fds=[line.fileno(), *more],
+            start_new_session=True,
+        )
+        super().__init__(self.keeper.pid)
 
 
 def _listeners(

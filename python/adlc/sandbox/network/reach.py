@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+SYSTEM_SOCKETS = ("/run/nscd/", "/run/systemd/", "/var/lib/sss/", "/run/avahi-daemon/")
+"""The C library asks these daemons first, and does well without them."""
+
 
 class Endpoint(NamedTuple):
     """A name or an IP address, in lower case. With no `port`, any of its ports."""

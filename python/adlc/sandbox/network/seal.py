@@ -14,7 +14,7 @@ from adlc.arena.site import Site
 from adlc.model.request import DECOY_NAME
 from adlc.sandbox.network.authority import authority
 from adlc.sandbox.network.names import Names
-from adlc.sandbox.network.reach import Endpoint, Reach, is_among, is_loopback
+from adlc.sandbox.network.reach import SYSTEM_SOCKETS, Endpoint, Reach, is_among, is_loopback
 from adlc.sandbox.network.relay import connect, relay
 from adlc.sandbox.network.stand_in import NOT_HTTP, StandIn, Surroundings, allowing
 from adlc.sandbox.network.traffic import Traffic
@@ -30,8 +30,6 @@ _DNS = 53
 _MAX_CONNECTIONS = 256
 # Mail, file transfer and databases. Their clients give a clearer error if they cannot connect.
 _NEVER_HTTP = {21, 22, 25, 110, 143, 465, 587, 993, 995, 1433, 1521, 3306, 5432, 5672, 6379, 27017}
-# The C library asks these daemons first, and does well without them.
-_OF_THE_SYSTEM = ("/run/nscd/", "/run/systemd/", "/var/lib/sss/", "/run/avahi-daemon/")
 
 
 class Databases(Protocol):
@@ -114,7 +112,7 @@ class Seal:
         is_inside = path.startswith(f"{self._site.path}/")
         if is_inside or self.reach.has_socket(path) or owns("unix", path, 0):
             return _ALLOW
-        if not path.startswith(_OF_THE_SYSTEM):
+        if not path.startswith(SYSTEM_SOCKETS):
             self.traffic.refuse(path, "it is a Unix socket outside the sandbox")
         return "refuse", errno.EACCES
 

@@ -1,0 +1,3 @@
+from tests.guard.conftest import checkout, home
+
+__all__ = ["checkout", "home"]
