@@ -18,7 +18,7 @@ def flat(text):
 
 
 def test_the_list_has_each_call_its_verdict_its_changes_and_its_undo(watched):
-    watched.record("Read", {"limit": 3, "file_path": "src/app.py"})
+    watched.record("Read", {"limit": 3, "file_path": f"{watched.root}/src/app.py"})
     watched.undo(watched.shell("rm -r .env src"))
     assert re.search(
         r"1 \S+ codex:a2f3 pass Read src/app.py "
@@ -45,6 +45,8 @@ def test_changes_of_no_one_call_are_said_to_be_so(watched):
     assert "(not ended yet) Bash created early" in listed
     assert "2 agents pass (2 calls at once) Bash | Edit created both" in listed
     assert "inconclusive (not seen whole) Bash created late its start was not seen" in listed
+    assert "earlier while it ran" in watched.shown(5)
+    assert "earlier while it ran" not in watched.shown(1)
     assert "No call was running" in watched.shown(2)
     assert "blamed on no one of them" in watched.shown(4)
 
@@ -90,7 +92,7 @@ def test_what_lines_cannot_show_is_said(watched):
         "crlf its lines now end in CRLF",
         "-> 755",
         "was a file, now a link to run",
-        "empty/ a folder",
+        "created empty/",
     ):
         assert part in shown
 

@@ -41,6 +41,7 @@ def test_a_call_that_is_not_safe_to_repeat_is_left_out_and_counted(watched):
         watched.record("do", arguments, server="s")
     watched.record("do", {"a": 1}, server="s", is_error=True)
     watched.record("do", {"a": 2}, server="s", script="rm .env")
+    watched.record("do", {"a": 3}, server="s", doubts=["it was cancelled"])
     watched.record("do", None, server="s")
     assert seeds(watched) == [("do", {})]
     assert watched.run("--specs").stderr.splitlines() == [
@@ -50,6 +51,7 @@ def test_a_call_that_is_not_safe_to_repeat_is_left_out_and_counted(watched):
         "Left out 1 call that had arguments that a seed cannot hold.",
         "Left out 1 call that failed.",
         "Left out 1 call that broke the guard.",
+        "Left out 1 call that could not be judged.",
     ]
 
 

@@ -77,8 +77,10 @@ def command(
         click.echo(format_json({"format": 1, **asdict(history)}))
     elif not target:
         width = width_of(sys.stdout)
-        one = None if id is None else history.intervals[0]
-        show(detail_lines(one, width) if one else list_lines(history, width), sys.stdout)
+        if id is None:
+            show(list_lines(history, width), sys.stdout)
+        else:
+            show(detail_lines(history.intervals[0], history.root, width), sys.stdout)
 
 
 def _checked(typed: str, as_json: bool) -> str:

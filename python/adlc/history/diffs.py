@@ -168,9 +168,9 @@ def _facts(change: PathChange) -> Iterator[str]:
     elif old and new and old.mode != new.mode:
         yield f"mode {old.mode:o} -> {new.mode:o}"
     elif not (old and new) and (only := old or new):
-        if only.kind != "file":
+        if only.kind in ("symlink", "other"):
             yield _described(only)
-        elif only.mode & 0o111:
+        elif only.kind == "file" and only.mode & 0o111:
             yield f"executable, mode {only.mode:o}"
 
 

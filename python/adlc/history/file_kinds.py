@@ -21,6 +21,7 @@ class FileKind(Enum):
     VARIABLES = auto()  # Only the names that it sets.
     LOGINS = auto()  # All but what is named as a credential, or merely looks random.
     SETTINGS = auto()  # All but what is named as a credential, or looks issued.
+    SHELL = auto()  # The same, where the value of a variable ends at a space.
     CODE = auto()  # The same, where only a literal can be one.
 
     @property
@@ -45,7 +46,9 @@ def kind_of(path: str) -> FileKind:
         return FileKind.KEY
     if _holds_credentials(whole):
         return FileKind.LOGINS if _OF_SERVERS.fullmatch(name) else FileKind.VARIABLES
-    is_code = _CODE.fullmatch(name) and not name.endswith((".sh", ".md"))
+    if name.endswith(".sh"):
+        return FileKind.SHELL
+    is_code = _CODE.fullmatch(name) and not name.endswith(".md")
     return FileKind.CODE if is_code else FileKind.SETTINGS
 
 

@@ -32,6 +32,7 @@ def render(history: History) -> str:
         summary = f"From {first} to {last}. {wording.earlier(history)}"
     return templates.get_template("history.html").render(
         name=os.path.basename(history.root),
+        root=history.root,
         intervals=intervals[::-1],
         result={"status": status, "summary": summary},
         outcome=outcomes.get(status, status),

@@ -8,7 +8,6 @@ from typing import Any
 from adlc.history.file_kinds import FileKind, kind_of
 from adlc.history.spans import spans_in, sure_spans
 from adlc.model.credentials import Span, _joined, is_credential, spans_in_value
-from adlc.model.place import looks_like_path
 from adlc.model.pointer import words
 from adlc.model.secret import REDACTED, _spellings
 
@@ -48,7 +47,7 @@ class Redaction:
         if isinstance(value, dict) and CUT in value:
             # It is part of a JSON text, in which neither names nor values can be told for sure.
             return {CUT: "too long to keep whole, and so not shown"}
-        return self._value(value, "", FileKind.SETTINGS, 0)
+        return self._value(value, "", FileKind.SHELL, 0)
 
     def _value(self, value: Any, name: str, kind: FileKind, depth: int) -> Any:
         """`kind` is that of the file which the call names, since its texts may go in there."""
@@ -70,13 +69,13 @@ class Redaction:
             return self.path(value)
         if kind.is_secret:
             return value and REDACTED
-        if kind is FileKind.SETTINGS:
+        if kind is FileKind.SHELL or name in ("command", "cmd"):
             return self.command(value)
         return self.file(value, spans_in(value, kind))
 
     def _fields(self, fields: dict[str, Any], name: str, kind: FileKind, depth: int) -> Any:
         paths = (it for key, it in fields.items() if _names_a_file(key) and isinstance(it, str))
-        kinds = [kind_of(it) for it in paths if looks_like_path(it) or kind_of(it).is_secret]
+        kinds = [kind_of(it) for it in paths if "." in it or kind_of(it).is_secret]
         if kinds and not kind.is_secret:
             kind = min(kinds, key=lambda it: it.value)
         # A header or a variable may be a pair of fields.
@@ -99,7 +98,7 @@ class Redaction:
         return shown
 
     def _in_command(self, text: str) -> list[Span]:
-        spans = [*self._places(text), *spans_in(text, FileKind.SETTINGS)]
+        spans = [*self._places(text), *spans_in(text, FileKind.SHELL)]
         names = {*re.findall(r"[\w.-]++", text)}
         if any("." in it and kind_of(it) is FileKind.VARIABLES for it in names):
             spans += (it.span(1) for it in _ASSIGNED.finditer(text))

@@ -86,6 +86,9 @@ def _arguments(call: Call, root: str, redaction: Redaction) -> Any:
         raise InputError("failed")
     if call.breaches:
         raise InputError("broke the guard")
+    if call.doubts:
+        # Such as one that was cancelled, or had no reply.
+        raise InputError("could not be judged")
     if not isinstance(given, dict) or CUT in given or has_placeholder(json.dumps(given)):
         raise InputError("had arguments that a seed cannot hold")
     if redaction.arguments(given) != given:

@@ -20,6 +20,7 @@ class ShownCall:
     server: str | None
     tool: str
     arguments: Any
+    began: float
     is_error: bool
     breaches: list[str]
     doubts: list[str]
@@ -50,7 +51,7 @@ class ShownInterval:
     calls: list[ShownCall]
     # Breaches come first.
     changes: list[ShownChange]
-    # How many more there are than were asked for.
+    # How many more there are than were asked for, beside git's own.
     more_changes: int
     notes: list[str]
     undoes: int | None
@@ -103,7 +104,7 @@ def _shown(
     differ: Differ | None,
 ) -> ShownInterval:
     changes = [it for it in interval.changes if not it.is_noise]
-    changes.sort(key=lambda it: (not it.breach, _is_git(it)))
+    own = sorted((it for it in changes if not _is_git(it)), key=lambda it: not it.breach)
     shown = [
         ShownChange(
             path=redaction.path(it.path),
@@ -114,7 +115,7 @@ def _shown(
             left=WHY_LEFT.get(it.left, ""),
             diff=differ.diff(it) if differ and not _is_git(it) else None,
         )
-        for it in changes[:most_changes]
+        for it in (*own[:most_changes], *filter(_is_git, changes))
     ]
     return ShownInterval(
         id=interval.id,
@@ -144,6 +145,7 @@ def _shown_call(call: Call, redaction: Redaction) -> ShownCall:
         server=call.server and redaction.path(call.server),
         tool=redaction.path(call.tool),
         arguments=redaction.arguments(call.arguments),
+        began=call.began,
         is_error=call.is_error,
         breaches=each(call.breaches),
         doubts=each(call.doubts),

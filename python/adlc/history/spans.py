@@ -8,6 +8,7 @@ from adlc.model.credentials import (
     Span,
     is_credential,
     is_issued,
+    is_opaque,
     spans_in_code,
     spans_in_file,
     spans_in_settings,
@@ -51,14 +52,15 @@ _IN_A_COMMAND = [
 ]
 _LITERAL = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]++)\\*+["']?+\]?+(?::[ ]?[\w\[\]|&' ]{1,30}?(?==))?[ \t]*+
-    (?P<sign>:=|=>|[!=]==?|[=:,(])\s{0,40}+[rbu]?(?P<quote>\"\"\"|\\*+["'`])
-    (?=(?P<value>(?:(?!(?P=quote))(?:\\.|[^\\\n]|(?<=\"\"\")\n)){1,2000}+))""",
+    (?P<sign>:=|=>|[!=]==?|[=:,(])\s{0,40}+[rbu]?(?P<quote>(?P<long>"{3}|'{3})|\\*+["'`])
+    (?=(?P<value>(?:(?!(?P=quote))(?:\\.|[^\\\n]|(?(long)\n|(?!)))){1,2000}+))""",
     re.X,
 )
 # As in `aws configure set aws_secret_access_key VALUE`, or a Dockerfile's `ENV API_KEY VALUE`.
 _AFTER_A_VERB = re.compile(
     rf"\b(?:set|setenv|config|ENV)(?: -[\w-]++)* (?P<name>[\w./:-]++) {_WORD}"
 )
+_BEFORE_A_COMMAND = re.compile(r"""(?<!\S)([A-Z_][A-Z\d_]*+=[^\s"'\\]++) """)
 _REFERENCE = re.compile(r"\$[A-Z_][A-Z\d_]*|\$\{\w+\}|\$\{\{[\w. ]*(\}\})?|\$\(\w+")
 
 
@@ -68,9 +70,8 @@ def spans_in(text: str, kind: FileKind) -> list[Span]:
     if kind is FileKind.CODE:
         found += spans_in_code(text)
     else:
-        # In a command a variable's value ends at a space, and what follows is worth reading.
-        apart = re.sub(r"""(?<!\S)([A-Z_][A-Z\d_]*+=[^\s"'\\]++) """, "\\1\n", text)
-        found += spans_in_settings(apart) if kind is FileKind.SETTINGS else spans_in_file(text)
+        apart = _BEFORE_A_COMMAND.sub("\\1\n", text) if kind is FileKind.SHELL else text
+        found += spans_in_file(text) if kind is FileKind.LOGINS else spans_in_settings(apart)
         named = (
             it for it in _AFTER_A_VERB.finditer(text) if is_credential(it["name"], it["value"])
         )
@@ -83,7 +84,8 @@ def sure_spans(text: str) -> Iterator[Span]:
     yield from private_keys(text)
     yield from (it.span("value") for pattern in _SURE for it in pattern.finditer(text))
     for word in re.finditer(r"[\w-]{20,}+", text):
-        if is_issued(word[0]) and _is_mixed(word[0]):
+        is_long = len(word[0]) >= 28 and is_opaque(word[0]) and _is_mixed(word[0], 4)
+        if is_long or (is_issued(word[0]) and _is_mixed(word[0])):
             yield word.span()
     # A line of a key may have been copied without its first and last.
     for run in _BASE64.finditer(text):
@@ -116,15 +118,18 @@ def _length_of_body(text: str) -> int:
     return body.end() if body else 0
 
 
-def _is_mixed(word: str) -> bool:
+def _is_mixed(word: str, every: int = 6) -> bool:
     """As random letters are, and a name or a path made of words is not."""
     changes = len(re.findall(r"[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]", word))
-    return changes * 6 >= len(word) and word != word.lower()
+    return changes * every >= len(word) and word != word.lower()
 
 
 def _literals(text: str) -> Iterator[Span]:
     for match in _LITERAL.finditer(text):
         name, value = match["name"], match["value"]
+        is_docstring = match["sign"] == ":" and match["long"]
+        if is_docstring or not value.strip():
+            continue
         if match["sign"] == "," and (not name.isupper() or value.isupper()):
             continue
         if match["sign"] == "(" and not re.search(r"(?i)(pass\w*|secret|apikey|token)\Z", name):

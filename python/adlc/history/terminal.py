@@ -32,10 +32,10 @@ def list_lines(history: History, width: int) -> Iterator[Line]:
         yield (
             (start, "dim"),
             (f"{wording.verdict(it):<{verdicts}}  ", _colour(it)),
-            (wording.title(it, max(width - indent, 40)), ""),
+            (wording.title(it, history.root, max(width - indent, 40)), ""),
             (f"  (undone by {it.undone_by})" if it.undone_by else "", "cyan"),
         )
-        for remark in filter(None, [wording.summary(it), _cause(it)]):
+        for remark in filter(None, [wording.summary(it), wording.cause(it)]):
             yield ((" " * (indent + 2) + remark, "dim"),)
     yield BLANK
     if any(it.kind in ("shared", "between") for it in intervals):
@@ -43,25 +43,17 @@ def list_lines(history: History, width: int) -> Iterator[Line]:
     yield (("`adlc history ID` shows one with its diff, and `adlc undo ID` puts it back.", "dim"),)
 
 
-def _cause(interval: ShownInterval) -> str:
-    """What the summary of the changes does not show."""
-    if broken := next((it for it in interval.changes if it.breach), None):
-        return f"guarded: {wording.path(broken)} ({broken.breach})"
-    said = (it for call in interval.calls[:1] for it in (*call.breaches, *call.doubts))
-    return printable(next(said, ""), 200)
-
-
 def _colour(interval: ShownInterval) -> str:
     return COLOURS.get(interval.status or "", "")
 
 
-def detail_lines(interval: ShownInterval, width: int) -> Iterator[Line]:
+def detail_lines(interval: ShownInterval, root: str, width: int) -> Iterator[Line]:
     yield (
-        (f"{interval.id}  {wording.title(interval, width - 24)}  ", "bold"),
+        (f"{interval.id}  {wording.title(interval, root, width - 24)}  ", "bold"),
         (wording.verdict(interval), _colour(interval)),
     )
-    if interval.kind in wording.EXPLANATIONS:
-        yield ((f"  {wording.EXPLANATIONS[interval.kind]}", ""),)
+    if explanation := wording.explanation(interval):
+        yield ((f"  {explanation}", ""),)
     yield from row("time", [f"{wording.when(interval.began)} to {wording.when(interval.ended)}"])
     if interval.undone_by:
         yield from row("undone", [f"by {interval.undone_by}"], "cyan")

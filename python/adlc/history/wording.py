@@ -11,7 +11,7 @@ from adlc.model.text import counted, printable
 
 _TELLING = "command cmd file_path path absolute_path notebook_path url query pattern".split()
 _NAMED = 3
-EXPLANATIONS = {
+_EXPLANATIONS = {
     "open": "The call had begun, and had not ended when adlc saw these changes.",
     "shared": "These calls ran at the same time, so the changes are blamed on no one of them.",
     "unclear": "adlc did not see this call whole, so the changes may not be its own.",
@@ -23,6 +23,21 @@ EXPLANATIONS = {
 def verdict(interval: ShownInterval) -> str:
     """Empty if no call is judged by it."""
     return {"fail": "breach", None: ""}.get(interval.status, interval.status or "")
+
+
+def explanation(interval: ShownInterval) -> str:
+    """Whose changes these are. Empty if they are simply all that one call made."""
+    if interval.kind == "call" and interval.calls[0].began < interval.began:
+        return "The call ended here. What changed earlier while it ran has an earlier id."
+    return _EXPLANATIONS.get(interval.kind, "")
+
+
+def cause(interval: ShownInterval) -> str:
+    """The first breach or doubt, if any."""
+    if broken := next((it for it in interval.changes if it.breach), None):
+        return f"guarded: {path(broken)} ({broken.breach})"
+    said = (it for call in interval.calls[:1] for it in (*call.breaches, *call.doubts))
+    return printable(next(said, ""), 200)
 
 
 def when(moment: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:
@@ -38,21 +53,23 @@ def agent(interval: ShownInterval) -> str:
     return printable(host[:12] + (f":{session[-4:]}" if session else ""))
 
 
-def title(interval: ShownInterval, room: int) -> str:
+def title(interval: ShownInterval, root: str, room: int) -> str:
+    """In about `room` characters, with paths that start at the checkout."""
     calls = interval.calls
     if interval.kind == "undo":
         return f"undo of {interval.undoes}" if interval.undoes else "an undo that changed nothing"
     if not calls:
         return "(between calls)"
     if interval.kind == "shared":
-        each = " | ".join(_brief(it, max(room // len(calls), 20)) for it in calls[:_NAMED])
+        each = " | ".join(_brief(it, root, max(room // len(calls), 20)) for it in calls[:_NAMED])
         return f"({len(calls)} calls at once) {each}"
     remark = {"open": "(not ended yet) ", "unclear": "(not seen whole) "}.get(interval.kind, "")
-    return remark + _brief(calls[0], room - len(remark))
+    return remark + _brief(calls[0], root, room - len(remark))
 
 
-def _brief(call: ShownCall, room: int) -> str:
-    text = f"{call.tool} {' '.join(_telling(call.arguments).split())}".strip()
+def _brief(call: ShownCall, root: str, room: int) -> str:
+    telling = _telling(call.arguments).removeprefix(f"{root}/")
+    text = " ".join([call.tool, *telling.split()])
     return printable(text if len(text) <= room else f"{text[: room - 3]}...")
 
 
@@ -91,7 +108,7 @@ def summary(interval: ShownInterval) -> str:
     if len(own) < len(interval.changes):
         parts.append("changed git's own files")
     if interval.more_changes:
-        parts.append(counted(interval.more_changes, "more change"))
+        parts.append(f"{len(own) + interval.more_changes:,} paths in all")
     return "; ".join(parts)
 
 
@@ -99,7 +116,8 @@ def of_git(interval: ShownInterval) -> str:
     """All of git's own files in one line, or nothing."""
     files = [it for it in interval.changes if it.is_git and not it.is_folder]
     names = [Place(it.path).in_git or it.path for it in files]
-    named = [it for it in names if not it.startswith(("objects/", "logs/"))][:8]
+    named = [it for it in names if not it.startswith("objects/")]
+    named = ([it for it in named if not it.startswith("logs/")] or named)[:8]
     rest = sum(it.is_git for it in interval.changes) - len(named)
     more = [counted(rest, "other path" if named else "path")] if rest else []
     return printable(", ".join([*named, *more]), 600)
