@@ -173,6 +173,13 @@ def test_install_says_what_keeps_the_hook_from_running(checkout, monkeypatch):
         assert words in said
 
 
+def test_install_says_that_codex_reads_no_hooks_in_a_worktree(repository, monkeypatch):
+    repository.sh("git worktree add -q ../linked")
+    for folder, is_said in ((repository.root, False), (repository.root.parent / "linked", True)):
+        monkeypatch.chdir(folder)
+        assert ("main checkout" in CliRunner().invoke(command, "install codex").output) == is_said
+
+
 def test_install_refuses_the_home(home, monkeypatch):
     monkeypatch.chdir(home)
     with pytest.raises(InputError, match="your whole home"):

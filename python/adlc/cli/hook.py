@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
@@ -101,6 +102,8 @@ def _summary(root: str, settings: Settings) -> Iterator[str]:
     yield ""
     yield "Next:"
     yield from (f"  {step}" for step in host.steps)
+    if host.name == "codex" and _is_linked_worktree(root):
+        yield "  Run this in the main checkout too: Codex takes a worktree's hooks from there."
     if host.switch and settings.turns_hooks_off:
         yield f"  Take {host.switch[0]} out of {host.file}: it turns every hook off."
     if not settings.is_plain_utf8:
@@ -108,6 +111,11 @@ def _summary(root: str, settings: Settings) -> Iterator[str]:
     if any(holds(root, os.path.realpath(it)) for it in (sys.prefix, adlc.__file__)):
         yield "  adlc itself lies in this checkout, where a call can change or delete it. Install"
         yield "  it outside, as with `uv tool install adlc`, and run this again."
+
+
+def _is_linked_worktree(root: str) -> bool:
+    link = Path(root, ".git")
+    return link.is_file() and link.read_bytes().split(b"/")[-2:-1] == [b"worktrees"]
 
 
 def _say(line: str) -> None:

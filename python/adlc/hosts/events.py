@@ -51,7 +51,7 @@ MOMENTS: dict[str, dict[str, Moment]] = {
 # These wait for a subagent, whose own calls would all seem to share their time with another.
 _WAITING_TOOLS = {
     "claude": ("Agent", "Task", "TaskOutput"),
-    "codex": ("wait_agent",),
+    "codex": ("wait_agent", "collaborationwait_agent"),
     "gemini": ("invoke_agent",),
     "cursor": ("Task",),
 }
