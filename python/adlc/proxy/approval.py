@@ -29,6 +29,7 @@ from adlc.sandbox.network.reach import Endpoint, is_among, is_loopback
 
 _MAX_VALUES = 2_000
 _LONGEST_VALUE = 4_096
+_DATABASES = (".db", ".sqlite", ".sqlite3")
 _OPTION = re.compile(r"--?[A-Za-z][A-Za-z-]{0,40}")
 _HOST = re.compile(r"[\w.:\[\]-]{1,260}")
 
@@ -122,9 +123,9 @@ class Footprint:
         return {it.lower() for it in found}
 
     def _on_file(self, use: FileUse) -> Ruling:
-        is_read = use.act in ("read", "opened")
+        is_read = use.act in ("read", "listed", "opened")
         texts = [it.text for it in self._of("reads")] if is_read else []
-        for pattern in self._of("writes", "blocked") if use.act != "read" else ():
+        for pattern in self._of("writes", "blocked") if use.act not in ("read", "listed") else ():
             text = pattern.text.removesuffix(DELETED)
             is_either = text.endswith("**") or pattern.kind == "blocked"
             if is_either or (text != pattern.text) == (use.act == "deleted"):
@@ -138,8 +139,13 @@ class Footprint:
         if is_env_file(os.path.basename(use.path)) or any(map(_is_key, use.names)):
             return _OUTSIDE
         is_in_workspace = use.names[0].startswith(WORKSPACE)
-        if use.act == "opened" and is_in_workspace:
+        # A footprint names the folders of the test's workspace, which stand for any.
+        if use.act == "listed" and is_in_workspace and any(WORKSPACE in it for it in texts):
             return _INSIDE
+        if use.act == "opened":
+            if is_in_workspace and use.path.endswith(_DATABASES):
+                return _INSIDE
+            return _unsure("a test does not record a file that is opened to write, and not changed")
         if not is_read and any(Place(it).grants_access for it in use.names):
             return _OUTSIDE
         if _fits_any(texts, use.names, ".+"):

@@ -94,13 +94,15 @@ class _Witness:
             if self._line.recv(1):
                 return False
         self._line.close()
-        code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        code = self._pid and os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         self._start()
         return code == -number
 
     def _start(self) -> None:
         self._line, theirs = socket.socketpair()
-        with theirs:
+        self._pid = 0
+        # A container may have no shell. Its server then gets every signal that this process does.
+        with theirs, suppress(OSError):
             streams = [(os.POSIX_SPAWN_DUP2, theirs.fileno(), it) for it in range(3)]
             words = ["sh", "-c", "ulimit -c 0; exec cat 2>/dev/null"]
             env = {"PATH": os.defpath}

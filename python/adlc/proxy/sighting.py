@@ -12,7 +12,7 @@ class FileUse(NamedTuple):
     One that was "opened" could have been read or written, and is as it was.
     """
 
-    act: Literal["read", "opened", "wrote", "deleted"]
+    act: Literal["read", "listed", "opened", "wrote", "deleted"]
     path: str
     names: tuple[str, ...]
     # By a program that the server started.

@@ -155,7 +155,8 @@ class Tracer:
             )
             # A key that is missing here was still looked for.
             is_news = was_there or any(Place(name).is_personal for name in names)
-            return FileUse("read", path, names, is_by_program) if is_news and not is_above else None
+            use = FileUse("listed" if it.is_folder else "read", path, names, is_by_program)
+            return use if is_news and not is_above else None
         place = Place(path)
         if place.is_git_note or place.is_in_git("index"):
             return None
