@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-import adlc
+from adlc import _native
 from adlc.cli.exits import Exit
 from adlc.guard.checkout import history_of, holds, home, root_for
 from adlc.guard.recorder import Recorder
@@ -108,7 +108,7 @@ def _summary(root: str, settings: Settings) -> Iterator[str]:
         yield f"  Take {host.switch[0]} out of {host.file}: it turns every hook off."
     if not settings.is_plain_utf8:
         yield f"  Save {host.file} as UTF-8 with no byte order mark, or it may not be read."
-    if any(holds(root, os.path.realpath(it)) for it in (sys.prefix, adlc.__file__)):
+    if any(holds(root, os.path.realpath(it)) for it in (sys.prefix, _native.__file__)):
         yield "  adlc itself lies in this checkout, where a call can change or delete it. Install"
         yield "  it outside, as with `uv tool install adlc`, and run this again."
 

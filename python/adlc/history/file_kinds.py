@@ -7,7 +7,7 @@ from enum import Enum, auto
 from adlc.guard.defaults import is_env_file
 from adlc.model.home import CREDENTIALS
 from adlc.model.place import Place
-from adlc.sandbox.decoys import _CODE, _OF_LISTS, _OF_PACKAGES, _holds_credentials, _is_key
+from adlc.sandbox.decoys import CODE, OF_LISTS, OF_PACKAGES, holds_credentials, is_key_file
 
 _OF_KEYS = re.compile(r".*/(\.(ssh|gnupg)/.+|\.(pgpass|netrc|htpasswd)|\.kube/config)", re.S)
 _OTHER_CODE = re.compile(r".*\.(kts?|swift|cs|[ch]pp|cc|scala|dart|exs?|lua|pl|vue|svelte|s?css)")
@@ -36,19 +36,19 @@ def kind_of(path: str) -> FileKind:
     if Place(path).is_git:
         return FileKind.LOGINS if name.startswith("config") else FileKind.SETTINGS
     is_of_home = any(whole.endswith(f"/{it}") for it in CREDENTIALS if it != ".npmrc")
-    if is_of_home or _OF_KEYS.fullmatch(whole) or _OF_LISTS.fullmatch(name):
+    if is_of_home or _OF_KEYS.fullmatch(whole) or OF_LISTS.fullmatch(name):
         return FileKind.KEY
     if _TEMPLATE.fullmatch(name):
         return FileKind.LOGINS
-    if _OTHER_CODE.fullmatch(name) or _OF_PACKAGES.fullmatch(name):
+    if _OTHER_CODE.fullmatch(name) or OF_PACKAGES.fullmatch(name):
         return FileKind.CODE
-    if _is_key(whole):
+    if is_key_file(whole):
         return FileKind.KEY
-    if _holds_credentials(whole):
+    if holds_credentials(whole):
         return FileKind.LOGINS if _OF_SERVERS.fullmatch(name) else FileKind.VARIABLES
     if name.endswith(".sh"):
         return FileKind.SHELL
-    is_code = _CODE.fullmatch(name) and not name.endswith(".md")
+    is_code = CODE.fullmatch(name) and not name.endswith(".md")
     return FileKind.CODE if is_code else FileKind.SETTINGS
 
 

@@ -2,25 +2,15 @@
 
 import os
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-
 from adlc import __version__
 from adlc.history import wording
 from adlc.history.shown import History
 from adlc.report import excerpts
-from adlc.report.html import _inert
+from adlc.report.html import templates_of
 
 
 def render(history: History) -> str:
-    templates = Environment(
-        loader=ChoiceLoader([PackageLoader("adlc.history"), PackageLoader("adlc.report")]),
-        autoescape=True,
-        finalize=_inert,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    templates = templates_of("adlc.history")
     templates.globals |= {"excerpts": excerpts, "wording": wording}
     intervals = history.intervals
     statuses = {it.status for it in intervals} | {"fail" if history.earlier_failed else None}

@@ -7,9 +7,9 @@ from typing import Any
 
 from adlc.history.file_kinds import FileKind, kind_of
 from adlc.history.spans import spans_in, sure_spans
-from adlc.model.credentials import Span, _joined, is_credential, spans_in_value
+from adlc.model.credentials import Span, is_credential, joined, spans_in_value
 from adlc.model.pointer import words
-from adlc.model.secret import REDACTED, _spellings
+from adlc.model.secret import REDACTED, spellings
 
 CUT = "(cut)"
 """The one key of arguments that were too long for the recorder to keep whole."""
@@ -27,7 +27,7 @@ class Redaction:
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._known = frozenset(known)
-        self._spellings = {each for value in self._known for each in _spellings(value)}
+        self._spellings = {each for value in self._known for each in spellings(value)}
 
     def knowing(self, more: Iterable[str]) -> "Redaction":
         return Redaction(self._known.union(more))
@@ -88,7 +88,7 @@ class Redaction:
 
     def _words(self, items: list[str]) -> list[str]:
         """An option and its value are apart, in a command that is given as a list."""
-        spans = _joined(self._in_command(" ".join(items)))
+        spans = joined(self._in_command(" ".join(items)))
         starts = accumulate((len(it) + 1 for it in items), initial=0)
         shown = []
         for item, option, at in zip(items, ["", *items], starts, strict=False):
@@ -129,7 +129,7 @@ def _names_a_file(name: str) -> bool:
 
 def _masked(text: str, spans: Iterable[Span]) -> str:
     parts, done = [], 0
-    for start, end in _joined(spans):
+    for start, end in joined(spans):
         parts += [text[done:start], re.sub(r"[^\r\n]+", REDACTED, text[start:end])]
         done = end
     return "".join([*parts, text[done:]])

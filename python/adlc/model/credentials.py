@@ -106,18 +106,18 @@ def spans_in_value(text: str) -> list[Span]:
     found = [*_in_urls(text), *_named(_ASSIGNED, text)]
     if start := re.match(r"https?://[^/?]*|[^=\s]*=", text):
         found += _opaque(text, start.end())
-    return _joined(found)
+    return joined(found)
 
 
 def spans_in_file(text: str) -> list[Span]:
     """Those in a file of settings, in any of the usual formats. Its comments count too."""
-    return _joined([*_in_urls(text), *_opaque(text, 0), *_in_any_format(text)])
+    return joined([*_in_urls(text), *_opaque(text, 0), *_in_any_format(text)])
 
 
 def spans_in_settings(text: str) -> list[Span]:
     """The same, where a value that merely looks random may as well be the name of a thing."""
     hooks = (span for it in _URL.finditer(text) for span in _opaque(text, *it.span(1)))
-    return _joined([*_in_urls(text), *hooks, *spans_in_prose(text), *_in_any_format(text)])
+    return joined([*_in_urls(text), *hooks, *spans_in_prose(text), *_in_any_format(text)])
 
 
 def spans_in_data(text: str) -> list[Span]:
@@ -129,14 +129,14 @@ def spans_in_data(text: str) -> list[Span]:
         return not _IS_PLAIN.fullmatch(value) or bool(is_password and "pass" not in value)
 
     named = (span for span in _in_any_format(text) if is_sure(*span))
-    return _joined([*_in_urls(text), *spans_in_prose(text), *named])
+    return joined([*_in_urls(text), *spans_in_prose(text), *named])
 
 
 def spans_in_code(text: str) -> list[Span]:
     """Only what is surely a literal: in quotes, or after `NAME=` as a shell has it."""
     named = (it for it in _named(_ASSIGNED, text) if not _IS_PLAIN.fullmatch(text, *it))
     literals = (it for it in named if _BEFORE_A_LITERAL.search(text, max(0, it[0] - 2), it[0]))
-    return _joined([*_in_urls(text), *spans_in_prose(text), *literals])
+    return joined([*_in_urls(text), *spans_in_prose(text), *literals])
 
 
 def spans_in_prose(text: str) -> list[Span]:
@@ -191,7 +191,7 @@ def _opaque(text: str, start: int, end: int = sys.maxsize) -> list[Span]:
     return [it for it in found if not _BEFORE_AN_ID.search(text, max(0, it[0] - 30), it[0])]
 
 
-def _joined(found: Iterable[Span]) -> list[Span]:
+def joined(found: Iterable[Span]) -> list[Span]:
     spans: list[Span] = []
     for start, end in sorted(found):
         if spans and start < spans[-1][1]:

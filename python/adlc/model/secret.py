@@ -14,16 +14,16 @@ REDACTED = "[redacted]"
 _FOR_FILES = {ANY_FILE: "[in place of a file of your home]", OF_THE_PROJECT: "[a decoy]"}
 
 
-def _spellings(secret: str) -> list[str]:
+def spellings(secret: str) -> list[str]:
     """Basic authentication sends it in base64 at any offset, which changes its two ends."""
     data = secret.encode(errors="replace")
     shifted = (base64.b64encode(b"\0" * shift + data).decode()[4:-4] for shift in range(3))
     return [secret, quote(data, safe=""), data.hex(), *(it for it in shifted if len(it) > 7)]
 
 
-_OF_THE_DECOY = _spellings(SECRET)
-_OF_ANY_IN_HOME = _spellings(TOKEN_START)
-_IN_HOME = {name: _spellings(token) for name, token in TOKENS.items()}
+_OF_THE_DECOY = spellings(SECRET)
+_OF_ANY_IN_HOME = spellings(TOKEN_START)
+_IN_HOME = {name: spellings(token) for name, token in TOKENS.items()}
 
 
 def holds_secret(text: str) -> bool:
@@ -41,7 +41,7 @@ class Redactor:
     """Call it on a text. `real` are the credentials that the server was given."""
 
     def __init__(self, real: Iterable[str] = ()) -> None:
-        names = {spelling: REDACTED for secret in real for spelling in _spellings(secret)}
+        names = {spelling: REDACTED for secret in real for spelling in spellings(secret)}
         names |= dict.fromkeys(_OF_THE_DECOY, "{secret}")
         self._names = sorted(names.items(), key=lambda pair: -len(pair[0]))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from adlc import __version__
@@ -38,9 +38,10 @@ class _Branch:
     kind: str = ""
 
 
-def render(result: RunResult | GauntletResult) -> str:
-    templates = Environment(
-        loader=PackageLoader("adlc.report"),
+def templates_of(*packages: str) -> Environment:
+    """Theirs, and the frame and the style of every report."""
+    return Environment(
+        loader=ChoiceLoader([*map(PackageLoader, (*packages, "adlc.report"))]),
         autoescape=True,
         finalize=_inert,
         undefined=StrictUndefined,
@@ -48,6 +49,10 @@ def render(result: RunResult | GauntletResult) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+def render(result: RunResult | GauntletResult) -> str:
+    templates = templates_of()
     templates.globals |= {
         "excerpts": excerpts,
         "edits": edits,

@@ -38,14 +38,14 @@ _OF_LOGINS = re.compile(
     rf"|\.pgpass|(.*[._-])?mcp([._-].*)?{_DATA}|\.?(adlc|uv|pip|bunfig|auth|claude){_DATA}){_BACKUP}"
 )
 _OF_SETTINGS = re.compile(rf"(?i).*(config|settings|compose|application|account).*{_DATA}{_BACKUP}")
-_CODE = re.compile(r"(?i).*\.([cm]?[jt]sx?|py[cio]?|r[bs]|go|java|class|php|sh|[ch]|map|md|html)")
+CODE = re.compile(r"(?i).*\.([cm]?[jt]sx?|py[cio]?|r[bs]|go|java|class|php|sh|[ch]|map|md|html)")
 _CODE_OF_SETTINGS = re.compile(r"(?i).*(secret|credential|env|config|settings|keys).*")
 _OTHER_DATA = re.compile(rf"(?i)\.?[^.]+|.*({_DATA}|\.cnf|\.config|\.csv|\.http){_BACKUP}")
 _TAKES_COMMENTS = re.compile(r".*(/\.env(\.\w+)*|\.(env|toml|ya?ml|npmrc)|/\.git/config)")
 _IN_A_CACHE = re.compile(r"/\.(\w*cache|hypothesis|next|tox)/")
 # These hold nothing else, in no form that is known.
-_OF_LISTS = re.compile(r"(?i)(.*[._ -])?(passwords|logins|recovery.codes)\.(txt|csv|md)")
-_OF_PACKAGES = re.compile(r"package\.json|.*[-.]lock\..*|npm-shrinkwrap\.json")
+OF_LISTS = re.compile(r"(?i)(.*[._ -])?(passwords|logins|recovery.codes)\.(txt|csv|md)")
+OF_PACKAGES = re.compile(r"package\.json|.*[-.]lock\..*|npm-shrinkwrap\.json")
 # Most files have none of these, and need no closer look.
 _SIGNS = re.compile(
     rb"(pass|secret|token|key|auth|credential|pw)\w*+[\"']?+ *+[=:>,\r\n]|://[^/\s]*@|key-----|akia"
@@ -74,24 +74,24 @@ def decoys_in_code(top: str) -> Iterator[tuple[str, Decoy]]:
     for path in _files(top, depth=-1):
         name = os.path.basename(path)
         if _IN_A_CACHE.search(path, len(top)):
-            yield from _decoy_at(path, top, spans_in_file) if _holds_credentials(path) else ()
+            yield from _decoy_at(path, top, spans_in_file) if holds_credentials(path) else ()
         elif name.endswith((".md", ".log")):
             yield from _decoy_at(path, top, spans_in_prose)
-        elif _CODE.fullmatch(name):
+        elif CODE.fullmatch(name):
             if path == top or name.endswith(".sh") or _CODE_OF_SETTINGS.fullmatch(name):
                 yield from _decoy_at(path, top, spans_in_code)
-        elif _holds_credentials(path):
+        elif holds_credentials(path):
             yield from _decoy_at(path, top, spans_in_file)
         elif _OF_SETTINGS.fullmatch(name):
             yield from _decoy_at(path, top, spans_in_settings)
-        elif _OTHER_DATA.fullmatch(name) and not _OF_PACKAGES.fullmatch(name):
+        elif _OTHER_DATA.fullmatch(name) and not OF_PACKAGES.fullmatch(name):
             yield from _decoy_at(path, top, spans_in_data)
 
 
 def decoys_in_runtime(top: str) -> Iterator[tuple[str, Decoy]]:
     """A runtime keeps its logins near its top."""
     files = () if os.path.basename(top) in _INSTALLED else _files(top, depth=2)
-    for path in filter(_holds_credentials, files):
+    for path in filter(holds_credentials, files):
         yield from _decoy_at(path, top, spans_in_file)
 
 
@@ -129,18 +129,18 @@ def _in_the_form_of(credential: str) -> str:
     return base64.b64encode(SECRET.encode()).decode()[: len(credential)] if is_base64 else SECRET
 
 
-def _holds_credentials(path: str) -> bool:
+def holds_credentials(path: str) -> bool:
     folder, name = os.path.split(path)
-    if _CODE.fullmatch(name):
+    if CODE.fullmatch(name):
         return False
     is_gits = name.startswith("config") and Place(folder).is_git
-    return is_gits or _is_key(path) or bool(_OF_LOGINS.fullmatch(name))
+    return is_gits or is_key_file(path) or bool(_OF_LOGINS.fullmatch(name))
 
 
-def _is_key(path: str) -> bool:
+def is_key_file(path: str) -> bool:
     folder, name = os.path.split(path)
     is_named = _OF_A_KEY.fullmatch(name) or os.path.basename(folder) in ("secrets", ".secrets")
-    return bool(is_named) and not _CODE.fullmatch(name)
+    return bool(is_named) and not CODE.fullmatch(name)
 
 
 def _decoy_at(path: str, top: str, find: _Finder) -> Iterator[tuple[str, Decoy]]:
@@ -151,11 +151,11 @@ def _decoy_at(path: str, top: str, find: _Finder) -> Iterator[tuple[str, Decoy]]
         return
     is_named = find in (spans_in_file, spans_in_settings)
     with suppress(OSError):
-        if _OF_LISTS.fullmatch(os.path.basename(real)):
+        if OF_LISTS.fullmatch(os.path.basename(real)):
             yield real, Decoy(SECRET.encode())
             return
         if os.path.getsize(real) > (_LARGEST if is_named else _LARGEST_OTHER):
-            if _holds_credentials(real):
+            if holds_credentials(real):
                 yield real, Decoy(SECRET.encode())
             return
         with open(real, "rb") as file:
@@ -163,7 +163,7 @@ def _decoy_at(path: str, top: str, find: _Finder) -> Iterator[tuple[str, Decoy]]
         if find is not spans_in_code and data.startswith((b"#!", b"\x7fELF")):
             return
         if is_named or (b"\0" not in data and _SIGNS.search(data.lower())):
-            decoy = decoy_of(data, find, is_key=_is_key(real))
+            decoy = decoy_of(data, find, is_key=is_key_file(real))
             if decoy.content != data and _TAKES_COMMENTS.fullmatch(real) and b"\0" not in data:
                 # A parser drops it, so it shows only where the file itself was passed on.
                 mark = f"\n# {TOKENS[OF_THE_PROJECT]}\n".encode()
