@@ -133,3 +133,8 @@ def test_the_library_needs_nothing_heavy_either():
 def test_every_public_name_resolves():
     assert [getattr(adlc, name).__name__ for name in adlc.__all__] == adlc.__all__
     assert not hasattr(adlc, "Nothing")
+
+
+def test_a_hook_loads_nothing_slow():
+    loaded = loaded_by("import adlc.hosts.hook, adlc.guard.comparing, adlc.probes.lookup")
+    assert not {"re", "enum", "json", "typing", "dataclasses", "pathlib"} & loaded

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from contextlib import suppress
 from adlc.guard.store import Store
 from adlc.guard.telling import Report, breaches_in, lost_in, report_of
 from adlc.guard.timeline import Timeline
+from adlc.model import quick_json
 from adlc.model.errors import AdlcError
 from adlc.model.history import Call, Interval
 
@@ -204,5 +204,5 @@ def _report(timeline: Timeline, interval: Interval | None) -> Report:
 
 
 def _bounded(arguments: object) -> object:
-    text = json.dumps(arguments)
+    text = quick_json.dumps(arguments)
     return arguments if len(text) <= _MAX_ARGUMENTS else {"(cut)": text[:_MAX_ARGUMENTS]}

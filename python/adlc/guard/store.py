@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from adlc import _native
 from adlc._native import Entry, Memory, Tree
 from adlc.guard.checkout import history_of
 from adlc.guard.state import State
+from adlc.model import quick_json
 from adlc.model.errors import AdlcError
 from adlc.model.history import FORMAT, Interval
 
@@ -59,7 +59,7 @@ class Store:
 
     def save_state(self, state: State, *, is_durable: bool = False) -> None:
         state.used, self.added = state.used + self.added, 0
-        self._write("state.json", json.dumps(state.to_json()).encode(), is_durable)
+        self._write("state.json", quick_json.dumps(state.to_json()).encode(), is_durable)
 
     def interval(self, id: int) -> Interval | None:
         fields = self._json(f"intervals/{id}.json")
@@ -77,7 +77,7 @@ class Store:
         return filter(None, map(self.interval, ids))
 
     def save_interval(self, interval: Interval, *, is_durable: bool = False) -> None:
-        data = json.dumps(interval.to_json()).encode()
+        data = quick_json.dumps(interval.to_json()).encode()
         self._write(f"intervals/{interval.id}.json", data, is_durable)
         self.added += _native.space_for(len(data))
 
@@ -151,7 +151,7 @@ class Store:
 
     def _json(self, name: str) -> Any:
         try:
-            fields = json.loads(self._read(name))
+            fields = quick_json.loads(self._read(name))
         except ValueError:
             return None
         if fields["format"] > FORMAT:

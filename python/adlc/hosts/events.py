@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from adlc import _native
+from adlc.model import quick_json
 from adlc.model.errors import InputError
 from adlc.model.history import Call
 
@@ -113,7 +113,7 @@ class Event:
         if not tool:
             raise InputError(f"the event {self.name} has no tool_name")
         key = self._text("tool_use_id") or _native.digest(
-            json.dumps([tool, arguments], sort_keys=True).encode()
+            quick_json.dumps([tool, arguments], sort_keys=True).encode()
         )
         call = Call(self.agent, key, tool, arguments)
         response = self._fields.get("tool_response")
@@ -128,7 +128,7 @@ class Event:
 
 def _parsed(data: bytes) -> dict[str, Any]:
     try:
-        fields = json.loads(data.decode(json.detect_encoding(data), "surrogateescape"))
+        fields = quick_json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the event on standard input is not JSON: {error}") from None
     if not isinstance(fields, dict):

@@ -1,6 +1,5 @@
 """Answers one event. No answer holds a decision, so the host goes on as it would have."""
 
-import json
 import os
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ from adlc.guard.recorder import Recorder
 from adlc.guard.store import Store
 from adlc.guard.telling import Report
 from adlc.hosts.events import MOMENTS, Event
+from adlc.model import quick_json
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.history import Call
 
@@ -41,7 +41,7 @@ def respond(data: bytes, installed_for: str | None = None) -> tuple[str, str]:
         return "", ""
     report = _record(event)
     answer = _for_cursor(event, report) if event.host == "cursor" else _for_others(event, report)
-    return json.dumps(answer) if answer else "", report.for_user
+    return quick_json.dumps(answer) if answer else "", report.for_user
 
 
 def _installed_for(words: list[str]) -> str | None:

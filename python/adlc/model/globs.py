@@ -1,6 +1,5 @@
 """Patterns for names, such as a tool's. As for paths, the core's library matches them."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -9,7 +8,7 @@ from adlc import _native
 
 def escaped(text: str, *, but: str = "") -> str:
     """A glob for just this text. The characters in `but` keep their meaning."""
-    return re.sub(r"[*?\[{}]", lambda it: it[0] if it[0] in but else f"[{it[0]}]", text)
+    return text.translate({ord(it): f"[{it}]" for it in "*?[{}" if it not in but})
 
 
 def as_bytes(text: str) -> bytes:

@@ -1,6 +1,5 @@
 """The paths of `no_change_outside`: `*` is any part of one name, and `**` any folders or none."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from adlc import _native
@@ -37,7 +36,13 @@ def covering(patterns: Iterable[str], locate: Callable[[str], str]) -> Callable[
         start, names = split(pattern)
         start = locate(start)
         parts = [] if start == "." and "*" in pattern else [escaped(start.rstrip("/"))]
-        parts += (it if it == "**" else re.sub(r"\*+", "*", escaped(it, but="*")) for it in names)
+        parts += (it if it == "**" else _within_a_name(it) for it in names)
         rules.append(as_bytes("/".join(parts) if parts else "**").decode())
     globs = _native.Globs(rules, within_names=True)
     return lambda path: bool(globs.covering(as_bytes(path)))
+
+
+def _within_a_name(pattern: str) -> str:
+    while "**" in pattern:
+        pattern = pattern.replace("**", "*")
+    return escaped(pattern, but="*")
