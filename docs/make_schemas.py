@@ -346,7 +346,37 @@ PROPOSAL = {
 }
 CASE = {"id": TEXT, "strategy": TEXT, "spec": spec(["tool", "workspace", "expectation"])}
 
+REAL_CALL = {
+    **CALL,
+    "arguments": {},
+    "agent": TEXT,
+    "server": maybe(TEXT),
+    "began": SECONDS,
+    "is_error": FLAG,
+    **dict.fromkeys(("breaches", "doubts", "effects"), array(TEXT)),
+}
+DIFF_LINE = {"sign": one_of(["+", "-", " ", "@"]), "text": TEXT, "number": maybe(COUNT)}
+PATH_CHANGE = {
+    **dict.fromkeys(("path", "breach", "left"), TEXT),
+    "kind": one_of(["created", "modified", "deleted"]),
+    **dict.fromkeys(("is_folder", "is_git"), FLAG),
+    "diff": maybe(record({"facts": array(TEXT), "lines": array(record(DIFF_LINE))})),
+}
+INTERVAL = {
+    **dict.fromkeys(("id", "more_changes"), COUNT),
+    "kind": one_of(["call", "open", "shared", "unclear", "between", "undo"]),
+    **dict.fromkeys(("began", "ended"), SECONDS),
+    "status": maybe(one_of(Status)),
+    "calls": array(record(REAL_CALL)),
+    "changes": array(record(PATH_CHANGE)),
+    "notes": array(TEXT),
+    **dict.fromkeys(("undoes", "undone_by"), maybe(COUNT)),
+}
+HISTORY = {"format": FORMAT, "root": TEXT, "intervals": array(record(INTERVAL))}
+HISTORY |= dict.fromkeys(("earlier", "earlier_failed"), COUNT)
+
 FORMATS = {
+    "history": ("The --json of adlc history", record(HISTORY)),
     "spec": ("A tool call and what it should change", PARTS["spec"]),
     "case": (
         "A case from adlc generate",
