@@ -193,3 +193,13 @@ def test_the_home_is_never_taken_for_a_checkout(home):
     assert recorder.end(call).status == "inconclusive"
     stored = b"".join(it.read_bytes() for it in (home / ".local").rglob("*") if it.is_file())
     assert b"fake key" not in stored and b"a diary" not in stored
+
+
+@pytest.mark.parametrize(
+    ("pattern", "status", "said"),
+    [("/src", "inconclusive", "src looks like it"), ("scr", "pass", "scr does not exist")],
+)
+def test_a_protected_path_that_is_not_there_is_said(checkout, pattern, status, said):
+    checkout.write({"adlc.toml": f'[guard]\nprotected = ["{pattern}"]'})
+    assert said in Recorder(str(checkout.root)).prepare().for_user
+    assert checkout.call("true").status == status

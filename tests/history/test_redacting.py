@@ -139,3 +139,9 @@ def test_any_text_keeps_its_lines():
         assert all(name in text for name in variables(text))
         for shown in (redaction.command(text), redaction.file(text, spans_in(text, FileKind.CODE))):
             assert shown.count("\n") == text.count("\n") and "plum-7731" not in shown
+
+
+def test_what_is_copied_from_a_key_in_the_home_is_masked(watched):
+    watched.sh("echo 'machine h login u password n3trcV4lue9x' > ~/.netrc")
+    shown = watched.shown(watched.shell("cut -d' ' -f6 ~/.netrc > copy.txt"))
+    assert "copy.txt" in shown and "n3trcV4lue9x" not in shown

@@ -1,6 +1,8 @@
 import pytest
 
 from adlc.guard.store import Store
+from adlc.model.history import Call
+from adlc.model.secret import REDACTED
 from adlc.proxy.attribution import Attribution
 from adlc.proxy.calls import Calls
 from adlc.proxy.messages import Reader
@@ -122,3 +124,11 @@ def test_an_unwatched_folder_is_told_of_once_with_the_way_out(home, capsys):
     said = capsys.readouterr().err
     assert (said.count("is not watched"), said.count("--root")) == (1, 1)
     assert [it.status for it in Store(str(home)).intervals()] == ["inconclusive"] * 3
+
+
+def test_the_servers_own_credential_is_not_recorded(checkout):
+    recording = Recording(str(checkout.root), secrets=["srvEnvV4lue99"])
+    call = Call(recording.agent, "1", "note", {"text": "is srvEnvV4lue99"})
+    recording.begin(call)
+    recording.end(call)
+    assert checkout.history()[-1].calls[0].arguments == {"text": f"is {REDACTED}"}

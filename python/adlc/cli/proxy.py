@@ -4,6 +4,7 @@ import os
 
 import click
 
+from adlc.config.secrets import secrets_in
 from adlc.guard.checkout import root_for
 from adlc.proxy.environment import hosts_environment
 from adlc.proxy.front import stand_for_server
@@ -34,6 +35,7 @@ def command(trace: bool, approved: str | None, root: str | None, words: tuple[st
     if approved is not None and not trace:
         raise click.UsageError("--approved needs --trace, which sees the effects to compare")
     checkout, env = root_for(root or "."), hosts_environment()
+    texts = {os.fsdecode(name): os.fsdecode(value) for name, value in env.items()}
     tracer, attribution = None, None
     if trace:
         # They are slow to load, and the host is waiting.
@@ -42,9 +44,9 @@ def command(trace: bool, approved: str | None, root: str | None, words: tuple[st
         from adlc.proxy.surroundings import Surroundings
         from adlc.proxy.tracer import Tracer
 
-        texts = {os.fsdecode(name): os.fsdecode(value) for name, value in env.items()}
         around = Surroundings(checkout, words, texts)
         tracer = Tracer(around)
         approval = None if approved is None else Approval(approved, around)
         attribution = Attribution(tracer.take, approval)
-    stand_for_server(Relay(words, env, Recording(checkout, attribution), tracer).run)
+    recording = Recording(checkout, attribution, secrets=secrets_in(words, texts))
+    stand_for_server(Relay(words, env, recording, tracer).run)

@@ -9,6 +9,7 @@ import click
 from adlc.cli.exits import Exit
 from adlc.guard.checkout import watched_root
 from adlc.guard.undo import Undo, undo
+from adlc.model.history import WHY_LEFT
 from adlc.model.text import counted, printable
 
 _SHOWN = 20
@@ -62,7 +63,8 @@ def _by_reason(reasons: Mapping[str, str]) -> Iterator[str]:
         paths[why].append(path)
     for why, some in paths.items():
         more = f" and {len(some) - 5:,} more" if len(some) > 5 else ""
-        yield f"  {', '.join(some[:5])}{more}: {why}"
+        named = f"{', '.join(some[:5])}{more}"
+        yield f"  {counted(len(some), 'file') if why == WHY_LEFT['git object'] else named}: {why}"
 
 
 def _some(lines: Iterable[str], *, is_whole: bool) -> Iterator[str]:

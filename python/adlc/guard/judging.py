@@ -11,10 +11,11 @@ from adlc.guard.defaults import host_file, is_env_file
 from adlc.guard.rules import Rules
 from adlc.model.containment import Containment
 from adlc.model.errors import InputError
-from adlc.model.history import PathChange
+from adlc.model.history import PathChange, is_folder
 from adlc.model.path_patterns import covering, lies_in
 
-PROTECTED, OUTSIDE = "it is protected", "it is not among the allowed paths"
+PROTECTED, OUTSIDE = "it is protected", "it is outside what may change"
+_REPOSITORY = "it is the repository"
 
 
 def locator(root: str) -> Callable[[str], str]:
@@ -102,10 +103,15 @@ class Judge:
         if change.left == "dependencies":
             return ""
         breach = self._by_name(change)
+        if breach == _REPOSITORY:
+            return breach
         return "" if breach and self._is_allowed_by_name(change.path) else breach
 
     def _by_name(self, change: PathChange) -> str:
         path, name = change.path, os.path.basename(change.path)
+        is_folder_gone = is_folder(change.before) and not is_folder(change.after)
+        if is_folder_gone and path == f"{self._root}/.git":
+            return _REPOSITORY
         if all(it is None or it.kind == "dir" for it in (change.before, change.after)):
             return ""
         if is_env_file(name):

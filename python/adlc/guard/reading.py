@@ -108,7 +108,13 @@ def _hints(root: str, guard: Guard) -> Iterator[str]:
     locate = locator(root)
     is_protected = covering(guard.protected, locate)
     for pattern in guard.protected:
-        meant = near_miss(Path(locate(split(pattern)[0])))
+        start = locate(split(pattern)[0])
+        meant = near_miss(Path(start))
+        if not os.path.lexists(start):
+            # In .gitignore, a first slash stands for the checkout.
+            inside = Path(root, pattern.lstrip("/").partition("*")[0])
+            meant = meant or (inside if pattern[0] == "/" and inside.exists() else None)
+            yield f"protected names {pattern}, but {start} does not exist"
         if meant and not is_protected(str(meant)):
             raise InputError(
                 f"cannot protect {pattern}: it does not exist, and {meant} looks like it. "

@@ -151,7 +151,7 @@ def _close(timeline: Timeline, ending: Call | None) -> Interval | None:
         for call in dict.fromkeys([*running, *state.open]):
             if interval.kind in ("call", "open"):
                 call.breaches += breaches
-                if any(it.breach for it in interval.changes):
+                if any(it.breach and not it.left for it in interval.changes):
                     call.broke_in.append(interval.id)
             else:
                 call.doubts += [f"this call or something else {it}" for it in breaches]

@@ -1,11 +1,13 @@
 """What an undo would do to the paths as they are now, and what stands in its way."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from adlc import _native
 from adlc._native import Entry
+from adlc.guard.git_state import by_repository, is_git_object, later_dependence
 from adlc.guard.in_use import databases_in_use, open_for_writing
 from adlc.guard.judging import stage_the_same
 from adlc.guard.restoring import is_on_the_way
@@ -14,7 +16,6 @@ from adlc.model.history import WHY_LEFT, Interval, PathChange, is_folder
 from adlc.model.path_patterns import ancestors, lies_in
 from adlc.model.place import SIDE_FILES, Place
 
-_OBJECT = r"objects/([\da-f]{2}/[^/]+|pack/[^/]+-[\da-f]{40,}\.\w+)|lfs/objects/.+"
 _CHANGED, _UNSEEN = "it has changed since", "it cannot be read, or is no longer watched"
 
 
@@ -36,12 +37,8 @@ def is_undone_by_design(change: PathChange) -> bool:
 def _why_left(change: PathChange) -> str:
     if change.left:
         return WHY_LEFT[change.left]
-    is_object = change.before is None and _is_git_object(change.path, change.after)
+    is_object = change.before is None and is_git_object(change.path, change.after)
     return WHY_LEFT["git object"] if is_object else ""
-
-
-def _is_git_object(path: str, entry: Entry | None) -> bool:
-    return not is_folder(entry) and Place(path).is_in_git(_OBJECT)
 
 
 class Planner:
@@ -51,6 +48,8 @@ class Planner:
         self._timeline, self._view, self._store = timeline, timeline.state.view, timeline.store
         self._steps: dict[str, PathChange] = {}
         self._plan = UndoPlan()
+        # A ref that is gone may have been packed, and not put back.
+        self._gone_refs: list[str] = []
 
     def to_undo(self, interval: Interval) -> UndoPlan:
         for change in interval.changes:
@@ -63,6 +62,8 @@ class Planner:
                 self._add(change, now, change.before)
             elif now != change.before and not change.is_noise:
                 self._plan.obstacles[change.path] = _CHANGED
+            elif change.after and change.after.digest and Place(change.path).is_in_git("refs/.*"):
+                self._gone_refs.append(change.path)
         return self._checked(interval.id)
 
     def to_finish(self, undo: Interval) -> UndoPlan:
@@ -96,10 +97,11 @@ class Planner:
         return then == now or (is_index and stage_the_same(then, now, self._store.content))
 
     def _checked(self, id: int) -> UndoPlan:
-        for path, why in [*self._without_content(), *self._in_use(id)]:
+        later = self._changed_after(id)
+        for path, why in [*self._without_content(), *self._in_use(later), *self._of_git(later)]:
             self._block(path, why)
         # Each of these can give the other more to do, since a step that is dropped leaves a path.
-        while [*self._keep_filled_folders(), *self._block_orphans()]:
+        while [*self._keep_filled_folders(), *self._block_orphans(), *self._block_repositories()]:
             pass
         self._plan.steps = sorted(self._steps.values(), key=lambda it: it.path.split("/"))
         if all(it.is_noise for it in self._plan.steps):
@@ -125,14 +127,17 @@ class Planner:
             if is_needed and step.after and not self._store.content(step.after):
                 yield step.path, "its old content is not kept (see max_store)"
 
-    def _in_use(self, id: int) -> Iterator[tuple[str, str]]:
+    def _in_use(self, later: list[PathChange]) -> Iterator[tuple[str, str]]:
         paths = {self._timeline.absolute(path): path for path in self._steps}
         files = [it for it, path in paths.items() if loses(self._steps[path])]
         for file in open_for_writing(files):
             yield paths[file], "a program has it open for writing"
         mains = {it: self._database_of(it, self._steps[path]) for it, path in paths.items()}
         databases = {it for it in mains.values() if it}
-        busy = databases_in_use(databases, paths.keys()) | self._changed_after(id, databases, paths)
+        # A database and its side files go back together or not at all.
+        others = {self._timeline.absolute(it.path) for it in later} - paths.keys()
+        busy = {it for it in databases if others & {f"{it}{end}" for end in ("", *SIDE_FILES)}}
+        busy |= databases_in_use(databases, paths.keys())
         for file, main in mains.items():
             if main in busy:
                 yield paths[file], "it is part of a database that is in use, or has changed since"
@@ -154,16 +159,28 @@ class Planner:
         files = [*filter(None, stored), *([path] if step.before and step.before.digest else [])]
         return path if any(map(_is_sqlite, files[-2:])) else None
 
-    def _changed_after(self, id: int, databases: set[str], own: Iterable[str]) -> set[str]:
-        """A database and its side files go back together or not at all."""
-        mains = {f"{it}{end}": it for it in databases for end in ("", *SIDE_FILES)}
+    def _changed_after(self, id: int) -> list[PathChange]:
+        """From what was there when that interval ended to what is there now."""
         first: dict[str, Entry | None] = {}
-        for interval in self._store.intervals() if databases else ():
-            if interval.id <= id:
-                break
-            first |= {self._timeline.absolute(it.path): it.before for it in interval.changes}
-        others = (first.keys() & mains.keys()).difference(own)
-        return {mains[it] for it in others if first[it] != self._view.get(it)}
+        for interval in takewhile(lambda it: it.id > id, self._store.intervals()):
+            first |= {it.path: it.before for it in interval.changes}
+        changes = (PathChange(path, entry, self._now(path)) for path, entry in first.items())
+        return [it for it in changes if it.before != it.after]
+
+    def _of_git(self, later: list[PathChange]) -> Iterator[tuple[str, str]]:
+        gone = by_repository(self._gone_refs)
+        for work_tree, paths in by_repository(self._steps).items():
+            reasons = later_dependence(work_tree, self._steps, later, self._timeline.absolute)
+            if why := next(reasons, None) or (work_tree in gone and _CHANGED):
+                yield from ((path, why) for path in paths)
+
+    def _block_repositories(self) -> Iterator[str]:
+        """A repository's state goes back whole or not at all."""
+        blocked = by_repository(self._plan.obstacles)
+        for work_tree, paths in by_repository(self._steps).items():
+            for path in paths if work_tree in blocked else ():
+                self._block(path, "git's state goes back whole or not at all")
+                yield path
 
     def _keep_filled_folders(self) -> Iterator[str]:
         """A folder goes only if all that it holds does. Yields those that stay."""

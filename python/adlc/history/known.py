@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from adlc._native import Entry
-from adlc.config.secrets import unmistakable
+from adlc.config.secrets import secrets_in, unmistakable
 from adlc.guard.store import Store
 from adlc.history.file_kinds import FileKind, kind_of, text_of
 from adlc.history.redacting import Redaction
@@ -19,7 +19,7 @@ _LARGEST = 2**18
 _SHORTEST_PASSWORD = 4
 # It spares most paths the closer look of `kind_of`.
 _MAY_BE_SECRET = re.compile(
-    r"env|vars|key|secret|cred|token|pass|auth|login|cookie|id_|rc$|\.(pem|p8|ppk|tfstate)"
+    r"env|vars|key|secret|cred|token|pass|auth|login|cookie|id_|rc$|hosts|config|\.(pem|p8|ppk|tfstate)"
 )
 _PLAIN = re.compile(
     r"[~.]*(/[a-z_.-]+\d*)+/?|(\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/?|\$\{?\w+\}?"
@@ -29,7 +29,7 @@ _PLAIN = re.compile(
 class KnownCredentials:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._values: set[str] = set()
+        self._values = secrets_in((), os.environ)
         # By digest, since a copy under another name is as secret as the file.
         self.kinds: dict[str, FileKind] = {}
 
@@ -55,8 +55,7 @@ class KnownCredentials:
         for path, entry in entries.items():
             if kind := _secret_kind(path.removeprefix(f"{root}/")):
                 self._learn_kept(entry, kind)
-                if path.startswith(f"{root}/"):
-                    self._learn_file(path, kind)
+                self._learn_file(path, kind)
 
     def _learn_kept(self, entry: Entry | None, kind: FileKind) -> None:
         if entry and entry.size and entry.digest and entry.digest not in self.kinds:

@@ -16,6 +16,7 @@ from adlc.model.errors import InputError
 from adlc.model.history import Call
 from adlc.model.placeholders import has_placeholder
 from adlc.model.pointer import key_of, walk, with_strings, words
+from adlc.model.secret import REDACTED
 
 _WORKSPACE, _NOWHERE = "{workspace}", "example.invalid"
 # Claude Code keeps a tool's own name. Other hosts may change it, or cut it short.
@@ -91,7 +92,7 @@ def _arguments(call: Call, root: str, redaction: Redaction) -> Any:
         raise InputError("could not be judged")
     if not isinstance(given, dict) or CUT in given or has_placeholder(json.dumps(given)):
         raise InputError("had arguments that a seed cannot hold")
-    if redaction.arguments(given) != given:
+    if redaction.arguments(given) != given or REDACTED in json.dumps(given):
         raise InputError("may hold a credential")
     moved = with_strings(given, lambda text: _moved(text, root), keys=True)
     for pointer, value in walk(moved, len(json.dumps(given))):

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,8 @@ from adlc.guard.checkout import holds, home
 from adlc.guard.recorder import Recorder
 from adlc.guard.telling import Report
 from adlc.model.history import Call
+from adlc.model.pointer import with_strings
+from adlc.model.secret import Redactor
 from adlc.model.text import printable
 
 if TYPE_CHECKING:
@@ -25,8 +27,14 @@ class Recording:
     """One thread does the work, in order. The others wait for it, but not for long."""
 
     def __init__(
-        self, root: str, trace: "Attribution | None" = None, patience: float = _PATIENCE_SECONDS
+        self,
+        root: str,
+        trace: "Attribution | None" = None,
+        patience: float = _PATIENCE_SECONDS,
+        secrets: Collection[str] = (),
     ) -> None:
+        """`secrets` are those that the server was given, which only its proxy knows."""
+        self._redact = Redactor(secrets) if secrets else None
         self.agent = f"proxy:{os.urandom(6).hex()}"
         self._root = root
         self._recorder, self._trace, self._patience = Recorder(root), trace, patience
@@ -51,6 +59,8 @@ class Recording:
     def begin(self, call: Call) -> None:
         def work() -> None:
             self._running.append(call)
+            if self._redact:
+                call.arguments = with_strings(call.arguments, self._redact, keys=True)
             self._tell(self._recorder.begin(call))
             if self._has_spoken.is_set():
                 self._follow(call, lambda trace: trace.look())
