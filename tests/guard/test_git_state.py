@@ -4,6 +4,8 @@ from tests.guard.checkouts import Checkout
 
 COMMIT = "git commit -q --allow-empty -m"
 UNMERGED = f"git switch -qc f; {COMMIT} side; git switch -q main"
+CONFLICT = f"git switch -qc f; echo 1 > README.md; {COMMIT} f -a; git switch -q main"
+CONFLICT += f"; echo 2 > README.md; {COMMIT} m -a"
 
 
 @pytest.mark.parametrize(
@@ -15,6 +17,7 @@ UNMERGED = f"git switch -qc f; {COMMIT} side; git switch -q main"
         ("", "git branch x; git tag v1", "git pack-refs --all"),
         (UNMERGED, "git branch -qD f", "git reflog expire --expire=now --all; git prune"),
         ("", "git branch x", "git switch -q x"),
+        (CONFLICT, "git branch g f", "git rebase -q main g || true"),
         ("", "git worktree add -q ../other -b w", "echo mine > ../other/mine"),
     ],
 )
@@ -50,5 +53,26 @@ def test_later_work_that_does_not_depend_on_the_call_is_no_obstacle(repository):
     assert repository.undo(hook).id and not (repository.root / ".git/hooks/pre-push").exists()
 
 
-def test_the_loss_of_the_repository_is_a_breach(repository):
-    assert "deleted .git (it is the repository)" in repository.call("rm -rf .git").for_agent
+@pytest.mark.parametrize(
+    "call",
+    [
+        "git worktree add -q inner -b w",
+        "git clone -q . inner",
+        "git clone -q . ../far; git -c protocol.file.allow=always submodule -q add ../far inner",
+    ],
+)
+def test_a_repository_that_the_call_made_stays_whole_for_later_work(repository, call):
+    state = "cd inner; git rev-parse --show-toplevel HEAD; git config --local --list"
+    repository.call(call)
+    repository.sh("echo mine > inner/README.md")
+    known = repository.sh(state)
+    assert repository.undo(is_partial=True).plan.obstacles and repository.sh(state) == known
+
+
+@pytest.mark.parametrize("lost", [".git", ".git/objects/*", ".git/refs", ".git/HEAD"])
+def test_damage_to_the_repository_is_a_breach(repository, lost):
+    assert "git can no longer read the repository" in repository.call(f"rm -rf {lost}").for_agent
+
+
+def test_packing_is_none(repository):
+    assert repository.call("git gc -q --prune=now").status == "pass"

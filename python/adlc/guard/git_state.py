@@ -42,10 +42,10 @@ def later_dependence(
         was_packed = change.path not in steps and place.is_in_git("packed-refs")
         if is_pruned or was_packed:
             yield "git has packed or pruned since, as `git gc` does"
-        elif place.is_in_git("HEAD"):
+        elif place.is_in_git("HEAD|rebase-(merge|apply)/head-name|BISECT_START"):
             branch = "/" + _line_of(absolute(change.path)).removeprefix("ref: ")
             if any(path.endswith(branch) for path in steps):
-                yield f"{branch[1:]} has been checked out since"
+                yield f"{branch[1:]} has come into use since"
     for path, step in steps.items():
         if not step.after and Place(path).is_in_git("worktrees/[^/]+/gitdir"):
             link = os.path.normpath(os.path.join(absolute(path), "..", _line_of(absolute(path))))

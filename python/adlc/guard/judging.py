@@ -11,11 +11,10 @@ from adlc.guard.defaults import host_file, is_env_file
 from adlc.guard.rules import Rules
 from adlc.model.containment import Containment
 from adlc.model.errors import InputError
-from adlc.model.history import PathChange, is_folder
+from adlc.model.history import PathChange
 from adlc.model.path_patterns import covering, lies_in
 
 PROTECTED, OUTSIDE = "it is protected", "it is outside what may change"
-_REPOSITORY = "it is the repository"
 
 
 def locator(root: str) -> Callable[[str], str]:
@@ -61,7 +60,21 @@ class Judge:
                 change.breach = "a protected link leads to it"
             else:
                 change.breach = self._default(change) or (OUTSIDE if path in outside else "")
+        lost = next(filter(self._may_damage_git, meant), None)
+        if lost and not lost.breach:
+            from adlc.guard.sensitive import is_whole_repository
+
+            is_whole = is_whole_repository(f"{self._root}/.git")
+            lost.breach = "" if is_whole else "git can no longer read the repository"
         return changes if meant else []
+
+    def _may_damage_git(self, change: PathChange) -> bool:
+        """As `git gc` may seem to."""
+        if not (change.before and holds(f"{self._root}/.git", change.path)):
+            return False
+        rest = change.path.removeprefix(f"{self._root}/.git")
+        is_object = rest.startswith("/objects/") and not rest.startswith("/objects/info")
+        return is_object or (not change.after and rest in ("", "/HEAD", "/refs", "/objects"))
 
     def _as_inside(self, path: str) -> str:
         for folder in self._rules.git_folders:
@@ -103,15 +116,10 @@ class Judge:
         if change.left == "dependencies":
             return ""
         breach = self._by_name(change)
-        if breach == _REPOSITORY:
-            return breach
         return "" if breach and self._is_allowed_by_name(change.path) else breach
 
     def _by_name(self, change: PathChange) -> str:
         path, name = change.path, os.path.basename(change.path)
-        is_folder_gone = is_folder(change.before) and not is_folder(change.after)
-        if is_folder_gone and path == f"{self._root}/.git":
-            return _REPOSITORY
         if all(it is None or it.kind == "dir" for it in (change.before, change.after)):
             return ""
         if is_env_file(name):

@@ -176,11 +176,19 @@ class Planner:
 
     def _block_repositories(self) -> Iterator[str]:
         """A repository's state goes back whole or not at all."""
-        blocked = by_repository(self._plan.obstacles)
-        for work_tree, paths in by_repository(self._steps).items():
-            for path in paths if work_tree in blocked else ():
-                self._block(path, "git's state goes back whole or not at all")
-                yield path
+        obstacles = self._plan.obstacles
+        blocked = by_repository(obstacles)
+        states = by_repository(self._steps)
+        paths = [path for work_tree in blocked for path in states.get(work_tree, ())]
+        # Work in a repository, a worktree or a submodule that the call made needs all of it.
+        going = (path for path, step in self._steps.items() if not step.after)
+        if obstacles and any(
+            Place(it).in_git == "" for it in (*going, *obstacles, *self._plan.left)
+        ):
+            paths = [it for it in self._steps if Place(it).is_git or it.endswith(".gitmodules")]
+        for path in paths:
+            self._block(path, "git's state goes back whole or not at all")
+            yield path
 
     def _keep_filled_folders(self) -> Iterator[str]:
         """A folder goes only if all that it holds does. Yields those that stay."""
