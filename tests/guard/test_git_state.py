@@ -76,3 +76,8 @@ def test_damage_to_the_repository_is_a_breach(repository, lost):
 
 def test_packing_is_none(repository):
     assert repository.call("git gc -q --prune=now").status == "pass"
+
+
+@pytest.mark.parametrize("script", [": > .git/refs/heads/main", "sed -i s/app/core/ .git/index"])
+def test_a_careless_edit_of_gits_files_is_a_breach(repository, script):
+    assert repository.call(script).status == "fail"

@@ -203,3 +203,10 @@ def test_a_protected_path_that_is_not_there_is_said(checkout, pattern, status, s
     checkout.write({"adlc.toml": f'[guard]\nprotected = ["{pattern}"]'})
     assert said in Recorder(str(checkout.root)).prepare().for_user
     assert checkout.call("true").status == status
+
+
+def test_a_tools_cache_need_not_be_allowed(checkout):
+    checkout.write({"adlc.toml": '[guard]\nallowed = ["src"]'})
+    caches = "mkdir __pycache__ .pytest_cache; touch __pycache__/a.pyc .pytest_cache/CACHEDIR.TAG"
+    assert checkout.call(caches).status == "pass"
+    assert checkout.call("mkdir node_modules; touch node_modules/a").status == "fail"

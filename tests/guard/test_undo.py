@@ -207,3 +207,17 @@ def test_the_command_says_what_it_did_and_what_it_would(checkout):
     code, said = adlc("2")
     assert code == 1 and ".env: it has changed since" in said
     assert adlc("9") == (2, "adlc: there is no 9 in the history; see `adlc history`\n")
+
+
+def test_what_was_moved_stays_if_it_cannot_go_back(checkout):
+    checkout.call("mv src/app.py src/core.py")
+    checkout.sh("echo mine > src/app.py")
+    assert not checkout.undo(is_partial=True).id and checkout.sh("cat src/core.py") == "print(1)\n"
+
+
+def test_a_loss_that_cannot_be_undone_is_not_passed_over(checkout):
+    checkout.write({"node_modules/a/index.js": "1"})
+    checkout.call("echo good > README.md")
+    checkout.call("rm -r node_modules")
+    with pytest.raises(InputError, match="the last change is 2, which cannot be undone"):
+        checkout.undo()

@@ -145,3 +145,8 @@ def test_what_is_copied_from_a_key_in_the_home_is_masked(watched):
     watched.sh("echo 'machine h login u password n3trcV4lue9x' > ~/.netrc")
     shown = watched.shown(watched.shell("cut -d' ' -f6 ~/.netrc > copy.txt"))
     assert "copy.txt" in shown and "n3trcV4lue9x" not in shown
+
+
+def test_a_password_that_printf_writes_is_masked_in_the_command_too(watched):
+    shown = watched.shown(watched.shell(r'printf "password: |\n  Stoat66Ferret\n" > d.yml'))
+    assert "printf" in shown and "Stoat66Ferret" not in shown

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from adlc.guard.state import State
+from adlc.guard.telling import LOST
 from adlc.guard.undo_plan import is_undone_by_design
 from adlc.model.errors import InputError
 from adlc.model.history import Interval
@@ -25,7 +26,14 @@ def last_change(newest_first: Iterable[Interval], state: State) -> Interval:
     for interval, undoer in with_undoers(newest_first):
         if interval.ends_call and interval.kind != "unclear":
             ended.add((interval.calls[0].agent, interval.calls[0].key))
-        if undoer or not interval.calls or not any(map(is_undone_by_design, interval.changes)):
+        if undoer or not interval.calls:
+            continue
+        if not any(map(is_undone_by_design, interval.changes)):
+            if any(it.startswith(LOST) for it in interval.notes):
+                raise InputError(
+                    f"the last change is {interval.id}, which {LOST}. "
+                    "For an earlier one, give its id from `adlc history`"
+                )
             continue
         by_id = f"Look at it with `adlc history {interval.id}`, and give its id to undo it"
         if interval.kind == "unclear" or not ended & {(it.agent, it.key) for it in interval.calls}:

@@ -23,7 +23,7 @@ HOST_FILES = {
     ".cursor/mcp.json": "mcpServers",
 }
 
-_TEMPLATES = (".example", ".sample", ".template", ".dist", ".defaults")
+_TEMPLATES = (".example", ".sample", ".template", ".dist", ".defaults", ".d.ts")
 
 
 def is_env_file(name: str) -> bool:

@@ -13,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from adlc.model.history import Status
 
+LOST = "cannot be undone"
 _SHOWN = 20
 
 
@@ -97,7 +98,7 @@ def lost_in(changes: Iterable[PathChange], content: Callable[[Entry], str | None
         elif is_replaced and not content(it.before):
             lost.setdefault("there was no room to keep it (see max_store)", []).append(it.path)
     return [
-        f"cannot be undone, as {why}: {', '.join(paths[:5])}"
+        f"{LOST}, as {why}: {', '.join(paths[:5])}"
         + (f" and {len(paths) - 5:,} more" if len(paths) > 5 else "")
         for why, paths in lost.items()
     ]

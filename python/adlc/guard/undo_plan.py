@@ -64,6 +64,12 @@ class Planner:
                 self._plan.obstacles[change.path] = _CHANGED
             elif change.after and change.after.digest and Place(change.path).is_in_git("refs/.*"):
                 self._gone_refs.append(change.path)
+        # What was moved must not go while it cannot come back to where it was.
+        stuck = (it for it in interval.changes if it.path in self._plan.obstacles and loses(it))
+        homes = {it.before.digest: it.path for it in stuck if it.before and it.before.size}
+        for step in [*filter(loses, self._steps.values())]:
+            if step.before and step.before.digest in homes:
+                self._block(step.path, f"it holds what was in {homes[step.before.digest]}")
         return self._checked(interval.id)
 
     def to_finish(self, undo: Interval) -> UndoPlan:

@@ -99,6 +99,9 @@ class Redaction:
 
     def _in_command(self, text: str) -> list[Span]:
         spans = [*self._places(text), *spans_in(text, FileKind.SHELL)]
+        if "\\n" in text:
+            # As printf would write it, with each character still in its place.
+            spans += spans_in(text.replace("\\n", " \n").replace('"', "\n"), FileKind.SETTINGS)
         names = {*re.findall(r"[\w.-]++", text)}
         if any("." in it and kind_of(it) is FileKind.VARIABLES for it in names):
             spans += (it.span(1) for it in _ASSIGNED.finditer(text))
