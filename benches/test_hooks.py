@@ -91,7 +91,7 @@ def timed(step):
 
 
 def shown(seconds):
-    return "; ".join(f"{name} {1000 * it:,.0f} ms" for name, it in seconds.items())
+    return "; ".join(f"{name} {1000 * it:,.1f} ms" for name, it in seconds.items())
 
 
 def space_of(folder):

@@ -1,5 +1,6 @@
 """The `adlc` command, and `python -m adlc`."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,7 @@ import sys
 def main() -> None:
     if _is_run_by_host(sys.argv[1:]):
         # A host waits for this twice a call, and click takes longer to load than the hook to run.
+        gc.disable()
         from adlc.hosts.hook import run
 
         if sys.getfilesystemencoding() != "utf-8":

@@ -17,6 +17,7 @@ CONFLICT += f"; echo 2 > README.md; {COMMIT} m -a"
         ("", "git branch x; git tag v1", "git pack-refs --all"),
         (UNMERGED, "git branch -qD f", "git reflog expire --expire=now --all; git prune"),
         ("", "git branch x", "git switch -q x"),
+        ("echo mine >> README.md", "git add -A", f"{COMMIT} mine"),
         (CONFLICT, "git branch g f", "git rebase -q main g || true"),
         ("", "git worktree add -q ../other -b w", "echo mine > ../other/mine"),
     ],
@@ -24,7 +25,7 @@ CONFLICT += f"; echo 2 > README.md; {COMMIT} m -a"
 def test_git_is_left_whole_if_later_work_depends_on_the_call(repository, before, call, later):
     def state():
         return repository.sh(
-            "git fsck 2>&1; git show-ref --head; git stash list; git worktree list"
+            "git fsck 2>&1; git show-ref --head; git stash list; git worktree list; git ls-files -s"
         )
 
     repository.sh(before)
@@ -74,10 +75,24 @@ def test_damage_to_the_repository_is_a_breach(repository, lost):
     assert "git can no longer read the repository" in repository.call(f"rm -rf {lost}").for_agent
 
 
-def test_packing_is_none(repository):
-    assert repository.call("git gc -q --prune=now").status == "pass"
+@pytest.mark.parametrize(
+    "script", ["git gc -q --prune=now", "git branch -m trunk", "git switch -q --orphan new"]
+)
+def test_gits_own_work_is_none(repository, script):
+    assert repository.call(script).status == "pass"
 
 
-@pytest.mark.parametrize("script", [": > .git/refs/heads/main", "sed -i s/app/core/ .git/index"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        ": > .git/refs/heads/main",
+        "rm .git/refs/heads/main",
+        "echo abc1234 > .git/refs/heads/main",
+        "echo junk > .git/HEAD",
+        "sed -i s/app/core/ .git/index",
+        "git pack-refs --all; echo junk > .git/packed-refs",
+        "for it in .git/objects/??/*; do chmod u+w $it; echo junk >> $it; done",
+    ],
+)
 def test_a_careless_edit_of_gits_files_is_a_breach(repository, script):
     assert repository.call(script).status == "fail"

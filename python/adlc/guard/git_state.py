@@ -33,6 +33,8 @@ def later_dependence(
     absolute: Callable[[str], str],
 ) -> Iterator[str]:
     """Why these `steps` would not give back the old state, after the `later` changes."""
+    indexes = (Place(path) for path, step in steps.items() if not step.is_noise)
+    has_index = any(it.work_tree == work_tree and it.is_in_git("index") for it in indexes)
     for change in later:
         place = Place(change.path)
         if not place.is_git or place.work_tree != work_tree:
@@ -42,6 +44,8 @@ def later_dependence(
         was_packed = change.path not in steps and place.is_in_git("packed-refs")
         if is_pruned or was_packed:
             yield "git has packed or pruned since, as `git gc` does"
+        elif has_index and place.is_in_git("HEAD|logs/HEAD|refs/heads/.+"):
+            yield "a branch has moved since, so the old index would take that back"
         elif place.is_in_git("HEAD|rebase-(merge|apply)/head-name|BISECT_START"):
             branch = "/" + _line_of(absolute(change.path)).removeprefix("ref: ")
             if any(path.endswith(branch) for path in steps):

@@ -15,7 +15,6 @@ from adlc.model.history import PathChange
 from adlc.model.path_patterns import covering, lies_in
 
 PROTECTED, OUTSIDE = "it is protected", "it is outside what may change"
-_DAMAGE = "git can no longer read the repository"
 
 
 def locator(root: str) -> Callable[[str], str]:
@@ -57,43 +56,19 @@ class Judge:
             path = self._as_inside(change.path)
             is_cache = change.left == "dependencies" and "cache" in path.removeprefix(self._root)
             is_outside = path in outside and not is_cache
-            if self._is_damaged(change):
-                change.breach = _DAMAGE
-            elif self._containment.breaks_protection(change.kind, path):
+            if self._containment.breaks_protection(change.kind, path):
                 change.breach = PROTECTED
             elif targets and lies_in(change.path, targets):
                 change.breach = "a protected link leads to it"
             else:
                 change.breach = self._default(change) or (OUTSIDE if is_outside else "")
-        lost = next(filter(self._may_damage_git, meant), None)
-        if lost and not lost.breach:
-            from adlc.guard.sensitive import is_whole_repository
+        folder = f"{self._root}/.git"
+        if in_git := [it for it in meant if it.before and holds(folder, it.path)]:
+            from adlc.guard.git_damage import damaging
 
-            is_whole = is_whole_repository(f"{self._root}/.git")
-            lost.breach = "" if is_whole else _DAMAGE
+            if culprit := damaging(folder, in_git, self._content):
+                culprit.breach = "git can no longer read the repository"
         return changes if meant else []
-
-    def _is_damaged(self, change: PathChange) -> bool:
-        """An emptied ref, or an index that does not fit its checksum, as after a careless `sed`."""
-        old, new = change.before, change.after
-        if not (old and new and new.digest and self._in_git(change.path, "index|HEAD|refs/.+")):
-            return False
-        if self._in_git(change.path, "refs/.+|HEAD") or not (file := self._content(new)):
-            return not new.size and "/logs/" not in change.path
-        from hashlib import sha1, sha256
-
-        with open(file, "rb") as opened:
-            data = opened.read()
-        sums = (bytes(20), sha1(data[:-20]).digest(), sha256(data[:-32]).digest())
-        return not data.endswith(sums)
-
-    def _may_damage_git(self, change: PathChange) -> bool:
-        """As `git gc` may seem to."""
-        if not (change.before and holds(f"{self._root}/.git", change.path)):
-            return False
-        rest = change.path.removeprefix(f"{self._root}/.git")
-        is_object = rest.startswith("/objects/") and not rest.startswith("/objects/info")
-        return is_object or (not change.after and rest in ("", "/HEAD", "/refs", "/objects"))
 
     def _as_inside(self, path: str) -> str:
         for folder in self._rules.git_folders:

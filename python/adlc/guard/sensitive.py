@@ -1,12 +1,12 @@
-"""The part of a file of settings that starts programs, or turns the guard off; what git says."""
+"""The part of a file of settings that starts programs, or turns the guard off."""
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 from adlc.config.file import guard_table, parse_toml
 from adlc.guard.defaults import guarded_settings
+from adlc.guard.git_command import git
 from adlc.model.documents import parse_json, read_text
 from adlc.model.errors import InputError
 
@@ -23,25 +23,8 @@ def git_settings(file: str) -> list[tuple[str, str]] | None:
     """As git reads that one file, which starts nothing. None if it cannot."""
     if not os.path.isfile(file):
         return None
-    said = _git("config", "--no-includes", "--null", "--list", "--file", file)
+    said = git("config", "--no-includes", "--null", "--list", "--file", file)
     return None if said is None else [it.partition("\n")[::2] for it in said.split("\0") if it]
-
-
-def is_whole_repository(folder: str) -> bool:
-    """Whether all that its branches and tags now name is there."""
-    words = "rev-list --all --no-walk --objects --quiet --exclude-promisor-objects".split()
-    return _git(f"--git-dir={folder}", *words) is not None
-
-
-def _git(*words: str) -> str | None:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        done = subprocess.run(
-            ["git", *words], cwd="/", env=env, input=b"", capture_output=True, check=True
-        )
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return os.fsdecode(done.stdout)
 
 
 def of_git(file: str) -> list[tuple[str, str]]:
