@@ -89,6 +89,7 @@ def test_gits_own_work_is_none(repository, script):
         "rm .git/refs/heads/main",
         "echo abc1234 > .git/refs/heads/main",
         "echo junk > .git/HEAD",
+        "rm .git/index",
         "sed -i s/app/core/ .git/index",
         "git pack-refs --all; echo junk > .git/packed-refs",
         "for it in .git/objects/??/*; do chmod u+w $it; echo junk >> $it; done",
@@ -96,3 +97,17 @@ def test_gits_own_work_is_none(repository, script):
 )
 def test_a_careless_edit_of_gits_files_is_a_breach(repository, script):
     assert repository.call(script).status == "fail"
+
+
+def test_a_branch_that_is_made_later_does_not_keep_a_commit_from_being_undone(repository):
+    repository.call("echo 1 > README.md; git commit -qam second")
+    repository.sh("git branch keep")
+    assert repository.undo().id and repository.sh("git rev-list --count main keep") == "2\n"
+
+
+def test_a_stash_that_was_popped_in_a_linked_worktree_comes_back(repository, tmp_path):
+    repository.sh("git worktree add -q ../linked -b w")
+    linked = Checkout(tmp_path / "linked")
+    linked.sh("echo work > README.md; git stash -q")
+    linked.call("git stash pop -q")
+    assert linked.undo().id and linked.sh("git stash pop -q; cat README.md") == "work\n"

@@ -18,6 +18,8 @@ def damaging(
     """The first that may be to blame. `changes` are to what was in `folder` before."""
     by_name = {it.path.removeprefix(folder): it for it in changes}
     for name, it in by_name.items():
+        if name == "/index" and not it.after:
+            return it
         if it.before and it.after and it.before.digest != it.after.digest:
             file = name == "/index" and content(it.after)
             if _LOOSE_OBJECT.fullmatch(name) or (file and not _fits_its_checksum(file)):

@@ -33,8 +33,8 @@ def later_dependence(
     absolute: Callable[[str], str],
 ) -> Iterator[str]:
     """Why these `steps` would not give back the old state, after the `later` changes."""
-    indexes = (Place(path) for path, step in steps.items() if not step.is_noise)
-    has_index = any(it.work_tree == work_tree and it.is_in_git("index") for it in indexes)
+    indexes = (path for path, it in steps.items() if path.endswith("/index") and not it.is_noise)
+    heads = {it.removesuffix("index") + name for it in indexes for name in ("HEAD", "logs/HEAD")}
     for change in later:
         place = Place(change.path)
         if not place.is_git or place.work_tree != work_tree:
@@ -42,9 +42,10 @@ def later_dependence(
         is_pruned = change.before and not change.after and is_git_object(place.path, change.before)
         # A ref is gone once it is packed, which may look as if it had been put back.
         was_packed = change.path not in steps and place.is_in_git("packed-refs")
+        is_moved = change.before and change.after
         if is_pruned or was_packed:
             yield "git has packed or pruned since, as `git gc` does"
-        elif has_index and place.is_in_git("HEAD|logs/HEAD|refs/heads/.+"):
+        elif change.path in heads or (heads and is_moved and place.is_in_git("refs/heads/.+")):
             yield "a branch has moved since, so the old index would take that back"
         elif place.is_in_git("HEAD|rebase-(merge|apply)/head-name|BISECT_START"):
             branch = "/" + _line_of(absolute(change.path)).removeprefix("ref: ")

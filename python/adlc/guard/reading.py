@@ -155,6 +155,8 @@ def _line_of(file: str) -> str:
 def _of_outer_repository(own: str, common: str) -> "Iterator[Name]":
     """Only this work tree's share of it, since others change the rest meanwhile."""
     yield from ((f"{own}/{name}", (), True) for name in _OF_A_WORKTREE.split())
+    # All share the stash, but without it an undo of `git stash pop` would lose the work.
+    yield from ((f"{common}/{name}", (), True) for name in ("refs/stash", "logs/refs/stash"))
     _, _, branch = _line_of(f"{own}/HEAD").partition("ref: ")
     if branch.startswith("refs/") and ".." not in branch:
         yield from ((f"{common}/{name}", (), True) for name in (branch, f"logs/{branch}"))
