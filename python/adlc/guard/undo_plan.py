@@ -15,6 +15,7 @@ from adlc.guard.timeline import Timeline
 from adlc.model.history import WHY_LEFT, Interval, PathChange, is_folder
 from adlc.model.path_patterns import ancestors, lies_in
 from adlc.model.place import SIDE_FILES, Place
+from adlc.probes.sqlite import is_database
 
 _CHANGED, _UNSEEN = "it has changed since", "it cannot be read, or is no longer watched"
 
@@ -245,4 +246,4 @@ def needs_content(step: PathChange) -> bool:
 
 def _is_sqlite(file: str) -> bool:
     with open(os.open(file, os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as opened:
-        return opened.read(16) == b"SQLite format 3\0"
+        return is_database(opened.read(16))
