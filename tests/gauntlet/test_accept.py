@@ -56,3 +56,11 @@ def test_a_changed_function_that_no_test_reaches_is_no_pass_unless_accepted():
         for settings in ({}, {"since": "main"}, {"since": "main", "accept": {"*:unreached": "why"}})
     ]
     assert statuses == ["pass", "inconclusive", "pass"]
+
+
+def test_an_unproven_survivor_keeps_a_run_partial_until_it_is_accepted():
+    result = suite(edit("seen", "caught"), edit("same", "inconclusive", unproven=True))
+    settings = SuiteSettings(targets=("m",), accept={"m:clamp:same": "why"})
+    accepted = with_accepted(result, settings)
+    assert (result.status, result.is_partial) == ("pass", True)
+    assert (accepted.status, accepted.is_partial, accepted.unproven) == ("pass", False, [])

@@ -155,7 +155,7 @@ EDITED = suite(
     edit("edge"),
     edit("late", gap="unchecked", span=(13, 11, 15, 5), instead="max(é, high)"),
     edit("known", accepted="Either bound will do."),
-    edit("same", "inconclusive", unproven=True, note="no witness was found"),
+    edit("same", "inconclusive", unproven=True, note="it survives; no witness: it changed nothing"),
     edit("flaky", "inconclusive", excerpt=None, note="the test fails by itself"),
 )
 

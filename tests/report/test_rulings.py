@@ -24,7 +24,7 @@ def test_escapes_stand_under_their_gap_and_a_folded_one_shares_its_test():
     ]
     assert "  also     m:clamp:twin\n  test     in tests/test_m.py, this" in text
     assert text.count("def test_edge") == text.count("[[accept]]") == 1
-    assert "1 escape: Either bound will do." in text
+    assert "1 defendant: Either bound will do." in text
     assert text.endswith(
         "FAILED  8 defendants: 1 caught, 4 escaped, 2 inconclusive, 1 accepted; 3 tests to add"
     )
@@ -36,13 +36,12 @@ def test_an_edit_is_shown_as_a_diff_of_its_lines():
     assert "  edit     - return min(\n-     é, high\n- )\n+ return max(é, high)\n" in text
 
 
-def test_unproven_ones_are_counted_and_listed_only_on_request():
+def test_unproven_ones_are_listed_with_the_reason_and_in_full_on_request():
     text = printed(EDITED)
-    assert "--list-unproven" in text
-    assert "m:clamp:same" not in text
+    assert "  src/m.py:11  `é < low` -> `é <= low`  no witness: it changed nothing" in text
+    assert "--list-unproven" in text and "m:clamp:same" not in text
     assert "m:clamp:flaky: the test fails by itself" in text
-    listed = printed(EDITED, list_unproven=True).splitlines()
-    assert "  src/m.py:11  `é < low` -> `é <= low`  m:clamp:same" in listed
+    assert "m:clamp:same" in printed(EDITED, list_unproven=True)
 
 
 def test_source_stays_text():

@@ -164,7 +164,7 @@ report_options = options_for(FORMATS)
 unproven_option = click.option(
     "--list-unproven",
     is_flag=True,
-    help="List the sabotage that survived, but was not shown to change any result.",
+    help="Show in full the sabotage that survived, but was not shown to change any result.",
 )
 
 

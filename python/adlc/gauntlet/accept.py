@@ -1,4 +1,4 @@
-"""The escapes that the settings accept."""
+"""The escapes and the inconclusive defendants that the settings accept."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from adlc.model.globs import escaped, is_named_by
 
 
 def with_accepted(result: GauntletResult, settings: SuiteSettings) -> GauntletResult:
-    """With each accepted escape's reason, and a note for each entry that is left behind."""
+    """With the reason for each, and a note for each entry that is left behind."""
 
     def judged(ruling: Ruling) -> Ruling:
         reasons = (
@@ -19,7 +19,7 @@ def with_accepted(result: GauntletResult, settings: SuiteSettings) -> GauntletRe
         )
         return replace(ruling, accepted=next(reasons, None))
 
-    rulings = tuple(judged(it) if it.outcome == "escaped" else it for it in result.rulings)
+    rulings = tuple(it if it.outcome == "caught" else judged(it) for it in result.rulings)
     notes = [f"[[accept]] {it} matches no defendant; remove it?" for it in _stale(result, settings)]
     # New code with no test at all must not pass on the strength of the rest.
     untested = [

@@ -177,17 +177,28 @@ class GauntletResult(Stored):
 
     @property
     def accepted(self) -> tuple[Ruling, ...]:
-        return tuple(it for it in self.having("escaped") if it.accepted is not None)
+        return tuple(it for it in self.rulings if it.accepted is not None)
+
+    @property
+    def inconclusive(self) -> tuple[Ruling, ...]:
+        """Those not accepted."""
+        return tuple(it for it in self.having("inconclusive") if it.accepted is None)
 
     @property
     def unproven(self) -> list[Ruling]:
         """In the order of the source."""
-        return sorted((it for it in self.rulings if it.unproven), key=lambda it: (it.spot, it.id))
+        found = (it for it in self.inconclusive if it.unproven)
+        return sorted(found, key=lambda it: (it.spot, it.id))
 
     @property
     def undecided(self) -> tuple[Ruling, ...]:
         """Inconclusive for another reason than the lack of a witness."""
-        return tuple(it for it in self.having("inconclusive") if not it.unproven)
+        return tuple(it for it in self.inconclusive if not it.unproven)
+
+    @property
+    def is_partial(self) -> bool:
+        """A suite passes, though some sabotage was neither caught nor shown to be harmful."""
+        return self.status == "pass" and self.prosecutor == "tests" and bool(self.inconclusive)
 
     @property
     def is_idle(self) -> bool:
@@ -199,7 +210,7 @@ class GauntletResult(Stored):
         """An escape fails unless it is accepted. A run that decided nothing proved nothing."""
         if self.escapes():
             return "fail"
-        has_verdict = self.having("caught") or self.accepted or self.is_idle
+        has_verdict = self.having("caught") or self.having("escaped") or self.is_idle
         return "pass" if has_verdict and not (self.doubts or self.cut_short) else "inconclusive"
 
     @property
@@ -208,7 +219,7 @@ class GauntletResult(Stored):
         parts = [
             f"{counted(len(self.rulings), 'defendant')}: {len(self.having('caught'))} caught",
             f"{sum(map(len, escapes))} escaped",
-            f"{len(self.having('inconclusive'))} inconclusive",
+            f"{len(self.inconclusive)} inconclusive",
             *[f"{len(self.accepted)} accepted"] * bool(self.accepted),
         ]
         tests = sum(bool(first.gap and first.test) for first, *_ in escapes)

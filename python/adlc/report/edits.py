@@ -48,9 +48,9 @@ def difference(ruling: Ruling) -> tuple[str, str] | None:
 
 
 def in_brief(ruling: Ruling) -> str:
-    """On one line: "`a < b` -> `a <= b`", or the note if it is no edit."""
+    """On one line: "`a < b` -> `a <= b`", or nothing if it is no edit."""
     if not (touched := _touched(ruling)):
-        return printable(ruling.note or "", 300)
+        return ""
     sides = (" ".join(it.old or "" for it in touched), touched[-1].new or "")
     return " -> ".join(f"`{printable(side, 80)}`" for side in sides)
 

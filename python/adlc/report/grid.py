@@ -85,5 +85,4 @@ def _ruling_cell(group: list[Ruling], anchors: dict[str, str]) -> Cell:
 
 
 def _tone(ruling: Ruling) -> str:
-    is_accepted = ruling.outcome == "escaped" and ruling.accepted is not None
-    return _TONES["accepted" if is_accepted else ruling.outcome]
+    return _TONES[ruling.outcome if ruling.accepted is None else "accepted"]

@@ -39,7 +39,7 @@ def describe_accepted(result: GauntletResult) -> list[str]:
     for ruling in result.accepted:
         ids.setdefault(ruling.accepted, []).append(ruling.id)
     return [
-        f"{counted(len(group), 'escape')}: {reason}\n{', '.join(excerpts.some(group, 3))}"
+        f"{counted(len(group), 'defendant')}: {reason}\n{', '.join(excerpts.some(group, 3))}"
         for reason, group in ids.items()
     ]
 
@@ -67,9 +67,11 @@ def gauntlet_lines(
     if hint := how_to_accept(result):
         lines += [((hint, "dim"),), BLANK]
     if result.unproven:
-        hint = "" if list_unproven else "; add --list-unproven"
+        hint = "" if list_unproven else "; --list-unproven shows each in full, with its id"
         lines.append(heading("Unproven", describe_unproven(result) + hint))
-        lines += [*(map(_unproven_line, result.unproven) if list_unproven else ()), BLANK]
+        for ruling in result.unproven:
+            lines += _ruling_lines(ruling, (), width) if list_unproven else [_unproven_line(ruling)]
+        lines.append(BLANK)
     undecided = [f"{it.id}: {it.note}" if it.note else it.id for it in result.undecided]
     caught = result.having("caught")
     remarks = [f"{ruling.id}: {ruling.note}" for ruling in caught if ruling.note]
@@ -80,7 +82,7 @@ def gauntlet_lines(
     lines += note_lines("Caught, but would not fail the build", [", ".join(lenient)], width)
     lines += note_lines("Notes", result.notes, width)
     lines += note_lines("Could not judge", doubts_of(result), width)
-    return [*lines, outcome(result.status, result.summary)]
+    return [*lines, outcome(result.status, result.summary, is_partial=result.is_partial)]
 
 
 def _ruling_lines(ruling: Ruling, folded: Sequence[Ruling], width: int) -> list[Line]:
@@ -119,8 +121,10 @@ def _edit_lines(ruling: Ruling) -> list[Line]:
 
 
 def _unproven_line(ruling: Ruling) -> Line:
+    """The last clause of its note says why there is no witness."""
+    fault, _, reason = (ruling.note or "").rpartition("; ")
     return (
         (f"  {printable(edits.place(ruling), 200)}  ", "bold"),
-        (edits.in_brief(ruling), ""),
-        (f"  {printable(ruling.id, 200)}", "dim"),
+        (edits.in_brief(ruling) or printable(fault, 300), ""),
+        (f"  {printable(reason, 200)}", "dim"),
     )

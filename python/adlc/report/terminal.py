@@ -71,7 +71,7 @@ def describe_modes(result: RunResult) -> list[str]:
 def verdict_of(result: RunResult | GauntletResult) -> str:
     """The word that starts the last line."""
     if isinstance(result, GauntletResult):
-        return verdict_word(result.status)
+        return verdict_word(result.status, is_partial=result.is_partial)
     return verdict_word(
         result.status, is_partial=result.is_partial, has_warnings=result.has_warnings
     )
