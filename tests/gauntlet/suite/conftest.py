@@ -55,8 +55,8 @@ class Project:
             sources = {run.rulings[name]["test"] for name in run.having("escaped")}
             tests.writelines("\n\n" + source for source in sorted(sources))
 
-    def pytest(self):
-        command = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider"]
+    def pytest(self, *options):
+        command = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider", *options]
         return subprocess.run(command, cwd=self.root, env=BARE, capture_output=True, text=True)
 
 

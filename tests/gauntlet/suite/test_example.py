@@ -24,7 +24,7 @@ def test_sabotage_above_1_kb_escapes_until_the_suggested_test_is_added(project):
     assert second.status == 0
     assert second.having("caught") == set(first.rulings)
     assert second.rulings["fnv:fnv1a:above_1kb"]["caught_by"] == [
-        "test_fnv.py::test_fnv1a_rejects_above_1kb"
+        "test_fnv.py::test_fnv1a_of_a_1025_is_1590076716"
     ]
 
 

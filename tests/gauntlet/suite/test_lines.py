@@ -235,7 +235,8 @@ def test_a_suggested_test_does_not_depend_on_what_other_tests_leave(project):
     """
     made = project({"m.py": code, "test_m.py": tests})
     run = made.gauntlet("m:ticket", "m:level", "m:pushed", lines=True)
-    assert "m.set_level(" in edit_to(run, "level", "2")["test"]
+    for name in ("m:ticket:plus_one", "m:level:plus_one"):
+        assert "did not hold when it was pasted" in run.rulings[name]["note"]
     assert "assert stack == []" in edit_to(run, "pushed", "pass")["test"]
     made.paste(run, "test_m.py")
     assert made.pytest().returncode == 0

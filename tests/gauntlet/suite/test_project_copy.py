@@ -64,7 +64,7 @@ def test_an_editable_install_leads_to_the_copy(tmp_path, env, kind, monkeypatch)
     caught = run.rulings["pkg.code:three:plus_one"]
     assert caught["caught_by"] == ["tests/test_it.py::test_it"], run.output
     assert caught["location"] == "lib/pkg/code.py:2"
-    assert f'== "{root}/lib/pkg/code.py"' in run.rulings["pkg.code:where:no_last"]["test"]
+    assert run.rulings["pkg.code:where:no_last"]["unproven"]
 
 
 @pytest.mark.parametrize("env", CONFINEMENTS, indirect=True)

@@ -4,5 +4,5 @@
 each target function an `interceptor` and `switches` for its `edits`, and pytest collects once.
 `clean` records each function's `usage`, and `plan` chooses the defendants. `run` then has `trials`
 try them, as `tasks` in forks that `isolation` keeps apart. For those that survive, `witness` plays
-`candidates`, which are programs made by `script` or `borrowed` from the tests, and then a `remix`.
+`candidates`, made by `script` or `borrowed` from the tests, and their `variations`, on a `stage`.
 """

@@ -9,6 +9,7 @@ import inspect
 import re
 import sys
 import tokenize
+import unittest
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -17,19 +18,28 @@ from typing import Any
 
 import pytest
 
-from adlc.gauntlet.suite.program import Program, Setting, Step, has_call, step
-from adlc.gauntlet.suite.recipes import SCALARS, Recipes, Unwritable
+from adlc.gauntlet.suite.program import Program, Role, Setting, Step, has_call, step
+from adlc.gauntlet.suite.recipes import SCALARS, Unwritable, recipe_of
 from adlc.gauntlet.suite.script import assignment
+from adlc.gauntlet.suite.targets import Definition
 
 INSTANCE = "case"
 OWN_FIXTURES = ("tmp_path", "capsys", "monkeypatch")
 _MOST_STEPS = 80
+_MADE = ast.Call | ast.Await
 _CHECKING = re.compile(r"(^|\.)(assert\w*|raises|warns|deprecated_call|catch_warnings|subTest)$")
 _ENDING = re.compile(r"\.(fail|skip|skipTest|xfail|simplefilter|filterwarnings)$")
 _SELECTING = re.compile(
     r"parametrize|staticmethod|^unittest\.|^skip|\bmark\.(?!usefixtures|freeze)"
 )
-_LIFE = (("setUp", "tearDown"), ("setup_method", "teardown_method"))
+_MARK = re.compile(r"\bmark\.(asyncio|anyio|trio|filterwarnings)")
+_LIFE = (
+    ("setUpClass", "tearDownClass"),
+    ("setup_class", "teardown_class"),
+    ("setUp", "tearDown"),
+    ("asyncSetUp", "asyncTearDown"),
+    ("setup_method", "teardown_method"),
+)
 
 
 def borrowed(item: pytest.Item, scratch: str) -> Iterator[Program]:
@@ -40,9 +50,9 @@ def borrowed(item: pytest.Item, scratch: str) -> Iterator[Program]:
         for name, value in _parameters(item).items():
             if name in used:
                 with suppress(Unwritable):
-                    given += map(step, assignment(name, Recipes(scratch).of(value)))
+                    given += map(step, assignment(name, recipe_of(value, scratch)))
         if setting := setting_of(item):
-            yield Program((*given, *steps), setting, "tests")
+            yield Program((*given, *steps), setting)
 
 
 @cache
@@ -53,10 +63,34 @@ def setting_of(item: Any) -> Setting | None:
     nodes = [*node.decorator_list]
     with suppress(AttributeError, KeyError):
         nodes += _definitions(str(item.path))[item.cls.__name__].decorator_list
-    decorators = tuple(text for text in map(ast.unparse, nodes) if not _SELECTING.search(text))
+    texts = [*map(ast.unparse, nodes)]
+    of_class = (
+        f"pytest.mark.{it.name}" for it in item.parent.own_markers if item.cls and not it.args
+    )
     names = list(inspect.signature(function).parameters)[bool(item.cls) :]
     left_out = (*_parameters(item), *OWN_FIXTURES)
-    return Setting(str(item.path), decorators, tuple(n for n in names if n not in left_out))
+    # An autouse fixture that takes one of these must run too, anew for each program.
+    is_unittest = issubclass(item.cls or object, unittest.TestCase)
+    hidden = not is_unittest and {*OWN_FIXTURES} & {*item.fixturenames} - {*names}
+    makers = (it[-1].func for it in item._fixtureinfo.name2fixturedefs.values())
+    lent = (it.__name__ for it in makers if item.cls and it.__name__ in dir(item.cls))
+    return Setting(
+        str(item.path),
+        decorators=tuple(it for it in texts if not _SELECTING.search(it)),
+        parameters=tuple(name for name in names if name not in left_out)
+        or ("tmp_path",) * bool(hidden),
+        marks=tuple(dict.fromkeys(filter(_MARK.search, [*texts, *of_class]))),
+        lent=tuple(f"{item.cls.__name__}.{name}" for name in lent),
+        is_async=isinstance(node, ast.AsyncFunctionDef),
+        is_unittest=is_unittest,
+    )
+
+
+@cache
+def is_bare(item: Any) -> bool:
+    """Whether its calls need nothing around them: no patch, and no fixture that may make one."""
+    has_fixtures = (own := setting_of(item)) and own.parameters
+    return not has_fixtures and not any(it.is_patch for body in bodies_of(item) for it in body)
 
 
 def bodies_of(item: Any) -> list[tuple[Step, ...]]:
@@ -64,7 +98,7 @@ def bodies_of(item: Any) -> list[tuple[Step, ...]]:
     if not (found := _definition(item)):
         return []
     bodies = [_body(*found, item.cls, item.module, True)]
-    if any(each.role == "with" for each in bodies[0]):
+    if any("with" in each.role for each in bodies[0]):
         bodies.append(_body(*found, item.cls, item.module, False))
     return bodies
 
@@ -77,7 +111,7 @@ def _parameters(item: Any) -> dict[str, Any]:
 
 
 @cache
-def _definition(item: Any) -> tuple[FunctionType, ast.FunctionDef] | None:
+def _definition(item: Any) -> tuple[FunctionType, Definition] | None:
     if isinstance(item, pytest.Function) and not hasattr(item.function, "hypothesis"):
         with suppress(AttributeError, KeyError, OSError, SyntaxError, ValueError):
             function = inspect.unwrap(item.function)
@@ -93,7 +127,7 @@ def _definitions(path: str) -> dict[int | str, Any]:
         scopes: list[Any] = [ast.parse(file.read())]
     found: dict[int | str, Any] = {}
     for node in (node for scope in scopes for node in scope.body):
-        if isinstance(node, ast.FunctionDef):
+        if isinstance(node, Definition):
             found[min([node.lineno, *(it.lineno for it in node.decorator_list)])] = node
         elif isinstance(node, ast.ClassDef):
             scopes.append(found.setdefault(node.name, node))
@@ -102,14 +136,14 @@ def _definitions(path: str) -> dict[int | str, Any]:
 
 @cache
 def _body(
-    function: FunctionType, node: ast.FunctionDef, cls: type | None, home: ModuleType, opens: bool
+    function: FunctionType, node: Definition, cls: type | None, home: ModuleType, opens: bool
 ) -> tuple[Step, ...]:
     steps = list(_flattened(node.body, is_last=opens))
     if cls and node.args.args:
-        renamer = _WithoutSelf(node.args.args[0].arg, cls, vars(home))
+        renamer = _WithoutSelf(node.args.args[0].arg, cls)
         steps = [renamer.rewritten(each) for each in steps]
-        if any(INSTANCE in each.reads for each in steps):
-            steps = [*_instance(cls), *steps]
+        if (making := [*_instance(cls)])[1:] or any(INSTANCE in each.reads for each in steps):
+            steps = [*making, *steps]
     bound = {name for each in steps for name in each.binds}
     imports = []
     # A test that is inherited uses the names of another file.
@@ -128,22 +162,25 @@ def _instance(cls: type) -> Iterator[Step]:
     yield step(f"{INSTANCE} = {cls.__name__}()")
     for names in _LIFE:
         for name, role in zip(names, ("plain", "finally"), strict=True):
-            if getattr(getattr(cls, name, None), "__module__", "unittest.case") != "unittest.case":
-                yield step(f"{INSTANCE}.{name}()", role)
+            if "unittest." not in getattr(getattr(cls, name, None), "__module__", "unittest."):
+                yield step("await " * name.startswith("async") + f"{INSTANCE}.{name}()", role)
+                if re.search("addCleanup|enterContext", inspect.getsource(getattr(cls, name))):
+                    yield step(f"{INSTANCE}.doCleanups()", "finally")
 
 
 def _flattened(statements: Sequence[ast.stmt], *, is_last: bool = True) -> Iterator[Step]:
     for node in statements:
         ends = is_last and node is statements[-1]
         match node:
-            case ast.With(items=items, body=body):
+            case ast.With(items=items, body=body) | ast.AsyncWith(items=items, body=body):
                 kept = [it for it in items if not _is_check(it.context_expr)]
                 if kept and not ends:
                     yield _whole(node)
                     continue
                 for it in kept:
                     target = ast.unparse(it.optional_vars) if it.optional_vars else "_"
-                    yield step(f"{target} = {ast.unparse(it.context_expr)}", "with")
+                    role: Role = "with" if isinstance(node, ast.With) else "async with"
+                    yield step(f"{target} = {ast.unparse(it.context_expr)}", role)
                 yield from _flattened(body, is_last=ends)
             case ast.Try(body=body, orelse=orelse, finalbody=final):
                 yield from _flattened([*body, *orelse], is_last=ends)
@@ -164,10 +201,7 @@ def _whole(node: ast.stmt) -> Step:
 
 
 def _is_check(node: ast.expr) -> bool:
-    """A bare name is a parameter, as a rule, that says what to expect."""
-    if isinstance(node, ast.Call):
-        return bool(_CHECKING.search(ast.unparse(node.func)))
-    return isinstance(node, ast.Name) and "lock" not in node.id
+    return isinstance(node, ast.Call) and bool(_CHECKING.search(ast.unparse(node.func)))
 
 
 def _is_assertion(node: ast.AST) -> bool:
@@ -199,43 +233,39 @@ def _subjects(node: ast.expr) -> list[ast.expr]:
             return [subject for value in values for subject in _subjects(value)]
         case ast.UnaryOp(op=ast.Not(), operand=inner):
             return _subjects(inner)
-        case ast.Call(
-            func=ast.Name(id="len" | "isinstance" | "bool"), args=[ast.Call() as inner, *_]
-        ):
-            return [inner]
+        case ast.Call(ast.Name("len" | "isinstance" | "bool"), [inner, *_]) | ast.Subscript(inner):
+            return [inner if isinstance(inner, _MADE) else node]
         case ast.Compare(left=left, ops=[ast.In() | ast.NotIn()], comparators=[right]):
-            return (
-                [right] if isinstance(right, ast.Call) else [ast.Compare(left, [ast.In()], [right])]
-            )
+            return [right if isinstance(right, _MADE) else ast.Compare(left, [ast.In()], [right])]
         case ast.Compare(left=left, comparators=others):
             made = [side for side in (left, *others) if has_call(side)]
-            return made if len(made) == 1 else [*made, node]
+            return _subjects(made[0]) if len(made) == 1 else [node]
     return [] if isinstance(node, ast.Constant) else [node]
 
 
 class _WithoutAssertions(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.Assert | ast.Expr) and _is_assertion(node):
-            return [ast.Expr(subject) for subject in _looked_at(node)] or ast.Pass()
+            return [*map(ast.Expr, filter(has_call, _looked_at(node)))] or ast.Pass()
         return self.generic_visit(node)
 
 
 class _WithoutSelf(ast.NodeTransformer):
-    """Names what the test's class holds, if its file has a name for it, and else an instance."""
+    """An instance of the test's class stands for `self`, and its constants are spelled out."""
 
-    def __init__(self, receiver: str, cls: type, names: dict[str, Any]) -> None:
-        self._receiver, self._cls, self._names = receiver, cls, names
+    def __init__(self, receiver: str, cls: type) -> None:
+        self._receiver, self._cls = receiver, cls
 
     def rewritten(self, original: Step) -> Step:
         if self._receiver not in original.source:
             return original
         return step(ast.unparse(self.visit(ast.parse(original.source))), original.role)
 
-    def visit_FunctionDef(self, node: ast.FunctionDef | ast.Lambda) -> ast.AST:
+    def visit_FunctionDef(self, node: Definition | ast.Lambda) -> ast.AST:
         has_own = any(parameter.arg == self._receiver for parameter in node.args.args)
         return node if has_own else self.generic_visit(node)
 
-    visit_Lambda = visit_FunctionDef
+    visit_Lambda = visit_AsyncFunctionDef = visit_FunctionDef
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return ast.Name(INSTANCE, node.ctx) if node.id == self._receiver else node
@@ -243,23 +273,6 @@ class _WithoutSelf(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         if getattr(node.value, "id", None) == self._receiver and isinstance(node.ctx, ast.Load):
             value: Any = inspect.getattr_static(self._cls, node.attr, None)
-            value = value.__func__ if type(value).__name__ == "staticmethod" else value
             if value is not None and type(value) in SCALARS:
                 return ast.Constant(value)
-            if name := self._name_of(value):
-                return ast.Name(name, node.ctx)
         return self.generic_visit(node)
-
-    def _name_of(self, value: Any) -> str | None:
-        if not isinstance(value, type | FunctionType):
-            return None
-        homes = {"": self._names}
-        for name, module in self._names.items():
-            if isinstance(module, ModuleType) and value.__module__.startswith(module.__name__):
-                rest = value.__module__.removeprefix(module.__name__)
-                homes[f"{name}."] = vars(module)
-                homes[f"{name}{rest}."] = vars(sys.modules.get(value.__module__, module))
-        found = (
-            at + name for at, names in homes.items() for name, it in names.items() if it is value
-        )
-        return next(found, None)

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from adlc.gauntlet.suite.driver import PytestDriver
+from adlc.gauntlet.suite.fence import audit, look_of, words_of
 from adlc.gauntlet.suite.forks import Channel
 from adlc.gauntlet.suite.isolation import Isolation
 from adlc.gauntlet.suite.job import Job
@@ -48,6 +49,7 @@ class CleanSuite:
 
     usage: dict[str, Usage]
     binds_port: bool
+    habits: list[set[str | tuple[str, ...]]]
     times: list[TestTime]
     warm_up: float
     fixture_users: dict[str, list[int]]
@@ -62,12 +64,6 @@ class CleanSuite:
 
     def tests_reaching(self, function: str) -> tuple[int, ...]:
         return self._tests_of(set().union(*self.usage[function].callers.values()))
-
-    @property
-    def quick_tests(self) -> tuple[int, ...]:
-        """Some from all over the suite, as many as take half a second."""
-        quick = [at for at, time in enumerate(self.times) if not time.is_slow]
-        return tuple(quick[:: 1 + int(2 * sum(self.times[at].net for at in quick))])
 
     def _tests_of(self, callers: Collection[Caller]) -> tuple[int, ...]:
         tests = {caller for caller in callers if isinstance(caller, int)}
@@ -115,13 +111,17 @@ def _warm_up(driver: PytestDriver, modules: list[str]) -> None:
 
 
 def _run(job: Job, driver: PytestDriver, recorder: UsageRecorder, channel: Channel) -> None:
-    ports = set()
+    ports, habits = set(), list[set[Any]]([set()])
 
-    def note_port(event: str, args: tuple[Any, ...]) -> None:
+    def note(event: str, args: tuple[Any, ...]) -> None:
         if event == "socket.bind" and isinstance(args[1], tuple):
             ports.add(args[1][1])
+        elif event == "subprocess.Popen":
+            habits[-1].update([words := words_of(args[1]), words[:1]])
+        elif (path := look_of(event, args)) and not path.startswith(job.folders.tmp):
+            habits[-1].add(path)
 
-    sys.addaudithook(note_port)
+    audit(note)
     driver.refused.listen()
     times: list[TestTime] = []
 
@@ -129,6 +129,7 @@ def _run(job: Job, driver: PytestDriver, recorder: UsageRecorder, channel: Chann
         net = max(driver.processor_seconds - recorder.overhead, 0)
         times.append(TestTime(driver.seconds, driver.processor_seconds, net))
         recorder.overhead = 0
+        habits.append(set())
 
     for at in driver.run(driver.items, hasty=False):
         note_time()
@@ -144,6 +145,7 @@ def _run(job: Job, driver: PytestDriver, recorder: UsageRecorder, channel: Chann
         CleanSuite(
             recorder.usage,
             any(ports),
+            habits[1:],
             times[1:],
             driver.slowest_fixtures + recorder.slowest_import,
             users,

@@ -34,9 +34,9 @@ class Defendant:
         return f"{self.function.name}:{self.sabotage.slug}"
 
 
-def arm(armed: Iterable[tuple[Interceptor, Sabotage]]) -> None:
+def arm(armed: Iterable[tuple[Interceptor, Sabotage]], on: dict[str, int] | None = None) -> None:
     """Of several edits at one site, the first is made."""
-    on: dict[str, int] = {}
+    on = {} if on is None else on
     for interceptor, sabotage in armed:
         if sabotage.arm:
             handler, other = sabotage.arm(), interceptor.handler

@@ -1,5 +1,6 @@
 """The pytest plugin: collects once, hands over, and runs tests one by one on request."""
 
+import gc
 import os
 import sys
 import time
@@ -11,7 +12,7 @@ from typing import Any, NoReturn
 import pytest
 
 from adlc.gauntlet.suite.job import Folders
-from adlc.gauntlet.suite.program import Setting
+from adlc.gauntlet.suite.program import CLASS_NAME, TEST_NAME
 from adlc.gauntlet.suite.refused_writes import RefusedWrites
 from adlc.gauntlet.suite.usage import UsageRecorder
 
@@ -96,6 +97,12 @@ class PytestDriver:
         except BaseException:
             return True
         self._run_one(item, item.parent)
+        if self.failures:
+            # Or what it has left open would fail the next test, as it is collected.
+            hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+            vars(sys).update(last_value=None, last_traceback=None, last_exc=None)
+            gc.collect()
+            sys.unraisablehook = hook
         return bool(self.failures)
 
     def _run_one(self, item: pytest.Item, following: object) -> bool:
@@ -125,35 +132,15 @@ class PytestDriver:
             self.items += [it for it in self._session.genitems(new) if it.nodeid in names]
 
     def paste(self, source: str, file: str, **more: Any) -> pytest.Item:
-        """The test in `source`, as if it stood at the end of `file`."""
+        """The test in `source`, as pytest and its plugins collect it at the end of `file`."""
         names = self.names_in(file) | more
         exec(compile(source, names["__file__"], "exec", dont_inherit=True), names)
-        name = source.partition("def test_")[2].partition("(")[0]
-        parent = self._modules.get(file, self._session)
-        return pytest.Function.from_parent(
-            parent, name=f"test_{name}", callobj=names[f"test_{name}"]
-        )
-
-    def call_as_test(self, setting: Setting, work: Callable[[dict[str, Any]], None]) -> None:
-        """Give `work` the fixtures of a test, under its decorators, if they can be had here."""
-        raised: list[Exception] = []
-
-        def guarded(fixtures: dict[str, Any]) -> None:
-            try:
-                work(fixtures)
-            except Exception as error:
-                raised.append(error)
-
-        source = "".join(f"@{decorator}\n" for decorator in setting.decorators)
-        source += f"def test_it({', '.join(setting.parameters)}): adlc_work(locals())"
-        with suppress(Exception):
-            list(
-                self.run(
-                    [self.paste(source, setting.file, adlc_work=guarded)], hasty=True, goes_on=True
-                )
-            )
-        if raised:
-            raise raised[0]
+        name = CLASS_NAME if CLASS_NAME in source else TEST_NAME
+        if not (module := self._modules.get(file)):
+            return pytest.Function.from_parent(self._session, name=name, callobj=names[name])
+        setattr(module.obj, name, names[name])
+        made = module.ihook.pytest_pycollect_makeitem(collector=module, name=name, obj=names[name])
+        return next(self._session.genitems(made[0] if isinstance(made, list) else made))
 
     def pytest_addoption(self, parser: pytest.Parser) -> None:
         # `main` sets this, which would be an error under `-p no:cacheprovider --strict-config`.

@@ -5,7 +5,7 @@ Each is a line of JSON, since adlc must not unpickle what sabotaged code could h
 
 import os
 import time
-from collections import deque
+from collections import Counter
 from collections.abc import Callable, Sequence
 from json import dumps, loads
 from typing import IO, Any
@@ -52,19 +52,14 @@ class EventReader:
         self._told |= dict.fromkeys(("ids", "notes", "doubts"), ())
         self._rulings: dict[str, Ruling] = {}
         self._began = time.monotonic()
-        self._recent: deque[tuple[float, int]] = deque()
 
     def progress(self) -> GauntletProgress:
         self._read()
         done, total = len(self._rulings), len(self._told["ids"])
         escaped = sum(ruling.outcome == "escaped" for ruling in self._rulings.values())
-        now, recent = time.monotonic(), self._recent
-        recent.append((now, done))
-        # The survivors come last and take longest, so the later half of the run tells most.
-        while recent[0][0] < (self._began + now) / 2:
-            recent.popleft()
-        spent, gained = now - recent[0][0], done - recent[0][1]
-        left = spent * (total - done) / gained if gained and spent > 1 and done < total else None
+        # The first few say little of the rest. The survivors come last, and take longest.
+        spent, is_early = time.monotonic() - self._began, done < total / 5
+        left = None if is_early or not 0 < done < total else spent * ((total / done) ** 2 - 1)
         return GauntletProgress(self._told["activity"], done, total, escaped, left)
 
     def result(self, cut_by: str | None = None) -> GauntletResult:
@@ -74,6 +69,9 @@ class EventReader:
             left = counted(len(ids) - len(self._rulings), "defendant") if ids else "every defendant"
             ending = "before the last check of its escapes"
             doubts += (f"{cut_by} ended the run with {left} left to judge, {ending}",)
+            rest = Counter(it.rpartition(":")[0] for it in ids if it not in self._rulings)
+            named = ", ".join(f"{function} ({number:,})" for function, number in rest.items())
+            doubts += (f"not judged: {named}",) * bool(rest)
         return GauntletResult(
             prosecutor="tests",
             rulings=tuple(self._rulings[name] for name in ids if name in self._rulings),

@@ -90,7 +90,7 @@ def run_fork(task: Task, folder: str, waits: Callable[[], object] = lambda: None
     readable.register(reader)
     try:
         while True:
-            if readable.poll(_TICK * 1000):
+            if readable.poll(_TICK * 1000 * (1 if fork.naps < 4 else 8)):
                 if _advance(fork, reader):
                     break
             elif _is_over(fork, reader):

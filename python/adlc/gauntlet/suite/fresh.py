@@ -1,12 +1,13 @@
 """Run pytest on a new import of the project, with sabotage in place from the start."""
 
+import gc
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NoReturn
 
 import pytest
 
-from adlc.gauntlet.suite import switches
+from adlc.gauntlet.suite import listings, switches
 from adlc.gauntlet.suite.defendant import arm
 from adlc.gauntlet.suite.driver import PytestDriver
 from adlc.gauntlet.suite.forks import Channel
@@ -36,9 +37,11 @@ def run_fresh(
 ) -> None:
     """In a new interpreter, or in one that is `forked` from the collected suite.
 
-    It sends the names of its tests and then what `run_tests` does, or else the places of the pasted
-    tests that fail.
+    It sends the names of its tests and then what `run_tests` does, or with `pasted` tests each that
+    fails: by its number if it is one of those, and else by its name.
     """
+
+    first = f"{job.folders.top}/copy"
 
     def sabotage(interceptor: Interceptor) -> None:
         if fresh.sabotage and fresh.sabotage[0].name == interceptor.function.name:
@@ -49,7 +52,10 @@ def run_fresh(
                 arm([(interceptor, of_edit(which))])
 
     def begin(driver: PytestDriver) -> NoReturn:
-        channel.serve(partial(_run, fresh, driver))
+        if fresh.pasted is None:
+            channel.serve(partial(_run, fresh, driver))
+        pasted = [(test, job.folders.root + it.removeprefix(first)) for test, it in fresh.pasted]
+        channel.serve(partial(_run_pasted, fresh, pasted, driver))
 
     channel.limit(fresh.seconds + fresh.startup, processor=fresh.processor and fresh.startup + 1)
     switches.use({})
@@ -61,23 +67,35 @@ def run_fresh(
             driver.collect_again(fresh.files)
             begin(driver)
         importer.forget()
-    elif fresh.sabotage or not fresh.pasted:
+    elif fresh.sabotage or fresh.pasted is None:
         Importer(job.targets, job.folders.root, sabotage)
-    driver = PytestDriver(job.folders, UsageRecorder(job.folders.tmp), begin, fresh.files)
+    else:
+        listings.shuffle_for_good()
+    files = {job.folders.root + it.removeprefix(first) for it in fresh.files}
+    driver = PytestDriver(job.folders, UsageRecorder(job.folders.tmp), begin, files)
     driver.main(job.pytest_args)
-    if not fresh.pasted:
+    if fresh.pasted is None:
         # No names, and a failure with no refused write.
         channel.send([])
         channel.send([])
 
 
 def _run(fresh: FreshRun, driver: PytestDriver, channel: Channel) -> None:
-    if not fresh.pasted:
-        items = [it for it in driver.items if not fresh.files or str(it.path) in fresh.files]
-        channel.send([item.nodeid for item in items])
-        limit = fresh.seconds, fresh.processor
-        run_tests(driver, [] if driver.failures else items[: fresh.count], lambda _: limit, channel)
-    for at, (source, file) in enumerate(fresh.pasted):
-        channel.limit(fresh.seconds)
-        if driver.fails(driver.paste(source, file)):
-            channel.send(at)
+    items = [it for it in driver.items if not fresh.files or str(it.path) in fresh.files]
+    channel.send([item.nodeid for item in items])
+    limit = fresh.seconds, fresh.processor
+    run_tests(driver, [] if driver.failures else items[: fresh.count], lambda _: limit, channel)
+
+
+def _run_pasted(
+    fresh: FreshRun, pasted: Sequence[tuple[str, str]], driver: PytestDriver, channel: Channel
+) -> None:
+    """Each stands at the end of its file."""
+    items = driver.items[: fresh.count]
+    ends = {str(item.path): at for at, item in enumerate(items)}
+    places = [(ends.get(file, len(items)), n) for n, (_, file) in enumerate(pasted)]
+    gc.freeze()
+    for at, number in sorted([*places, *((at, -1) for at in range(len(items)))]):
+        channel.limit(fresh.seconds, step=number)
+        if driver.fails(items[at] if number < 0 else driver.paste(*pasted[number])):
+            channel.send(items[at].nodeid if number < 0 else number)

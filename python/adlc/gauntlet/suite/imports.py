@@ -17,6 +17,7 @@ from types import CodeType, ModuleType
 from adlc.gauntlet.suite import switches
 from adlc.gauntlet.suite.interceptor import Interceptor
 from adlc.gauntlet.suite.targets import Function, Target, definitions, functions_in
+from adlc.gauntlet.suite.values import own_packages
 from adlc.model.errors import InputError
 
 
@@ -36,6 +37,7 @@ class Importer:
         self._codes: dict[tuple[str, bytes], CodeType] = {}
         self._known = {path.resolve(): name for t in targets for name, path in _sources(t)}
         self._file_names = {path.name for path in self._known}
+        own_packages.update(target.module.partition(".")[0] for target in targets)
         plain = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
@@ -62,11 +64,10 @@ class Importer:
 
     def forget(self) -> dict[str, ModuleType]:
         """Take the project's modules out of `sys.modules`, so that an import runs them again."""
-        packages = {target.module.partition(".")[0] for target in self._targets}
         return _unload(
             name
             for name in sys.modules.keys() - self._own
-            if name.partition(".")[0] in packages or _file_of(name).startswith(self._root)
+            if name.partition(".")[0] in own_packages or _file_of(name).startswith(self._root)
         )
 
     def remember(self, modules: dict[str, ModuleType]) -> None:
@@ -103,8 +104,8 @@ class Importer:
 
 def _file_of(name: str) -> str:
     # Not by `getattr`, which would wake a lazy module.
-    module = sys.modules[name]
-    names = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
+    is_module = issubclass(type(module := sys.modules[name]), ModuleType)
+    names = object.__getattribute__(module, "__dict__") if is_module else {}
     return str(names.get("__file__")) if type(names.get("__loader__")) is SourceFileLoader else ""
 
 

@@ -2,10 +2,12 @@
 
 import os
 import pickle
+import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from adlc.gauntlet.suite.switches import Edit
 from adlc.gauntlet.suite.targets import Function, Target
@@ -40,7 +42,7 @@ class FreshRun:
 
     `sabotage` is in place from before any import: a function, its traits, and a slug or an edit.
     It collects `files`, or else all, and imports nothing else again if `only_files_change`. It runs
-    the first `count` tests, or else the `pasted` ones, each a source and the file it goes into.
+    the first `count` tests, and the `pasted` ones, each a source and the file it goes into.
     """
 
     descriptor: int = -1
@@ -51,7 +53,7 @@ class FreshRun:
     files: frozenset[str] = frozenset()
     only_files_change: bool = False
     count: int | None = None
-    pasted: tuple[tuple[str, str], ...] = ()
+    pasted: tuple[tuple[str, str], ...] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -83,6 +85,27 @@ class Job:
             pickle.dump(self, file)
         # -P: the worker adds the user's folder to the path once it has loaded its own modules.
         return [sys.executable, "-P", "-m", f"{__package__}.worker", path]
+
+    def moved(self, folder: str, variables: Mapping[str, str]) -> "tuple[Job, dict[str, str]]":
+        """With a second copy of the project, and another temporary folder, both in `folder`."""
+        old, new = self.folders.root, f"{folder}/copy"
+        startup, tmp = f"{folder}/startup", f"{folder}/another-temporary-folder"
+        shutil.copytree(old, new, symlinks=True)
+        for made in (startup, tmp):
+            os.mkdir(made)
+        code = Path(self.folders.startup, "sitecustomize.py").read_text()
+        Path(startup, "sitecustomize.py").write_text(code.replace(ascii(old), ascii(new)))
+
+        def there(text: str) -> str:
+            return text.replace(old, new).replace(self.folders.startup, startup)
+
+        job = replace(
+            self,
+            folders=replace(self.folders, root=new),
+            folder=there(self.folder),
+            pytest_args=tuple(map(there, self.pytest_args)),
+        )
+        return job, {name: there(value) for name, value in variables.items()} | {"TMPDIR": tmp}
 
     def shown(self, path: str) -> str:
         """As the user would name it, whether `path` is in the copy or not."""

@@ -20,23 +20,18 @@ class ModuleState:
                 if name[:2] != "__":
                     self._note(value)
 
-    def restore(self) -> bool:
-        """Whether there was more to put back than a cache."""
+    def restore(self) -> None:
         for cached in self._caches:
             cached.cache_clear()
-        changed = False
         for live, saved in self._variables:
             if _differ(live, saved):
                 # A new name is a submodule, as a rule, and stays.
-                changed |= any(live.get(name, live) is not it for name, it in saved.items())
                 live.update(saved)
                 saved.update(live)
         for live, saved in self._held:
             if _differ(live, saved):
-                changed = True
                 live.clear()
                 live.extend(saved) if isinstance(live, list) else live.update(saved)
-        return changed
 
     def _note(self, value: Any) -> None:
         if type(value).__name__ == "_lru_cache_wrapper":

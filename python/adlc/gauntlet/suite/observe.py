@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import gc
 import io
 import itertools
 import math
@@ -13,25 +14,26 @@ import sys
 import tempfile
 import warnings
 import zlib
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, redirect_stdout, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, redirect_stdout, suppress
 from dataclasses import dataclass
+from inspect import CO_COROUTINE
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import pytest
 
-from adlc.gauntlet.suite.facts import is_literal
-from adlc.gauntlet.suite.fence import fence_search
+from adlc.gauntlet.suite.facts import LONGEST_DICT, is_literal
+from adlc.gauntlet.suite.fence import Fence
 from adlc.gauntlet.suite.program import FILE_NAME, Step
 from adlc.gauntlet.suite.recipes import Named, Unwritable, name_of
+from adlc.gauntlet.suite.stage import Stage
 
 T = TypeVar("T")
-SECONDS = 0.5
 OPAQUE: Any = object()
-_PROCESSOR_SECONDS = 0.1
-_FIRST_SECONDS = 3.0
+_TIMERS = ((signal.ITIMER_PROF, signal.SIGPROF, 0.1), (signal.ITIMER_REAL, signal.SIGALRM, 0.5))
+_PATIENT_SECONDS = 3.0
 _SPARE_MEMORY = 1 << 30
 
 
@@ -82,31 +84,35 @@ class Playing:
     names: dict[str, Any]
     folder: str
     printed: io.StringIO
-    _stack: ExitStack
+    _stack: AsyncExitStack
     _warned: list[warnings.WarningMessage]
     _sources: frozenset[str]
     last: Any = None
 
-    def play(self, step: Step) -> Seen:
+    async def play(self, step: Step) -> Seen:
         if "tmp_path" in step.source and "tmp_path" not in self.names:
             os.mkdir(self.folder)
             self.names["tmp_path"] = Path(self.folder)
         try:
-            self.last = value = eval(step.code, self.names)
+            value = eval(step.code, self.names)
+            self.last = value = await value if step.code.co_flags & CO_COROUTINE else value
             if step.role == "with":
                 self.names[step.binds[0]] = self._stack.enter_context(self.names[step.binds[0]])
+            elif step.role == "async with":
+                manager = self.names[step.binds[0]]
+                self.names[step.binds[0]] = await self._stack.enter_async_context(manager)
         except (MemoryError, RecursionError):
             raise
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
             self._warned.clear()
             return self._of_error(error)
-        if not step.is_expression or not is_literal(value, self.folder):
+        if not step.is_expression or not is_literal(value, LONGEST_DICT):
             value = OPAQUE
         elif type(value) in (list, dict, set, tuple):
             value = copy.deepcopy(value)
-        if not self._warned:
+        first = next((it for it in self._warned if it.category is not ResourceWarning), None)
+        if not first:
             return Seen(value)
-        first = self._warned[0]
         self._warned.clear()
         return Seen(value, warned=(_class_of(first.category), first.filename == FILE_NAME))
 
@@ -122,60 +128,71 @@ class Playing:
         return Seen(OPAQUE, _class_of(type(error)), is_deliberate, is_inside)
 
 
-class _TooSlow(BaseException):
-    pass
+Script = Callable[[Playing], Awaitable[T]]
 
 
 class Observer:
-    """Making one fences this process in for good. `sources` are the files of the targets."""
+    """`sources` are the files of the targets. `was_slow` and `has_leaked` are of the last run."""
 
-    def __init__(self, sources: frozenset[str]) -> None:
-        self.was_slow = False
-        self._fixtures: Mapping[str, Any] = {}
-        self._sources = sources
-        self._folder = tempfile.gettempdir()
+    def __init__(self, sources: frozenset[str], stage: Stage, fence: Fence) -> None:
+        self.was_slow = self.has_leaked = False
+        self._sources, self._stage, self._fence = sources, stage, fence
         self._runs = 0
-        self._attempts = fence_search(self._folder)
         with suppress(OSError, ValueError):
             size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
             resource.setrlimit(resource.RLIMIT_AS, (size + _SPARE_MEMORY,) * 2)
             resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 24,) * 2)
 
-    def begin(self, fixtures: Mapping[str, Any]) -> None:
-        """A plugin may have set a handler of its own since the last time."""
-        self._fixtures = fixtures
-        for number in (signal.SIGPROF, signal.SIGALRM):
-            signal.signal(number, _too_slow)
-
-    def run(
-        self, names: Mapping[str, Any], script: Callable[[Playing], T], *, is_patient: bool = False
-    ) -> T | None:
+    def run(self, names: Mapping[str, Any], script: Script[T], *, is_patient: bool) -> T | None:
         """None if it is slow, or tries to reach beyond its folder."""
-        self._attempts.clear()
         self.was_slow, self._runs, imported = False, self._runs + 1, len(sys.modules)
-        try:
-            try:
-                # Again and again, as the code may swallow one.
-                signal.setitimer(signal.ITIMER_PROF, *_limit(_PROCESSOR_SECONDS, is_patient))
-                signal.setitimer(signal.ITIMER_REAL, *_limit(SECONDS, is_patient))
-                with ExitStack() as stack:
-                    outcome = script(self._playing(names, stack))
-            finally:
-                signal.setitimer(signal.ITIMER_PROF, 0)
-                signal.setitimer(signal.ITIMER_REAL, 0)
-        except _TooSlow:
-            # Time that went on imports says nothing of the next run.
-            self.was_slow = imported == len(sys.modules)
-            return None
-        except BaseException:
-            return None
-        return None if self._attempts else outcome
+        outcome, is_patient = None, is_patient or self._stage.is_fresh
 
-    def _playing(self, given: Mapping[str, Any], stack: ExitStack) -> Playing:
+        async def act(fixtures: Mapping[str, Any]) -> None:
+            nonlocal outcome
+            if self._stage.is_fresh:
+                # A plugin may have set a timer of its own.
+                self._set_timers(is_patient)
+            with self._fence.raised(), warnings.catch_warnings(record=True) as warned:
+                warnings.simplefilter("always")
+                async with AsyncExitStack() as stack:
+                    playing = self._playing({**names, **fixtures}, stack, warned)
+                    found = await script(playing)
+                playing.names.clear()
+                playing.last = None
+                # All that is older is frozen, so this finds just what the run has left open.
+                gc.collect()
+                gc.freeze()
+            self.has_leaked = any(it.category is ResourceWarning for it in warned)
+            outcome = None if self._fence.attempts else found
+
+        with suppress(BaseException):
+            try:
+                self._set_timers(is_patient)
+                self._stage.run(act)
+            finally:
+                for timer, _, _ in _TIMERS:
+                    signal.setitimer(timer, 0)
+        if self.was_slow:
+            # Time that went on imports says nothing of the next run.
+            self.was_slow, outcome = imported == len(sys.modules), None
+        return outcome
+
+    def _set_timers(self, is_patient: bool) -> None:
+        for timer, number, seconds in _TIMERS:
+            signal.signal(number, self._too_slow)
+            # Again and again, as the code may swallow one.
+            signal.setitimer(timer, _PATIENT_SECONDS if is_patient else seconds, seconds)
+
+    def _too_slow(self, number: int, frame: object) -> NoReturn:
+        self.was_slow = True
+        # Nothing else gets out of an event loop.
+        raise KeyboardInterrupt
+
+    def _playing(
+        self, given: dict[str, Any], stack: AsyncExitStack, warned: list[warnings.WarningMessage]
+    ) -> Playing:
         printed = stack.enter_context(redirect_stdout(io.StringIO()))
-        warned = stack.enter_context(warnings.catch_warnings(record=True))
-        warnings.simplefilter("always")
-        warnings.simplefilter("ignore", ResourceWarning)
         patch = pytest.MonkeyPatch()
         stack.callback(patch.undo)
 
@@ -185,25 +202,8 @@ class Observer:
             return SimpleNamespace(out=out)
 
         own = {"monkeypatch": patch, "capsys": SimpleNamespace(readouterr=readouterr)}
-        names = {**_LIBRARY, **given, **own, **dict(_copies(self._fixtures))}
-        folder = f"{self._folder}/call{self._runs}"
-        return Playing(names, folder, printed, stack, warned, self._sources)
-
-
-def _limit(seconds: float, is_patient: bool) -> tuple[float, float]:
-    return _FIRST_SECONDS if is_patient else seconds, seconds
-
-
-def _copies(fixtures: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    for name, value in fixtures.items():
-        with suppress(Exception):
-            if not callable(value) and not type(value).__module__.startswith("_pytest"):
-                value = copy.deepcopy(value)
-        yield name, value
-
-
-def _too_slow(number: int, frame: object) -> NoReturn:
-    raise _TooSlow
+        folder = str(given.get("tmp_path") or f"{tempfile.gettempdir()}/call{self._runs}")
+        return Playing(_LIBRARY | given | own, folder, printed, stack, warned, self._sources)
 
 
 async def drained(stream: AsyncIterator[Any]) -> list[Any]:

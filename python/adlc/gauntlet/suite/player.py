@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from types import ModuleType
@@ -12,11 +12,13 @@ from adlc.gauntlet.suite import switches
 from adlc.gauntlet.suite.baseline import Baseline, Explorer
 from adlc.gauntlet.suite.defendant import Defendant, arm
 from adlc.gauntlet.suite.driver import PytestDriver
+from adlc.gauntlet.suite.fence import Fence
 from adlc.gauntlet.suite.imports import Importer
 from adlc.gauntlet.suite.interceptor import Handling, Interceptor, Invocation
 from adlc.gauntlet.suite.module_state import ModuleState
-from adlc.gauntlet.suite.observe import Observer, Playing, Seen, fails, passes
-from adlc.gauntlet.suite.program import DIRECT, FILE_NAME, Program, Setting, Step
+from adlc.gauntlet.suite.observe import Observer, Playing, Script, Seen, fails
+from adlc.gauntlet.suite.program import DIRECT, FILE_NAME, Program, Step
+from adlc.gauntlet.suite.stage import Stage
 from adlc.gauntlet.suite.traits import of_arguments, of_result
 
 T = TypeVar("T")
@@ -25,79 +27,53 @@ Failure = tuple[int, Seen]
 
 
 class Player:
-    """Making one fences this process in. `left_state` says if the last run changed a module.
-
-    Each run starts from `state`. With a `later` one, steps must come to the same in both.
-    """
+    """Each run starts from the modules as they are now."""
 
     def __init__(
-        self,
-        interceptor: Interceptor,
-        importer: Importer,
-        driver: PytestDriver,
-        state: ModuleState,
-        later: ModuleState | None,
+        self, interceptor: Interceptor, importer: Importer, driver: PytestDriver, fence: Fence
     ) -> None:
-        self.observer = Observer(frozenset(importer.lines))
-        self.left_state = False
+        self.stage, self.fence, self.explorer = Stage(driver), fence, Explorer()
+        self.observer = Observer(frozenset(importer.lines), self.stage, fence)
         self._interceptor, self._importer, self._driver = interceptor, importer, driver
-        self._file = ""
-        self.explorer = Explorer()
-        self._reloaded: dict[
-            Defendant, tuple[dict[str, ModuleType], dict[str, dict[str, Any]]]
-        ] = {}
-        self._state, self._later = state, later
-        self._cwd = os.getcwd()
+        self._reloaded: dict[Defendant, tuple[dict[str, ModuleType], dict[str, Any]]] = {}
+        self._state, self._cwd = ModuleState(importer.loaded()), os.getcwd()
 
-    def within(self, setting: Setting, work: Callable[[], object]) -> None:
-        """Do `work` under the decorators of a test, and with its fixtures."""
-        self._file = setting.file
-
-        def with_fixtures(fixtures: dict[str, Any]) -> None:
-            self.observer.begin(fixtures)
-            work()
-
-        if setting.decorators or setting.parameters:
-            self._driver.call_as_test(setting, with_fixtures)
-        else:
-            with_fixtures({})
+    @property
+    def _file(self) -> str:
+        return self.stage.setting.file
 
     def explored(self, program: Program, defendants: Sequence[Defendant]) -> Baseline | None:
-        with_traits = any(it.sabotage.arm for it in defendants)
         # A fact, such as a property, may be all that reaches one.
-        is_open = program.origin == "tests" or any(
-            it.importers or it.function.is_fact for it in defendants
-        )
+        is_open = program.is_own or any(it.importers or it.function.is_fact for it in defendants)
         wanted = None if is_open else {it.sabotage.trigger for it in defendants}
         marks = switches.Reached()
-        self._interceptor.handler = partial(_watch, marks) if with_traits else None
+        self._interceptor.handler = partial(_watch, marks)
         switches.use(marks)
         script = partial(self.explorer.explore, program, marks, wanted)
-        return self._run(self._driver.names_in(self._file), script, program.origin == "tests")
+        self.fence.program = program
+        return self._run(self._driver.names_in(self._file), script, program.is_own)
 
     def seen(self, steps: Sequence[Step]) -> list[Seen] | None:
-        names = self._driver.names_in(self._file)
-        return self._run(names, lambda playing: [playing.play(each) for each in steps])
+        """None too if they leave something open, which may fail any later test."""
 
-    def is_steady(self, steps: Sequence[Step], expected: Sequence[Seen], at: int) -> bool:
-        """Whether a test that asserts step `at` would also pass in the later state."""
-        if not self._later:
-            return True
-        self._later.restore()
-        return passes(expected, self.seen(steps), at)
+        async def script(playing: Playing) -> list[Seen]:
+            return [await playing.play(each) for each in steps]
+
+        found = self._run(self._driver.names_in(self._file), script)
+        return None if self.observer.has_leaked else found
 
     def failure(
         self, defendant: Defendant, steps: Sequence[Step], expected: Sequence[Seen], *, at: int = -1
     ) -> Failure | None:
         """The first step that would fail a test. Only step `at` is asserted, or else every one."""
 
-        def script(playing: Playing) -> Failure | None:
+        async def script(playing: Playing) -> Failure | None:
             found = None
             for number, each in enumerate(steps):
                 if each.role == "finally":
-                    playing.play(each)
+                    await playing.play(each)
                 elif not found:
-                    seen = playing.play(each)
+                    seen = await playing.play(each)
                     if fails(expected[number], seen, is_asserted=at in (-1, number)):
                         found = number, seen
             return found
@@ -108,15 +84,13 @@ class Player:
         with self._imported_anew(defendant) as names:
             return self._run(names, script)
 
-    def _run(
-        self, names: dict[str, Any], script: Callable[[Playing], T], is_patient: bool = False
-    ) -> T | None:
+    def _run(self, names: dict[str, Any], script: Script[T], is_patient: bool = False) -> T | None:
         try:
             return self.observer.run(names, script, is_patient=is_patient)
         finally:
             self._interceptor.handler = None
             switches.use({})
-            self.left_state = self._state.restore()
+            self._state.restore()
             os.chdir(self._cwd)
 
     @contextmanager

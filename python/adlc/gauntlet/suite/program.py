@@ -2,17 +2,20 @@
 
 import ast
 import re
-from dataclasses import dataclass, field, replace
+import textwrap
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from types import CodeType
 from typing import Literal
 
 FILE_NAME = "<witness>"
+TEST_NAME, CLASS_NAME = "test_adlc_witness", "TestAdlcWitness"
+"""They stand in a test until it has its own."""
 DIRECT = "direct"
 """The mark of a step that itself calls the function on trial."""
-Role = Literal["plain", "with", "finally"]
-Origin = Literal["tests", "near", "invalid"]
-"""An "invalid" program passes an argument of the wrong type."""
+_PATCH = re.compile(r"\b(monkey)?patch(er)?[.(]|environ|chdir|\.set[uU]p|^\w+(\.\w+)+ = ")
+Role = Literal["plain", "with", "async with", "finally"]
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,17 @@ class Step:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
     @cached_property
+    def is_patch(self) -> bool:
+        """It may be what keeps the code from real data, so it is never changed or left out."""
+        return bool(_PATCH.search(self.source))
+
+    @cached_property
     def code(self) -> CodeType:
         # The program's variables are globals here, and locals in the test.
         source = re.sub(r"(?m)^( +)nonlocal ", r"\1global ", self.source)
-        return compile(
-            source, FILE_NAME, "eval" if self.is_expression else "exec", dont_inherit=True
-        )
+        mode = "eval" if self.is_expression else "exec"
+        code: CodeType = compile(source, FILE_NAME, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
+        return code
 
     @cached_property
     def parts(self) -> list[ast.AST]:
@@ -48,7 +56,9 @@ class Step:
 
     @cached_property
     def reads(self) -> list[str]:
-        return [n.id for n in self.parts if type(n) is ast.Name and type(n.ctx) is not ast.Store]
+        outer = [name for n in self.parts if type(n) is ast.Nonlocal for name in n.names]
+        names = (n for n in self.parts if type(n) is ast.Name and type(n.ctx) is not ast.Store)
+        return [*outer, *(n.id for n in names)]
 
     @cached_property
     def binds(self) -> list[str]:
@@ -64,10 +74,6 @@ class Step:
     @cached_property
     def calls(self) -> bool:
         return has_call(self.node)
-
-    @cached_property
-    def is_huge(self) -> bool:
-        return bool(re.search(r"""['"\])] \* \d{2,}|range\(\d{3,}\)""", self.source))
 
     @cached_property
     def callees(self) -> dict[str, ast.Call]:
@@ -93,29 +99,62 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Setting:
-    """What a program takes from a test: its file's names, its decorators and its parameters."""
+    """What a program takes from a test: its file's names, its decorators and its parameters.
+
+    `marks` are decorators that only pytest reads. `lent` are the fixtures of the test's class, each
+    as `Class.name`.
+    """
 
     file: str
     decorators: tuple[str, ...] = ()
     parameters: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()
+    lent: tuple[str, ...] = ()
+    is_async: bool = False
+    is_unittest: bool = False
+
+    @property
+    def needs_a_test(self) -> bool:
+        return bool(self.decorators or self.parameters or self.lent)
+
+    def around(self, body: str, parameters: Iterable[str]) -> str:
+        """The source of a test with that body, in the style of the one that this is from."""
+        is_method = self.is_unittest or bool(self.lent)
+        source = "".join(f"@{it}\n" for it in (*self.marks, *self.decorators))
+        source += "async " * self.is_async + f"def {TEST_NAME}("
+        source += ", ".join([*["self"] * is_method, *parameters]) + f"):\n{indented(body)}"
+        if self.is_unittest:
+            base = "IsolatedAsyncioTestCase" if self.is_async else "TestCase"
+            return f"import unittest\n\n\nclass {CLASS_NAME}(unittest.{base}):\n{indented(source)}"
+        lent = "".join(f"{it.partition('.')[2]} = {it}\n" for it in self.lent)
+        return f"class {CLASS_NAME}:\n{indented(lent)}\n{indented(source)}" if lent else source
 
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    """`aim` is the trigger that it was made for, if any."""
+    """It `is_own` if the tests make these very calls. `aim` is the trigger that it was made for.
+
+    One that `is_faithful` is a test's own but for its numbers, and so may start what the test does.
+    `habits` are the commands that its test starts, and the paths that its test looks for.
+    """
 
     steps: tuple[Step, ...]
     setting: Setting
-    origin: Origin
+    is_own: bool = True
+    is_faithful: bool = False
     aim: str = field(default="", compare=False)
+    habits: Set[str | tuple[str, ...]] = field(default=frozenset(), compare=False)
 
     def split(self) -> tuple[list[Step], list[Step]]:
         """The steps, and apart from them those that tidy up."""
         last = [each for each in self.steps if each.role == "finally"]
         return [each for each in self.steps if each.role != "finally"], last
 
-    def with_steps(self, steps: "list[Step] | tuple[Step, ...]") -> "Program":
-        return replace(self, steps=tuple(steps))
+    def varied(self, steps: Iterable[Step], *, is_faithful: bool = False) -> "Program":
+        """Of its test's habits it keeps the commands, and the reading of their configuration."""
+        is_faithful = is_faithful and self.is_faithful
+        habits = {it for it in self.habits if is_faithful and (type(it) is tuple or "config" in it)}
+        return Program(tuple(steps), self.setting, False, is_faithful, habits=habits)
 
 
 @cache
@@ -124,9 +163,14 @@ def step(source: str, role: Role = "plain") -> Step:
     return Step(source, role)
 
 
+def indented(text: str) -> str:
+    return textwrap.indent(text, "    ")
+
+
 def has_call(node: ast.AST) -> bool:
     """Whether it may run the project's code, by the look of it."""
-    return any(isinstance(n, ast.Call | ast.Subscript | ast.Attribute) for n in ast.walk(node))
+    running = ast.Call | ast.Subscript | ast.Attribute | ast.Await
+    return any(isinstance(n, running) for n in ast.walk(node))
 
 
 def is_private(name: str) -> bool:

@@ -3,39 +3,28 @@
 A recipe is a scalar, a list, tuple, set or dict of recipes, or one of the classes here.
 """
 
-import argparse
-import ast
-import builtins
-import collections
 import datetime
 import decimal
 import fractions
 import inspect
 import io
 import linecache
-import os
 import re
 import sys
 import uuid
-import zoneinfo
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from pathlib import Path, PurePath
-from types import BuiltinFunctionType, CodeType, FunctionType, SimpleNamespace
+from types import BuiltinFunctionType, CodeType, FunctionType
 from typing import Any
 
 from adlc.gauntlet.suite.interceptor import Invocation
 from adlc.gauntlet.suite.program import is_private
-from adlc.gauntlet.suite.values import attributes, is_standard
+from adlc.gauntlet.suite.values import attributes, is_foreign, is_standard
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes)
-# pytest's folder for one test, below the folder of one fork.
-_TMP_PATH = re.compile(r"/[^/]+/pytest-of-[^/]+/pytest-\d+/[^/]+")
 _MOST_VALUES = 400
-_MOST_FILES = 12
 
 
 class Unwritable(Exception):
@@ -61,72 +50,38 @@ class Named:
 
 
 @dataclass(frozen=True, slots=True)
-class Repeated:
-    """`unit * times + tail`."""
-
-    unit: Any
-    times: int
-    tail: Any = None
-
-
-@dataclass(frozen=True, slots=True)
-class Temporary:
-    """A path below the test's `tmp_path`."""
-
-    relative: str
-    as_text: bool
-
-
-@dataclass(frozen=True, slots=True)
 class Made:
-    """`maker(*args, **kwargs)` with public `state` then assigned."""
+    """`maker(*args, **kwargs)`."""
 
     maker: Named
     args: tuple[Any, ...] = ()
     kwargs: tuple[tuple[str, Any], ...] = ()
-    state: tuple[tuple[str, Any], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Input:
-    """One call. `rest` is its `*args`, and `files` what `tmp_path` held, None for a folder."""
+    """One call. `rest` is its `*args`."""
 
     named: dict[str, Any]
     rest: tuple[Any, ...] = ()
-    files: tuple[tuple[str, bytes | None], ...] = ()
 
 
-class Recipes:
-    """`scratch` holds the tests' temporary folders."""
+def recipe_of(value: Any, scratch: str) -> Any:
+    """`scratch` holds the tests' temporary folders, which no other test will have."""
+    return _RecipeWriter(scratch).recipe(value)
 
-    def __init__(self, scratch: str) -> None:
-        self._scratch = scratch
-        self._made: dict[int, tuple[type, Made]] = {}
 
-    def of(self, value: Any) -> Any:
-        return _RecipeWriter(self._scratch, self._made).recipe(value)
-
-    def input_of(self, call: Invocation) -> Input:
-        writer = _RecipeWriter(self._scratch, self._made)
-        function = call.function
-        named = {}
-        for name, value in call.given.items():
-            if function.short_name == "__init__" and name == function.positional[0]:
-                value = _class_to_call(type(value), call)
-            try:
-                named[name] = writer.recipe(value)
-            except Unwritable:
-                if name not in call.defaults:
-                    raise
-        rest = tuple(map(writer.recipe, call.args[len(function.positional) :]))
-        files = files_in(writer.folder) if writer.folder else {}
-        return Input(named, rest, tuple(files.items()))
-
-    def note_constructor(self, call: Invocation, given: Input) -> None:
-        """Of the `__init__`s that one object goes through, the outermost ends last."""
-        if call.args and not given.rest and not given.files:
-            maker = (named := dict(given.named)).pop(call.function.positional[0])
-            self._made[id(call.args[0])] = type(call.args[0]), Made(maker, (), tuple(named.items()))
+def input_of(call: Invocation, scratch: str) -> Input:
+    writer, function, named = _RecipeWriter(scratch), call.function, {}
+    for name, value in call.given.items():
+        if function.short_name == "__init__" and name == function.positional[0]:
+            value = _class_to_call(type(value), call)
+        try:
+            named[name] = writer.recipe(value)
+        except Unwritable:
+            if name not in call.defaults:
+                raise
+    return Input(named, tuple(map(writer.recipe, call.args[len(function.positional) :])))
 
 
 def _class_to_call(cls: type, call: Invocation) -> type:
@@ -134,22 +89,6 @@ def _class_to_call(cls: type, call: Invocation) -> type:
     owners = [base for base in cls.__mro__ if "__init__" in vars(base)]
     owner = next(it for it in owners if f"{it.__qualname__}.__init__" == call.function.qualname)
     return cls if owner is owners[0] else owner
-
-
-def files_in(folder: Path) -> dict[str, bytes | None]:
-    """The first few small files below a test's folder."""
-    found: dict[str, bytes | None] = {}
-    for parent, folders, names in os.walk(folder):
-        folders.sort()
-        for name in folders + sorted(names):
-            path = Path(parent, name)
-            if len(found) == _MOST_FILES:
-                return found
-            if path.is_dir():
-                found[str(path.relative_to(folder))] = None
-            elif path.is_file() and path.stat().st_size <= 4096:
-                found[str(path.relative_to(folder))] = path.read_bytes()
-    return found
 
 
 def name_of(value: Any) -> Named:
@@ -180,11 +119,9 @@ def public_name(module: str, qualname: str) -> Named:
 
 
 class _RecipeWriter:
-    def __init__(self, scratch: str, made: dict[int, tuple[type, Made]]) -> None:
-        self._scratch, self._made = scratch, made
-        self._budget = _MOST_VALUES
+    def __init__(self, scratch: str) -> None:
+        self._scratch, self._budget = scratch, _MOST_VALUES
         self._open: set[int] = set()
-        self.folder: Path | None = None
 
     def recipe(self, value: Any) -> Any:
         self._budget -= 1
@@ -194,7 +131,7 @@ class _RecipeWriter:
         if cls in (str, bytes) and len(value) > 8192:
             raise Unwritable
         if (cls is str or issubclass(cls, PurePath)) and self._scratch in str(value):
-            return self._temporary(str(value), as_text=isinstance(value, str))
+            raise Unwritable
         if cls in SCALARS:
             return value
         if id(value) in self._open:
@@ -206,18 +143,6 @@ class _RecipeWriter:
             raise Unwritable from None
         finally:
             self._open.discard(id(value))
-
-    def _temporary(self, path: str, *, as_text: bool) -> Temporary:
-        if not path.startswith(self._scratch):
-            raise Unwritable
-        match = _TMP_PATH.match(path, len(self._scratch))
-        if not match:
-            # From `tempfile`: a folder of the test's own, or a lone file in the fork's.
-            match = re.compile(r"/[^/]+(/[^/]+(?=/))?").match(path, len(self._scratch))
-        if not match:
-            raise Unwritable
-        self.folder = self.folder or Path(path[: match.end()])
-        return Temporary(path[match.end() + 1 :], as_text)
 
     def _compound(self, value: Any, cls: type) -> Any:
         if cls in (list, tuple, set):
@@ -238,17 +163,11 @@ class _RecipeWriter:
             return Made(Named("pathlib", maker), (str(value),))
         if issubclass(cls, datetime.date | datetime.time | datetime.timedelta | datetime.timezone):
             return self._time(value)
-        if issubclass(cls, re.Pattern):
-            return Made(Named("re", "compile"), (value.pattern, value.flags))
-        if cls.__name__ == "ndarray" and value.size <= _MOST_VALUES:
-            return Made(Named("numpy", "array"), (self.recipe(value.tolist()), str(value.dtype)))
         if (arguments := _standard_arguments(value, cls)) is not None:
             return Made(name_of(cls), tuple(map(self.recipe, arguments)))
-        if cls in (argparse.Namespace, SimpleNamespace):
-            return Made(name_of(cls), (), tuple(self._writable(vars(value))))
-        if is_standard(cls):
+        if is_standard(cls) or is_foreign(cls.__module__):
             raise Unwritable
-        return _constant_for(value) or self._instance(value, cls)
+        return self._instance(value, cls)
 
     def _time(self, value: Any) -> Source | Made:
         zone = getattr(value, "tzinfo", None)
@@ -260,53 +179,30 @@ class _RecipeWriter:
         return Made(Named("datetime", cls), numbers, (("tzinfo", self.recipe(zone)),))
 
     def _instance(self, value: Any, cls: type) -> Made:
-        """Feed the constructor from attributes named as its parameters, or else as it was fed."""
-        stored, defaults = attributes(value), _parameters(cls)
-        plainly = {re.sub(r"^_(\w+?__)?", "", name): item for name, item in stored.items()}
-        made = self._made.get(id(value))
-        if made and made[0] is cls and not plainly.keys() >= defaults.keys():
-            return made[1]
-        kwargs = dict(self._writable({n: plainly[n] for n in defaults if n in plainly}))
-        for name, default in defaults.items():
-            if name not in kwargs and default is inspect.Parameter.empty:
-                raise Unwritable
-            if type(default) is type(kwargs.get(name, self)) and default == kwargs[name]:
-                del kwargs[name]
-        others = {n: item for n, item in stored.items() if n[0] != "_" and n not in defaults}
-        return Made(name_of(cls), (), tuple(kwargs.items()), tuple(self._writable(others)))
-
-    def _writable(self, values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-        for name, item in values.items():
-            with suppress(Unwritable):
-                yield name, self.recipe(item)
-
-
-def _constant_for(value: Any) -> Named | None:
-    """Its name in the module of its class, if it is a constant there."""
-    module = type(value).__module__
-    names = vars(sys.modules.get(module, sys)).items()
-    return next((public_name(module, n) for n, it in names if it is value and n.isupper()), None)
+        """Feed the constructor from attributes named as its parameters."""
+        stored = {re.sub(r"^_(\w+?__)?", "", n): item for n, item in attributes(value).items()}
+        kwargs = {}
+        for name, default in _parameters(cls).items():
+            try:
+                if name not in stored:
+                    raise Unwritable
+                recipe = self.recipe(stored[name])
+                if type(default) is not type(recipe) or default != recipe:
+                    kwargs[name] = recipe
+            except Unwritable:
+                if default is inspect.Parameter.empty:
+                    raise
+        return Made(name_of(cls), (), tuple(kwargs.items()))
 
 
 @cache
 def _of_lambda(code: CodeType) -> Source:
-    """If it needs no name from around it, and is found on its line."""
+    """If it needs no variable from around it, and is the only one on its line."""
     line = linecache.getline(code.co_filename, code.co_firstlineno).encode()
-    end = max(
-        end or 0 for row, last, _, end in code.co_positions() if row == last == code.co_firstlineno
-    )
-    text = line[line.rfind(b"lambda", 0, end) : end].decode()
-    with suppress(SyntaxError, StopIteration):
-        twin = next(it for it in compile(text, "", "eval").co_consts if type(it) is CodeType)
-        is_same = (twin.co_code, twin.co_consts, twin.co_names) == (
-            code.co_code,
-            code.co_consts,
-            code.co_names,
-        )
-        names = {n.id for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Name)}
-        if is_same and names <= {*code.co_varnames, *vars(builtins)}:
-            return Source(text)
-    raise Unwritable
+    if code.co_freevars or line.count(b"lambda") != 1:
+        raise Unwritable
+    end = max(end or 0 for _, row, _, end in code.co_positions() if row == code.co_firstlineno)
+    return Source(line[line.find(b"lambda") : end].decode())
 
 
 def _of_time(value: Any) -> Source:
@@ -320,22 +216,10 @@ def _of_time(value: Any) -> Source:
 def _standard_arguments(value: Any, cls: type) -> tuple[Any, ...] | None:
     if cls in (decimal.Decimal, fractions.Fraction, uuid.UUID):
         return (str(value),)
-    if cls is zoneinfo.ZoneInfo:
-        return (value.key,)
-    if cls in (range, slice):
-        return (value.start, value.stop, value.step)
     if cls in (io.StringIO, io.BytesIO):
         return (value.getvalue(),)
     if cls in (bytearray, memoryview):
         return (bytes(value),)
-    if cls in (frozenset, collections.deque):
-        return (list(value),)
-    if cls is collections.defaultdict:
-        return (value.default_factory, dict(value))
-    if cls in (collections.OrderedDict, collections.Counter):
-        return (dict(value),)
-    if issubclass(cls, BaseException):
-        return tuple(value.args)
     return () if cls is object else None
 
 

@@ -1,7 +1,7 @@
 """One run from the clean suite to the rulings, which are told as soon as they are known."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from operator import methodcaller
 
 from adlc.gauntlet.suite import switches
@@ -14,14 +14,15 @@ from adlc.gauntlet.suite.isolation import Isolation, Work
 from adlc.gauntlet.suite.job import Job
 from adlc.gauntlet.suite.plan import Plan
 from adlc.gauntlet.suite.rulings import Rulings
-from adlc.gauntlet.suite.tasks import Tasks
-from adlc.gauntlet.suite.trials import Trials
+from adlc.gauntlet.suite.tasks import Tasks, errand
+from adlc.gauntlet.suite.trials import Caught, Pasted, Trials
 from adlc.gauntlet.suite.usage import UsageRecorder
 from adlc.gauntlet.suite.witness import Witness
 from adlc.model.text import counted
 
 _SEARCHES = 3
-_SCREENED_TOGETHER = 40
+_SCREENED_TOGETHER, _FEW = 100, 25
+_UNFIT = "a test that showed it did not hold when it was pasted, or in another folder"
 
 
 class SuiteRun:
@@ -34,6 +35,8 @@ class SuiteRun:
         self._job, self._driver, self._recorder, self._importer = job, driver, recorder, importer
         self._rulings = Rulings(job, plan.functions, importer.lines)
         self._survivors: dict[Defendant, Witness | None] = {}
+        self._caught: set[Defendant] = set()
+        self._reasons: dict[int, str] = {}
 
     def judge(self) -> None:
         job, driver, plan, importer = self._job, self._driver, self._plan, self._importer
@@ -48,23 +51,15 @@ class SuiteRun:
         for interceptor in importer.interceptors.values():
             interceptor.handler = None
         self._defendants = plan.defendants(clean)
-        self._screens = not isolation.tests_clash
-        self._trials = Trials(job, driver.items, clean.quick_tests)
+        self._trials = Trials(job, driver.items, clean)
 
+        self._tests_clash = isolation.tests_clash
+        self._trials.unruly.update(self._defendants if self._tests_clash else ())
         unreached = [it for it in plan.chosen if it.name not in clean.usage]
-        note = "no test reaches {}, so no sabotage of it could be caught"
-        untried = [
-            self._rulings.of_untried(it, "unreached", note.format(it.qualname)) for it in unreached
-        ]
-        note = (
-            "{} returns an awaitable, whose result cannot be sabotaged; "
-            "make it `async def`, or name the function that it calls"
-        )
-        untried[:0] = [
-            self._rulings.of_untried(it, "awaitable", note.format(it.qualname))
-            for it in plan.chosen
-            if it not in unreached and "awaitable" in clean.usage[it.name].traits
-        ]
+        reached = (it for it in plan.chosen if it not in unreached)
+        awaited = (it for it in reached if "awaitable" in clean.usage[it.name].traits)
+        untried = [self._rulings.of_untried(it, "awaitable") for it in awaited]
+        untried += [self._rulings.of_untried(it, "unreached") for it in unreached]
         # What was asked for by name and never tried must not pass on the strength of the rest.
         idle = [
             str(target)
@@ -83,61 +78,79 @@ class SuiteRun:
 
     def _all(self) -> Work[None]:
         self._events.doing("Trying sabotage")
-        by_function = itertools.groupby(self._defendants, key=lambda it: it.interceptor)
-        yield [self._function(list(defendants)) for _, defendants in by_function]
+        self._holds_data = any((yield errand(Tasks.opened_at_import)).messages)
+        functions = [_spread(some) for some in _by_function(self._defendants)]
+        # Every function is reached before any is finished, in case the run is cut short.
+        yield [self._screen(first) for first, _ in functions]
+        yield [self._screen(rest) for _, rest in functions]
+        left = [it for it in self._defendants if it not in self._caught]
+        batches = self._trials.batches(left)
+        shared = [batch for batch in batches if batch[1:]]
+        waiting = {it.function.name for batch in shared for it in batch}
+        alone = {batch[0] for batch in batches if not batch[1:]}
+
+        def finish(is_waiting: bool) -> Work[None]:
+            yield [self._together(batch) for batch in shared if is_waiting]
+            chosen = (it for it in left if (it.function.name in waiting) == is_waiting)
+            yield [self._function(some, alone) for some in _by_function(chosen)]
+
+        yield [finish(False), finish(True)]
         self._events.doing("Checking the escapes once more")
         self._survivors = {
             it: self._survivors[it] for it in self._defendants if it in self._survivors
         }
-        _, unfit = yield [self._with_bystanders(), self._unfit(list(self._survivors))]
-        if again := [it for it, found in self._survivors.items() if found and found.test in unfit]:
-            groups = [list(some) for _, some in itertools.groupby(again, lambda it: it.interceptor)]
-            for found in (yield [self._witnesses(some, frozenset(unfit)) for some in groups]):
-                self._survivors |= found
-            unfit = yield from self._unfit(again)
-        self._rule({d: None if w and w.test in unfit else w for d, w in self._survivors.items()})
+        _, unfit = yield [self._with_bystanders(), self._unfit()]
+        for it, found in self._survivors.items():
+            if found and found.test in unfit:
+                self._survivors[it], self._reasons[it.number] = None, _UNFIT
+        self._rulings.forget_names()
+        self._rule(self._survivors)
 
-    def _function(self, defendants: Sequence[Defendant]) -> Work[None]:
-        starts = range(0, len(defendants), _SCREENED_TOGETHER)
-        groups = yield [self._group(defendants[at : at + _SCREENED_TOGETHER]) for at in starts]
-        alive = [defendant for group in groups for defendant in group]
-        early = [it for it in alive if it.importers]
-        survived = yield [self._survives(it, None) for it in early]
-        alive = [it for it in alive if it not in early or survived[early.index(it)]]
-        found = yield from self._witnesses(alive)
+    def _screen(self, defendants: Sequence[Defendant]) -> Work[None]:
+        for at in range(0, len(defendants), _SCREENED_TOGETHER):
+            self._convict((yield from self._trials.screened(defendants[at:][:_SCREENED_TOGETHER])))
+
+    def _together(self, batch: Sequence[Defendant]) -> Work[None]:
+        tried = [it for it in batch if self._trials.apart_from_import(it)]
+        self._convict((yield from self._trials.together(tried)))
+
+    def _function(self, defendants: Sequence[Defendant], alone: Set[Defendant]) -> Work[None]:
+        yield [self._together([it]) for it in defendants if it in alone]
+        yield [
+            self._survives(it, None) for it in defendants if it.importers and it not in self._caught
+        ]
+        found = yield from self._witnesses([it for it in defendants if it not in self._caught])
+        # In a run that they shared, another's sabotage may have hidden one's own.
+        shared = (it for it, witness in found.items() if witness and it not in alone)
+        yield [self._survives(it, self._trials.apart_from_import(it)) for it in shared]
+        found = {it: witness for it, witness in found.items() if it not in self._caught}
         self._survivors |= found
         self._rule(found)
 
-    def _group(self, defendants: Sequence[Defendant]) -> Work[list[Defendant]]:
-        """Those that survive their tests."""
-        caught = (yield from self._trials.screened(defendants)) if self._screens else {}
+    def _convict(self, caught: Caught) -> None:
+        self._caught.update(caught)
         for defendant, failure in caught.items():
             self._events.ruled(self._rulings.of_failure(defendant, failure))
-        rest = [it for it in defendants if it not in caught]
-        survived = yield [self._survives(it, self._trials.apart_from_import(it)) for it in rest]
-        return list(itertools.compress(rest, survived))
 
-    def _survives(self, defendant: Defendant, tests: Tests | None) -> Work[bool]:
+    def _survives(self, defendant: Defendant, tests: Tests | None) -> Work[None]:
         """Against `tests`, or else with the sabotage there from the first import."""
         if tests is None:
             failure = yield from self._trials.failure_from_import(defendant)
         else:
             failure = yield from self._trials.failure(defendant, tests)
-        if failure:
-            self._events.ruled(self._rulings.of_failure(defendant, failure))
-        return not failure
+        self._convict({defendant: failure} if failure else {})
 
-    def _witnesses(
-        self, survivors: Sequence[Defendant], unfit: frozenset[str] = frozenset()
-    ) -> Work[dict[Defendant, Witness | None]]:
-        """Each test has been run by pytest both ways, and is none of those that proved `unfit`."""
+    def _witnesses(self, survivors: Sequence[Defendant]) -> Work[dict[Defendant, Witness | None]]:
+        """Each test has been run by pytest both ways."""
         found: dict[Defendant, Witness | None] = dict.fromkeys(survivors)
-        left, rejected = [it.number for it in survivors], unfit
+        left, rejected, refuted = [it.number for it in survivors], frozenset[str](), set[int]()
         for _ in range(_SEARCHES):
-            search = methodcaller("searching", left, rejected, bool(unfit))
+            search = methodcaller("searching", left, rejected, self._holds_data)
             sent = (yield search).messages if left else []
             offers = [it for it in sent if isinstance(it, Witness)]
-            if len(offers) < len(sent):
+            if sent and isinstance(sent[-1], dict):
+                self._reasons |= sent[-1]
+            elif len(offers) < len(sent):
                 name = survivors[0].function.name
                 self._events.doubted(f"adlc failed to look for witnesses in {name}: {sent[-1]}")
             accused = [[self._defendants[number] for number in it.sentences] for it in offers]
@@ -145,31 +158,29 @@ class SuiteRun:
             found |= {it: offer for offer, some in zip(offers, proven, strict=True) for it in some}
             left = [it.number for some in accused for it in some if not found[it]]
             rejected |= {offer.test for offer in offers}
+            refuted.update(left)
+        self._reasons |= dict.fromkeys(refuted, _UNFIT)
         return found
 
     def _with_bystanders(self) -> Work[None]:
         more = yield from self._trials.bystanders(list(self._survivors))
-        survived = yield [self._survives(defendant, tests) for defendant, tests in more.items()]
-        caught = {defendant for defendant, alive in zip(more, survived, strict=True) if not alive}
-        self._survivors = {d: found for d, found in self._survivors.items() if d not in caught}
+        # A test may reach a line only with the files that an earlier one has left.
+        escapes = (it for it, found in self._survivors.items() if found and self._tests_clash)
+        more |= dict.fromkeys(escapes, tuple(range(len(self._driver.items))))
+        yield [self._survives(defendant, tests) for defendant, tests in more.items()]
+        self._survivors = {
+            d: found for d, found in self._survivors.items() if d not in self._caught
+        }
 
-    def _unfit(self, unchecked: Sequence[Defendant]) -> Work[set[str]]:
-        """The suggested tests that depend on what other tests leave, or on the order of a set."""
-        hashes = any(function.hashes for function in self._plan.functions)
-        escapes = {it: witness for it in unchecked if (witness := self._survivors.get(it))}
-        if not escapes:
-            return set()
-        ordered = [witness for it, witness in escapes.items() if it.sabotage.trigger == "ordered"]
-        suspects = [it for it in escapes.values() if hashes or "({" in it.test or "set(" in it.test]
+    def _unfit(self) -> Work[set[str]]:
+        """The suggested tests that depend on other tests, on a folder or on the order of a set."""
+        escapes = {it: witness for it, witness in self._survivors.items() if witness}
+        pasted = _pasted(escapes.values())
+        ordered = _pasted(w for it, w in escapes.items() if it.sabotage.trigger == "ordered")
         # Two texts in a set come in the same order under every other seed.
-        texts = any(
-            it.function.hashes and it.sabotage.trigger == "ordered" and '"' in w.test
-            for it, w in escapes.items()
-        )
-        seeds = range(1, 7 if texts else 3)
-        trials, everything = self._trials, [*filter(None, self._survivors.values())]
-        found = yield [trials.misplaced(everything), trials.fragile([*ordered, *suspects], seeds)]
-        return set().union(*found)
+        texts = tuple(it for it in ordered if '"' in it[0])
+        seeds = [self._trials.fragile(texts if seed > 2 else pasted, seed) for seed in range(2, 7)]
+        return set().union(*(yield [self._trials.misplaced(pasted), *seeds] if pasted else []))
 
     def _rule(self, survivors: dict[Defendant, Witness | None]) -> None:
         """Escapes that have the same test are folded into the first."""
@@ -178,4 +189,22 @@ class SuiteRun:
             first = (
                 firsts.setdefault((witness.test, witness.file), defendant) if witness else defendant
             )
-            self._events.ruled(self._rulings.of_survivor(defendant, witness, first))
+            found = witness or self._reasons.get(defendant.number, "the search for one broke off")
+            self._events.ruled(self._rulings.of_survivor(defendant, found, first))
+
+
+def _by_function(defendants: Iterable[Defendant]) -> list[list[Defendant]]:
+    return [list(some) for _, some in itertools.groupby(defendants, lambda it: it.interceptor)]
+
+
+def _spread(defendants: list[Defendant]) -> tuple[list[Defendant], list[Defendant]]:
+    """One from each function that is nested in theirs, or all if they are few. Then the rest."""
+    scopes = {
+        it.sabotage.edit and it.sabotage.edit.scope: it for it in defendants[::-1] if it.tests
+    }
+    first = defendants if len(defendants) <= _FEW else [*scopes.values()][::-1]
+    return first, [it for it in defendants if it not in first]
+
+
+def _pasted(witnesses: Iterable[Witness]) -> Pasted:
+    return tuple(dict.fromkeys((it.test, it.file) for it in witnesses))

@@ -16,7 +16,7 @@ from adlc.gauntlet.suite.switches import Edit
 from adlc.gauntlet.suite.targets import Function
 from adlc.model.gauntlet import MutationClass as Class
 
-_SPARED = 200
+_SPARED, _FEW_LARGE = 200, 20
 _EDITS = {
     Class.BOUNDARY: "has a boundary moved",
     Class.CONDITION: "has a condition changed",
@@ -209,13 +209,16 @@ def _skip(call: Invocation) -> Handling:
 
 
 def _on_copies() -> Handler:
-    spared = 0
+    spared, large = 0, itertools.count(1)
 
     def handler(call: Invocation) -> Handling:
         nonlocal spared
         # Copying something large at every call would make the test time out.
-        spared = spared - 1 if spared else _SPARED * values.is_large(call.args)
-        if not spared:
+        if spared:
+            spared -= 1
+        elif values.is_large(call.args) and next(large) > _FEW_LARGE:
+            spared = _SPARED
+        else:
             with suppress(Exception):
                 args, kwargs = copy.deepcopy(call.args), copy.deepcopy(call.kwargs)
                 call = replace(call, args=args, kwargs=kwargs)

@@ -6,13 +6,12 @@ import keyword
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
-from adlc.gauntlet.suite.recipes import Input, Made, Named, Repeated, Source, Temporary, public_name
+from adlc.gauntlet.suite.recipes import Input, Made, Named, Source, public_name
 from adlc.gauntlet.suite.targets import Function
 
-MODULES = ("asyncio", "itertools", "os", "pytest", "zlib")
+MODULES = "asyncio contextlib io itertools math os pathlib pytest tempfile zlib".split()
 _RESERVED = {*vars(builtins), *MODULES, "result", "tmp_path", "capsys", "datetime", "all_items"}
 _BINARY = dict(
     pair.split(":")
@@ -40,14 +39,11 @@ _SPELLINGS = {
 def lines_of_call(function: Function, given: Input) -> list[str]:
     """Imports, a variable for each argument that can change, and last the call."""
     writer = SourceWriter()
-    for path, content in given.files:
-        action = "mkdir()" if content is None else f"write_bytes({literal(content)})"
-        writer.setup.append(f"(tmp_path / {literal(path)}).{action}")
     named = dict(given.named)
     if function.form in ("function", "static"):
         callee = writer.source(public_name(function.module, function.qualname))
     elif function.short_name == "__post_init__":
-        callee = writer.source(replace(named.pop(function.positional[0]), state=()))
+        callee = writer.source(named.pop(function.positional[0]))
     else:
         receiver = named.pop(function.positional[0])
         label = receiver.maker.qualname if isinstance(receiver, Made) else "instance"
@@ -139,13 +135,6 @@ class SourceWriter:
                     self.imports.add(f"from {module} import {qualname.partition('.')[0]}")
                     self._taken.add(qualname.partition(".")[0])
                 return qualname
-            case Repeated(unit=unit, times=times, tail=tail):
-                return f"{self.source(unit)} * {times}" + (
-                    f" + {self.source(tail)}" if tail else ""
-                )
-            case Temporary(relative=relative, as_text=as_text):
-                text = f"tmp_path / {self.source(relative)}" if relative else "tmp_path"
-                return f"str({text})" if as_text else text
             case Made():
                 return self._made(recipe)
         return repr(recipe)
@@ -156,13 +145,7 @@ class SourceWriter:
     def _made(self, recipe: Made) -> str:
         maker = self.source(recipe.maker)
         named = (f"{name}={self.source(value)}" for name, value in recipe.kwargs)
-        text = f"{maker}({', '.join([*map(self.source, recipe.args), *named])})"
-        if not recipe.state:
-            return text
-        state = [(attribute, self.source(value)) for attribute, value in recipe.state]
-        name = self._variable(maker)
-        self.setup += [f"{name} = {text}", *(f"{name}.{a} = {value}" for a, value in state)]
-        return name
+        return f"{maker}({', '.join([*map(self.source, recipe.args), *named])})"
 
     def _variable(self, label: str) -> str:
         base = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", label.rpartition(".")[2]).lower().strip("_")

@@ -7,7 +7,7 @@ from adlc.gauntlet.suite.baseline import Baseline
 from adlc.gauntlet.suite.defendant import Defendant
 from adlc.gauntlet.suite.observe import OPAQUE, Seen, passes
 from adlc.gauntlet.suite.player import Failure, Player
-from adlc.gauntlet.suite.program import Step
+from adlc.gauntlet.suite.program import Step, step
 from adlc.gauntlet.suite.suggestion import inlined
 
 
@@ -33,6 +33,10 @@ def shrunk(base: Baseline, failed: int, player: Player, defendant: Defendant) ->
     """`failed` is the first step of `base` that the sabotage alters."""
     last = _worth_asserting(base, failed)
     ending = [each for each in base.steps if each.role == "finally"]
+    # What the program goes on to close, the test must close too.
+    bound = {f"{name}.close()" for each in base.steps[:last] for name in each.binds}
+    closing = (each.source for each in base.steps[last + 1 :] if each.role == "plain")
+    ending += (step(it, "finally") for it in closing if it.removeprefix("await ") in bound)
     errors = {
         each: seen.raised for each, seen in zip(base.steps, base.seen, strict=True) if seen.raised
     }
@@ -49,13 +53,13 @@ def shrunk(base: Baseline, failed: int, player: Player, defendant: Defendant) ->
             return None
         if trial.seen[trial.last].value is OPAQUE and wanted.value is not OPAQUE:
             return None
-        is_steady = player.is_steady(trial.steps, trial.seen, trial.last)
-        return trial if is_steady and trial.failure(player, defendant) else None
+        return trial if trial.failure(player, defendant) else None
 
     plain = [each for at, each in enumerate(base.steps[:last]) if at not in base.facts]
     best = attempt([*plain, base.steps[last]]) or attempt(base.steps[: last + 1])
-    if not best:
-        return None
+    # What a program that is started would do without a step cannot be seen.
+    if not best or base.has_started:
+        return best
     size = max(1, best.last // 2)
     while True:
         before, end = best.last, best.last
@@ -63,7 +67,7 @@ def shrunk(base: Baseline, failed: int, player: Player, defendant: Defendant) ->
             steps, start = best.steps[: best.last + 1], max(0, end - size)
             end = min(end, best.last)
             if _may_go(steps, start, end):
-                staying = [each for each in steps[start:end] if each.is_import]
+                staying = [each for each in steps[start:end] if each.is_import or each.is_patch]
                 best = attempt([*steps[:start], *staying, *steps[end:]]) or best
             end = start
         if size == 1 and best.last == before:
@@ -76,7 +80,7 @@ def shrunk(base: Baseline, failed: int, player: Player, defendant: Defendant) ->
 
 def _may_go(steps: Sequence[Step], start: int, end: int) -> bool:
     """Not if a later step would lose a variable, and find one of the test file's in its place."""
-    going = [each for each in steps[start:end] if not each.is_import]
+    going = [each for each in steps[start:end] if not (each.is_import or each.is_patch)]
     lost = {name for each in going for name in each.binds}
     lost -= {name for each in steps[:start] for name in each.binds}
     for each in steps[end:]:

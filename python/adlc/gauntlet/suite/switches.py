@@ -7,6 +7,7 @@ defendant, and the same question tells which lines a test reaches.
 import ast
 import builtins
 import itertools
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ ON = "__adlc_edits__"
 # More than this are the entries of a table.
 _MOST_A_SITE = 40
 _ATOMS = ast.Name | ast.Call | ast.Attribute | ast.Subscript | ast.JoinedStr | ast.stmt
+_OF_THE_SYSTEM = re.compile(r"\b(sys\.version_info|sys\.platform|os\.name)\b")
 _HEADS = {ast.For: "iter", ast.AsyncFor: "iter", ast.Match: "subject"}
 
 
@@ -28,7 +30,7 @@ _HEADS = {ast.For: "iter", ast.AsyncFor: "iter", ast.Match: "subject"}
 class Edit:
     """`instead` in place of the text at `span`. It is switch `number` of `site`, if it has one.
 
-    `constants` are those around it.
+    `constants` are those around it. `scope` is the line of the innermost function that holds it.
     """
 
     slug: str
@@ -39,12 +41,23 @@ class Edit:
     site: str
     number: int = 0
     constants: tuple[Any, ...] = ()
+    scope: int = 0
 
 
 class Reached(set[str]):
     """In place of the switches, it keeps each site that asks, and leaves it off."""
 
     __contains__ = set.add  # type: ignore[assignment]
+
+
+class Met(dict[str, int]):
+    """Switches that keep each site that has asked, in `sites`."""
+
+    sites: set[object]
+
+    def __contains__(self, site: object) -> bool:
+        self.sites.add(site)
+        return super().__contains__(site)
 
 
 def use(switches: dict[str, int] | Reached) -> None:
@@ -62,6 +75,7 @@ class Switcher:
         self.edits: list[Edit] = []
         self._function, self._lines = function, lines
         self._sites = itertools.count()
+        self._scopes = [it for it in ast.walk(node) if isinstance(it, Definition)]
         self._said: Counter[str] = Counter()
         bound = Counter(_bound_in(node))
         self._rebound = {name for name, times in bound.items() if times > 1}
@@ -69,7 +83,8 @@ class Switcher:
         for name, default in defaults_of(node).items():
             if isinstance(default, ast.Constant):
                 for change in edits.of_expression(default):
-                    self.edits.append(self._edit(change, name, f"omitted {name}"))
+                    edit = self._edit(change, name, f"omitted {name}")
+                    self.edits.append(replace(edit, constants=(*constants_in([change.new]),)))
         node.body = self._block(node.body)
 
     def _block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
@@ -78,7 +93,9 @@ class Switcher:
     def _statement(self, node: Any) -> Any:
         if isinstance(node, ast.If | ast.While):
             changes = edits.of_condition(node.test, loops=isinstance(node, ast.While))
-            node.test = self._switched(node.test, changes)
+            # One run is on one system, where such a condition has only one answer.
+            if not _OF_THE_SYSTEM.search(ast.unparse(node.test)):
+                node.test = self._switched(node.test, changes)
         elif field := _HEADS.get(type(node)):
             head = getattr(node, field)
             setattr(node, field, self._switched(head, edits.of_expression(head)))
@@ -124,7 +141,9 @@ class Switcher:
         slug = f"{change.mutation_class.name.lower().removesuffix('_statement')}_{mark:06x}"
         start = old.lineno, self._column(old.lineno, old.col_offset)
         end = old.end_lineno, self._column(old.end_lineno, old.end_col_offset)
-        return Edit(slug, change.mutation_class, change.line, (*start, *end), instead, site)
+        scopes = (it.lineno for it in self._scopes if it.lineno <= start[0] <= (it.end_lineno or 0))
+        span, scope = (*start, *end), max(scopes, default=0)
+        return Edit(slug, change.mutation_class, change.line, span, instead, site, scope=scope)
 
     def _column(self, line: int, offset: int) -> int:
         return len(self._lines[line - 1].encode()[:offset].decode())

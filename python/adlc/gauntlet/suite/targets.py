@@ -66,14 +66,12 @@ class Function:
     positional_only: int
     keyword: tuple[str, ...]
     optional: tuple[str, ...]
-    annotations: tuple[tuple[str, str], ...]
     constants: tuple[int | float | str | bytes, ...]
     raises: bool
     returns_tuple: bool
     is_constant: bool
     unused: frozenset[str]
     mentions: frozenset[str]
-    hashes: bool
 
     @property
     def short_name(self) -> str:
@@ -109,7 +107,6 @@ class Function:
 def definitions(tree: ast.Module, module: str, path: str) -> Iterator[tuple[Function, Definition]]:
     """Every function and method with a body. A nested function is part of the one around it."""
     taken = set()
-    hashing = _hashing([node for _, node in _walk(tree, "")])
     for qualname, node in _walk(tree, ""):
         if _is_stub(node):
             continue
@@ -136,17 +133,11 @@ def definitions(tree: ast.Module, module: str, path: str) -> Iterator[tuple[Func
             positional_only=len(signature.posonlyargs),
             keyword=tuple(a.arg for a in signature.kwonlyargs),
             optional=tuple(defaults_of(node)),
-            annotations=tuple(
-                (a.arg, ast.unparse(a.annotation))
-                for a in positional + signature.kwonlyargs
-                if a.annotation
-            ),
             constants=tuple(dict.fromkeys(constants_in(inside))),
             raises=any(isinstance(n, ast.Raise) and n.exc for n in inside),
             is_constant=_is_constant(_body(node)[0]),
             unused=frozenset(_unused(node, inside)),
-            mentions=frozenset(getattr(n, "id", None) or getattr(n, "attr", "") for n in inside),
-            hashes=node.name in hashing,
+            mentions=frozenset(getattr(n, it, "") for n in inside for it in ("id", "attr", "arg")),
             returns_tuple=any(
                 isinstance(n, ast.Return) and isinstance(n.value, ast.Tuple) for n in inside
             ),
@@ -245,22 +236,6 @@ def _unused(node: Definition, inside: list[ast.AST]) -> set[str]:
         pairs = zip(reversed(signature.args), reversed(signature.defaults), strict=False)
         unused |= {a.arg for a, default in pairs if not isinstance(default, ast.Constant)}
     return set() if names & {"locals", "vars"} else unused
-
-
-def _hashing(nodes: list[Definition]) -> set[str]:
-    """The functions that make a set or a hash, themselves or through another of the module."""
-    uses: dict[str, set[str]] = {}
-    for node in nodes:
-        names = uses.setdefault(node.name, set())
-        for inner in (inner for statement in node.body for inner in ast.walk(statement)):
-            if isinstance(inner, ast.Name | ast.Attribute):
-                names.add(inner.id if isinstance(inner, ast.Name) else inner.attr)
-            elif isinstance(inner, ast.SetComp):
-                names.add("set")
-    found = {"set", "frozenset", "hash"}
-    while more := {name for name, names in uses.items() if names & found} - found:
-        found |= more
-    return found
 
 
 def constants_in(nodes: list[ast.AST]) -> Iterator[int | float | str | bytes]:

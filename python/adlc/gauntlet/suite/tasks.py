@@ -1,33 +1,36 @@
 """What a fork of the collected suite can be asked to do."""
 
+import atexit
 import gc
 import os
 import re
 import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from adlc.gauntlet.suite import switches
+from adlc.gauntlet.suite import listings, switches
 from adlc.gauntlet.suite.candidates import Candidates
 from adlc.gauntlet.suite.clean import CleanSuite
 from adlc.gauntlet.suite.defendant import Defendant, Tests, arm
 from adlc.gauntlet.suite.driver import PytestDriver
+from adlc.gauntlet.suite.fence import Fence, audit, look_of
 from adlc.gauntlet.suite.forks import Channel, Task
 from adlc.gauntlet.suite.fresh import run_fresh, run_tests
 from adlc.gauntlet.suite.imports import Importer
 from adlc.gauntlet.suite.isolation import Errand
 from adlc.gauntlet.suite.job import FreshRun, Job
-from adlc.gauntlet.suite.module_state import ModuleState
 from adlc.gauntlet.suite.player import Player
 from adlc.gauntlet.suite.usage import UsageRecorder
 from adlc.gauntlet.suite.witness import Search
 
 Numbers = Sequence[int]
-# About what two forks cost.
-_SCREENING = 0.03
+# About what a fork costs.
+_SCREENING = 0.015
+_FEWEST_SCREENED = 3
 _processor = time.process_time
 
 
@@ -54,7 +57,11 @@ class Tasks:
         self._job, self._driver, self._importer, self._clean = job, driver, importer, clean
         self._defendants = defendants
         self._armed: list[Defendant] = []
+        # The tests that pass again and again here, the latest highest, and one that just has.
+        self._steady: dict[int, int] = {}
+        self._passed: int | None = None
         self._environment = dict(os.environ)
+        self._secrets = frozenset(re.findall(r"\b_\w*", f"{importer.lines} __new__ __dict__"))
         self._slowest = max(it.clock for it in clean.times), max(it.net for it in clean.times)
 
     def test(self, numbers: Numbers, tests: Tests, patience: float, channel: Channel) -> None:
@@ -63,48 +70,73 @@ class Tasks:
         items = [self._driver.items[test] for test in tests]
         run_tests(self._driver, items, lambda at: self._limit(tests[at], patience), channel)
 
-    def screen(self, numbers: Numbers, channel: Channel) -> None:
-        """Try many in one fork, and send each with the test that catches it, or with None.
-
-        An earlier one may have left anything behind. So a test has caught a defendant only if it
-        then passes without the sabotage, twice the first time, and fails with it again.
-        """
-        driver = self._driver
-
-        def fails(armed: Numbers, test: int) -> bool:
-            self._arm(armed)
-            allowed = 0.02 + self._clean.warm_up + 3 * self._clean.times[test].processor
-            signal.setitimer(signal.ITIMER_PROF, allowed)
-            return driver.fails(driver.items[test])
-
-        driver.refused.listen()
-        steady: set[int] = set()
-        for number in numbers:
+    def screen(self, orders: Mapping[int, Tests], channel: Channel) -> None:
+        """Try many in one fork, each on its first few tests. Send it with its catcher, or None."""
+        self._driver.refused.listen()
+        for number, tests in orders.items():
             began, catcher = _processor(), None
-            channel.limit(0.5 + 10 * self._clean.warm_up, step=number)
             # What caught one is likely to catch its neighbour.
-            for test in sorted(self._defendants[number].tests, key=lambda it: it not in steady):
-                if self._clean.times[test].is_slow or _processor() > began + _SCREENING:
+            for at, test in enumerate(sorted(tests, key=lambda it: -self._steady.get(it, 0))):
+                if at >= _FEWEST_SCREENED and _processor() > began + _SCREENING:
                     break
-                if fails([number], test):
-                    passes = 1 if test in steady else 2
-                    if any(fails([], test) for _ in range(passes)) or driver.refused.paths():
-                        return
-                    steady.add(test)
-                    catcher = test if fails([number], test) else None
+                follows_a_pass = self._passed == test
+                if self._fails([number], test, channel, number):
+                    if follows_a_pass or self._catches(number, test, channel, number):
+                        catcher = test
                     break
+            if self._driver.refused.paths():
+                return
             channel.send((number, catcher))
-            if driver.processor_seconds > 3 * _SCREENING:
-                # A fixture that the tests share is being made again and again.
-                channel.send((numbers[-1], None))
+            if catcher is not None and self._fails([], catcher, channel, number):
+                # It has left something behind, or the test fails every second time.
+                channel.send((number, None))
                 return
 
-    def paste(
-        self, numbers: Numbers, source: str, file: str, then: Tests, channel: Channel
-    ) -> None:
-        """Run a suggested test, and `then` others. To be skipped is to fail, with a doubt."""
-        self._arm(numbers)
-        items = [self._driver.paste(source, file), *(self._driver.items[test] for test in then)]
+    def together(self, numbers: Numbers, tests: Tests, channel: Channel) -> None:
+        """Run tests against several at once, up to a failure.
+
+        It sends each with a test that catches it, and each that another has kept from a test.
+        """
+        self._driver.refused.listen()
+        self._arm(numbers, on := switches.Met())
+        for at, test in enumerate(tests):
+            on.sites = set()
+            expected = [it for it in self._armed if test in it.tests]
+            seconds, processor = self._limit(test)
+            channel.limit(seconds, processor=processor, step=at)
+            if self._driver.fails(self._driver.items[test]):
+                for it in expected:
+                    if (
+                        self._catches(it.number, test, channel, at)
+                        and not self._driver.refused.paths()
+                    ):
+                        channel.send((it.number, test, True))
+                return
+            for it in expected if numbers[1:] else ():
+                if it.sabotage.trigger not in on.sites:
+                    channel.send((it.number, test, False))
+        channel.limit(self._patience(), step=len(tests))
+
+    def _catches(self, number: int, test: int, channel: Channel, step: int) -> bool:
+        """An earlier run may have left anything behind, so the failure must follow a pass."""
+        passes = (self._passed != test) + (test not in self._steady)
+        if any(self._fails([], test, channel, step) for _ in range(passes)):
+            return False
+        self._steady[test] = len(self._steady) + max(self._steady.values(), default=1)
+        return self._fails([number], test, channel, step)
+
+    def _fails(self, armed: Numbers, test: int, channel: Channel, step: int) -> bool:
+        self._arm(armed)
+        seconds, processor = self._limit(test, 0.2)
+        channel.limit(seconds, processor=processor and processor + self._clean.warm_up, step=step)
+        failed = self._driver.fails(self._driver.items[test])
+        self._passed = None if armed or failed else test
+        return failed
+
+    def paste(self, number: int, source: str, file: str, channel: Channel) -> None:
+        """Run a suggested test. To be skipped is to fail, with a doubt."""
+        self._arm([number])
+        items = [self._driver.paste(source, file)]
         run_tests(self._driver, items, lambda _: (self._patience(), 0), channel)
         if not self._driver.passed and not self._driver.failures:
             channel.send(["skipped"])
@@ -127,18 +159,6 @@ class Tasks:
             if fails([]) or driver.refused.paths():
                 return
             if failed:
-                channel.send(number)
-
-    def paste_all(self, pasted: Sequence[tuple[str, str]], channel: Channel) -> None:
-        """Run the suite with each source at the end of its file, and send those that fail."""
-        driver = self._driver
-        ends = {str(item.path): at for at, item in enumerate(driver.items)}
-        places = [(ends.get(file, len(driver.items)), n) for n, (_, file) in enumerate(pasted)]
-        for at, number in sorted([*places, *((at, -1) for at in range(len(driver.items)))]):
-            channel.limit(self._patience())
-            if number < 0:
-                driver.fails(driver.items[at])
-            elif driver.fails(driver.paste(*pasted[number])):
                 channel.send(number)
 
     def sweep(self, numbers: Numbers, start: int, channel: Channel) -> None:
@@ -166,37 +186,38 @@ class Tasks:
         if not self._driver.failures:
             channel.send({name: set(usage.callers) for name, usage in recorder.usage.items()})
 
-    def searching(self, numbers: Numbers, rejected: frozenset[str], is_wary: bool) -> Task:
+    def opened_at_import(self, channel: Channel) -> None:
+        """Import the targets anew, and send each path that they look at or may save to."""
+        names = [it.__name__ for it in self._importer.loaded()]
+        self._importer.forget()
+        audit(lambda event, args: channel.send(path) if (path := look_of(event, args)) else None)
+        vars(atexit)["register"] = lambda *_, **__: channel.send("at exit")
+        for name in names:
+            with suppress(Exception):
+                __import__(name)
+
+    def searching(self, numbers: Numbers, rejected: frozenset[str], holds_data: bool) -> Task:
         """The tests are parsed before the fork, so that a worker does that once."""
         survivors = [self._defendants[number] for number in numbers]
         functions = {name: it.function for name, it in self._importer.interceptors.items()}
-        named = frozenset(re.findall(r"\w+", " ".join(map(str, self._job.targets))))
-        candidates = Candidates(survivors, functions, self._clean, self._driver.items, named)
+        secrets = self._secrets.difference(
+            re.findall(r"\w+", " ".join(map(str, self._job.targets)))
+        )
+        candidates = Candidates(survivors, functions, self._clean, self._driver.items, secrets)
         candidates.read_tests()
-        return partial(self._search, survivors, candidates, rejected, is_wary)
 
-    def _search(
-        self,
-        survivors: Sequence[Defendant],
-        candidates: Candidates,
-        rejected: frozenset[str],
-        is_wary: bool,
-        channel: Channel,
-    ) -> None:
-        """If it `is_wary`, a witness must also hold in the state that the suite leaves behind."""
-        gc.freeze()
-        first, later = ModuleState(self._importer.loaded()), None
-        if is_wary:
-            for _ in self._driver.run(self._driver.items, hasty=True, goes_on=True):
-                channel.limit(self._patience())
-            later = ModuleState(self._importer.loaded())
-            first.restore()
-        player = Player(survivors[0].interceptor, self._importer, self._driver, first, later)
-        try:
-            Search(survivors, player, rejected, channel).run(candidates, self._job.folders.tmp)
-        except Exception as error:
-            # One odd function must not cost the rulings on all the others.
-            channel.send(f"{type(error).__name__}: {error}")
+        def search(channel: Channel) -> None:
+            gc.freeze()
+            fence = Fence(os.environ["TMPDIR"], holds_data)
+            listings.shuffle_for_good()
+            player = Player(survivors[0].interceptor, self._importer, self._driver, fence)
+            try:
+                Search(survivors, player, rejected, channel).run(candidates, self._job.folders.tmp)
+            except Exception as error:
+                # One odd function must not cost the rulings on all the others.
+                channel.send(f"{type(error).__name__}: {error}")
+
+        return search
 
     def reimport(self, number: int | None, wanted: Mapping[str, Any], channel: Channel) -> None:
         """`wanted` are fields of a `FreshRun`."""
@@ -207,17 +228,17 @@ class Tasks:
     def restart(
         self, number: int | None, wanted: Mapping[str, Any], seed: int | None, channel: Channel
     ) -> None:
-        """As `reimport`, in a new interpreter, which may have another hash seed."""
+        """As `reimport`, in a new interpreter. With a hash `seed`, it is in another folder too."""
         fresh = replace(self._fresh_run(number, wanted), descriptor=channel.descriptor, processor=0)
         job = replace(self._job, fresh_run=fresh)
+        variables = self._environment | {"TMPDIR": (folder := os.environ["TMPDIR"])}
+        if seed:
+            job, variables = job.moved(folder, variables | {"PYTHONHASHSEED": str(seed)})
         os.set_inheritable(channel.descriptor, True)
         os.chdir(job.folder)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        variables = {"TMPDIR": os.environ["TMPDIR"]} | (
-            {"PYTHONHASHSEED": str(seed)} if seed else {}
-        )
-        command = job.command(variables["TMPDIR"])
-        os.execve(command[0], command, self._environment | variables)
+        command = job.command(folder)
+        os.execve(command[0], command, variables)
 
     def _fresh_run(self, number: int | None, wanted: Mapping[str, Any]) -> FreshRun:
         processor = 0 if self._job.timeout else 1 + 12 * self._slowest[1]
@@ -233,11 +254,11 @@ class Tasks:
         traits = frozenset(self._clean.usage[function.name].traits)
         return replace(fresh, sabotage=(function, traits, sabotage.edit or sabotage.slug))
 
-    def _arm(self, numbers: Numbers) -> None:
+    def _arm(self, numbers: Numbers, on: switches.Met | None = None) -> None:
         for defendant in self._armed:
             defendant.interceptor.handler = None
         self._armed = [self._defendants[number] for number in numbers]
-        arm((it.interceptor, it.sabotage) for it in self._armed)
+        arm(((it.interceptor, it.sabotage) for it in self._armed), on)
 
     def _limit(self, test: int, patience: float = 1) -> tuple[float, float]:
         """Processor time ends a busy loop, however loaded the machine. The clock ends a wait."""

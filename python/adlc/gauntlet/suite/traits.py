@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from adlc.gauntlet.suite.interceptor import ABSENT, Invocation
-from adlc.gauntlet.suite.values import attributes, is_standard, kind_of
+from adlc.gauntlet.suite.values import attributes, is_foreign, is_standard, kind_of
 
 LONG_TEXT = 1024
 MANY_ITEMS = 100
@@ -104,11 +104,9 @@ def _parts(call: Invocation, result: Any) -> list[str]:
         return [str(at) for at in range(len(result[:_MOST_PARTS])) if call.function.returns_tuple]
     if is_standard(type(result)) or any(result is given for given in call.args):
         return []
-    return [
-        name
-        for name, item in attributes(result).items()
-        if name[0] != "_" and kind_of(item) not in ("none", "stream")
-    ]
+    fields = [n for n, it in attributes(result).items() if kind_of(it) not in ("none", "stream")]
+    is_own = not is_foreign(type(result).__module__)
+    return [n for n in fields if n[0] != "_" and (is_own or n in call.function.mentions)]
 
 
 @cache

@@ -2,13 +2,16 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from adlc.gauntlet.suite.clean import CleanSuite
 from adlc.gauntlet.suite.defendant import Defendant, Tests
 from adlc.gauntlet.suite.forks import TaskReport
 from adlc.gauntlet.suite.isolation import Errand, Work
@@ -27,11 +30,18 @@ class FailedTest:
     doubt: str | None = None
 
 
-class Trials:
-    """`quick` are the tests that take no time to speak of."""
+Pasted = tuple[tuple[str, str], ...]
+Caught = dict[Defendant, FailedTest]
+_WORTH_SHARING = 0.02
 
-    def __init__(self, job: Job, items: Sequence[pytest.Item], quick: Tests) -> None:
-        self._job, self._quick = job, quick
+
+class Trials:
+    def __init__(self, job: Job, items: Sequence[pytest.Item], clean: CleanSuite) -> None:
+        self._job, self._clean = job, clean
+        # How often each test has caught a function's sabotage, or a line's.
+        self._catches: Counter[tuple[str, int]] = Counter()
+        # Those that must not share a fork, as when they have hung or killed one.
+        self.unruly: set[Defendant] = set()
         self._names = [item.nodeid for item in items]
         self._paths = [str(item.path) for item in items]
         self._files = {item.path for item in items if isinstance(item, pytest.Function)}
@@ -41,22 +51,82 @@ class Trials:
         self._passed_anew: dict[tuple[frozenset[str], bool], int] = {}
         self._need_restart: set[frozenset[str]] = set()
 
-    def screened(self, defendants: Sequence[Defendant]) -> Work[dict[Defendant, FailedTest]]:
-        """Those that a quick test plainly catches. Each of the rest needs a fork of its own."""
-        left = {it.number: it for it in defendants if it.tests}
-        caught: dict[Defendant, FailedTest] = {}
-        while len(left) > 1:
-            report = yield errand(Tasks.screen, list(left))
+    def screened(self, defendants: Sequence[Defendant]) -> Work[Caught]:
+        """Those that one of their likeliest tests plainly catches."""
+        left = {it.number: it for it in defendants if it.tests and it not in self.unruly}
+        caught: Caught = {}
+        while left:
+            report = yield errand(Tasks.screen, {n: self._likeliest(it) for n, it in left.items()})
             if report.changed_copy:
                 break
-            caught |= {
-                left[number]: FailedTest(self._names[test], 0)
-                for number, test in report.messages
-                if test is not None
-            }
-            done = max([report.step, min(left), *(number for number, _ in report.messages)])
-            left = {number: it for number, it in left.items() if number > done}
+            verdicts = dict(report.messages)
+            caught |= self._caught(left, verdicts)
+            if report.ending != "done" and report.step in left:
+                self.unruly.add(left[report.step])
+            done = {report.step, next(iter(left)), *verdicts}
+            left = {number: it for number, it in left.items() if number not in done}
         return caught
+
+    def batches(self, defendants: Sequence[Defendant]) -> list[list[Defendant]]:
+        """Edits whose tests take long share a run, one to a line.
+
+        A fault in a whole function that survives has a witness, as a rule, so it must run alone.
+        """
+        shared: dict[int, list[Defendant]] = {}
+        alone, edits = [], Counter[str]()
+        for it in sorted(defendants, key=lambda it: -len(it.tests)):
+            if it.sabotage.remembers:
+                self.unruly.add(it)
+            seconds = sum(self._clean.times[test].net for test in it.tests)
+            if seconds < _WORTH_SHARING or it.sabotage.arm or it in self.unruly:
+                alone.append([it])
+            else:
+                edits[it.sabotage.trigger] += 1
+                shared.setdefault(edits[it.sabotage.trigger], []).append(it)
+        return [*alone, *shared.values()]
+
+    def together(self, batch: Sequence[Defendant], tests: Tests = ()) -> Work[Caught]:
+        """Those that do not survive their tests, or those of them that are among `tests`."""
+        caught: Caught = {}
+        left = {it.number: it for it in batch}
+        # The tests that each must face in a run of its own, since another kept it from them.
+        owed: dict[Defendant, Tests] = dict.fromkeys(batch, ())
+        tests = every = tests or tuple(dict.fromkeys(chain(*map(self._likeliest, batch))))
+        while tests := _among(tests, left.values()):
+            if len(batch) == 1 and batch[0] in self.unruly:
+                owed[batch[0]] = tests
+                break
+            report = yield errand(Tasks.together, list(left), tests)
+            for number, test, is_caught in report.messages:
+                owed[left[number]] += (test,) * (not is_caught)
+            tests = tests[max(report.step, 0) :]
+            plain = {n: test for n, test, is_caught in report.messages if is_caught}
+            caught |= (found := self._caught(left, {} if report.changed_copy else plain))
+            left = {number: it for number, it in left.items() if it not in found}
+            if tests and not found:
+                # It hung, or it took more than that test, or more than one of them.
+                rest, again = [*left.values()], every if report.ending == "done" else tests
+                self.unruly.update([] if rest[1:] else rest)
+                halves = rest[::2], rest[1::2]
+                for more in (yield [self.together(half, again) for half in halves]):
+                    caught |= more
+                break
+        own = [it for it in batch if it not in caught]
+        failures = yield [self.failure(it, owed[it]) for it in own]
+        return caught | {it: failure for it, failure in zip(own, failures, strict=True) if failure}
+
+    def _caught(self, left: Mapping[int, Defendant], tests: Mapping[int, int | None]) -> Caught:
+        caught = {left[number]: test for number, test in tests.items() if test is not None}
+        for it, test in caught.items():
+            self._catches.update([(it.sabotage.trigger, test), (it.function.name, test)])
+        return {it: FailedTest(self._names[test], 0) for it, test in caught.items()}
+
+    def _likeliest(self, it: Defendant) -> Tests:
+        if it.sabotage.remembers:
+            # What it does to one test depends on those before.
+            return tuple(sorted(it.tests))
+        keys = it.sabotage.trigger, it.function.name
+        return tuple(sorted(it.tests, key=lambda test: [-self._catches[k, test] for k in keys]))
 
     def failure(self, defendant: Defendant, tests: Tests) -> Work[FailedTest | None]:
         """How it failed, if it did not survive."""
@@ -95,10 +165,6 @@ class Trials:
         numbers, pasted = [it.number for it in defendants], (witness.test, witness.file)
         if not (sure := (yield errand(Tasks.confirm, numbers, *pasted)).messages):
             return []
-        if witness.leaves_state and _failure(
-            (yield errand(Tasks.paste, (), *pasted, self._quick)), ()
-        ):
-            return []
         # A cache, or a call at import time, hides the sabotage from a second run.
         others = [it for it in defendants if it.number not in sure]
         verdicts = yield [self._fails_on(witness, defendant) for defendant in others]
@@ -118,35 +184,45 @@ class Trials:
             start = count if report.ending == "done" else max(report.step, start) + 1
             suspects += [*report.messages, *([] if report.ending == "done" else [start - 1])]
         reports = yield [_asking(errand(Tasks.reach, test)) for test in suspects]
+        reached = {test: report.messages for test, report in zip(suspects, reports, strict=True)}
         more = {}
         for it in survivors:
+            name, trigger = it.function.name, it.sabotage.trigger
             needing = {
-                test
-                for test, report in zip(suspects, reports, strict=True)
-                if not report.messages
-                or it.sabotage.trigger in report.messages[0].get(it.function.name, ())
+                n for n, met in reached.items() if not met or trigger in met[0].get(name, ())
             }
             if needing - {*it.tests}:
                 more[it] = tuple(sorted({*it.tests, *needing}))
         return more
 
-    def misplaced(self, witnesses: Sequence[Witness]) -> Work[set[str]]:
-        """The tests that fail on the original when all are pasted where they belong."""
-        pasted = tuple(dict.fromkeys((witness.test, witness.file) for witness in witnesses))
-        failed = (yield errand(Tasks.paste_all, pasted)).messages if pasted else []
-        return {pasted[at][0] for at in failed}
+    def misplaced(self, pasted: Pasted, usual: Set[object] | None = None) -> Work[set[str]]:
+        """The tests that fail, or make another fail, when all are pasted in another folder.
 
-    def fragile(self, witnesses: Sequence[Witness], seeds: range) -> Work[set[str]]:
+        The `usual` failures there are not their fault.
+        """
+        failed = yield from self._elsewhere({"pasted": pasted}, 1)
+        unfit = {pasted[at][0] for at in failed if isinstance(at, int)}
+        if broken := {it for it in failed if isinstance(it, str)}:
+            usual = (yield from self._elsewhere({"pasted": ()}, 1)) if usual is None else usual
+            if broken - usual and not pasted[1:]:
+                return {pasted[0][0]}
+            halves = pasted[: len(pasted) // 2], pasted[len(pasted) // 2 :]
+            unfit.update(*(yield [self.misplaced(it, usual) for it in halves if broken - usual]))
+        return unfit
+
+    def fragile(self, pasted: Pasted, seed: int) -> Work[set[str]]:
         """The tests that fail on the original under another hash seed."""
-        pasted = tuple(dict.fromkeys((witness.test, witness.file) for witness in witnesses))
-        wanted = {"pasted": pasted, "files": frozenset(file for _, file in pasted)}
-        errands = [errand(Tasks.restart, None, wanted, seed) for seed in seeds if pasted]
-        return {
-            pasted[at][0] for report in (yield [*map(_asking, errands)]) for at in report.messages
-        }
+        wanted = {"pasted": pasted, "files": frozenset(file for _, file in pasted), "count": 0}
+        failed = (yield from self._elsewhere(wanted, seed)) if pasted else set()
+        return {pasted[at][0] for at in failed if isinstance(at, int)}
+
+    def _elsewhere(self, wanted: Mapping[str, Any], seed: int) -> Work[set[object]]:
+        report = yield errand(Tasks.restart, None, wanted, seed)
+        stopped = [] if report.ending == "done" else [report.step if report.step >= 0 else ""]
+        return {*report.messages, *stopped}
 
     def _fails_on(self, witness: Witness, defendant: Defendant) -> Work[bool]:
-        report = yield errand(Tasks.paste, [defendant.number], witness.test, witness.file, ())
+        report = yield errand(Tasks.paste, defendant.number, witness.test, witness.file)
         if (failure := _failure(report, ())) or not defendant.importers:
             return bool(failure and failure.how == "failed" and not failure.doubt)
         files = self._files_for(defendant)
@@ -154,6 +230,7 @@ class Trials:
             "files": frozenset([witness.file]),
             "pasted": ((witness.test, witness.file),),
             "only_files_change": bool(files),
+            "count": 0,
         }
         restarts = files in self._need_restart
         return bool((yield _anew(defendant.number, wanted, restarts)).messages)
@@ -195,6 +272,10 @@ class Trials:
         if any(re.search(rf"(?m)^\s*(from|import) .*\b({stems})\b", text) for text in others):
             return frozenset()
         return frozenset(map(str, defendant.importers))
+
+
+def _among(tests: Tests, defendants: Iterable[Defendant]) -> Tests:
+    return tuple(filter({test for it in defendants for test in it.tests}.__contains__, tests))
 
 
 def _asking(task: Errand) -> Work[TaskReport]:

@@ -10,11 +10,10 @@ from dataclasses import dataclass, field
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from adlc.gauntlet.suite import switches, traits
 from adlc.gauntlet.suite.interceptor import Handling, Invocation
-from adlc.gauntlet.suite.recipes import SCALARS, Input, Recipes
+from adlc.gauntlet.suite.recipes import Input, input_of
 from adlc.gauntlet.suite.values import state_of
 
 # A caller is a test's index, the name of a fixture that tests share, or a module being imported.
@@ -46,7 +45,6 @@ class Usage:
     traits: set[str] = field(default_factory=set)
     entries: dict[str | None, None] = field(default_factory=dict)
     samples: dict[str, Sample] = field(default_factory=dict)
-    defaults: dict[str, Any] = field(default_factory=dict)
     attempts: Counter[Caller] = field(default_factory=Counter)
     attempted: int = 0
 
@@ -65,7 +63,7 @@ class UsageRecorder:
         self._sites: set[str] = set()
         # For each function, the traits that are on record for the present callers.
         self._noted: defaultdict[str, set[str]] = defaultdict(set)
-        self._recipes = Recipes(scratch)
+        self._scratch = scratch
         self._local = threading.local()
         self._entry: ContextVar[str | None] = ContextVar("entry", default=None)
 
@@ -108,16 +106,13 @@ class UsageRecorder:
             return (yield call)
         began = _clock()
         function, caller = call.function, self._callers[0]
-        if (usage := self.usage.get(function.name)) is None:
-            defaults = {name: v for name, v in call.defaults.items() if type(v) in SCALARS}
-            usage = self.usage.setdefault(function.name, Usage(defaults=defaults))
+        usage = self.usage.get(function.name) or self.usage.setdefault(function.name, Usage())
         usage.entries[entry := self._entry.get()] = None
         shown = traits.of_arguments(call)
-        sampled = not usage.callers.keys() >= shown or (
-            usage.attempts[caller] < _SAMPLES_A_CALLER
-            and usage.attempted < _ATTEMPTS
-            and len(usage.samples) < _SAMPLES
-        )
+        has_room = usage.attempted < _ATTEMPTS and len(usage.samples) < _SAMPLES
+        # Many calls with a new trait may be under way at once.
+        share = has_room if usage.callers.keys() >= shown else 4
+        sampled = usage.attempts[caller] < share * _SAMPLES_A_CALLER
         before, state = (self._input(usage, call), _state(call)) if sampled else (None, None)
         asked, known = len(self.reached), len(self._sites)
         self._entry.set(entry if function.is_private else function.name)
@@ -145,8 +140,6 @@ class UsageRecorder:
                 before = self._input(usage, call)
             if before:
                 usage.samples.setdefault(repr(before), Sample(before, frozenset(shown), caller))
-                if function.short_name == "__init__":
-                    self._recipes.note_constructor(call, before)
             if not shown <= (noted := self._noted[function.name]):
                 noted |= shown
                 for trait in shown:
@@ -160,7 +153,7 @@ class UsageRecorder:
         self._local.busy = True
         try:
             with suppress(Exception):
-                return self._recipes.input_of(call)
+                return input_of(call, self._scratch)
             return None
         finally:
             self._local.busy = False

@@ -15,6 +15,8 @@ from typing import Any, Literal
 Kind = Literal["none", "bool", "int", "real", "text", "items", "stream", "choice", "object"]
 _MOST_STATE = 400
 _SIMPLE = (int, float, str, bytes)
+own_packages: set[str] = set()
+"""Those of the targets, even if they are installed."""
 
 
 def kind_of(value: object) -> Kind:
@@ -45,6 +47,13 @@ def is_standard(cls: type) -> bool:
     return str(cls.__module__).partition(".")[0] in sys.stdlib_module_names
 
 
+@cache
+def is_foreign(module: str) -> bool:
+    """Whether it is an installed library's, whose insides are no promise of the project's."""
+    is_own = str(module).partition(".")[0] in own_packages
+    return not is_own and "-packages/" in repr(sys.modules.get(module))
+
+
 def attributes(value: Any) -> dict[str, Any]:
     """An object's stored state, read without running any of its code."""
     cls: type = type(value)
@@ -71,14 +80,10 @@ def state_of(value: Any) -> list[object]:
     queue, seen = [value], set()
     for item in itertools.islice(queue, _MOST_STATE):
         kind = kind_of(item)
-        if kind not in ("items", "object"):
-            state.append(
-                bytes(item)
-                if type(item) is bytearray
-                else id(item)
-                if type(item) not in _SIMPLE
-                else item
-            )
+        if type(item) in (*_SIMPLE, bytearray):
+            state.append(copy.copy(item))
+        elif kind not in ("items", "object") or is_foreign(type(item).__module__):
+            state.append(id(item))
         elif id(item) not in seen and not isinstance(item, type | ModuleType | FunctionType):
             seen.add(id(item))
             held = item if kind == "items" else attributes(item)
