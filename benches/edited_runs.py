@@ -19,6 +19,8 @@ from pathlib import Path
 
 SECONDS_FOR_A_TEST = 20
 MEMORY = 4 * 2**30
+# Edited code has only loopback, and can write only in its project and its TMPDIR.
+_BOX = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-net --unshare-pid --cap-drop ALL"
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,10 @@ def run_all(
     request = json.dumps([asdict(run) for run in runs])
     # -P: the names of the benchmarks must not hide the project's modules.
     pipes = {"input": request, "stdout": subprocess.PIPE, "text": True}
-    done = subprocess.run(
-        [python, "-P", __file__], cwd=folder, env=environment, check=True, **pipes
-    )
+    scratch = environment.get("TMPDIR", tempfile.gettempdir())
+    writable = [it for path in (scratch, folder) for it in ("--bind", path, path)]
+    words = [*_BOX.split(), "--die-with-parent", *writable, "--", python, "-P", __file__]
+    done = subprocess.run(words, cwd=folder, env=environment, check=True, **pipes)
     answers = map(json.loads, done.stdout.splitlines())
     return [Result(status, frozenset(passed)) for status, passed in answers]
 
@@ -106,7 +109,7 @@ def _in_a_fork(pytest, arguments: list[str]) -> tuple[int, list[str]]:
                 os.dup2(1, 2)
                 resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
                 signal.alarm(3 * SECONDS_FOR_A_TEST)
-                options = ["-qq", "--tb=no", "--rootdir=.", "-p", "no:cacheprovider"]
+                options = ["-qq", "--tb=no", "--rootdir=."]
                 # Code under test may read these too.
                 sys.argv = ["pytest", *arguments, *options]
                 status = pytest.main(sys.argv[1:], plugins=[recorder])

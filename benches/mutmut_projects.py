@@ -11,6 +11,7 @@ import sys
 import tarfile
 import time
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,13 +27,25 @@ _PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 
 @dataclass(frozen=True)
 class Project:
-    """Both tools give pytest `options` and `selection`. `for_mutmut` changes no test."""
+    """Both tools give pytest `options` and `selection`. `for_mutmut` changes no test.
+
+    One that `needs` packages has an environment of its own.
+    """
 
     name: str
     version: str
     selection: tuple[str, ...] = ("tests",)
     options: tuple[str, ...] = ()
     for_mutmut: dict[str, object] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()
+
+    @property
+    def package(self) -> str:
+        return self.name.replace("-", "_")
+
+    @property
+    def python(self) -> Path:
+        return CACHE / f"venv-{self.name}" / "bin" / "python" if self.needs else PYTHON
 
     @property
     def arguments(self) -> list[str]:
@@ -40,7 +53,7 @@ class Project:
 
     @property
     def sdist(self) -> Path:
-        return CACHE / f"{self.name}-{self.version}.tar.gz"
+        return CACHE / f"{self.package}-{self.version}.tar.gz"
 
 
 # By default mutmut runs the suite twice in one process, and some tests of semver and humanize use
@@ -80,37 +93,37 @@ class Times:
     cpu: float
 
 
-def install() -> None:
-    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    packages, installed = [MUTMUT, *FOR_TESTS, *needs], CACHE / "venv" / "installed"
-    if not installed.exists():
-        subprocess.run([sys.executable, "-m", "venv", CACHE / "venv"], check=True)
-    if not installed.exists() or installed.read_text().splitlines() != packages:
-        subprocess.run([PYTHON, "-m", "pip", "install", "-q", *packages], check=True)
-        installed.write_text("\n".join(packages))
-    for project in PROJECTS.values():
+def install(projects: Iterable[Project] = PROJECTS.values()) -> None:
+    ours = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    for project in projects:
+        pip, venv = [project.python, "-m", "pip"], project.python.parent.parent
+        packages, installed = [*(project.needs or (MUTMUT, *FOR_TESTS)), *ours], venv / "installed"
+        if not installed.exists():
+            subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        if not installed.exists() or installed.read_text().splitlines() != packages:
+            subprocess.run([*pip, "install", "-q", *packages], check=True)
+            installed.write_text("\n".join(packages))
         if not project.sdist.exists():
-            pin = f"{project.name}=={project.version}"
             options = ["-q", "--no-deps", "--no-binary", project.name, "-d", CACHE]
-            subprocess.run([PYTHON, "-m", "pip", "download", *options, pin], check=True)
+            pin = f"{project.name}=={project.version}"
+            subprocess.run([*pip, "download", *options, pin], check=True)
 
 
-def fresh_copy(project: Project, purpose: str) -> Path:
-    folder = CACHE / purpose / f"{project.name}-{project.version}"
+def fresh_copy(project: Project, purpose: str, parent: Path = CACHE) -> Path:
+    folder = parent / purpose / f"{project.package}-{project.version}"
     shutil.rmtree(folder, ignore_errors=True)
     with tarfile.open(project.sdist) as archive:
         archive.extractall(folder.parent, filter="data")
     return folder
 
 
-def environment(import_path: Path | None = None) -> dict[str, str]:
+def environment(*import_paths: Path) -> dict[str, str]:
     # Every tool imports the project again and again, and should have its bytecode.
-    return os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": str(import_path or "")}
+    paths = os.pathsep.join(map(str, import_paths))
+    return os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": paths}
 
 
-def timed(
-    words: list[str], folder: Path, statuses: tuple[int, ...], import_path: Path | None = None
-) -> Times:
+def timed(words: list[str], folder: Path, statuses: tuple[int, ...], *import_paths: Path) -> Times:
     """Run a command, and count the CPU time of its whole process tree.
 
     getrusage misses a process that nobody waits for, as when a PID namespace ends. The kernel's
@@ -119,7 +132,7 @@ def timed(
     task_clock = _open_task_clock()
     before, began = _cpu_of_children(), time.perf_counter()
     done = subprocess.run(
-        words, cwd=folder, env=environment(import_path), capture_output=True, text=True
+        words, cwd=folder, env=environment(*import_paths), capture_output=True, text=True
     )
     seconds, cpu = time.perf_counter() - began, _cpu_of_children() - before
     if task_clock is None:

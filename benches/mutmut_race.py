@@ -10,11 +10,15 @@ Run it on an idle machine.
 
 import argparse
 import compileall
+import itertools
 import json
+import subprocess
 import sys
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from adlc.model.gauntlet import OF_LINES
 from benches import suggested_tests
@@ -22,7 +26,6 @@ from benches.mutmut_projects import (
     CACHE,
     JOBS,
     PROJECTS,
-    PYTHON,
     ROOT,
     Project,
     Times,
@@ -74,12 +77,13 @@ class Table:
         return "\n".join([*lines, *details, ""])
 
 
-def run_adlc(project: Project, name: str) -> AdlcRun:
+def run_adlc(project: Project, name: str, source: Path = ROOT / "python") -> AdlcRun:
     report = CACHE / f"{project.name}-{name}.json"
     report.unlink(missing_ok=True)
-    words = [str(PYTHON), "-m", "adlc", "gauntlet", "tests", project.name]
+    words = [str(project.python), "-m", "adlc", "gauntlet", "tests", project.package]
     words += ["--jobs", JOBS, "--json", str(report), "--", *project.arguments]
-    times = timed(words, fresh_copy(project, "adlc"), (0, 1), ROOT / "python")
+    folder = fresh_copy(project, "adlc")
+    times = timed(words, folder, (0, 1), source, folder / "src")
     result = json.loads(report.read_text())
     if result["doubts"]:
         sys.exit(f"adlc could not judge {project.name}: {'; '.join(result['doubts'])}")
@@ -104,9 +108,9 @@ def times(races: Iterable[Race]) -> Table:
     for each in races:
         name, theirs, ours = each.project.name, each.mutmut.times, each.adlc.times
         table.rows += [
-            (f"{name} {each.project.version}", "mutmut", *_cells(each.mutmut)),
-            ("", "adlc", *_cells(each.adlc)),
-            ("", "adlc / mutmut", *_ratios(ours, theirs), ""),
+            (f"{name} {each.project.version}", "mutmut", *cells(each.mutmut)),
+            ("", "adlc", *cells(each.adlc)),
+            ("", "adlc / mutmut", *ratios(ours, theirs), ""),
         ]
         if ours.cpu > MOST_CPU * theirs.cpu:
             table.misses.append(f"{name} takes over {MOST_CPU:.0%} of mutmut's CPU time")
@@ -148,17 +152,17 @@ def inconclusive(races: Iterable[Race]) -> Table:
     return table
 
 
-def suggestions(races: Iterable[Race]) -> Table:
+def suggestions(runs: Iterable[tuple[Project, AdlcRun]]) -> Table:
     header = ("suggested tests that pass", "old tests broken", "use a private name")
-    table = Table(("project", *header, "edits that fail their test"))
-    for each in races:
-        project, folder = each.project, fresh_copy(each.project, "suggested")
-        found = suggested_tests.check(
-            each.adlc.defendants, folder, project.selection, project.options
-        )
+    table = Table(("project", "pasted on", *header, "edits that fail their test"))
+    for (project, run), place in itertools.product(runs, (tempfile.gettempdir(), "/dev/shm")):
+        with tempfile.TemporaryDirectory(dir=place) as parent:
+            found = suggested_tests.check(run.defendants, project, Path(parent))
+        system = subprocess.getoutput(f"findmnt -no FSTYPE -T {place}").split()[-1]
         passing = _share(found.tests - len(found.failing), found.tests)
         shown = _share(found.edits - len(found.missed), found.edits)
-        table.rows.append((project.name, passing, len(found.broken), len(found.private), shown))
+        counts = len(found.broken), len(found.private)
+        table.rows.append((project.name, system, passing, *counts, shown))
         for fault, names in {
             "suggested tests that do not pass": found.failing,
             "old tests that are broken": found.broken,
@@ -184,12 +188,12 @@ def _by_function(rest: Iterable[Survivor]) -> list[str]:
     return [f"no escape in `{name}`: mutants {', '.join(each)}" for name, each in numbers.items()]
 
 
-def _cells(run: MutmutRun | AdlcRun) -> tuple[str, str, str]:
+def cells(run: MutmutRun | AdlcRun) -> tuple[str, str, str]:
     outcomes = ", ".join(f"{count} {outcome}" for outcome, count in run.outcomes.most_common())
     return f"{run.times.seconds:.1f}", f"{run.times.cpu:.1f}", outcomes
 
 
-def _ratios(ours: Times, theirs: Times) -> tuple[str, str]:
+def ratios(ours: Times, theirs: Times) -> tuple[str, str]:
     return f"{ours.seconds / theirs.seconds:.2f}", f"{ours.cpu / theirs.cpu:.2f}"
 
 
@@ -212,8 +216,9 @@ def main() -> None:
     compileall.compile_dir(ROOT / "python" / "adlc", quiet=2)
     names = [chosen.only] if chosen.only else list(PROJECTS)
     races = [race(PROJECTS[name], reuse=chosen.reuse) for name in names]
-    for table_of in (times, survivors, inconclusive, suggestions):
+    for table_of in (times, survivors, inconclusive):
         show(table_of(races))
+    show(suggestions((each.project, each.adlc) for each in races))
     if chosen.reuse:
         print("mutmut's outcomes and times are from an earlier run.")
     for miss in misses:

@@ -1,13 +1,15 @@
 """Check the tests that a gauntlet suggests, with plain pytest and none of adlc's own code."""
 
 import ast
+import re
+import symtable
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from benches.edited_runs import Edit, Result, Run, run_all
-from benches.mutmut_projects import PYTHON, environment
+from benches.mutmut_projects import Project, environment, fresh_copy
 
 _BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "patch", "object", "import_module")
 
@@ -47,13 +49,13 @@ class Checked:
     without_test: list[str]
 
 
-def check(
-    defendants: Sequence[dict], folder: Path, selection: Sequence[str], options: Sequence[str]
-) -> Checked:
-    """Paste every test into `folder`, which is a copy of the project to spoil."""
+def check(defendants: Sequence[dict], project: Project, parent: Path) -> Checked:
+    """Paste every test into a copy of the project. It is in `parent`, and so is TMPDIR."""
+    folder, options = fresh_copy(project, "pasted", parent), project.options
+    variables = environment(folder / "src") | {"TMPDIR": str(parent), "HOME": str(parent)}
 
     def run(*runs: Run) -> list[Result]:
-        return run_all(PYTHON, folder, environment(folder / "src"), runs)
+        return run_all(project.python, folder, variables, runs)
 
     def alone(test: Suggestion, edit: Edit | None = None) -> Run:
         return Run([*options, *test.ids], edit)
@@ -64,10 +66,11 @@ def check(
         if each.get("test") and each.get("test_file")
     }
     escapes = [each for each in defendants if each["outcome"] == "escaped"]
-    tests, suite = list(dict.fromkeys(suggested.values())), Run([*selection, *options])
+    tests, suite = list(dict.fromkeys(suggested.values())), Run(project.arguments)
     [before] = run(suite)
     if before.status:
         raise SystemExit(f"The suite fails before any test is pasted, in {folder}.")
+    helpers = {test.file: _defined_in(folder / _inside(test.file)) for test in tests}
     pasted = [test for test in tests if test.ids]
     for test in pasted:
         _paste(test, folder)
@@ -86,7 +89,7 @@ def check(
     tried = [name for name in edits if suggested.get(name) in passing]
     results = run(*(alone(suggested[name], edits[name]) for name in tried))
     shown = {name for name, result in zip(tried, results, strict=True) if result.status}
-    private = {test: sorted(private_names(test.source)) for test in tests}
+    private = {test: sorted(private_names(test.source) - helpers[test.file]) for test in tests}
     return Checked(
         tests=len(tests),
         failing=[test.name for test in tests if test not in passing],
@@ -101,6 +104,13 @@ def check(
 def _by_function(result: Result) -> Counter[str]:
     """Cases that are made from a set have other names in each run."""
     return Counter(name.partition("[")[0] for name in result.passed)
+
+
+def _defined_in(file: Path) -> set[str]:
+    """Its variables, and the attributes that it sets on `self`."""
+    symbols = symtable.symtable(text := file.read_text("utf-8"), file.name, "exec").get_symbols()
+    own = re.findall(r"\bself\.(\w+) = ", text)
+    return {*own, *(it.get_name() for it in symbols if it.is_assigned())}
 
 
 def private_names(source: str) -> set[str]:
