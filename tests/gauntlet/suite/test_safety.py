@@ -179,7 +179,12 @@ def test_options_give_tests_the_real_home_and_a_real_path(project, env, tmp_path
 def test_a_failure_that_confinement_caused_is_no_catch(project, env, tmp_path):
     tests = f"""
         import m
-        def test_it(): open("log" if m.is_local() else "{tmp_path}/log", "w").close()
+        def saved(path):
+            try:
+                return open(path, "w").close() is None
+            except OSError:
+                return False
+        def test_it(): assert saved("log" if m.is_local() else "{tmp_path}/log")
     """
     run = project({"m.py": "def is_local(): return True", "test_m.py": tests}).gauntlet(
         "m", env=env

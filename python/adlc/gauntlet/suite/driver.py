@@ -171,9 +171,6 @@ class PytestDriver:
         if report.failed:
             self.failures.append(f"{report.nodeid}: {_reason(report)}")
 
-    def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
-        self.refused.note_error(call.excinfo.value if call.excinfo else None)
-
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when != "call":
             self.slowest_fixtures = max(self.slowest_fixtures, report.duration)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from os import access, fsdecode, getcwd
+from os.path import isdir, realpath
 from threading import active_count
 from time import sleep
 from typing import Any
@@ -21,7 +22,7 @@ from adlc.sandbox import linux
 
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # For each audit event, where its changed paths are, each with the place of its `dir_fd`.
-_CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
+CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
     **dict.fromkeys(("open", "sqlite3.connect", "os.truncate"), ((0, None),)),
     **dict.fromkeys(("os.setxattr", "os.removexattr"), ((0, None),)),
     **dict.fromkeys(("os.remove", "os.rmdir", "shutil.rmtree"), ((0, 1),)),
@@ -80,9 +81,9 @@ class Fence:
             return
         if (path := look_of(event, args)) and path not in self.program.habits:
             self.attempts += [] if os.path.normpath(path).startswith((*self._own,)) else [event]
-        if (event in _BEYOND_FILES and not self._is_as_in_test(event, args)) or (
-            event in _CHANGES and self._leaves(event, args)
-        ):
+        changed = changed_by(event, args) if event in CHANGES else ()
+        leaves = changed and any(not it.startswith((*self._own,)) for it in changed)
+        if leaves or (event in _BEYOND_FILES and not self._is_as_in_test(event, args)):
             self.attempts.append(event)
             raise PermissionError(f"adlc refuses {event} while it looks for a witness")
 
@@ -106,23 +107,24 @@ class Fence:
             return host in _LOOPBACK and not 0 < int(port or 0) < _FIRST_EPHEMERAL_PORT
         return False
 
-    def _leaves(self, event: str, args: tuple[Any, ...]) -> bool:
-        if event == "open" and (isinstance(args[0], int) or not args[2] & _WRITES):
-            return False
-        for at, base in _CHANGES[event]:
-            path = f"/proc/self/fd/{args[at]}" if isinstance(args[at], int) else fsdecode(args[at])
-            if event == "sqlite3.connect":
-                if not path or any(word in path for word in (":memory:", "mode=memory", "mode=ro")):
-                    return False
-                path = path.removeprefix("file:").partition("?")[0]
-            if base is not None and (args[base] or 0) > 0:
-                path = os.path.join(f"/proc/self/fd/{args[base]}", path)
-            path = os.path.realpath(path)
-            # `makedirs` tries folders that are there already, and a file with no name opens one.
-            harmless = path == os.devnull or (event in ("os.mkdir", "open") and os.path.isdir(path))
-            if not harmless and not path.startswith((*self._own,)):
-                return True
-        return False
+
+def changed_by(event: str, args: tuple[Any, ...]) -> Iterator[str]:
+    """The paths that an audit event is about to change."""
+    if event == "open" and (isinstance(args[0], int) or not args[2] & _WRITES):
+        return
+    for at, base in CHANGES[event]:
+        path = f"/proc/self/fd/{args[at]}" if isinstance(args[at], int) else fsdecode(args[at])
+        if event == "sqlite3.connect":
+            if not path or any(word in path for word in (":memory:", "mode=memory", "mode=ro")):
+                return
+            path = path.removeprefix("file:").partition("?")[0]
+        if base is not None and (args[base] or 0) > 0 and not path.startswith("/"):
+            path = f"/proc/self/fd/{args[base]}/{path}"
+        # `makedirs` tries folders that are there already, and a file with no name opens one.
+        if (path := realpath(path)) != os.devnull and not (
+            event in ("os.mkdir", "open") and isdir(path)
+        ):
+            yield path
 
 
 def audit(hook: Callable[[str, tuple[Any, ...]], None]) -> None:

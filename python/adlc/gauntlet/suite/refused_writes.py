@@ -4,13 +4,16 @@ import errno
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from functools import wraps
 from typing import IO, Any
 
+from adlc.gauntlet.suite.fence import CHANGES, changed_by
+
 _REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EXDEV)
-_NAMES = (str, bytes, os.PathLike)
+_NO_DATA = re.compile(r"^/(proc|dev(?!/shm))/|/__pycache__")
 _COMPLAINT = re.compile("|".join(map(os.strerror, _REFUSALS)), re.IGNORECASE)
 # In quotes, or else up to a space or a colon.
 _PATH = re.compile(r"""['"\u2018]([^'"\u2019]*/[^'"\u2019]*)['"\u2019]|([^\s:]*/[^\s:]*)""")
@@ -23,12 +26,12 @@ class RefusedWrites:
     def __init__(self, top: str) -> None:
         self.usual: list[str] = []
         self._top = top
-        self._raised: list[str] = []
-        self._printed: list[str] = []
+        self._refused: list[str] = []
         self._stderr: IO[bytes] | None = None
 
     def listen(self) -> None:
-        """For good, see what subprocesses print as errors: all that tells why one failed."""
+        """For good. What a subprocess prints as errors is all that tells why it failed."""
+        sys.addaudithook(self._note_attempt)
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         os.dup2(self._stderr.fileno(), 2)
         communicate = subprocess.Popen.communicate
@@ -42,13 +45,14 @@ class RefusedWrites:
 
         subprocess.Popen.communicate = overheard  # type: ignore[method-assign]
 
-    def note_error(self, error: BaseException | None) -> None:
-        seen = set()
-        while error is not None and id(error) not in seen:
-            seen.add(id(error))
-            if isinstance(error, OSError) and error.errno in _REFUSALS:
-                self._raised += self._outside(error.filename) + self._outside(error.filename2)
-            error = error.__cause__ or error.__context__
+    def _note_attempt(self, event: str, args: tuple[Any, ...]) -> None:
+        """The code may swallow the error, so the attempt itself counts."""
+        if event in CHANGES:
+            with suppress(OSError, TypeError, ValueError):
+                paths = changed_by(event, args)
+                self._refused += [
+                    it for it in paths if not it.startswith(self._top) and not _NO_DATA.search(it)
+                ]
 
     def paths(self) -> list[str]:
         if self._stderr:
@@ -56,18 +60,11 @@ class RefusedWrites:
                 self._note_complaints(os.pread(self._stderr.fileno(), _MOST_READ, 0))
         # By folder, since a temporary file has a new name each time.
         usual = set(map(os.path.dirname, self.usual))
-        return self._raised + [p for p in self._printed if os.path.dirname(p) not in usual]
+        return [p for p in self._refused if os.path.dirname(p) not in usual]
 
     def _note_complaints(self, printed: object) -> None:
         if isinstance(printed, str | bytes):
             for line in filter(_COMPLAINT.search, os.fsdecode(printed[-_MOST_READ:]).splitlines()):
                 # The first path on a line may be the program's own.
                 for quoted, bare in _PATH.findall(line[:4096])[-1:]:
-                    self._printed += self._outside(quoted or bare)
-
-    def _outside(self, name: object) -> list[str]:
-        if isinstance(name, _NAMES):
-            with suppress(OSError, ValueError):
-                path = os.path.realpath(os.fsdecode(name))
-                return [] if path.startswith(self._top) else [path]
-        return []
+                    self._note_attempt("os.remove", (quoted or bare, None))
