@@ -94,13 +94,14 @@ def test_a_servers_odd_text_stays_text_in_junit(tmp_path, said):
     assert "no licence" in "".join(ElementTree.parse(tmp_path / "out.xml").getroot().itertext())
 
 
-def test_a_gauntlets_report_holds_no_key_of_the_projects(tmp_path):
+def test_a_gauntlets_report_holds_no_part_of_a_key_of_the_projects(tmp_path):
     key = "sk-sholsen42qZx81Lm4Tq9Vb27"
-    code = "def header(kind):\n    return kind + open('.env').read()[8:]\n"
+    code = f"def header(kind):\n    return kind + {key!r}\n"
     test = "from m import header\ndef test_it():\n    assert header('Bearer ')\n"
     write_tree(tmp_path, {".env": f"API_KEY={key}", "m.py": code, "test_m.py": test})
     done = adlc(tmp_path, "gauntlet", "tests", "m", "--json=-")
-    assert ("[redacted]" in done.stdout, key in done.stdout + done.stderr) == (True, False)
+    assert "[redacted]" in done.stdout
+    assert "sholsen" not in done.stdout + done.stderr
 
 
 def test_a_lone_surrogate_in_a_doubt_stays_text_in_junit():

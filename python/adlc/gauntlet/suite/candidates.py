@@ -25,7 +25,7 @@ _SLOWEST = 1.0
 
 
 class Candidates:
-    """`secrets` are the private names that no test may use."""
+    """`private` are the names that no test may use."""
 
     def __init__(
         self,
@@ -33,10 +33,10 @@ class Candidates:
         functions: Mapping[str, Function],
         clean: CleanSuite,
         items: Sequence[pytest.Item],
-        secrets: frozenset[str],
+        private: frozenset[str],
     ) -> None:
         function = survivors[0].function
-        self._clean, self._items, self._secrets = clean, items, secrets
+        self._clean, self._items, self._private = clean, items, private
         self._reaching = clean.tests_reaching(function.name)
         self._tests = self._chosen(survivors)
         callers = [functions[name] for name in clean.usage[function.name].entries if name]
@@ -61,7 +61,7 @@ class Candidates:
                     _ = each.code, each.reads, each.binds, each.callees, each.private_names
 
     def allows(self, each: Step) -> bool:
-        return each.private_names.isdisjoint(self._secrets)
+        return each.private_names.isdisjoint(self._private)
 
     def own(self, scratch: str) -> Iterator[Program]:
         """The function's calls alone, then as each test makes them, then those of its callers."""

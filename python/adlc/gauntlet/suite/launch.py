@@ -13,10 +13,10 @@ from pathlib import Path
 
 from adlc.arena.site import Site
 from adlc.config.gauntlet import SuiteSettings
-from adlc.config.secrets import secrets_in, unmistakable
 from adlc.engine.pool import processors
 from adlc.gauntlet import verdict
 from adlc.gauntlet.confined import WorkerEnding, choose_confinement, run_worker
+from adlc.gauntlet.credentials import credentials_around
 from adlc.gauntlet.network import refusals, sealed
 from adlc.gauntlet.suite import redirect
 from adlc.gauntlet.suite.events import EventReader
@@ -26,9 +26,7 @@ from adlc.gauntlet.suite.since import changed_lines
 from adlc.gauntlet.suite.targets import Target
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.gauntlet import GauntletProgress, GauntletResult
-from adlc.model.home import CREDENTIALS
 from adlc.model.secret import Redactor
-from adlc.sandbox.decoys import decoys_in_code
 
 _USAGE_ERROR = 4
 _LOG_SHOWN = 2000
@@ -60,9 +58,7 @@ def run_suite_gauntlet(
     confined = confinement.confines
     if not confined:
         warn(_UNCONFINED)
-    places = [project, *(Path.home() / name for name in CREDENTIALS)]
-    in_files = (one for at in places for _, it in decoys_in_code(str(at)) for one in it.secrets)
-    redacted = Redactor(secrets_in((), os.environ) | unmistakable(in_files))
+    redacted = Redactor(credentials_around(project))
     with Site() as site, sealed(site, settings.network, settings.allow_hosts) as seal:
         folders = Folders.made_in(str(site.tree))
         left_out = [site.path, *allow_write, *(path.resolve() for path in settings.no_copy)]

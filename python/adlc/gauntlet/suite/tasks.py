@@ -10,8 +10,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from adlc.gauntlet.credentials import credentials_around
 from adlc.gauntlet.suite import listings, switches
 from adlc.gauntlet.suite.candidates import Candidates
 from adlc.gauntlet.suite.clean import CleanSuite
@@ -61,7 +63,9 @@ class Tasks:
         self._steady: dict[int, int] = {}
         self._passed: int | None = None
         self._environment = dict(os.environ)
-        self._secrets = frozenset(re.findall(r"\b_\w*", f"{importer.lines} __new__ __dict__"))
+        code = " ".join(map(" ".join, [*importer.lines.values(), ["__new__", "__dict__"]]))
+        self._private = frozenset(re.findall(r"\b_\w*", code))
+        self._credentials = credentials_around(Path(job.folders.root))
         self._slowest = max(it.clock for it in clean.times), max(it.net for it in clean.times)
 
     def test(self, numbers: Numbers, tests: Tests, patience: float, channel: Channel) -> None:
@@ -200,10 +204,8 @@ class Tasks:
         """The tests are parsed before the fork, so that a worker does that once."""
         survivors = [self._defendants[number] for number in numbers]
         functions = {name: it.function for name, it in self._importer.interceptors.items()}
-        secrets = self._secrets.difference(
-            re.findall(r"\w+", " ".join(map(str, self._job.targets)))
-        )
-        candidates = Candidates(survivors, functions, self._clean, self._driver.items, secrets)
+        private = self._private - {*re.findall(r"\w+", " ".join(map(str, self._job.targets)))}
+        candidates = Candidates(survivors, functions, self._clean, self._driver.items, private)
         candidates.read_tests()
 
         def search(channel: Channel) -> None:
@@ -211,8 +213,9 @@ class Tasks:
             fence = Fence(os.environ["TMPDIR"], holds_data)
             listings.shuffle_for_good()
             player = Player(survivors[0].interceptor, self._importer, self._driver, fence)
+            seeker = Search(survivors, player, rejected, channel)
             try:
-                Search(survivors, player, rejected, channel).run(candidates, self._job.folders.tmp)
+                seeker.run(candidates, self._job.folders.tmp, self._credentials)
             except Exception as error:
                 # One odd function must not cost the rulings on all the others.
                 channel.send(f"{type(error).__name__}: {error}")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
 
+from adlc.gauntlet.credentials import shows_part_of
 from adlc.gauntlet.suite import listings
 from adlc.gauntlet.suite.baseline import Baseline
 from adlc.gauntlet.suite.candidates import Candidates
@@ -69,9 +70,9 @@ class Search:
         self._survivors = survivors
         self._setbacks: Counter[Defendant | None] = Counter()
 
-    def run(self, candidates: Candidates, scratch: str) -> None:
+    def run(self, candidates: Candidates, scratch: str, credentials: Set[str]) -> None:
         """Sends each witness as it is found, and last the reasons why there may be none."""
-        self._allows = candidates.allows
+        self._allows, self._credentials = candidates.allows, credentials
         self._try_all(candidates.own(scratch))
         parameters, varied = self._player.explorer.parameters, 0
         variations = Variations(candidates.constants, candidates.traits, parameters)
@@ -213,6 +214,8 @@ class Search:
                     sentences[defendant.number] = sentence(played, *failures)
                 elif defendant is first:
                     return False
+        if shows_part_of(self._credentials, " ".join([test, *sentences.values()])):
+            return False
         self._left = [it for it in self._left if it.number not in sentences]
         is_own, checks = base.program.is_own, what_it_checks(played)
         self._channel.send(Witness(test, setting.file, checks, sentences, is_own))
