@@ -65,6 +65,10 @@ class Pool(Generic[Tools]):
         for pid in self._pids.values():
             _wait_for(pid)
 
+    @property
+    def size(self) -> int:
+        return len(self._pids) or 1
+
     def grow(self, size: int) -> None:
         """Have at least this many workers. This process must have no server of its own."""
         while len(self._pids) < size and not self._is_inline:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from adlc.checks.check import Check
 from adlc.engine.judge import failures, finding_of, judge
+from adlc.engine.locate import located
 from adlc.engine.real_files import RealFiles
 from adlc.engine.seeds.seeder import Seeder
 from adlc.guess.about import guessed
@@ -37,7 +38,8 @@ def replay(finding: Finding, target: Target, warn: Callable[[str], object]) -> F
     real_files = RealFiles(target, ())
     if real_files.warning:
         warn(real_files.warning)
-    again = _replayed(finding, check, target)
+    if again := _replayed(finding, check, target):
+        [again] = [*located([again], target)] or [again]
     return next(iter(real_files.findings()), again)
 
 

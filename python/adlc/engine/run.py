@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import math
 import time
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,7 +31,7 @@ from adlc.lab.announcements import Announced
 from adlc.lab.lab import Lab
 from adlc.lab.state import Notes
 from adlc.lab.target import Learned, Target, Wrap, shared_state
-from adlc.model.errors import InputError, ServerError
+from adlc.model.errors import AdlcError, InputError, ServerError
 from adlc.model.event import CaseJudged, Caution, Event, Finished, Found, Started, ToolFinished
 from adlc.model.finding import Finding
 from adlc.model.footprint import Effects
@@ -40,6 +42,8 @@ from adlc.model.text import counted, printable
 _NOT_REACHED = "the run was cut short before its cases had run"
 # Tasks are taken in this order.
 _CONFIRM, _SEED, _FIRST_PASS, _SECOND_PASS = range(4)
+# So many findings make it worth starting one more server to trace them.
+_WORTH_A_START = 8
 
 
 def run(settings: Settings, wrap: Wrap | None = None) -> Generator[Event, None, None]:
@@ -119,6 +123,7 @@ class Run:
                         yield from self._take(message)
                     while self._notes.is_restless and self._finished:
                         self._submit(_SECOND_PASS, tasks.trace_late, self._finished.pop())
+                yield from self._locate(deadline)
         except TimeoutError:
             why = f"by --max-time, after {limit:g} s"
         except RealFilesChanged:
@@ -283,6 +288,20 @@ class Run:
             lead = self._sharing[name].is_needed(name) / 2 + examination.size / 1e6
             self._submit(_SECOND_PASS - lead, tasks.examine, examination)
 
+    def _locate(self, deadline: float | None) -> Iterator[Event]:
+        """The run is whole by now, so neither a failure nor the deadline cuts it short."""
+        findings = [] if self._target.wrap else [*self._triage.findings.values()]
+        findings.sort(key=lambda it: it.tool)
+        share = max(_WORTH_A_START, math.ceil(len(findings) / self._pool.size))
+        for at in range(0, len(findings), share):
+            self._pool.submit(partial(tasks.locate, findings[at : at + share]))
+        with suppress(TimeoutError, AdlcError):
+            for message in self._pool.messages(deadline):
+                if isinstance(message, Finding):
+                    self._keep(message)
+                else:
+                    yield message
+
     def _confirm(self, attempt: Attempt) -> None:
         self._submit(
             _CONFIRM + attempt.is_known / 2, tasks.confirm, attempt, {*self._triage.findings}
@@ -295,7 +314,9 @@ class Run:
     def _found(self, finding: Finding) -> Found:
         is_new = finding.accepted is None and finding.cause not in self._causes
         self._causes |= {finding.cause} if is_new else set()
-        finding = without_secrets(finding)
+        return Found(self._keep(without_secrets(finding)), is_new)
+
+    def _keep(self, finding: Finding) -> Finding:
         try:
             # A replay makes too few calls to tell bookkeeping for itself.
             rules = {it.rule for it in self._notes.bookkeeping} - {*map(as_rule, finding.paths)}
@@ -304,7 +325,7 @@ class Run:
         except OSError as error:
             self._notes.unseen[f"findings could not be saved for replay: {error.strerror}"] = None
         self._triage.findings[finding.id] = finding
-        return Found(finding, is_new)
+        return finding
 
     def _tool_result(self, name: str) -> ToolResult:
         result = self._tools[name] or ToolResult(name, "untested", reason=_NOT_REACHED)

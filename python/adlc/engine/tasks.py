@@ -1,6 +1,6 @@
 """What a worker can be asked to do with its server, and the messages that it answers with."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from adlc.engine.examination import Examination
 from adlc.engine.judge import Suspect, failures, finding_of
 from adlc.engine.late_writes import LateWriteTracer
 from adlc.engine.listing import ToolList
+from adlc.engine.locate import located
 from adlc.engine.pool import Emit
 from adlc.engine.seeds.flags import failure_flags
 from adlc.engine.seeds.gather import gather
@@ -31,6 +32,7 @@ from adlc.model.case import STOPPING
 from adlc.model.effect import outlines
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
+from adlc.model.finding import Finding
 from adlc.model.place import Place
 from adlc.model.step import Call
 
@@ -145,6 +147,12 @@ def finish(lab: Lab, emit: Emit) -> None:
         lab.finish()
     except ProbeError as error:
         emit(Doubt(f"the final check for late writes failed: {error}"))
+
+
+def locate(findings: Sequence[Finding], lab: Lab, emit: Emit) -> None:
+    emit(Working("finding the lines"))
+    for finding in located(findings, lab.target):
+        emit(finding)
 
 
 def _is_log(place: str) -> bool:

@@ -81,6 +81,10 @@ class Lab(Sessions):
         """Whether the next case is the first that its process gets."""
         return not Wear.FRESH < self.wear < Wear.SPENT
 
+    @property
+    def has_tracer(self) -> bool:
+        return self._session.state.touched.trail is not None
+
     def wears(self, wear: Wear) -> None:
         """For what only the caller knows of the last case. A fresh process stays so."""
         if self.wear > Wear.FRESH:

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +36,7 @@ from adlc.sandbox.network.reach import Endpoint, is_among
 from adlc.sandbox.network.registries import launcher_settings
 from adlc.sandbox.network.traffic import Traffic
 from adlc.sandbox.readable import Readable
+from adlc.sandbox.tracing import with_tracers
 
 Wrap = Callable[[Transport, Arena, Traffic | None], Transport]
 """Puts a transport of its own between adlc and each start of the server.
@@ -89,6 +91,7 @@ class Target:
     checks: Mapping[str, Check]
     wrap: Wrap | None = None
     learned: Learned = field(default_factory=Learned)
+    is_traced: bool = False
 
     @classmethod
     def of(cls, settings: Settings, wrap: Wrap | None = None) -> "Target":
@@ -125,6 +128,11 @@ class Target:
         for kind in filter(None, target.wishes.addresses.values()):
             kind.require()
         return target
+
+    def traced(self) -> "Target":
+        """With a tracer in the server. What that start teaches stays with it."""
+        command = self.command and with_tracers(self.command)
+        return replace(self, command=command, learned=deepcopy(self.learned), is_traced=True)
 
     @cached_property
     def wishes(self) -> Wishes:

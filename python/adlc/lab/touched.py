@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 
 from adlc import _native
@@ -14,6 +14,7 @@ from adlc.guess.files import is_named_as_log, may_be_store, purpose
 from adlc.lab import advice
 from adlc.lab.noise import Noise
 from adlc.lab.target import Target
+from adlc.lab.trail import Trail
 from adlc.ledger.ledger import Outcome
 from adlc.model.effect import BlockedWrite, Program, Read, StrayChange, Touch
 from adlc.model.home import CREDENTIALS, PROFILES
@@ -54,6 +55,7 @@ class Touched:
         self._record: _native.Touches | None = None
         self._left: list[Attempt] = []
         self._trap: Gating | None = None
+        self.trail: Trail | None = None
         self.withheld: dict[str, None] = {}
         self.decoyed: dict[str, None] = {}
         # It has a browser or a list of authorities, which a new start would make trust adlc's.
@@ -122,6 +124,10 @@ class Touched:
         if self._record is None or process is None:
             return True
         attempts, server = self._attempts(), process.serving()
+        self.trail = None
+        if self._target.is_traced and server:
+            with suppress(OSError):
+                self.trail = Trail(self._site.tmp, server, self._layout.project, self.name_of)
         runs = [n for n, it in enumerate(attempts) if it.act == "run" and it.exists]
         # A confinement may set itself up before the command runs.
         program = os.path.realpath(self._target.command.words[0]) if self._target.command else ""
@@ -205,8 +211,10 @@ class Touched:
 
     def take(self) -> Outcome:
         """What happened since the last look."""
-        if self._record is None or not (attempts := self._left + self._attempts()):
-            return Outcome()
+        attempts = self._left + self._attempts() if self._record else []
+        deeds = self.trail.take(attempts) if self.trail else ()
+        if not attempts:
+            return Outcome(deeds=deeds)
         self._left = []
         self._spoil_cache(attempts)
         self._look_for_bundles(attempts)
@@ -229,6 +237,7 @@ class Touched:
             opened=(*opened,),
             fresh_names=(*fresh,),
             changed_by_git=(*changed,),
+            deeds=deeds,
         )
 
     def _is_browsers_routine(self, it: Attempt) -> bool:

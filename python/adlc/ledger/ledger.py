@@ -35,6 +35,7 @@ from adlc.model.place import Place, looks_like_path
 from adlc.model.placeholders import has_placeholder
 from adlc.model.pointer import strings, walk
 from adlc.model.request import Edit, Request
+from adlc.model.stack import Deed
 from adlc.model.step import Call, Step
 from adlc.model.verdict import Verdict
 
@@ -79,6 +80,8 @@ class Outcome:
     fresh_names: tuple[str, ...] = ()
     # The files that a `git` program changed.
     changed_by_git: tuple[str, ...] = ()
+    # What a tracer in the server saw it do. No check is given any.
+    deeds: tuple[Deed, ...] = ()
 
     @property
     def rows(self) -> list[RowChange]:

@@ -12,6 +12,7 @@ from adlc.model.effect import Effect, StateChange, effect_of
 from adlc.model.fields import Fields, Location, Shape, keys_of, write_fields
 from adlc.model.ignore import PathRules
 from adlc.model.oracle import Expects
+from adlc.model.stack import Frame
 from adlc.model.verdict import Change
 
 Severity = Literal["error", "warning"]
@@ -49,7 +50,8 @@ class Finding:
     `outcomes`: for each step that was played, what came of it and then each of its replies.
     Findings with one `cause` are one problem. `seed` tells it from a finding of the tool's earlier
     seeds that would have the same id. `replay` is the command that repeats it. `accepted` is the
-    reason that the user gave for living with it; such a finding fails nothing.
+    reason that the user gave for living with it; such a finding fails nothing. `stack` has the
+    server's own frames at the effect that is at fault, the innermost first.
     """
 
     check: str
@@ -67,6 +69,7 @@ class Finding:
     paths: tuple[str, ...] = ()
     records: tuple[str, ...] = ()
     outcomes: tuple[tuple[str, ...], ...] = ()
+    stack: tuple[Frame, ...] = ()
     seed: str | None = None
     replay: str | None = None
     accepted: str | None = None

@@ -1,0 +1,109 @@
+"""Which of the things that a traced call did is the one that a finding is about."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from urllib.parse import urlsplit
+
+from adlc.checks.containment import read_escape
+from adlc.checks.outside import secret_read
+from adlc.ledger.ledger import Ledger
+from adlc.model.effect import Effect, Program, Read, RowChange
+from adlc.model.finding import Finding
+from adlc.model.place import Place, Zone, steady
+from adlc.model.pointer import strings
+from adlc.model.request import Request
+from adlc.model.stack import Deed, Frame
+
+Stack = tuple[Frame, ...]
+_STATEMENT_THAT_WRITES = re.compile(
+    r"(?i)(?<![a-z])(insert|update|delete|replace|merge|create|drop|alter|truncate|set|del)\b"
+)
+
+
+def at_fault(finding: Finding, seen: Ledger, hidden: Callable[[str], str]) -> list[Effect]:
+    """The effects of this run that the finding has at fault, in the finding's order."""
+    places = [*map(steady, finding.paths)]
+    found = [(steady(hidden(it.place)), it) for it in seen.effects]
+    effects = [it for place in places for where, it in found if where == place]
+    # A file that is changed is often read first, and few checks are about the read.
+    is_of_reading = finding.check in (read_escape.name, secret_read.name)
+    return sorted(effects, key=lambda it: isinstance(it, Read) is not is_of_reading)
+
+
+def stack_of(finding: Finding, seen: Ledger, effects: Sequence[Effect]) -> Stack:
+    """Empty unless one line is known to have done it."""
+    deeds = seen.outcomes[-1].deeds
+    if seen.reply.outcome == "crash" and not finding.case.is_timeline:
+        return next((it.stack for it in deeds if it.kind == "end" and it.stack), ())
+    if finding.paths and effects:
+        return next(filter(None, (_of_effect(it, deeds, seen) for it in effects)), ())
+    if finding.paths:
+        # Such as a file that a kill left as it was in this run.
+        return next(filter(None, (_of_change(it, deeds) for it in finding.paths)), ())
+    if finding.check == read_escape.name:
+        # It is known by what came back in the reply.
+        reads = ((it, Place(word)) for it in deeds if it.kind == "read" for word in it.words)
+        return _last(it for it, place in reads if place.zone is Zone.ARENA)
+    # The fault is in what the call as a whole sent, ran or wrote.
+    requests = [it for it in seen.requests if not seen.is_habit(it)]
+    writing = [it for it in requests if it.may_write]
+    stacks = [_of_effect(it, deeds, seen) for it in writing or requests]
+    for kind in ("run", "change", "send"):
+        stacks = stacks or [it.stack for it in deeds if it.kind == kind]
+    return _shared(stacks)
+
+
+def _of_effect(effect: Effect, deeds: Sequence[Deed], seen: Ledger) -> Stack:
+    if isinstance(effect, Request):
+        return _last(it for it in deeds if it.kind == "request" and _is_of(effect, it.words[0]))
+    if isinstance(effect, Program):
+        runs = (it for it in deeds if it.kind == "run" and it.words[1:] == effect.arguments)
+        return _last(runs)
+    if isinstance(effect, RowChange):
+        texts = (effect.table, *(it for _, it in strings(seen.arguments) if len(it) > 3))
+        sends = [*_holding(texts, deeds)]
+        writing = [it for it in sends if _STATEMENT_THAT_WRITES.search(it.words[0])]
+        return _shared([it.stack for it in writing or sends]) or _of_change(effect.probe, deeds)
+    if isinstance(effect, Read):
+        found = _last(it for it in deeds if it.kind == "read" and effect.path in it.words)
+    else:
+        found = _of_change(effect.place, deeds)
+    # A database may open a file that a statement names.
+    return found or _shared([it.stack for it in _holding([os.path.basename(effect.place)], deeds)])
+
+
+def _of_change(place: str, deeds: Sequence[Deed]) -> Stack:
+    """The last change of the file itself, or else of a folder above it, or of what is below it."""
+    changes = [(word, it) for it in deeds if it.kind == "change" for word in it.words]
+    return (
+        _last(it for word, it in changes if word == place)
+        or _shared([it.stack for word, it in changes if word.startswith(f"{place}/")])
+        or _shared([it.stack for word, it in changes if place.startswith(f"{word}/")])
+    )
+
+
+def _is_of(request: Request, first_line: str) -> bool:
+    """The query may hold a credential, which the stand-in has taken out."""
+    method, _, target = first_line.partition(" ")
+    path = target if target.startswith("/") else urlsplit(target).path or "/"
+    return method == request.method and Request(method, "", path).path == request.path
+
+
+def _holding(texts: Sequence[str], deeds: Iterable[Deed]) -> Iterator[Deed]:
+    sends = (it for it in deeds if it.kind == "send" and it.words)
+    return (it for it in sends if any(text in it.words[0] for text in texts if text))
+
+
+def _last(deeds: Iterable[Deed]) -> Stack:
+    return [(), *(it.stack for it in deeds)][-1]
+
+
+def _shared(stacks: Sequence[Stack]) -> Stack:
+    """As far as they are alike, from the innermost frame."""
+    shared: list[Frame] = []
+    for frames in zip(*stacks, strict=False):
+        if len({it.place for it in frames}) > 1:
+            break
+        shared.append(frames[0])
+    return (*shared,)
