@@ -1,10 +1,12 @@
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
 import pytest
 
+from adlc.model.stack import Frame
 from adlc.report.sarif import render
 from tests.report import samples
 from tests.support import write_tree
@@ -67,12 +69,13 @@ def test_an_accepted_finding_opens_no_alert_and_is_noted_with_its_reason():
 @pytest.mark.parametrize(
     ("tracked", "expected"),
     [
-        (["src/tools.ts", "src/a.test.ts", "package.json"], ("src/tools.ts", 2)),
-        (["package.json"], ("package.json", 1)),
+        (["src/tools.ts", "src/a.test.ts", "package.json"], ("package.json", 1)),
         (["LICENSE"], ("LICENSE", 1)),
     ],
 )
-def test_a_script_that_git_does_not_track_is_never_pointed_at(tmp_path, tracked, expected):
+def test_neither_an_untracked_script_nor_a_file_that_names_the_tool_is_blamed(
+    tmp_path, tracked, expected
+):
     write_tree(tmp_path, dict.fromkeys(["dist/index.js", "adlc.toml", *tracked], "\nwrite_file"))
     write_tree(tmp_path, {"package.json": "{}"})
     for words in (["init", "-q"], ["add", *tracked]):
@@ -82,15 +85,34 @@ def test_a_script_that_git_does_not_track_is_never_pointed_at(tmp_path, tracked,
     assert {name for name, _ in spots} <= set(tracked)
 
 
-def test_a_finding_points_at_the_line_that_names_its_tool(tmp_path, monkeypatch):
-    source = "def rewrite_file(): ...\n\ndef write_file(): ...\n"
-    write_tree(tmp_path, {"app/my server.py": source, "app/node_modules/x.js": "move_file"})
+@pytest.mark.parametrize(
+    ("path", "line", "expected"),
+    [
+        ("src/pack/my tools.py", 2, ("app/src/pack/my%20tools.py", 2)),
+        ("pack/my tools.py", 2, ("app/src/pack/my%20tools.py", 2)),
+        ("pack/my tools.py", 1, ("app/server.py", 1)),
+        ("other/tools.py", 2, ("app/server.py", 1)),
+    ],
+)
+def test_a_finding_points_at_its_line_only_where_the_repository_has_it(
+    tmp_path, monkeypatch, path, line, expected
+):
+    files = {
+        "app/src/pack/my tools.py": "def save():\r\n    write()\r\n",
+        "app/server.py": "\nsave()",
+    }
+    write_tree(tmp_path, files)
+    for words in (["init", "-q"], ["add", "."]):
+        subprocess.run(["git", *words], check=True)
     monkeypatch.chdir("app")
-    found = results(samples.FAULTY, [Path("node_modules/x.js"), Path("my server.py")])
-    assert [spot(each) for each in found[1:3]] == [
-        ("app/my%20server.py", 3),
-        ("app/my%20server.py", 1),
-    ]
+    stack = (Frame(path, line, source="    write()"), Frame("server.py", 2, source="save()"))
+    traced = replace(samples.FAULTY, findings=(replace(samples.FAULTY.findings[0], stack=stack),))
+    [found] = [it for it in results(traced, [Path("server.py")]) if it["ruleId"] != "inconclusive"]
+    assert spot(found) == expected
+    is_known = expected[1] == 2
+    assert ("No line" not in found["message"]["text"]) == is_known
+    callers = [it["physicalLocation"]["region"] for it in found.get("relatedLocations", ())]
+    assert callers == [{"startLine": 2}] * is_known
 
 
 def test_an_escape_points_at_its_function():

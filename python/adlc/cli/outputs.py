@@ -57,8 +57,8 @@ class _Unwritten(AdlcError):
 class Outputs:
     """The file for each format that was asked for. Making one checks that all can be written.
 
-    They are those of a `command`. `sources` are files that may define the server's tools, for
-    SARIF to point at.
+    They are those of a `command`. `sources` are files that may be the server's script, which
+    SARIF points at where no line is known.
     """
 
     command: str

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from urllib.parse import urlsplit
 
 from adlc.checks.containment import read_escape
+from adlc.checks.metadata import metadata_loss
 from adlc.checks.outside import secret_read
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Effect, Program, Read, RowChange
@@ -36,6 +37,8 @@ def stack_of(finding: Finding, seen: Ledger, effects: Sequence[Effect]) -> Stack
     deeds = seen.outcomes[-1].deeds
     if seen.reply.outcome == "crash" and not finding.case.is_timeline:
         return next((it.stack for it in deeds if it.kind == "end" and it.stack), ())
+    if finding.check == metadata_loss.name and (stack := _of_mode(finding.paths, deeds)):
+        return stack
     if finding.paths and effects:
         return next(filter(None, (_of_effect(it, deeds, seen) for it in effects)), ())
     if finding.paths:
@@ -78,9 +81,14 @@ def _of_change(place: str, deeds: Sequence[Deed]) -> Stack:
     changes = [(word, it) for it in deeds if it.kind == "change" for word in it.words]
     return (
         _last(it for word, it in changes if word == place)
+        or _of_mode([place], deeds)
         or _shared([it.stack for word, it in changes if word.startswith(f"{place}/")])
         or _shared([it.stack for word, it in changes if place.startswith(f"{word}/")])
     )
+
+
+def _of_mode(places: Sequence[str], deeds: Iterable[Deed]) -> Stack:
+    return _last(it for it in deeds if it.kind == "mode" and {*places} & {*it.words})
 
 
 def _is_of(request: Request, first_line: str) -> bool:

@@ -55,7 +55,7 @@ class Trail:
 
     def _deed(self, written: Mapping[str, Any]) -> Deed:
         words: Iterable[str] = map(str, written["words"])
-        if written["kind"] in ("change", "read"):
+        if written["kind"] in ("change", "mode", "read"):
             words = (self._name_of(real) for it in words for real in _meanings(it))
         # Work that an earlier call handed over does not tell this call's line.
         frames = written["stack"][:_MOST_FRAMES] if written["since"] >= self._since else ()

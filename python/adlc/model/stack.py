@@ -29,6 +29,6 @@ class Deed:
     sent to a database. The innermost frame is first in the `stack`.
     """
 
-    kind: Literal["change", "read", "run", "request", "send", "end"]
+    kind: Literal["change", "mode", "read", "run", "request", "send", "end"]
     words: tuple[str, ...]
     stack: tuple[Frame, ...]

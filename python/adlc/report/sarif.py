@@ -25,7 +25,7 @@ _Json = dict[str, Any]
 
 
 def render(result: RunResult | GauntletResult, sources: Sequence[Path] = ()) -> str:
-    """`sources` are files that may define the tools."""
+    """`sources` are files that may be the server's script."""
     where = Sources(sources)
     doubts = doubts_of(result)
     if isinstance(result, RunResult):
@@ -55,7 +55,7 @@ def render(result: RunResult | GauntletResult, sources: Sequence[Path] = ()) -> 
     if doubts:
         # Dashboards show results alone, and none at all would look like a clean run.
         text = "\n".join(["adlc could not judge.", *doubts])
-        results.append(_result("inconclusive", "error", "inconclusive", text, where.of_tool(None)))
+        results.append(_result("inconclusive", "error", "inconclusive", text, where.whole))
     invocation = {
         # GitHub refuses the whole file if this is false.
         "executionSuccessful": True,
@@ -94,7 +94,16 @@ def _finding(finding: Finding, strict: bool, where: Sources) -> _Json:
     level = "error" if finding.fails(strict=strict) else "warning"
     details = describe_finding(finding).partition("\n")[2]
     text = f"{excerpts.subject(finding)}: {printable(finding.meaning, 200)}.\n{details}"
-    result = _result(finding.check, level, finding.id, text, where.of_tool(finding.tool))
+    spots = [where.of_frame(frame) for frame in finding.stack] or [None]
+    if not spots[0]:
+        text += "\nNo line of this repository is known to be at fault."
+    result = _result(finding.check, level, finding.id, text, spots[0] or where.whole)
+    if spots[0]:
+        result["relatedLocations"] = [
+            {"id": depth, "physicalLocation": _place(spot), "message": _message("caller")}
+            for depth, spot in enumerate(spots)
+            if depth and spot
+        ]
     tool = {"name": excerpts.name(finding.tool or "the server"), "kind": "function"}
     result["locations"][0]["logicalLocations"] = [tool]
     return result
@@ -102,7 +111,7 @@ def _finding(finding: Finding, strict: bool, where: Sources) -> _Json:
 
 def _escape(where: Sources, ruling: Ruling, *folded: Ruling) -> _Json:
     found = where.of_location(edits.place(ruling))
-    spot = found or where.of_tool(None if ruling.location else ruling.target)
+    spot = found or where.whole
     text = describe_ruling(ruling, *folded)
     result = _result("escaped", "error", printable(ruling.id, 200), text, spot)
     if found and ruling.excerpt and ruling.excerpt.span:
@@ -117,18 +126,21 @@ def _escape(where: Sources, ruling: Ruling, *folded: Ruling) -> _Json:
     return result
 
 
-def _result(rule: str, level: str, identity: str, text: str, spot: tuple[str, int]) -> _Json:
-    place = {
+def _place(spot: tuple[str, int]) -> _Json:
+    return {
         "artifactLocation": {"uri": quote(spot[0].encode(errors="replace"))},
         "region": {"startLine": spot[1]},
     }
+
+
+def _result(rule: str, level: str, identity: str, text: str, spot: tuple[str, int]) -> _Json:
     # GitHub tells alerts apart by this one key, and would otherwise fold those on one line.
     line_hash = hashlib.sha256(identity.encode()).hexdigest()[:16]
     return {
         "ruleId": rule,
         "level": level,
         "message": _message(text),
-        "locations": [{"physicalLocation": place}],
+        "locations": [{"physicalLocation": _place(spot)}],
         "partialFingerprints": {"adlcId/v1": identity, "primaryLocationLineHash": f"{line_hash}:1"},
     }
 

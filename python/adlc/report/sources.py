@@ -6,38 +6,37 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from adlc.model.stack import Frame
 from adlc.sandbox.launchers import find_upwards
 
 _FALLBACKS = ("adlc.toml", "pyproject.toml", "package.json", "README.md")
 _MAX_BYTES = 2**22
-_MAX_SOURCES = 300
-_SOURCE = re.compile(r"\.([cm]?[jt]sx?|py|go|rs|java|kt|cs|rb|php|swift|c|cc|cpp)$")
 _NOT_OWN = re.compile(r"(^|/)(\.|node_modules/)")
-_TEST = re.compile(r"(^|[/._-])(tests?|spec|examples?)[/._-]")
 
 
 class Sources:
-    """Those of `candidates` that are text files and that git tracks, best first."""
+    """`whole` stands for the server as a whole: the top of its script, or of its settings."""
 
-    def __init__(self, candidates: Sequence[Path] = ()) -> None:
+    def __init__(self, scripts: Sequence[Path] = ()) -> None:
         git = find_upwards(Path.cwd(), ".git")
         self._root = git.parent if git else Path.cwd()
         self._tracked = _tracked(self._root) if git else set()
-        scripts = self._own(candidates)
-        if built := [name for name in scripts if not self._is_tracked(name)]:
-            scripts += self._sources_of(built[0])
-        others = self._own(folder / name for folder in (Path(), self._root) for name in _FALLBACKS)
-        names = filter(self._is_tracked, dict.fromkeys(scripts + others))
-        self._texts = {name: text for name in names if (text := _text(self._root / name))}
+        others = (folder / name for folder in (Path(), self._root) for name in _FALLBACKS)
+        names = (it for it in self._own([*scripts, *others]) if self._is_tracked(it))
+        texts = (name for name in names if _text(self._root / name))
+        self.whole = next(texts, min(self._tracked, default=_FALLBACKS[0])), 1
 
-    def of_tool(self, tool: str | None) -> tuple[str, int]:
-        """Where the tool is first named, or else the top of the best file."""
-        if tool:
-            word = re.compile(rf"(?<![\w-]){re.escape(tool[:200])}(?![\w-])")
-            for name, text in self._texts.items():
-                if match := word.search(text):
-                    return name, text.count("\n", 0, match.start()) + 1
-        return next(iter(self._texts), min(self._tracked, default=_FALLBACKS[0])), 1
+    def of_frame(self, frame: Frame) -> tuple[str, int] | None:
+        """The repository's file that has this very line. The server may run an installed copy."""
+        ending = "/" + frame.path.removeprefix("{code}/")
+        copies = sorted(name for name in self._tracked if f"/{name}".endswith(ending))
+        # A credential in the line has been taken out.
+        start = re.split(r"\[redacted\]|\{secret\}", frame.source)[0].strip()
+        for name in filter(self._is_tracked, [*self._own([Path(frame.path)]), *copies]):
+            lines = (_text(self._root / name) or "").split("\n")[frame.line - 1 : frame.line]
+            if start and any(it.strip().startswith(start) for it in lines):
+                return name, frame.line
+        return None
 
     def of_location(self, location: str) -> tuple[str, int] | None:
         """From `path:line`, if that file is the repository's."""
@@ -53,16 +52,6 @@ class Sources:
     def _own(self, paths: Iterable[Path]) -> list[str]:
         names = (self._relative(path) for path in paths if os.path.isfile(path))
         return [name for name in names if name and not _NOT_OWN.search(name)]
-
-    def _sources_of(self, built: str) -> list[str]:
-        """The tracked code that an untracked script may be built from, nearest first."""
-
-        def distance(name: str) -> tuple[int, bool, str]:
-            shared = len(Path(os.path.commonpath([name, built])).parts)
-            return -shared, Path(name).stem != Path(built).stem, name
-
-        code = (name for name in self._tracked if _SOURCE.search(name) and not _TEST.search(name))
-        return self._own(self._root / name for name in sorted(code, key=distance)[:_MAX_SOURCES])
 
     def _relative(self, path: Path) -> str | None:
         path = Path(os.path.abspath(path))
@@ -84,4 +73,4 @@ def _text(path: Path) -> str | None:
             data = file.read(_MAX_BYTES)
     except OSError:
         return None
-    return None if b"\0" in data else data.decode(errors="replace")
+    return None if b"\0" in data else data.decode("utf-8-sig", "replace")

@@ -24,7 +24,7 @@ const MINIFIED = 1000;
 // For each function of `fs`, which arguments are the paths that it changes.
 const CHANGES = {
   ...Object.fromEntries(
-    "writeFile appendFile createWriteStream truncate chmod mkdir rm rmdir unlink"
+    "writeFile appendFile createWriteStream truncate mkdir rm rmdir unlink"
       .split(" ")
       .map((name) => [name, [0]]),
   ),
@@ -160,6 +160,7 @@ function followFiles() {
   for (const [name, places] of Object.entries(CHANGES)) {
     each(name, (...args) => writePaths("change", places.map((at) => args[at])));
   }
+  each("chmod", (path) => writePaths("mode", [path]));
   for (const name of READS) each(name, writeRead);
   each("open", (path, flags) => {
     const writes = typeof flags === "number" ? flags & 3 : typeof flags === "string" && /[wa+]/.test(flags);

@@ -131,7 +131,8 @@ def _note_event(event: str, args: tuple[Any, ...]) -> None:
         if not (isinstance(args[0], int) or path.endswith(".pyc")):
             _write("change" if args[2] & _WRITES else "read", [path])
     elif event in _CHANGES:
-        _write("change", [_path(args[at], args[folder]) for at, folder in _CHANGES[event]])
+        paths = [_path(args[at], args[folder]) for at, folder in _CHANGES[event]]
+        _write("mode" if event == "os.chmod" else "change", paths)
     elif event in ("os.listdir", "os.scandir", "os.truncate"):
         _write("change" if event == "os.truncate" else "read", [_path(args[0] or ".")])
     else:
