@@ -11,6 +11,7 @@ from adlc.checks.outside import secret_read
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Effect, Program, Read, RowChange
 from adlc.model.finding import Finding
+from adlc.model.oracle import Guarded
 from adlc.model.place import Place, Zone, steady
 from adlc.model.pointer import strings
 from adlc.model.request import Request
@@ -44,10 +45,13 @@ def stack_of(finding: Finding, seen: Ledger, effects: Sequence[Effect]) -> Stack
     if finding.paths:
         # Such as a file that a kill left as it was in this run.
         return next(filter(None, (_of_change(it, deeds) for it in finding.paths)), ())
+    # These two are known by what came back in the reply.
+    reads = [(word, it) for it in deeds if it.kind == "read" for word in it.words]
     if finding.check == read_escape.name:
-        # It is known by what came back in the reply.
-        reads = ((it, Place(word)) for it in deeds if it.kind == "read" for word in it.words)
-        return _last(it for it, place in reads if place.zone is Zone.ARENA)
+        return _last(it for word, it in reads if Place(word).zone is Zone.ARENA)
+    guarded = finding.case.oracle(Guarded)
+    if guarded and (stack := _last(it for word, it in reads if word == guarded.path)):
+        return stack
     # The fault is in what the call as a whole sent, ran or wrote.
     requests = [it for it in seen.requests if not seen.is_habit(it)]
     writing = [it for it in requests if it.may_write]
