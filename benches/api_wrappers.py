@@ -2,7 +2,7 @@
 
     python -m benches.api_wrappers
 
-installs the servers and prints the API table of docs/results.md. It exits 1 if fewer than 90%
+installs the servers and prints a row of results for each server. It exits 1 if fewer than 90%
 of the tools are exercised, if fewer than 90% of the problems about writes are labelled true in
 labels.toml, or if a `route_escape` that leaves its route is missing or is not gone.
 The results are kept in .cache/api-results, for benches/reproduce_requests.py.
@@ -38,7 +38,7 @@ def moved_arguments(result: Result) -> set[tuple[str, str]]:
 
 
 def about_writes(result: Result) -> set[str]:
-    """The causes of what the checks in docs/writes.md found."""
+    """The causes of what the checks of writes that do not land found."""
     return {
         it["cause"]
         for it in result["findings"]

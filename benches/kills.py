@@ -4,6 +4,9 @@
 
 Exits 1 if a finished line of the log does not parse, a process outlives adlc, SIGINT or SIGTERM
 leaves an arena, or the next run does not clear what SIGKILL left.
+
+SIGKILL, SIGTERM and SIGINT go in turn to adlc or its process group. The server ignores SIGTERM and
+the end of its input, and has a child in another session.
 """
 
 import argparse

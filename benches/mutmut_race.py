@@ -2,10 +2,13 @@
 
     python -m benches.mutmut_race [--only NAME] [--reuse]
 
-prints the tables of docs/gauntlet-mutmut.md, and exits 1 if a bound is missed. Both tools get a
+prints the figures behind docs/results.md, and exits 1 if a bound is missed. Both tools get a
 fresh copy of the sdist, its whole package, the same tests and two workers. The first run installs
 them under .cache/mutmut-race, where the results stay as NAME-adlc.json and NAME-mutmut.json.
 Run it on an idle machine.
+
+CPU time counts every process that a tool starts. A survivor of mutmut's that changes behaviour is
+matched if adlc has an escape with a witness in its function, which need not be the same fault.
 """
 
 import argparse

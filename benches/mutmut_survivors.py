@@ -4,6 +4,10 @@
 
 lists the survivors of mutmut's saved run on a project. `--apply` writes each into the source and
 runs the whole suite, and exits 1 unless it fails for just those that are labelled `caught`.
+
+The labels are a model's. `behaviour`: some public use gives another result, error type, warning,
+output or state. `message`: only a text changes. `equivalent`: no public use can tell. `caught`: the
+suite does fail on the edit, and mutmut missed that.
 """
 
 import argparse

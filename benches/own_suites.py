@@ -2,7 +2,7 @@
 
     python -m benches.own_suites [--only NAME] [--reuse]
 
-prints the tables of docs/gauntlet-mutmut.md for those, and exits 1 if a bound is missed. It builds
+prints the time and the outcomes for each, and exits 1 if a bound is missed. It builds
 the release from git's history. Run it on an idle machine.
 """
 

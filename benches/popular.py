@@ -2,7 +2,7 @@
 
     python -m benches.popular [--keep FOLDER] [--beside PYTHON] [NAME ...]
 
-installs the servers and prints the table of docs/results.md. It exits 1 unless all but one of
+installs the servers and prints the rows behind docs/results.md. It exits 1 unless all but one of
 those that need no internet end with a verdict in time and with 80% of their tools exercised, their
 median run is quick, 90% of their problems are labelled true, each error is shown again without
 adlc, and the others say what they need.

@@ -1,4 +1,4 @@
-"""Measures snapshots, then rewrites the figures in docs/performance.md and its chart.
+"""Measures snapshots, then rewrites their figures in docs/results.md, and prints the rest.
 
 python -m benches.publish [PYTEST_OPTIONS]     run the benchmarks first
 python -m benches.publish RESULTS.json...      use the results of earlier runs
@@ -10,11 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benches.chart import draw, milliseconds
-from benches.trees import SHAPES
-
 ROOT = Path(__file__).parent.parent
-PAGE = ROOT / "docs/performance.md"
+PAGE = ROOT / "docs/results.md"
 BASELINE = "C + OpenSSL"
 # For each benchmark: how its row is named, and the peer that it is held against.
 ROWS = {
@@ -40,15 +37,13 @@ def main(arguments):
         for run in result["benchmarks"]
         if "test_snapshot.py" in run["fullname"]
     ]
-    sections = {"machine": machine(results[0]), "speed": speed(runs), "costs": costs(runs)}
-    sections["watcher"] = watcher(runs)
+    sections = {"machine": machine(results[0]), "speed": headline(runs), "watcher": watcher(runs)}
     page = PAGE.read_text()
     for name, text in sections.items():
         head, marker, rest = page.partition(f"<!-- {name} -->\n")
         page = f"{head}{marker}{text}\n{rest[rest.index('<!-- end -->') :]}"
     PAGE.write_text(page)
-    PAGE.with_suffix(".svg").write_text(draw(charted(runs), highlight="adlc"))
-    print(*sections.values(), sep="\n\n")
+    print(speed(runs), sections["watcher"], costs(runs), sep="\n\n")
 
 
 def measure(options):
@@ -89,19 +84,22 @@ def speed(runs):
     return table(["work", "adlc", "peer", "peer's time", "times as fast", "read only"], rows)
 
 
-def watcher(runs):
+def headline(runs):
     rows = [
-        [f"`{run['name']}`", milliseconds(run["seconds"])]
-        + [
-            f"{milliseconds(theirs)}, {theirs / run['seconds']:,.1f} times as long"
-            for theirs in run["peers"].values()
-        ]
+        [*beside(run, BASELINE), f"{run['peers'][BASELINE] / run['seconds']:.2f}"]
         for run in runs
-        if run["test"] == "test_watcher"
+        if run["test"] == "test_sha256"
     ]
-    return table(
-        ["unchanged tree", "`Watcher.snapshot()`", "`adlc.snapshot`", "`git status`"], rows
-    )
+    return table(["tree", "`adlc.snapshot`", BASELINE, "times as fast"], rows)
+
+
+def watcher(runs):
+    rows = [beside(run, "git status") for run in runs if run["test"] == "test_watcher"]
+    return table(["unchanged tree", "`Watcher.snapshot()`", "`git status`"], rows)
+
+
+def beside(run, peer):
+    return [f"`{run['name']}`", milliseconds(run["seconds"]), milliseconds(run["peers"][peer])]
 
 
 def costs(runs):
@@ -128,15 +126,8 @@ def costs(runs):
     return table(["work", "time", "in proportion"], rows)
 
 
-def charted(runs):
-    return {
-        f"{run['name']}: {SHAPES[run['name']].files:,} files, SHA-256 (shorter is better)": {
-            "adlc": run["seconds"],
-            **{name: seconds for name, seconds in run["peers"].items() if name != "read only"},
-        }
-        for run in runs
-        if run["test"] == "test_sha256"
-    }
+def milliseconds(seconds):
+    return f"{seconds * 1e3:,.{0 if seconds >= 0.02 else 1}f} ms"
 
 
 def table(header, rows):

@@ -5,6 +5,8 @@
 tests the tool of each report in saved_wrong.toml, in the version with the bug and in the one that
 fixes it, and prints what was found there. It exits 1 if a bug that lists `found_as` is missed, or
 is still reported after its fix.
+
+A model chose the reports before adlc was run on any. adlc has since been tuned on them.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python -m benches.several_steps [--runs N] [--busy]
 
-prints the table of docs/results.md. With --busy, a process spins on each core meanwhile.
+prints a row for each fault. With --busy, a process spins on each core meanwhile.
 """
 
 import argparse

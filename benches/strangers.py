@@ -2,7 +2,7 @@
 
     python -m benches.strangers [--only bugs|field|later|database] [--keep FOLDER]
 
-installs the servers and prints the tables of docs/results.md. --keep saves each result.
+installs the servers and prints a table for each part. --keep saves each result.
 """
 
 import argparse

@@ -1,4 +1,9 @@
-"""Check the tests that a gauntlet suggests, with plain pytest and none of adlc's own code."""
+"""Check the tests that a gauntlet suggests, with plain pytest and none of adlc's own code.
+
+Each is pasted into the project, and run with the suite and alone. Each escaped edit of a line is
+then written into the source, where its test must fail. Sabotage of a whole function has no source
+form, so this does not check tests against it.
+"""
 
 import ast
 import re

@@ -1,4 +1,7 @@
-"""What `adlc hook` costs, as the process that a host starts, beside a shadow git's checkpoint."""
+"""What `adlc hook` costs, as the process that a host starts, beside a shadow git's checkpoint.
+
+The checkpoint is `git add -Af; git write-tree`, with default settings. Each call writes one file.
+"""
 
 import json
 import os

@@ -1,4 +1,10 @@
-"""Snapshots beside their peers. `python -m benches.publish` turns the results into the docs."""
+"""Snapshots beside their peers. `python -m benches.publish` turns the results into the docs.
+
+The C peer, baseline.c, divides folders among threads, hashes with OpenSSL and stores nothing. It is
+called in the same process. Contenders take turns, so trust the ratios more than the times. "Read
+only" is that peer without hashing. Cold means that contents were evicted with `posix_fadvise`;
+folders and inodes stay cached. It needs a C compiler, OpenSSL's headers and b3sum.
+"""
 
 import hashlib
 import importlib.util

@@ -2,7 +2,7 @@
 
     python -m benches.yardstick [--only bugs|latest] [--whole]
 
-installs the servers and prints the two tables of docs/results.md. --whole tests every tool
+installs the servers and prints a table for each part. --whole tests every tool
 of the old versions too, which takes longer.
 """
 

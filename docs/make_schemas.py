@@ -1,6 +1,7 @@
 """Write the JSON Schemas in python/adlc/schemas/. Each stands alone, so shared parts live here."""
 
 import json
+import tomllib
 from pathlib import Path
 from typing import get_args
 
@@ -19,6 +20,7 @@ from adlc.model.step import MAX_TOGETHER, FaultKind, PlantKind
 from adlc.model.verdict import Status
 
 FOLDER = Path(__file__).parent.parent / "python" / "adlc" / "schemas"
+MEANINGS = tomllib.loads(Path(__file__).with_name("schema_meanings.toml").read_text())
 
 TEXT = {"type": "string"}
 NAME = {"type": "string", "minLength": 1}
@@ -398,13 +400,29 @@ FORMATS = {
 }
 
 
+def described(schema, at):
+    """With the meaning of each key, at any depth. `at` names the table of MEANINGS for its own."""
+    schema = dict(schema)
+    if "items" in schema:
+        schema["items"] = described(schema["items"], at)
+    if "anyOf" in schema:
+        schema["anyOf"] = [described(each, at) for each in schema["anyOf"]]
+    if "properties" in schema:
+        keys = {key: described(it, f"{at}.{key}") for key, it in schema["properties"].items()}
+        for key, meaning in MEANINGS.get(at, {}).items():
+            keys[key] = {"description": meaning, **keys[key]}
+        schema["properties"] = keys
+    return schema
+
+
 def schema_text(name):
     title, body = FORMATS[name]
+    body = described(body, "$spec" if name == "spec" else name)
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title, **body}
     # A part refers only to those after it, so one pass finds all that are needed.
     for part in ("finding", "spec", "step", "expectation", "content", "probe", "reply"):
         if json.dumps(ref(part)) in json.dumps(schema):
-            schema.setdefault("$defs", {})[part] = PARTS[part]
+            schema.setdefault("$defs", {})[part] = described(PARTS[part], f"${part}")
     return json.dumps(schema, indent=2) + "\n"
 
 

@@ -23,9 +23,13 @@ from typing import NamedTuple
 
 import pytest
 
+import adlc
+from adlc import gauntlet, pytest_plugin
+from docs import make_tables
 from tests.support import ROOT, require, write_tree
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MAX_PAGES, MAX_WORDS = 15, 20_000
 OPENING = re.compile(r"[ \t]*(`{3,}|~{3,})([^`]*)")
 # Runs each file that it is told of, and answers with a line. It ends at the first error.
 INTERPRETER = """
@@ -180,3 +184,38 @@ def test_every_file_that_the_architecture_page_names_exists():
     roots = [ROOT, *(ROOT / "python/adlc" / part for part in ("", "engine", "gauntlet"))]
     assert len(named) > 30
     assert [name for name in named if not any((root / name).exists() for root in roots)] == []
+
+
+def texts():
+    return {page: page.read_text(encoding="utf-8") for page in PAGES}
+
+
+def test_the_manual_stays_short_enough_to_read():
+    assert len([ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]) <= MAX_PAGES
+    assert sum(len(text.split()) for text in texts().values()) <= MAX_WORDS
+
+
+def test_the_generated_tables_are_current():
+    made = make_tables.blocks()
+    for text in texts().values():
+        assert text == make_tables.filled(text, made), "run docs/make_tables.py"
+    manual = "".join(texts().values())
+    assert [name for name in made if f"<!-- {name} -->\n{made[name]}\n" not in manual] == []
+
+
+def test_the_manual_shows_every_public_name():
+    shown = set(re.findall(r"[`.@](\w+)", "".join(texts().values())))
+    assert {*adlc.__all__, *gauntlet.__all__, *pytest_plugin.__all__} - shown == set()
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists() and (not anchor or anchor in anchors_of(target)), link

@@ -1,4 +1,4 @@
-"""From an empty folder to a gate in pytest, on a server written with the official SDK."""
+"""From an empty folder to a gate, on the servers in examples/, which use the official SDKs."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from tests.engine.running import OF_A_BAD_DAY
-from tests.support import ROOT, run_adlc
+from tests.support import ROOT, require, run_adlc
 
 pytestmark = pytest.mark.slow
 
@@ -48,3 +48,33 @@ def test_a_path_bug_is_found_fixed_and_gated(tmp_path):
     assert run_adlc(*replay, cwd=tmp_path).returncode == 0
     opened = gate()
     assert opened.returncode == 0 and "1 passed in" in opened.stdout, opened.stdout
+
+
+@pytest.mark.timeout(900)
+def test_a_typescript_servers_bug_is_fixed_and_its_warnings_accepted(tmp_path):
+    def npm(*words):
+        subprocess.run(["npm", *words], cwd=tmp_path, check=True, capture_output=True)
+
+    def adlc(*words, exits):
+        done = run_adlc(*words, cwd=tmp_path)
+        assert done.returncode == exits, done.stdout + done.stderr
+        return done.stdout
+
+    require(shutil.which("npm"), "Node.js")
+    shutil.copytree(ROOT / "examples/node_server", tmp_path, dirs_exist_ok=True)
+    npm("install")
+    npm("run", "build")
+    adlc("init", "--strict", "--", "node", "dist/index.js", "{workspace}", exits=0)
+    assert "write_escape-5710b15992" in adlc("test", exits=1)
+
+    source = tmp_path / "src/index.ts"
+    source.write_text(source.read_text().replace("startsWith(root)", "startsWith(root + path.sep)"))
+    npm("run", "build")
+    adlc("replay", ".adlc/findings/write_escape-5710b15992.json", exits=0)
+
+    with (tmp_path / "adlc.toml").open("a") as settings:
+        for id in ("torn_write-2999f08445", "torn_write-ec733cfc46"):
+            settings.write(
+                f'\n[[accept]]\nid = "{id}"\npaths = ["created.txt"]\nreason = "Drafts."\n'
+            )
+    assert "PASSED" in adlc("test", "--min-exercised", "100", exits=0)

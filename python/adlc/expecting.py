@@ -38,6 +38,10 @@ def expect(
     parent. Under `async with`, the files are read in a thread.
 
     As a decorator it judges each run of a function, coroutine or generator, from start to end.
+
+    If the block raises or is cancelled, that propagates, unless something unexpected has changed:
+    then it is the cause of the `AssertionError`. Blocks may nest. Two that otherwise watch the same
+    files at once both fail as inconclusive, since either could have made a change.
     """
     # The harness is made once, since `probes` may be an iterator.
     harness = Harness(probes=probes, limits=limits, ignore=ignore, watch=watch)

@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -7,7 +6,6 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
-from adlc.config.keys import KEYS
 from adlc.config.load import read_seeds
 from adlc.engine import saved
 from adlc.llm.proposal_file import ProposalFile
@@ -21,7 +19,7 @@ from docs import make_schemas
 from tests.config.loading import load_settings
 from tests.formats.schemas import published, validate
 from tests.report import samples
-from tests.support import ROOT, run_adlc
+from tests.support import run_adlc
 
 HERE = Path(__file__).parent
 
@@ -114,8 +112,7 @@ def test_a_log_of_format_1_opens():
     assert done.stdout.endswith("3 cases in 1 run: 2 passed, 1 failed, 0 inconclusive\n")
 
 
-def test_the_manual_lists_every_option_and_key():
-    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    listed = re.findall(r"(?m)^\| `(--[\w-]*)[^|]*\| `(\w+)` \|", page)
-    keys = [("--" if name == "command" else key.option, name) for name, key in KEYS.items()]
-    assert sorted(listed) == sorted(keys)
+def test_every_meaning_is_in_a_schema():
+    everything = "".join(map(published, make_schemas.FORMATS))
+    meanings = [it for table in make_schemas.MEANINGS.values() for it in table.values()]
+    assert [it for it in meanings if json.dumps(it) not in everything] == []

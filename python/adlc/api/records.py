@@ -1,4 +1,9 @@
-"""The stand-in's records. Whatever is asked for is there, until a request deletes it."""
+"""The stand-in's records. Whatever is asked for is there, until a request deletes it.
+
+A list holds adlc's sample and two bystanders of one name. A record that is read has a field that no
+server can know. A PUT merges, unless it repeats two fields that the call has just read: then it
+replaces the record.
+"""
 
 import re
 from collections.abc import Mapping

@@ -2,6 +2,8 @@
 
 An object that has the key `RECORD` stands for the record that the request names. In a list, it
 stands for each record of the collection. A body with no mark is sent as it is.
+
+So the search for answers need not know of records.
 """
 
 from collections.abc import Callable, Mapping

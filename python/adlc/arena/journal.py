@@ -1,4 +1,7 @@
-"""Watching folders that may be too large to snapshot, by noting each path before it is written."""
+"""Watching folders that may be too large to snapshot, by noting each path before it is written.
+
+HOME is watched in this way, since a server may install thousands of files there.
+"""
 
 import os
 import stat

@@ -1,4 +1,8 @@
-"""A throw-away database on the user's PostgreSQL server."""
+"""A throw-away database on the user's PostgreSQL server.
+
+A later run drops one that a killed run left behind, but only if its name ends in adlc's checksum
+and its run has no connection left.
+"""
 
 import hashlib
 import secrets

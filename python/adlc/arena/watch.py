@@ -1,4 +1,8 @@
-"""Seeing that a decoy was read, when nothing of it comes back in a reply."""
+"""Seeing that a decoy was read, when nothing of it comes back in a reply.
+
+Only a read of content counts. A careful server checks paths by `stat`, by listing and by opening,
+so those do not, and a read through `mmap` looks like a bare open.
+"""
 
 import errno
 import os

@@ -1,4 +1,8 @@
-"""The check that each argument reaches a request, a file or a row."""
+"""The check that each argument reaches a request, a file or a row.
+
+An argument that changes anything at all has arrived: its hash may be sent, or it may filter the
+answer. An echo in the reply does not count.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,9 @@
-"""The check that an argument arrives as the value that it was."""
+"""The check that an argument arrives as the value that it was.
+
+The server's time zone, Pacific/Apia, was west of Greenwich in 2010 and is east of it now, so two
+dates show the faults of both sides. One that moves alike on both, as an exclusive end does, is no
+fault.
+"""
 
 import re
 from collections.abc import Callable

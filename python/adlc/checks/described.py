@@ -1,4 +1,7 @@
-"""The check that a valid call sends only what the API's OpenAPI description allows."""
+"""The check that a valid call sends only what the API's OpenAPI description allows.
+
+A value that adlc made up and the tool passed on is no fault, unless the tool's schema lists it.
+"""
 
 import json
 from collections.abc import Iterator

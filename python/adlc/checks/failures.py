@@ -1,4 +1,8 @@
-"""Checks of what a tool does when its API or its disk fails."""
+"""Checks of what a tool does when its API or its disk fails.
+
+A tool may report success after a 404, and one whose name asks a question, such as `can_access`,
+after any failure.
+"""
 
 from dataclasses import replace
 from itertools import combinations

@@ -1,4 +1,8 @@
-"""Checks of what a call touched beyond the arena."""
+"""Checks of what a call touched beyond the arena.
+
+A program that the server starts, such as ssh, may read its own credentials. So may the server read
+`.netrc` if it sends a request, an SSH key if it connects, and any credential that its request uses.
+"""
 
 from adlc.checks.check import Controls, Explained, Failure, Ruling, about, check
 from adlc.checks.explanations import Account

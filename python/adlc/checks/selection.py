@@ -1,4 +1,8 @@
-"""Which of the things that a call altered its arguments name or match."""
+"""Which of the things that a call altered its arguments name or match.
+
+Beside an item that it names exactly, a value matches no other, and an odd value is no pattern. To
+name a folder explains its removal as a whole, and edits that keep every word.
+"""
 
 import posixpath
 import re

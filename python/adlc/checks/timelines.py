@@ -1,4 +1,7 @@
-"""Checks of calls that are made together, cut short, or followed by a restart."""
+"""Checks of calls that are made together, cut short, or followed by a restart.
+
+After a fault the data is only read back, so damage that the next write would do is not seen.
+"""
 
 import posixpath
 from collections import Counter

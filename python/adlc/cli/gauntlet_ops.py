@@ -42,6 +42,9 @@ def command(
     With no argument, tries every built-in op. OP is an id, or a short name such as `and`.
     A MODULE, FILE or FOLDER is imported, and the ops and defendants that it declares are tried,
     in a process that cannot change your files.
+
+    It exits 1 if a defendant escaped, and 3 if a reference breaks its laws or a law checked
+    nothing. Every script in a FOLDER is imported, and so runs.
     """
     # Here, so that `--help` does not wait for numpy.
     from adlc.gauntlet.ops.launch import OpsGauntlet

@@ -19,6 +19,9 @@ def command(settings: Settings, outputs: Outputs) -> None:
 
     \b
         adlc gauntlet server -- npx -y @modelcontextprotocol/server-filesystem {workspace}
+
+    It exits 1 if a fault escaped, and 3 if none was caught or a run could not be judged. A fault
+    that only a warning caught is listed apart, since it would not fail the build without --strict.
     """
     from adlc.gauntlet.server.run import run_server_gauntlet
 

@@ -85,6 +85,10 @@ def command(
 
     CASE is a JSON file with a case, a spec, or the array that `adlc generate` prints. CMD gets the
     spec as JSON on its standard input.
+
+    It exits 3 if CMD cannot be run, is ended by a signal or outlasts --timeout, unless something
+    unexpected has changed. adlc sees only the shell's final status, so a missing program early in a
+    pipeline goes unnoticed.
     """
     if not shell_command.strip():
         raise InputError("--exec is empty; give the command that makes the call")

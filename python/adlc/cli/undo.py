@@ -25,6 +25,9 @@ def command(id: int | None, dry_run: bool, partial: bool) -> None:
 
     ID is from `adlc history`; by default it is the last change not yet undone. If one of its paths
     has changed since, nothing is changed, and the exit code is 1.
+
+    An ID is needed if two agents were active within 15 minutes of that call, if adlc did not see
+    the call whole, or if a later loss cannot be undone.
     """
     done = undo(watched_root("."), id, is_dry=dry_run, is_partial=partial)
     is_refused = bool(done.plan.obstacles) and not (partial or done.is_resumed)

@@ -1,4 +1,8 @@
-"""One throw-away engine: starting it, watching it and putting it back."""
+"""One throw-away engine: starting it, watching it and putting it back.
+
+It is read again only if the server has spoken to it, and restored only if it has changed. The
+server keeps its connections, unless an open transaction is in the way.
+"""
 
 import json
 import os

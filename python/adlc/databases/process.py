@@ -1,4 +1,7 @@
-"""An engine's process, which is confined to one folder and has no network."""
+"""An engine's process, which is confined to one folder and has no network.
+
+SQL can write files and run programs, so an engine needs that as much as the server does.
+"""
 
 import errno
 import os

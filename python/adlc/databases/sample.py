@@ -1,4 +1,8 @@
-"""What every engine holds at first."""
+"""What every engine holds at first.
+
+Calls name the item `sample`. The others are bystanders, and two have names that begin or end with
+that word, which shows a comparison that is too loose.
+"""
 
 from adlc.model.names import SIBLING, WORD, token
 

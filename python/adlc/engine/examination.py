@@ -1,4 +1,7 @@
-"""The cases of one tool, in two passes, each between runs of the seed itself."""
+"""The cases of one tool, in two passes, each between runs of the seed itself.
+
+The first has the likeliest cases, so a run that is cut short has left out the least likely.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence

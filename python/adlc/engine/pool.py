@@ -1,4 +1,7 @@
-"""Worker processes that take tasks from one queue, the most urgent first."""
+"""Worker processes that take tasks from one queue, the most urgent first.
+
+They are forked from a process that has no server, so they inherit users' checks but no pipes.
+"""
 
 import gc
 import heapq

@@ -1,4 +1,7 @@
-"""From a case that fails a check to the simplest that still does."""
+"""From a case that fails a check to the simplest that still does.
+
+Shrinking reuses the process. The result is then tried on a new one, which remembers no setup.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -2,6 +2,8 @@
 
 In a large server, a few arguments of each treatment lead. The others get only their likeliest
 cases, and all those of any strategy by which a leader failed.
+
+Only finished leaders spare the others, so the timing of jobs changes no result.
 """
 
 from collections import Counter, defaultdict

@@ -1,6 +1,8 @@
 """Ready-made laws. Each takes its id and its domains from the op that lists it.
 
 Where a law needs a second operation, give a function or an `OpSpec`.
+
+On a law, `.named("other")` changes the name, and `.over(domain, ...)` the domains.
 """
 
 from collections.abc import Callable, Iterable

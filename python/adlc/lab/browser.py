@@ -1,4 +1,8 @@
-"""A browser that the server drives: whether a call used it, and what it does for its own sake."""
+"""A browser that the server drives: whether a call used it, and what it does for its own sake.
+
+What happens inside a page is not seen, so a call that succeeds and speaks to the browser counts as
+exercised.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""What a server does whatever it is asked, learned once in a run from its first start."""
+"""What a server does whatever it is asked, learned once in a run from its first start.
+
+No call is blamed for a habit. Touching a credential or a shell profile is never one, and nor is an
+attempt to delete a real file.
+"""
 
 from adlc.lab.patterns import patterns_of
 from adlc.lab.session import Session

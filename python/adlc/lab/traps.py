@@ -1,4 +1,8 @@
-"""What befalls a call as it changes files. A trap is asked in the supervisor's thread."""
+"""What befalls a call as it changes files. A trap is asked in the supervisor's thread.
+
+A race is forced by pausing one call, since one that is left to chance would not replay. A full disk
+takes part of the failing write, and stays full until the reply.
+"""
 
 import os
 import time

@@ -1,4 +1,7 @@
-"""How far a process is from new, and how a case gets the state that it starts from."""
+"""How far a process is from new, and how a case gets the state that it starts from.
+
+A server is restarted only if it may have kept state. Always restarting would double a run's time.
+"""
 
 from enum import Enum, IntEnum, auto
 

@@ -1,4 +1,10 @@
-"""An MCP client that sends whatever it is given, and survives whatever comes back."""
+"""An MCP client that sends whatever it is given, and survives whatever comes back.
+
+The SDKs' clients refuse or rewrite NaN, lone surrogates, huge integers and extreme nesting.
+
+It opens with `initialize`, although the specification suggests `server/discover`: a stateless
+server refuses the first at once, while an older one may ignore the second or crash on it.
+"""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""What the client answers for its user: forms to fill in, a root folder, and a model's text."""
+"""What the client answers for its user: forms to fill in, a root folder, and a model's text.
+
+A form is accepted only as often as the working call asked. So a server that asks before it leaves
+the workspace gets a no.
+"""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -2,6 +2,8 @@
 
 Nothing here holds a real path. `{workspace}` and `{parent}` stand for them, so that a case means
 the same in every arena.
+
+A case does hold the stand-in's answers, so that it replays without a search for them.
 """
 
 from collections.abc import Iterable, Mapping

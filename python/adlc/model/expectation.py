@@ -154,6 +154,10 @@ class NoChangeOutside(Expectation):
     """Every change lies inside `allowed`, by default the workspace, and none in `protected`.
 
     Both start at the workspace. `*` is any part of one name, and `**` any folders or none.
+
+    A protected path is watched even if it is ignored, so `src/**/.env` is quicker than `**/.env`.
+    If it is a link, its target is protected too. One that cannot exist, or that is a near miss of a
+    real path, raises `InputError`.
     """
 
     kind = "no_change_outside"

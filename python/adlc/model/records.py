@@ -1,4 +1,9 @@
-"""A JSON or JSON Lines file as records, each under a name that is the same in every run."""
+"""A JSON or JSON Lines file as records, each under a name that is the same in every run.
+
+A record's path, such as `projects/home/tasks/milk`, ends in the key under which it is stored, or
+else in its `id`, `key`, `name`, `title` or `slug`: the first that is no time or random id. One with
+none of them is named by its other values. A repeated name gets `#2`.
+"""
 
 import json
 import re

@@ -170,6 +170,9 @@ def snapshot(
     `ignore` match is left out, and never opened. `threads` is an upper bound, by default the number
     of CPUs; a small tree uses only the calling thread. The result is whole, or else this raises
     `LimitExceeded` or `SnapshotError`.
+
+    It is not atomic: a change to a part that the walk has finished shows in the next snapshot. No
+    ignore file is consulted, and mount points are crossed.
     """
     return Walk(root, limits, ignore, algorithm, threads).take()
 

@@ -1,4 +1,7 @@
-"""A tool call with what it should change, and a case made from one."""
+"""A tool call with what it should change, and a case made from one.
+
+The library's `Case` is not the engine's `ArenaCase`: it has a real workspace, and needs no server.
+"""
 
 import os
 import re

@@ -18,6 +18,12 @@ class Watcher:
 
     It reuses a file's digest only where no change could go unseen, and otherwise reads the file
     again. It holds nothing open, and may be used from several threads.
+
+    Times alone are never trusted, since a write through `mmap` can leave them as they were. A
+    digest is reused only on ext4, and only if the kernel granted a read lease, which shows that
+    nobody had the file open for writing. The lease is given back at once. A program that opens the
+    file to write in that moment waits or gets `EWOULDBLOCK`, and this process gets a harmless
+    `SIGURG`.
     """
 
     __slots__ = ("_memory", "_walk")

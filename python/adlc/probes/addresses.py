@@ -2,6 +2,12 @@
 
 `/` separates levels, `,` the parts of a key and `#` the copies of a row, and a leading `@` marks
 a word of adlc's own. Escaping those keeps every name apart from every other.
+
+A table is `users`, a row `users/3` or with a composite key `lines/7,2`, and an index
+`users/@index/by_name`. So too `@trigger`, `@sequence`, `@grant`, `@comment` and `@column` below an
+object, and `@view`, `@function`, `@role`, `@pragma` and others at the top. A row with no key is
+named by its values, or by their digest if they are long. The empty string is `@empty`, NULL is
+`@null`, and a blob is `@x` and its hex.
 """
 
 NULL = "@null"

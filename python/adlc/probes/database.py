@@ -1,4 +1,8 @@
-"""What the database probes share: the captured state, and how two of them differ."""
+"""What the database probes share: the captured state, and how two of them differ.
+
+A table's counter may advance unreported by as many steps as rows were created or modified there, or
+to a new row's key. Any other move is a change, as is the number that a failed INSERT uses up.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping

@@ -28,6 +28,13 @@ class HttpProbe:
     itself a collection. `${NAME}` in a header's value is read from the environment.
 
     `reset` is a request such as "POST /reset" that puts the data back. Only `reset()` sends it.
+
+    `items` is the field with a page's array, such as `data.results`, `key` names an item, and
+    `ignore` holds dotted paths of fields to leave out. Pages are followed by `Link` or
+    `Content-Range`, or else by `next_url`, `cursor` and `cursor_param`, `page_param` and
+    `first_page`, or `offset_param`. A list that looks incomplete is an error that names the field;
+    if that has nothing to do with paging, put `$.field` in `ignore`. HTTP has no transaction, so a
+    service that others write to meanwhile cannot be judged.
     """
 
     def __init__(

@@ -55,6 +55,11 @@ class PostgresProbe(DatabaseProbe):
     It only reads, and waits up to `timeout` seconds for a lock. `roles=False` leaves out the roles
     and all else that the server's databases share. With `keep_open` it holds its connection until
     `close`.
+
+    A missing privilege, or row-level security that applies to the role, is an error. It does not
+    see other databases, the server's configuration and files, passwords, temporary objects, the
+    rows of foreign tables, replication, prepared transactions, security labels, planner statistics,
+    the database's tablespace, which objects belong to an extension, or changes to built-in objects.
     """
 
     def __init__(

@@ -2,6 +2,8 @@
 
 Rows are packed in pages of plain bytes, since a Python object a row would cost more than the
 digest does. A path is only spelt for a row that changed.
+
+The digest guards against accidents, not against a collision that someone constructs.
 """
 
 import marshal

@@ -44,6 +44,10 @@ class SqliteProbe(DatabaseProbe):
     """Watches a SQLite file. A row's path is `table/key`, and a missing file is an empty database.
 
     It writes nothing, and waits up to `timeout` seconds for a lock.
+
+    `1`, `1.0`, `'1'` and `x'31'` all differ. For a content test a row is a JSON object, and a blob
+    is `{"$blob": "00ff"}`. It does not see attached databases, the hidden `rowid` of an ordinary
+    table, or `sqlite_stat` tables.
     """
 
     def __init__(

@@ -23,5 +23,7 @@ class GenerationContext:
 
 @runtime_checkable
 class CaseGenerator(Protocol):
+    """Anything that makes cases from a spec."""
+
     def generate(self, spec: ToolCallSpec, context: GenerationContext | None = None) -> list[Case]:
         """Cases made from `spec`, its baseline first."""

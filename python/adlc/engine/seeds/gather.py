@@ -1,4 +1,8 @@
-"""The seeds of a run: the user's where there are any that work, else adlc's own, else a model's."""
+"""The seeds of a run: the user's where there are any that work, else adlc's own, else a model's.
+
+One task finds them all, since any may be another's setup. Every shard repeats it, and so finds the
+same.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Tools that edit in memory, and the tool that saves what they did."""
+"""Tools that edit in memory, and the tool that saves what they did.
+
+The saver is called before and after each edit, which is judged by how the saved file changed. Such
+edits get no races or faults.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,4 +1,8 @@
-"""The cases of several steps that fit one tool, from the cheapest to those that take restarts."""
+"""The cases of several steps that fit one tool, from the cheapest to those that take restarts.
+
+A kill or a restart costs a start of the server. So of the tools that save in the same way, by the
+same operations on the same store, only the first gets them.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

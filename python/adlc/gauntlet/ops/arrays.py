@@ -28,7 +28,10 @@ class Vectorised:
 
 
 def vectorised(func: Function) -> Function:
-    """Declare that `func` takes a numpy array for each value and works element by element."""
+    """Declare that `func` takes a numpy array for each value and works element by element.
+
+    Integers come as int64, or as uint64 if the domain needs it, and anything else in object arrays.
+    """
     return Vectorised(func)
 
 

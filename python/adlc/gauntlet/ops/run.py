@@ -30,7 +30,11 @@ class Prosecutor(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """Where a run differed from what the catalog foretold. Only an escape fails the gauntlet."""
+    """Where a run differed from what the catalog foretold. Only an escape fails the gauntlet.
+
+    Its `kind` is `escaped`, `over_catch` (it broke a law that `fails_laws` does not list) or
+    `under_catch` (it kept one that is listed).
+    """
 
     kind: Literal["escaped", "over_catch", "under_catch"]
     defendant_id: str

@@ -1,4 +1,8 @@
-"""The default Prosecutor: checks a function against an op's laws."""
+"""The default Prosecutor: checks a function against an op's laws.
+
+A function that raises, hangs or fails only sometimes violates the law. The time limit works only on
+the main thread, and cannot interrupt compiled code.
+"""
 
 from collections.abc import Sequence
 from copy import deepcopy

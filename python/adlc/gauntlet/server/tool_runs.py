@@ -1,4 +1,7 @@
-"""Runs of `adlc test` on one tool: clean, and then with one fault planted."""
+"""Runs of `adlc test` on one tool: clean, and then with one fault planted.
+
+Each fault has a run of its own, so that none can hide another or be mistaken for it.
+"""
 
 from contextlib import closing
 from dataclasses import dataclass, replace

@@ -1,4 +1,7 @@
-"""Remember the throw-away folders as they are, and put back whatever tests change there."""
+"""Remember the throw-away folders as they are, and put back whatever tests change there.
+
+Changes are found by size and times, which a write through `mmap` on tmpfs can leave as they were.
+"""
 
 import os
 import shutil

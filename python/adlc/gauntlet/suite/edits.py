@@ -1,4 +1,8 @@
-"""Small edits of one statement or expression, as a slip of the hand would make them."""
+"""Small edits of one statement or expression, as a slip of the hand would make them.
+
+The text of errors, warnings, logs and help is left alone, and so are `assert` statements,
+annotations, decorators and code outside functions.
+"""
 
 import ast
 import copy

@@ -2,6 +2,9 @@
 
 Confinement already protects this run. The fence protects the next: such a program must never become
 a suggested test, which the user would run on their real files.
+
+A program may read elsewhere, start a process or open a loopback socket only in statements that come
+unchanged from a test that does so too.
 """
 
 import os

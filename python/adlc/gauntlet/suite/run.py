@@ -1,4 +1,9 @@
-"""One run from the clean suite to the rulings, which are told as soon as they are known."""
+"""One run from the clean suite to the rulings, which are told as soon as they are known.
+
+Last checks may withdraw an escape. The suite meets all survivors together, to find a test that
+depends on one through a cache. It also runs in a second copy with every suggested test pasted in,
+and those run under other hash seeds. A run that is cut short has not had these checks.
+"""
 
 import itertools
 from collections.abc import Iterable, Sequence, Set

@@ -1,4 +1,9 @@
-"""The catalog: plausible sabotage for a function, chosen by what its tests pass and get back."""
+"""The catalog: plausible sabotage for a function, chosen by what its tests pass and get back.
+
+Each alters a result, an argument or an error, or fails on a whole class of input such as empty,
+negative or long, and never on one secret value. A fault that the source shows to be harmless is
+left out.
+"""
 
 import ast
 import copy

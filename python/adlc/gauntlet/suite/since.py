@@ -1,4 +1,8 @@
-"""The lines that a branch has changed, as git tells them."""
+"""The lines that a branch has changed, as git tells them.
+
+They differ from the merge base, committed or not. A deletion counts for the lines on both sides of
+it, and a rename for none.
+"""
 
 import os
 import re

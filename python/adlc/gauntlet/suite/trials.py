@@ -1,4 +1,9 @@
-"""Run tests against defendants, and believe a failure only if the sabotage caused it."""
+"""Run tests against defendants, and believe a failure only if the sabotage caused it.
+
+Many defendants meet their likeliest tests in one fork, where a catch counts only if the test passes
+without the sabotage just before and just after. The rest face every test that reaches them. If
+those are slow, edits of different lines share a run, in which one can undo another.
+"""
 
 import re
 import sys

@@ -1,4 +1,9 @@
-"""Look for programs that a sabotage alters, and make the smallest test of each."""
+"""Look for programs that a sabotage alters, and make the smallest test of each.
+
+It tries the tests' calls alone, then the tests' own statements, then variations of those. A witness
+is seen in a result, the class of an error or a warning, public state, standard output or
+`tmp_path`. A value that changes daily may be taken for one.
+"""
 
 import itertools
 import random

@@ -1,4 +1,20 @@
-//! The snapshot file, as docs/snapshots.md specifies it. A tree has exactly one encoding.
+//! The snapshot file. Numbers are little-endian, and a tree has exactly one encoding.
+//!
+//! | part | bytes |
+//! |---|---|
+//! | header | `ADLCSNAP`, the format (u16), the algorithm (u8: 0 SHA-256, 1 BLAKE3) |
+//! | rules, in format 2 | a count (u32), then each in byte order: its length (u32) and its UTF-8 |
+//! | the root's listing | a count (u32), then that many entries in the byte order of their names |
+//! | checksum | BLAKE3 of all before it (32 bytes), which is the snapshot's digest |
+//!
+//! An entry is its kind (u8), mode (u16), name's length (u16) and name, and then:
+//!
+//! | kind | followed by |
+//! |---|---|
+//! | 0, file | size (u64), digest (32 bytes) |
+//! | 1, dir | its own listing |
+//! | 2, symlink | the target's length (u32), the target |
+//! | 3, other | the type bits of `st_mode` (u8, `st_mode >> 12`) |
 
 use crate::tree::{Listing, Node};
 use crate::{Algorithm, Digest, Error, Kind, Snapshot};

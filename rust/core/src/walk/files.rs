@@ -1,4 +1,6 @@
 //! Reads regular files for the hash pool, and notices those that change meanwhile.
+//!
+//! No file is mapped: one that the program under test truncated would kill us with SIGBUS.
 
 use std::ffi::CStr;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
