@@ -2,8 +2,8 @@
 
     python -m benches.own_suites [--only NAME] [--reuse]
 
-prints the time and the outcomes for each, and exits 1 if a bound is missed. It builds
-the release from git's history. Run it on an idle machine.
+prints the time and the outcomes for each, and exits 1 if a bound is missed. It builds the release
+from git's history. Run it on an idle machine.
 """
 
 import argparse

@@ -138,6 +138,7 @@ def start_python(where):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_example_on_the_page_works(page, tmp_path):
     text = page.read_text(encoding="utf-8")

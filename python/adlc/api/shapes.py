@@ -1,9 +1,8 @@
 """The body of an answer as a shape, with marks where the stand-in's records go.
 
 An object that has the key `RECORD` stands for the record that the request names. In a list, it
-stands for each record of the collection. A body with no mark is sent as it is.
-
-So the search for answers need not know of records.
+stands for each record of the collection. A body with no mark is sent as it is. With
+marks, the search for answers need not know of records.
 """
 
 from collections.abc import Callable, Mapping
