@@ -17,12 +17,13 @@ from adlc.model.finding import Finding
 from adlc.model.stack import Frame
 
 _CALLERS, _WIDTH = 3, 300
+# Their fault is that something did not happen, so any line would be a guess.
+_OF_NO_EFFECT = ("hang", "success_but_unchanged")
 
 
 def located(findings: Iterable[Finding], target: Target) -> Iterator[Finding]:
     """Those whose line is known, each with its `stack`."""
-    # A hang has no effect to trace, and would take its whole time again.
-    findings = [it for it in findings if it.check != "hang"]
+    findings = [it for it in findings if it.check not in _OF_NO_EFFECT]
     if not (findings and target.command and target.is_watched):
         return
     with suppress(AdlcError, OSError), Lab(target.traced()) as lab:

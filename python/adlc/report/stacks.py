@@ -52,13 +52,16 @@ def source(frame: Frame) -> list[Numbered]:
 
 def stack_lines(stack: Sequence[Frame], *, is_shown: bool = False) -> list[Line]:
     """If the innermost frame `is_shown` above, its source is left out."""
-    lines: list[Line] = []
-    for depth, frame in enumerate(stack):
-        texts: list[Line] = [((title(frame), "" if depth else "bold"),)]
-        digits = len(str(frame.line + len(frame.after)))
-        for number, text in source(frame) if depth or not is_shown else ():
-            is_it = number == frame.line
-            mark = ">" if is_it and not depth else " "
-            texts.append(((f"{mark} {number:>{digits}} | ", "dim"), (text, "" if is_it else "dim")))
-        lines += row("caller" if depth else "line", texts)
-    return lines
+    if not stack:
+        return []
+    frame, *callers = stack
+    own: list[Line] = [((title(frame), "bold"),)]
+    digits = len(str(frame.line + len(frame.after)))
+    for number, text in () if is_shown else source(frame):
+        mark, style = (">", "") if number == frame.line else (" ", "dim")
+        own.append(((f"{mark} {number:>{digits}} | ", "dim"), (text, style)))
+    outer = (
+        ((printable(it.place, 400), ""), (f"  {printable(it.source.strip(), _WIDTH)}", "dim"))
+        for it in callers
+    )
+    return [*row("line", own), *row("callers", outer)]
