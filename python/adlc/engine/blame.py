@@ -40,7 +40,10 @@ def stack_of(finding: Finding, seen: Ledger, effects: Sequence[Effect]) -> Stack
         return next((it.stack for it in deeds if it.kind == "end" and it.stack), ())
     if finding.check == metadata_loss.name and (stack := _of_mode(finding.paths, deeds)):
         return stack
-    if finding.paths and effects:
+    if effects and len(requests := [it for it in effects if type(it) is Request]) == len(effects):
+        # Those before it prepare for it, and those after a write read it back.
+        return _of_effect(([it for it in requests if it.may_write] or requests)[-1], deeds, seen)
+    if effects:
         return next(filter(None, (_of_effect(it, deeds, seen) for it in effects)), ())
     if finding.paths:
         # Such as a file that a kill left as it was in this run.
