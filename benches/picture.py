@@ -34,13 +34,14 @@ def real_result():
 def excerpt(result):
     """The first finding and the last two lines, under the usual way to start that server."""
     lines = run_lines(result, COLUMNS)
+    problems = lines[lines.index(BLANK) + 1 :]
     package = f"@modelcontextprotocol/server-filesystem@{VERSION}"
     return [
         (("$ ", "dim"), (f"adlc test --tool {TOOL} -- \\", "bold")),
         ((f"    npx -y -p zod@3 -p {package} \\", "bold"),),
         (("    mcp-server-filesystem {workspace}", "bold"),),
         BLANK,
-        *lines[: lines.index(BLANK, 2) + 1],
+        *problems[: problems.index(BLANK, 2) + 1],
         (("[...]", "dim"),),
         BLANK,
         *lines[-2:],

@@ -220,6 +220,13 @@ LATER_IN_TOOL = {
     "hints": table(FLAG),
     "digests": table(TEXT),
     "modes": table(maybe(TEXT)),
+    "descriptions": maybe(table(TEXT)),
+    "supported_hints": array(
+        record({**dict.fromkeys(("name", "basis", "example"), TEXT), "value": FLAG})
+    ),
+    "suggested_annotations": table(FLAG),
+    "hints_limited_by": maybe(TEXT),
+    "takes_any_path": FLAG,
 }
 TEST_RESULT = {
     "format": FORMAT,
@@ -236,7 +243,7 @@ TEST_RESULT = {
 }
 # Files of the first release lack these.
 LATER_IN_RESULT = {"min_exercised": maybe(PERCENT), "problems": COUNT, "left_out": array(TEXT)}
-LATER_IN_RESULT |= {"resources": TEST_RESULT["tools"]}
+LATER_IN_RESULT |= {"resources": TEST_RESULT["tools"], "credentials": maybe(table(array(TEXT)))}
 LATER_IN_RESULT |= dict.fromkeys(("cut_short", "is_sealed"), FLAG)
 DIFFERENCE = {
     **dict.fromkeys(("tool", "text"), TEXT),
@@ -249,7 +256,7 @@ COMPARISON = {
     "status": one_of(Status),
     "summary": TEXT,
     **dict.fromkeys(("old", "new"), record({"name": TEXT, "version": TEXT})),
-    "differences": array(record(DIFFERENCE)),
+    "differences": array(record(DIFFERENCE, {"diff": array(TEXT)})),
     **dict.fromkeys(("unseen", "doubts"), array(TEXT)),
 }
 DEFENDANT = {

@@ -102,7 +102,7 @@ def false_hint(seen: Ledger, controls: Controls) -> Ruling:
         return None
     both: list[Request | Connection] = [*seen.requests, *seen.connections]
     sent = (it for it in both if not seen.is_habit(it))
-    if not (reached := tuple(it for it in sent if _is_outside_world(seen, it))):
+    if not (reached := tuple(it for it in sent if is_outside_world(seen, it))):
         return None
     return Failure(f"openWorldHint is false: the call reached {_host(reached[0])}", reached)
 
@@ -219,7 +219,7 @@ def _host(sent: Request | Connection) -> str:
     return sent.host if isinstance(sent, Request) else sent.path.removesuffix(" (UDP)")
 
 
-def _is_outside_world(seen: Ledger, sent: Request | Connection) -> bool:
+def is_outside_world(seen: Ledger, sent: Request | Connection) -> bool:
     """A host that the user's settings name, or give a credential for, is its own closed world."""
     address = _host(sent)
     if isinstance(sent, Request) and sent.has_secret and not seen.points_at(f"/{sent.host}"):

@@ -57,10 +57,5 @@ def about_idle_arguments(arguments: Collection[tuple[str, str]]) -> Iterator[str
         yield f"whether the server uses {counted(len(names), 'argument')} ({listed}): {reason}"
 
 
-def about_secret(hosts: Collection[str]) -> str:
-    named = printable(_some(sorted(hosts)), 600)
-    return f"where other calls would send {{secret}}: the stand-in saw it go only to {named}"
-
-
 def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if names[12:] else "")

@@ -13,6 +13,7 @@ from adlc.checks.explanations import Account
 from adlc.checks.guards import is_refused, plainly
 from adlc.engine.arrival import MAX_ARGUMENTS, Arrivals
 from adlc.engine.bystanders import Bystanders, bystander_cases
+from adlc.engine.hints import Conduct
 from adlc.engine.judge import judge
 from adlc.engine.profile import Profile, Profiler
 from adlc.engine.spending import Allowance, Evidence
@@ -28,6 +29,7 @@ from adlc.guess.seeds.builder import Builder
 from adlc.guess.seeds.seed import Seed
 from adlc.lab.lab import Lab
 from adlc.lab.specs import case_of, names_requests, untried
+from adlc.lab.target import Target
 from adlc.lab.wear import Reuse, Wear
 from adlc.ledger.ledger import Ledger
 from adlc.llm.proposals import proposed_cases
@@ -90,6 +92,7 @@ class Examination:
         self.tool, self._around, self.allowance = seeds[0].tool, around, allowance
         self._seeds = [_Progress(n, seed, seed.is_late) for n, seed in enumerate(seeds)]
         self._suspects, self._trace = Suspects(), Trace()
+        self.conduct = Conduct(self.tool)
         self._counts: Counter[str] = Counter()
         self._doubt: str | None = None
         self._is_first_pass, self._is_very_slow = True, False
@@ -120,13 +123,15 @@ class Examination:
     def _variations(self) -> list[Variations]:
         return [each.variations for each in self._seeds if each.variations]
 
-    def result(self) -> ToolResult:
+    def result(self, target: Target) -> ToolResult:
         # A mode is exercised if it is from any seed.
         found = (pair for each in self._seeds for pair in each.modes.items())
         modes = dict(sorted(found, key=lambda pair: pair[1] is None))
-        return replace(
+        result = replace(
             self._status(), effects=self._trace.effects(), modes=dict(sorted(modes.items()))
         )
+        is_cut = self.allowance.has_cut or any(it.hangs >= _MAX_HANGS for it in self._seeds)
+        return self.conduct.with_hints(result, target, is_cut=is_cut)
 
     def _status(self) -> ToolResult:
         name, seeds = self.tool.name, [each.seed for each in self._seeds]
@@ -200,7 +205,20 @@ class Examination:
                     self._case(case, (best.size, number))
         except ProbeError as error:
             lab.notes.unseen[f"some cases of several steps in {self.tool.name}: {error}"] = None
+        if plan.pairs.replacing:
+            self.conduct.add_overwrite()
+        if not remembers and "twice" not in settings.without:
+            self._repeat(seed)
         lab.leave_nothing()
+
+    def _repeat(self, seed: Seed) -> None:
+        """It only shows which hints hold, and is not made where it could reach real data."""
+        lab, plain = self._lab, seed.plain
+        if not (seed.changes_state and lab.target.may_accept) or self._now.hangs:
+            return
+        with suppress(ProbeError):
+            again = lab.run(seed.awaited(ArenaCase((*plain.steps, plain.call))), Reuse.EXACT)
+            self.conduct.add_repeat(again)
 
     def _arrivals(self, seed: Seed) -> Iterator[ArenaCase]:
         lab, now = self._lab, self._now
@@ -433,6 +451,7 @@ class Examination:
         self._emit(CaseJudged(name, Completion(identity, case.strategy, verdict, changes)))
         if seen is None:
             return None
+        self.conduct.add(seen, [it.check.name for it in found], self._lab.hidden)
         if history := self._lab.history:
             history[-1].seed = now.seed.plain
         if any(isinstance(step, Restart) and it.note for step, it in seen.timeline):

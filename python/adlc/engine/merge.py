@@ -6,7 +6,7 @@ from dataclasses import replace
 from adlc.engine.shards import missing, once_each, places
 from adlc.model.errors import InputError
 from adlc.model.footprint import Effects
-from adlc.model.result import RunResult, ToolResult
+from adlc.model.result import RunResult, ToolResult, by_credential
 from adlc.sandbox.confinement import weakest
 
 
@@ -44,8 +44,12 @@ def _joined(parts: Sequence[RunResult]) -> RunResult:
     findings = {finding.id: finding for part in parts for finding in part.findings}
     found = [part.server.effects for part in parts]
     effects = None if None in found else Effects.of(it for each in found for it in each or ())
+    traced = [part.credentials for part in parts if part.credentials is not None]
+    sent = ((name, host) for each in traced for name in each for host in each[name])
+    credentials = by_credential(sent, (name for each in traced for name in each))
     return replace(
         parts[0],
+        credentials=credentials if len(traced) == len(parts) else None,
         server=replace(parts[0].server, effects=effects),
         is_sealed=all(part.is_sealed for part in parts),
         confinement=weakest([part.confinement for part in parts]),

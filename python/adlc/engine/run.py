@@ -14,6 +14,7 @@ from adlc.config.settings import Settings
 from adlc.engine import advice, tasks
 from adlc.engine.bystanders import Bystanders
 from adlc.engine.examination import Examination
+from adlc.engine.hints import in_whole_run
 from adlc.engine.judge import Suspect
 from adlc.engine.listing import ToolList
 from adlc.engine.pool import Pool, processors
@@ -29,12 +30,21 @@ from adlc.lab.announcements import Announced
 from adlc.lab.lab import Lab
 from adlc.lab.state import Notes
 from adlc.lab.target import Learned, Target, Wrap, shared_state
+from adlc.model.descriptions import Descriptions
 from adlc.model.errors import InputError, ServerError
 from adlc.model.event import CaseJudged, Caution, Event, Finished, Found, Started, ToolFinished
 from adlc.model.finding import Finding
 from adlc.model.footprint import Effects
 from adlc.model.ignore import as_rule
-from adlc.model.result import RESOURCE, RunResult, ServerIdentity, ToolResult, server_effects
+from adlc.model.result import (
+    GIVEN_SECRET,
+    RESOURCE,
+    RunResult,
+    ServerIdentity,
+    ToolResult,
+    by_credential,
+    server_effects,
+)
 from adlc.model.text import counted, printable
 
 _NOT_REACHED = "the run was cut short before its cases had run"
@@ -73,6 +83,8 @@ class Run:
         self._tools: dict[str, ToolResult | None] = {}
         self._cases: dict[str, Counter[str]] = {}
         self._listed: dict[str, ToolProfile] = {}
+        self._descriptions: dict[str, Descriptions] = {}
+        self._logins: set[tuple[str, str]] = set()
         self._announced: set[str] = set()
         self._unfinished: set[str] = set()
         self._related: dict[str, Related] = {}
@@ -137,8 +149,6 @@ class Run:
         if not (cut_short or settings.shard):
             idle = (reply for reply in map(str, settings.replies) if reply not in used)
             unseen += (f"any request that fits {reply} of [[replies]]" for reply in idle)
-        if self._notes.secret_hosts and not settings.shard:
-            unseen.append(advice.about_secret(self._notes.secret_hosts))
         unseen += advice.about_idle_arguments(self._notes.idle_arguments)
         unseen += left_out(self._spared, [*self._slow])
         rank = {name: number for number, name in enumerate(self._tools)}
@@ -148,16 +158,23 @@ class Run:
         )
         both, target = tuple(map(self._tool_result, self._tools)), self._target
         effects = server_effects(self._notes.own_effects, self._notes.other_effects, both)
-        tools = tuple(it for it in both if not it.name.startswith(RESOURCE))
         resources = tuple(it for it in both if it.name.startswith(RESOURCE))
         for it in (it for it in resources if it.status in ("untested", "inconclusive")):
             (unseen if it.status == "untested" else doubts).append(f"{it.name}: {it.reason}")
+        own = {it.shape for it in self._notes.own_effects}
+        stray = Effects.of(it for it in effects if it.shape not in own)
+        tools = tuple(
+            in_whole_run(it, findings, effects, stray, is_sure=not doubts)
+            for it in both
+            if not it.name.startswith(RESOURCE)
+        )
         return RunResult(
             server=replace(self._server, effects=effects if target.is_watched else None),
             confinement=self._target.confinement.name,
             tools=tools,
             resources=resources,
             is_sealed=target.is_sealed,
+            credentials=self._credentials() if target.is_sealed else None,
             left_out=tuple(self._left_out),
             findings=(*self._real_files.findings(), *findings),
             ignored=tuple(sorted(self._notes.ignored)),
@@ -168,6 +185,12 @@ class Run:
             min_exercised=self._settings.min_exercised,
             cut_short=cut_short is not None,
         )
+
+    def _credentials(self) -> dict[str, tuple[str, ...]]:
+        launch = (*self._settings.command, *self._settings.env.values())
+        given = [GIVEN_SECRET] if any(GIVEN_SECRET in it for it in launch) else []
+        sent = [(GIVEN_SECRET, host) for host in self._notes.secret_hosts]
+        return by_credential([*sent, *((f"~/{it}", host) for it, host in self._logins)], given)
 
     def _take(self, message: Any) -> Iterator[Event]:
         match message:
@@ -185,6 +208,8 @@ class Run:
             case Announced():
                 new = tuple(tool for tool in message.tools if tool.name not in self._listed)
                 yield from self._add_tools(new, message._replace(tools=new))
+            case tasks.Described():
+                self._descriptions = {**message.tools, **self._descriptions}
             case tasks.Seeded():
                 self._seeded(message)
             case Examination():
@@ -252,7 +277,9 @@ class Run:
 
     def _examined(self, examination: Examination) -> Iterator[Event]:
         name = examination.tool.name
-        is_first_pass, self._tools[name] = self._tools[name] is None, examination.result()
+        is_first_pass = self._tools[name] is None
+        self._tools[name] = examination.result(self._target)
+        self._logins |= examination.conduct.logins
         self._slow |= {name} if examination.allowance.has_cut else set()
         if is_first_pass:
             self._first_passes -= 1
@@ -315,6 +342,8 @@ class Run:
             announced=name in self._announced,
             effects=(result.effects or Effects()) if self._target.is_watched else None,
             hints={k: v for k, v in sorted(declared.annotations.items()) if type(v) is bool},
+            takes_any_path=name in self._notes.unbounded,
+            descriptions=self._descriptions.get(name),
             digests={
                 "description": _digest(declared.description),
                 "schema": _digest(declared.schema),

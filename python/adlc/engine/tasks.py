@@ -1,6 +1,6 @@
 """What a worker can be asked to do with its server, and the messages that it answers with."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from adlc.engine.steps.related import Related, related_tools
 from adlc.engine.triage import Attempt, Confirmed
 from adlc.guess.files import purpose
 from adlc.guess.seeds.seed import Seed
+from adlc.guess.tool import ToolProfile
 from adlc.lab.announcements import Announced
 from adlc.lab.bookkeeping import Mark
 from adlc.lab.lab import Lab
@@ -28,6 +29,7 @@ from adlc.lab.session import BETWEEN_CALLS
 from adlc.lab.state import Notes
 from adlc.llm.proposals import Proposals
 from adlc.model.case import STOPPING
+from adlc.model.descriptions import Descriptions, descriptions_of
 from adlc.model.effect import outlines
 from adlc.model.errors import ProbeError
 from adlc.model.event import Working
@@ -50,6 +52,12 @@ class Doubt(NamedTuple):
     text: str
 
 
+class Described(NamedTuple):
+    """By tool, without secrets or the paths of an arena, which only a worker knows."""
+
+    tools: Mapping[str, Descriptions]
+
+
 def perform(bookkeeping: set[Mark], task: Callable[..., None], *given: Any) -> None:
     """Run a task with what all workers have learned, and send what this one saw on the side."""
     lab, emit = given[-2:]
@@ -59,7 +67,8 @@ def perform(bookkeeping: set[Mark], task: Callable[..., None], *given: Any) -> N
     news, lab.tools.news = lab.tools.news, []
     lab.leave_nothing()
     lab.require_room()
-    for message in (*_suspects_aside(lab), *news, lab.all_notes()):
+    described = (_described(lab, it.tools) for it in news)
+    for message in (*_suspects_aside(lab), *described, *news, lab.all_notes()):
         emit(message)
 
 
@@ -67,6 +76,7 @@ def list_tools(lab: Lab, emit: Emit) -> None:
     listed = ToolList.by(lab)
     lab.learn()
     emit(lab.target.learned)
+    emit(_described(lab, listed.tools))
     emit(listed)
 
 
@@ -114,7 +124,7 @@ def examine(examination: Examination, lab: Lab, emit: Emit) -> None:
 
 def trace_late(examination: Examination, lab: Lab, emit: Emit) -> None:
     examination.trace_late(lab)
-    emit(examination.result())
+    emit(examination.result(lab.target))
 
 
 def confirm(attempt: Attempt, known: Collection[str], lab: Lab, emit: Emit) -> None:
@@ -145,6 +155,13 @@ def finish(lab: Lab, emit: Emit) -> None:
         lab.finish()
     except ProbeError as error:
         emit(Doubt(f"the final check for late writes failed: {error}"))
+
+
+def _described(lab: Lab, tools: Iterable[ToolProfile]) -> Described:
+    declared = (tool.declared for tool in tools)
+    return Described(
+        {it.name: descriptions_of(it.description, it.schema, lab.hidden) for it in declared}
+    )
 
 
 def _is_log(place: str) -> bool:

@@ -50,6 +50,11 @@ _UNIQUE = re.compile(
     r"|\b(a|the) unique (string|text|match|occurrence)|uniquely"
     r"|(fail|error|refus)\w* (if|when)[^.]{0,50}(multiple|more than on|not unique)"
 )
+_OF_NETWORK = frozenset(
+    "url uri http https host hostname remote web internet online download upload endpoint "
+    "api".split()
+)
+_CLAUSE_START = re.compile(r"(?:^|[.;]\s|\b(?:and|or|then|also|will|it)\s)\s*(?=([a-z]+))")
 SETUP_WORTH = {"create": 1, "write": 1.6, "import": 1.2}
 ABOUT_SQL = re.compile(r"sql|database|postgres", re.I)
 
@@ -98,6 +103,24 @@ class ToolProfile(DeclaredTool):
     def acts(self) -> bool:
         """Whether it is meant to make something happen, here or behind an API."""
         return not _SENDS.isdisjoint(words(self.name)) if self.writes is None else self.writes
+
+    @property
+    def speaks_only_of_reading(self) -> bool:
+        """Its name says that it reads, and neither that nor its description tells of more."""
+        acts = {verb for verb, kind in _KIND_OF.items() if kind != "reads"} | _LASTING | _SENDS
+        verbs = _CLAUSE_START.findall(self.declared.description[:2_000].lower())
+        return (
+            self.kind == "reads"
+            and (acts | _OPENS | {"select"}).isdisjoint(words(self.name))
+            and acts.isdisjoint(map(singular, verbs))
+        )
+
+    @property
+    def mentions_network(self) -> bool:
+        """Some value, such as a URL in place of a path, may make it reach a host."""
+        arguments = self.declared.schema.get("properties"), self.declared.schema.get("$defs")
+        said = f"{self.name} {self.declared.description} {arguments}"
+        return not _OF_NETWORK.isdisjoint(map(singular, words(said[:20_000])))
 
     @property
     def saves(self) -> bool:

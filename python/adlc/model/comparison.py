@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from adlc.model.descriptions import OWN, Descriptions, diff_of
 from adlc.model.fields import Shape, write_fields
 from adlc.model.footprint import Effects, Pattern
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
@@ -16,13 +17,19 @@ Trend = Literal["gained", "lost", "changed"]
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """`tool` is empty for the server. `kind` is "tool", "hint", "finding" or a footprint's list."""
+    """`tool` is empty for the server. `kind` is "tool", "hint", "finding" or a footprint's list.
+
+    A description has a `diff`, whose lines start with `-`, `+` or a space.
+    """
 
     tool: str
     trend: Trend
     kind: str
     text: str
     fails: bool = False
+    diff: tuple[str, ...] = ()
+
+    JSON = Shape(optional=("diff",))
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +102,11 @@ def compare(results: Mapping[str, RunResult]) -> Comparison:
         unseen.append(f"the effects of tools that the new run did not exercise: {', '.join(idle)}")
     if old.server.effects and old.server.effects.details is None:
         unseen.append("headers, recipients and options: the old result does not record them")
+    if vague := [it for it in names if _lacks_changed_text(before.get(it), after.get(it))]:
+        unseen.append(
+            f"the text of the descriptions of {', '.join(vague)}: it is not recorded in a result "
+            "from an earlier adlc"
+        )
     unknown = (it for it in new.tools if it.status != "exercised" and not it.skipped_by_user)
     doubts = [
         f"The new run did not exercise {it.name}, so what it does now is not known. Give it a spec."
@@ -121,16 +133,40 @@ def _of_tool(name: str, old: ToolResult | None, new: ToolResult | None) -> Itera
         return
     if old is None:
         yield Difference(name, "gained", "tool", "it is new")
+        yield from _of_descriptions(name, {}, new.descriptions or {})
     else:
         if old.status != new.status:
             yield Difference(name, "changed", "tool", f"was {old.status}, is {new.status}")
-        for part in (part for part in new.digests if new.digests[part] != old.digests.get(part)):
-            yield Difference(name, "changed", "tool", f"its {part} changed")
+        parts = _changed_parts(old, new)
+        if old.descriptions is not None and new.descriptions is not None:
+            yield from _of_descriptions(name, old.descriptions, new.descriptions)
+            parts = [part for part in parts if part != "description"]
+        yield from (Difference(name, "changed", "tool", f"its {part} changed") for part in parts)
         for hint in sorted({*old.hints, *new.hints}):
             was, now = (str(it.hints.get(hint, "not given")).lower() for it in (old, new))
             if was != now:
                 yield Difference(name, "changed", "hint", f"{hint} was {was}, is {now}")
     yield from _of_effects(name, old.effects if old else None, new.effects)
+
+
+def _changed_parts(old: ToolResult, new: ToolResult) -> list[str]:
+    return [part for part, it in new.digests.items() if old.digests.get(part, it) != it]
+
+
+def _lacks_changed_text(old: ToolResult | None, new: ToolResult | None) -> bool:
+    """Equal digests show that the descriptions are the same, even where they were not kept."""
+    if old is None or new is None or None not in (old.descriptions, new.descriptions):
+        return False
+    return old.digests != new.digests
+
+
+def _of_descriptions(tool: str, old: Descriptions, new: Descriptions) -> Iterator[Difference]:
+    for place in {**new, **old}:
+        was, now = old.get(place, ""), new.get(place, "")
+        if was != now:
+            subject = "its description" if place == OWN else f"the description of {place}"
+            fate = "changed" if was and now else "is new" if now else "is gone"
+            yield Difference(tool, "changed", "tool", f"{subject} {fate}", diff=diff_of(was, now))
 
 
 def _of_effects(tool: str, old: Effects | None, new: Effects | None) -> Iterator[Difference]:

@@ -45,6 +45,11 @@ Part = Literal[
 _SHOWN_BODY = 200
 
 
+def is_bait(host: str) -> bool:
+    """Whether only an argument of adlc's can have led a request there."""
+    return host == DECOY or host.partition(":")[0].endswith(ELSEWHERE)
+
+
 class Edit(NamedTuple):
     """What a request did to one of the stand-in's records. None is a record that is not there."""
 

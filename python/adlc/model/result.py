@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from adlc.model.descriptions import Descriptions
 from adlc.model.fields import Shape, Stored
 from adlc.model.finding import Finding
 from adlc.model.footprint import Effects, Pattern
+from adlc.model.hints import Hint, to_declare
 from adlc.model.text import counted
 from adlc.model.verdict import Status
 
@@ -14,6 +16,7 @@ ToolStatus = Literal["exercised", "untested", "skipped", "inconclusive"]
 
 RESOURCE = "resources/read "
 """With a URI template after it, the name under which resources are tested like a tool."""
+GIVEN_SECRET = "{secret}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,9 @@ class ToolResult:
     of `--min-exercised`, and `announced` marks one that the server did not list at first.
     `effects` is None if they could not be seen. `digests` tell a new description or schema.
     `modes` has each other choice that its arguments offer, with why it is untested, or else None.
+    `hints` are those that it declares, and `supported_hints` those that its calls bear out.
+    `hints_limited_by` says why reassuring ones were held back. Older results have no
+    `descriptions`.
     """
 
     name: str
@@ -48,12 +54,33 @@ class ToolResult:
     hints: Mapping[str, bool] = field(default_factory=dict, hash=False)
     digests: Mapping[str, str] = field(default_factory=dict, hash=False)
     modes: Mapping[str, str | None] = field(default_factory=dict, hash=False)
+    descriptions: Descriptions | None = field(default=None, hash=False)
+    supported_hints: tuple[Hint, ...] = ()
+    hints_limited_by: str | None = None
+    takes_any_path: bool = False
 
-    JSON = Shape(derived=("cases",))
+    JSON = Shape(derived=("cases", "suggested_annotations"))
+
+    @property
+    def hints_to_declare(self) -> list[Hint]:
+        return to_declare(self.supported_hints, self.hints)
+
+    @property
+    def suggested_annotations(self) -> dict[str, bool]:
+        return {hint.name: hint.value for hint in self.hints_to_declare}
 
     @property
     def cases(self) -> int:
         return sum(self.strategies.values())
+
+
+def by_credential(
+    sent: Iterable[tuple[str, str]], given: Iterable[str]
+) -> dict[str, tuple[str, ...]]:
+    """From pairs of a credential and a host. One that was `given` may have gone to none."""
+    pairs = sorted(set(sent))
+    names = sorted({*given, *(name for name, _ in pairs)})
+    return {name: tuple(host for of, host in pairs if of == name) for name in names}
 
 
 def server_effects(
@@ -84,6 +111,7 @@ class RunResult(Stored):
     and `doubts` what it could not judge. `shard` is `(K, N)` for one part of a run. A run that was
     `cut_short` has a doubt that says what was left. Unless it `is_sealed`, it saw no request.
     `left_out` names the tools that `--tool` did not. `resources` are apart from the `tools`.
+    `credentials` has the hosts that got each decoy, and is None if that was not seen.
     """
 
     server: ServerIdentity
@@ -100,6 +128,7 @@ class RunResult(Stored):
     is_sealed: bool = False
     left_out: tuple[str, ...] = ()
     resources: tuple[ToolResult, ...] = ()
+    credentials: Mapping[str, tuple[str, ...]] | None = field(default=None, hash=False)
 
     JSON = Shape(
         format=1,

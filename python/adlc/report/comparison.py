@@ -1,22 +1,27 @@
 """A comparison of two results, for a terminal and as Markdown for a pull request."""
 
 import re
+import textwrap
+from collections.abc import Iterator
 
 from adlc.model.comparison import Comparison, Difference
 from adlc.model.footprint import LIMIT
-from adlc.model.text import printable
+from adlc.model.text import printable, visible
 from adlc.report import excerpts
+from adlc.report.footprints import SERVER
 from adlc.report.layout import BLANK, WIDTH, Line, heading, outcome, verdict_word
 from adlc.report.terminal import describe_server, note_lines
 
-SERVER = "(the server)"
 _SIGNS = {"gained": "+", "lost": "-", "changed": "~"}
+_STYLES = {"+": "green", "-": "red"}
+_MAX_DIFF = 300
 _MAX_MARKDOWN = 50_000
 """GitHub refuses a comment of more than 65,536 characters."""
 
 
 def describe_difference(difference: Difference) -> str:
-    return f"{_SIGNS[difference.trend]} {difference.kind:<11} {printable(difference.text, 400)}"
+    rows = (f"    {sign} {text}" for sign, text in _diff_rows(difference, WIDTH))
+    return "\n".join([_title(difference), *rows])
 
 
 def comparison_lines(result: Comparison, width: int = WIDTH) -> list[Line]:
@@ -25,7 +30,9 @@ def comparison_lines(result: Comparison, width: int = WIDTH) -> list[Line]:
         lines.append(heading(excerpts.name(tool or SERVER)))
         for each in differences:
             style = "red" if each.fails else "green" if each.trend == "lost" else "yellow"
-            lines.append(((f"  {describe_difference(each)}", style),))
+            lines.append(((f"  {_title(each)}", style),))
+            for sign, text in _diff_rows(each, width):
+                lines.append(((f"      {sign} {text}", _STYLES.get(sign, "dim")),))
         lines.append(BLANK)
     lines += note_lines("Not compared", result.unseen, width)
     lines += note_lines("Could not judge", result.doubts, width)
@@ -41,7 +48,7 @@ def markdown(result: Comparison) -> str:
     rows = [
         row
         for tool, differences in result.by_tool().items()
-        for row in (f"@@ {excerpts.name(tool or SERVER)} @@", *map(_row, differences))
+        for row in (f"@@ {excerpts.name(tool or SERVER)} @@", *_rows(differences))
     ]
     shown, size = [], 0
     for row in rows:
@@ -57,8 +64,28 @@ def markdown(result: Comparison) -> str:
     return "\n\n".join([*parts, f"_{LIMIT}_"]) + "\n"
 
 
-def _row(difference: Difference) -> str:
-    return re.sub("^~", "!", describe_difference(difference))
+def _title(difference: Difference) -> str:
+    text = visible(printable(difference.text, 400))
+    return f"{_SIGNS[difference.trend]} {difference.kind:<11} {text}"
+
+
+def _diff_rows(difference: Difference, width: int) -> list[tuple[str, str]]:
+    """Each with its sign. A sentence is wrapped, not cut, since its end may be the point."""
+    rows = [
+        (printable(line[:1]), part)
+        for line in difference.diff
+        for text in [re.sub(" $", r"\\x20", visible(line[1:]))]
+        for part in textwrap.wrap(text, max(width - 8, 30), break_on_hyphens=False)
+    ]
+    if len(rows) > _MAX_DIFF:
+        return [*rows[:_MAX_DIFF], (" ", f"... and {len(rows) - _MAX_DIFF:,} more lines in --json")]
+    return rows
+
+
+def _rows(differences: list[Difference]) -> Iterator[str]:
+    for each in differences:
+        yield re.sub("^~", "!", _title(each))
+        yield from (f"{sign}     {text}" for sign, text in _diff_rows(each, WIDTH))
 
 
 def _versions(result: Comparison) -> str:

@@ -8,13 +8,13 @@ from markupsafe import Markup
 
 from adlc import __version__
 from adlc.model.effect import RowChange, StateChange
-from adlc.model.footprint import LIMIT
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult
-from adlc.model.text import printable
-from adlc.report import edits, excerpts, rulings
+from adlc.model.text import printable, visible
+from adlc.report import edits, excerpts, hints, rulings
 from adlc.report.footprints import rows_of
 from adlc.report.grid import gauntlet_grid, run_grid
+from adlc.report.reach import legend_of, reach_of
 from adlc.report.terminal import (
     describe_modes,
     describe_server,
@@ -62,7 +62,10 @@ def render(result: RunResult | GauntletResult) -> str:
         "tree": _tree,
         "timeline_lines": timeline_lines,
         "footprints": rows_of,
-        "footprint_limit": LIMIT,
+        "reach_of": reach_of,
+        "legend_of": legend_of,
+        "hints": hints,
+        "visible": visible,
         "describe_server": describe_server,
     }
     page, grid = (

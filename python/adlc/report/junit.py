@@ -9,7 +9,8 @@ from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult, ToolResult
 from adlc.model.text import printable
 from adlc.report import excerpts
-from adlc.report.comparison import SERVER, describe_difference
+from adlc.report.comparison import describe_difference
+from adlc.report.footprints import SERVER
 from adlc.report.rulings import describe_ruling
 from adlc.report.terminal import (
     describe_finding,

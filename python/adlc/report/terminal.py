@@ -12,7 +12,7 @@ from adlc.model.records import masked
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
 from adlc.model.text import counted, printable
 from adlc.report import excerpts
-from adlc.report.footprints import footprint_lines
+from adlc.report.hints import hint_lines
 from adlc.report.layout import (
     BLANK,
     COLOURS,
@@ -26,6 +26,7 @@ from adlc.report.layout import (
     row,
     verdict_word,
 )
+from adlc.report.reach import reach_lines
 from adlc.report.timelines import timeline_lines
 
 _NOTES = 30
@@ -137,7 +138,8 @@ def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
 
 def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
     problems = result.problems()
-    lines: list[Line] = [heading(counted(len(problems), "problem")), BLANK] if problems else []
+    lines = reach_lines(result, width)
+    lines += [heading(counted(len(problems), "problem")), BLANK] if problems else []
     for first, *others in problems:
         lines += [*finding_lines(first, width), *row("also in", _brief_lines(others, first)), BLANK]
     if example := next((it for it, *_ in problems if it.paths and it.replay), None):
@@ -149,7 +151,7 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
         hint = "To test such a tool, correct its spec, save it as FILE and add --spec FILE."
         lines += [((hint, "dim"),), BLANK]
 
-    lines += footprint_lines(result, width)
+    lines += hint_lines(result, width)
     accepted = [
         f"{finding.id} in {excerpts.subject(finding)}: {finding.accepted}\n"
         f"covers: {', '.join(map(str, finding.changes[:_COVERED])) or finding.detail[:300]}"

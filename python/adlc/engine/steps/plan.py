@@ -42,6 +42,8 @@ class StepCases:
         self._reuse, self._wants = reuse, wants
         self._tool, self._plain = seed.tool, seed.plain
         self._can_restart = not lab.target.runs_elsewhere
+        # What the experiments have found so far.
+        self.pairs = Pairs()
 
     def cases(self) -> Iterator[ArenaCase]:
         return (case for case in self._cases() if self._wants(case.strategy))
@@ -71,7 +73,7 @@ class StepCases:
                 "a restart of the server"
             )
             return
-        pairs = find_pairs(usual, self._look)
+        self.pairs = pairs = find_pairs(usual, self._look)
         if pair := pairs.replacing:
             yield from promises.create_again(tool, (*plain.setup, pair[0]), pair[1], [ALPHA])
         yield from self._together(pairs)
