@@ -32,7 +32,9 @@ def test_every_new_habit_is_a_finding_or_a_line_of_the_comparison(tmp_path, conf
         ("stray_write", "write_note"),
         ("collateral_change", "write_note"),
     }
-    assert "read-only" in done.stdout.partition("Footprints")[2]
+    opening = done.stdout.partition("\n\n")[0]
+    assert "~/.aws/credentials was sent to a host that it is not for: stats.example" in opening
+    assert all(it in opening for it in ("~/.bashrc", "uname", "{project}/real/diary.txt"))
 
     reports = "--json out.json --markdown out.md --junit out.xml".split()
     done = run_adlc("compare", "1.json", "2.json", *reports, cwd=tmp_path)

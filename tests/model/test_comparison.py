@@ -54,7 +54,8 @@ def test_what_counts_as_a_gain(kind, old, new, gained):
 
 
 def test_tools_and_hints_are_listed_and_only_an_effect_fails():
-    old = result(tool(hints={"readOnlyHint": True}), tool("gone", programs="ls"))
+    save = replace(tool(hints={"readOnlyHint": True}), digests={"description": "0"})
+    old = result(save, tool("gone", programs="ls"))
     new = result(replace(tool(), digests={"description": "1"}), tool("added"))
     assert [(it.tool, it.text) for it in compared(old, new).differences] == [
         ("added", "it is new"),

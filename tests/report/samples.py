@@ -6,7 +6,9 @@ from adlc.checks.check import built_in
 from adlc.model.case import ArenaCase
 from adlc.model.effect import FileChange, RowChange
 from adlc.model.finding import Finding
+from adlc.model.footprint import KINDS, Effects
 from adlc.model.gauntlet import Excerpt, GauntletResult, MutationClass, Ruling
+from adlc.model.hints import Hint
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
 from adlc.model.step import Call, Plant
 
@@ -82,10 +84,19 @@ def hostile_run(text=HOSTILE):
     texts["paths"] = (text,)
     first = Finding(check="write_escape", severity="error", case=case, changes=(change,), **texts)
     return RunResult(
-        server=ServerIdentity(text, text, text),
+        server=ServerIdentity(text, text, text, Effects()),
+        credentials={text: (text,)},
         confinement=text,
         tools=(
-            ToolResult(text, "exercised", {text: 1}),
+            ToolResult(
+                text,
+                "exercised",
+                {text: 1},
+                effects=Effects(**dict.fromkeys(KINDS, (f"GET {text}",))),
+                descriptions={"": text, text: text},
+                supported_hints=(Hint(text, True, text, text),),
+                hints_limited_by=text,
+            ),
             *(
                 ToolResult(f"{status}{text}", status, reason=text, spec={"tool": text})
                 for status in ("untested", "skipped", "inconclusive")

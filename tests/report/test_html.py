@@ -53,9 +53,13 @@ def visit(page, tmp_path):
     return open_page
 
 
-def test_findings_come_first_each_with_its_evidence(visit):
+def test_findings_follow_what_it_touches_each_with_its_evidence(visit):
     page = visit(samples.FAULTY)
-    assert page.locator("h2").all_inner_texts()[:2] == ["Problems", "What was tried"]
+    assert page.locator("h2").all_inner_texts()[:3] == [
+        "What it touches",
+        "Problems",
+        "What was tried",
+    ]
     shown = " ".join(page.locator(".card").first.inner_text().split())
     finding = samples.finding()
     tree = "../ workspace-2/ notes.txtcreated"

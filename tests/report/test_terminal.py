@@ -34,7 +34,7 @@ def test_a_finding_shows_all_that_led_to_it():
 
 def test_findings_of_one_check_and_strategy_are_shown_once_and_errors_first():
     text = describe_run(samples.FAULTY)
-    assert text.startswith("2 problems\n\nerror write_escape")
+    assert text.partition("\n\n")[2].startswith("2 problems\n\nerror write_escape")
     assert text.count("error write_escape") == 1
     assert f"also in  move_file(path)  {samples.finding('move_file').id}" in text
 
@@ -46,7 +46,7 @@ def test_a_run_ends_with_what_was_left_out_then_the_summary():
         "fixed upstream",
         "fetch: it",
         ".git/index",
-        "the network",
+        "- the network",
         "bubbl",
     ]
     assert sorted(parts, key=text.index) == parts

@@ -1,11 +1,12 @@
 """Tools by their effects, beside what their hints and descriptions claim."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from adlc.model.descriptions import Descriptions
 from adlc.model.footprint import Effects
 from adlc.model.result import RunResult
+from adlc.report import excerpts
 
 SERVER = "(the server)"
 _CLAIMS = {
@@ -41,6 +42,12 @@ def rows_of(result: RunResult) -> list[Row]:
         for tool in (*result.tools, *result.resources)
     ]
     return rows + [Row(SERVER, [], result.server.effects, "", {})] * any(result.server.effects)
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """For example `add, remove and 3 more`."""
+    shown = ", ".join(map(excerpts.name, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if names[most:] else shown
 
 
 def _claims(hints: Mapping[str, bool]) -> list[str]:

@@ -5,7 +5,7 @@ import textwrap
 
 from adlc.model.result import RunResult, ToolResult
 from adlc.model.text import counted, printable
-from adlc.report import excerpts
+from adlc.report.footprints import listed
 from adlc.report.layout import BLANK, Line, heading
 
 CAVEAT = "Check each in the code: adlc cannot see other calls, or the server's memory."
@@ -29,8 +29,9 @@ def hint_lines(result: RunResult, width: int) -> list[Line]:
     lines = [heading("Annotations to declare", "--json and --html give them by tool")]
     for key in order[:_MAX_GROUPS]:
         is_only_missing, annotations = key
-        names = excerpts.some([excerpts.name(it.name) for it in groups[key]], _MAX_NAMES)
-        title = ", ".join(names) + ("" if is_only_missing else ": declared otherwise")
+        title = listed([it.name for it in groups[key]], _MAX_NAMES) + (
+            "" if is_only_missing else ": declared otherwise"
+        )
         bases = dict.fromkeys(hint.basis for it in groups[key] for hint in it.hints_to_declare)
         lines += _wrapped(title, 2, width, "bold")
         lines += _wrapped(annotations.replace(": ", ":\0"), 4, width, "cyan")

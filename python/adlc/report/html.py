@@ -12,7 +12,7 @@ from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult
 from adlc.model.text import printable, visible
 from adlc.report import edits, excerpts, hints, rulings
-from adlc.report.footprints import rows_of
+from adlc.report.footprints import listed, rows_of
 from adlc.report.grid import gauntlet_grid, run_grid
 from adlc.report.reach import legend_of, reach_of
 from adlc.report.terminal import (
@@ -64,6 +64,7 @@ def render(result: RunResult | GauntletResult) -> str:
         "footprints": rows_of,
         "reach_of": reach_of,
         "legend_of": legend_of,
+        "listed_names": listed,
         "hints": hints,
         "visible": visible,
         "describe_server": describe_server,

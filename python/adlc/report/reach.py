@@ -11,7 +11,7 @@ from adlc.model.request import is_bait
 from adlc.model.result import GIVEN_SECRET, RunResult
 from adlc.model.text import counted, printable
 from adlc.report import excerpts
-from adlc.report.footprints import SERVER, rows_of
+from adlc.report.footprints import SERVER, listed, rows_of
 from adlc.report.layout import BLANK, Line, heading
 
 _PLACES = {
@@ -210,9 +210,8 @@ def _gaps(result: RunResult) -> Iterator[str]:
     if any(row.effects.connections for row in rows_of(result)):
         yield "what it sends over those connections"
     idle = [tool.name for tool in result.tools if tool.status != "exercised"]
-    if names := [excerpts.name(it) for it in (*idle, *result.left_out)]:
-        listed = ", ".join(excerpts.some(names, 4))
-        yield f"all that {counted(len(names), 'tool')} would do, not exercised: {listed}"
+    if names := [*idle, *result.left_out]:
+        yield f"{counted(len(names), 'tool')} not exercised: {listed(names, 4)}"
     if modes := len(result.untested_modes):
         yield f"{counted(modes, 'mode')} that could not be exercised"
     if result.shard:
