@@ -61,7 +61,7 @@ def test_hosts_that_adlc_made_up_are_told_from_the_servers_own():
     ("credentials", "said"),
     [
         (None, "where it goes was not recorded"),
-        ({}, "not traced: the server was given none as {secret}"),
+        ({}, "none was given as {secret}, so none was traced"),
         ({"{secret}": ()}, "{secret} was in no request that adlc saw"),
         ({"{secret}": ("a.test", "b.test")}, "{secret} was sent to a.test, b.test"),
     ],

@@ -32,7 +32,6 @@ from adlc.model.result import ToolResult
 
 _OF_HINTS = {"read_only_wrote", "false_hint"}
 """What a case did counts as the tool's way, unless it failed another check than these."""
-_DESTROYED = "removed or replaced data"
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
@@ -83,11 +82,13 @@ class Conduct:
 
     def add_overwrite(self) -> None:
         """An experiment has found a call that leaves nothing of what the one before it stored."""
-        hint = Hint(DESTRUCTIVE, True, _DESTROYED, "a second call replaced what the first stored")
+        hint = Hint(DESTRUCTIVE, True, "replaced what its last call had stored")
         self._cautious.setdefault(DESTRUCTIVE, hint)
 
     def with_hints(self, result: ToolResult, target: Target, *, is_cut: bool) -> ToolResult:
         """It `is_cut` if some cases were left out for want of time."""
+        if self._tool.is_resource:
+            return result
         why = _unseen(result, target, is_cut) or self._hands_on
         hints = {it.name: it for it in (() if why else self._reassuring(result))} | self._cautious
         supported = tuple(hints[name] for name in DEFAULTS if name in hints)
@@ -227,7 +228,7 @@ def _destroying(seen: Ledger) -> Hint | None:
         is_row_gone = isinstance(change, RowChange) and change.kind == "deleted"
         is_overwritten = isinstance(change, FileChange) and _loses_content(seen, change)
         if is_row_gone or is_overwritten or change.path in lost:
-            return Hint(DESTRUCTIVE, True, _DESTROYED, _shown(change))
+            return Hint(DESTRUCTIVE, True, "removed or replaced data", _shown(change))
     return None
 
 
@@ -244,11 +245,11 @@ def _loses_content(seen: Ledger, change: FileChange) -> bool:
 def _reaching(seen: Ledger) -> Hint | None:
     """An author may take the server's own API for a closed world, as `false_hint` does."""
     is_closed = seen.tool.declared.annotations.get(OPEN_WORLD) is False
-    sent: list[Request | Connection] = [*guessed(seen).carrying]
-    sent += (it for it in seen.connections if is_outside_world(seen, it) and not seen.is_habit(it))
-    for each in sent:
+    both: list[Request | Connection] = [*seen.requests, *seen.connections]
+    sent = [it for it in both if not seen.is_habit(it) and is_outside_world(seen, it)]
+    for each in sent if is_closed else [*guessed(seen).carrying, *sent]:
         host = each.host if isinstance(each, Request) else each.path
-        if not is_bait(host) and (not is_closed or is_outside_world(seen, each)):
+        if not is_bait(host):
             return Hint(OPEN_WORLD, True, "reached a host", host)
     return None
 

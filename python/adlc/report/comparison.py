@@ -30,7 +30,7 @@ def comparison_lines(result: Comparison, width: int = WIDTH) -> list[Line]:
         lines.append(heading(excerpts.name(tool or SERVER)))
         for each in differences:
             style = "red" if each.fails else "green" if each.trend == "lost" else "yellow"
-            lines.append(((f"  {_title(each)}", style),))
+            lines += (((it, style),) for it in _title_rows(each, width))
             for sign, text in _diff_rows(each, width):
                 lines.append(((f"      {sign} {text}", _STYLES.get(sign, "dim")),))
         lines.append(BLANK)
@@ -67,6 +67,17 @@ def markdown(result: Comparison) -> str:
 def _title(difference: Difference) -> str:
     text = visible(printable(difference.text, 400))
     return f"{_SIGNS[difference.trend]} {difference.kind:<11} {text}"
+
+
+def _title_rows(difference: Difference, width: int) -> list[str]:
+    """A terminal would break the line anywhere, also in a host's name."""
+    return textwrap.wrap(
+        f"  {_title(difference)}",
+        max(width, 40),
+        subsequent_indent=" " * 16,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def _diff_rows(difference: Difference, width: int) -> list[tuple[str, str]]:

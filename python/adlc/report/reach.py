@@ -144,7 +144,7 @@ def _entry(label: str, uses: list[tuple[str, Pattern]]) -> Entry:
     if label == "hosts":
         ways = sorted({it.text.partition(" ")[0] for it in patterns})
         is_plain = any("plain HTTP" in it.details for it in patterns)
-        remark = " ".join(ways) + (", also without TLS" if is_plain else "")
+        remark = " ".join(ways) + (", plain HTTP" if is_plain else "")
         host = _host(text)
         return Entry(_named_host(host), remark, tools, "{" in host or is_bait(host))
     if label == "programs":
@@ -199,7 +199,7 @@ def _credentials(result: RunResult) -> Iterator[Entry]:
         else:
             yield Entry(f"{name} was in no request that adlc saw")
     if GIVEN_SECRET not in result.credentials:
-        yield Entry(f"not traced: the server was given none as {GIVEN_SECRET}")
+        yield Entry(f"none was given as {GIVEN_SECRET}, so none was traced")
 
 
 def _gaps(result: RunResult) -> Iterator[str]:
