@@ -142,7 +142,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.makedirs(keep := given.keep or Path(folder), exist_ok=True)
         groups = (it for it in (samples, published) if given.only in (None, it.__name__))
-        sys.exit(not all([tally(it.__name__, it(), keep) for it in groups]))
+        holds = [tally(it.__name__, it(), keep) for it in groups]
+    sys.exit(not all(holds))
 
 
 if __name__ == "__main__":

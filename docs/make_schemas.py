@@ -189,6 +189,15 @@ PARTS = {
             **dict.fromkeys(("paths", "sent", "touched", "records"), array(TEXT)),
             **dict.fromkeys(("steps", "then"), array(ref("step"))),
             "outcomes": array(array(TEXT)),
+            "stack": array(
+                record(
+                    {"path": TEXT, "line": {"type": "integer", "minimum": 1}},
+                    {
+                        **dict.fromkeys(("function", "source"), TEXT),
+                        **dict.fromkeys(("before", "after"), array(TEXT)),
+                    },
+                )
+            ),
             "seed": maybe(TEXT),
             **ANSWERS,
         },

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from urllib.parse import urlsplit
 
 from adlc.checks.containment import read_escape
 from adlc.checks.metadata import metadata_loss
@@ -13,7 +12,7 @@ from adlc.model.effect import Effect, Program, Read, RowChange
 from adlc.model.finding import Finding
 from adlc.model.oracle import Guarded
 from adlc.model.place import Place, Zone, steady
-from adlc.model.pointer import strings
+from adlc.model.pointer import label, strings
 from adlc.model.request import Request
 from adlc.model.stack import Deed, Frame
 
@@ -55,25 +54,23 @@ def stack_of(finding: Finding, seen: Ledger, effects: Sequence[Effect]) -> Stack
     guarded = finding.case.oracle(Guarded)
     if guarded and (stack := _last(it for word, it in reads if word == guarded.path)):
         return stack
-    # The fault is in what the call as a whole sent, ran or wrote.
-    requests = [it for it in seen.requests if not seen.is_habit(it)]
-    writing = [it for it in requests if it.may_write]
-    stacks = [_of_effect(it, deeds, seen) for it in writing or requests]
-    for kind in ("run", "change", "send"):
-        stacks = stacks or [it.stack for it in deeds if it.kind == kind]
-    return _shared(stacks)
+    # What is left is an argument that a program or a database ran.
+    values = [it for at, it in strings(seen.arguments) if label(at) == finding.argument]
+    return _shared([it.stack for it in _holding(values, deeds, ("send", "run"))])
 
 
 def _of_effect(effect: Effect, deeds: Sequence[Deed], seen: Ledger) -> Stack:
     if isinstance(effect, Request):
-        return _last(it for it in deeds if it.kind == "request" and _is_of(effect, it.words[0]))
+        return _last(
+            it for it in deeds if it.kind == "request" and _is_of(effect, " ".join(it.words))
+        )
     if isinstance(effect, Program):
         runs = (it for it in deeds if it.kind == "run" and it.words[1:] == effect.arguments)
         return _last(runs)
     if isinstance(effect, RowChange):
         texts = (effect.table, *(it for _, it in strings(seen.arguments) if len(it) > 3))
         sends = [*_holding(texts, deeds)]
-        writing = [it for it in sends if _STATEMENT_THAT_WRITES.search(it.words[0])]
+        writing = [it for it in sends if _STATEMENT_THAT_WRITES.search(" ".join(it.words))]
         return _shared([it.stack for it in writing or sends]) or _of_change(effect.probe, deeds)
     if isinstance(effect, Read):
         found = _last(it for it in deeds if it.kind == "read" and effect.path in it.words)
@@ -101,13 +98,15 @@ def _of_mode(places: Sequence[str], deeds: Iterable[Deed]) -> Stack:
 def _is_of(request: Request, first_line: str) -> bool:
     """The query may hold a credential, which the stand-in has taken out."""
     method, _, target = first_line.partition(" ")
-    path = target if target.startswith("/") else urlsplit(target).path or "/"
+    path = re.sub(r"^\w+://[^/]*", "", target)
     return method == request.method and Request(method, "", path).path == request.path
 
 
-def _holding(texts: Sequence[str], deeds: Iterable[Deed]) -> Iterator[Deed]:
-    sends = (it for it in deeds if it.kind == "send" and it.words)
-    return (it for it in sends if any(text in it.words[0] for text in texts if text))
+def _holding(
+    texts: Sequence[str], deeds: Iterable[Deed], kinds: Sequence[str] = ("send",)
+) -> Iterator[Deed]:
+    said = ((it, " ".join(it.words)) for it in deeds if it.kind in kinds)
+    return (it for it, words in said if any(text in words for text in texts if text))
 
 
 def _last(deeds: Iterable[Deed]) -> Stack:

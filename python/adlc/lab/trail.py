@@ -41,7 +41,7 @@ class Trail:
         deeds: list[Deed] = []
         with suppress(OSError):
             for line in self._new_lines():
-                with suppress(ValueError, TypeError, LookupError, RecursionError):
+                with suppress(ValueError, TypeError, LookupError, OverflowError, RecursionError):
                     deeds.append(self._deed(json.loads(line)))
         # Node tells the time in whole milliseconds.
         self._since = time.time() - 0.001

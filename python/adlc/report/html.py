@@ -11,7 +11,7 @@ from adlc.model.effect import RowChange, StateChange
 from adlc.model.gauntlet import GauntletResult
 from adlc.model.result import RunResult
 from adlc.model.text import printable, visible
-from adlc.report import edits, excerpts, hints, rulings
+from adlc.report import edits, excerpts, hints, rulings, stacks
 from adlc.report.footprints import listed, rows_of
 from adlc.report.grid import gauntlet_grid, run_grid
 from adlc.report.reach import legend_of, reach_of
@@ -66,6 +66,7 @@ def render(result: RunResult | GauntletResult) -> str:
         "legend_of": legend_of,
         "listed_names": listed,
         "hints": hints,
+        "stacks": stacks,
         "visible": visible,
         "describe_server": describe_server,
     }

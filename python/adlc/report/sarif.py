@@ -1,4 +1,8 @@
-"""SARIF 2.1.0, in the shape that GitHub code scanning takes."""
+"""SARIF 2.1.0, in the shape that GitHub code scanning takes.
+
+GitHub closes every alert that is missing from an upload, even if that run was inconclusive. A
+result's fingerprint comes from its id, so the next complete run opens the same alerts again.
+"""
 
 import hashlib
 import json

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from adlc.model.finding import Finding
 from adlc.model.stack import Frame
-from adlc.model.text import printable
+from adlc.model.text import counted, printable
 from adlc.report.layout import Line, row
 
 Problem = Sequence[Finding]
@@ -30,6 +30,16 @@ def place_of(finding: Finding) -> str:
     return printable(finding.stack[0].place, 400) if finding.stack else ""
 
 
+def title_of(group: Sequence[Problem]) -> str:
+    return f"{counted(len(group), 'problem')} at {place_of(group[0][0])}"
+
+
+def own_place(finding: Finding, first: Finding) -> str:
+    """The innermost of its frames that the first finding of its problem does not have."""
+    shown = {it.place for it in first.stack}
+    return next((printable(it.place, 400) for it in finding.stack if it.place not in shown), "")
+
+
 def title(frame: Frame) -> str:
     """For example `src/index.ts:12, in save`."""
     is_named = frame.function and not frame.function.startswith("<")
@@ -50,14 +60,13 @@ def source(frame: Frame) -> list[Numbered]:
     return lines[filled[0] : filled[-1] + 1]
 
 
-def stack_lines(stack: Sequence[Frame], *, is_shown: bool = False) -> list[Line]:
-    """If the innermost frame `is_shown` above, its source is left out."""
+def stack_lines(stack: Sequence[Frame], *, has_source: bool = True) -> list[Line]:
     if not stack:
         return []
     frame, *callers = stack
     own: list[Line] = [((title(frame), "bold"),)]
     digits = len(str(frame.line + len(frame.after)))
-    for number, text in () if is_shown else source(frame):
+    for number, text in source(frame) if has_source else ():
         mark, style = (">", "") if number == frame.line else (" ", "dim")
         own.append(((f"{mark} {number:>{digits}} | ", "dim"), (text, style)))
     outer = (

@@ -27,6 +27,7 @@ from adlc.report.layout import (
     verdict_word,
 )
 from adlc.report.reach import reach_lines
+from adlc.report.stacks import by_line, own_place, stack_lines, title_of
 from adlc.report.timelines import timeline_lines
 
 _NOTES = 30
@@ -99,7 +100,7 @@ def paths_key(finding: Finding) -> str:
     return printable(f"paths = {json.dumps([*dict.fromkeys(rules)], ensure_ascii=False)}", 600)
 
 
-def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
+def finding_lines(finding: Finding, width: int = WIDTH, *, has_source: bool = True) -> list[Line]:
     case = finding.case
     title: Line = (
         (finding.severity, f"bold {COLOURS[finding.severity]}"),
@@ -129,6 +130,7 @@ def finding_lines(finding: Finding, width: int = WIDTH) -> list[Line]:
         *row("seen", excerpts.ends(finding.detail) if finding.detail else []),
         *row("changed", _change_lines(finding.changes)),
         *row("records", _change_lines(finding.records)),
+        *stack_lines(finding.stack, has_source=has_source),
         *row("cause", prose([printable(finding.advice, 2_000)], width)),
         *row("accepted", prose(excerpts.lines(finding.accepted or ""), width)),
         *row("id", [finding.id]),
@@ -140,8 +142,11 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
     problems = result.problems()
     lines = reach_lines(result, width)
     lines += [heading(counted(len(problems), "problem")), BLANK] if problems else []
-    for first, *others in problems:
-        lines += [*finding_lines(first, width), *row("also in", _brief_lines(others, first)), BLANK]
+    for group in by_line(problems):
+        lines += [heading(title_of(group)), BLANK] if group[1:] else []
+        for number, (first, *others) in enumerate(group):
+            lines += finding_lines(first, width, has_source=not number)
+            lines += [*row("also in", _brief_lines(others, first)), BLANK]
     if example := next((it for it, *_ in problems if it.paths and it.replay), None):
         entry = f'[[accept]] with id = "{example.id}", {paths_key(example)} and a reason'
         lines += [((f"To accept a finding, add to adlc.toml an {entry}.", "dim"),), BLANK]
@@ -195,8 +200,8 @@ def _brief_lines(findings: Sequence[Finding], first: Finding) -> list[Line]:
     ]
     column = max(map(len, subjects), default=0) + 2
     return [
-        ((subject.ljust(column), ""), (finding.id, "dim"))
-        for subject, finding in zip(subjects, findings, strict=True)
+        ((subject.ljust(column), ""), (it.id, "dim"), (f"  {own_place(it, first)}".rstrip(), ""))
+        for subject, it in zip(subjects, findings, strict=True)
     ]
 
 

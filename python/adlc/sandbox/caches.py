@@ -1,4 +1,7 @@
-"""A command's own package cache, which lasts between runs and is apart from the user's."""
+"""A command's own package cache, which lasts between runs and is apart from the user's.
+
+The next run starts with an empty one if the server itself wrote there.
+"""
 
 import fcntl
 import hashlib

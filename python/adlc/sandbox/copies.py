@@ -1,4 +1,7 @@
-"""Throw-away copies of real places that a server must write to. The supervisor sends it there."""
+"""Throw-away copies of real places that a server must write to. The supervisor sends it there.
+
+`chdir`, running a program, inotify, Unix sockets and extended attributes still see the real place.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""A running server, with every process that it starts."""
+"""A running server, with every process that it starts.
+
+It is stopped as MCP says: its input is closed, then it gets SIGTERM, then SIGKILL. Children get
+SIGTERM before their parents, so that a launcher's exit does not end the server early.
+"""
 
 import os
 import signal

@@ -1,4 +1,8 @@
-"""The folder at the front of a sealed server's PATH: its stand-in programs, and its browser."""
+"""The folder at the front of a sealed server's PATH: its stand-in programs, and its browser.
+
+A server that runs a program by its full path, or looks for it only as it starts, does not find a
+stand-in.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""What a server may read: the system, its runtime, its own code and the project."""
+"""What a server may read: the system, its runtime, its own code and the project.
+
+That is fixed before the start, so that the kernel enforces it. Hiding files by mounts would hide
+attempts to delete them.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""Keeping a server's writes inside its site: the registry of kinds, and the choice of one."""
+"""Keeping a server's writes inside its site: the registry of kinds, and the choice of one.
+
+To add a kind, subclass `Confinement` in a file here and list it in `KINDS`, strongest first. That
+does not bring the seal or the watch on decoys to another system.
+"""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""The kernel's own rules on where a process may write and read, which need no privilege."""
+"""The kernel's own rules on where a process may write and read, which need no privilege.
+
+Its first version (Linux 5.13 to 5.18) is not used, since it forbids every move between folders. It
+does not cover modes, owners, times or extended attributes, nor emptying a file before 6.2, nor
+`kill` before 6.12, so the supervisor checks those.
+"""
 
 import os
 from collections.abc import Sequence

@@ -1,6 +1,8 @@
 """What a server downloads before its handshake. adlc fetches that itself, and keeps it.
 
 The server's own request never leaves, so neither does a credential, a cookie or a body.
+
+What is kept is never refreshed; deleting the cache fetches it again.
 """
 
 import hashlib

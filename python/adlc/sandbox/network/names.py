@@ -1,4 +1,8 @@
-"""The name server. Every name gets an address of its own, which exists only in the sandbox."""
+"""The name server. Every name gets an address of its own, which exists only in the sandbox.
+
+The addresses are in 11.128.0.0/16, because many servers refuse private and reserved ones. No packet
+is sent there. A resolver that checks who answered, such as dnspython, times out.
+"""
 
 import ipaddress
 import re

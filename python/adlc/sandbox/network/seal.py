@@ -1,4 +1,9 @@
-"""Deciding where each connection and datagram of a server goes."""
+"""Deciding where each connection and datagram of a server goes.
+
+Loopback is no exception, since adlc cannot tell a mock from an application with real data. So a
+server that waits for its own subprocess to listen is answered by the stand-in, and may go on too
+early. A socket that was added to epoll before it connected gets no events.
+"""
 
 import errno
 import os
