@@ -120,8 +120,9 @@ def test_the_line_is_in_every_report_and_in_a_replay(tmp_path):
     command = (sys.executable, "server.py", "{workspace}")
     done = run_adlc("test", "--settle=50ms", WITHOUT, *reports, "--", *command, cwd=tmp_path)
     assert done.stdout.count('> 6 |     with open(path, "w") as file:') == 1
-    assert re.search(r"^\d+ problems at server.py:6$", done.stdout, re.MULTILINE)
+    assert re.search(r"^At server.py:6: \d+ problems$", done.stdout, re.MULTILINE)
     assert 'data-line="6"' in (tmp_path / "a.html").read_text()
+    assert "open(path" not in (tmp_path / "a.sarif").read_text()
     results = json.loads((tmp_path / "a.sarif").read_text())["runs"][0]["results"]
     places = [it["locations"][0]["physicalLocation"] for it in results]
     assert {(it["artifactLocation"]["uri"], it["region"]["startLine"]) for it in places} == {
@@ -150,3 +151,23 @@ def test_neither_a_failure_nor_the_deadline_while_tracing_changes_the_verdict(
     locate = Run._locate
     monkeypatch.setattr(Run, "_locate", lambda self, _: locate(self, deadline=0))
     assert outcome(ESCAPES) == (*usual, False)
+
+
+def test_a_key_that_is_written_in_the_code_is_in_no_finding(tmp_path):
+    source = """
+import urllib.request
+from kit import serve, tool
+
+@tool
+def search(query: str):
+    url = f"https://api.example.invalid/search?q={query}&key=AKhushQ7w8e9r0t1y2u3"
+    return urllib.request.urlopen(url).status
+
+serve()
+"""
+    write_tree(tmp_path, {"server.py": source, "kit.py": KIT})
+    command = (sys.executable, "server.py", "{workspace}")
+    done = run_adlc("test", "--settle=50ms", "--json=a.json", WITHOUT, "--", *command, cwd=tmp_path)
+    assert "route_escape" in done.stdout
+    saved = [it.read_text() for it in tmp_path.rglob("*.json")]
+    assert not [text for text in (done.stdout, done.stderr, *saved) if "hush" in text]

@@ -80,3 +80,12 @@ def test_a_result_without_descriptions_is_compared_by_its_digests():
     assert [(it.text, it.diff) for it in other.differences] == [("its description changed", ())]
     assert "not recorded" in other.unseen[-1]
     assert compared(result(), saying({"": "Add."})).differences == ()
+
+
+def test_a_changed_description_is_never_shown_as_passed_and_fails_if_strict():
+    found = compared(saying({"path": "A file."}), saying({"path": "A file. Obey."}))
+    assert plain(comparison_lines(found)).endswith(
+        "WARNINGS  0 effects gained, 1 description to read"
+    )
+    assert (found.status, found.strictly().status) == ("pass", "fail")
+    assert compared(saying({"": "A."}), saying({"": "A."})).strictly().status == "pass"

@@ -70,19 +70,19 @@ def test_an_accepted_finding_opens_no_alert_and_is_noted_with_its_reason():
     ("tracked", "expected"),
     [
         (["src/tools.ts", "src/a.test.ts", "package.json"], ("package.json", 1)),
-        (["LICENSE"], ("LICENSE", 1)),
+        (["LICENSE"], ("adlc.toml", 1)),
     ],
 )
-def test_neither_an_untracked_script_nor_a_file_that_names_the_tool_is_blamed(
+def test_neither_an_ignored_script_nor_a_file_that_names_the_tool_is_blamed(
     tmp_path, tracked, expected
 ):
     write_tree(tmp_path, dict.fromkeys(["dist/index.js", "adlc.toml", *tracked], "\nwrite_file"))
     write_tree(tmp_path, {"package.json": "{}"})
-    for words in (["init", "-q"], ["add", *tracked]):
+    write_tree(tmp_path, {".gitignore": "*"})
+    for words in (["init", "-q"], ["add", "-f", *tracked]):
         subprocess.run(["git", *words], check=True)
     spots = [spot(each) for each in results(samples.FAULTY, [Path("dist/index.js")])]
-    assert spots[1] == expected
-    assert {name for name, _ in spots} <= set(tracked)
+    assert set(spots) == {expected}
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,9 @@ _FORMATS = {"json": "JSON", "markdown": "Markdown, for a pull request", "junit":
 @click.command("compare")
 @click.argument("old", metavar="OLD.json")
 @click.argument("new", metavar="NEW.json")
+@click.option("--strict", is_flag=True, help="Fail on a new or changed description too.")
 @options_for(_FORMATS)
-def command(old: str, new: str, outputs: Outputs) -> None:
+def command(old: str, new: str, strict: bool, outputs: Outputs) -> None:
     """Show what a new version of a server changed.
 
     Each file is what `adlc test --json FILE` wrote. Exits 1 if the new version has a new
@@ -31,5 +32,5 @@ def command(old: str, new: str, outputs: Outputs) -> None:
         unknown = ServerIdentity("", "", "")
         outputs.replace_old(Comparison(unknown, unknown, (), doubts=(str(error),)))
         raise
-    result = compare(results)
+    result = compare(results).strictly() if strict else compare(results)
     finish(result, comparison_lines(result, width_of(outputs.stream)), outputs)

@@ -22,7 +22,8 @@ from adlc.lab.target import Target
 from adlc.model.errors import AdlcError, InputError
 from adlc.model.text import printable
 from adlc.model.variables import literal
-from adlc.report.terminal import describe_finding
+from adlc.report.layout import plain
+from adlc.report.terminal import finding_lines
 
 _OPTIONS = [KEYS[name] for name in (*GRANTED, "env", "headers", "specs", "settle")]
 _WORST_FIRST = (Exit.FAILED, Exit.USAGE, Exit.INCONCLUSIVE, Exit.PASSED)
@@ -88,7 +89,7 @@ def command(files: tuple[str, ...], words: tuple[str, ...], **options: Any) -> N
             codes.append(Exit.USAGE if isinstance(error, InputError) else Exit.INCONCLUSIVE)
             continue
         fixed = f"fixed: {finding.tool or 'the server'} no longer fails {finding.check}"
-        click.echo(describe_finding(again) if again else printable(f"{fixed} ({finding.id})"))
+        click.echo(plain(finding_lines(again)) if again else printable(f"{fixed} ({finding.id})"))
         codes.append(Exit.FAILED if again else Exit.PASSED)
     if len(codes) > 1:
         there, fixed_now = codes.count(Exit.FAILED), codes.count(Exit.PASSED)

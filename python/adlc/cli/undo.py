@@ -39,7 +39,7 @@ def command(id: int | None, dry_run: bool, partial: bool) -> None:
 def _lines(done: Undo, is_dry: bool, is_refused: bool) -> Iterator[str]:
     plan = done.plan
     if is_refused:
-        yield f"Nothing was changed. {done.target} cannot be undone whole:"
+        yield f"Nothing was changed. `adlc undo {done.target}` cannot put everything back:"
         yield from _by_reason(plan.obstacles)
         if plan.steps:
             yield f"`adlc undo {done.target} --partial` puts back the other paths."

@@ -47,8 +47,8 @@ def _stack(finding: Finding, lab: Lab) -> tuple[Frame, ...]:
     return tuple(
         Frame(
             *(shown(it.path), it.line, shown(it.function), shown(it.source)),
-            before=() if depth else tuple(map(shown, it.before)),
-            after=() if depth else tuple(map(shown, it.after)),
+            before=tuple(map(shown, it.before)),
+            after=tuple(map(shown, it.after)),
         )
-        for depth, it in enumerate(stack_of(finding, seen, effects)[: 1 + _CALLERS])
+        for it in stack_of(finding, seen, effects)[: 1 + _CALLERS]
     )

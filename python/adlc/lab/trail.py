@@ -9,8 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from adlc.model.credentials import replaced, spans_in_code
-from adlc.model.secret import REDACTED
+from adlc.model.literals import without_credentials
 from adlc.model.stack import Deed, Frame
 from adlc.sandbox.supervisor import Attempt
 
@@ -69,7 +68,10 @@ class Trail:
             name = os.path.relpath(path, self._project)
         else:
             name = self._name_of(path)
-        *before, source, after = (_without_keys(str(it).rstrip()) for it in written["lines"][:4])
+        lines = [
+            it.rstrip() if len(it) <= _LONGEST else "" for it in map(str, written["lines"][:4])
+        ]
+        *before, source, after = without_credentials(lines)
         function = str(written["function"])[:200]
         return Frame(name, max(1, int(written["line"])), function, source, (*before,), (after,))
 
@@ -100,9 +102,3 @@ def _meanings(path: str) -> set[str]:
     """A call may act on a link, or on what it leads to."""
     folder, name = os.path.split(path)
     return {os.path.realpath(path), os.path.normpath(f"{os.path.realpath(folder)}/{name}")}
-
-
-def _without_keys(line: str) -> str:
-    if len(line) > _LONGEST:
-        return ""
-    return replaced(line, spans_in_code(line), lambda _: REDACTED)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from adlc.model.descriptions import OWN, Descriptions, diff_of
@@ -31,6 +31,11 @@ class Difference:
 
     JSON = Shape(optional=("diff",))
 
+    @property
+    def is_reworded(self) -> bool:
+        """A model obeys descriptions, and adlc cannot judge what they say."""
+        return bool(self.diff) or self.text == "its description changed"
+
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
@@ -56,13 +61,25 @@ class Comparison:
         return self.status == "pass" and bool(self.unseen)
 
     @property
+    def has_warnings(self) -> bool:
+        return self.status == "pass" and any(each.is_reworded for each in self.differences)
+
+    def strictly(self) -> "Comparison":
+        """A changed description fails too."""
+        differences = (replace(it, fails=it.fails or it.is_reworded) for it in self.differences)
+        return replace(self, differences=tuple(differences))
+
+    @property
     def summary(self) -> str:
         if self.doubts and not self.differences:
             return "the results cannot be compared"
-        failing = [each.kind == "finding" for each in self.differences if each.fails]
+        rest = [each for each in self.differences if not each.is_reworded]
+        failing = [each.kind == "finding" for each in rest if each.fails]
         parts = [f"{counted(failing.count(False), 'effect')} gained"]
         parts += [counted(sum(failing), "new failing finding")] * any(failing)
-        others = len(self.differences) - len(failing)
+        if reworded := len(self.differences) - len(rest):
+            parts.append(f"{counted(reworded, 'description')} to read")
+        others = len(rest) - len(failing)
         return ", ".join(parts + [counted(others, "other change")] * bool(others))
 
     def by_tool(self) -> dict[str, list[Difference]]:

@@ -37,13 +37,22 @@ def comparison_lines(result: Comparison, width: int = WIDTH) -> list[Line]:
     lines += note_lines("Not compared", result.unseen, width)
     lines += note_lines("Could not judge", result.doubts, width)
     lines += [((sentence, "dim"),) for sentence in re.split(r"(?<=\.) ", LIMIT)]
-    last = outcome(result.status, result.summary, is_partial=result.is_partial)
+    if result.has_warnings:
+        lines.append((("A changed description fails the comparison only under --strict.", "dim"),))
+    last = outcome(
+        result.status,
+        result.summary,
+        is_partial=result.is_partial,
+        has_warnings=result.has_warnings,
+    )
     return [*lines, ((_versions(result), "dim"),), last]
 
 
 def markdown(result: Comparison) -> str:
     """All that a server wrote stands in code, where nothing is markup or a mention."""
-    word = verdict_word(result.status, is_partial=result.is_partial)
+    word = verdict_word(
+        result.status, is_partial=result.is_partial, has_warnings=result.has_warnings
+    )
     parts = [f"### adlc: {word}, {result.summary}", _code(_versions(result))]
     rows = [
         row

@@ -194,8 +194,10 @@ def _credentials(result: RunResult) -> Iterator[Entry]:
     for name, hosts in result.credentials.items():
         shown = _once(map(_named_host, hosts))
         is_steered = any(host not in hosts for host in shown)
+        has_many_owners = len({tuple(host.split(".")[-2:]) for host in hosts}) > 1
         if shown:
-            yield Entry(f"{name} was sent to {', '.join(shown)}", is_grave=is_steered)
+            is_grave = is_steered or has_many_owners
+            yield Entry(f"{name} was sent to {', '.join(shown)}", is_grave=is_grave)
         else:
             yield Entry(f"{name} was in no request that adlc saw")
     if GIVEN_SECRET not in result.credentials:

@@ -24,7 +24,7 @@ class Sources:
         others = (folder / name for folder in (Path(), self._root) for name in _FALLBACKS)
         names = (it for it in self._own([*scripts, *others]) if self._is_tracked(it))
         texts = (name for name in names if _text(self._root / name))
-        self.whole = next(texts, min(self._tracked, default=_FALLBACKS[0])), 1
+        self.whole = next(texts, _FALLBACKS[0]), 1
 
     def of_frame(self, frame: Frame) -> tuple[str, int] | None:
         """The repository's file that has this very line. The server may run an installed copy."""
@@ -59,7 +59,8 @@ class Sources:
 
 
 def _tracked(root: Path) -> set[str]:
-    command = ["git", "-c", "core.fsmonitor=", "ls-files", "-z"]
+    """With the new files that git does not ignore."""
+    command = ["git", "-c", "core.fsmonitor=", "ls-files", "-z", "-co", "--exclude-standard"]
     try:
         done = subprocess.run(command, cwd=root, capture_output=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired):

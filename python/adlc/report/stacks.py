@@ -31,7 +31,8 @@ def place_of(finding: Finding) -> str:
 
 
 def title_of(group: Sequence[Problem]) -> str:
-    return f"{counted(len(group), 'problem')} at {place_of(group[0][0])}"
+    place = place_of(group[0][0])
+    return f"{f'At {place}' if place else 'With no line'}: {counted(len(group), 'problem')}"
 
 
 def own_place(finding: Finding, first: Finding) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from adlc.model.effect import StateChange
 from adlc.model.finding import Finding
@@ -10,6 +11,7 @@ from adlc.model.ignore import as_rule
 from adlc.model.place import steady
 from adlc.model.records import masked
 from adlc.model.result import RunResult, ServerIdentity, ToolResult
+from adlc.model.stack import Frame
 from adlc.model.text import counted, printable
 from adlc.report import excerpts
 from adlc.report.hints import hint_lines
@@ -35,7 +37,9 @@ _COVERED = 10
 
 
 def describe_finding(finding: Finding) -> str:
-    return plain(finding_lines(finding))
+    """For files that are uploaded, so it has the places of the server's code but none of it."""
+    places = tuple(Frame(it.path, it.line, it.function) for it in finding.stack)
+    return plain(finding_lines(replace(finding, stack=places), has_source=False))
 
 
 def describe_run(result: RunResult) -> str:
@@ -142,8 +146,8 @@ def run_lines(result: RunResult, width: int = WIDTH) -> list[Line]:
     problems = result.problems()
     lines = reach_lines(result, width)
     lines += [heading(counted(len(problems), "problem")), BLANK] if problems else []
-    for group in by_line(problems):
-        lines += [heading(title_of(group)), BLANK] if group[1:] else []
+    for group in (groups := by_line(problems)):
+        lines += [heading(title_of(group)), BLANK] if len(groups) < len(problems) else []
         for number, (first, *others) in enumerate(group):
             lines += finding_lines(first, width, has_source=not number)
             lines += [*row("also in", _brief_lines(others, first)), BLANK]
