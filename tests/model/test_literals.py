@@ -15,6 +15,7 @@ from adlc.model.literals import without_credentials
         '"X-App": "9f8e7d6c5b4ahush",',
         "password = (\n    'hush'",
         "fetch(`${API}/search?q=${q}&key=hushQ7w8e9r0t1y2u3`)",
+        'get(f"{API}/search?api_key=hush&q={q}")',
         'connect("postgres://me:hush@db/app")',
         "# the old one was 7hush31kq9x0",
     ],

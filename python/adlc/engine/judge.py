@@ -1,7 +1,5 @@
 """Putting a case to every check."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -17,6 +15,7 @@ from adlc.checks.check import (
     built_in,
     no_controls,
 )
+from adlc.engine.own_keys import without_own_keys
 from adlc.guess.about import guessed
 from adlc.guess.files import purpose
 from adlc.lab.controls import ControlRuns, runs_of
@@ -25,20 +24,16 @@ from adlc.lab.session import Past
 from adlc.lab.wear import Reuse
 from adlc.ledger.ledger import Ledger
 from adlc.model.case import ArenaCase
-from adlc.model.credentials import spans_in_code
 from adlc.model.effect import BlockedWrite, Effect, FileChange, Program, RowChange, StrayChange
-from adlc.model.fields import Location
 from adlc.model.finding import Acceptance, Finding, finding_id
 from adlc.model.records import record_diff, records_in
 from adlc.model.request import Request
-from adlc.model.secret import REDACTED
 from adlc.model.verdict import changes_in
 from adlc.strategies.strategy import strategies
 
 MAX_REPLY = 2_000
 MAX_CHANGES = 100
 MAX_REQUESTS = 20
-_SHORTEST_KEY = 8
 
 
 class FailedCheck(NamedTuple):
@@ -177,21 +172,7 @@ def finding_of(lab: Lab, failure: FailedCheck, seed: str | None = None) -> Findi
         seed=seed,
         accepted=entry.reason if entry else None,
     )
-    return _without_own_keys(finding, seen)
-
-
-def _without_own_keys(finding: Finding, seen: Ledger) -> Finding:
-    """A key that is written in the server's code is known only by its name in a request."""
-    given = repr((seen.case.calls, seen.arguments))
-    texts = (text for it in seen.requests for text in (it.target, it.body[:MAX_REPLY]))
-    keys = {text[start:end] for text in texts for start, end in spans_in_code(text)}
-    keys = {it for it in keys if len(it) >= _SHORTEST_KEY and it not in given}
-    if not (keys := {it for it in keys if re.fullmatch(r"[\w%+/=.~-]+", it, re.A)}):
-        return finding
-    written = json.dumps(finding.to_json())
-    for key in sorted(keys, key=len, reverse=True):
-        written = written.replace(key, REDACTED)
-    return Finding.from_json(json.loads(written), Location(finding.id))
+    return without_own_keys(finding, seen)
 
 
 def _records(seen: Ledger) -> Iterator[str]:

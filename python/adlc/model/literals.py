@@ -8,9 +8,10 @@ from adlc.model.secret import REDACTED
 
 _LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*+)\1""")
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
-_MIXED = re.compile(r"(?<![\w+=-])(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{10,}=*", re.A)
+_MIXED = re.compile(r"(?<![\w+-])(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{10,}=*", re.A)
 # The name of a variable, a scheme, or a text that is built from others.
 _NO_VALUE = re.compile(r"[A-Z]+(_[A-Z]+)+|(?i:bearer|basic|token) ?|\w+://.*|/.*|.*\{.+\}.*|")
+_PARAMETER = re.compile(r"[?&]([\w-]+)=([\w.%+-]+)")
 _ANY_VALUE = "a-value-1"
 
 
@@ -41,3 +42,4 @@ def _values(line: str) -> Iterator[Span]:
         is_a_key = re.match(r" *(:|\] *=)", line[literal.end() :]) and "?" not in line
         if not (is_a_key or _NO_VALUE.fullmatch(literal[2])):
             yield literal.span(2)
+    yield from (it.span(2) for it in _PARAMETER.finditer(line) if is_credential(it[1], it[2]))
