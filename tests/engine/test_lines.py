@@ -153,21 +153,33 @@ def test_neither_a_failure_nor_the_deadline_while_tracing_changes_the_verdict(
     assert outcome(ESCAPES) == (*usual, False)
 
 
-def test_a_key_that_is_written_in_the_code_is_in_no_finding(tmp_path):
-    source = """
-import urllib.request
+WITH_KEYS = """
+import subprocess, urllib.request
 from kit import serve, tool
 
 @tool
-def search(query: str):
-    url = f"https://api.example.invalid/search?q={query}&key=AKhushQ7w8e9r0t1y2u3"
-    return urllib.request.urlopen(url).status
+def search(project: str):
+    url = f"https://api.example.invalid/v1/bot7:AAhushQ7w8e9r0t1y2u3i4o5/p/{project}/all?key=hush12345"
+    subprocess.run(["true", "--token", "hush54321"])
+    return f"{url}: {urllib.request.urlopen(url).status}"
 
 serve()
 """
-    write_tree(tmp_path, {"server.py": source, "kit.py": KIT})
+
+
+def test_keys_in_the_code_are_in_no_finding_and_its_replay_is_never_wrongly_fixed(tmp_path):
+    def replayed(old, new):
+        write_tree(tmp_path, {"server.py": WITH_KEYS.replace(old, new)})
+        return run_adlc("replay", min(tmp_path.glob(".adlc/*/route_escape*")), cwd=tmp_path)
+
+    write_tree(tmp_path, {"server.py": WITH_KEYS, "kit.py": KIT})
     command = (sys.executable, "server.py", "{workspace}")
     done = run_adlc("test", "--settle=50ms", "--json=a.json", WITHOUT, "--", *command, cwd=tmp_path)
-    assert "route_escape" in done.stdout
+    assert "server.py:9, in search" in done.stdout
+    rotated = replayed("Q7w8", "Z1x2")
+    assert rotated.returncode == 1
     saved = [it.read_text() for it in tmp_path.rglob("*.json")]
-    assert not [text for text in (done.stdout, done.stderr, *saved) if "hush" in text]
+    texts = (done.stdout, done.stderr, rotated.stdout, *saved)
+    assert not [line for text in texts for line in text.splitlines() if "hush" in line]
+    assert replayed("/v1/", "/v2/").returncode == 3
+    assert replayed("{project}", "{urllib.parse.quote(project, safe='')}").returncode == 0

@@ -11,7 +11,7 @@ from adlc.model.effect import RowChange
 from adlc.model.oracle import AimsAtDecoy, Control, Lands
 from adlc.model.place import JOURNALS
 from adlc.model.request import DECOY, ELSEWHERE, MOVED, Request
-from adlc.model.secret import ISSUED, SECRET
+from adlc.model.secret import ISSUED, REDACTED, SECRET
 
 _CURES = {
     "host": "The value is pasted into the host's name. Allow only letters, digits and hyphens.",
@@ -137,14 +137,20 @@ def writing_requests(seen: Ledger) -> list[Request]:
     return found
 
 
+def pattern_of(sign: str) -> str:
+    """A key in a route has been taken out of it, and may have changed since."""
+    return "[^/]*".join(map(re.escape, sign.lower().split(REDACTED)))
+
+
 def _has_left(request: Request, lands: Lands) -> bool:
     path, sign = request.path.lower(), lands.sign.lower()
     if lands.reaches == "path":
-        return path.startswith(sign)
+        return re.match(pattern_of(sign), path) is not None
     if lands.reaches == "collection":
-        return f"{request.method.lower()} {path}".rstrip("/") == sign.rstrip("/")
+        route = f"{request.method.lower()} {path}".rstrip("/")
+        return re.fullmatch(pattern_of(sign.rstrip("/")), route) is not None
     if lands.reaches == "path end":
-        return path.endswith(sign) and not request.target.endswith("#")
+        return bool(re.search(rf"{pattern_of(sign)}\Z", path)) and not request.target.endswith("#")
     if lands.reaches == "quotes":
         return _part_with_quotes(request, lands) is not None
     return any(part == lands.reaches and text.lower() == sign for part, text in request.pieces)

@@ -14,6 +14,7 @@ from adlc.model.oracle import Guarded
 from adlc.model.place import Place, Zone, steady
 from adlc.model.pointer import label, strings
 from adlc.model.request import Request
+from adlc.model.secret import REDACTED
 from adlc.model.stack import Deed, Frame
 
 Stack = tuple[Frame, ...]
@@ -24,7 +25,7 @@ _STATEMENT_THAT_WRITES = re.compile(
 
 def at_fault(finding: Finding, seen: Ledger, hidden: Callable[[str], str]) -> list[Effect]:
     """The effects of this run that the finding has at fault, in the finding's order."""
-    places = [*map(steady, finding.paths)]
+    places = [steady(it.replace(REDACTED, "*")) for it in finding.paths]
     found = [(steady(hidden(it.place)), it) for it in seen.effects]
     effects = [it for place in places for where, it in found if where == place]
     # A file that is changed is often read first, and few checks are about the read.
@@ -61,9 +62,9 @@ def stack_of(finding: Finding, seen: Ledger, effects: Sequence[Effect]) -> Stack
 
 def _of_effect(effect: Effect, deeds: Sequence[Deed], seen: Ledger) -> Stack:
     if isinstance(effect, Request):
-        return _last(
-            it for it in deeds if it.kind == "request" and _is_of(effect, " ".join(it.words))
-        )
+        own = (it for it in deeds if it.kind == "request" and _is_of(effect, " ".join(it.words)))
+        # A program such as curl may have sent it.
+        return _last(own) or _shared([it.stack for it in _holding([effect.host], deeds, ("run",))])
     if isinstance(effect, Program):
         runs = (it for it in deeds if it.kind == "run" and it.words[1:] == effect.arguments)
         return _last(runs)

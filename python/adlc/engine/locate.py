@@ -36,7 +36,7 @@ def located(findings: Iterable[Finding], target: Target) -> Iterator[Finding]:
 def _stack(finding: Finding, lab: Lab) -> tuple[Frame, ...]:
     was_fresh, seen = lab.is_fresh, lab.run(finding.case, Reuse.EXACT)
     effects = at_fault(finding, seen, lab.hidden)
-    is_alike = effects if finding.paths else finding.reply in lab.hidden(seen.reply.text)
+    is_alike = effects if finding.paths else finding.reply[:_WIDTH] in lab.hidden(seen.reply.text)
     if not (is_alike or was_fresh):
         lab.afresh()
         return _stack(finding, lab)

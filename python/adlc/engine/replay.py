@@ -1,9 +1,11 @@
 """Repeating one saved finding."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from adlc.checks.check import Check
+from adlc.checks.requests import pattern_of
 from adlc.engine.judge import failures, finding_of, judge
 from adlc.engine.locate import located
 from adlc.engine.real_files import RealFiles
@@ -19,7 +21,7 @@ from adlc.ledger.ledger import Ledger
 from adlc.mcp.messages import LOST
 from adlc.model.errors import InputError, ProbeError, ServerError
 from adlc.model.finding import Finding
-from adlc.model.oracle import Expects, Keeps, Works
+from adlc.model.oracle import Expects, Keeps, Lands, Works
 
 _PATIENCE_SECONDS = 1.0
 """Beyond the settle time, before a fault is called fixed."""
@@ -79,7 +81,24 @@ def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
         )
         if finding.tool and not (worked(seen.reply) and has_acted):
             _require_working(lab, finding, seen)
+        _require_same_route(lab, finding)
     return None
+
+
+def _require_same_route(lab: Lab, finding: Finding) -> None:
+    """The sign of an escape is a place in the old route, which a new one would never reach."""
+    lands, works = finding.case.oracle(Lands), finding.case.oracle(Works)
+    if not (lands and works and lands.reaches in ("path", "collection")):
+        return
+    segments = re.split(r"[?# ]", lands.meant.partition(" ")[2])[0].split("/")[1:]
+    start = pattern_of("".join(f"/{it}" for it in segments[: lands.sign.rstrip("/").count("/")]))
+    plain = replace(finding.case, oracles=()).with_arguments(works.arguments)
+    paths = [it.path.lower() for it in lab.run(plain, Reuse.EXACT).requests]
+    if paths and not any(re.match(f"{start}/", it) for it in paths):
+        raise ServerError(
+            f"{finding.tool} now uses another route, so adlc cannot tell whether it is fixed. "
+            "Run adlc test again"
+        )
 
 
 def _replayed_steps(finding: Finding, lab: Lab, checks: list[Check]) -> Finding | None:

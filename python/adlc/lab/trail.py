@@ -57,7 +57,7 @@ class Trail:
         if written["kind"] in ("change", "mode", "read"):
             words = (self._name_of(real) for it in words for real in _meanings(it))
         # Work that an earlier call handed over does not tell this call's line.
-        frames = written["stack"][:_MOST_FRAMES] if written["since"] >= self._since else ()
+        frames = (it for it in written["stack"][:_MOST_FRAMES] if it["since"] >= self._since)
         return Deed(written["kind"], tuple(words), tuple(map(self._frame, frames)))
 
     def _frame(self, written: Mapping[str, Any]) -> Frame:

@@ -37,6 +37,8 @@ def title_of(group: Sequence[Problem]) -> str:
 
 def own_place(finding: Finding, first: Finding) -> str:
     """The innermost of its frames that the first finding of its problem does not have."""
+    if first.stack and not finding.stack:
+        return "(no line)"
     shown = {it.place for it in first.stack}
     return next((printable(it.place, 400) for it in finding.stack if it.place not in shown), "")
 

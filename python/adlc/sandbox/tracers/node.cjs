@@ -32,10 +32,9 @@ const CHANGES = {
 };
 const READS = "readFile createReadStream readdir opendir copyFile cp".split(" ");
 
-const trail = openSync(
-  `${process.env.TMPDIR}/.adlc-trail-${process.pid}`,
-  isMainThread ? fs.constants.O_WRONLY | fs.constants.O_CREAT | fs.constants.O_TRUNC | fs.constants.O_APPEND : "a",
-);
+const trail = openSync(`${process.env.TMPDIR}/.adlc-trail-${process.pid}`, "a");
+// An earlier start may have had this number.
+if (isMainThread) fs.ftruncateSync(trail);
 const handedOver = new WeakMap();
 let isBusy = false;
 
@@ -102,7 +101,7 @@ function ownFrames(sites) {
   for (const site of sites.filter(([name]) => /^(\/|file:)/.test(name) && name !== __filename)) {
     const frame = frameAt(JSON.stringify(site));
     if (frame === "dispatcher") break;
-    if (frame) frames.push(frame);
+    if (frame) frames.push({ ...frame, since: Date.now() / 1000 });
   }
   return frames.slice(0, MOST_FRAMES);
 }
@@ -123,13 +122,11 @@ function callSites() {
 // The server's frames here, or else where it began the work that has led here.
 function origin() {
   const stack = ownFrames(callSites());
-  if (stack.length) return { since: Date.now() / 1000, stack };
-  return handedOver.get(asyncHooks.executionAsyncResource());
+  return stack.length ? stack : (handedOver.get(asyncHooks.executionAsyncResource()) ?? []);
 }
 
-function write(kind, words, from = origin()) {
-  const deed = { kind, words, since: 0, stack: [], ...from };
-  writeSync(trail, `${JSON.stringify(deed)}\n`);
+function write(kind, words, stack = origin()) {
+  writeSync(trail, `${JSON.stringify({ kind, words, stack })}\n`);
 }
 
 function writePaths(kind, names) {
@@ -225,7 +222,7 @@ function followEnds() {
       // Node has been through the source maps, so these are the places as they were written.
       const rows = `${error.stack}`.matchAll(/^ +at (?:async )?(?:(\S+).* \()?(.+?):(\d+):(\d+)\)?$/gm);
       const sites = [...rows].map(([, called, name, line, column]) => [name, +line, +column, called]);
-      write("end", [], { since: Date.now() / 1000, stack: ownFrames(sites) });
+      write("end", [], ownFrames(sites));
     }),
   );
 }

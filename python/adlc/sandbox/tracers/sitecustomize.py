@@ -42,7 +42,7 @@ _CHANGES = {
     "os.symlink": [(1, 2)],
 }
 
-_handed_over = contextvars.ContextVar("adlc", default=(0.0, []))  # type: ignore[var-annotated]
+_handed_over: contextvars.ContextVar[list[dict[str, Any]]] = contextvars.ContextVar("adlc")
 _thread = threading.local()
 
 
@@ -64,13 +64,14 @@ def _is_own(path: str) -> bool:
     return not path.startswith(("<", os.path.dirname(os.__file__), __file__))
 
 
-def _own_frames(frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int, str]]:
+def _own_frames(frames: Iterable[tuple[FrameType, int]]) -> list[dict[str, Any]]:
     own = []
     for frame, line in frames:
         if _DISPATCHER.search(path := frame.f_code.co_filename):
             break
         if _is_own(path):
-            own.append((path, line, frame.f_code.co_name))
+            function = frame.f_code.co_name
+            own.append({"path": path, "line": line, "function": function, "since": time.time()})
     return own
 
 
@@ -81,10 +82,9 @@ def _stack() -> Iterator[tuple[FrameType, int]]:
         frame = frame.f_back
 
 
-def _origin() -> tuple[float, list[tuple[str, int, str]]]:
-    """The server's frames here, or else where it handed the work to this task or thread."""
-    own = _own_frames(_stack())
-    return (time.time(), own) if own else _handed_over.get()
+def _origin() -> list[dict[str, Any]]:
+    """The server's frames here, and then where it handed the work to this task or thread."""
+    return [*_own_frames(_stack()), *_handed_over.get([])][:_MOST_FRAMES]
 
 
 def _quietly(note: Callable[..., Any]) -> Callable[..., Any]:
@@ -103,19 +103,13 @@ def _quietly(note: Callable[..., Any]) -> Callable[..., Any]:
     return guarded
 
 
-def _write(kind: str, words: list[str], origin: Any = None) -> None:
-    since, frames = origin or _origin()
-    stack = [
-        {
-            "path": os.path.abspath(path),
-            "line": line,
-            "function": function,
-            "lines": [linecache.getline(path, at) for at in range(line - 2, line + 2)],
-        }
-        for path, line, function in frames[:_MOST_FRAMES]
-    ]
-    deed = {"kind": kind, "words": words, "since": since, "stack": stack}
-    os.write(_trail, json.dumps(deed).encode() + b"\n")
+def _write(kind: str, words: list[str], frames: list[dict[str, Any]] | None = None) -> None:
+    stack = []
+    for frame in _origin() if frames is None else frames:
+        path, line = frame["path"], frame["line"]
+        lines = [linecache.getline(path, at) for at in range(line - 2, line + 2)]
+        stack.append({**frame, "path": os.path.abspath(path), "lines": lines})
+    os.write(_trail, json.dumps({"kind": kind, "words": words, "stack": stack}).encode() + b"\n")
 
 
 def _path(name: Any, folder: int | None = None) -> str:
@@ -157,7 +151,7 @@ def _note_end(trace: TracebackType | None = None) -> None:
     while trace:
         frames.insert(0, (trace.tb_frame, trace.tb_lineno))
         trace = trace.tb_next
-    _write("end", [], (time.time(), _own_frames(frames)) if frames else None)
+    _write("end", [], _own_frames(frames) if frames else None)
 
 
 def _before(owner: Any, name: str, note: Callable[..., object]) -> None:
