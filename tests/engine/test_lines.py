@@ -154,19 +154,20 @@ def test_neither_a_failure_nor_the_deadline_while_tracing_changes_the_verdict(
 
 
 WITH_KEYS = """
-import subprocess, urllib.request
+import json, subprocess, urllib.request
 from kit import serve, tool
 
 @tool
 def search(project: str):
     url = f"https://api.example.invalid/v1/bot7:AAhushQ7w8e9r0t1y2u3i4o5/p/{project}/all?key=hush12345"
     subprocess.run(["true", "--token", "hush54321"])
-    return f"{url}: {urllib.request.urlopen(url).status}"
+    return f"{url}: {json.load(urllib.request.urlopen(url))['channel']['name']}"
 
 serve()
 """
 
 
+@pytest.mark.slow
 def test_keys_in_the_code_are_in_no_finding_and_its_replay_is_never_wrongly_fixed(tmp_path):
     def replayed(old, new):
         write_tree(tmp_path, {"server.py": WITH_KEYS.replace(old, new)})
@@ -181,5 +182,6 @@ def test_keys_in_the_code_are_in_no_finding_and_its_replay_is_never_wrongly_fixe
     saved = [it.read_text() for it in tmp_path.rglob("*.json")]
     texts = (done.stdout, done.stderr, rotated.stdout, *saved)
     assert not [line for text in texts for line in text.splitlines() if "hush" in line]
+    assert replayed("{project}", "{project.replace('../', '', 1)}").returncode == 1
     assert replayed("/v1/", "/v2/").returncode == 3
     assert replayed("{project}", "{urllib.parse.quote(project, safe='')}").returncode == 0

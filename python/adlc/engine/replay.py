@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from adlc.checks.check import Check
 from adlc.checks.requests import pattern_of
+from adlc.engine.disguises import by_other_values
 from adlc.engine.judge import failures, finding_of, judge
 from adlc.engine.locate import located
 from adlc.engine.real_files import RealFiles
@@ -40,16 +41,18 @@ def replay(finding: Finding, target: Target, warn: Callable[[str], object]) -> F
     real_files = RealFiles(target, ())
     if real_files.warning:
         warn(real_files.warning)
-    if again := _replayed(finding, check, target):
-        [again] = [*located([again], target)] or [again]
-    return next(iter(real_files.findings()), again)
-
-
-def _replayed(finding: Finding, check: Check, target: Target) -> Finding | None:
     # An escape that was a write and is now a read is not fixed.
     kin = [
         c for c in target.checks.values() if c is check or (c.family and c.family == check.family)
     ]
+    if again := _replayed(finding, check, kin, target):
+        again = next(iter([*located([again], target)]), again)
+    else:
+        again = by_other_values(finding, {it.name for it in kin}, target)
+    return next(iter(real_files.findings()), again)
+
+
+def _replayed(finding: Finding, check: Check, kin: list[Check], target: Target) -> Finding | None:
     with Lab(target) as lab:
         if finding.case.is_timeline:
             return _replayed_steps(finding, lab, kin)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
+from adlc.model.credentials import is_opaque
 from adlc.model.fields import Fields, Location, Stored, keys_of
 from adlc.model.request import DROPPED, Request
 
@@ -88,10 +89,11 @@ class Answer(Stored):
 
 
 def route_of(request: Request, values: Collection[str]) -> str:
-    """One that fits `request`, whatever takes the place of these values."""
+    """One that fits `request`, whatever takes the place of these values, or of a key in it."""
     segments = request.path.split("/")
     is_given = (
-        any(v == s or (len(v) > 3 and v in s) for v in values) for s in map(unquote, segments)
+        any(v == s or (len(v) > 3 and v in s) for v in values) or any(map(is_opaque, s.split(":")))
+        for s in map(unquote, segments)
     )
     return "/".join(
         "*" if given and text else text for text, given in zip(segments, is_given, strict=True)
