@@ -49,32 +49,27 @@ runs:
         update-environment: false
 
     # hashFiles sees only the workspace, and the action lies outside it.
-    - id: wheel
-      name: Name the wheel by its platform and sources
+    - id: prepare
+      name: Name the wheel, and make Python run in a container
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        cd "$GITHUB_ACTION_PATH"
-        key=$({
-          "$PYTHON" -Ic 'import platform as p; print(p.system(), p.machine(), p.libc_ver())'
-          find Cargo.* pyproject.toml python rust -type f -exec shasum -a 256 {} + | LC_ALL=C sort
-        } | shasum -a 256)
-        echo "key=adlc-${key%% *}" >>"$GITHUB_OUTPUT"
-        echo "folder=$RUNNER_TEMP/adlc-${key%% *}" >>"$GITHUB_OUTPUT"
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "$PYTHON" -I "$GITHUB_ACTION_PATH/.github/action/prepare.py"
 
     - id: cache
       uses: actions/cache/restore@v5
       with:
-        key: ${{ steps.wheel.outputs.key }}
-        path: ${{ steps.wheel.outputs.folder }}/wheel
+        key: ${{ steps.prepare.outputs.key }}
+        path: ${{ steps.prepare.outputs.folder }}/wheel
 
     - name: Build the wheel
       if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
-        FOLDER: ${{ steps.wheel.outputs.folder }}
+        PYTHON: ${{ steps.prepare.outputs.python }}
+        FOLDER: ${{ steps.prepare.outputs.folder }}
       run: |
         "$PYTHON" -Im pip wheel --quiet --no-deps --wheel-dir "$FOLDER/wheel" "$GITHUB_ACTION_PATH"
 
@@ -82,14 +77,14 @@ runs:
     - if: steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v5
       with:
-        key: ${{ steps.wheel.outputs.key }}
-        path: ${{ steps.wheel.outputs.folder }}/wheel
+        key: ${{ steps.prepare.outputs.key }}
+        path: ${{ steps.prepare.outputs.folder }}/wheel
 
     - name: Install adlc
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
-        FOLDER: ${{ steps.wheel.outputs.folder }}
+        PYTHON: ${{ steps.prepare.outputs.python }}
+        FOLDER: ${{ steps.prepare.outputs.folder }}
       run: |
         if [ ! -e "$FOLDER/bin/adlc" ]; then
           "$PYTHON" -Im venv --without-pip "$FOLDER/env"
@@ -105,7 +100,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHON: ${{ steps.prepare.outputs.python }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_SETTINGS: ${{ inputs.settings }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}

@@ -5,18 +5,40 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import yaml
 
-from tests.support import ROOT, write_tree
+from tests.support import ROOT, require, write_tree
 
 BASH = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]
 OUTPUT = re.compile(r"(?ms)^([\w-]+)(?:=([^\n]*)|<<(\w+)\n(.*?)\n\3)$")
+OWN_PYTHON = Path(sys.base_prefix, "bin/python3")
 
 
-def run_action(inputs, job, cached=None, checkout=ROOT):
-    """The exit code and the outputs. `cached` is the wheel in the cache; with none, it is built."""
+def misplaced_python(prefix):
+    """As in a `container:` job: its libpython is not where it was when Python was built."""
+    own = Path(sys.base_prefix, "lib")
+    name = sysconfig.get_config_var("INSTSONAME")
+    code, built_in = OWN_PYTHON.read_bytes(), bytes(own) + b"\0"
+    require(built_in in code and (own / name).exists(), "a Python with a libpython of its own")
+    # The library gets another name, or the system's could stand in for it.
+    other = name.replace(".so", ".SO")
+    code = code.replace(name.encode(), other.encode())
+    code = code.replace(built_in, b"/lib\0".rjust(len(built_in), b"x").replace(b"x", b"/", 1))
+    write_tree(prefix, {"bin/python3": code, "lib": None})
+    (prefix / "bin/python3").chmod(0o755)
+    for entry in own.iterdir():
+        (prefix / "lib" / entry.name.replace(name, other)).symlink_to(entry)
+    return prefix / "bin/python3"
+
+
+def run_action(inputs, job, cached=None, checkout=ROOT, python=OWN_PYTHON):
+    """The exit code and the outputs. `cached` is the wheel in the cache; with none, it is built.
+
+    `python` is what setup-python gives.
+    """
     action = yaml.safe_load((checkout / "action.yml").read_bytes())
     known = {
         f"inputs.{name}": inputs.get(name, declared.get("default", ""))
@@ -34,7 +56,7 @@ def run_action(inputs, job, cached=None, checkout=ROOT):
         outputs = {}
         match step.get("uses", "").partition("@")[0]:
             case "actions/setup-python":
-                outputs = {"python-path": str(Path(sys.base_prefix, "bin/python3"))}
+                outputs = {"python-path": str(python)}
             case "actions/cache/restore" if cached:
                 os.makedirs(folder := filled(step["with"]["path"]), exist_ok=True)
                 shutil.copy(cached, folder)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.action_runner import run_action
+from tests.action_runner import misplaced_python, run_action
 from tests.support import ROOT, require, write_tree
 
 BIN = Path(sys.executable).parent
@@ -89,11 +89,27 @@ def test_each_line_of_the_install_page_works_from_a_wheel(wheel, tmp_path):
     assert "adlc" in run(tmp_path / "UV_TOOL_BIN_DIR/adlc", "--version", cwd=tmp_path)
 
 
-def test_the_action_installs_a_cached_wheel_and_ends_as_adlc_does(wheel, tmp_path, monkeypatch):
-    # The other tests here install the dependencies, so this one borrows them.
+@pytest.fixture
+def borrowed_dependencies(monkeypatch):
+    """The other tests here install them."""
     monkeypatch.setenv("PYTHONPATH", sysconfig.get_path("purelib"))
     monkeypatch.setenv("PIP_NO_DEPS", "1")
     monkeypatch.setenv("PIP_IGNORE_INSTALLED", "1")
+
+
+@pytest.mark.usefixtures("borrowed_dependencies")
+def test_the_action_works_in_a_container_job_and_keeps_its_python_from_the_server(wheel, tmp_path):
+    python = misplaced_python(tmp_path / "toolcache")
+    assert b"libpython" in subprocess.run([python, "-V"], capture_output=True).stderr
+    check = "import os; assert 'toolcache' not in os.environ.get('LD_LIBRARY_PATH', '')\n"
+    write_tree(tmp_path / "workspace", {"server.py": check + Path(SERVER[1]).read_text()})
+    command = shlex.join([sys.executable, "server.py", "{workspace}", "get_time"])
+    code, outputs = run_action({"command": command}, tmp_path, cached=wheel, python=python)
+    assert (code, outputs["status"]) == (0, "pass")
+
+
+@pytest.mark.usefixtures("borrowed_dependencies")
+def test_the_action_installs_a_cached_wheel_and_ends_as_adlc_does(wheel, tmp_path):
     server = shlex.join([*SERVER, "{workspace}", "get_time", "write_loosely"])
     settings = f"command = {json.dumps(server)}\ntools = ['get_time']"
     folder = write_tree(tmp_path / "workspace/my server", {"other.toml": settings})
