@@ -47,6 +47,7 @@ pub enum Data {
     /// The flags of `open` are in this argument, and the mode in the next.
     OpenFlags(usize),
     /// `creat`.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     ImpliedFlags,
     /// An `open_how`.
     OpenHow,
