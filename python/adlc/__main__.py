@@ -6,6 +6,8 @@ import sys
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        _point_to_container()
     if _is_run_by_host(sys.argv[1:]):
         # A host waits for this twice a call, and click takes longer to load than the hook to run.
         gc.disable()
@@ -19,6 +21,16 @@ def main() -> None:
     from adlc.cli import main as commands
 
     commands.main()
+
+
+def _point_to_container() -> None:
+    from pathlib import Path
+
+    from adlc.cli.container import advice
+    from adlc.cli.exits import Exit
+
+    print(f"adlc does not run on Windows.\n\n{advice(sys.argv[1:], Path.cwd())}", file=sys.stderr)
+    sys.exit(Exit.INCONCLUSIVE)
 
 
 def _is_run_by_host(words: list[str]) -> bool:

@@ -12,7 +12,7 @@ from adlc import __version__
 from adlc.cli.exits import Exit
 from adlc.cli.lazy import LazyGroup
 from adlc.cli.streams import guard_streams, restart_in_utf8
-from adlc.model.errors import AdlcError, InputError
+from adlc.model.errors import AdlcError, InputError, NoSandbox
 from adlc.model.text import printable
 
 _COMMANDS = (
@@ -55,6 +55,8 @@ def main() -> NoReturn:
         _stop(str(error), Exit.USAGE)
     except BrokenPipeError:
         sys.exit(128 + signal.SIGPIPE)
+    except NoSandbox as error:
+        _stop(f"{error}{_way_to_linux()}", Exit.INCONCLUSIVE)
     except (AdlcError, OSError) as error:
         _stop(str(error), Exit.INCONCLUSIVE)
     except KeyboardInterrupt:
@@ -62,6 +64,17 @@ def main() -> NoReturn:
     except Exception:
         # Python's own status for a crash is 1, which would read as a finding.
         _stop(f"internal error\n{traceback.format_exc()}", Exit.INCONCLUSIVE)
+
+
+def _way_to_linux() -> str:
+    from pathlib import Path
+
+    from adlc.cli import container
+    from adlc.sandbox.linux import IS_LINUX
+
+    if IS_LINUX or not container.can_run(sys.argv[1:]):
+        return ""
+    return f"\n\n{container.advice(sys.argv[1:], Path.cwd())}"
 
 
 def _unwind(number: int, frame: FrameType | None) -> None:

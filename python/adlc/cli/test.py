@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from adlc.cli.dependencies import about_foreign
 from adlc.cli.options import current_choices, server_options
 from adlc.cli.outputs import (
     FORMATS,
@@ -18,7 +19,7 @@ from adlc.cli.outputs import (
 )
 from adlc.config.keys import KEYS
 from adlc.config.settings import Settings
-from adlc.model.errors import AdlcError, InputError
+from adlc.model.errors import AdlcError, InputError, ServerError
 from adlc.model.fields import Location
 from adlc.model.result import RunResult
 from adlc.model.text import printable
@@ -69,10 +70,15 @@ def command(settings: Settings, outputs: Outputs, report: str | None) -> None:
         raise
     except BaseException as error:
         _leave_reports(run, error, outputs, log)
+        if isinstance(error, ServerError) and (advice := about_foreign(settings.project)):
+            error.args = (f"{error}\n{advice}",)
         raise
     if log:
         log.close(result)
     _advise_on_accepts(settings, result)
+    # A tool may load its native code only when it is called.
+    if result.having("exercised") != result.tools and (advice := about_foreign(settings.project)):
+        click.echo(advice, err=True)
     finish_run(result, outputs)
 
 

@@ -21,7 +21,7 @@ from adlc.lab.network import outside_hosts
 from adlc.mcp.transport import Transport
 from adlc.model.answer import Answer
 from adlc.model.credentials import is_opaque, without_scheme
-from adlc.model.errors import InputError, ServerError
+from adlc.model.errors import InputError, NoSandbox, ServerError
 from adlc.model.secret import Redactor
 from adlc.model.text import counted, printable
 from adlc.model.verdict import Verdict
@@ -114,7 +114,7 @@ class Target:
             # If it cannot be confined either, that matters more.
             choose(unconfined=settings.unconfined)
             why_not = supervisor.obstacle() or "the server runs in a container or on another host"
-            raise ServerError(
+            raise NoSandbox(
                 f"the network cannot be sealed here: {why_not}. Pass --network open to let the "
                 "server's requests really be sent"
             )

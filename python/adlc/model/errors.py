@@ -31,3 +31,7 @@ class LimitExceeded(ProbeError):
 
 class ServerError(AdlcError):
     """The server could not be started, confined or spoken to."""
+
+
+class NoSandbox(ServerError):
+    """This system cannot confine the server, or cannot seal its network."""

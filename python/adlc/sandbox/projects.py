@@ -6,7 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from adlc.model.documents import read_json
+from adlc.sandbox.foreign import is_foreign_venv
 from adlc.sandbox.launchers import Launch, find_upwards
+from adlc.sandbox.linux import IS_LINUX
 from adlc.sandbox.mentions import absolute_search_path
 
 
@@ -57,9 +59,13 @@ def _uv_options(launch: Launch, project: Path) -> list[str]:
     if lock is None:
         return [*options, "--isolated"]
     wants_more = given & {"--extra", "--all-extras", "--group", "--package", "--python"}
-    if os.path.isfile(lock.parent / ".venv" / "pyvenv.cfg") and not wants_more:
+    if _is_usable(lock.parent / ".venv") and not wants_more:
         return [*options, "--no-sync"]
     return options if given & {"--frozen", "--locked"} else [*options, "--frozen"]
+
+
+def _is_usable(venv: Path) -> bool:
+    return os.path.isfile(venv / "pyvenv.cfg") and not (IS_LINUX and is_foreign_venv(venv))
 
 
 def _is_standalone(launch: Launch) -> bool:

@@ -1,5 +1,8 @@
 //! `adlc._native`: a thin binding. Docstrings and messages live on the Python side.
 
+// On Windows the library is empty, so that adlc installs and can point to its container.
+#![cfg(unix)]
+
 mod entry;
 mod globs;
 mod store;

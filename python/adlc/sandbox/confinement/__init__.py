@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from adlc.model.errors import InputError, ServerError
+from adlc.model.errors import InputError, NoSandbox
 from adlc.sandbox.confinement.bubblewrap import Bubblewrap
 from adlc.sandbox.confinement.interface import Bounds, Confinement, Exposure
 from adlc.sandbox.confinement.landlock import Landlock
@@ -30,7 +30,7 @@ def choose(*, unconfined: bool = False) -> Confinement:
             obstacles.append(reason)
     if unconfined:
         return UNCONFINED
-    raise ServerError(
+    raise NoSandbox(
         f"the server cannot be confined here: {'; '.join(obstacles)}. "
         "Pass --unconfined to run it with all of your own rights."
     )
