@@ -182,7 +182,7 @@ def boot(name: str, tree: Path, folder: Path, commands: list[str]) -> bool:
     machine, disk = MACHINES[name], folder / "disk"
     (tree / "start").write_text(START.format(commands=shlex.join(commands), all_passed=ALL_PASSED))
     disk.unlink(missing_ok=True)
-    run("mkfs.ext4", "-q", "-d", tree, disk, "4G")
+    run("mkfs.ext4", "-q", "-d", tree, disk, "4G", stdout=subprocess.DEVNULL)
     [kernel] = tree.glob("boot/vmlinuz-*")
     words = [f"qemu-system-{name}", *machine.board.split(), "-smp", "1", "-m", "3G", "-nic", "none"]
     words += [
@@ -193,6 +193,8 @@ def boot(name: str, tree: Path, folder: Path, commands: list[str]) -> bool:
     ]
     words += ["-kernel", str(kernel), "-initrd", str(make_initramfs(tree, folder))]
     words += ["-append", f"console={machine.console} quiet panic=-1 mitigations=off"]
+    # The guest's clock counts instructions, so that a busy host does not make its calls time out.
+    words += ["-icount", "shift=0"]
     has_passed = False
     with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as guest:
         for raw in guest.stdout:

@@ -146,3 +146,13 @@ def test_many_changes_are_counted(data, watch):
     folders = watch("none")
     write_tree(data, {f"new-{number}": "" for number in range(25)})
     assert folders.changes()[20:] == ["5 more changes were made to real files"]
+
+
+def test_a_report_is_spared_under_another_name_of_its_folder(data, watch, tmp_path):
+    # A folder that has moved keeps its identity, as one does that is mounted twice.
+    reports = write_tree(tmp_path / "reports", {"adlc.json": ""})
+    folders = watch("none", spared=[reports / "adlc.json"])
+    moved = reports.rename(data / "reports")
+    folders.changes()
+    write_tree(moved, {"adlc.json": "new", "other.txt": ""})
+    assert folders.changes() == [f"{moved}/other.txt was created"]

@@ -63,6 +63,7 @@ class ExposedFolders:
         self._roots, self._exposure = roots, exposure
         own = (os.path.realpath(path) for path in (*spared, all_caches()))
         self._spared = {path + suffix for path in own for suffix in ("", *SIDE_FILES)}
+        self._spared_in = _names_by_folder(self._spared)
         self._outputs = {status.identity for status in map(_status, (1, 2)) if status}
         self._last = self._look()
         self.warning = self._warning()
@@ -97,6 +98,9 @@ class ExposedFolders:
             if path not in look.statuses and path not in self._spared:
                 status = look.statuses[path] = _status(path)
                 if status and stat.S_ISDIR(status.mode):
+                    # A container has the reports' folder mounted twice, once inside the project.
+                    names = self._spared_in.get(status.identity, ())
+                    self._spared.update(os.path.join(path, name) for name in names)
                     (last if set(_LAST) & set(path.split("/")) else first).append(path)
 
         for root in self._roots:
@@ -157,6 +161,15 @@ class ExposedFolders:
             yield f"{path} went from mode {was:o} to {now:o}"
         if old.owner != new.owner:
             yield "{} went from owner {}:{} to {}:{}".format(path, *old.owner, *new.owner)
+
+
+def _names_by_folder(paths: Iterable[str]) -> dict[tuple[int, int], list[str]]:
+    """By the identity of their folder, for those whose folder exists."""
+    names: dict[tuple[int, int], list[str]] = {}
+    for folder, name in map(os.path.split, paths):
+        if status := _status(folder):
+            names.setdefault(status.identity, []).append(name)
+    return names
 
 
 def _status(file: str | int) -> _Status | None:
