@@ -43,8 +43,8 @@ def advice(typed: Sequence[str], here: Path) -> str:
     docker = line.docker(has_own_packages=bool(native))
     shell = " in PowerShell" if sys.platform == "win32" else ""
     said = [
-        f"Run it in adlc's Linux container. Build that once, with `docker build -t {IMAGE} .` in "
-        f"a checkout of adlc. Then{shell}:",
+        "The safe way on this system is adlc's container, which has Node, Python and uv. Build "
+        f"that once, with `docker build -t {IMAGE} .` in a checkout of adlc. Then{shell}:",
         _shown([*docker, *_passed_on(words), IMAGE, *line.translated(words)]),
         f"Reports go to {printable(str(here / REPORTS_FOLDER))}. "
         + (

@@ -114,7 +114,7 @@ class Target:
             # If it cannot be confined either, that matters more.
             choose(unconfined=settings.unconfined)
             why_not = supervisor.obstacle() or "the server runs in a container or on another host"
-            raise NoSandbox(
+            raise (ServerError if target.runs_elsewhere else NoSandbox)(
                 f"the network cannot be sealed here: {why_not}. Pass --network open to let the "
                 "server's requests really be sent"
             )
