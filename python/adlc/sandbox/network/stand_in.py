@@ -91,7 +91,8 @@ class StandIn:
             context = authority().context(self._to.host)
             # Of a copy, since the seal closes connections through the socket that it knows.
             self._socket = context.wrap_socket(self._plain.dup(), server_side=True)
-        except (ssl.SSLEOFError, ConnectionError):
+        # Debian 12's Python tells of a client that hangs up with the second.
+        except (ssl.SSLEOFError, ssl.SSLZeroReturnError, ConnectionError):
             self._hung_up()
         except (ssl.SSLError, ValueError) as error:
             sign = str(getattr(error, "reason", None) or error).lower().replace("_", " ")
