@@ -199,7 +199,8 @@ def boot(name: str, tree: Path, folder: Path, commands: list[str]) -> bool:
     with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as guest:
         for raw in guest.stdout:
             line = raw.decode(errors="replace").rstrip()
-            print(line, flush=True)
+            # The firmware would reset the terminal.
+            print(line.replace("\x1b", ""), flush=True)
             has_passed = has_passed or line == ALL_PASSED
     return has_passed
 
