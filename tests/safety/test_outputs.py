@@ -1,6 +1,7 @@
 """An output replaces only an output of its kind, and what adlc keeps is private."""
 
 import json
+import os
 import resource
 import shutil
 import subprocess
@@ -69,6 +70,8 @@ def test_a_report_that_finds_no_room_leaves_no_old_one(tmp_path):
     shards = [STORED / f"shard-{n}.json" for n in (1, 2)]
     done = run_adlc(
         *("merge", *shards, "--json", report),
+        # Python would keep bytecode that the limit has cut short, for every later test.
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
     )
     assert (done.returncode, list(tmp_path.iterdir())) == (3, [])
