@@ -15,7 +15,7 @@ from adlc.gauntlet.suite.program import Program, Setting, Step, step
 from adlc.gauntlet.suite.script import lines_of_call
 from adlc.gauntlet.suite.targets import Function
 from adlc.gauntlet.suite.usage import Sample
-from adlc.gauntlet.suite.variations import in_turn
+from adlc.gauntlet.suite.values import in_turn
 
 _MOST_ENTRIES = 4
 _CALLS_A_CALLER = 10

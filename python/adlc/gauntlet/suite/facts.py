@@ -1,6 +1,5 @@
 """Facts about a value: public expressions that each equal a short literal."""
 
-import itertools
 import os
 import re
 import sys
@@ -12,7 +11,7 @@ from functools import cache, cached_property
 from pathlib import PurePath
 from typing import Any
 
-from adlc.gauntlet.suite.values import attributes, is_foreign, is_standard, kind_of
+from adlc.gauntlet.suite.values import attributes, in_turn, is_foreign, is_standard, kind_of
 
 _SHORT, LONGEST_DICT = 100, 2500
 _MOST_ITEMS = 20
@@ -21,9 +20,8 @@ _ACCIDENT = re.compile(r" at 0x[0-9a-f]+|<class '[\w.]*\b_")
 
 
 def is_literal(value: Any, longest_dict: int = _SHORT) -> bool:
-    return _is_plain(value) and len(repr(value)) <= (
-        longest_dict if type(value) is dict else _SHORT
-    )
+    longest = longest_dict if type(value) is dict else _SHORT
+    return _is_plain(value) and len(repr(value)) <= longest
 
 
 def facts_of(name: str, value: Any, folder: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -58,8 +56,7 @@ def facts_of(name: str, value: Any, folder: str, depth: int) -> Iterator[tuple[s
         case "object":
             inner = list(_members(name, value))
     # Each member has its turn before any has a second.
-    each = [facts_of(expression, item, folder, depth - 1) for expression, item in inner]
-    yield from filter(None, itertools.chain.from_iterable(itertools.zip_longest(*each)))
+    yield from in_turn(facts_of(source, item, folder, depth - 1) for source, item in inner)
     if is_literal(value, LONGEST_DICT):
         yield name, value
     elif plain and "{" not in repr(value):

@@ -6,8 +6,10 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import wraps
+from os.path import realpath
 from typing import IO, Any
 
 from adlc.gauntlet.suite.fence import CHANGES, changed_by
@@ -48,11 +50,13 @@ class RefusedWrites:
     def _note_attempt(self, event: str, args: tuple[Any, ...]) -> None:
         """The code may swallow the error, so the attempt itself counts."""
         if event in CHANGES:
-            with suppress(OSError, TypeError, ValueError):
-                paths = changed_by(event, args)
-                self._refused += [
-                    it for it in paths if not it.startswith(self._top) and not _NO_DATA.search(it)
-                ]
+            self._note(changed_by(event, args))
+
+    def _note(self, paths: Iterable[str]) -> None:
+        with suppress(OSError, TypeError, ValueError):
+            self._refused += [
+                it for it in paths if not it.startswith(self._top) and not _NO_DATA.search(it)
+            ]
 
     def paths(self) -> list[str]:
         if self._stderr:
@@ -67,4 +71,4 @@ class RefusedWrites:
             for line in filter(_COMPLAINT.search, os.fsdecode(printed[-_MOST_READ:]).splitlines()):
                 # The first path on a line may be the program's own.
                 for quoted, bare in _PATH.findall(line[:4096])[-1:]:
-                    self._note_attempt("os.remove", (quoted or bare, None))
+                    self._note(map(realpath, [quoted or bare]))

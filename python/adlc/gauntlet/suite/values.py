@@ -3,15 +3,16 @@
 import copy
 import itertools
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from functools import cache
 from types import AsyncGeneratorType, FunctionType, GeneratorType, MemberDescriptorType, ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
+T = TypeVar("T")
 Kind = Literal["none", "bool", "int", "real", "text", "items", "stream", "choice", "object"]
 _MOST_STATE = 400
 _SIMPLE = (int, float, str, bytes)
@@ -52,6 +53,11 @@ def is_foreign(module: str) -> bool:
     """Whether it is an installed library's, whose insides are no promise of the project's."""
     is_own = str(module).partition(".")[0] in own_packages
     return not is_own and "-packages/" in repr(sys.modules.get(module))
+
+
+def in_turn(rows: Iterable[Iterable[T]]) -> Iterator[T]:
+    """The first of each, then the second of each, and so on."""
+    return (it for turn in itertools.zip_longest(*rows) for it in turn if it is not None)
 
 
 def attributes(value: Any) -> dict[str, Any]:

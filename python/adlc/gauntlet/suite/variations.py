@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from adlc.gauntlet.suite.baseline import Baseline, Parameters
 from adlc.gauntlet.suite.program import DIRECT, Program, Step, step
@@ -14,9 +14,9 @@ from adlc.gauntlet.suite.sabotage import Sabotage
 from adlc.gauntlet.suite.script import literal
 from adlc.gauntlet.suite.targets import Definition
 from adlc.gauntlet.suite.traits import LONG_TEXT, MANY_ITEMS
+from adlc.gauntlet.suite.values import in_turn
 from adlc.model.gauntlet import MutationClass
 
-T = TypeVar("T")
 _NUMBERS, _COLLECTIONS = (int, float), (list, tuple, set, dict)
 _LITERALS = ast.Constant | ast.List | ast.Tuple | ast.Set | ast.Dict
 _NO_NUMBER = re.compile("['\"]|True|False|None")
@@ -127,11 +127,6 @@ class Variations:
                 last = Place(0, call.args[-1].col_offset, call.args[-1].end_col_offset or 0)
                 for other in _changed([steps[focus]], [(last, f"{name}=7")]):
                     yield [*named, (Place(focus + 1, 0, 0), other.source)]
-
-
-def in_turn(rows: Iterable[Iterable[T]]) -> Iterator[T]:
-    """The first of each, then the second of each, and so on."""
-    return (it for turn in itertools.zip_longest(*rows) for it in turn if it is not None)
 
 
 def _arguments(call: ast.Call) -> list[str]:

@@ -20,7 +20,8 @@ from adlc.gauntlet.suite.program import Program, Setting, Step
 from adlc.gauntlet.suite.shrink import Trial, shrunk
 from adlc.gauntlet.suite.suggestion import sentence, source_of_test, what_it_checks
 from adlc.gauntlet.suite.traits import INPUT_CLASSES
-from adlc.gauntlet.suite.variations import Variations, in_turn
+from adlc.gauntlet.suite.values import in_turn
+from adlc.gauntlet.suite.variations import Variations
 from adlc.model.text import counted
 
 _ROUNDS, _BASES = 2, 8
