@@ -99,7 +99,7 @@ def build_node_server(project: Path) -> None:
 def demo(project: Path) -> None:
     done = podman(printed_lines("demo", project)[0], project)
     assert done.returncode == 0
-    assert "left out" not in done.stdout
+    assert "cannot be sealed" not in done.stdout
     assert done.stdout.count("confinement: landlock") == 4
 
 
