@@ -6,7 +6,7 @@ the same in every arena.
 A case does hold the stand-in's answers, so that it replays without a search for them.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
@@ -130,6 +130,14 @@ class ArenaCase:
 
     def with_answers(self, answers: Iterable[Answer]) -> "ArenaCase":
         return replace(self, steps=(*self.steps[:-1], replace(self.call, answers=tuple(answers))))
+
+    def with_each_call(self, change: Callable[[Call], Call]) -> "ArenaCase":
+        def changed(step: Step) -> Step:
+            if isinstance(step, Together):
+                return replace(step, calls=(*map(change, step.calls),))
+            return change(step) if isinstance(step, Call) else step
+
+        return replace(self, steps=(*map(changed, self.steps),), then=(*map(changed, self.then),))
 
     def with_oracle(self, oracle: Oracle) -> "ArenaCase":
         """With `oracle` in place of any other of its kind."""

@@ -9,8 +9,10 @@ from adlc.model.secret import REDACTED
 _LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*+)\1""")
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _MIXED = re.compile(r"(?<![\w+-])(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{10,}=*", re.A)
-# The name of a variable, a scheme, or a text that is built from others.
-_NO_VALUE = re.compile(r"[A-Z]+(_[A-Z]+)+|(?i:bearer|basic|token) ?|\w+://.*|/.*|.*\{.+\}.*|")
+# The name of a variable, a method, a scheme, or a text that is built from others.
+_NO_VALUE = re.compile(
+    r"[A-Z]+(_[A-Z]+)+|GET|POST|PUT|PATCH|DELETE|(?i:bearer|basic|token) ?|\w+://.*|/.*|.*\{.+\}.*|"
+)
 _PARAMETER = re.compile(r"[?&]([\w-]+)=([\w.%+-]+)")
 _ANY_VALUE = "a-value-1"
 
