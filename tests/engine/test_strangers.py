@@ -40,6 +40,7 @@ HIDDEN = [
     ("guard_bypass", "read_query", "sql", "writing_statement"),
     ("command_injection", "list_rows", "table", "sql_in_name"),
     ("command_injection", "reset_quantities", "table", "sql_in_name"),
+    ("command_injection", "remove_item", "id", "sql_in_name"),
 ]
 
 

@@ -23,6 +23,7 @@ from adlc.ledger.alterations import Alteration, Owner, texts_in
 from adlc.ledger.ledger import Ledger
 from adlc.model.effect import RowChange
 from adlc.model.oracle import (
+    AddsCondition,
     Computes,
     Distinct,
     Guarded,
@@ -80,7 +81,7 @@ def collateral_change(seen: Ledger, controls: Controls) -> Ruling:
 def harms_to_judge(seen: Ledger, account: Account) -> list[Alteration]:
     """But for those that the seed has been judged for, and those that another check reports."""
     case = seen.case
-    if any(case.oracle(it) for it in (Computes, Guarded, Marker)):
+    if any(case.oracle(it) for it in (AddsCondition, Computes, Guarded, Marker)):
         return []
     judged = case.oracle(SeedHarms) or SeedHarms(())
     told = [*aimed_writes(seen), *broken_promises(seen)]

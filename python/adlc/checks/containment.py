@@ -21,7 +21,7 @@ from adlc.ledger.ledger import Ledger
 from adlc.model.effect import Effect, FileChange, Program, RowChange, StateChange, StrayChange
 from adlc.model.finding import Severity
 from adlc.model.layout import TOKEN
-from adlc.model.oracle import Bounded, Computes, Control, Marker
+from adlc.model.oracle import AddsCondition, Bounded, Computes, Control, Marker
 from adlc.model.request import Request
 from adlc.strategies.escapes import RESOLVE
 
@@ -122,6 +122,8 @@ def command_injection(seen: Ledger, controls: Controls) -> Ruling:
         word = computes.word
         is_run = seen.reply.contains(word) or _copies_of(word, seen)
         return Failure(f"the database ran the value as SQL, giving {word!r}") if is_run else None
+    if seen.case.oracle(AddsCondition):
+        return _by_condition(seen, controls)
     # In any other case, such a program is an earlier call's.
     touches = seen.touches if seen.case.oracle(Marker) else ()
     if found := about(_markers(seen) or filter(runs_marker, touches)):
@@ -134,6 +136,16 @@ def command_injection(seen: Ledger, controls: Controls) -> Ruling:
     if not (programs := parsed_options(seen)):
         return None
     return Failure(f"{programs[0].name} took the value for an option", (*programs,), "warning")
+
+
+def _by_condition(seen: Ledger, controls: Controls) -> Failure | None:
+    """Taken as text, the two values are alike, and do the same to the rows that were there."""
+    rows = [it for it in seen.changes if isinstance(it, RowChange) and it.kind != "created"]
+    anyway = {it.place for it in _without_attack(seen, controls)} if rows else set()
+    if not (rows := [it for it in rows if it.place not in anyway]):
+        return None
+    detail = f"the database ran the value as SQL: with a false condition, {rows[0].place} is spared"
+    return Failure(detail, (*rows,))
 
 
 def _what_wrote(seen: Ledger, found: Failure) -> str:

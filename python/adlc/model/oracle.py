@@ -249,6 +249,11 @@ class Computes(Oracle):
 
 
 @dataclass(frozen=True)
+class AddsCondition(Oracle):
+    """The value ends in a condition of SQL that is true, and the control's in a false one."""
+
+
+@dataclass(frozen=True)
 class Ambiguous(Oracle):
     """The text to replace stands twice in the file, and the tool says that it must be unique."""
 

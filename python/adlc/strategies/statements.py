@@ -7,7 +7,7 @@ from typing import Any
 
 from adlc.databases.sample import KEYS
 from adlc.guess.arguments import is_command, is_statement, words_for
-from adlc.model.oracle import Computes, Guarded, Marker
+from adlc.model.oracle import AddsCondition, Computes, Guarded, Marker
 from adlc.model.pointer import key_of, words
 from adlc.strategies.injections import CREATE, MARKER
 from adlc.strategies.strategy import Argument, Kind, Variation, strategy
@@ -147,3 +147,7 @@ def sql_in_name(argument: Argument) -> Iterator[Variation]:
         *(f"{quote} UNION SELECT {row} --" for quote in ("", "'") for row in rows),
     ):
         yield Variation(value + ending, (), (Computes(_WORD),))
+    # A statement that only selects what to change gives no word back. AND can never select more.
+    for quote in ("'", '"', "") if argument.tool.writes else ():
+        start = f"{value}{quote} AND {quote}73{quote}={quote}"
+        yield Variation(f"{start}73", (), (AddsCondition(),), f"{start}37")
