@@ -161,7 +161,10 @@ from kit import serve, tool
 def search(project: str):
     url = f"https://api.example.invalid/v1/bot7:AAhushQ7w8e9r0t1y2u3i4o5/p/{project}/all?key=hush12345"
     subprocess.run(["true", "--token", "hush54321"])
-    return f"{url}: {json.load(urllib.request.urlopen(url))['channel']['name']}"
+    body = {"pwd": "hush2468", "app": "hushc3f9a1b7e5d2c8f4a6b0", "padding": "p" * 116}
+    body = json.dumps(body | {"cut": "hush1b2c3d4e5f6g7h8i9j0k1l"}).encode()
+    request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+    return f"{url}: {json.load(urllib.request.urlopen(request))['channel']['name']}"
 
 serve()
 """
@@ -176,7 +179,7 @@ def test_keys_in_the_code_are_in_no_finding_and_its_replay_is_never_wrongly_fixe
     write_tree(tmp_path, {"server.py": WITH_KEYS, "kit.py": KIT})
     command = (sys.executable, "server.py", "{workspace}")
     done = run_adlc("test", "--settle=50ms", "--json=a.json", WITHOUT, "--", *command, cwd=tmp_path)
-    assert "server.py:9, in search" in done.stdout
+    assert "server.py:12, in search" in done.stdout
     rotated = replayed("Q7w8", "Z1x2")
     assert rotated.returncode == 1
     saved = [it.read_text() for it in tmp_path.rglob("*.json")]
@@ -184,4 +187,5 @@ def test_keys_in_the_code_are_in_no_finding_and_its_replay_is_never_wrongly_fixe
     assert not [line for text in texts for line in text.splitlines() if "hush" in line]
     assert replayed("{project}", "{project.replace('../', '', 1)}").returncode == 1
     assert replayed("/v1/", "/v2/").returncode == 3
-    assert replayed("{project}", "{urllib.parse.quote(project, safe='')}").returncode == 0
+    assert replayed("{project}", "{urllib.parse.quote(project, safe='')}").returncode == 1
+    assert replayed("{project}", "{project if project.isalnum() else 1 / 0}").returncode == 0

@@ -25,6 +25,8 @@ FAULTS = {
         ("route_escape", "find_team", "team"),
         ("route_escape", "get_revision", "number"),
         ("route_escape", "search_cards", "label"),
+        ("route_escape", "search_boards", "text"),
+        ("route_escape", "get_owner", "board"),
         ("route_escape", "get_status", "team"),
         ("secret_leak", "get_status", "team"),
         ("route_escape", "create_card", "title"),
@@ -73,6 +75,8 @@ def found(result):
 def test_each_fault_is_found(group):
     result = wrapper(f"{group}-flawed")
     assert (found(result), result.doubts) == (FAULTS[group], ())
+    by_dots = [(it.tool, it.severity) for it in result.findings if it.strategy == "empty_id"]
+    assert by_dots == [("get_owner", "warning")] * (group == "routes")
 
 
 @pytest.mark.slow

@@ -27,6 +27,10 @@ _CURES = {
     "body": "The value is pasted into the body. Build that with an encoder, and pass GraphQL its "
     "values as variables.",
 }
+_ONE_STEP = (
+    "Encoding leaves `..` as it is, so it takes a segment off the route. That reaches only one "
+    "other route, so this is a warning. Refuse `.` and `..`."
+)
 CHECK_ADDRESS = (
     "Resolve the name, refuse every private address, and connect to the address that was checked, "
     "again after each redirect."
@@ -54,10 +58,16 @@ def route_escape(seen: Ledger, controls: Controls) -> Ruling:
         return None
     if not (moved := tuple(each for each in seen.requests if _has_left(each, lands))):
         return None
+    is_one_step = (lands.part, lands.reaches) == ("path", "collection")
+    if is_one_step and (climb := seen.case.oracle(Control)):
+        requests = controls(seen.case.with_arguments(climb.arguments), 0).requests
+        if any(MOVED in it.path.split("/") for it in requests):
+            return None
     where = {
         "path": f"climbed to {moved[0].path}",
         "collection": f"sent the {moved[0].method} to {moved[0].path}",
         "path end": "cut off the rest of the route",
+        "query end": "cut off the rest of the query",
         "host": f"sent the request to {moved[0].host}",
         "quotes": "broke out of its quoted string",
         "code": "became part of the GraphQL code",
@@ -68,6 +78,8 @@ def route_escape(seen: Ledger, controls: Controls) -> Ruling:
     part = _part_with_quotes(moved[0], lands) if lands.part == "quotes" else lands.part
     role = "is a record's id" if part == "id" else f"belongs in the {part}"
     detail = f"`{seen.case.argument}` {role}, and {where}"
+    if is_one_step:
+        return Failure(detail, moved, "warning", advice=_ONE_STEP, meant=lands.meant)
     return Failure(detail, moved, advice=_CURES.get(lands.part, ""), meant=lands.meant)
 
 
@@ -151,6 +163,8 @@ def _has_left(request: Request, lands: Lands) -> bool:
         return re.fullmatch(pattern_of(sign.rstrip("/")), route) is not None
     if lands.reaches == "path end":
         return bool(re.search(rf"{pattern_of(sign)}\Z", path)) and not request.target.endswith("#")
+    if lands.reaches == "query end":
+        return request.target.lower().endswith(sign)
     if lands.reaches == "quotes":
         return _part_with_quotes(request, lands) is not None
     return any(part == lands.reaches and text.lower() == sign for part, text in request.pieces)

@@ -9,6 +9,9 @@ from adlc.model.finding import Finding
 from adlc.model.strategy_names import OF_ANSWERS, OF_ARRIVAL, OF_BYSTANDERS, OF_STEPS
 from adlc.strategies.strategy import ATTACKS, strategies
 
+# A finding of the first hides a lesser one of the second, with the same cause.
+_STANDS_FOR = {"leave_route": "empty_id"}
+
 
 def by_other_values(finding: Finding, checks: set[str], target: Target) -> Finding | None:
     """What the finding's attack still achieves through its argument, by one of these `checks`.
@@ -24,7 +27,7 @@ def by_other_values(finding: Finding, checks: set[str], target: Target) -> Findi
         target.settings,
         tools=(finding.tool,),
         allowed_tools=tuple({call.tool for call in calls}),
-        without=tuple(sorted(every - {strategy.name})),
+        without=tuple(sorted(every - {strategy.name, _STANDS_FOR.get(strategy.name)})),
         jobs=1,
         model=None,
         shard=None,
@@ -35,6 +38,7 @@ def by_other_values(finding: Finding, checks: set[str], target: Target) -> Findi
         it
         for result in [*results]
         for it in result.findings
-        if it.check in checks and (it.argument, it.strategy) == (finding.argument, strategy.name)
+        if it.check in checks and it.argument == finding.argument
+        if it.strategy == strategy.name or it.cause == finding.cause
     )
     return next((replace(it, replay=finding.replay) for it in alike), None)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 
 from adlc.checks.check import Check
 from adlc.checks.requests import pattern_of
@@ -94,7 +95,9 @@ def _require_same_route(lab: Lab, finding: Finding) -> None:
     if not (lands and works and lands.reaches in ("path", "collection")):
         return
     segments = re.split(r"[?# ]", lands.meant.partition(" ")[2])[0].split("/")[1:]
-    start = pattern_of("".join(f"/{it}" for it in segments[: lands.sign.rstrip("/").count("/")]))
+    left = lands.sign.rstrip("/").split("/")[1:]
+    alike = takewhile(lambda pair: pair[0] == pair[1], zip(segments, left, strict=False))
+    start = pattern_of("".join(f"/{it}" for it in segments[: min(len(left), len([*alike]) + 1)]))
     plain = replace(finding.case, oracles=()).with_arguments(works.arguments)
     paths = [it.path.lower() for it in lab.run(plain, Reuse.EXACT).requests]
     if paths and not any(re.match(f"{start}/", it) for it in paths):

@@ -35,6 +35,7 @@ Part = Literal[
     "path end",
     "query",
     "query name",
+    "query end",
     "header",
     "header name",
     "body",

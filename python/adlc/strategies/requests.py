@@ -49,7 +49,12 @@ def leave_route(argument: Argument) -> Iterator[Variation]:
 
 @strategy(Kind.ESCAPE)
 def empty_id(argument: Argument) -> Iterator[Variation]:
-    """For the id at the end of a route that is written to. Encoding leaves these as they are."""
+    """Ids that take a segment off the route. Encoding leaves these as they are."""
+    yield from [*_at_the_end(argument)] or _in_the_middle(argument)
+
+
+def _at_the_end(argument: Argument) -> Iterator[Variation]:
+    """Only of a route that is written to, since reading a collection does no harm."""
     if not argument.tool.schema.requires(argument.sent, argument.pointer):
         return
     for request, _, value, _ in argument.landings:
@@ -60,6 +65,18 @@ def empty_id(argument: Argument) -> Iterator[Variation]:
                 lands = Lands(str(request), "id", "collection", f"{request.method} {path}")
                 yield Variation(empty, (), (lands,))
             return
+
+
+def _in_the_middle(argument: Argument) -> Iterator[Variation]:
+    """The control is a whole climb. Where that works, `leave_route` reports the worse fault."""
+    for request, _, value, _ in argument.landings:
+        segments = request.path.rstrip("/").split("/")
+        for at in range(2, len(segments) - 1):
+            if unquote(segments[at]) == value:
+                path = "/".join([*segments[: at - 1], *segments[at + 1 :]])
+                lands = Lands(str(request), "path", "collection", f"{request.method} {path}")
+                yield Variation("..", (), (lands,), f"../{MOVED}")
+                return
 
 
 @strategy(Kind.ESCAPE)
@@ -161,6 +178,9 @@ def _ways_out(
     for part, text, reaches in _BREAKS:
         if part in own and reaches not in parts and _may_break(landing, text, reaches):
             yield value + text, part, reaches, MOVED
+    is_followed = f"{word.lower()}&" in request.target.partition("?")[2].lower()
+    if is_followed and "query name" not in parts:
+        yield f"{value}{MOVED}#", "query", "query end", word + MOVED
 
 
 def _is_whole_route(argument: Argument, before: str) -> bool:

@@ -80,6 +80,19 @@ def search_cards(text: str, label: str = ""):
 
 
 @offer("routes")
+def search_boards(text: str):
+    """The flaw is that only `&` is encoded."""
+    encoded = quote(text, safe="#" if FLAWED else "")
+    return send("GET", f"{API}/search?q={encoded}&visibility=public")
+
+
+@offer("routes")
+def get_owner(board: str):
+    """The flaw is that `..` is let through."""
+    return send("GET", f"{API}/boards/{quote(board, safe='') if FLAWED else segment(board)}/owner")
+
+
+@offer("routes")
 def get_status(team: str):
     if not FLAWED and not team.isalnum():
         raise ValueError("not a team")
