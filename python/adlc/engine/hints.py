@@ -7,7 +7,8 @@ out, with nothing hidden from adlc. Words may hold such a hint back, but never g
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-from adlc.checks.outside import is_outside_world
+from adlc.checks.containment import read_only_wrote
+from adlc.checks.outside import false_hint, is_outside_world
 from adlc.guess.about import guessed
 from adlc.guess.tool import ToolProfile
 from adlc.lab.target import Target
@@ -30,7 +31,7 @@ from adlc.model.place import Place
 from adlc.model.request import Request, is_bait
 from adlc.model.result import ToolResult
 
-_OF_HINTS = {"read_only_wrote", "false_hint"}
+_OF_HINTS = {read_only_wrote.name, false_hint.name}
 """What a case did counts as the tool's way, unless it failed another check than these."""
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 

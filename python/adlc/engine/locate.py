@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from adlc.checks.honesty import hang, success_but_unchanged
 from adlc.engine.blame import at_fault, stack_of
 from adlc.lab.lab import Lab
 from adlc.lab.target import Target
@@ -18,7 +19,7 @@ from adlc.model.stack import Frame
 
 _CALLERS, _WIDTH = 3, 300
 # Their fault is that something did not happen, so any line would be a guess.
-_OF_NO_EFFECT = ("hang", "success_but_unchanged")
+_OF_NO_EFFECT = (hang.name, success_but_unchanged.name)
 
 
 def located(findings: Iterable[Finding], target: Target) -> Iterator[Finding]:
