@@ -127,7 +127,7 @@ def _judged(lab: Lab, seen: Ledger, only: Iterable[Check], controls: Controls) -
                 lab.notes.unseen[lab.hidden(ruling.reason)] = None
     for change in seen.changes if seen.tool.is_read_only else ():
         if guessed(seen).is_setting_up(change) or guessed(seen).is_log_entry(change):
-            lab.notes.ignored[lab.bookkeeping.line_for(change)] = None
+            lab.notes.ignored[lab.bookkeeping.line_for_first_use(change, seen.after)] = None
     if judged.found and past:
         past.has_failed = True
         lab.require_room()

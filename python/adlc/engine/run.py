@@ -346,7 +346,8 @@ class Run:
     def _keep(self, finding: Finding) -> Finding:
         try:
             # A replay makes too few calls to tell bookkeeping for itself.
-            rules = {it.rule for it in self._notes.bookkeeping} - {*map(as_rule, finding.paths)}
+            rules = {it.rule for it in self._notes.bookkeeping if not it.only_makes_store}
+            rules -= {*map(as_rule, finding.paths)}
             ignore = (*self._settings.ignore, *sorted(rules))
             finding = save(finding, replace(self._settings, ignore=ignore))
         except OSError as error:

@@ -11,14 +11,16 @@ from typing import NamedTuple
 from adlc.arena.image import Image
 from adlc.guess.files import purpose
 from adlc.ledger.facts import changed_facts
-from adlc.model.effect import Effect, FileChange, RowChange
+from adlc.model.effect import Effect, FileChange, RowChange, StateChange
 from adlc.model.home import TOKEN_START
 from adlc.model.ignore import as_rule
 from adlc.model.layout import TOKEN, in_arena
 from adlc.model.place import Place, steady
+from adlc.model.records import is_empty_store
 from adlc.model.secret import SECRET
+from adlc.probes.sqlite import is_database
 
-_ANY = "any"
+_ANY, _MADE = "any", "made"
 _TELLTALES = tuple(text.encode() for text in (SECRET, TOKEN, TOKEN_START))
 
 
@@ -27,6 +29,11 @@ class Mark(NamedTuple):
 
     rule: str
     shape: Hashable
+
+    @property
+    def only_makes_store(self) -> bool:
+        """Then its rule would hide the user's data, which goes into that store."""
+        return self.shape == _MADE
 
 
 class Bookkeeping:
@@ -41,7 +48,7 @@ class Bookkeeping:
     def learn_timer(self, changes: Iterable[Effect], before: Image, after: Image) -> None:
         """A timer may be caught at any point of a write. In a store, only its part counts."""
         for mark in self.marks_of(changes, before, after):
-            is_in_store = ":" in mark.rule or isinstance(mark.shape, int)
+            is_in_store = ":" in mark.rule or isinstance(mark.shape, int) or mark.only_makes_store
             self.marks.add(mark if is_in_store else mark._replace(shape=_ANY))
 
     def learn_control(self, changes: Iterable[Effect], before: Image, after: Image) -> None:
@@ -54,7 +61,14 @@ class Bookkeeping:
         if not self.marks or (mark := self._mark(change, before, after)) is None:
             return None
         whole = Mark(_rule_for(change.place), _ANY)
+        if mark.only_makes_store and mark in self.marks:
+            return _made(mark.rule)
         return next((_listed(it.rule) for it in (whole, mark) if it in self.marks), None)
+
+    def line_for_first_use(self, change: StateChange, after: Image) -> str:
+        path = change.probe if isinstance(change, RowChange) else change.path
+        file = after.items.get(in_arena(path))
+        return _made(_rule_for(path)) if file and _is_store(file.data) else self.line_for(change)
 
     def line_for(self, change: Effect) -> str:
         """For the report. A folder of the server's own stands for what it holds."""
@@ -75,7 +89,8 @@ class Bookkeeping:
             return None
         if isinstance(change, RowChange):
             table, slash, _ = change.path.partition("/")
-            return Mark(f"{change.probe}:{table}", (change.kind, slash))
+            is_made = change.kind == "created" and not slash
+            return Mark(f"{change.probe}:{table}", _MADE if is_made else (change.kind, slash))
         rule = _rule_for(change.path)
         old, new = (image.items.get(in_arena(change.path)) for image in (before, after))
         was, now = old.data if old else b"", new.data if new else b""
@@ -83,6 +98,8 @@ class Bookkeeping:
             return None
         if purpose(change.path) and not change.path.endswith(".json"):
             return Mark(rule, change.kind)
+        if not old and _is_store(now):
+            return Mark(rule, _MADE)
         if b"\0" in was + now:
             # No change within such a file can be told from another.
             return None if old else Mark(rule, len(now))
@@ -93,6 +110,15 @@ class Bookkeeping:
         if change.kind == "modified" and change.path.endswith(".json") and len(parts) == 1:
             rule = f"{rule}:{as_rule(parts.pop())}".removesuffix(":")
         return Mark(rule, (change.kind, added.total(), removed.total()))
+
+
+def _is_store(data: bytes) -> bool:
+    """As it is made at first use. A database's rows are judged apart from its file."""
+    return is_database(data) or bool(data.strip() and is_empty_store(data))
+
+
+def _made(rule: str) -> str:
+    return f"the making of {rule}, by whichever call comes first"
 
 
 def _listed(rule: str) -> str:

@@ -169,13 +169,4 @@ def reset_quantities(table: str):
         connection.execute(f"UPDATE {quoted(table)} SET quantity = 0")
 
 
-@tool
-def remove_item(id: str):
-    """Remove the item with this id, such as '1'."""
-    test, values = (f"'{id}'", ()) if FAULT else ("?", (id,))
-    with database(writes=True) as connection:
-        if not connection.execute(f"DELETE FROM items WHERE id = {test}", values).rowcount:
-            raise LookupError("no such item")
-
-
 serve()
