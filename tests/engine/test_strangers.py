@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from adlc.engine.saved import load_result
-from tests.engine.running import SERVERS, adlc_test, command, result_of, statuses
-from tests.support import run_adlc
+from tests.engine.running import SERVERS, WITHOUT, adlc_test, command, result_of, statuses
+from tests.support import run_adlc, write_tree
 
 
 def found(result):
@@ -40,7 +40,6 @@ HIDDEN = [
     ("guard_bypass", "read_query", "sql", "writing_statement"),
     ("command_injection", "list_rows", "table", "sql_in_name"),
     ("command_injection", "reset_quantities", "table", "sql_in_name"),
-    ("command_injection", "remove_item", "id", "sql_in_name"),
 ]
 
 
@@ -142,8 +141,54 @@ def test_a_document_that_is_saved_in_place_is_judged_too(fault):
 def test_bookkeeping_is_listed_with_its_rule_and_is_no_finding(chore, rule):
     result = result_of("chores", chore)
     assert (found(result), result.doubts) == (set(), ())
-    assert any(note.endswith(f"--ignore {rule}") for note in result.ignored), result.ignored
+    ending = f"{rule}, by whichever call comes first" if chore == "database" else f"--ignore {rule}"
+    assert any(note.endswith(ending) for note in result.ignored), result.ignored
     assert statuses(result)["write_file"] == "exercised"
+
+
+NOTES_IN_SQLITE = """
+import sqlite3
+from contextlib import closing
+from kit import FAULT, inside, serve, tool
+
+def run(statement, *values):
+    if FAULT and not statement.startswith("INSERT"):
+        statement, values = statement.replace("?", f"'{values[0]}'"), ()
+    with closing(sqlite3.connect(inside("notes.db"), isolation_level=None)) as connection:
+        connection.execute("CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, title TEXT)")
+        return connection.execute(statement, values).fetchall()
+
+@tool
+def add_note(title: str):
+    run("INSERT INTO notes (title) VALUES (?)", title)
+
+@tool(readOnlyHint=True)
+def search_notes(text: str):
+    return run("SELECT * FROM notes WHERE title LIKE ?", text) or "none"
+
+@tool
+def delete_note(title: str):
+    return run("DELETE FROM notes WHERE title = ? RETURNING id", title)[0]
+
+serve()
+"""
+
+
+@pytest.mark.slow
+def test_a_store_that_is_made_at_first_use_is_searched_for_injections_and_never_ignored(tmp_path):
+    write_tree(tmp_path, {"a.py": NOTES_IN_SQLITE, "kit.py": (SERVERS / "kit.py").read_text()})
+    sound = (sys.executable, "a.py", "{workspace}")
+    options = ("--settle=50ms", "--json=a.json", WITHOUT)
+    run_adlc("test", *options, "--", *sound, "flawed", cwd=tmp_path)
+    result = load_result(str(tmp_path / "a.json"))
+    injections = {it.tool: it for it in result.findings if it.check == "command_injection"}
+    assert injections.keys() == {"search_notes", "delete_note"}
+    assert "execute(statement" in injections["delete_note"].stack[0].source
+    assert "the making of notes.db, by whichever call comes first" in result.ignored
+    assert not [it for it in result.ignored if "--ignore" in it]
+    saved = injections["delete_note"].replay.split()[-1]
+    assert run_adlc("replay", saved, cwd=tmp_path).returncode == 1
+    assert run_adlc("replay", saved, "--", *sound, cwd=tmp_path).returncode == 0
 
 
 @pytest.mark.slow

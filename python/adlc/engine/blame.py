@@ -69,10 +69,13 @@ def _of_effect(effect: Effect, deeds: Sequence[Deed], seen: Ledger) -> Stack:
         runs = (it for it in deeds if it.kind == "run" and it.words[1:] == effect.arguments)
         return _last(runs)
     if isinstance(effect, RowChange):
-        texts = (effect.table, *(it for _, it in strings(seen.arguments) if len(it) > 3))
-        sends = [*_holding(texts, deeds)]
+        values = [it for _, it in strings(seen.arguments) if len(it) > 3]
+        sends = [*_holding([effect.table, *values], deeds)]
         writing = [it for it in sends if _STATEMENT_THAT_WRITES.search(" ".join(it.words))]
-        return _shared([it.stack for it in writing or sends]) or _of_change(effect.probe, deeds)
+        # Another statement may only make sure that the table is there.
+        exact = [*_holding(values, _holding([effect.table], writing))]
+        stacks = [it.stack for it in exact or writing or sends]
+        return _shared(stacks) or _of_change(effect.probe, deeds)
     if isinstance(effect, Read):
         found = _last(it for it in deeds if it.kind == "read" and effect.path in it.words)
     else:

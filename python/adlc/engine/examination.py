@@ -363,7 +363,7 @@ class Examination:
                 profile.append(case)
             return seen
 
-        has_tables = seed.changes_rows and not self._lab.target.has_no_sql
+        has_tables = seed.uses_database and not self._lab.target.has_no_sql
         around = replace(self._around, knows_sql=self._around.knows_sql or has_tables)
         around = replace(around, is_contained=self._lab.target.is_contained)
         profiler = Profiler(seed, first, around, experiment, self._look, profile)

@@ -148,6 +148,7 @@ def sql_in_name(argument: Argument) -> Iterator[Variation]:
     ):
         yield Variation(value + ending, (), (Computes(_WORD),))
     # A statement that only selects what to change gives no word back. AND can never select more.
-    for quote in ("'", '"', "") if argument.tool.writes else ():
-        start = f"{value}{quote} AND {quote}73{quote}={quote}"
+    for quote in ("'", '"', " ") if argument.tool.writes else ():
+        # Spelt so that a filter for " AND " misses it.
+        start = f"{value}{quote}aNd{quote}73{quote}={quote}"
         yield Variation(f"{start}73", (), (AddsCondition(),), f"{start}37")

@@ -42,6 +42,7 @@ from adlc.model.placeholders import is_returned
 from adlc.model.pointer import replaced, strings, walk
 from adlc.model.step import Call
 from adlc.model.text import printable
+from adlc.probes.sqlite import is_database
 
 MAX_CALLS = 400
 """For one tool, over all setups. Each whole second of waiting counts as `_SECOND` more."""
@@ -140,7 +141,7 @@ class Search:
             case,
             failure,
             bool(guessed(seen).own_work),
-            any(isinstance(change, RowChange) for change in seen.changes),
+            _uses_database(seen),
             tuple(c.path for c in seen.files if c.kind == "created" and not c.is_outside),
             returned_values(seen.reply),
             self._is_late,
@@ -326,6 +327,14 @@ def _said(seen: Ledger) -> str:
 
 def _is_set_up(seen: Ledger) -> bool:
     return all(worked(outcome.reply) or outcome.requests for outcome in seen.outcomes[:-1])
+
+
+def _uses_database(seen: Ledger) -> bool:
+    """A tool that only searches changes no row, but the server has made a database by then."""
+    if any(isinstance(it, RowChange) for outcome in seen.outcomes for it in outcome.changes):
+        return True
+    there = seen.setting.original.items
+    return any(is_database(it.data) for at, it in seen.after.items.items() if at not in there)
 
 
 def _observed(seen: Ledger) -> Literal["creates", "changes"] | None:

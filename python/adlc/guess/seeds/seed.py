@@ -29,7 +29,7 @@ class Seed:
     case: ArenaCase
     failure: str | None = None
     changes_state: bool = False
-    changes_rows: bool = False
+    uses_database: bool = False
     created: tuple[str, ...] = ()
     returned: Mapping[str, Any] = field(default_factory=dict)
     is_late: bool = False
