@@ -101,12 +101,11 @@ def test_a_break_out_of_quotes_names_the_part_that_holds_them(group, tool, part)
 @pytest.mark.slow
 def test_the_report_names_every_host_that_got_the_secret():
     def hosts(group, tool, **settings):
-        notes = wrapper(group, tools=(tool,), **settings).unseen
-        return [note.partition("only to ")[2] for note in notes if "send {secret}" in note]
+        return wrapper(group, tools=(tool,), **settings).credentials
 
-    assert hosts("routes", "get_card") == ["api.cards.test"]
-    assert "adlcmoved.invalid" in hosts("routes-flawed", "get_status")[0]
-    assert hosts("routes", "get_card", env={"CARDS_TOKEN": REAL}) == []
+    assert hosts("routes", "get_card") == {"{secret}": ("api.cards.test",)}
+    assert "adlcmoved.invalid" in hosts("routes-flawed", "get_status")["{secret}"]
+    assert hosts("routes", "get_card", env={"CARDS_TOKEN": REAL}) == {}
 
 
 @pytest.mark.slow
