@@ -34,7 +34,8 @@ def real_result():
 def excerpt(result):
     """The first finding and the last two lines, under the usual way to start that server."""
     lines = run_lines(result, COLUMNS)
-    problems = lines[lines.index(BLANK) + 1 :]
+    first = next(n for n, line in enumerate(lines) if line and line[0][0].startswith("error"))
+    problems = lines[first:]
     package = f"@modelcontextprotocol/server-filesystem@{VERSION}"
     return [
         (("$ ", "dim"), (f"adlc test --tool {TOOL} -- \\", "bold")),

@@ -4,9 +4,10 @@ import json
 import os
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 from adlc.config.settings import Settings
-from adlc.engine.run import run
+from adlc.engine.run import Run, run
 from benches.yardstick import OF_A_BAD_DAY, ONE_AT_A_TIME
 from tests.support import run_adlc
 
@@ -32,7 +33,9 @@ def result_of(server, fault="", **settings):
         "without": OF_A_BAD_DAY,
         **settings,
     }
-    *_, finished = run(Settings(**settings))
+    # Finding lines changes no verdict and takes a second run of each case. test_lines.py has them.
+    with patch.object(Run, "_locate", return_value=()):
+        *_, finished = run(Settings(**settings))
     return finished.result
 
 

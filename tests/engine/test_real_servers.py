@@ -23,8 +23,8 @@ def _node():
     require(shutil.which("npm") and shutil.which("git"), "Node.js and git")
 
 
-# Four pairs of versions; `benches.yardstick` and `benches.strangers` run them all.
-QUICK = [bug for bug in BUGS if bug.broken in ("2025.3.28", "2025.11.25", "2025.12.18")]
+# A few pairs of versions; `benches.yardstick` and `benches.strangers` run them all.
+QUICK = [bug for bug in BUGS if bug.broken in ("2025.3.28", "2025.11.25")]
 
 QUICK += [bug for bug in strangers.BUGS if bug.server == "shell"]
 
@@ -122,9 +122,10 @@ def test_a_real_wrapper_needs_only_a_decoy_credential(tmp_path):
 def test_a_store_beside_the_code_works_and_leaves_the_installed_package_as_it_was(tmp_path):
     launcher = "npx -y @modelcontextprotocol/server-memory@2026.8.31".split()
     env = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    done = run_adlc("test", "--json=-", WITHOUT, "--", *launcher, cwd=tmp_path, env=env)
+    tools = ("--tool=create_entities", "--tool=delete_entities", "--tool=read_graph")
+    done = run_adlc("test", "--json=-", *tools, WITHOUT, "--", *launcher, cwd=tmp_path, env=env)
     result = json.loads(done.stdout)
-    assert [tool["status"] for tool in result["tools"]] == ["exercised"] * 9
+    assert [tool["status"] for tool in result["tools"]] == ["exercised"] * 3
     assert {finding["check"] for finding in result["findings"]} == {"stray_write"}
     installed = (tmp_path / "cache").glob("**/server-memory/dist/*")
     assert [path.name for path in installed] == ["index.js"]

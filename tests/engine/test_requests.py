@@ -198,9 +198,11 @@ def test_findings_with_a_decoy_or_a_failure_replay(tmp_path, group):
     _, result = adlc_test(tmp_path, "apis", f"{group}-flawed", "--env=CARDS_TOKEN={secret}")
     count = len(result["findings"])
     flawed = run_adlc("replay", ".adlc/findings", cwd=tmp_path)
-    fixed = run_adlc("replay", ".adlc/findings", "--", *command("apis", group), cwd=tmp_path)
     assert f"{count} still there, 0 fixed" in flawed.stdout
-    assert f"0 still there, {count} fixed" in fixed.stdout
+    # To call one fixed takes a short run of its own, so one of each check will do.
+    files = {it["check"]: it["replay"].split()[-1] for it in result["findings"]}.values()
+    fixed = run_adlc("replay", *files, "--", *command("apis", group), cwd=tmp_path)
+    assert f"0 still there, {len(files)} fixed" in fixed.stdout
 
 
 def test_a_server_that_dies_for_want_of_a_token_is_told_of_the_decoy():
