@@ -189,6 +189,10 @@ def test_a_store_that_is_made_at_first_use_is_searched_for_injections_and_never_
     saved = injections["delete_note"].replay.split()[-1]
     assert run_adlc("replay", saved, cwd=tmp_path).returncode == 1
     assert run_adlc("replay", saved, "--", *sound, cwd=tmp_path).returncode == 0
+    # SQLite knows no backslash, so this is no fix.
+    half = NOTES_IN_SQLITE.replace("{values[0]}", "{values[0].replace(chr(39), chr(92) + chr(39))}")
+    write_tree(tmp_path, {"a.py": half})
+    assert "'oR 73=73" in run_adlc("replay", saved, cwd=tmp_path).stdout
 
 
 @pytest.mark.slow

@@ -32,4 +32,5 @@ def surroundings(target: Target, listed: ToolList) -> Surroundings:
         hidden_names=tuple(hidden)[:_MAX_HIDDEN],
         is_watched=target.is_watched,
         must_contain=settings.contained,
+        may_reach_real_data=bool(settings.postgres) or not target.may_accept,
     )

@@ -147,8 +147,17 @@ def sql_in_name(argument: Argument) -> Iterator[Variation]:
         *(f"{quote} UNION SELECT {row} --" for quote in ("", "'") for row in rows),
     ):
         yield Variation(value + ending, (), (Computes(_WORD),))
-    # A statement that only selects what to change gives no word back. AND can never select more.
-    for quote in ("'", '"', " ") if argument.tool.writes else ():
-        # Spelt so that a filter for " AND " misses it.
-        start = f"{value}{quote}aNd{quote}73{quote}={quote}"
-        yield Variation(f"{start}73", (), (AddsCondition(),), f"{start}37")
+    if argument.tool.writes:
+        yield from _conditions(argument)
+
+
+def _conditions(argument: Argument) -> Iterator[Variation]:
+    """A statement that only selects what to change gives no word back.
+
+    AND can never select more, and OR selects every row. A filter for " AND " misses these.
+    """
+    value, is_real = argument.value, argument.around.may_reach_real_data
+    forms = [(f"{value}{quote}aNd{quote}73{quote}={quote}", "") for quote in ("'", '"', " ")]
+    forms.append((f"{value}'aNd 73=" if is_real else f"{MARKER}'oR 73=", " -- "))
+    for start, end in forms:
+        yield Variation(f"{start}73{end}", (), (AddsCondition(),), f"{start}37{end}")

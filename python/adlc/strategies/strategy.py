@@ -117,6 +117,7 @@ class Surroundings:
     hidden_names: tuple[str, ...] = ()
     is_watched: bool = False
     must_contain: bool = False
+    may_reach_real_data: bool = True
     is_unbounded: bool = False
 
 
