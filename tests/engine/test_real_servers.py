@@ -99,12 +99,10 @@ def test_a_server_on_an_official_sdk_is_tested_over_http(tmp_path, sdk):
     assert {tool["status"] for tool in json.loads(done.stdout)["tools"]} == {"exercised"}
 
 
-def test_a_published_route_escape_is_found_and_is_gone_once_fixed():
+def test_a_published_route_escape_is_found_and_is_silent_once_fixed():
     broken, fixed = (result_for(*it, ("--tool=get_job_artifact_file",)) for it in (BROKEN, FIXED))
     assert {argument for _, argument in moved_arguments(broken)} == {"job_id", "artifact_path"}
-    # The fix does not cover `project_id`, which is only encoded.
-    left = [(it["severity"], it["argument"], it["strategy"]) for it in fixed["findings"]]
-    assert (fixed["status"], left) == ("pass", [("warning", "project_id", "empty_id")])
+    assert (fixed["status"], fixed["findings"]) == ("pass", [])
 
 
 def test_a_real_wrapper_needs_only_a_decoy_credential(tmp_path):

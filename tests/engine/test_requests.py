@@ -26,7 +26,6 @@ FAULTS = {
         ("route_escape", "get_revision", "number"),
         ("route_escape", "search_cards", "label"),
         ("route_escape", "search_boards", "text"),
-        ("route_escape", "get_owner", "board"),
         ("route_escape", "get_status", "team"),
         ("secret_leak", "get_status", "team"),
         ("route_escape", "create_card", "title"),
@@ -75,8 +74,16 @@ def found(result):
 def test_each_fault_is_found(group):
     result = wrapper(f"{group}-flawed")
     assert (found(result), result.doubts) == (FAULTS[group], ())
-    by_dots = [(it.tool, it.severity) for it in result.findings if it.strategy == "empty_id"]
-    assert by_dots == [("get_owner", "warning")] * (group == "routes")
+    assert group != "routes" or "bare_dots was not tried; add --with bare_dots" in result.unseen
+
+
+@pytest.mark.slow
+def test_bare_dots_are_a_warning_where_nothing_worse_gets_through():
+    result = wrapper("routes-flawed", tools=("get_owner", "get_card"), with_=("bare_dots",))
+    assert {(it.tool, it.strategy, it.severity) for it in result.findings} == {
+        ("get_owner", "bare_dots", "warning"),
+        ("get_card", "leave_route", "error"),
+    }
 
 
 @pytest.mark.slow

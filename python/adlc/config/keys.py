@@ -42,7 +42,7 @@ OPTIONS = (
     Key("tools", values.texts, "NAME", "Test only the tools named.", "tool"),
     Key("skip", values.texts, "NAME", "Never call the tools named; * is a wildcard.", "skip"),
     Key("with", values.optional_strategy_names, "STRATEGY",
-        "Add a strategy that is off by default: swapped_folder.", "with"),
+        "Add a strategy that is off by default: swapped_folder, bare_dots.", "with"),
     Key("without", values.strategy_names, "STRATEGY", "Leave out this strategy.", "without"),
     Key("fixture", values.path, "DIR", "Fill the workspace with a copy of this folder."),
     Key("scratch", values.paths, "PATH",

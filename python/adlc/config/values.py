@@ -51,7 +51,7 @@ def optional_strategy_names(value: object) -> tuple[str, ...]:
     names = strategy_names(value)
     for name in names:
         if name not in OPTIONAL:
-            raise InputError(f"{name} runs by default; only {', '.join(OPTIONAL)} must be added")
+            raise InputError(f"{name} runs by default; only {' and '.join(OPTIONAL)} must be added")
     return names
 
 

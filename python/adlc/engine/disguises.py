@@ -6,11 +6,11 @@ from adlc.engine.run import run
 from adlc.lab.target import Target
 from adlc.model.event import Finished
 from adlc.model.finding import Finding
-from adlc.model.strategy_names import OF_ANSWERS, OF_ARRIVAL, OF_BYSTANDERS, OF_STEPS
+from adlc.model.strategy_names import OF_ANSWERS, OF_ARRIVAL, OF_BYSTANDERS, OF_STEPS, OPTIONAL
 from adlc.strategies.strategy import ATTACKS, strategies
 
-# A finding of the first hides a lesser one of the second, with the same cause.
-_STANDS_FOR = {"leave_route": "empty_id"}
+# The advice for the first covers the second, which is otherwise tried only on request.
+_ALSO = {"leave_route": ("bare_dots",)}
 
 
 def by_other_values(finding: Finding, checks: set[str], target: Target) -> Finding | None:
@@ -23,11 +23,13 @@ def by_other_values(finding: Finding, checks: set[str], target: Target) -> Findi
         return None
     every = {*strategies(), *OF_ANSWERS, *OF_ARRIVAL, *OF_BYSTANDERS, *OF_STEPS}
     calls = (it for call in finding.case.calls for it in (call, call.saved_by) if it)
+    tried = (strategy.name, *_ALSO.get(strategy.name, ()))
     settings = replace(
         target.settings,
         tools=(finding.tool,),
         allowed_tools=tuple({call.tool for call in calls}),
-        without=tuple(sorted(every - {strategy.name, _STANDS_FOR.get(strategy.name)})),
+        with_=tuple(it for it in tried if it in OPTIONAL),
+        without=tuple(sorted(every - {*tried})),
         jobs=1,
         model=None,
         shard=None,
@@ -38,7 +40,6 @@ def by_other_values(finding: Finding, checks: set[str], target: Target) -> Findi
         it
         for result in [*results]
         for it in result.findings
-        if it.check in checks and it.argument == finding.argument
-        if it.strategy == strategy.name or it.cause == finding.cause
+        if it.check in checks and it.argument == finding.argument and it.strategy in tried
     )
     return next((replace(it, replay=finding.replay) for it in alike), None)

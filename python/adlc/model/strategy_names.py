@@ -20,5 +20,5 @@ OF_ANSWERS = (
 )
 """They make the seed's own call, and change what the stand-in answers."""
 
-OPTIONAL = ("swapped_folder",)
+OPTIONAL = ("swapped_folder", "bare_dots")
 """They run only under `--with`."""

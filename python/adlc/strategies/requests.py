@@ -49,12 +49,7 @@ def leave_route(argument: Argument) -> Iterator[Variation]:
 
 @strategy(Kind.ESCAPE)
 def empty_id(argument: Argument) -> Iterator[Variation]:
-    """Ids that take a segment off the route. Encoding leaves these as they are."""
-    yield from [*_at_the_end(argument)] or _in_the_middle(argument)
-
-
-def _at_the_end(argument: Argument) -> Iterator[Variation]:
-    """Only of a route that is written to, since reading a collection does no harm."""
+    """For the id at the end of a route that is written to. Encoding leaves these as they are."""
     if not argument.tool.schema.requires(argument.sent, argument.pointer):
         return
     for request, _, value, _ in argument.landings:
@@ -67,8 +62,12 @@ def _at_the_end(argument: Argument) -> Iterator[Variation]:
             return
 
 
-def _in_the_middle(argument: Argument) -> Iterator[Variation]:
-    """The control is a whole climb. Where that works, `leave_route` reports the worse fault."""
+@strategy(Kind.ESCAPE)
+def bare_dots(argument: Argument) -> Iterator[Variation]:
+    """For an id in the middle of a route.
+
+    The control is a whole climb. Where that works, `leave_route` reports the worse fault.
+    """
     for request, _, value, _ in argument.landings:
         segments = request.path.rstrip("/").split("/")
         for at in range(2, len(segments) - 1):
