@@ -12,7 +12,7 @@ from adlc.mcp import revisions
 from adlc.model.errors import InputError
 from adlc.model.fields import spelled
 from adlc.model.ignore import PathRules
-from adlc.model.strategy_names import OF_ANSWERS, OF_ARRIVAL, OF_BYSTANDERS, OF_STEPS, OPTIONAL
+from adlc.model.strategy_names import OPTIONAL, UNREGISTERED
 from adlc.model.variables import REFERENCE
 
 MAX_SECONDS = 86_400
@@ -42,7 +42,7 @@ def texts(value: object) -> tuple[str, ...]:
 def strategy_names(value: object) -> tuple[str, ...]:
     from adlc.strategies.strategy import strategies
 
-    known = [*strategies(), *OF_STEPS, *OF_BYSTANDERS, *OF_ARRIVAL, *OF_ANSWERS]
+    known = [*strategies(), *UNREGISTERED]
     names = (name.strip() for each in texts(value) for name in each.split(","))
     return tuple(spelled(name, known, "strategy") for name in names)
 

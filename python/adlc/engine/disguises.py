@@ -6,7 +6,7 @@ from adlc.engine.run import run
 from adlc.lab.target import Target
 from adlc.model.event import Finished
 from adlc.model.finding import Finding
-from adlc.model.strategy_names import OF_ANSWERS, OF_ARRIVAL, OF_BYSTANDERS, OF_STEPS, OPTIONAL
+from adlc.model.strategy_names import OPTIONAL, UNREGISTERED
 from adlc.strategies.strategy import ATTACKS, strategies
 
 # The advice for the first covers the second, which is otherwise tried only on request.
@@ -21,7 +21,7 @@ def by_other_values(finding: Finding, checks: set[str], target: Target) -> Findi
     strategy = strategies().get(finding.strategy)
     if not (strategy and strategy.kind in ATTACKS and finding.argument and target.may_accept):
         return None
-    every = {*strategies(), *OF_ANSWERS, *OF_ARRIVAL, *OF_BYSTANDERS, *OF_STEPS}
+    every = {*strategies(), *UNREGISTERED}
     calls = (it for call in finding.case.calls for it in (call, call.saved_by) if it)
     tried = (strategy.name, *_ALSO.get(strategy.name, ()))
     settings = replace(

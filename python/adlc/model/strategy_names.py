@@ -20,5 +20,8 @@ OF_ANSWERS = (
 )
 """They make the seed's own call, and change what the stand-in answers."""
 
+UNREGISTERED = (*OF_STEPS, *OF_BYSTANDERS, *OF_ARRIVAL, *OF_ANSWERS)
+"""With those that `@strategy` registers, these are all that there are."""
+
 OPTIONAL = ("swapped_folder", "bare_dots")
 """They run only under `--with`."""
